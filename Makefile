@@ -1,0 +1,38 @@
+PYTHON ?= python3
+VENV := .venv
+BIN := $(VENV)/bin
+READY := $(VENV)/.ready
+
+.PHONY: demo test lint docs lock
+
+demo: $(READY) ## Index the example banks and search them
+	$(BIN)/lorebank model download
+	$(BIN)/lorebank index examples --data-dir .demo
+	$(BIN)/lorebank search "what stops a customer from being charged twice?" --limit 3 --data-dir .demo
+
+test: $(READY) ## Run the tests; ARGS goes to pytest
+	$(BIN)/lorebank model download
+	$(BIN)/pytest -n 2 $(ARGS)
+
+lint: $(READY) ## Style, types and the import contract
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+docs: $(READY) ## Rewrite the generated reference pages and the tool snapshots
+	UPDATE_GENERATED=1 $(BIN)/pytest -q tests/test_generated.py
+
+lock: $(READY) ## Resolve the dependencies again
+	$(BIN)/pip install --quiet uv
+	$(BIN)/uv pip compile $(LOCK_FLAGS) -o requirements.lock
+	$(BIN)/uv pip compile $(LOCK_FLAGS) --extra dev -c requirements.lock -o requirements-dev.lock
+
+LOCK_FLAGS := pyproject.toml --quiet --universal --python-version 3.11 --no-header --no-annotate
+
+$(READY): pyproject.toml requirements-dev.lock
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Lorebank needs Python 3.11 or later: set PYTHON.")'
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install --quiet -r requirements-dev.lock
+	$(BIN)/pip install --quiet --no-deps -e .
+	touch $@

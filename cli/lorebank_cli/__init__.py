@@ -1,0 +1,1 @@
+"""The lorebank command: wires the parts together and operates them."""

@@ -1,0 +1,3 @@
+"""What Lorebank stores and how it is found."""
+
+__version__ = "0.1.0"

@@ -1,0 +1,35 @@
+"""The Embedder seam."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from lorebank_core.markdown.chunker import Window
+
+Vector = list[float]
+
+
+@dataclass(frozen=True)
+class ModelState:
+    ready: bool = False
+    problem: str | None = None
+    """Why it is not ready, if loading it is not simply a moment away."""
+
+
+class Embedder(Protocol):
+    """Every method but `state` raises ModelUnavailableError when the model cannot be had."""
+
+    name: str
+    dimensions: int
+
+    def load(self) -> None:
+        """Makes the model ready, waiting for a download if one is needed. Other calls never wait for that."""
+
+    def state(self) -> ModelState: ...
+
+    def window(self) -> Window: ...
+
+    def embed_passages(self, texts: Sequence[str]) -> list[Vector]:
+        """One vector of unit length for each text."""
+
+    def embed_query(self, text: str) -> Vector: ...

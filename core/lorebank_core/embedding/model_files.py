@@ -1,0 +1,73 @@
+"""Finding a model's files, and fetching them from the Hugging Face hub."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from lorebank_core.errors import ModelUnavailableError
+
+_TOKENIZER_FILES = ("tokenizer.json", "tokenizer_config.json")
+_ONNX_FILES = ("onnx/model_quantized.onnx", "model_quantized.onnx", "onnx/model.onnx", "model.onnx")
+
+
+@dataclass(frozen=True)
+class HubModel:
+    name: str
+    repository: str
+    revision: str
+    onnx_file: str
+
+    @property
+    def files(self) -> tuple[str, ...]:
+        return (*_TOKENIZER_FILES, "config.json", "special_tokens_map.json", self.onnx_file)
+
+
+@dataclass(frozen=True)
+class ModelFiles:
+    folder: Path
+    onnx_file: str
+
+
+def switch_off_telemetry() -> None:
+    """Must run before onnxruntime or the hub client is imported."""
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+
+
+def cached(model: HubModel, cache: Path) -> ModelFiles | None:
+    folder = cache / model.name
+    complete = all(os.path.isfile(folder / name) for name in model.files)
+    return ModelFiles(folder, model.onnx_file) if complete else None
+
+
+def download(model: HubModel, cache: Path, *, progress: bool = False) -> ModelFiles:
+    switch_off_telemetry()
+    from huggingface_hub import hf_hub_download
+    from huggingface_hub.utils.tqdm import disable_progress_bars
+
+    if not progress:
+        disable_progress_bars()
+    try:
+        for name in model.files:
+            hf_hub_download(model.repository, name, revision=model.revision, local_dir=cache / model.name)
+    except Exception as error:  # The hub client's errors, and its HTTP library's, share no base class.
+        reason = str(error).strip().partition("\n")[0][:200].rstrip(".") or type(error).__name__
+        raise ModelUnavailableError(
+            f"The model {model.repository} could not be downloaded ({reason}). "
+            "Run `lorebank model download` when online, or give a copy with --model-path."
+        ) from error
+    return ModelFiles(cache / model.name, model.onnx_file)
+
+
+def files_at(path: Path) -> ModelFiles:
+    """A copy that the user names: its folder, or its ONNX file with the tokenizer beside or above it."""
+    is_file = os.path.isfile(path)
+    for folder in (path.parent, path.parent.parent) if is_file else (path,):
+        if all(os.path.isfile(folder / name) for name in _TOKENIZER_FILES):
+            for name in [str(path.relative_to(folder))] if is_file else _ONNX_FILES:
+                if os.path.isfile(folder / name):
+                    return ModelFiles(folder, name)
+    raise ModelUnavailableError(
+        f"There is no model at {path}. --model-path needs a folder with {', '.join(_TOKENIZER_FILES)} and "
+        f"{_ONNX_FILES[0]}; `lorebank model download` makes one."
+    )

@@ -1,0 +1,37 @@
+"""One family of errors. Each message gives the cause and the next step, and is safe to show a client."""
+
+
+class LorebankError(Exception):
+    """A failure that the caller can understand and act on."""
+
+
+class InvalidInputError(LorebankError):
+    """An argument or a setting is wrong."""
+
+
+class NotFoundError(LorebankError):
+    """What was asked for does not exist."""
+
+
+class RefusedError(LorebankError):
+    """What was asked for is not allowed."""
+
+
+class UnreadableFileError(LorebankError):
+    """A file cannot be read as text."""
+
+
+class UnavailableError(LorebankError):
+    """A part of the system is down; the same call may succeed later."""
+
+
+class IndexUnavailableError(UnavailableError):
+    """The search index does not answer."""
+
+
+class ModelUnavailableError(UnavailableError):
+    """The embedding model is missing, still downloading or broken."""
+
+
+class StoreUnavailableError(UnavailableError):
+    """The database cannot be opened or written."""

@@ -1,0 +1,133 @@
+"""Which files of a source count. Indexing and serving both ask here, so they cannot disagree."""
+
+import os
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from pathlib import Path
+
+from pathspec import GitIgnoreSpec
+from pathspec.pattern import Pattern
+
+from lorebank_core.errors import InvalidInputError, UnreadableFileError
+from lorebank_core.files import names
+from lorebank_core.files.globs import compile_glob, compile_globs
+from lorebank_core.files.reading import read_text
+from lorebank_core.projects.sources import Source
+
+IGNORE_FILE = ".gitignore"
+
+# Deep enough for .kilocode/rules/memory-bank, without walking all of an ignored tree.
+_DEEPEST_IGNORED_BANK = 3
+
+
+@dataclass(frozen=True)
+class _Ignore:
+    base: str
+    pattern: Pattern
+
+    def matches(self, path: str) -> bool:
+        return self.pattern.match_file(path[len(self.base) :]) is not None
+
+
+@dataclass(frozen=True)
+class Folder:
+    """A folder of a source, with the rules in force there."""
+
+    source: Source
+    relative: str
+    """Empty at the source's root, else ending in a slash."""
+    excludes: GitIgnoreSpec
+    ignores: tuple[_Ignore, ...] = ()
+    in_bank: bool = False
+    ignored: bool = False
+    """Visited only to look for a bank inside."""
+
+    @classmethod
+    def root_of(cls, source: Source) -> "Folder":
+        root = cls(source, "", compile_globs(source.excludes))._with_own_ignores()
+        return root._as_bank() if names.is_bank(source.folder) else root
+
+    @property
+    def path(self) -> str:
+        return os.path.join(self.source.path, *self.relative.split("/")[:-1])
+
+    def enter(self, name: str) -> "Folder | None":
+        """The rules inside a subfolder, or None if nothing there counts."""
+        relative = f"{self.relative}{name}/"
+        if (
+            self.source.loose
+            or name.lower() in names.TOOL_FOLDERS
+            or (name.lower() in names.BUILD_FOLDERS and not self.in_bank)
+            or (names.is_personal(name) and self._is_top())
+            or self._excludes(relative)
+        ):
+            return None
+        child = replace(self, relative=relative)
+        if os.path.exists(os.path.join(child.path, "pyvenv.cfg")):
+            return None
+        if names.is_bank_name(name):
+            return child._with_own_ignores()._as_bank()
+        if self.ignored or self._ignores(relative):
+            return replace(child, ignored=True) if relative.count("/") < _DEEPEST_IGNORED_BANK else None
+        return child._with_own_ignores()
+
+    def admits(self, name: str) -> bool:
+        relative = self.relative + name
+        return names.is_markdown(name) and not (
+            self.ignored or self._excludes(relative) or self._ignores(relative)
+        )
+
+    def _is_top(self) -> bool:
+        folder = Path(self.path)
+        return not self.relative or names.is_bank(folder) or is_project(folder)
+
+    def _excludes(self, relative: str) -> bool:
+        prefix = self.source.prefix
+        return self.excludes.match_file(relative) or (
+            bool(prefix) and self.excludes.match_file(f"{prefix}/{relative}")
+        )
+
+    def _ignores(self, relative: str) -> bool:
+        last = next((ignore for ignore in reversed(self.ignores) if ignore.matches(relative)), None)
+        return last is not None and bool(last.pattern.include)
+
+    def _with_own_ignores(self) -> "Folder":
+        try:
+            text = read_text(Path(self.path, IGNORE_FILE))
+        except (FileNotFoundError, UnreadableFileError):
+            return self
+        own = tuple(_Ignore(self.relative, pattern) for pattern in _ignore_patterns(text))
+        return replace(self, ignores=self.ignores + own)
+
+    def _as_bank(self) -> "Folder":
+        """Lifts the patterns that would hide the whole bank; those that name some of its files stay."""
+        any_note = f"{self.relative}\N{BULLET}.md"
+        kept = tuple(ignore for ignore in self.ignores if not ignore.matches(any_note))
+        return replace(self, ignores=kept, in_bank=True, ignored=False)
+
+
+def is_project(folder: Path) -> bool:
+    return os.path.exists(folder / ".git") or names.bank_in(folder) is not None
+
+
+def is_admitted(source: Source, relative: str) -> bool:
+    """Whether a walk of the source would take this path: by the rules, and through no link."""
+    *parents, name = relative.split("/")
+    if not {"", ".", ".."}.isdisjoint((*parents, name)):
+        return False
+    folder: Folder | None = Folder.root_of(source)
+    for parent in parents:
+        folder = folder and folder.enter(parent)
+    path = source.folder / relative
+    return folder is not None and folder.admits(name) and os.path.realpath(path) == str(path)
+
+
+@lru_cache(maxsize=512)
+def _ignore_patterns(text: str) -> tuple[Pattern, ...]:
+    patterns: list[Pattern] = []
+    for line in text.splitlines():
+        try:
+            patterns += compile_glob(line)
+        except InvalidInputError:
+            continue  # Git, too, passes over a line that it cannot read.
+    return tuple(patterns)

@@ -1,0 +1,1 @@
+"""The Index seam, what is kept in it, and its back ends."""

@@ -1,0 +1,1 @@
+"""Qdrant Edge, shared between processes through a small host process."""

@@ -1,0 +1,1 @@
+"""From a markdown text to passages that fit the model."""

@@ -1,0 +1,171 @@
+"""Cutting a text into chunks that fit the model's window, losing nothing."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+from lorebank_core.markdown.cleaning import hidden_words
+from lorebank_core.markdown.front_matter import FrontMatter, parse_front_matter
+from lorebank_core.markdown.outline import Line, Section, outline
+
+CHUNKER_VERSION = 1
+"""Raise it when the same text would give other chunks: files are then indexed again."""
+
+# Long runs of spaces or base64 cost no tokens, but a chunk must still fit in a reply.
+MAX_CHUNK_CHARACTERS = 4000
+
+_LONGEST_SHOWN_HEADING = 200
+_LINE_END = re.compile(r"\r\n|\r|\n")
+_CUT_PATTERNS = (re.compile(r"[.!?;]\s+|[。！？；]"), re.compile(r"\s+"), re.compile(r"\W"))
+
+
+@dataclass(frozen=True)
+class Window:
+    """How much text the model reads, and how it counts."""
+
+    tokens: int
+    count: Callable[[Sequence[str]], list[int]]
+
+
+def _estimate_tokens(texts: Sequence[str]) -> list[int]:
+    return [(len(text.encode()) + 3) // 4 for text in texts]
+
+
+ROUGH_WINDOW = Window(254, _estimate_tokens)
+"""For chunks that get keywords only: it needs no model, and they are cut again before they are embedded."""
+
+
+@dataclass(frozen=True)
+class Chunk:
+    text: str
+    """As written, with line ends as \\n."""
+    headings: tuple[str, ...]
+    start_line: int
+    end_line: int
+    embedded: str
+    """What the model reads: the heading path, then the text without its markup."""
+    keywords: str
+
+
+@dataclass(frozen=True)
+class Chunked:
+    chunks: list[Chunk]
+    front_matter: FrontMatter
+
+
+@dataclass(frozen=True)
+class _Piece:
+    """A line, or part of a long one."""
+
+    line: Line
+    text: str
+    cleaned: str
+    tokens: int
+    starts_line: bool = True
+
+
+def split_lines(text: str) -> list[str]:
+    """As editors number them; str.splitlines also breaks at form feeds and the like."""
+    return _LINE_END.split(text)
+
+
+def chunk_markdown(text: str, window: Window) -> Chunked:
+    lines = split_lines(text)
+    front_matter = parse_front_matter(lines)
+    sections = outline(lines, front_matter)
+    return Chunked([chunk for section in sections for chunk in _chunk_section(section, window)], front_matter)
+
+
+def _chunk_section(section: Section, window: Window) -> Iterator[Chunk]:
+    prefix, prefix_tokens, prefix_is_whole = _prefix(section.headings, window)
+    room = window.tokens - prefix_tokens
+    # Heading lines are in the prefix already, unless it had to be shortened.
+    cleaned = ["" if line.is_title and prefix_is_whole else line.cleaned() for line in section.lines]
+    pieces = [
+        piece
+        for line, words, tokens in zip(section.lines, cleaned, window.count(cleaned), strict=True)
+        for piece in _cut_line(_Piece(line, line.text, words, tokens), room, window)
+    ]
+    headings = tuple(heading[:_LONGEST_SHOWN_HEADING] for heading in section.headings)
+    for group in _pack(_keep_together(pieces, room), room):
+        filled = [at for at, piece in enumerate(group) if piece.text.strip()]
+        if not filled:
+            continue
+        group = group[filled[0] : filled[-1] + 1]
+        text = group[0].text + "".join("\n" * piece.starts_line + piece.text for piece in group[1:])
+        body = "\n".join(piece.cleaned for piece in group if piece.cleaned)
+        yield Chunk(
+            text=text,
+            headings=headings,
+            start_line=group[0].line.number,
+            end_line=group[-1].line.number,
+            embedded=f"{prefix}\n{body}".strip(),
+            keywords="\n".join((*headings, body, hidden_words(text))),
+        )
+
+
+def _prefix(headings: tuple[str, ...], window: Window) -> tuple[str, int, bool]:
+    """The innermost headings that fit in a quarter of the window, their tokens, and whether all did."""
+    for dropped in range(len(headings)):
+        prefix = " > ".join(headings[dropped:])
+        [tokens] = window.count([prefix])
+        if tokens <= window.tokens // 4 and all(len(h) <= _LONGEST_SHOWN_HEADING for h in headings[dropped:]):
+            return prefix, tokens, dropped == 0
+    return "", 0, not headings
+
+
+def _fits(pieces: Sequence[_Piece], room: int) -> bool:
+    return (
+        sum(piece.tokens for piece in pieces) <= room
+        and sum(len(piece.text) + 1 for piece in pieces) <= MAX_CHUNK_CHARACTERS
+    )
+
+
+def _cut_line(piece: _Piece, room: int, window: Window) -> Iterator[_Piece]:
+    """Halves a line that is too long until each part fits: at a sentence's end if there is one."""
+    if _fits([piece], room) or len(piece.text) < 2:
+        yield piece
+        return
+    at = _middle_cut(piece.text)
+    for text, starts_line in ((piece.text[:at], piece.starts_line), (piece.text[at:], False)):
+        cleaned = piece.line.cleaned(text)
+        # What is too long anyway need not be counted, which keeps an enormous line cheap.
+        tokens = window.count([cleaned])[0] if len(text) < MAX_CHUNK_CHARACTERS else 0
+        yield from _cut_line(_Piece(piece.line, text, cleaned, tokens, starts_line), room, window)
+
+
+def _middle_cut(text: str) -> int:
+    middle = len(text) // 2
+    reach = min(len(text) // 4, 500)
+    for pattern in _CUT_PATTERNS:
+        ends = [match.end() for match in pattern.finditer(text, middle - reach, middle + reach)]
+        if ends:
+            return min(ends, key=lambda end: abs(end - middle))
+    return middle
+
+
+def _keep_together(pieces: list[_Piece], room: int) -> Iterator[list[_Piece]]:
+    """The largest runs that fit: whole blocks if possible, else their parts, else single lines."""
+    if len(pieces) < 2 or _fits(pieces, room):
+        yield pieces
+        return
+    costs = [piece.line.cut_cost if piece.starts_line else float("inf") for piece in pieces[1:]]
+    cheapest = min(costs)
+    cuts = [0, *(at for at, cost in enumerate(costs, start=1) if cost == cheapest), len(pieces)]
+    for start, end in zip(cuts, cuts[1:], strict=False):
+        yield from _keep_together(pieces[start:end], room)
+
+
+def _pack(runs: Iterator[list[_Piece]], room: int) -> Iterator[list[_Piece]]:
+    group: list[_Piece] = []
+    tokens = characters = 0
+    for run in runs:
+        run_tokens = sum(piece.tokens for piece in run)
+        run_characters = sum(len(piece.text) + 1 for piece in run)
+        if tokens + run_tokens > room or characters + run_characters > MAX_CHUNK_CHARACTERS:
+            yield group
+            group, tokens, characters = [], 0, 0
+        group += run
+        tokens += run_tokens
+        characters += run_characters
+    yield group

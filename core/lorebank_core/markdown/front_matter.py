@@ -1,0 +1,74 @@
+"""The YAML block at the top of a file."""
+
+import re
+from dataclasses import dataclass
+
+import yaml
+
+MAX_FRONT_MATTER_CHARACTERS = 64 * 1024
+
+_KEY_LINE = re.compile(r"([\w.-]+):(?:\s+(.*))?$")
+_TITLE_KEYS = ("title",)
+_TAG_KEYS = ("tags", "tag", "keywords")
+# Copilot, Cursor and Claude Code each have a name for the files that a rule covers.
+_GLOB_KEYS = ("applyto", "globs", "paths")
+
+
+@dataclass(frozen=True)
+class FrontMatter:
+    line_count: int = 0
+    title: str = ""
+    tags: tuple[str, ...] = ()
+    apply_to: tuple[str, ...] = ()
+    says_more: bool = False
+    """It holds something besides the fields above, which should be searchable as text."""
+    warning: str | None = None
+
+
+def parse_front_matter(lines: list[str]) -> FrontMatter:
+    if len(lines) < 2 or lines[0].rstrip() != "---":
+        return FrontMatter()
+    first = next((line for line in lines[1:] if line.strip() and not line.startswith("#")), "")
+    if not _KEY_LINE.match(first.strip()):
+        return FrontMatter()  # Only a horizontal rule.
+    end = next((at for at in range(1, len(lines)) if lines[at].rstrip() in ("---", "...")), None)
+    if end is None:
+        return FrontMatter(warning="the front matter is not closed with ---; read as text")
+    block = lines[1:end]
+    if sum(map(len, block)) > MAX_FRONT_MATTER_CHARACTERS:
+        return FrontMatter(
+            warning=f"the front matter is over {MAX_FRONT_MATTER_CHARACTERS >> 10} KiB; read as text"
+        )
+    warning = None
+    try:
+        # The base loader keeps every value as written: `1.10` and `no` stay text.
+        loaded = yaml.load("\n".join(block), Loader=yaml.BaseLoader)
+    except (yaml.YAMLError, RecursionError):
+        loaded = None
+    if not isinstance(loaded, dict):
+        if any(line.startswith("#") for line in block) and "" in block:
+            # The closing line that we found is a rule further down, beyond headings and paragraphs.
+            return FrontMatter(warning="the front matter is not closed with ---; read as text")
+        loaded = {match[1]: (match[2] or "").strip() for line in block if (match := _KEY_LINE.match(line))}
+        warning = "the front matter is not valid YAML; read line by line"
+    fields = {str(key).lower(): value for key, value in loaded.items()}
+    return FrontMatter(
+        line_count=end + 1,
+        title=" ".join(" ".join(_texts(fields, _TITLE_KEYS)).split()),
+        tags=tuple(dict.fromkeys(tag.lstrip("#") for tag in _split(_texts(fields, _TAG_KEYS)))),
+        apply_to=tuple(_split(_texts(fields, _GLOB_KEYS))),
+        says_more=bool(warning or fields.keys() - {*_TITLE_KEYS, *_TAG_KEYS, *_GLOB_KEYS}),
+        warning=warning,
+    )
+
+
+def _texts(fields: dict[str, object], keys: tuple[str, ...]) -> list[str]:
+    values = [fields.get(key) for key in keys]
+    items = [item for value in values for item in (value if isinstance(value, list) else [value])]
+    # YAML's escapes can spell half a character, which nothing downstream could store.
+    return [item.encode(errors="replace").decode() for item in items if isinstance(item, str)]
+
+
+def _split(texts: list[str]) -> list[str]:
+    pieces = (piece.strip(" \t\n\"'[]") for text in texts for piece in re.split(r",(?![^{]{0,200}\})", text))
+    return [piece for piece in pieces if piece]

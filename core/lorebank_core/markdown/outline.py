@@ -1,0 +1,91 @@
+"""A markdown text as sections of lines, each line knowing how good a place it is to cut."""
+
+from dataclasses import dataclass, field
+
+from markdown_it import MarkdownIt
+
+from lorebank_core.markdown.cleaning import clean_inline, clean_line
+from lorebank_core.markdown.front_matter import FrontMatter
+
+# Only the block structure is needed, and the inline pass is most of the parser's time.
+_PARSER = MarkdownIt("commonmark").enable("table").disable(["inline", "text_join"])
+
+_INSIDE_BLOCK = 100
+
+
+@dataclass
+class Line:
+    number: int
+    text: str
+    """As written, without its line end."""
+    is_code: bool = False
+    is_title: bool = False
+    cut_cost: int = _INSIDE_BLOCK
+    """Of cutting just above this line: 0 between top-level blocks, more within them."""
+
+    def cleaned(self, text: str | None = None) -> str:
+        """The words of this line, or of a piece of it."""
+        text = self.text if text is None else text
+        return text.strip().strip("`~") if self.is_code else clean_line(text)
+
+
+@dataclass
+class Section:
+    headings: tuple[str, ...]
+    lines: list[Line] = field(default_factory=list)
+    has_body: bool = False
+
+
+def outline(texts: list[str], front_matter: FrontMatter) -> list[Section]:
+    lines = [Line(number, text) for number, text in enumerate(texts, start=1)]
+    skipped = front_matter.line_count
+    titles = _mark_blocks(lines, "\n" * skipped + "\n".join(texts[skipped:]))
+    body_is_blank = not any(text.strip() for text in texts[skipped:])
+    root = (front_matter.title,) if front_matter.title else ()
+    sections = [Section(root, lines[:skipped] if front_matter.says_more or body_is_blank else [])]
+    open_headings: list[tuple[int, str]] = []
+    for line in lines[skipped:]:
+        if line.number in titles:
+            level, title = titles[line.number]
+            open_headings = [*(heading for heading in open_headings if heading[0] < level), (level, title)]
+            path = tuple(title for _, title in open_headings if title)
+            _begin_section(sections, path if path[:1] == root else root + path)
+        sections[-1].lines.append(line)
+        sections[-1].has_body |= not line.is_title and bool(line.text.strip())
+    return sections
+
+
+def _begin_section(sections: list[Section], headings: tuple[str, ...]) -> None:
+    previous = sections[-1]
+    # A heading with nothing under it but a subheading says little alone, and is in that one's path.
+    is_parent = (
+        len(headings) > len(previous.headings) and headings[: len(previous.headings)] == previous.headings
+    )
+    if not previous.has_body and (is_parent or not any(line.is_title for line in previous.lines)):
+        previous.headings = headings
+    else:
+        sections.append(Section(headings))
+
+
+def _mark_blocks(lines: list[Line], body: str) -> dict[int, tuple[int, str]]:
+    """Sets each line's role, and returns the headings' levels and titles by line number."""
+    titles: dict[int, tuple[int, str]] = {}
+    tokens = _PARSER.parse(body)
+    for at, token in enumerate(tokens):
+        if token.map is None or token.type == "inline" or token.map[0] >= len(lines):
+            continue
+        start, end = token.map
+        lines[start].cut_cost = min(lines[start].cut_cost, token.level)
+        if token.level == 0 and end < len(lines):
+            lines[end].cut_cost = 0
+        if token.type in ("fence", "code_block"):
+            for line in lines[start:end]:
+                line.is_code = True
+            # When code must be cut, its blank lines are the best places.
+            for above, line in zip(lines[start : end - 1], lines[start + 1 : end], strict=False):
+                line.cut_cost = _INSIDE_BLOCK - (not above.text.strip())
+        elif token.type == "heading_open" and token.level == 0:
+            titles[start + 1] = (int(token.tag[1]), clean_inline(tokens[at + 1].content))
+            for line in lines[start:end]:
+                line.is_title = True
+    return titles

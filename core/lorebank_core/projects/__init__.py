@@ -1,0 +1,1 @@
+"""Which folders are served, and which project each belongs to."""

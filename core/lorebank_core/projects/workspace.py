@@ -1,0 +1,143 @@
+"""This process's sources and their projects, and the way between clients' paths and ours."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from lorebank_core.caller import Caller
+from lorebank_core.errors import InvalidInputError
+from lorebank_core.projects.host_paths import HostPath
+from lorebank_core.projects.registry import EVERY_PROJECT, GLOBAL, Project, Registry, fold
+from lorebank_core.projects.source_set import SourceSet
+from lorebank_core.projects.sources import Source
+from lorebank_core.settings import Settings
+
+
+@dataclass(frozen=True)
+class Place:
+    """Where a client's path is on this machine."""
+
+    source: Source
+    path: Path
+    """Inside the source's project folder, unless the client's path climbs out with `..`."""
+
+
+class Workspace:
+    def __init__(self, settings: Settings, registry: Registry, sources: SourceSet) -> None:
+        self.registry = registry
+        self.source_set = sources
+        self._host_roots = [_host_root(pair, settings) for pair in settings.host_root]
+
+    def sources(self, project: Project | None = None) -> list[Source]:
+        """One project's sources, or all."""
+        if project is None:
+            return self.source_set.current
+        owners = self.registry.projects_by_source()
+        return [s for s in self.source_set.current if s.id in owners and owners[s.id].id == project.id]
+
+    def project_of(self, source: Source) -> Project | None:
+        return self.registry.projects_by_source().get(source.id)
+
+    def project_for(self, caller: Caller, name: str | None = None, path: str | None = None) -> Project | None:
+        """A call's project: the one named, else that of its path, else the connection's, else the only one."""
+        place = self.locate(caller, path) if path else None
+        if name:
+            return self._named(caller, name)
+        if place:
+            return self.project_of(place.source)
+        if caller.project:
+            return self._named(caller, caller.project)
+        owners = self.registry.projects_by_source()
+        projects = {owners[source.id] for source in self.source_set.current if source.id in owners}
+        return projects.pop() if len(projects) == 1 else None
+
+    def _named(self, caller: Caller, name: str) -> Project | None:
+        if fold(name) in (EVERY_PROJECT, GLOBAL):
+            return None
+        if project := self.registry.find(name):
+            return project
+        place = self.locate(caller, name)
+        return (place and self.project_of(place.source)) or self.registry.get(name)
+
+    def locate(self, caller: Caller, text: str) -> Place | None:
+        """Maps an absolute path: as it stands, else by a host root, else by a project's name in it."""
+        path = HostPath.parse(text)
+        if not path.anchor:
+            return None
+        for host, mount in self._host_roots:
+            rest = path.below(host)
+            if rest is not None and (place := self._holding(mount.joinpath(*rest))):
+                return place
+        local = local_path(path)
+        if local and (place := self._holding(local) or self._holding(Path(os.path.realpath(local)))):
+            return place
+        return self._by_name(caller, path)
+
+    def shown(self, caller: Caller, source: Source, relative: str = "") -> str:
+        """A file's path as the caller knows it."""
+        path = source.folder / relative
+        for host, mount in self._host_roots:
+            if path.is_relative_to(mount):
+                return str(host.joined(*path.relative_to(mount).parts))
+        if learnt := caller.host_folders.get(source.id):
+            return str(HostPath.parse(learnt).joined(*path.relative_to(source.project_folder).parts))
+        return str(path)
+
+    def _holding(self, path: Path) -> Place | None:
+        holders = [
+            source
+            for source in self.source_set.current
+            if path.is_relative_to(source.project_folder)
+            and not (source.loose and len(path.parts) > len(source.folder.parts) + 1)
+        ]
+        if not holders:
+            return None
+        return Place(max(holders, key=lambda s: (path.is_relative_to(s.folder), len(s.path))), path)
+
+    def _by_name(self, caller: Caller, path: HostPath) -> Place | None:
+        owners = self.registry.projects_by_source()
+        called = {p.id: {fold(name) for name in (p.name, *p.aliases)} for p in self.registry.projects()}
+        guesses = []
+        for source in self.source_set.current:
+            own_name = fold(source.project_folder.name)
+            names = called.get(owners[source.id].id, set()) if source.id in owners else set()
+            for at, part in enumerate(path.parts, start=1):
+                rest = path.parts[at:]
+                if (fold(part) == own_name or fold(part) in names) and not (source.loose and len(rest) > 1):
+                    folder = source.project_folder
+                    # In /code/api/src/shop/x.ts the project is the one that has the rest of the path.
+                    exists = bool(rest) and os.path.exists(folder.joinpath(*rest))
+                    starts = not rest or os.path.exists(folder / rest[0])
+                    guesses.append(((exists, starts, fold(part) == own_name, -at), source, at))
+        if not guesses:
+            return None
+        _, source, at = max(guesses, key=lambda guess: guess[0])
+        host_folder = HostPath(path.anchor, path.parts[:at])
+        # A folder that exists here is another checkout, not the host's name for this one.
+        if not exists_here(host_folder) and ".." not in path.parts:
+            caller.host_folders[source.id] = str(host_folder)
+        return Place(source, source.project_folder.joinpath(*path.parts[at:]))
+
+
+def local_path(path: HostPath) -> Path | None:
+    """The path as this machine would read it, if it is of this machine's kind."""
+    return Path(str(path)) if path.is_windows == (os.name == "nt") else None
+
+
+def exists_here(path: HostPath) -> bool:
+    local = local_path(path)
+    return local is not None and os.path.lexists(local)
+
+
+def _host_root(setting: str, settings: Settings) -> tuple[HostPath, Path]:
+    host, paired, mount = setting.rpartition("=")
+    if not paired:
+        folders = [settings.directory] if settings.directory else settings.source_path
+        host, mount = setting, str(folders[0]) if len(folders) == 1 else ""
+    root = HostPath.parse(host)
+    if not root.anchor or not mount:
+        raise InvalidInputError(
+            f"--host-root {setting!r} must be the absolute path of DIR on the clients' machine, "
+            "or a pair such as /Users/ann/code=/projects."
+        )
+    return root, Path(os.path.realpath(mount))

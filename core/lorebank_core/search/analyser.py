@@ -1,0 +1,94 @@
+"""From text to keyword terms. Passages and queries go through the same steps."""
+
+import re
+import unicodedata
+import zlib
+from collections import Counter
+from collections.abc import Iterator
+from functools import lru_cache
+
+from py_rust_stemmers import SnowballStemmer
+
+ANALYSER_VERSION = 1
+"""Raise it when the same text would give other terms: a new index is then built."""
+
+_CJK = "\u0e00-\u0e7f\u1100-\u11ff\u3040-\u30fa\u30fc-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af"
+# Indic vowel signs are not \w, though they are parts of words.
+_WORD = rf"(?:[^\W{_CJK}]|[\u0900-\u0963\u0981-\u0dff])++"
+_TOKEN = re.compile(rf"(?P<unspaced>[{_CJK}]+)|{_WORD}(?:(?:[-./@:]|::){_WORD})*+(?:\+\+|#(?!\w))?")
+_SEPARATORS = re.compile(r"[-./@:_+#]+")
+_CAMEL_HUMP = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
+_CLITIC = re.compile(r"(?<=\w)['’](?:s|t|d|m|re|ve|ll)\b", re.IGNORECASE)
+_ACCENTS = re.compile("[\u0300-\u036f]")
+_CYRILLIC = re.compile("[\u0400-\u04ff]")
+_LONGEST_TERM = 200
+
+_STEMMERS = {"english": SnowballStemmer("english"), "russian": SnowballStemmer("russian")}
+
+_STOP_WORDS = frozenset(
+    """a about am an and any are as at be been being but by can could did do does doing for from had has have he
+    her him his how i if in into is it its me my of on or our she should so than that the their them then there
+    these they this those to us was we were what when where which who whom why will with would you your""".split()  # noqa: SIM905
+)
+
+
+def passage_terms(text: str) -> Counter[int]:
+    """How often each term occurs."""
+    counts: Counter[int] = Counter()
+    for match in _tokens(text):
+        if run := match["unspaced"]:
+            # Single characters too, for the queries that are one character long.
+            counts.update(map(term_id, (*run, *_bigrams(run))))
+        else:
+            counts.update(_word_terms(match[0]))
+    return counts
+
+
+def query_terms(text: str) -> list[int]:
+    """Without stop words, unless they are all there is. In capitals, "IT" and "US" are names."""
+    matches = list(_tokens(text))
+    telling = [m for m in matches if m[0].lower() not in _STOP_WORDS or (m[0].isupper() and len(m[0]) > 1)]
+    terms: list[int] = []
+    for match in telling or matches:
+        run = match["unspaced"]
+        terms += map(term_id, _bigrams(run) or [run]) if run else _word_terms(match[0])
+    return list(dict.fromkeys(terms))
+
+
+def term_id(term: str) -> int:
+    return zlib.crc32(term.encode())
+
+
+def _tokens(text: str) -> Iterator[re.Match[str]]:
+    return _TOKEN.finditer(_CLITIC.sub("", unicodedata.normalize("NFKC", text)))
+
+
+def _bigrams(run: str) -> list[str]:
+    return [run[at : at + 2] for at in range(len(run) - 1)]
+
+
+@lru_cache(maxsize=20_000)
+def _word_terms(token: str) -> tuple[int, ...]:
+    """A word's stem; for `src/db/loadUser.ts`, the whole, each step of the path and each word in it."""
+    token = token.strip("_")
+    pieces = [piece for piece in _SEPARATORS.split(token) if piece]
+    words = [word for piece in pieces for word in _CAMEL_HUMP.split(piece)]
+    # A whole piece is stemmed like a word, so that "GitHub" and "github" meet.
+    terms = [_stem(word) for word in (*words, *pieces)]
+    if pieces != [token] and token:
+        terms += [_unaccented(step.casefold()) for step in (token, *token.split("/")) if step not in pieces]
+    return tuple(dict.fromkeys(term_id(term[:_LONGEST_TERM]) for term in terms))
+
+
+def _stem(word: str) -> str:
+    word = word.casefold()
+    if _CYRILLIC.search(word):
+        return _unaccented(_STEMMERS["russian"].stem_word(word.replace("ё", "е")))
+    word = _unaccented(word)
+    return str(_STEMMERS["english"].stem_word(word)) if word.isalpha() else word
+
+
+def _unaccented(word: str) -> str:
+    if word.isascii():
+        return word
+    return unicodedata.normalize("NFC", _ACCENTS.sub("", unicodedata.normalize("NFD", word)))

@@ -1,0 +1,114 @@
+"""Every setting, declared once. A flag beats LOREBANK_*, which beats the config file."""
+
+import json
+import os
+import re
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import platformdirs
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationError
+from pydantic_settings import BaseSettings, EnvSettingsSource, NoDecode, SettingsConfigDict
+
+from lorebank_core.errors import InvalidInputError
+
+ENV_PREFIX = "LOREBANK_"
+
+
+def _listed(value: object) -> object:
+    """A variable holds a list as JSON or with commas; a comma inside {a,b} belongs to a glob."""
+    if not isinstance(value, str):
+        return value
+    if value.lstrip().startswith('["'):
+        return json.loads(value)
+    return [item.strip() for item in re.split(r",(?![^{]*\})", value) if item.strip()]
+
+
+def _each_listed(value: object) -> object:
+    return _listed(",".join(map(str, value)) if isinstance(value, list | tuple) else value)
+
+
+def _absolute(path: Path) -> Path:
+    # Clients start us without a shell, so nobody else expands the tilde.
+    return Path(os.path.abspath(os.path.expanduser(path)))
+
+
+AbsolutePath = Annotated[Path, AfterValidator(_absolute)]
+Paths = Annotated[list[AbsolutePath], NoDecode, BeforeValidator(_listed)]
+Texts = Annotated[list[str], NoDecode, BeforeValidator(_listed)]
+Names = Annotated[list[str], NoDecode, BeforeValidator(_each_listed)]
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(
+        env_prefix=ENV_PREFIX, env_ignore_empty=True, extra="forbid", protected_namespaces=(), frozen=True
+    )
+
+    directory: AbsolutePath | None = Field(
+        None, description="A project, a bank, or a folder of projects: the DIR argument."
+    )
+    source_path: Paths = Field([], description="A folder that is one project. Repeatable.")
+    exclude: Texts = Field([], description="A glob of files or folders to leave out. Repeatable.")
+    project: str | None = Field(None, description="The project of calls that name none.")
+    host_root: Texts = Field(
+        [], description="Where DIR is on the clients' machine, or a HOST=MOUNT pair of folders. Repeatable."
+    )
+    data_dir: AbsolutePath = Field(
+        default_factory=lambda: platformdirs.user_data_path("lorebank", appauthor=False),
+        description="Where the database and the embedded index are kept. Default: the user's data folder.",
+    )
+    model_cache: AbsolutePath = Field(
+        default_factory=lambda: platformdirs.user_cache_path("lorebank", appauthor=False) / "models",
+        description="Where downloaded models are kept. Default: the user's cache folder.",
+    )
+    model_path: AbsolutePath | None = Field(
+        None, description="A copy of the model (its folder or ONNX file), for offline use."
+    )
+    fusion: Literal["blend", "rrf"] = Field("blend", description="How keyword and vector scores combine.")
+    watch: bool = Field(True, description="Keep the index current as files change. `index` needs the flag.")
+    poll: bool = Field(False, description="Look for changes every two seconds instead of waiting for events.")
+    rescan_seconds: float = Field(
+        30, ge=0.1, description="Seconds between full comparisons of the folders with the index."
+    )
+    toolsets: Names = Field(["default"], description="The toolsets to offer, separated by commas.")
+    read_only: bool = Field(False, description="Offer no tool that writes.")
+    host: str = Field("127.0.0.1", description="The address that `serve` listens on.")
+    port: int = Field(5290, ge=0, le=65535, description="The port that `serve` listens on.")
+    allowed_hosts: Names = Field(
+        [], description="Names besides localhost by which clients may reach `serve`, separated by commas."
+    )
+    debug: bool = Field(False, description="Log more, and offer `get_index_status`.")
+
+
+def config_path() -> Path:
+    chosen = os.environ.get(f"{ENV_PREFIX}CONFIG")
+    if chosen:
+        return _absolute(Path(chosen))
+    return platformdirs.user_config_path("lorebank", appauthor=False) / "config.toml"
+
+
+def _read_config(path: Path) -> dict[str, Any]:
+    try:
+        values = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except (FileNotFoundError, NotADirectoryError):
+        return {}
+    except (OSError, ValueError) as error:
+        raise InvalidInputError(f"Cannot read the config file {path}: {error}") from error
+    values = {key.replace("-", "_"): value for key, value in values.items()}
+    if unknown := sorted(values.keys() - Settings.model_fields.keys()):
+        raise InvalidInputError(f"Unknown setting in {path}: {', '.join(unknown)}. See `lorebank --help`.")
+    return values
+
+
+def load_settings(flags: dict[str, Any]) -> Settings:
+    try:
+        return Settings(**{**_read_config(config_path()), **EnvSettingsSource(Settings)(), **flags})
+    except ValidationError as error:
+        # The offending value is left out: it may be a key.
+        problems = [
+            f"--{name.replace('_', '-')} ({ENV_PREFIX}{name.upper()}): {problem['msg']}"
+            for problem in error.errors()
+            for name in [str(problem["loc"][0])]
+        ]
+        raise InvalidInputError(f"Wrong setting {'; '.join(problems)}.") from error

@@ -1,0 +1,1 @@
+"""The SQLite database: the one thing that cannot be rebuilt."""

@@ -1,0 +1,1 @@
+"""Finds the files that differ from the index and queues them."""

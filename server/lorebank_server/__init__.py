@@ -1,0 +1,1 @@
+"""How clients reach Lorebank: MCP tools and transports."""

@@ -1,0 +1,1 @@
+"""The tools: thin vocabularies over one store and one search."""

@@ -1,0 +1,1 @@
+"""Brings one file into the index."""

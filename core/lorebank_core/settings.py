@@ -78,6 +78,7 @@ class Settings(BaseSettings):
     allowed_hosts: Names = Field(
         [], description="Names besides localhost by which clients may reach `serve`, separated by commas."
     )
+    allow_anonymous: bool = Field(False, description="Let `serve` listen beyond loopback, open to anyone.")
     debug: bool = Field(False, description="Log more, and offer `get_index_status`.")
 
 

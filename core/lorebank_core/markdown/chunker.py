@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from lorebank_core.markdown.cleaning import hidden_words
 from lorebank_core.markdown.front_matter import FrontMatter, parse_front_matter
@@ -152,7 +153,7 @@ def _keep_together(pieces: list[_Piece], room: int) -> Iterator[list[_Piece]]:
     costs = [piece.line.cut_cost if piece.starts_line else float("inf") for piece in pieces[1:]]
     cheapest = min(costs)
     cuts = [0, *(at for at, cost in enumerate(costs, start=1) if cost == cheapest), len(pieces)]
-    for start, end in zip(cuts, cuts[1:], strict=False):
+    for start, end in pairwise(cuts):
         yield from _keep_together(pieces[start:end], room)
 
 

@@ -71,7 +71,7 @@ class Registry:
         with self._database.read() as connection:
             rows = connection.execute(
                 "SELECT definition, projects.id, name FROM sources JOIN projects ON projects.id = project_id"
-                " ORDER BY name COLLATE NOCASE, sources.id"
+                " ORDER BY name COLLATE NOCASE, sources.rowid"
             ).fetchall()
         return [(msgspec.json.decode(row[0], type=Source), Project(*row[1:])) for row in rows]
 

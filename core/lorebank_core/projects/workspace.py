@@ -3,6 +3,7 @@
 import os
 from dataclasses import dataclass
 from pathlib import Path
+from urllib.parse import quote
 
 from lorebank_core.caller import Caller
 from lorebank_core.errors import InvalidInputError
@@ -39,7 +40,7 @@ class Workspace:
         return self.registry.projects_by_source().get(source.id)
 
     def project_for(self, caller: Caller, name: str | None = None, path: str | None = None) -> Project | None:
-        """A call's project: the one named, else that of its path, else the connection's, else the only one."""
+        """A call's project: the one named, else its path's, else the connection's, else the only one."""
         place = self.locate(caller, path) if path else None
         if name:
             return self._named(caller, name)
@@ -75,6 +76,11 @@ class Workspace:
 
     def shown(self, caller: Caller, source: Source, relative: str = "") -> str:
         """A file's path as the caller knows it."""
+        text = self._on_host(caller, source, relative)
+        # A line break in a name would let it pass for the next line of a reply; an address opens as well.
+        return text if text.splitlines() == [text] else f"file://{quote(text)}"
+
+    def _on_host(self, caller: Caller, source: Source, relative: str) -> str:
         path = source.folder / relative
         for host, mount in self._host_roots:
             if path.is_relative_to(mount):

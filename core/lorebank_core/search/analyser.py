@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterator
 from functools import lru_cache
 
-from py_rust_stemmers import SnowballStemmer
+from py_rust_stemmers import SnowballStemmer  # type: ignore[import-untyped]
 
 ANALYSER_VERSION = 1
 """Raise it when the same text would give other terms: a new index is then built."""
@@ -26,9 +26,10 @@ _LONGEST_TERM = 200
 _STEMMERS = {"english": SnowballStemmer("english"), "russian": SnowballStemmer("russian")}
 
 _STOP_WORDS = frozenset(
-    """a about am an and any are as at be been being but by can could did do does doing for from had has have he
-    her him his how i if in into is it its me my of on or our she should so than that the their them then there
-    these they this those to us was we were what when where which who whom why will with would you your""".split()  # noqa: SIM905
+    """a about am an and any are as at be been being but by can could did do does doing for from had has have
+    he her him his how i if in into is it its me my of on or our she should so than that the their them then
+    there these they this those to us was we were what when where which who whom why will with would you
+    your""".split()  # noqa: SIM905
 )
 
 

@@ -1,0 +1,59 @@
+"""`search`."""
+
+import textwrap
+from typing import Any
+
+import click
+
+from lorebank_cli.options import MODEL_FLAGS, SOURCE_FLAGS, directory_argument, json_flag, with_settings
+from lorebank_cli.output import print_json, say
+from lorebank_cli.wiring import open_services
+from lorebank_core.caller import Caller
+from lorebank_core.search.excerpt import excerpt
+from lorebank_core.search.searcher import FileHit
+from lorebank_core.services import Services
+from lorebank_core.settings import Settings
+
+_EXCERPT_LENGTH = 500
+
+
+@click.command()
+@click.argument("query")
+@directory_argument
+@click.option("--limit", type=click.IntRange(1, 50), default=5, show_default=True, help="How many hits.")
+@click.option("--current-file", metavar="PATH", help="Favour the notes that concern this file.")
+@json_flag
+@with_settings(*SOURCE_FLAGS, "project", "fusion", *MODEL_FLAGS)
+def search(settings: Settings, query: str, limit: int, current_file: str | None, as_json: bool) -> None:
+    """Search DIR, or else every folder that has been indexed."""
+    caller = Caller(settings.project, local=True)
+    with open_services(settings.model_copy(update={"watch": False}), known_sources=True) as services:
+        results = services.searcher.search(caller, query, limit, current_file=current_file)
+        hits = [_described(services, caller, hit) for hit in results.hits]
+    if as_json:
+        print_json({"hits": hits, "notices": results.notices})
+        return
+    for hit in hits:
+        say(f"{hit['source']}:{hit['start_line']}-{hit['end_line']}", bold=True)
+        say(
+            f"{hit['section'] or 'Top of the file'} ({'weak, ' * hit['weak']}score {hit['score']:.2f})",
+            dim=True,
+        )
+        say(textwrap.indent(excerpt(hit["text"], results.query.terms, _EXCERPT_LENGTH), "    ") + "\n")
+    for notice in results.notices if hits else ["Nothing was found.", *results.notices]:
+        say(notice, err=True)
+
+
+def _described(services: Services, caller: Caller, hit: FileHit) -> dict[str, Any]:
+    project = services.workspace.project_of(hit.source)
+    return {
+        "source": services.workspace.shown(caller, hit.source, hit.passage.path),
+        "project": project and project.name,
+        "section": " > ".join(hit.passage.headings),
+        "start_line": hit.passage.start_line,
+        "end_line": hit.passage.end_line,
+        "tags": hit.passage.tags,
+        "score": round(hit.ranked.score, 4),
+        "weak": hit.ranked.weak,
+        "text": hit.passage.text,
+    }

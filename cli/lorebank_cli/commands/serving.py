@@ -1,0 +1,74 @@
+"""`stdio` and `serve`."""
+
+import os
+import signal
+import sys
+from contextlib import closing
+from typing import TYPE_CHECKING
+
+import click
+
+from lorebank_cli.options import (
+    MODEL_FLAGS,
+    SOURCE_FLAGS,
+    TOOL_FLAGS,
+    WATCH_FLAGS,
+    directory_argument,
+    with_settings,
+)
+from lorebank_cli.runtime import Runtime, end_on_sigterm
+from lorebank_core.caller import Caller
+from lorebank_core.errors import InvalidInputError
+from lorebank_core.settings import Settings
+
+if TYPE_CHECKING:
+    from lorebank_server.mcp_server import Offer
+
+_SERVER_FLAGS = (*SOURCE_FLAGS, *TOOL_FLAGS, *WATCH_FLAGS, *MODEL_FLAGS)
+
+
+@click.command()
+@directory_argument
+@with_settings(*_SERVER_FLAGS)
+def stdio(settings: Settings) -> None:
+    """Serve MCP on stdio. This is the default command."""
+    from lorebank_server.stdio import serve_stdio
+
+    if settings.directory and not settings.directory.exists() and sys.stdin.isatty():
+        raise InvalidInputError(
+            f"{settings.directory.name!r} is no command and no folder. See `lorebank --help`."
+        )
+    with closing(Runtime(settings)) as runtime:
+
+        def end(*_: object) -> None:
+            # An exception would unwind only as far as the read of stdin, which cannot be interrupted.
+            runtime.close()
+            os._exit(0)
+
+        signal.signal(signal.SIGTERM, end)
+        signal.signal(signal.SIGINT, end)
+        serve_stdio(_offer(settings, runtime), Caller(settings.project, local=True), runtime.warm_up)
+        signal.signal(signal.SIGTERM, signal.SIG_IGN)
+
+
+@click.command()
+@directory_argument
+@with_settings(*_SERVER_FLAGS, "host", "port", "allowed_hosts", "allow_anonymous")
+def serve(settings: Settings) -> None:
+    """Serve MCP over HTTP, at /mcp and /sse."""
+    from lorebank_server.http.gateway import bind, serve_http
+
+    end_on_sigterm()
+    with closing(Runtime(settings)) as runtime, bind(settings) as listener:
+        offer = _offer(settings, runtime)
+        runtime.services()
+        runtime.warm_up()
+        serve_http(settings, offer, listener)
+
+
+def _offer(settings: Settings, runtime: Runtime) -> "Offer":
+    from lorebank_server.mcp_server import Offer
+    from lorebank_server.tools.toolsets import select_tools
+
+    tools = select_tools(settings.toolsets, read_only=settings.read_only, debug=settings.debug)
+    return Offer(tools, runtime.services)

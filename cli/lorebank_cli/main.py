@@ -1,0 +1,64 @@
+"""The `lorebank` command."""
+
+import os
+import sys
+from typing import NoReturn
+
+import click
+
+from lorebank_cli.commands import indexing, model, projects, searching, serving
+from lorebank_cli.options import takes_value
+from lorebank_cli.output import say
+from lorebank_core import __version__
+from lorebank_core.errors import LorebankError
+
+
+class _CommandLine(click.Group):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """Flags may come before the command, and with no command it is `stdio`."""
+        at = 0
+        while at < len(args) and args[at].startswith("-"):
+            at += 2 if takes_value(args[at]) else 1
+        if at < len(args) and (command := self.commands.get(args[at])):
+            end = at + (2 if isinstance(command, click.Group) else 1)
+            args = args[at:end] + args[:at] + args[end:]
+        elif not ctx.resilient_parsing and args[:1] not in (["--help"], ["-h"], ["--version"]):
+            args = ["stdio", *args]
+        return super().parse_args(ctx, args)
+
+
+@click.group(
+    cls=_CommandLine, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110}
+)
+@click.version_option(__version__, prog_name="lorebank")
+def lorebank() -> None:
+    """Memory for coding agents. `lorebank DIR` serves the markdown in DIR over MCP on stdio."""
+
+
+for _command in (
+    serving.stdio,
+    serving.serve,
+    indexing.index,
+    indexing.status,
+    searching.search,
+    model.model,
+    projects.project,
+    projects.source,
+):
+    lorebank.add_command(_command)
+
+
+def main() -> NoReturn:
+    status = 0
+    try:
+        lorebank()
+    except LorebankError as error:
+        say(f"Error: {error}", err=True)
+        status = 1
+    except SystemExit as end:
+        status = end.code if isinstance(end.code, int) else 1
+    # All is closed by now. A normal exit would wait for the thread that reads stdin, and can crash
+    # while another is inside the model.
+    sys.stdout.flush()
+    sys.stderr.flush()
+    os._exit(status)

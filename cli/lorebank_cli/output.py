@@ -1,0 +1,25 @@
+"""Printing results."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+import click
+import msgspec
+
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def print_json(result: object) -> None:
+    click.echo(msgspec.json.format(msgspec.json.encode(result)))
+
+
+def say(text: str = "", *, bold: bool = False, dim: bool = False, err: bool = False) -> None:
+    """Control characters in users' text would be commands to the terminal."""
+    click.secho(_CONTROL.sub("\ufffd", text), bold=bold or None, dim=dim or None, err=err)
+
+
+def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    lines = [list(headings), *([" ".join(str(cell).splitlines()) for cell in row] for row in rows)]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    for number, line in enumerate(lines):
+        say("  ".join(map(str.ljust, line, widths)).rstrip(), bold=number == 0)

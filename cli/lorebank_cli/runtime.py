@@ -1,0 +1,76 @@
+"""The services of a long-running server: opened late, and opened again if that failed."""
+
+import logging
+import signal
+import sys
+import threading
+import time
+from contextlib import ExitStack
+
+from lorebank_cli.wiring import load_in_background, open_services
+from lorebank_core import __version__
+from lorebank_core.errors import LorebankError, UnavailableError
+from lorebank_core.services import Services
+from lorebank_core.settings import Settings
+
+log = logging.getLogger(__name__)
+
+_FIRST_SCAN_SECONDS = 60
+
+
+class Runtime:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._lock = threading.Lock()
+        self._stack = ExitStack()
+        self._services: Services | None = None
+        self._closed = False
+
+    def services(self) -> Services:
+        with self._lock:
+            if self._closed:
+                raise UnavailableError("Lorebank is shutting down.")
+            if self._services is None:
+                self._services = self._stack.enter_context(open_services(self._settings))
+                load_in_background(self._services.embedder)
+            return self._services
+
+    def warm_up(self) -> None:
+        threading.Thread(target=self._report, name="start-up", daemon=True).start()
+
+    def close(self) -> None:
+        with self._lock:
+            self._closed = True
+            self._stack.close()
+
+    def _report(self) -> None:
+        settings = self._settings
+        mode = "off" if not settings.watch else "polling" if settings.poll else "on"
+        log.info("Lorebank %s; data in %s; watching %s", __version__, settings.data_dir, mode)
+        try:
+            services = self.services()
+        except LorebankError as error:
+            log.error("%s", error)
+            return
+        log.info("Index %s; model %s", services.index.name, services.embedder.name)
+        sources = services.workspace.sources()
+        if not sources:
+            log.info("No source folder: give DIR or --source-path to search files")
+        deadline = time.monotonic() + _FIRST_SCAN_SECONDS
+        for source in sources:
+            while not (state := services.indexing.progress().sources.get(source.id)):
+                if time.monotonic() > deadline:
+                    return
+                time.sleep(0.1)
+            found = f"{state.files} markdown files, {state.backlog} to index, {len(state.failures)} failed"
+            log.log(
+                logging.WARNING if state.problem else logging.INFO,
+                "%s: %s",
+                source.path,
+                state.problem or found,
+            )
+
+
+def end_on_sigterm() -> None:
+    """By default SIGTERM skips all clean-up, and as a container's first process it is ignored."""
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))

@@ -1,0 +1,81 @@
+"""Putting the parts together."""
+
+import logging
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+
+from lorebank_core.embedding.embedder import Embedder
+from lorebank_core.embedding.minilm import MiniLM
+from lorebank_core.errors import ModelUnavailableError
+from lorebank_core.index.edge.client import EdgeIndex
+from lorebank_core.index.naming import index_name
+from lorebank_core.projects.registry import Registry
+from lorebank_core.projects.source_set import SourceSet
+from lorebank_core.projects.workspace import Workspace
+from lorebank_core.search.searcher import Searcher
+from lorebank_core.services import Services
+from lorebank_core.settings import Settings
+from lorebank_core.store.database import FILE_NAME, Database
+from lorebank_indexer.indexer import Indexer
+from lorebank_worker.file_job import FileWorker
+from lorebank_worker.thread_queue import ThreadQueue
+
+log = logging.getLogger(__name__)
+
+
+def open_database(settings: Settings) -> closing[Database]:
+    return closing(Database(settings.data_dir / FILE_NAME))
+
+
+def open_embedder(settings: Settings) -> Embedder:
+    return MiniLM(settings.model_cache, settings.model_path)
+
+
+def open_index(settings: Settings, database: Database) -> closing[EdgeIndex]:
+    embedder = open_embedder(settings)
+    name = index_name(database.meta("store_id") or "", embedder.name)
+    return closing(EdgeIndex(settings.data_dir, name, embedder.dimensions))
+
+
+@contextmanager
+def open_services(
+    settings: Settings, *, known_sources: bool = False, look_only: bool = False, force: bool = False
+) -> Iterator[Services]:
+    """With `known_sources`, no folder in the settings means those that the store knows and that are here."""
+    with ExitStack() as stack:
+        database = stack.enter_context(open_database(settings))
+        registry = Registry(database)
+        sources = _sources(settings, registry, known_sources)
+        workspace = Workspace(settings, registry, sources)
+        embedder = open_embedder(settings)
+        index = stack.enter_context(open_index(settings, database))
+        queue = None if look_only else ThreadQueue(FileWorker(index, embedder).work)
+        indexer = Indexer(settings, sources, index, queue, index, force=force)
+        if queue:
+            queue.start(on_done=indexer.wake)
+            stack.callback(queue.stop)
+        indexer.start()
+        stack.callback(indexer.stop)
+        searcher = Searcher(workspace, index, embedder, indexer, settings.fusion)
+        yield Services(settings, database, workspace, index, embedder, indexer, searcher)
+
+
+def load_in_background(embedder: Embedder) -> None:
+    def load() -> None:
+        try:
+            embedder.load()
+        except ModelUnavailableError as error:
+            log.warning("Searching by keyword only. %s", error)
+
+    threading.Thread(target=load, name="model", daemon=True).start()
+
+
+def _sources(settings: Settings, registry: Registry, known_sources: bool) -> SourceSet:
+    if known_sources and not (settings.directory or settings.source_path):
+        # A folder that was served with different exclusions counts once, as it was served last.
+        ours = (s for s, _ in registry.sources() if s.is_here() or not s.folder.exists())
+        known = {source.folder_id: source for source in ours}
+        if known:
+            return SourceSet(lambda: list(known.values()))
+    return SourceSet.from_settings(settings, registry.register)

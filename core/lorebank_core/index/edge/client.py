@@ -1,0 +1,166 @@
+"""The embedded index as each client sees it. Any client starts the host when none answers."""
+
+import contextlib
+import os
+import secrets
+import select
+import signal
+import socket
+import struct
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from lorebank_core.errors import IndexUnavailableError
+from lorebank_core.index.edge import endpoint, wire
+from lorebank_core.index.seam import Candidates, Change, Point, Probe, Where
+
+DEADLINE_SECONDS = 20.0
+
+_LOG = "host.log"
+_LONGEST_LOG_BYTES = 1 << 20
+_SUSPICION_SECONDS = 1.0
+
+
+class EdgeIndex:
+    def __init__(self, data_dir: Path, name: str, dimensions: int) -> None:
+        self.name = name
+        self._folder = data_dir / "index" / name
+        self._dimensions = dimensions
+        self._client = secrets.token_hex(8)
+        self._idle: list[socket.socket] = []
+        self._starting = threading.Lock()
+        self._host: subprocess.Popen[bytes] | None = None
+        self._closed = False
+
+    def apply(self, changes: Sequence[Change]) -> None:
+        self._call(wire.Apply(list(changes)), None)
+
+    def scan(self, where: Where, fields: list[str] | None = None, *, dense: bool = False) -> list[Point]:
+        points: list[Point] = []
+        offset = None
+        while True:
+            page, offset = self._call(wire.Page(where, fields, dense, offset), tuple[list[Point], str | None])
+            points += page
+            if offset is None:
+                return points
+
+    def count(self, where: Where) -> int:
+        count: int = self._call(wire.Count(where), int)
+        return count
+
+    def candidates(self, probe: Probe) -> Candidates:
+        found: Candidates = self._call(wire.Find(probe), Candidates)
+        return found
+
+    def hold(self, names: list[str]) -> set[str]:
+        return set(self._call(wire.Lease(names), list[str]))
+
+    def close(self) -> None:
+        self._closed = True
+        is_last = False
+        while self._idle:
+            with self._idle.pop() as connection, contextlib.suppress(OSError):
+                is_last = self._exchange(connection, wire.Goodbye(), bool, time.monotonic() + 2)
+        with self._starting:
+            if is_last and self._host:
+                # In a container, our exit would kill the host in the middle of its last flush.
+                with contextlib.suppress(subprocess.TimeoutExpired):
+                    self._host.wait(timeout=5)
+
+    def _call(self, request: wire.Request, result_type: Any) -> Any:
+        deadline = time.monotonic() + DEADLINE_SECONDS
+        while not self._closed:
+            connection = None
+            try:
+                connection = self._connection(deadline)
+                result = self._exchange(connection, request, result_type, deadline)
+                if not self._closed:
+                    self._idle.append(connection)
+                    connection = None
+                return result
+            except OSError as error:
+                # The host has died or is leaving. Every request may be repeated to the next one.
+                if time.monotonic() >= deadline:
+                    raise self._unavailable(f"no answer in {DEADLINE_SECONDS:.0f} s: {error}") from error
+                time.sleep(0.01)
+            finally:
+                if connection:
+                    connection.close()
+        raise IndexUnavailableError("Lorebank is shutting down.")
+
+    def _connection(self, deadline: float) -> socket.socket:
+        with contextlib.suppress(IndexError):
+            return self._idle.pop()
+        try:
+            connection, secret = endpoint.connect(self._folder, _SUSPICION_SECONDS)
+        except OSError:
+            self._start_host()
+            raise
+        try:
+            self._exchange(connection, wire.Hello(self._client, secret, wire.VERSION), None, deadline)
+        except (OSError, IndexUnavailableError):
+            connection.close()
+            raise
+        return connection
+
+    def _exchange(self, connection: socket.socket, request: object, result_type: Any, deadline: float) -> Any:
+        connection.settimeout(max(deadline - time.monotonic(), 0.01))
+        wire.send(connection, request)
+        if not select.select([connection], [], [], _SUSPICION_SECONDS)[0]:
+            _resume_peer(connection)
+        answer = msgspec.msgpack.decode(wire.receive(connection), type=wire.Answer)
+        if answer.error:
+            raise self._unavailable(answer.error)
+        return msgspec.msgpack.decode(answer.result, type=result_type)
+
+    def _start_host(self) -> None:
+        with self._starting:
+            if self._closed or (self._host and self._host.poll() is None):
+                return
+            ended, self._host = self._host, None
+            log = self._folder / _LOG
+            try:
+                if ended and ended.returncode > 0:
+                    raise self._unavailable(log.read_text(errors="replace").strip().rpartition("\n")[2])
+                self._folder.mkdir(parents=True, exist_ok=True, mode=0o700)
+                is_long = log.exists() and log.stat().st_size > _LONGEST_LOG_BYTES
+                with log.open("wb" if is_long else "ab") as output:
+                    self._host = _spawn(self._folder, self._dimensions, output)
+            except OSError as error:
+                raise self._unavailable(str(error)) from error
+            threading.Thread(target=self._host.wait, name="reaper", daemon=True).start()
+
+    def _unavailable(self, reason: str) -> IndexUnavailableError:
+        return IndexUnavailableError(
+            f"The embedded index failed ({reason[:300]}). "
+            f"Check the disk and {self._folder / _LOG}, and try again."
+        )
+
+
+def _spawn(folder: Path, dimensions: int, output: Any) -> "subprocess.Popen[bytes]":
+    # -P keeps the working directory, which may be anybody's repository, off the import path. A session of
+    # its own spares the host the signals meant for one client.
+    return subprocess.Popen(
+        [sys.executable, "-P", "-m", "lorebank_core.index.edge.host", str(folder), str(dimensions)],
+        stdin=subprocess.DEVNULL,
+        stdout=output,
+        stderr=output,
+        start_new_session=True,
+        creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+    )
+
+
+def _resume_peer(connection: socket.socket) -> None:
+    """A host that was suspended along with its parent would keep everyone waiting."""
+    if sys.platform == "linux" and connection.family == socket.AF_UNIX:
+        pid, _, _ = struct.unpack("3i", connection.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12))
+        if pid > 0:
+            with contextlib.suppress(ProcessLookupError, PermissionError):
+                os.kill(pid, signal.SIGCONT)

@@ -1,0 +1,68 @@
+"""Where the host listens: an owner-only socket in the index's folder, or else loopback behind a secret."""
+
+import os
+import secrets
+import socket
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+_SOCKET = "socket"
+_ADDRESS = "address"
+_LONGEST_SOCKET_PATH = 100
+
+
+def listen(folder: Path) -> tuple[socket.socket, str]:
+    """The listener, and the secret that clients must show. Call it only while holding the folder's lock."""
+    withdraw(folder)
+    if hasattr(socket, "AF_UNIX"):
+        listener = socket.socket(socket.AF_UNIX)
+        try:
+            with _socket_path(folder) as path:
+                listener.bind(path)
+            listener.listen(64)
+            return listener, ""
+        except OSError:
+            listener.close()  # Some file systems have no sockets.
+    listener = socket.create_server(("127.0.0.1", 0))
+    secret = secrets.token_hex(16)
+    draft = folder / f"{_ADDRESS}.new"
+    draft.write_text(f"{listener.getsockname()[1]} {secret}")
+    draft.replace(folder / _ADDRESS)
+    return listener, secret
+
+
+def withdraw(folder: Path) -> None:
+    for name in (_SOCKET, _ADDRESS):
+        (folder / name).unlink(missing_ok=True)
+
+
+def connect(folder: Path, timeout: float) -> tuple[socket.socket, str]:
+    """Raises OSError if no host listens."""
+    if os.path.exists(folder / _ADDRESS) or not hasattr(socket, "AF_UNIX"):
+        port, secret = (folder / _ADDRESS).read_text().split()
+        connection = socket.create_connection(("127.0.0.1", int(port)), timeout)
+        connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        return connection, secret
+    connection = socket.socket(socket.AF_UNIX)
+    try:
+        connection.settimeout(timeout)
+        with _socket_path(folder) as path:
+            connection.connect(path)
+    except OSError:
+        connection.close()
+        raise
+    return connection, ""
+
+
+@contextmanager
+def _socket_path(folder: Path) -> Iterator[str]:
+    """A socket's path may be only about 100 bytes long. On Linux an open folder has a short name."""
+    if len(os.fsencode(folder / _SOCKET)) <= _LONGEST_SOCKET_PATH or not os.path.isdir("/proc/self/fd"):
+        yield str(folder / _SOCKET)
+        return
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        yield f"/proc/self/fd/{descriptor}/{_SOCKET}"
+    finally:
+        os.close(descriptor)

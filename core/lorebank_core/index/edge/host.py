@@ -1,0 +1,135 @@
+"""The process that owns the embedded index, since Edge admits only one. It ends with its last client."""
+
+import hmac
+import logging
+import os
+import socket
+import sys
+import threading
+import time
+from collections import Counter
+from pathlib import Path
+
+import msgspec
+from filelock import FileLock, Timeout
+
+from lorebank_core.index.edge import endpoint, wire
+from lorebank_core.index.edge.keeper import Keeper
+from lorebank_core.jobs import LEASE_SECONDS
+
+log = logging.getLogger(__name__)
+
+_FIRST_CLIENT_SECONDS = 3.0
+_PAGE_SIZE = 1000
+_REQUEST = msgspec.msgpack.Decoder(wire.Request)
+
+
+class Host:
+    def __init__(self, keeper: Keeper, listener: socket.socket, secret: str) -> None:
+        self._keeper = keeper
+        self._listener = listener
+        self._secret = secret
+        self._lock = threading.Lock()
+        self._connections: Counter[str] = Counter()
+        self._leases: dict[str, tuple[str, float]] = {}
+        self._ending = threading.Event()
+
+    def run(self) -> None:
+        threading.Thread(target=self._accept, daemon=True).start()
+        started = time.monotonic()
+        while not self._ending.wait(1.0):
+            self._keeper.tend()
+            if time.monotonic() - started > _FIRST_CLIENT_SECONDS:
+                with self._lock:
+                    self._end_if_deserted()
+
+    def _accept(self) -> None:
+        while True:
+            # A thread each, so that a client which stops reading holds up nobody else.
+            threading.Thread(target=self._serve, args=(self._listener.accept()[0],), daemon=True).start()
+
+    def _serve(self, connection: socket.socket) -> None:
+        with connection:
+            try:
+                hello = msgspec.msgpack.decode(wire.receive(connection, limit=1024), type=wire.Hello)
+                if hmac.compare_digest(hello.secret.encode(), self._secret.encode()):
+                    self._converse(connection, hello)
+            except (OSError, msgspec.DecodeError):
+                return  # The client has gone, or never was one.
+
+    def _converse(self, connection: socket.socket, hello: wire.Hello) -> None:
+        if hello.version != wire.VERSION:
+            wire.send(connection, _answer(None, "another version of Lorebank has it open; close that one"))
+            return
+        with self._lock:
+            if self._ending.is_set():
+                return
+            self._connections[hello.client] += 1
+        try:
+            wire.send(connection, _answer(None))
+            while True:
+                request = _REQUEST.decode(wire.receive(connection))
+                try:
+                    answer = _answer(self._handle(request, hello.client))
+                except Exception as error:  # Edge raises nothing more specific; the client reports it.
+                    log.exception("%s failed", type(request).__name__)
+                    answer = _answer(None, str(error))
+                wire.send(connection, answer)
+        finally:
+            with self._lock:
+                self._connections -= Counter([hello.client])
+                self._end_if_deserted()
+
+    def _handle(self, request: wire.Request, client: str) -> object:
+        if isinstance(request, wire.Lease):
+            return self._lease(request.names, client)
+        if isinstance(request, wire.Goodbye):
+            return list(self._connections) == [client]
+        if isinstance(request, wire.Apply):
+            self._keeper.apply(request.changes)
+            return None
+        with self._keeper.shard() as shard:
+            if isinstance(request, wire.Page):
+                return shard.page(request.where, request.fields, request.dense, request.offset, _PAGE_SIZE)
+            if isinstance(request, wire.Count):
+                return shard.count(request.where)
+            return shard.candidates(request.probe)
+
+    def _lease(self, names: list[str], client: str) -> list[str]:
+        now = time.monotonic()
+        with self._lock:
+            self._leases = {
+                name: (holder, until)
+                for name, (holder, until) in self._leases.items()
+                if holder != client and holder in self._connections and until > now
+            }
+            granted = [name for name in names if name not in self._leases]
+            self._leases |= dict.fromkeys(granted, (client, now + LEASE_SECONDS))
+        return granted
+
+    def _end_if_deserted(self) -> None:
+        if not self._connections:
+            self._ending.set()
+
+
+def _answer(result: object, error: str | None = None) -> wire.Answer:
+    return wire.Answer(msgspec.Raw(msgspec.msgpack.encode(result)), error)
+
+
+def main(folder: Path, dimensions: int) -> None:
+    os.umask(0o077)
+    logging.basicConfig(format="%(asctime)s %(message)s")
+    try:
+        with FileLock(folder / "lock", timeout=0):
+            keeper = Keeper(folder, dimensions)
+            try:
+                Host(keeper, *endpoint.listen(folder)).run()
+            finally:
+                endpoint.withdraw(folder)
+                keeper.close()
+    except Timeout:
+        return  # Another host has it.
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]), int(sys.argv[2]))

@@ -1,0 +1,79 @@
+"""The messages between the embedded index's host and its clients: MessagePack, each behind its length."""
+
+import socket
+import struct
+
+import msgspec
+from msgspec import Struct
+
+from lorebank_core.index.seam import Change, Probe, Where
+
+VERSION = 1
+
+_LENGTH = struct.Struct("!I")
+
+
+class Hello(Struct, tag=True):
+    client: str
+    secret: str
+    version: int
+
+
+class Apply(Struct, tag=True):
+    changes: list[Change]
+
+
+class Page(Struct, tag=True):
+    where: Where
+    fields: list[str] | None
+    dense: bool
+    offset: str | None
+
+
+class Count(Struct, tag=True):
+    where: Where
+
+
+class Find(Struct, tag=True):
+    probe: Probe
+
+
+class Lease(Struct, tag=True):
+    """Asks to hold exactly these names, and gives up any others."""
+
+    names: list[str]
+
+
+class Goodbye(Struct, tag=True):
+    """Answered with whether this is the last client, which then waits for the host to end."""
+
+
+Request = Apply | Page | Count | Find | Lease | Goodbye
+
+
+class Answer(Struct):
+    result: msgspec.Raw
+    error: str | None = None
+
+
+def send(connection: socket.socket, message: object) -> None:
+    body = msgspec.msgpack.encode(message)
+    connection.sendall(_LENGTH.pack(len(body)) + body)
+
+
+def receive(connection: socket.socket, limit: int = 1 << 31) -> bytearray:
+    [length] = _LENGTH.unpack(_exactly(connection, _LENGTH.size))
+    if length > limit:
+        raise ConnectionError("the message is too long")
+    return _exactly(connection, length)
+
+
+def _exactly(connection: socket.socket, length: int) -> bytearray:
+    buffer = bytearray(length)
+    rest = memoryview(buffer)
+    while rest:
+        received = connection.recv_into(rest)
+        if not received:
+            raise ConnectionError("the connection was closed")
+        rest = rest[received:]
+    return buffer

@@ -1,0 +1,9 @@
+"""An index is named by all that its contents depend on, so that two makes of it never mix."""
+
+import re
+
+from lorebank_core.search.analyser import ANALYSER_VERSION
+
+
+def index_name(store_id: str, model: str) -> str:
+    return f"lorebank-{store_id}-{re.sub('[^a-z0-9]+', '-', model.lower())}-a{ANALYSER_VERSION}"

@@ -1,0 +1,104 @@
+"""The Index seam: what every back end offers. Every call is safe to repeat."""
+
+import hashlib
+import uuid
+from collections.abc import Sequence
+from typing import Any, Protocol
+
+from msgspec import Struct
+
+from lorebank_core.embedding.embedder import Vector
+
+DENSE = "dense"
+TERMS = "terms"
+
+KEYWORD_FIELDS = ("scope", "file", "text_hash", "kind", "labels")
+NUMBER_FIELDS = ("record", "revision", "created")
+
+Payload = dict[str, Any]
+
+
+class Point(Struct):
+    id: str
+    payload: Payload
+    """Always has a `scope`: the source, project or bookkeeping set that the point belongs to."""
+    dense: Vector | None = None
+    terms: dict[int, float] = {}
+    """Each keyword's weight in the text, before IDF."""
+
+
+class Where(Struct, frozen=True, omit_defaults=True):
+    """Points that meet every condition."""
+
+    any_of: dict[str, list[str]] = {}
+    none_of: dict[str, list[str]] = {}
+    between: dict[str, tuple[float | None, float | None]] = {}
+    """Inclusive bounds."""
+    ids: list[str] | None = None
+    except_ids: list[str] = []
+
+
+class Upsert(Struct, tag=True):
+    points: list[Point]
+
+
+class Delete(Struct, tag=True):
+    where: Where
+
+
+Change = Upsert | Delete
+
+
+class Probe(Struct):
+    scopes: list[str]
+    """The corpus: both what is searched and what the term counts cover."""
+    dense: Vector | None
+    terms: list[int]
+    depth: int
+    """How many candidates each of the two signals brings."""
+    where: Where = Where()
+
+    def within_scopes(self) -> Where:
+        where = self.where
+        any_of = {**where.any_of, "scope": self.scopes}
+        return Where(any_of, where.none_of, where.between, where.ids, where.except_ids)
+
+
+class Candidate(Struct):
+    id: str
+    payload: Payload
+    similarity: float | None
+    """The cosine, unless the query or the point has no vector."""
+    terms: dict[int, float]
+    """The weights of those query terms that it has."""
+
+
+class Candidates(Struct):
+    found: list[Candidate]
+    corpus_size: int
+    frequencies: dict[int, int]
+    """In how many points of the corpus each query term occurs."""
+
+
+class Index(Protocol):
+    """Every method but `close` raises IndexUnavailableError when the back end does not answer in time."""
+
+    name: str
+
+    def apply(self, changes: Sequence[Change]) -> None:
+        """In order, and visible to every client on return. A failure may leave the first few applied."""
+
+    def scan(self, where: Where, fields: list[str] | None = None, *, dense: bool = False) -> list[Point]:
+        """Every matching point, with these payload fields (all by default) and never its terms."""
+
+    def count(self, where: Where) -> int: ...
+
+    def candidates(self, probe: Probe) -> Candidates: ...
+
+    def close(self) -> None: ...
+
+
+def point_id(*parts: object) -> str:
+    """The same parts give the same id, which is what makes a repeated write harmless."""
+    digest = hashlib.sha256("\0".join(map(str, parts)).encode()).digest()
+    return str(uuid.UUID(bytes=digest[:16]))

@@ -1,0 +1,17 @@
+"""The names that a passage mentions, shown with it as tags."""
+
+import re
+
+MOST_TAGS = 10
+
+_MENTION = re.compile(
+    r"`(?P<identifier>[A-Z][\w.]{2,60})`"
+    r"|(?<![\w.-])(?P<file>[\w-][\w.-]{0,60}\."
+    r"(?:cs|csproj|css|go|html|java|js|json|jsx|kt|md|php|ps1|py|rb|rs|sh|sql|toml|ts|tsx|vue|xml|ya?ml))\b"
+)
+
+
+def tags_of(text: str, declared: tuple[str, ...]) -> tuple[str, ...]:
+    """Those of the front matter, then capitalised identifiers in backticks and file names."""
+    mentioned = (match["identifier"] or match["file"] for match in _MENTION.finditer(text))
+    return tuple(dict.fromkeys((*(tag[:60] for tag in declared), *mentioned)))[:MOST_TAGS]

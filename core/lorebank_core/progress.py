@@ -1,0 +1,41 @@
+"""How far the index is behind the files, as the indexer tells the rest."""
+
+from typing import Protocol
+
+from msgspec import Struct
+
+
+class SourceProgress(Struct):
+    files: int = 0
+    """Markdown files on disk."""
+    indexed_files: int = 0
+    chunks: int = 0
+    pending: int = 0
+    """New or changed files that cannot be found yet."""
+    awaiting_vectors: int = 0
+    """Files that can be found by keyword only."""
+    removals: int = 0
+    failures: dict[str, str] = {}
+    warnings: dict[str, str] = {}
+    problem: str | None = None
+    """Why the source as a whole is not served."""
+    last_indexed: float | None = None
+
+    @property
+    def backlog(self) -> int:
+        return self.pending + self.awaiting_vectors + self.removals
+
+
+class Progress(Struct):
+    sources: dict[str, SourceProgress] = {}
+    """By source id. A source is absent until its first scan."""
+    problems: dict[str, str] = {}
+    """What is wrong, by the name of the part."""
+
+
+class Indexing(Protocol):
+    def progress(self) -> Progress:
+        """The latest that is known, without waiting."""
+
+    def nudge(self, source_id: str, path: str) -> None:
+        """Asks for a look at a file whose passages seem out of date."""

@@ -1,0 +1,96 @@
+"""Ranking: pure functions of what a back end found, so that all back ends rank alike."""
+
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterable
+from dataclasses import dataclass
+from statistics import fmean
+from typing import Literal
+
+from lorebank_core.index.seam import Candidate, Candidates
+from lorebank_core.search.weights import rarity
+
+Fusion = Literal["blend", "rrf"]
+
+COVERAGE_WEIGHT = 0.65
+RRF_K = 60
+
+_WEAK_SIMILARITY = 0.4
+_WEAK_COVERAGE = 0.4
+_REPEAT_DECAY = 0.8
+_FAIR_SHARE = 2
+
+
+@dataclass(frozen=True)
+class Ranked:
+    candidate: Candidate
+    coverage: float
+    """BM25 over the sum of the query terms' IDF: about 1 when all are there, so a weak match stays weak."""
+    boost: float
+    score: float
+
+    @property
+    def weak(self) -> bool:
+        """Gibberish reaches a cosine of 0.3, as some right answers do, so such hits are labelled, not cut."""
+        return (self.candidate.similarity or 0) < _WEAK_SIMILARITY and self.coverage < _WEAK_COVERAGE
+
+
+def rank(
+    candidates: Candidates, fusion: Fusion, boost_of: Callable[[Candidate], float] = lambda _: 1.0
+) -> list[Ranked]:
+    found = sorted(candidates.found, key=lambda candidate: candidate.id)
+    coverages = _coverages(candidates, found)
+    scores = _reciprocal_ranks(found, coverages) if fusion == "rrf" else _blend(found, coverages)
+    ranked = [
+        Ranked(candidate, coverage, boost, score * boost if score > 0 else score)
+        for candidate, coverage, score in zip(found, coverages, scores, strict=True)
+        for boost in [boost_of(candidate)]
+    ]
+    return sorted(ranked, key=lambda item: -round(item.score, 5))
+
+
+def spread(ranked: Iterable[Ranked], group_of: Callable[[Ranked], Hashable]) -> list[Ranked]:
+    """Each further hit of a file counts for less, and past its share comes after all good hits of others."""
+    seen: Counter[Hashable] = Counter()
+    within_share: list[tuple[float, Ranked]] = []
+    beyond_share: list[Ranked] = []
+    for item in ranked:
+        repeats = seen[group_of(item)]
+        seen[group_of(item)] += 1
+        if repeats < _FAIR_SHARE or item.weak:
+            within_share.append((min(item.score, item.score * _REPEAT_DECAY**repeats), item))
+        else:
+            beyond_share.append(item)
+    ordered = [item for _, item in sorted(within_share, key=lambda pair: -round(pair[0], 5))]
+    good = max((at for at, item in enumerate(ordered, start=1) if not item.weak), default=0)
+    return ordered[:good] + beyond_share + ordered[good:]
+
+
+def _coverages(candidates: Candidates, found: list[Candidate]) -> list[float]:
+    # A back end's counts may be a moment older than its candidates.
+    seen = Counter(term for candidate in found for term in candidate.terms)
+    rarities = {
+        term: rarity(max(frequency, seen[term]), candidates.corpus_size)
+        for term, frequency in candidates.frequencies.items()
+    }
+    whole = sum(rarities.values()) or 1.0
+    return [sum(rarities[term] * weight for term, weight in c.terms.items()) / whole for c in found]
+
+
+def _blend(found: list[Candidate], coverages: list[float]) -> list[float]:
+    # A passage that still awaits its vector is taken to be as near as the other keyword matches.
+    known = [c.similarity for c in found if c.similarity is not None and c.terms]
+    presumed = fmean(known) if known else 0.0
+    return [
+        (presumed if candidate.similarity is None else candidate.similarity) + COVERAGE_WEIGHT * coverage
+        for candidate, coverage in zip(found, coverages, strict=True)
+    ]
+
+
+def _reciprocal_ranks(found: list[Candidate], coverages: list[float]) -> list[float]:
+    by_meaning = {at: c.similarity for at, c in enumerate(found) if c.similarity is not None}
+    by_words = {at: coverage for at, coverage in enumerate(coverages) if coverage}
+    scores = [0.0] * len(found)
+    for signal in (by_meaning, by_words):
+        for place, at in enumerate(sorted(signal, key=signal.__getitem__, reverse=True)):
+            scores[at] += 1 / (RRF_K + place)
+    return scores

@@ -1,0 +1,22 @@
+"""The parts of a running Lorebank, as tools and commands use them."""
+
+from dataclasses import dataclass
+
+from lorebank_core.embedding.embedder import Embedder
+from lorebank_core.index.seam import Index
+from lorebank_core.progress import Indexing
+from lorebank_core.projects.workspace import Workspace
+from lorebank_core.search.searcher import Searcher
+from lorebank_core.settings import Settings
+from lorebank_core.store.database import Database
+
+
+@dataclass(frozen=True)
+class Services:
+    settings: Settings
+    database: Database
+    workspace: Workspace
+    index: Index
+    embedder: Embedder
+    indexing: Indexing
+    searcher: Searcher

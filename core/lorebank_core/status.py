@@ -1,0 +1,90 @@
+"""The state of the index and of the parts that feed it."""
+
+from datetime import datetime
+
+from msgspec import Struct
+
+from lorebank_core.errors import IndexUnavailableError
+from lorebank_core.index.seam import Where, point_id
+from lorebank_core.progress import SourceProgress
+from lorebank_core.services import Services
+
+
+class FileRemark(Struct):
+    path: str
+    reason: str
+
+
+class SourceStatus(Struct):
+    id: str
+    project: str | None
+    path: str
+    scanned: bool
+    files: int
+    pending: int
+    problem: str | None
+
+
+class Status(Struct):
+    data_dir: str
+    index: str
+    model: str
+    files: int
+    indexed_files: int
+    chunks: int
+    pending: int
+    awaiting_vectors: int
+    last_indexed: datetime | None
+    sources: list[SourceStatus]
+    failures: list[FileRemark]
+    warnings: list[FileRemark]
+    problems: dict[str, str]
+    """What is wrong, by the name of the part."""
+
+
+def status_of(services: Services) -> Status:
+    progress = services.indexing.progress()
+    owners = services.workspace.registry.projects_by_source()
+    states = {s: progress.sources.get(s.id, SourceProgress()) for s in services.workspace.sources()}
+    latest = max((state.last_indexed or 0 for state in states.values()), default=0)
+    return Status(
+        data_dir=str(services.settings.data_dir),
+        index=services.index.name,
+        model=services.embedder.name,
+        files=sum(state.files for state in states.values()),
+        indexed_files=sum(state.indexed_files for state in states.values()),
+        chunks=sum(state.chunks for state in states.values()),
+        pending=sum(state.pending for state in states.values()),
+        awaiting_vectors=sum(state.awaiting_vectors for state in states.values()),
+        last_indexed=datetime.fromtimestamp(int(latest)).astimezone() if latest else None,
+        sources=[
+            SourceStatus(
+                id=source.id,
+                project=owners[source.id].name if source.id in owners else None,
+                path=source.path,
+                scanned=source.id in progress.sources,
+                files=state.files,
+                pending=state.pending + state.awaiting_vectors,
+                problem=state.problem,
+            )
+            for source, state in states.items()
+        ],
+        failures=[
+            FileRemark(str(s.folder / p), why) for s in states for p, why in states[s].failures.items()
+        ],
+        warnings=[
+            FileRemark(str(s.folder / p), why) for s in states for p, why in states[s].warnings.items()
+        ],
+        problems=problems_of(services),
+    )
+
+
+def problems_of(services: Services) -> dict[str, str]:
+    problems = dict(services.indexing.progress().problems)
+    if problem := services.embedder.state().problem:
+        problems["model"] = problem
+    try:
+        services.index.count(Where(ids=[point_id("probe")]))
+    except IndexUnavailableError as error:
+        problems["index"] = str(error)
+    return problems

@@ -1,0 +1,42 @@
+"""Listening."""
+
+import ipaddress
+import logging
+import socket
+
+import uvicorn
+
+from lorebank_core.errors import InvalidInputError, RefusedError
+from lorebank_core.settings import Settings
+from lorebank_server.http.app import build_app
+from lorebank_server.mcp_server import Offer
+
+log = logging.getLogger(__name__)
+
+
+def bind(settings: Settings) -> socket.socket:
+    host, port = settings.host, settings.port
+    try:
+        family, _, _, _, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
+        if not ipaddress.ip_address(address[0]).is_loopback and not settings.allow_anonymous:
+            raise RefusedError(
+                f"Listening on {host} would open everything to anyone who can reach this machine. "
+                "Keep to 127.0.0.1, or say that you mean it with --allow-anonymous."
+            )
+        listener = socket.create_server((address[0], port), family=family)
+    except OSError as error:
+        raise InvalidInputError(
+            f"Cannot listen on {host}:{port}: {error.strerror}. Choose another --host or --port."
+        ) from error
+    # Connections inherit this; without it each reply waits 40 ms for an acknowledgement.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def serve_http(settings: Settings, offer: Offer, listener: socket.socket) -> None:
+    host = f"[{settings.host}]" if ":" in settings.host else settings.host
+    log.info("Serving MCP at http://%s:%d/mcp", host, listener.getsockname()[1])
+    config = uvicorn.Config(
+        build_app(settings, offer), log_config=None, access_log=False, timeout_graceful_shutdown=1
+    )
+    uvicorn.Server(config).run([listener])

@@ -1,0 +1,113 @@
+"""Tools' arguments: read leniently, and described in the flat schemas that every client accepts."""
+
+import json
+import types
+import typing
+from typing import Any, Self
+
+from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic.fields import FieldInfo
+
+from lorebank_core.errors import InvalidInputError
+
+
+class Arguments(BaseModel):
+    """A field's alias, where it has one, is the name that clients see."""
+
+    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True, defer_build=True)
+
+    @classmethod
+    def parse(cls, given: dict[str, Any]) -> Self:
+        try:
+            return cls.model_validate(given)
+        except ValidationError as error:
+            problems = [
+                f"{'.'.join(map(str, problem['loc']))}: {problem['msg']}".removeprefix(": ")
+                for problem in error.errors()[:5]
+            ]
+            message = "; ".join(problems).replace("Value error, ", "")
+            raise InvalidInputError(f"Wrong arguments. {message}.") from error
+
+    @classmethod
+    def input_schema(cls) -> dict[str, Any]:
+        fields = cls._by_public_name()
+        schema: dict[str, Any] = {
+            "type": "object",
+            "properties": {n: _property(f) for n, f in fields.items()},
+        }
+        if required := [name for name, field in fields.items() if field.is_required()]:
+            schema["required"] = required
+        return schema
+
+    @classmethod
+    def _by_public_name(cls) -> dict[str, FieldInfo]:
+        return {field.alias or name: field for name, field in cls.model_fields.items()}
+
+    @model_validator(mode="before")
+    @classmethod
+    def _tidy(cls, given: Any) -> Any:
+        given = _decoded(given)
+        if not isinstance(given, dict):
+            return given
+        fields = cls._by_public_name()
+        spellings = {_plain(name): name for name in fields}
+        if unknown := [key[:60] for key in given if _plain(key) not in spellings]:
+            known = f"the known ones are {', '.join(fields)}" if fields else "this tool takes none"
+            raise ValueError(f"Unknown argument {', '.join(unknown[:5])}; {known}")
+        named = ((spellings[_plain(key)], value) for key, value in given.items() if value is not None)
+        return {
+            name: _tidied(value, _without_none(fields[name].annotation), commas=name == "tags")
+            for name, value in named
+            if value != "" or fields[name].is_required()
+        }
+
+
+def _plain(name: str) -> str:
+    return name.replace("_", "").replace("-", "").lower()
+
+
+def _decoded(value: Any) -> Any:
+    """Some clients send lists and objects as JSON text."""
+    if isinstance(value, str) and value.lstrip().startswith(("[", "{")):
+        try:
+            return json.loads(value)
+        except (ValueError, RecursionError):
+            return value
+    return value
+
+
+def _tidied(value: Any, kind: Any, *, commas: bool = False) -> Any:
+    if typing.get_origin(kind) is list:
+        items = _decoded(value)
+        if isinstance(items, str) and commas:
+            items = items.split(",")
+        items = items if isinstance(items, list) else [items]
+        return [_tidied(item, typing.get_args(kind)[0]) for item in items if item is not None]
+    if isinstance(value, str) and not value.isascii():
+        # JSON can spell half a character, which nothing could store.
+        return value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    return value
+
+
+def _without_none(kind: Any) -> Any:
+    if typing.get_origin(kind) in (types.UnionType, typing.Union):
+        return next(member for member in typing.get_args(kind) if member is not type(None))
+    return kind
+
+
+def _property(field: FieldInfo) -> dict[str, Any]:
+    schema = _type_schema(_without_none(field.annotation))
+    if field.description:
+        schema["description"] = field.description
+    if not field.is_required() and field.default not in (None, "", []):
+        schema["default"] = field.default
+    return schema
+
+
+def _type_schema(kind: Any) -> dict[str, Any]:
+    if typing.get_origin(kind) is list:
+        return {"type": "array", "items": _type_schema(typing.get_args(kind)[0])}
+    if issubclass(kind, Arguments):
+        nested: dict[str, Any] = kind.input_schema()
+        return nested
+    return {"type": {str: "string", int: "integer", float: "number", bool: "boolean"}[kind]}

@@ -1,0 +1,45 @@
+"""memory-bank-mcp-server's tool."""
+
+from pydantic import Field
+
+from lorebank_core.errors import NotFoundError
+from lorebank_core.files.bank import Bank, find_bank, load_bank
+from lorebank_core.files.names import CORE_FILES
+from lorebank_server.tools.arguments import Arguments
+from lorebank_server.tools.plain_text import defused, one_line
+from lorebank_server.tools.tool import Call, Effect, Reply, tool
+
+_MOST_NAMED_FILES = 40
+
+
+class LoadArguments(Arguments):
+    project_path: str = Field(alias="projectPath", description="The project's absolute path")
+    memory_bank_dir: str = Field("memory-bank", alias="memoryBankDir")
+
+
+@tool(Effect.READS, name="loadMemoryBank")
+def load_memory_bank(call: Call, arguments: LoadArguments) -> Reply:
+    """Load the six core files of a project's Cline memory bank in full. Use when told to read the whole
+    bank; for one question, search instead."""
+    workspace = call.services.workspace
+    bank = load_bank(find_bank(workspace, call.caller, arguments.project_path, arguments.memory_bank_dir))
+    if not bank.files:
+        raise NotFoundError(" ".join(["The bank has no core file to load.", *_notices(bank)]))
+    sections = (
+        f"=== [{file.position}/{len(CORE_FILES)}] MEMORY BANK: {file.name} ===\n\n{defused(file.text)}\n\n"
+        for file in bank.files
+    )
+    return Reply("".join(sections), _notices(bank))
+
+
+def _notices(bank: Bank) -> list[str]:
+    notices = [f"Not loaded: {reason}" for reason in bank.withheld]
+    if bank.missing:
+        notices.append(f"Missing core files: {', '.join(bank.missing)}.")
+    if bank.extra:
+        named = ", ".join(one_line(name) for name in bank.extra[:_MOST_NAMED_FILES])
+        more = (
+            f" and {len(bank.extra) - _MOST_NAMED_FILES} more" if len(bank.extra) > _MOST_NAMED_FILES else ""
+        )
+        notices.append(f"Extra files in the bank, not loaded: {named}{more}.")
+    return notices

@@ -1,0 +1,90 @@
+"""MemoryExchange's tools."""
+
+import re
+
+from pydantic import Field
+
+from lorebank_core.errors import InvalidInputError
+from lorebank_core.files.access import find_file
+from lorebank_core.status import Status, status_of
+from lorebank_server.tools.arguments import Arguments
+from lorebank_server.tools.plain_text import one_line
+from lorebank_server.tools.search_reply import search_reply
+from lorebank_server.tools.tool import Call, Effect, Reply, tool
+
+MOST_HITS = 10
+
+_LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
+_MOST_NAMED_FILES = 20
+_WHY_EMPTY = """
+The index is empty. Likely causes:
+- No folder was given: start Lorebank with DIR or --source-path.
+- The folder has no markdown files, or is not mounted.
+- Its files are personal, excluded or ignored.
+- Indexing has only just begun, or is held up by a problem listed above."""
+
+
+class SearchArguments(Arguments):
+    query: str = Field(description="A question, keywords or an exact identifier")
+    current_file_path: str | None = Field(
+        None, alias="currentFilePath", description="The file being edited; favours its project and domain"
+    )
+    top_k: int = Field(5, alias="topK", description="1 to 10")
+    project: str | None = Field(None, description="Project name, or * for all")
+
+
+@tool(Effect.READS)
+def search_memory_bank(call: Call, arguments: SearchArguments) -> Reply:
+    """Search the team's memory banks by meaning and keyword. Use before answering questions about the
+    codebase, implementing or deciding on architecture."""
+    limit = min(max(arguments.top_k, 1), MOST_HITS)
+    results = call.services.searcher.search(
+        call.caller, arguments.query, limit, arguments.project, arguments.current_file_path
+    )
+    return search_reply(call, results)
+
+
+class FileArguments(Arguments):
+    file_path: str = Field(alias="filePath", description="A hit's Source, or a path within the project")
+    start_line: int | None = Field(None, alias="startLine", ge=1)
+    end_line: int | None = Field(None, alias="endLine", ge=1)
+    project: str | None = None
+
+
+@tool(Effect.READS)
+def get_memory_file(call: Call, arguments: FileArguments) -> Reply:
+    """Read a markdown file of a memory bank, whole or by lines. Use when a search hit needs its context."""
+    text = find_file(call.services.workspace, call.caller, arguments.file_path, arguments.project).read()
+    if arguments.start_line is None and arguments.end_line is None:
+        return Reply(text)
+    lines = _LINE.findall(text)
+    start, end = arguments.start_line or 1, min(arguments.end_line or len(lines), len(lines))
+    if start > end:
+        raise InvalidInputError(f"That range holds no line. The file has lines 1 to {len(lines)}.")
+    return Reply("".join(lines[start - 1 : end]), [f"Lines {start}-{end} of {len(lines)}."])
+
+
+@tool(Effect.READS)
+def get_index_status(call: Call, arguments: Arguments) -> Reply:
+    """Show what is indexed, pending and failed. Use when a search finds less than it should."""
+    status = status_of(call.services)
+    lines = [f"- **{label}:** {one_line(str(value), 1000)}" for label, value in _status_fields(status)]
+    heading = "## Memory Exchange Index Status\n"
+    return Reply("\n".join([heading, *lines, *([] if status.chunks else [_WHY_EMPTY])]))
+
+
+def _status_fields(status: Status) -> list[tuple[str, object]]:
+    latest = status.last_indexed.isoformat(" ") if status.last_indexed else ""
+    return [
+        ("Source path", ", ".join(source.path for source in status.sources) or "(not set)"),
+        ("Provider", "Local"),
+        ("Index name", status.index),
+        ("Indexed chunks", status.chunks),
+        ("Indexed files", status.indexed_files),
+        ("Last indexed", f"{latest[:19]} {latest[19:]}" if latest else "never"),
+        ("Pending files", status.pending + status.awaiting_vectors),
+        ("Failed files", len(status.failures)),
+        *(("Failed", f"{each.path}: {each.reason}") for each in status.failures[:_MOST_NAMED_FILES]),
+        *(("Not served", f"{each.path}: {each.problem}") for each in status.sources if each.problem),
+        *(("Problem", problem) for problem in status.problems.values()),
+    ]

@@ -83,6 +83,9 @@ class Indexer:
             self._inbox.nudged.add((source_id, path))
         self.wake()
 
+    def rescan(self) -> None:
+        self._hear(None)
+
     def step(self) -> float:
         """One round. Returns how long the next can wait."""
         with self._lock:

@@ -53,10 +53,15 @@ def find_bank(workspace: Workspace, caller: Caller, project_path: str, bank_name
             "Name the bank's folder with memoryBankDir."
         )
     real = Path(os.path.realpath(folder))
-    if place and place.source.relative(real) is not None:
-        return Place(place.source, real)
-    if not caller.local or (names.is_personal(real.name)):
-        raise RefusedError(f"The bank of {project_path} is personal or outside the sources.")
+    within = place.source.relative(real) if place else None
+    if any(map(names.is_personal, (*inner.parts, real.name, (within or "").partition("/")[0]))):
+        raise RefusedError("A personal folder is never served.")
+    if place and within is not None:
+        # The original loads any bank, so a local caller gets even one that the source's rules leave out.
+        if not caller.local or walk(place.source, below=f"{within}/" if within else "").files:
+            return Place(place.source, real)
+    elif not caller.local:
+        raise RefusedError(f"The bank of {project_path} is outside the sources.")
     return Place(Source.at(real), real)
 
 

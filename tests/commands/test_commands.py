@@ -1,0 +1,80 @@
+import os
+import shutil
+import subprocess
+
+import pytest
+
+from lorebank_core.errors import InvalidInputError
+from lorebank_core.settings import load_settings
+from tests.support import eventually, write
+from tests.support.processes import run, run_json, running
+
+
+def test_index_then_search_and_status_need_no_folder_and_write_to_none(projects):
+    before = {path: path.stat().st_mtime_ns for path in projects.rglob("*")}
+    assert run_json("status", projects)["pending"] == 12
+    assert "12 of 12 files indexed" in run("index", projects).stdout
+    [hit] = run_json("--fusion", "rrf", "search", "ADR-0007", "--limit", 1)["hits"]
+    assert (hit["project"], hit["section"], hit["start_line"]) == ("shop", "Payments > Idempotency", 1)
+    assert "payments.md:1-6" in run("search", "ADR-0007").stdout
+    assert {path: path.stat().st_mtime_ns for path in projects.rglob("*")} == before
+
+
+def test_index_can_go_on_watching(bank):
+    write(bank, {"a.md": "numbat"})
+    with running("index", bank, "--watch", stdout=subprocess.PIPE) as process:
+        assert any(b"1 of 1 file indexed" in line for line in process.stdout)
+        write(bank, {"b.md": "bilby"})
+        eventually(lambda: run_json("status")["indexed_files"] == 2)
+
+
+def test_projects_are_renamed_and_merged_and_sources_forgotten(projects):
+    run("index", projects)
+    run("project", "rename", "shop", "tea")
+    assert "merge" in run("project", "rename", "weather-cli", "Tea", status=1).stderr
+    run("project", "merge", "weather-cli", "shop")
+    [project] = run_json("project", "list")
+    assert (project["name"], project["aliases"], len(project["sources"])) == (
+        "tea",
+        ["shop", "weather-cli"],
+        2,
+    )
+    shutil.rmtree(projects / "weather-cli")
+    assert "the folder is missing" in run("status").stdout
+    run("source", "forget", projects / "weather-cli")
+    assert [source["path"] for source in run_json("source", "list")] == [str(projects / "shop")]
+
+
+def test_a_copy_of_the_model_works_offline(bank, tmp_path):
+    copy = shutil.copytree(run_json("model", "download")["path"], tmp_path / "copy")
+    offline = {**os.environ, "HF_HUB_OFFLINE": "1", "LOREBANK_MODEL_CACHE": str(tmp_path / "empty")}
+    assert run_json("index", write(bank, {"a.md": "x"}), "--model-path", copy, env=offline)["chunks"] == 1
+    assert "--model-path" in run("index", bank, env=offline, status=1).stderr
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["index"], "nothing to index"),
+        (["index", "/absent/folder"], "missing"),
+        (["search", " "], "blank"),
+        (["status", "--port", "high"], "LOREBANK_PORT"),
+        (["--toolsets", "nonesuch"], "Choose from"),
+        (["source", "forget", "nonesuch"], "source list"),
+    ],
+)
+def test_a_mistake_gets_a_clear_message(arguments, message):
+    done = run(*arguments, status=1)
+    assert message in done.stderr + done.stdout
+
+
+def test_a_flag_beats_a_variable_which_beats_the_file(tmp_path, monkeypatch):
+    write(tmp_path, {"config.toml": 'port = 1\nhost = "file"\nproject = "file"\n'})
+    monkeypatch.setenv("LOREBANK_CONFIG", str(tmp_path / "config.toml"))
+    monkeypatch.setenv("LOREBANK_HOST", "variable")
+    monkeypatch.setenv("LOREBANK_PROJECT", "variable")
+    settings = load_settings({"project": "flag"})
+    assert (settings.port, settings.host, settings.project) == (1, "variable", "flag")
+    write(tmp_path, {"config.toml": "prot = 1"})
+    with pytest.raises(InvalidInputError, match="prot"):
+        load_settings({})

@@ -1,0 +1,65 @@
+import os
+import shutil
+from contextlib import closing
+
+import hypothesis
+import pytest
+
+from lorebank_core.embedding.minilm import DIMENSIONS, MiniLM
+from lorebank_core.index.edge.client import EdgeIndex
+from lorebank_core.settings import Settings
+from tests.support import ROOT, SHARED_DATA
+
+hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+hypothesis.settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _no_settings_of_the_developer(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        for name in list(os.environ):
+            if name.startswith("LOREBANK_") and name != "LOREBANK_MODEL_CACHE":
+                patch.delenv(name)
+        home = tmp_path_factory.mktemp("settings")
+        patch.setenv("LOREBANK_CONFIG", str(home / "config.toml"))
+        patch.setenv("LOREBANK_DATA_DIR", str(home / "data"))
+        patch.chdir(home)
+        yield
+
+
+@pytest.fixture(autouse=True)
+def data_dir(tmp_path, monkeypatch):
+    monkeypatch.setenv("LOREBANK_DATA_DIR", str(tmp_path / "data"))
+    return tmp_path / "data"
+
+
+@pytest.fixture(scope="session")
+def model():
+    embedder = MiniLM(Settings().model_cache)
+    embedder.load()
+    return embedder
+
+
+@pytest.fixture
+def projects(tmp_path):
+    return shutil.copytree(ROOT / "examples", tmp_path / "projects")
+
+
+@pytest.fixture
+def bank(tmp_path):
+    folder = tmp_path / "notes" / "memory-bank"
+    folder.mkdir(parents=True)
+    return folder
+
+
+@pytest.fixture
+def edge_index(data_dir):
+    with closing(EdgeIndex(data_dir, "test", DIMENSIONS)) as index:
+        yield index
+
+
+@pytest.fixture
+def shared_data():
+    if not SHARED_DATA.is_dir():
+        pytest.skip("the outside data sets are absent; set BENCHMARK_DATA to their folder")
+    return SHARED_DATA

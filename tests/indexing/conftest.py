@@ -1,0 +1,13 @@
+import pytest
+
+from tests.support.rig import Rig
+
+
+@pytest.fixture(params=["edge"])
+def index(request):
+    return request.getfixturevalue(f"{request.param}_index")
+
+
+@pytest.fixture
+def rig(bank, index, model):
+    return Rig(bank, index, model)

@@ -1,0 +1,70 @@
+import socket
+import stat
+from contextlib import closing
+
+import pytest
+
+from lorebank_core.errors import IndexUnavailableError
+from lorebank_core.index.edge import endpoint
+from lorebank_core.index.edge.client import EdgeIndex
+from lorebank_core.index.seam import Point, Upsert, Where, point_id
+from tests.support import eventually, write
+from tests.support.processes import processes_with
+
+ONE_POINT = [Upsert([Point(point_id(1), {"scope": "a"})])]
+
+
+def opened(folder):
+    return closing(EdgeIndex(folder, "test", 4))
+
+
+@pytest.mark.parametrize("blow", ["kill", "suspend"])
+def test_the_next_call_succeeds_whatever_befalls_the_host(edge_index, data_dir, blow):
+    edge_index.apply(ONE_POINT)
+    [host] = processes_with("edge.host", data_dir)
+    getattr(host, blow)()
+    assert edge_index.count(Where()) == 1
+
+
+def test_the_host_is_private_and_ends_with_its_last_client(data_dir):
+    deep = data_dir / ("long" * 40)
+    with opened(deep) as second:
+        with opened(deep) as first:
+            first.apply(ONE_POINT)
+            assert second.count(Where()) == 1
+        assert stat.S_IMODE((deep / "index/test/socket").stat().st_mode) & 0o077 == 0
+        assert second.count(Where()) == 1
+    eventually(lambda: not processes_with("edge.host", data_dir))
+
+
+def test_a_lease_has_one_holder_until_it_leaves(data_dir):
+    with opened(data_dir) as second:
+        with opened(data_dir) as first:
+            assert first.hold(["a"]) == {"a"}
+            assert second.hold(["a", "b"]) == {"b"}
+        eventually(lambda: second.hold(["a"]) == {"a"})
+
+
+def test_a_damaged_index_starts_afresh(data_dir):
+    with opened(data_dir) as index:
+        index.apply(ONE_POINT)
+    for path in (data_dir / "index/test/shard").rglob("*.json"):
+        path.write_text("damaged")
+    with opened(data_dir) as index:
+        assert index.count(Where()) == 0
+
+
+def test_an_index_that_cannot_start_says_why(data_dir):
+    with (
+        opened(write(data_dir, {"index": "a file"})) as index,
+        pytest.raises(IndexUnavailableError, match="directory"),
+    ):
+        index.count(Where())
+
+
+def test_without_unix_sockets_it_is_loopback_behind_a_secret(tmp_path, monkeypatch):
+    monkeypatch.delattr(socket, "AF_UNIX")
+    listener, secret = endpoint.listen(tmp_path)
+    connection, shown = endpoint.connect(tmp_path, 5)
+    with listener, connection:
+        assert (connection.getpeername()[0], shown, len(secret)) == ("127.0.0.1", secret, 32)

@@ -1,0 +1,58 @@
+"""What every queue behind the Queue seam must do."""
+
+import threading
+
+import pytest
+
+from lorebank_core.jobs import Job, Lane
+from lorebank_core.projects.sources import Source
+from lorebank_worker.thread_queue import ThreadQueue
+from tests.support import eventually
+
+
+@pytest.fixture(params=["threads"])
+def queue_and_drain(request):
+    """A queue, and a function that works through it and returns the jobs that it got."""
+    return request.getfixturevalue(f"{request.param}_queue")
+
+
+@pytest.fixture
+def threads_queue():
+    done = []
+    queue = ThreadQueue(done.append)
+
+    def drain():
+        queue.start(lambda: None)
+        eventually(lambda: not queue.outstanding())
+        return done
+
+    yield queue, drain
+    queue.stop()
+
+
+def test_a_job_is_outstanding_until_done_and_arrives_whole(queue_and_drain, bank):
+    queue, drain = queue_and_drain
+    job = Job(Source.at(bank, ("*.tmp",)), "odd: 🐘 name.md", Lane.VECTORS, force=True)
+    queue.submit(job)
+    queue.submit(job)
+    assert queue.outstanding() == {job.key}
+    assert drain() == [job]
+    assert queue.outstanding() == set()
+
+
+def test_a_waiting_job_moves_only_to_a_more_urgent_lane(queue_and_drain, bank):
+    queue, drain = queue_and_drain
+    for lane in (Lane.VECTORS, Lane.FRESH, Lane.KEYWORDS):
+        queue.submit(Job(Source.at(bank), "a.md", lane))
+    assert [job.lane for job in drain()] == [Lane.FRESH]
+
+
+def test_a_fresh_edit_does_not_wait_for_busy_threads(bank):
+    release, fresh_done = threading.Event(), threading.Event()
+    queue = ThreadQueue(lambda job: fresh_done.set() if job.lane is Lane.FRESH else release.wait())
+    queue.start(lambda: None)
+    for number, lane in enumerate([Lane.VECTORS] * 10 + [Lane.FRESH]):
+        queue.submit(Job(Source.at(bank), f"{number}.md", lane))
+    assert fresh_done.wait(30)
+    release.set()
+    queue.stop()

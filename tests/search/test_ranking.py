@@ -1,0 +1,63 @@
+import pytest
+
+from lorebank_core.index.seam import Candidate, Candidates
+from lorebank_core.search.analyser import passage_terms, query_terms
+from lorebank_core.search.excerpt import excerpt, fair_lengths
+from lorebank_core.search.ranking import COVERAGE_WEIGHT, rank, spread
+
+
+def pool(*found):
+    return Candidates([Candidate(id_, {}, cosine, terms) for id_, cosine, terms in found], 100, {1: 5, 2: 5})
+
+
+def scores(ranked):
+    return {item.candidate.id: pytest.approx(item.score) for item in ranked}
+
+
+def test_the_blend_adds_keyword_coverage_to_the_cosine():
+    ranked = rank(pool(("a", 0.5, {}), ("b", 0.4, {1: 1.0}), ("c", 0.2, {1: 1.0, 2: 1.0})), "blend")
+    assert scores(ranked) == {"a": 0.5, "b": 0.4 + COVERAGE_WEIGHT / 2, "c": 0.2 + COVERAGE_WEIGHT}
+
+
+def test_rrf_is_the_originals_with_ranks_from_zero():
+    ranked = rank(pool(("a", 0.5, {}), ("b", 0.4, {1: 1.0})), "rrf")
+    assert scores(ranked) == {"a": 1 / 60, "b": 1 / 61 + 1 / 60}
+
+
+def test_a_passage_without_its_vector_still_competes():
+    assert (
+        rank(pool(("old", 0.6, {1: 1.0}), ("new", None, {1: 1.0, 2: 1.0})), "blend")[0].candidate.id == "new"
+    )
+
+
+def test_one_file_gives_way_to_good_hits_of_others_but_not_to_weak_ones():
+    ranked = rank(pool(*((f"a{n}", 0.95, {}) for n in range(4)), ("b0", 0.45, {}), ("c0", 0.1, {})), "blend")
+    order = [item.candidate.id for item in spread(ranked, lambda item: item.candidate.id[0])]
+    assert order == ["a0", "a1", "b0", "a2", "a3", "c0"]
+
+
+@pytest.mark.parametrize(
+    ("text", "query"),
+    [
+        ("We are caching responses", "cached response"),
+        ("call loadUserConfig first", "user config"),
+        ("in src/db/pool.ts.", "pool.ts"),
+        ("port 8080", "8080"),
+        ("数据库连接池配置", "连接池"),
+        ("Le café", "cafe"),
+        ("настройки сервера", "настройка"),
+        ("written in C++", "c++"),
+    ],
+)
+def test_a_query_meets_the_text(text, query):
+    assert set() != set(query_terms(query)) <= passage_terms(text).keys()
+
+
+def test_an_excerpt_shows_the_match():
+    short = excerpt("filler " * 300 + "the needle is here " + "filler " * 300, query_terms("needles"), 200)
+    assert "the needle is here" in short
+    assert len(short) <= 200
+
+
+def test_short_texts_stay_whole_when_a_budget_is_shared():
+    assert fair_lengths([1000, 10, 1000], 210) == [100, 10, 100]

@@ -1,0 +1,57 @@
+import json
+import re
+
+import pytest
+
+from lorebank_core.errors import InvalidInputError
+from lorebank_server.tools.arguments import Arguments
+from lorebank_server.tools.toolsets import TOOLSETS, select_tools
+
+
+def listed(*toolsets, read_only=False, debug=False):
+    tools = select_tools(toolsets, read_only=read_only, debug=debug).values()
+    return [tool.listing().model_dump(by_alias=True, exclude_none=True) for tool in tools]
+
+
+@pytest.mark.parametrize("tool", listed(*TOOLSETS, debug=True), ids=lambda tool: tool["name"])
+def test_every_tool_suits_the_strictest_client(tool):
+    schema = json.dumps(tool["inputSchema"])
+    assert not re.search(r'"(\$ref|\$defs|anyOf|oneOf|allOf)"', schema)
+    assert schema.count('"array"') == schema.count('"items"')
+    assert "readOnlyHint" in tool["annotations"]
+    assert re.search(r"\b(Use|Call)\b", tool["description"])
+
+
+def test_toolsets_add_up_and_an_unknown_one_lists_the_choices():
+    names = [tool["name"] for tool in listed("memory-bank", "memory-exchange")]
+    assert names == ["loadMemoryBank", "search_memory_bank", "get_memory_file"]
+    with pytest.raises(InvalidInputError, match="memory-exchange"):
+        listed("nonesuch")
+
+
+class Part(Arguments):
+    name: str
+
+
+class Sample(Arguments):
+    content: str = ""
+    tags: list[str] = []  # noqa: RUF012
+    ttl_days: int = 7
+    parts: list[Part] | None = None
+
+
+@pytest.mark.parametrize(
+    ("given", "expected"),
+    [
+        ({"tags": '["a","b"]'}, {"tags": ["a", "b"]}),
+        ({"tags": "a,b"}, {"tags": ["a", "b"]}),
+        ({"tags": "", "ttlDays": None}, {}),
+        ({"ttlDays": "3"}, {"ttl_days": 3}),
+        ({"content": '{"k": "v"}'}, {"content": '{"k": "v"}'}),
+        ({"content": "half \ud83d"}, {"content": "half \ufffd"}),
+        ({"parts": '[{"name": 1}]'}, {"parts": [{"name": "1"}]}),
+        ({"parts": {"name": "alone"}}, {"parts": [{"name": "alone"}]}),
+    ],
+)
+def test_arguments_are_read_leniently(given, expected):
+    assert Sample.parse(given).model_dump(exclude_defaults=True) == expected

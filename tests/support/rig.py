@@ -1,0 +1,90 @@
+"""The indexer and the worker on a real index, driven one step at a time."""
+
+from collections import Counter
+
+from lorebank_core.files.reading import read_text
+from lorebank_core.files.walk import walk
+from lorebank_core.index.files import source_scope
+from lorebank_core.index.seam import Where
+from lorebank_core.markdown.chunker import chunk_markdown
+from lorebank_core.projects.source_set import SourceSet
+from lorebank_core.projects.sources import Source
+from lorebank_core.settings import Settings
+from lorebank_indexer.indexer import Indexer
+from lorebank_worker.file_job import FileWorker
+
+
+class CountingEmbedder:
+    """The real model, with a note of what it embedded."""
+
+    def __init__(self, model):
+        self._model = model
+        self.embedded = []
+        self.before_embedding = lambda: None
+
+    def __getattr__(self, name):
+        return getattr(self._model, name)
+
+    def embed_passages(self, texts):
+        self.before_embedding()
+        self.embedded += texts
+        return self._model.embed_passages(texts)
+
+
+class ManualQueue:
+    """A stand-in for the queue, whose jobs run only when the test says so."""
+
+    def __init__(self):
+        self.jobs = {}
+
+    def submit(self, job):
+        self.jobs[job.key] = job
+
+    def outstanding(self):
+        return set(self.jobs)
+
+
+class Rig:
+    def __init__(self, folder, index, model):
+        self.source = Source.at(folder)
+        self.index = index
+        self.embedder = CountingEmbedder(model)
+        self.worker = FileWorker(index, self.embedder)
+        self.restart()
+
+    def restart(self, force=False):
+        self.queue = ManualQueue()
+        sources = SourceSet(lambda: [self.source])
+        self.indexer = Indexer(Settings(watch=False), sources, self.index, self.queue, force=force)
+
+    @property
+    def progress(self):
+        return self.indexer.progress().sources[self.source.id]
+
+    def work(self):
+        while self.queue.jobs:
+            self.worker.work(self.queue.jobs.pop(next(iter(self.queue.jobs))))
+
+    def settle(self):
+        self.indexer.rescan()
+        for _ in range(20):
+            self.indexer.step()
+            if not self.queue.jobs:
+                return self.progress
+            self.work()
+        raise AssertionError("the indexer keeps finding work")
+
+
+def stored_passages(index, source):
+    points = index.scan(Where(any_of={"scope": [source_scope(source.id)]}), dense=True)
+    return Counter(
+        (p.payload["path"], p.payload["start_line"], p.payload["text"], bool(p.dense)) for p in points
+    )
+
+
+def expected_passages(source, model):
+    return Counter(
+        (path, chunk.start_line, chunk.text, True)
+        for path in walk(source).files
+        for chunk in chunk_markdown(read_text(source.folder / path), model.window()).chunks
+    )

@@ -18,7 +18,7 @@ lint: $(READY) ## Style, types and the import contract
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/lint-imports
+	$(BIN)/lint-imports --no-logo
 
 docs: $(READY) ## Rewrite the generated reference pages and the tool snapshots
 	UPDATE_GENERATED=1 $(BIN)/pytest -q tests/test_generated.py

@@ -1,5 +1,6 @@
 """The `lorebank` command."""
 
+import io
 import os
 import sys
 from typing import NoReturn
@@ -48,7 +49,17 @@ for _command in (
     lorebank.add_command(_command)
 
 
+def _use_utf8() -> None:
+    """Under an ASCII locale, no name or query with an accent could be read. Starts again in UTF-8 mode."""
+    if sys.getfilesystemencoding() == "ascii" and os.environ.get("PYTHONUTF8") != "1":
+        os.execve(sys.executable, sys.orig_argv, {**os.environ, "PYTHONUTF8": "1"})
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+
+
 def main() -> NoReturn:
+    _use_utf8()
     status = 0
     try:
         lorebank()

@@ -78,3 +78,10 @@ def test_a_flag_beats_a_variable_which_beats_the_file(tmp_path, monkeypatch):
     write(tmp_path, {"config.toml": "prot = 1"})
     with pytest.raises(InvalidInputError, match="prot"):
         load_settings({})
+
+
+def test_accents_work_under_an_ascii_locale(bank):
+    write(bank, {"café.md": "# Café\n\nThe crème brûlée is made on Fridays.\n"})
+    ascii_locale = {**os.environ, "LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0"}
+    [hit] = run_json("search", "crème brûlée", bank, env=ascii_locale)["hits"]
+    assert hit["source"].endswith("café.md")

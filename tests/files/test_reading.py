@@ -36,3 +36,9 @@ def test_an_edit_that_keeps_size_and_time_is_seen(tmp_path):
         os.utime(path, (1, 1))
         seen.add(digests.digest(str(path)))
     assert len(seen) == 2
+
+
+def test_stray_zero_bytes_in_a_text_are_read_as_spaces_with_a_warning():
+    decoded = decode(b"# Deploys\n\nWe deploy on Tuesdays,\0\0\0never on Fridays.\n")
+    assert "Tuesdays, never" in decoded.text
+    assert "zero bytes" in decoded.warning

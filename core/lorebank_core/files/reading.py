@@ -3,6 +3,7 @@
 import codecs
 import hashlib
 import os
+import re
 import stat
 import time
 from dataclasses import dataclass
@@ -20,6 +21,7 @@ _MARKS = (
     (codecs.BOM_UTF16_BE, "utf-16"),
     (codecs.BOM_UTF8, "utf-8-sig"),
 )
+_NOT_TEXT = re.compile("[\x01-\x06\ufffd]")
 _LEGACY_ENCODINGS = ["cp1252", "cp1251", "cp932", "gb18030", "cp949", "big5"]
 
 # File systems round their timestamps, by up to two seconds.
@@ -82,6 +84,10 @@ def _decode_with_nuls(data: bytes) -> Decoded:
         text = data.decode("utf-16-be" if even > odd else "utf-16-le", errors="replace")
         if "\ufffd" not in text and "\0" not in text:
             return Decoded(text)
+    # A crash can leave a run of zero bytes in a text, and a pasted terminal log a stray one.
+    text = re.sub(rb"\0+", b" ", data).decode("utf-8", errors="replace")
+    if len(re.findall(rb"\0+", data)) * 20 < len(text) and not _NOT_TEXT.search(text):
+        return Decoded(text, "it holds zero bytes, which were read as spaces")
     raise UnreadableFileError("binary data, not text")
 
 

@@ -26,6 +26,8 @@ class Query:
             raise InvalidInputError("The query is blank. Say what to look for.")
         if len(text) > MAX_QUERY_CHARACTERS:
             raise InvalidInputError(f"The query is over {MAX_QUERY_CHARACTERS:,} characters. Shorten it.")
+        # An argument that is not UTF-8 arrives with half characters, which the tokenizer refuses.
+        text = text.encode(errors="replace").decode()
         terms = query_terms(text)[:_MOST_TERMS]
         try:
             return cls(text, terms, embedder.embed_query(text))

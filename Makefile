@@ -3,7 +3,7 @@ VENV := .venv
 BIN := $(VENV)/bin
 READY := $(VENV)/.ready
 
-.PHONY: demo test lint docs lock
+.PHONY: demo test lint docs lock stack-up stack-down test-stack
 
 demo: $(READY) ## Index the example banks and search them
 	$(BIN)/lorebank model download
@@ -12,7 +12,17 @@ demo: $(READY) ## Index the example banks and search them
 
 test: $(READY) ## Run the tests; ARGS goes to pytest
 	$(BIN)/lorebank model download
-	$(BIN)/pytest -n 2 $(ARGS)
+	tests/support/find-redis.sh $(BIN)
+	$(BIN)/pytest -n 2 -m "not docker" $(ARGS)
+
+stack-up: ## Build the image and bring docker-compose.yml up, healthy
+	deploy/stack.sh up $(ARGS)
+
+stack-down: ## Remove the stack; its volumes stay unless ARGS=--volumes
+	deploy/stack.sh down $(ARGS)
+
+test-stack: $(READY) ## Test the image and a stack of its own, faults included
+	$(BIN)/pytest -n 2 --dist loadfile -m docker $(ARGS)
 
 lint: $(READY) ## Style, types and the import contract
 	$(BIN)/ruff check .

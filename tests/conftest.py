@@ -10,6 +10,8 @@ from lorebank_core.index.edge.client import EdgeIndex
 from lorebank_core.settings import Settings
 from tests.support import ROOT, SHARED_DATA
 
+pytest_plugins = ["tests.support.servers"]
+
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis.settings.load_profile("seeded")
 
@@ -18,7 +20,7 @@ hypothesis.settings.load_profile("seeded")
 def _no_settings_of_the_developer(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         for name in list(os.environ):
-            if name.startswith("LOREBANK_") and name != "LOREBANK_MODEL_CACHE":
+            if name.startswith("LOREBANK_") and not name.endswith(("_MODEL_CACHE", "_IMAGE")):
                 patch.delenv(name)
         home = tmp_path_factory.mktemp("settings")
         patch.setenv("LOREBANK_CONFIG", str(home / "config.toml"))

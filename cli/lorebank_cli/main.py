@@ -7,7 +7,7 @@ from typing import NoReturn
 
 import click
 
-from lorebank_cli.commands import indexing, model, projects, searching, serving
+from lorebank_cli.commands import indexing, model, projects, searching, serving, stack
 from lorebank_cli.options import takes_value
 from lorebank_cli.output import say
 from lorebank_core import __version__
@@ -42,6 +42,8 @@ for _command in (
     indexing.index,
     indexing.status,
     searching.search,
+    stack.indexer,
+    stack.worker,
     model.model,
     projects.project,
     projects.source,

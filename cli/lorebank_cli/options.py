@@ -17,6 +17,9 @@ MODEL_FLAGS = ("model_path", "model_cache")
 WATCH_FLAGS = ("watch", "poll", "rescan_seconds")
 TOOL_FLAGS = ("toolsets", "read_only", "project", "host_root", "fusion")
 
+QDRANT_FLAGS = ("qdrant_url", "qdrant_api_key", "qdrant_timeout", "qdrant_shards", "qdrant_replicas")
+STACK_FLAGS = ("qdrant_url", "qdrant_api_key", "redis_url", "namespace")
+
 _ALWAYS_SHOWN = ("data_dir", "debug")
 
 Command = Callable[..., None]
@@ -65,7 +68,9 @@ def _option(name: str, field: FieldInfo, *, hidden: bool) -> Callable[[Command],
     if typing.get_origin(kind) is typing.Literal:
         details["type"] = click.Choice(typing.get_args(kind))
     else:
-        details["metavar"] = "N" if kind in (int, float) else "PATH" if "Path" in str(kind) else "TEXT"
+        details["metavar"] = (
+            "N" if kind in (int, float, int | None) else "PATH" if "Path" in str(kind) else "TEXT"
+        )
     if field.default_factory is None and field.default:
         default = ",".join(field.default) if isinstance(field.default, list) else field.default
         details["help"] += f" Default: {default}."

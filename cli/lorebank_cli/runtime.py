@@ -1,14 +1,17 @@
 """The services of a long-running server: opened late, and opened again if that failed."""
 
 import logging
+import os
 import signal
 import sys
 import threading
 import time
+from collections.abc import Callable
 from contextlib import ExitStack
 
 from lorebank_cli.wiring import load_in_background, open_services
 from lorebank_core import __version__
+from lorebank_core.container import TRANSIENT_WARNING, is_transient
 from lorebank_core.errors import LorebankError, UnavailableError
 from lorebank_core.services import Services
 from lorebank_core.settings import Settings
@@ -19,8 +22,9 @@ _FIRST_SCAN_SECONDS = 60
 
 
 class Runtime:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, *, leads_stack: bool = False) -> None:
         self._settings = settings
+        self._leads_stack = leads_stack
         self._lock = threading.Lock()
         self._stack = ExitStack()
         self._services: Services | None = None
@@ -31,7 +35,8 @@ class Runtime:
             if self._closed:
                 raise UnavailableError("Lorebank is shutting down.")
             if self._services is None:
-                self._services = self._stack.enter_context(open_services(self._settings))
+                opening = open_services(self._settings, leads_stack=self._leads_stack)
+                self._services = self._stack.enter_context(opening)
                 load_in_background(self._services.embedder)
             return self._services
 
@@ -47,6 +52,8 @@ class Runtime:
         settings = self._settings
         mode = "off" if not settings.watch else "polling" if settings.poll else "on"
         log.info("Lorebank %s; data in %s; watching %s", __version__, settings.data_dir, mode)
+        if is_transient(settings.data_dir):
+            log.warning("%s", TRANSIENT_WARNING)
         try:
             services = self.services()
         except LorebankError as error:
@@ -74,3 +81,14 @@ class Runtime:
 def end_on_sigterm() -> None:
     """By default SIGTERM skips all clean-up, and as a container's first process it is ignored."""
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+
+
+def end_at_once_on_signal(clean_up: Callable[[], None]) -> None:
+    """For a main thread that an exception would not get out of."""
+
+    def end(*_: object) -> None:
+        clean_up()
+        os._exit(0)
+
+    signal.signal(signal.SIGTERM, end)
+    signal.signal(signal.SIGINT, end)

@@ -5,11 +5,14 @@ import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 
+from lorebank_core.background import Repeater
 from lorebank_core.embedding.embedder import Embedder
 from lorebank_core.embedding.minilm import MiniLM
 from lorebank_core.errors import ModelUnavailableError
 from lorebank_core.index.edge.client import EdgeIndex
 from lorebank_core.index.naming import index_name
+from lorebank_core.index.seam import Index
+from lorebank_core.progress import Indexing
 from lorebank_core.projects.registry import Registry
 from lorebank_core.projects.source_set import SourceSet
 from lorebank_core.projects.workspace import Workspace
@@ -32,33 +35,62 @@ def open_embedder(settings: Settings) -> Embedder:
     return MiniLM(settings.model_cache, settings.model_path)
 
 
-def open_index(settings: Settings, database: Database) -> closing[EdgeIndex]:
-    embedder = open_embedder(settings)
-    name = index_name(database.meta("store_id") or "", embedder.name)
-    return closing(EdgeIndex(settings.data_dir, name, embedder.dimensions))
+@contextmanager
+def open_index(settings: Settings, database: Database) -> Iterator[Index]:
+    with ExitStack() as stack:
+        yield _index(settings, database, stack, None)
 
 
 @contextmanager
 def open_services(
-    settings: Settings, *, known_sources: bool = False, look_only: bool = False, force: bool = False
+    settings: Settings,
+    *,
+    known_sources: bool = False,
+    look_only: bool = False,
+    force: bool = False,
+    leads_stack: bool = False,
 ) -> Iterator[Services]:
-    """With `known_sources`, no folder in the settings means those that the store knows and that are here."""
+    """With `known_sources`, no folder in the settings means those that the store knows and that are here.
+    With `leads_stack`, the stack's indexer and workers are pointed at this store's index."""
     with ExitStack() as stack:
         database = stack.enter_context(open_database(settings))
         registry = Registry(database)
         sources = _sources(settings, registry, known_sources)
         workspace = Workspace(settings, registry, sources)
         embedder = open_embedder(settings)
-        index = stack.enter_context(open_index(settings, database))
-        queue = None if look_only else ThreadQueue(FileWorker(index, embedder).work)
-        indexer = Indexer(settings, sources, index, queue, index, force=force)
-        if queue:
-            queue.start(on_done=indexer.wake)
-            stack.callback(queue.stop)
-        indexer.start()
-        stack.callback(indexer.stop)
-        searcher = Searcher(workspace, index, embedder, indexer, settings.fusion)
-        yield Services(settings, database, workspace, index, embedder, indexer, searcher)
+        upkeep: dict[str, Repeater] = {}
+        index = _index(settings, database, stack, upkeep if leads_stack and settings.redis_url else None)
+        indexing: Indexing
+        if settings.redis_url:
+            from lorebank_cli.stack_wiring import follow_indexer
+
+            indexing = follow_indexer(settings, sources, stack)
+        else:
+            queue = None if look_only else ThreadQueue(FileWorker(index, embedder).work)
+            leases = index if isinstance(index, EdgeIndex) else None
+            indexing = indexer = Indexer(settings, sources, index, queue, leases, force=force)
+            if queue:
+                queue.start(on_done=indexer.wake)
+                stack.callback(queue.stop)
+            indexer.start()
+            stack.callback(indexer.stop)
+        for loop in upkeep.values():
+            loop.start()
+            stack.callback(loop.stop)
+        searcher = Searcher(workspace, index, embedder, indexing, settings.fusion)
+        yield Services(settings, database, workspace, index, embedder, indexing, searcher, upkeep)
+
+
+def _index(
+    settings: Settings, database: Database, stack: ExitStack, upkeep: dict[str, Repeater] | None
+) -> Index:
+    embedder = open_embedder(settings)
+    name = index_name(database.meta("store_id") or "", embedder.name)
+    if not settings.qdrant_url:
+        return stack.enter_context(closing(EdgeIndex(settings.data_dir, name, embedder.dimensions)))
+    from lorebank_cli.stack_wiring import own_index
+
+    return stack.enter_context(closing(own_index(settings, name, embedder.dimensions, upkeep)))
 
 
 def load_in_background(embedder: Embedder) -> None:

@@ -35,3 +35,7 @@ class ModelUnavailableError(UnavailableError):
 
 class StoreUnavailableError(UnavailableError):
     """The database cannot be opened or written."""
+
+
+class QueueUnavailableError(UnavailableError):
+    """Redis does not answer."""

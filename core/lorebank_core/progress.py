@@ -39,3 +39,6 @@ class Indexing(Protocol):
 
     def nudge(self, source_id: str, path: str) -> None:
         """Asks for a look at a file whose passages seem out of date."""
+
+    def rescan(self) -> None:
+        """Asks for a comparison of everything."""

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from lorebank_core.background import Repeater
 from lorebank_core.embedding.embedder import Embedder
 from lorebank_core.index.seam import Index
 from lorebank_core.progress import Indexing
@@ -20,3 +21,5 @@ class Services:
     embedder: Embedder
     indexing: Indexing
     searcher: Searcher
+    upkeep: dict[str, Repeater]
+    """Other work in the background, by the name of the part that is down while it fails."""

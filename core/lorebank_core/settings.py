@@ -6,11 +6,13 @@ import re
 import tomllib
 from pathlib import Path
 from typing import Annotated, Any, Literal
+from urllib.parse import urlsplit
 
 import platformdirs
-from pydantic import AfterValidator, BeforeValidator, Field, ValidationError
+from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, EnvSettingsSource, NoDecode, SettingsConfigDict
 
+from lorebank_core.container import usable
 from lorebank_core.errors import InvalidInputError
 
 ENV_PREFIX = "LOREBANK_"
@@ -34,6 +36,28 @@ def _absolute(path: Path) -> Path:
     return Path(os.path.abspath(os.path.expanduser(path)))
 
 
+def _address(*schemes: str) -> AfterValidator:
+    def check(url: str) -> str:
+        try:
+            parts = urlsplit(url)
+            is_whole = parts.scheme == "unix" or (parts.hostname and parts.port != 0)
+        except ValueError:
+            is_whole = False
+        if not is_whole or parts.scheme not in schemes:
+            raise ValueError(f"must be an address such as {schemes[0]}://HOST:PORT")
+        return url.rstrip("/")
+
+    return AfterValidator(check)
+
+
+def without_secrets(url: str) -> str:
+    """An address as it may be shown."""
+    parts = urlsplit(url)
+    return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
+
+
+WebAddress = Annotated[str, _address("http", "https")]
+RedisAddress = Annotated[str, _address("redis", "rediss", "unix")]
 AbsolutePath = Annotated[Path, AfterValidator(_absolute)]
 Paths = Annotated[list[AbsolutePath], NoDecode, BeforeValidator(_listed)]
 Texts = Annotated[list[str], NoDecode, BeforeValidator(_listed)]
@@ -79,6 +103,22 @@ class Settings(BaseSettings):
         [], description="Names besides localhost by which clients may reach `serve`, separated by commas."
     )
     allow_anonymous: bool = Field(False, description="Let `serve` listen beyond loopback, open to anyone.")
+    qdrant_url: WebAddress | None = Field(None, description="A Qdrant server, instead of the embedded index.")
+    qdrant_api_key: SecretStr | None = Field(None, description="That server's API key.")
+    qdrant_timeout: float = Field(3, gt=0, description="Seconds that a search or write waits for Qdrant.")
+    qdrant_shards: int | None = Field(None, ge=1, description="Shards of a new collection, on a cluster.")
+    qdrant_replicas: int | None = Field(None, ge=1, description="Copies of each shard of a new collection.")
+    redis_url: RedisAddress | None = Field(
+        None, description="A Redis server. With it, files are left to `indexer` and `worker`."
+    )
+    namespace: str = Field(
+        "lorebank",
+        pattern=r"^[A-Za-z0-9_-]{1,60}$",
+        description="The stack's alias in Qdrant and key prefix in Redis, where stacks share them.",
+    )
+    health_file: AbsolutePath | None = Field(
+        None, description="A file that `indexer` and `worker` touch for as long as they reach Redis."
+    )
     debug: bool = Field(False, description="Log more, and offer `get_index_status`.")
 
 
@@ -103,13 +143,22 @@ def _read_config(path: Path) -> dict[str, Any]:
 
 
 def load_settings(flags: dict[str, Any]) -> Settings:
+    settings = _merged(flags)
+    if settings.redis_url and not settings.qdrant_url:
+        raise InvalidInputError(
+            "--redis-url needs --qdrant-url (LOREBANK_QDRANT_URL): workers cannot reach the embedded index."
+        )
+    return settings.model_copy(update={"data_dir": usable(settings.data_dir)})
+
+
+def _merged(flags: dict[str, Any]) -> Settings:
     try:
         return Settings(**{**_read_config(config_path()), **EnvSettingsSource(Settings)(), **flags})
     except ValidationError as error:
         # The offending value is left out: it may be a key.
         problems = [
-            f"--{name.replace('_', '-')} ({ENV_PREFIX}{name.upper()}): {problem['msg']}"
+            f"--{name.replace('_', '-')} ({ENV_PREFIX}{name.upper()}): {reason}"
             for problem in error.errors()
-            for name in [str(problem["loc"][0])]
+            for name, reason in [(str(problem["loc"][0]), problem["msg"].removeprefix("Value error, "))]
         ]
         raise InvalidInputError(f"Wrong setting {'; '.join(problems)}.") from error

@@ -5,8 +5,10 @@ from datetime import datetime
 from msgspec import Struct
 
 from lorebank_core.errors import IndexUnavailableError
-from lorebank_core.index.seam import Where, point_id
+from lorebank_core.index.files import source_scope
+from lorebank_core.index.seam import Where
 from lorebank_core.progress import SourceProgress
+from lorebank_core.search.backlog import Backlog
 from lorebank_core.services import Services
 
 
@@ -81,10 +83,14 @@ def status_of(services: Services) -> Status:
 
 def problems_of(services: Services) -> dict[str, str]:
     problems = dict(services.indexing.progress().problems)
+    problems |= {part: loop.failure for part, loop in services.upkeep.items() if loop.failure}
     if problem := services.embedder.state().problem:
         problems["model"] = problem
     try:
-        services.index.count(Where(ids=[point_id("probe")]))
+        sources = services.workspace.sources()
+        passages = services.index.count(Where(any_of={"scope": [source_scope(s.id) for s in sources]}))
+        for loss in Backlog(services.indexing).loss(sources, passages):
+            problems["index"] = loss
     except IndexUnavailableError as error:
         problems["index"] = str(error)
     return problems

@@ -3,7 +3,7 @@ import pytest
 from tests.support.rig import Rig
 
 
-@pytest.fixture(params=["edge"])
+@pytest.fixture(params=["edge", "qdrant"])
 def index(request):
     return request.getfixturevalue(f"{request.param}_index")
 

@@ -6,11 +6,13 @@ import pytest
 
 from lorebank_core.jobs import Job, Lane
 from lorebank_core.projects.sources import Source
+from lorebank_indexer.redis_queue import RedisQueue
 from lorebank_worker.thread_queue import ThreadQueue
 from tests.support import eventually
+from tests.support.rig import NotedWork, work_through
 
 
-@pytest.fixture(params=["threads"])
+@pytest.fixture(params=["threads", "redis"])
 def queue_and_drain(request):
     """A queue, and a function that works through it and returns the jobs that it got."""
     return request.getfixturevalue(f"{request.param}_queue")
@@ -28,6 +30,16 @@ def threads_queue():
 
     yield queue, drain
     queue.stop()
+
+
+@pytest.fixture
+def redis_queue(link):
+    def drain():
+        work = NotedWork()
+        work_through(link, work)
+        return work.done
+
+    return RedisQueue(link), drain
 
 
 def test_a_job_is_outstanding_until_done_and_arrives_whole(queue_and_drain, bank):

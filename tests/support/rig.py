@@ -12,6 +12,7 @@ from lorebank_core.projects.sources import Source
 from lorebank_core.settings import Settings
 from lorebank_indexer.indexer import Indexer
 from lorebank_worker.file_job import FileWorker
+from lorebank_worker.redis_worker import RedisWorker
 
 
 class CountingEmbedder:
@@ -42,6 +43,29 @@ class ManualQueue:
 
     def outstanding(self):
         return set(self.jobs)
+
+
+class NotedWork:
+    """A stand-in for the file worker, which only notes what it is asked to do."""
+
+    def __init__(self):
+        self.done = []
+        self.given_up = []
+        self.work = self.done.append
+
+    def give_up(self, job, reason):
+        self.given_up.append((job, reason))
+
+    def problem(self):
+        return None
+
+
+def work_through(link, work):
+    worker = RedisWorker(link, work)
+    try:
+        worker.run(until_idle=True)
+    finally:
+        worker.leave()
 
 
 class Rig:

@@ -30,6 +30,11 @@ class FileWorker:
     def __init__(self, index: Index, embedder: Embedder) -> None:
         self._index = index
         self._embedder = embedder
+        self._mount_problem: str | None = None
+
+    def problem(self) -> str | None:
+        """What keeps this worker from doing its jobs in full."""
+        return self._mount_problem or self._embedder.state().problem
 
     def work(self, job: Job) -> None:
         """Never fails: the indexer sees from the index whether the work was done, and asks again if not."""
@@ -59,10 +64,9 @@ class FileWorker:
     def _reconcile(self, job: Job) -> None:
         files = IndexedFiles(self._index, job.source.id)
         if not job.source.is_here():
-            log.warning(
-                "%s is not the folder that the indexer sees; check this process's mounts", job.source.path
-            )
+            self._mount_problem = f"Its {job.source.path} is not the indexer's. Give both the same mounts."
             return
+        self._mount_problem = None
         try:
             data = _content(job)
             for _ in range(_MOST_REWRITES):

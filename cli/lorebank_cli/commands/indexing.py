@@ -36,7 +36,10 @@ def index(settings: Settings, force: bool, as_json: bool) -> None:
     """Bring the index up to date with the files."""
     end_on_sigterm()
     watch = settings.watch and "watch" in settings.model_fields_set
-    with open_services(settings.model_copy(update={"watch": watch}), force=force) as services:
+    # Beside a stack too it does the work itself, which is safe: workers on one file converge.
+    with open_services(
+        settings.model_copy(update={"watch": watch, "redis_url": None}), force=force
+    ) as services:
         if not services.workspace.sources():
             raise InvalidInputError("There is nothing to index here. Give a DIR that holds markdown files.")
         services.embedder.load()
@@ -59,7 +62,11 @@ def status(settings: Settings, as_json: bool) -> None:
     with open_services(
         settings.model_copy(update={"watch": False}), known_sources=True, look_only=True
     ) as services:
+        # Our own scan ends or fails; a stack's indexer may never have these sources.
+        deadline = time.monotonic() + (_PATIENCE_SECONDS if settings.redis_url else float("inf"))
         while _states(services) is None and not services.indexing.progress().problems:
+            if time.monotonic() > deadline:
+                break
             time.sleep(0.02)
         result = status_of(services)
     _print_status(result, as_json)
@@ -104,7 +111,7 @@ def _print_status(result: Status, as_json: bool) -> None:
             (
                 s.project or "-",
                 s.files,
-                s.problem or (f"{s.pending} pending" if s.pending else "current"),
+                s.problem or (f"{s.pending} pending" if s.pending else "current" if s.scanned else "unknown"),
                 s.path,
             )
             for s in result.sources

@@ -1,6 +1,5 @@
 """`stdio` and `serve`."""
 
-import os
 import signal
 import sys
 from contextlib import closing
@@ -10,13 +9,15 @@ import click
 
 from lorebank_cli.options import (
     MODEL_FLAGS,
+    QDRANT_FLAGS,
     SOURCE_FLAGS,
+    STACK_FLAGS,
     TOOL_FLAGS,
     WATCH_FLAGS,
     directory_argument,
     with_settings,
 )
-from lorebank_cli.runtime import Runtime, end_on_sigterm
+from lorebank_cli.runtime import Runtime, end_at_once_on_signal, end_on_sigterm
 from lorebank_core.caller import Caller
 from lorebank_core.errors import InvalidInputError
 from lorebank_core.settings import Settings
@@ -39,27 +40,23 @@ def stdio(settings: Settings) -> None:
             f"{settings.directory.name!r} is no command and no folder. See `lorebank --help`."
         )
     with closing(Runtime(settings)) as runtime:
-
-        def end(*_: object) -> None:
-            # An exception would unwind only as far as the read of stdin, which cannot be interrupted.
-            runtime.close()
-            os._exit(0)
-
-        signal.signal(signal.SIGTERM, end)
-        signal.signal(signal.SIGINT, end)
+        # The read of stdin cannot be interrupted.
+        end_at_once_on_signal(runtime.close)
         serve_stdio(_offer(settings, runtime), Caller(settings.project, local=True), runtime.warm_up)
         signal.signal(signal.SIGTERM, signal.SIG_IGN)
 
 
 @click.command()
 @directory_argument
-@with_settings(*_SERVER_FLAGS, "host", "port", "allowed_hosts", "allow_anonymous")
+@with_settings(
+    *_SERVER_FLAGS, "host", "port", "allowed_hosts", "allow_anonymous", *QDRANT_FLAGS, *STACK_FLAGS
+)
 def serve(settings: Settings) -> None:
     """Serve MCP over HTTP, at /mcp and /sse."""
     from lorebank_server.http.gateway import bind, serve_http
 
     end_on_sigterm()
-    with closing(Runtime(settings)) as runtime, bind(settings) as listener:
+    with closing(Runtime(settings, leads_stack=True)) as runtime, bind(settings) as listener:
         offer = _offer(settings, runtime)
         runtime.services()
         runtime.warm_up()

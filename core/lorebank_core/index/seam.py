@@ -81,7 +81,8 @@ class Candidates(Struct):
 
 
 class Index(Protocol):
-    """Every method but `close` raises IndexUnavailableError when the back end does not answer in time."""
+    """Every method but `close` raises IndexUnavailableError when the back end does not answer in time,
+    and RefusedError when it finds fault with the request."""
 
     name: str
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import msgspec
 
+from lorebank_core.container import name_on_host
 from lorebank_core.errors import InvalidInputError, NotFoundError
 from lorebank_core.projects.git import REMOTE_MARK, git_marks
 from lorebank_core.projects.sources import Source
@@ -85,7 +86,7 @@ class Registry:
     def register(self, source: Source) -> None:
         """Joins a source to the project that it belongs to, which is made if it is new."""
         marks = [*git_marks(source.project_folder), _FOLDER_MARK + source.folder_id]
-        name = source.project_folder.name or "root"
+        name = name_on_host(source.project_folder) or source.project_folder.name or "root"
         with self._database.read() as connection:
             row = connection.execute("SELECT project_id FROM sources WHERE id = ?", (source.id,)).fetchone()
             if row and all(_owner_of(connection, mark) == row[0] for mark in marks):

@@ -10,6 +10,8 @@ _CATCH_UP_SECONDS = 2.0
 _FEW_FILES = 12
 _NAMED_FAILURES = 3
 
+LOSS = "The index is being rebuilt; files are still pending, so results are incomplete."
+
 
 class Backlog:
     def __init__(self, indexing: Indexing) -> None:
@@ -28,6 +30,15 @@ class Backlog:
             if progress.problems or not (starting or 0 < behind <= _FEW_FILES):
                 return
             time.sleep(0.01)
+
+    def loss(self, sources: list[Source], passages_found: int) -> list[str]:
+        """An index that has been wiped since the last rescan must not pass for one with no matches."""
+        states = self._indexing.progress().sources
+        expected = sum(states[s.id].chunks for s in sources if s.id in states)
+        if expected < 2 * passages_found + 1:
+            return []
+        self._indexing.rescan()
+        return [LOSS]
 
     def notices(self, sources: list[Source]) -> list[str]:
         progress = self._indexing.progress()

@@ -69,7 +69,7 @@ class Searcher:
         boosts = self._boosts(caller, sources, current_file) if current_file else {}
         deadline = time.monotonic() + _REINDEX_SECONDS
         while True:
-            results.hits, changed = self._current_hits(query, sources, boosts, limit)
+            results.hits, changed, corpus_size = self._current_hits(query, sources, boosts, limit)
             if not changed or time.monotonic() > deadline or self._indexing.progress().problems:
                 break
             time.sleep(0.1)
@@ -81,6 +81,7 @@ class Searcher:
             results.notices.append(f"{count_of(changed, 'matching file')} changed since indexing; left out.")
         if results.hits and all(hit.ranked.weak for hit in results.hits):
             results.notices.append("These are weak matches: the notes may not cover this. Try other words.")
+        results.notices += self._backlog.loss(sources, corpus_size)
         results.notices += query.notices() + self._backlog.notices(sources)
         return results
 
@@ -91,8 +92,8 @@ class Searcher:
 
     def _current_hits(
         self, query: Query, sources: list[Source], boosts: dict[str, Boosts], limit: int
-    ) -> tuple[list[FileHit], int]:
-        """The hits, and how many files were left out because they have changed."""
+    ) -> tuple[list[FileHit], int, int]:
+        """The hits, how many files were left out because they have changed, and the corpus's size."""
         by_id = {source.id: source for source in sources}
         scopes = [source_scope(source.id) for source in sources]
         pool: dict[str, Candidate] = {}
@@ -123,7 +124,7 @@ class Searcher:
                 or len(files) >= limit == len(hits)
             ):
                 break
-        return hits, sum(verdict is Freshness.CHANGED for verdict in verdicts.values())
+        return hits, sum(verdict is Freshness.CHANGED for verdict in verdicts.values()), found.corpus_size
 
     def _is_current(
         self, passage: Passage, source: Source, verdicts: dict[tuple[str, str], Freshness]

@@ -1,6 +1,8 @@
 """Connections, transactions and migrations."""
 
+import contextlib
 import sqlite3
+import stat
 import threading
 import time
 from collections.abc import Iterator
@@ -26,10 +28,11 @@ class Database:
         self._writer = threading.Lock()
         try:
             path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
+            _create_like_folder(path)
         except OSError as error:
             raise StoreUnavailableError(
-                f"Cannot create the data folder {path.parent}: {error.strerror}. "
-                "Choose a writable one with --data-dir."
+                f"Cannot write to the data folder {path.parent}: {error.strerror}. "
+                "Make it writable for this user, or choose another with --data-dir."
             ) from error
         try:
             self._migrate()
@@ -138,6 +141,18 @@ class Database:
                     if not error.sqlite_errorname.startswith("SQLITE_BUSY") or time.monotonic() > deadline:
                         raise
                     time.sleep(0.02)
+
+
+def _create_like_folder(path: Path) -> None:
+    """Whoever may use the folder may use the file, so that a container's --user can change later."""
+    folder_mode = path.parent.stat().st_mode
+    with contextlib.suppress(FileExistsError):
+        path.touch(0o600, exist_ok=False)
+        if not folder_mode & stat.S_ISVTX:
+            with contextlib.suppress(PermissionError):  # Some shared file systems have no modes.
+                path.chmod(
+                    0o600 | (0o060 if folder_mode & 0o020 else 0) | (0o006 if folder_mode & 0o002 else 0)
+                )
 
 
 def checked_version(connection: sqlite3.Connection, path: Path) -> int:

@@ -19,6 +19,10 @@ def health_routes(services: Callable[[], Services]) -> list[Route]:
         status = status_of(services())
         parts = {"index": "ok", "model": "ok" if services().embedder.state().ready else "loading"}
         parts |= {"indexer": "ok" if all(source.scanned for source in status.sources) else "starting"}
+        if services().settings.redis_url:
+            unknown = not status.problems.keys().isdisjoint({"redis", "indexer"})
+            parts |= {"redis": "ok", "worker": "unknown" if unknown else "ok"}
+            parts |= {"indexer": "unknown"} if unknown else {}
         parts |= dict.fromkeys(status.problems, "down")
         is_ready = set(parts.values()) == {"ok"}
         body = {

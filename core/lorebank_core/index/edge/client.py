@@ -31,7 +31,7 @@ _SUSPICION_SECONDS = 1.0
 class EdgeIndex:
     def __init__(self, data_dir: Path, name: str, dimensions: int) -> None:
         self.name = name
-        self._folder = data_dir / "index" / name
+        self._folder = _own_folder(data_dir) / name
         self._dimensions = dimensions
         self._client = secrets.token_hex(8)
         self._idle: list[socket.socket] = []
@@ -142,6 +142,18 @@ class EdgeIndex:
             f"The embedded index failed ({reason[:300]}). "
             f"Check the disk and {self._folder / _LOG}, and try again."
         )
+
+
+def _own_folder(data_dir: Path) -> Path:
+    """An index is its owner's alone; another user of the same data folder gets another."""
+    first = data_dir / "index"
+    with contextlib.suppress(OSError):
+        first.mkdir(parents=True, exist_ok=True, mode=0o700)
+        if hasattr(os, "getuid") and (
+            not os.access(first, os.W_OK) or os.getuid() == 0 != first.stat().st_uid
+        ):
+            return data_dir / f"index-{os.getuid()}"
+    return first
 
 
 def _spawn(folder: Path, dimensions: int, output: Any) -> "subprocess.Popen[bytes]":

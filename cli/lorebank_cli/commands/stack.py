@@ -1,0 +1,44 @@
+"""`indexer` and `worker`: the stack's two other processes."""
+
+import logging
+import threading
+from contextlib import ExitStack
+
+import click
+
+from lorebank_cli.options import MODEL_FLAGS, SOURCE_FLAGS, STACK_FLAGS, directory_argument, with_settings
+from lorebank_cli.runtime import end_at_once_on_signal, end_on_sigterm
+from lorebank_cli.wiring import load_in_background, open_embedder
+from lorebank_core.settings import Settings
+
+log = logging.getLogger(__name__)
+
+
+@click.command()
+@directory_argument
+@with_settings(*SOURCE_FLAGS, "poll", "rescan_seconds", *STACK_FLAGS, "health_file")
+def indexer(settings: Settings) -> None:
+    """Watch DIR and queue the files that differ from the index, for `worker`."""
+    end_on_sigterm()
+    from lorebank_cli.stack_wiring import start_indexer
+
+    with ExitStack() as stack:
+        sources = start_indexer(settings.model_copy(update={"watch": True}), open_embedder(settings), stack)
+        log.info("Watching %s", ", ".join(source.path for source in sources.current) or "no folder yet")
+        threading.Event().wait()
+
+
+@click.command()
+@with_settings(*MODEL_FLAGS, *STACK_FLAGS, "health_file")
+def worker(settings: Settings) -> None:
+    """Index the files that `indexer` queues. Run as many as you have cores to spare."""
+    end_on_sigterm()
+    from lorebank_cli.stack_wiring import make_worker
+
+    with ExitStack() as stack:
+        embedder = open_embedder(settings)
+        redis_worker = make_worker(settings, embedder, stack)
+        end_at_once_on_signal(redis_worker.leave)
+        load_in_background(embedder)
+        log.info("Waiting for jobs")
+        redis_worker.run()

@@ -1,0 +1,145 @@
+"""Which collection is the index. Whoever has the store makes it; the stack's other parts follow an alias."""
+
+import threading
+import time
+from concurrent.futures import Future
+from dataclasses import dataclass
+from typing import Protocol
+
+from qdrant_client import models
+from qdrant_client.http.exceptions import UnexpectedResponse
+
+from lorebank_core.errors import IndexUnavailableError
+from lorebank_core.index.qdrant.server import QdrantServer
+from lorebank_core.index.seam import DENSE, KEYWORD_FIELDS, NUMBER_FIELDS, TERMS
+
+TERM_IDS = "term_ids"
+"""A point's terms once more, in its payload: the server can count by payload, but not by sparse vector."""
+
+_ALIAS_SECONDS = 1.0
+_PAYLOAD_INDEXES: dict[str, models.PayloadFieldSchema] = {
+    **dict.fromkeys(KEYWORD_FIELDS, models.PayloadSchemaType.KEYWORD),
+    **dict.fromkeys(NUMBER_FIELDS, models.PayloadSchemaType.FLOAT),
+    # Without `enable_hnsw`, the server would build extra graph links for every common word.
+    TERM_IDS: models.IntegerIndexParams(
+        type=models.IntegerIndexType.INTEGER, lookup=True, range=False, enable_hnsw=False
+    ),
+}
+
+
+class Collection(Protocol):
+    name: str
+
+    def ready(self) -> str:
+        """The name of a collection that can be used now."""
+
+    def forget(self) -> None:
+        """It has gone missing."""
+
+
+@dataclass(frozen=True)
+class Layout:
+    dimensions: int
+    shards: int | None = None
+    replicas: int | None = None
+
+
+class OwnedCollection:
+    def __init__(self, server: QdrantServer, name: str, layout: Layout) -> None:
+        self.name = name
+        self._server = server
+        self._layout = layout
+        self._lock = threading.Lock()
+        self._preparation: Future[None] | None = None
+        self._has_published = False
+
+    def ready(self) -> str:
+        with self._lock:
+            last = self._preparation
+            if last is None or last.cancelled() or (last.done() and last.exception()):
+                last = self._preparation = self._server.start(self._prepare)
+        # It goes on in the background if this caller runs out of time.
+        self._server.wait(last, self._server.deadline())
+        return self.name
+
+    def forget(self) -> None:
+        with self._lock:
+            if self._preparation and self._preparation.done():
+                self._preparation = None
+
+    def publish(self, alias: str) -> None:
+        """Points the alias here. To be repeated, since it vanishes with the server's volume."""
+        target = _target_of(self._server, alias)
+        if target != self.name:
+            if target and self._has_published:
+                raise IndexUnavailableError(
+                    f"Another store's gateway has taken the alias {alias!r} in {self._server.label}. "
+                    "Give each stack its own LOREBANK_NAMESPACE, and restart this one."
+                )
+            self.forget()
+            link = models.CreateAlias(collection_name=self.ready(), alias_name=alias)
+            changes = [models.CreateAliasOperation(create_alias=link)]
+            self._server.call(lambda: self._server.client.update_collection_aliases(changes))
+        self._has_published = True
+
+    def _prepare(self) -> None:
+        client = self._server.client
+        if not client.collection_exists(self.name):
+            self._create()
+        found = client.get_collection(self.name)
+        vectors = found.config.params.vectors
+        dense = vectors.get(DENSE) if isinstance(vectors, dict) else None
+        if dense is None or dense.size != self._layout.dimensions:
+            raise IndexUnavailableError(
+                f"The collection {self.name} in {self._server.label} has other vectors than Lorebank "
+                "makes, and was left untouched. Remove it, and it will be built again."
+            )
+        # Also when another process made the collection: it may have died before this step.
+        for field in _PAYLOAD_INDEXES.keys() - found.payload_schema.keys():
+            client.create_payload_index(self.name, field, _PAYLOAD_INDEXES[field])
+
+    def _create(self) -> None:
+        try:
+            self._server.client.create_collection(
+                self.name,
+                {DENSE: models.VectorParams(size=self._layout.dimensions, distance=models.Distance.DOT)},
+                {TERMS: models.SparseVectorParams(modifier=models.Modifier.IDF)},
+                shard_number=self._layout.shards,
+                replication_factor=self._layout.replicas,
+            )
+        except UnexpectedResponse as error:
+            if b"already exists" not in error.content:
+                raise
+
+
+class FollowedCollection:
+    def __init__(self, server: QdrantServer, alias: str, make: str) -> None:
+        """`make` is how the name of a collection ends when this process's model and analyser suit it."""
+        self.name = alias
+        self._server = server
+        self._make = make
+        self._target = ""
+        self._known_until = 0.0
+
+    def ready(self) -> str:
+        if time.monotonic() >= self._known_until:
+            target = _target_of(self._server, self.name)
+            if target is None:
+                raise IndexUnavailableError(
+                    f"Waiting for the gateway to make the index in {self._server.label}."
+                )
+            if not target.endswith(self._make):
+                raise IndexUnavailableError(
+                    f"The gateway's index, {target}, is of another make than this process builds "
+                    f"({self._make}). Run the same version of Lorebank in every service."
+                )
+            self._target, self._known_until = target, time.monotonic() + _ALIAS_SECONDS
+        return self._target
+
+    def forget(self) -> None:
+        self._known_until = 0.0
+
+
+def _target_of(server: QdrantServer, alias: str) -> str | None:
+    aliases = server.call(server.client.get_aliases).aliases
+    return next((each.collection_name for each in aliases if each.alias_name == alias), None)

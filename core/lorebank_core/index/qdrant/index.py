@@ -1,0 +1,138 @@
+"""The Index seam's calls, on a server."""
+
+import operator
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future
+from functools import partial
+from typing import TypeVar
+
+from qdrant_client import models
+
+from lorebank_core.index.qdrant.collection import TERM_IDS, Collection
+from lorebank_core.index.qdrant.conversion import filter_of, requests_for, vectors_of
+from lorebank_core.index.qdrant.server import CollectionMissingError, QdrantServer
+from lorebank_core.index.seam import DENSE, TERMS, Candidate, Candidates, Change, Point, Probe, Where
+
+T = TypeVar("T")
+
+_PAGE_SIZE = 500
+_WHOLE_PAYLOAD = models.PayloadSelectorExclude(exclude=[TERM_IDS])
+# Other processes' edits can change a term's frequency without changing the corpus's size.
+_FREQUENCY_SECONDS = 10.0
+
+
+class QdrantIndex:
+    def __init__(self, server: QdrantServer, collection: Collection) -> None:
+        self.name = collection.name
+        self._server = server
+        self._client = server.client
+        self._collection = collection
+        self._frequencies: dict[tuple[tuple[str, ...], int], dict[int, int]] = {}
+        """By the corpus's scopes and size."""
+        self._frequencies_until = 0.0
+
+    def apply(self, changes: Sequence[Change]) -> None:
+        def write(name: str) -> None:
+            # On a cluster, this ordering sends all of a shard's writes through one replica.
+            ordering = models.WriteOrdering.MEDIUM
+            for operations in requests_for(changes):
+                self._server.call(partial(self._client.batch_update_points, name, operations, True, ordering))
+
+        try:
+            self._on_collection(write)
+        finally:
+            self._frequencies_until = 0.0
+
+    def scan(self, where: Where, fields: list[str] | None = None, *, dense: bool = False) -> list[Point]:
+        def read(name: str) -> list[Point]:
+            page = partial(
+                self._client.scroll,
+                name,
+                filter_of(where),
+                _PAGE_SIZE,
+                with_payload=_WHOLE_PAYLOAD if fields is None else fields or False,
+                with_vectors=[DENSE] if dense else False,
+            )
+            points: list[Point] = []
+            offset = None
+            while True:
+                records, offset = self._server.call(partial(page, offset=offset))
+                points += [Point(str(r.id), r.payload or {}, vectors_of(r).get(DENSE)) for r in records]
+                if offset is None:
+                    return points
+
+        return self._on_collection(read)
+
+    def count(self, where: Where) -> int:
+        return self._on_collection(
+            lambda name: self._server.wait(self._start_count(name, where), self._server.deadline())
+        )
+
+    def candidates(self, probe: Probe) -> Candidates:
+        return self._on_collection(partial(self._candidates, probe))
+
+    def close(self) -> None:
+        self._server.close()
+
+    def _on_collection(self, work: Callable[[str], T]) -> T:
+        try:
+            return work(self._collection.ready())
+        except CollectionMissingError:
+            self._collection.forget()
+            return work(self._collection.ready())
+
+    def _start_count(self, name: str, where: Where, term: int | None = None) -> Future[int]:
+        return self._server.start(lambda: self._client.count(name, filter_of(where, term), exact=True).count)
+
+    def _candidates(self, probe: Probe, name: str) -> Candidates:
+        deadline = self._server.deadline()
+        search = self._server.start(partial(self._search, name, probe))
+        corpus = Where(any_of={"scope": probe.scopes})
+        size = self._server.wait(self._start_count(name, corpus), deadline)
+        if time.monotonic() >= self._frequencies_until:
+            self._frequencies, self._frequencies_until = {}, time.monotonic() + _FREQUENCY_SECONDS
+        # The server's own IDF covers every project and still counts deleted points, so we count ourselves.
+        known = self._frequencies.setdefault((tuple(probe.scopes), size), {})
+        counts = {term: self._start_count(name, corpus, term) for term in probe.terms if term not in known}
+        known |= {term: self._server.wait(count, deadline) for term, count in counts.items()}
+        return Candidates(self._server.wait(search, deadline), size, {t: known[t] for t in probe.terms})
+
+    def _search(self, name: str, probe: Probe) -> list[Candidate]:
+        within = filter_of(probe.within_scopes())
+        terms = models.SparseVector(indices=probe.terms, values=[1.0] * len(probe.terms))
+        by_terms = models.Prefetch(query=terms, using=TERMS, filter=within, limit=probe.depth)
+        by_meaning = models.Prefetch(query=probe.dense, using=DENSE, filter=within, limit=probe.depth)
+        requests = []
+        if probe.dense:
+            # Both signals' candidates, all scored by their vector.
+            requests.append(
+                models.QueryRequest(
+                    prefetch=[by_meaning, by_terms] if probe.terms else [by_meaning],
+                    query=probe.dense,
+                    using=DENSE,
+                    limit=2 * probe.depth,
+                    with_payload=_WHOLE_PAYLOAD,
+                    with_vector=[TERMS],
+                )
+            )
+        if probe.terms:
+            requests.append(models.QueryRequest(query=terms, using=TERMS, filter=within, limit=probe.depth))
+        if not requests:
+            return []
+        answers = [answer.points for answer in self._client.query_batch_points(name, requests)]
+        found = {p.id: _candidate(p, probe, p.score) for p in answers[0]} if probe.dense else {}
+        # Keyword matches that have no vector yet.
+        if rest := [point.id for point in answers[-1] if point.id not in found]:
+            for point in self._client.retrieve(name, rest, _WHOLE_PAYLOAD, with_vectors=True):
+                vector = vectors_of(point).get(DENSE)
+                cosine = sum(map(operator.mul, vector, probe.dense)) if vector and probe.dense else None
+                found[point.id] = _candidate(point, probe, cosine)
+        return list(found.values())
+
+
+def _candidate(point: models.Record | models.ScoredPoint, probe: Probe, cosine: float | None) -> Candidate:
+    sparse = vectors_of(point).get(TERMS)
+    weights = dict(zip(sparse.indices, sparse.values, strict=True)) if sparse else {}
+    terms = {term: weights[term] for term in probe.terms if term in weights}
+    return Candidate(str(point.id), point.payload or {}, cosine, terms)

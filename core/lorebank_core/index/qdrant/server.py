@@ -1,0 +1,92 @@
+"""Calls to a Qdrant server: each with a deadline, and each failure in our own terms."""
+
+import time
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TypeVar
+
+import httpx
+from qdrant_client import QdrantClient
+from qdrant_client.common.client_exceptions import QdrantException
+from qdrant_client.http.exceptions import ResponseHandlingException, UnexpectedResponse
+
+from lorebank_core.errors import IndexUnavailableError, RefusedError
+from lorebank_core.settings import without_secrets
+
+T = TypeVar("T")
+
+PATIENT_SECONDS = 30.0
+"""For work that no client is waiting on."""
+
+_PARALLEL_CALLS = 32
+_NEXT_STEP = "Check that it is running, and LOREBANK_QDRANT_URL."
+
+
+class CollectionMissingError(IndexUnavailableError):
+    """The server answers, but has lost the collection or never had it."""
+
+
+class QdrantServer:
+    def __init__(self, url: str, api_key: str | None, timeout: float) -> None:
+        self.label = f"Qdrant at {without_secrets(url)}"
+        self._timeout = timeout
+        self.client = QdrantClient(
+            url,
+            port=None,
+            # As a header: the client's own parameter warns of plain HTTP, which is usual between containers.
+            headers={"api-key": api_key} if api_key else None,
+            timeout=int(max(timeout, PATIENT_SECONDS)),
+            check_compatibility=False,
+            # We send only finished vectors; this spares each request a slow search for texts to embed.
+            cloud_inference=True,
+            limits=httpx.Limits(max_connections=None, keepalive_expiry=2),
+            # Docker hands its proxy settings to every container, and no proxy knows the name `qdrant`.
+            trust_env=url.startswith("https"),
+        )
+        # A socket's time-out does not cover looking up the name of a stopped container; a thread's does.
+        self._threads = ThreadPoolExecutor(_PARALLEL_CALLS, "qdrant")
+
+    def deadline(self) -> float:
+        return time.monotonic() + self._timeout
+
+    def call(self, request: Callable[[], T]) -> T:
+        return self.wait(self.start(request), self.deadline())
+
+    def start(self, request: Callable[[], T]) -> Future[T]:
+        try:
+            return self._threads.submit(request)
+        except RuntimeError as error:
+            raise IndexUnavailableError("Lorebank is shutting down.") from error
+
+    def wait(self, started: Future[T], deadline: float) -> T:
+        try:
+            return started.result(max(deadline - time.monotonic(), 0))
+        except TimeoutError as error:
+            started.cancel()
+            raise IndexUnavailableError(
+                f"{self.label} did not answer in {self._timeout:g} s. {_NEXT_STEP}"
+            ) from error
+        except UnexpectedResponse as error:
+            raise self._explained(error) from error
+        except ResponseHandlingException as error:
+            reason = str(error.source).partition("\n")[0][:200] or type(error.source).__name__
+            raise IndexUnavailableError(f"{self.label} is down ({reason}). {_NEXT_STEP}") from error
+        except (QdrantException, ValueError, AssertionError) as error:
+            # The client's ways of saying "too many requests", "not JSON" and "no result".
+            raise IndexUnavailableError(
+                f"{self.label} gave no usable answer ({str(error)[:200]}). {_NEXT_STEP}"
+            ) from error
+
+    def close(self) -> None:
+        self._threads.shutdown(wait=False)
+        self.client.close()
+
+    def _explained(self, error: UnexpectedResponse) -> Exception:
+        said = f"{error.status_code}: {' '.join(error.content.decode(errors='replace').split())[:300]}"
+        if error.status_code in (401, 403):
+            return IndexUnavailableError(f"{self.label} refuses our API key. Check LOREBANK_QDRANT_API_KEY.")
+        if error.status_code == 404:
+            return CollectionMissingError(f"{self.label} does not have the index ({said}). {_NEXT_STEP}")
+        if error.status_code in (400, 413, 422):
+            return RefusedError(f"{self.label} refused the request ({said}).")
+        return IndexUnavailableError(f"{self.label} failed ({said}). See its log.")

@@ -1,0 +1,48 @@
+"""Which workers are alive, and which jobs are not finished.
+
+RQ takes minutes to notice a dead worker. Ours renew a short-lived entry that names their job.
+"""
+
+from typing import cast
+
+import msgspec
+from msgspec import Struct
+
+from lorebank_core.stack.link import RedisLink
+
+PRESENCE_SECONDS = 10
+JOB_FUNCTION = "lorebank.index_file"
+"""Only a label: a worker does the same with every job, and never imports what a job names."""
+
+
+class Presence(Struct):
+    job: str | None = None
+    """The key of the job in hand."""
+    problem: str | None = None
+
+
+class Roster:
+    def __init__(self, link: RedisLink) -> None:
+        self._link = link
+        self._names = link.key("workers")
+        self.unfinished = link.key("jobs")
+        """The name of a hash from each unfinished job's key to its id in RQ."""
+
+    def announce(self, name: str, presence: Presence) -> None:
+        with self._link.use() as redis, redis.pipeline() as batch:
+            batch.set(self._link.key("worker", name), msgspec.json.encode(presence), ex=PRESENCE_SECONDS)
+            batch.sadd(self._names, name)
+            batch.execute()
+
+    def withdraw(self, name: str) -> None:
+        with self._link.use() as redis:
+            redis.delete(self._link.key("worker", name))
+
+    def workers(self) -> list[Presence]:
+        with self._link.use() as redis:
+            names = [name.decode() for name in cast(set[bytes], redis.smembers(self._names))]
+            keys = [self._link.key("worker", name) for name in names]
+            entries = cast(list[bytes | None], redis.mget(keys)) if keys else []
+            if gone := [name for name, entry in zip(names, entries, strict=True) if entry is None]:
+                redis.srem(self._names, *gone)
+        return [msgspec.json.decode(entry, type=Presence) for entry in entries if entry]

@@ -1,0 +1,130 @@
+import os
+import socket
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+
+import pytest
+
+from lorebank_core.embedding.minilm import DIMENSIONS
+from lorebank_core.errors import IndexUnavailableError
+from lorebank_core.index.qdrant.collection import FollowedCollection, Layout, OwnedCollection
+from lorebank_core.index.qdrant.index import QdrantIndex
+from lorebank_core.index.qdrant.server import QdrantServer
+from lorebank_core.index.seam import KEYWORD_FIELDS, Point, Upsert, Where, point_id
+from tests.support import eventually
+from tests.support.clients import stdio
+from tests.support.processes import run, run_json
+from tests.support.servers import QDRANT_KEY, REAL_QDRANT, qdrant_request
+
+QUESTIONS = ["what stops a double charge?", "idempotency key", "how is the catalogue searched", "Postgres"]
+
+
+def owned(server, name, **layout):
+    return OwnedCollection(server, name, Layout(**{"dimensions": DIMENSIONS, **layout}))
+
+
+def test_it_ranks_as_the_embedded_index_does(projects, qdrant_env):
+    def answers(env):
+        with stdio(projects, env=env) as agent:
+            eventually(agent.is_settled)
+            return [agent.search(q, topK=10, project=p).text for q in QUESTIONS for p in ("shop", "*")]
+
+    assert answers(qdrant_env) == answers({})
+
+
+def test_many_may_create_one_collection_at_once(qdrant_server, qdrant_index, namespace):
+    def write(number):
+        index = QdrantIndex(qdrant_server, owned(qdrant_server, namespace))
+        index.apply([Upsert([Point(point_id(number), {"scope": "a"})])])
+
+    with ThreadPoolExecutor(6) as threads:
+        list(threads.map(write, range(6)))
+    assert qdrant_index.count(Where()) == 6
+
+
+@pytest.mark.skipif(not REAL_QDRANT, reason="the stand-in has no shards or payload indexes")
+def test_a_new_collection_has_its_shards_and_payload_indexes(qdrant_server, qdrant_index, namespace):
+    found = qdrant_server.client.get_collection(owned(qdrant_server, namespace, shards=2, replicas=2).ready())
+    assert (found.config.params.shard_number, found.config.params.replication_factor) == (2, 2)
+    assert set(KEYWORD_FIELDS) < found.payload_schema.keys()
+
+
+def test_a_collection_with_other_vectors_is_left_alone(qdrant_server, qdrant_index, namespace):
+    owned(qdrant_server, namespace, dimensions=8).ready()
+    with pytest.raises(IndexUnavailableError, match="left untouched"):
+        qdrant_index.count(Where())
+    assert qdrant_server.client.collection_exists(namespace)
+
+
+def test_followers_wait_for_the_alias_and_refuse_another_make(qdrant_server, qdrant_index, namespace):
+    alias = f"{namespace}-alias"
+    with pytest.raises(IndexUnavailableError, match="Waiting for the gateway"):
+        FollowedCollection(qdrant_server, alias, namespace).ready()
+    owned(qdrant_server, namespace).publish(alias)
+    assert FollowedCollection(qdrant_server, alias, namespace).ready() == namespace
+    with pytest.raises(IndexUnavailableError, match="same version"):
+        FollowedCollection(qdrant_server, alias, "another-model").ready()
+
+
+def test_two_stores_do_not_fight_over_an_alias(qdrant_server, qdrant_index, namespace):
+    first, second = owned(qdrant_server, namespace), owned(qdrant_server, f"{namespace}-2")
+    first.publish(f"{namespace}-alias")
+    second.publish(f"{namespace}-alias")
+    with pytest.raises(IndexUnavailableError, match="LOREBANK_NAMESPACE"):
+        first.publish(f"{namespace}-alias")
+    qdrant_server.client.delete_collection(second.name)
+
+
+def test_a_lost_collection_is_not_passed_off_as_no_results(projects, qdrant_env, qdrant_url):
+    with stdio(projects, "--rescan-seconds", 3600, env=qdrant_env) as agent:
+        eventually(agent.is_settled)
+        name = run_json("status", projects, env={**os.environ, **qdrant_env})["index"]
+        qdrant_request("DELETE", f"{qdrant_url}/collections/{name}")
+        answer = agent.search("idempotency")
+        assert answer.sources or "pending" in answer.notices
+        eventually(lambda: agent.finds("idempotency"))
+
+
+@pytest.mark.skipif(not QDRANT_KEY, reason="the server needs no key")
+def test_a_wrong_key_is_named_but_not_shown(qdrant_url):
+    with closing(QdrantServer(qdrant_url, "wrong-secret", 30)) as server:
+        with pytest.raises(IndexUnavailableError, match="LOREBANK_QDRANT_API_KEY") as caught:
+            owned(server, "unused").ready()
+        assert "wrong-secret" not in str(caught.value)
+
+
+@pytest.mark.parametrize(
+    "reply", [None, b"", b"HTTP/1.0 200 OK\r\n\r\n<html>"], ids=["hangs", "closes", "html"]
+)
+def test_a_broken_server_is_an_error_that_names_it(projects, reply):
+    def answer(listener):
+        while True:
+            try:
+                connection, _ = listener.accept()
+            except OSError:
+                return
+            with connection:
+                connection.recv(65536)
+                connection.sendall(reply)
+
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        if reply is not None:
+            threading.Thread(target=answer, args=(listener,), daemon=True).start()
+        url = f"http://127.0.0.1:{listener.getsockname()[1]}"
+        with stdio(projects, "--qdrant-url", url, "--qdrant-timeout", 0.5) as agent:
+            error = agent.refusal("search_memory_bank", query="payments")
+    assert f"Qdrant at {url}" in error
+    assert "LOREBANK_QDRANT_URL" in error
+
+
+@pytest.mark.parametrize(
+    ("arguments", "advice"),
+    [
+        (["worker"], "LOREBANK_REDIS_URL"),
+        (["indexer", "--redis-url", "redis://127.0.0.1:1"], "--qdrant-url"),
+        (["status", "--qdrant-url", "qdrant:6333"], "http://HOST:PORT"),
+    ],
+)
+def test_wrong_settings_say_what_to_set(arguments, advice):
+    assert advice in run(*arguments, status=1).stderr

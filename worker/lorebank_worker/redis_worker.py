@@ -1,0 +1,132 @@
+"""The stack's queue, from the side that empties it."""
+
+import contextlib
+import logging
+import secrets
+import threading
+import time
+from collections.abc import Callable
+from typing import Protocol
+
+import msgspec
+from redis import RedisError
+from rq import Queue, SimpleWorker
+from rq.exceptions import DeserializationError
+from rq.job import Job as RqJob
+
+from lorebank_core.background import Repeater
+from lorebank_core.errors import QueueUnavailableError
+from lorebank_core.jobs import Job, Lane
+from lorebank_core.stack.link import RedisLink
+from lorebank_core.stack.roster import Presence, Roster
+
+log = logging.getLogger(__name__)
+
+MOST_DEATHS = 3
+
+_BEAT_SECONDS = 2.0
+_RECONNECT_SECONDS = 1.0
+_ATTEMPTS_KEPT_SECONDS = 3600
+
+
+class Work(Protocol):
+    def work(self, job: Job) -> None: ...
+
+    def give_up(self, job: Job, reason: str) -> None: ...
+
+    def problem(self) -> str | None: ...
+
+
+class _RqWorker(SimpleWorker):
+    """Without a fork for each job, so that the model is loaded once."""
+
+    max_connection_wait_time = _RECONNECT_SECONDS
+    handle: Callable[[object], None]
+
+    def execute_job(self, job: RqJob, queue: Queue) -> None:
+        # RQ would import and call whatever a job names, which would give Redis's clients this process.
+        try:
+            self.handle(job.args)
+        except DeserializationError:
+            log.warning("Dropped a job that is not JSON")
+        finally:
+            job.delete(remove_from_queue=False)
+
+    def _install_signal_handlers(self) -> None:
+        """RQ's would finish a long file first; a job that is cut short costs only its repetition."""
+
+    def subscribe(self) -> None:
+        """We take no commands through Redis."""
+
+
+class RedisWorker:
+    def __init__(self, link: RedisLink, work: Work) -> None:
+        self._link = link
+        self._work = work
+        self._roster = Roster(link)
+        self._name = secrets.token_hex(8)
+        self._job: Job | None = None
+        self._announcing = threading.RLock()
+        self._heart = Repeater("heartbeat", self._beat)
+        # The heartbeat reports an outage once; RQ would every second.
+        logging.getLogger("rq.worker").setLevel(logging.CRITICAL)
+
+    def run(self, *, until_idle: bool = False) -> None:
+        self._heart.start()
+        while True:
+            with contextlib.suppress(RedisError), self._link.connect() as redis:
+                queues = [Queue(self._link.queue_name(lane), redis, serializer="json") for lane in Lane]
+                worker = _RqWorker(queues, connection=redis, serializer="json", worker_ttl=20)
+                worker.handle = self._handle
+                worker.work(burst=until_idle, logging_level="CRITICAL")
+            if until_idle:
+                return
+            time.sleep(_RECONNECT_SECONDS)
+
+    def leave(self) -> None:
+        """Hands back the job in hand, so that another worker gets it at once."""
+        self._heart.stop()
+        with contextlib.suppress(QueueUnavailableError):
+            self._roster.withdraw(self._name)
+            if self._job:
+                self._release(self._job)
+
+    def _beat(self) -> float:
+        self._announce()
+        self._link.show_health()
+        return _BEAT_SECONDS
+
+    def _announce(self) -> None:
+        with self._announcing:
+            job = self._job
+            self._roster.announce(self._name, Presence(job.key if job else None, self._work.problem()))
+
+    def _handle(self, arguments: object) -> None:
+        try:
+            [job] = msgspec.convert(arguments, tuple[Job])
+        except msgspec.ValidationError as error:
+            log.warning("Dropped a job that is not one of ours: %s", error)
+            return
+        self._job = job
+        try:
+            self._announce()
+            with self._link.use() as redis, redis.pipeline() as batch:
+                key = self._link.key("attempts", job.key)
+                batch.incr(key)
+                batch.expire(key, _ATTEMPTS_KEPT_SECONDS)
+                attempts, _ = batch.execute()
+            if attempts > MOST_DEATHS:
+                self._work.give_up(job, f"{MOST_DEATHS} workers died on it, perhaps for lack of memory")
+            else:
+                self._work.work(job)
+            self._release(job)
+        except QueueUnavailableError as error:
+            log.debug("The indexer will look at %s again: %s", job.path, error)
+        finally:
+            self._job = None
+
+    def _release(self, job: Job) -> None:
+        with self._link.use() as redis, redis.pipeline() as batch:
+            batch.delete(self._link.key("attempts", job.key))
+            batch.hdel(self._roster.unfinished, job.key)
+            batch.execute()

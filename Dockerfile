@@ -30,6 +30,7 @@ COPY --from=build /opt/lorebank /opt/lorebank
 COPY --from=package /out/opt /opt
 ENV PATH=/opt/lorebank/bin:$PATH \
     LANG=C.UTF-8 \
+    LOREBANK_AUTHOR=local \
     LOREBANK_DIRECTORY=/projects \
     LOREBANK_DATA_DIR=/data \
     LOREBANK_MODEL_CACHE=/opt/models

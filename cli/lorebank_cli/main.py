@@ -7,7 +7,7 @@ from typing import NoReturn
 
 import click
 
-from lorebank_cli.commands import indexing, model, projects, searching, serving, stack
+from lorebank_cli.commands import history, indexing, model, projects, searching, serving, stack, transfer
 from lorebank_cli.options import takes_value
 from lorebank_cli.output import say
 from lorebank_core import __version__
@@ -47,6 +47,13 @@ for _command in (
     model.model,
     projects.project,
     projects.source,
+    history.history,
+    history.rollback,
+    history.purge,
+    transfer.export,
+    transfer.import_,
+    transfer.backup,
+    transfer.restore,
 ):
     lorebank.add_command(_command)
 

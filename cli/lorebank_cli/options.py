@@ -16,6 +16,7 @@ SOURCE_FLAGS = ("source_path", "exclude")
 MODEL_FLAGS = ("model_path", "model_cache")
 WATCH_FLAGS = ("watch", "poll", "rescan_seconds")
 TOOL_FLAGS = ("toolsets", "read_only", "project", "host_root", "fusion")
+RECORD_FLAGS = ("author", "idle_minutes", "allow_secrets")
 
 QDRANT_FLAGS = ("qdrant_url", "qdrant_api_key", "qdrant_timeout", "qdrant_shards", "qdrant_replicas")
 STACK_FLAGS = ("qdrant_url", "qdrant_api_key", "redis_url", "namespace")
@@ -75,3 +76,6 @@ def _option(name: str, field: FieldInfo, *, hidden: bool) -> Callable[[Command],
         default = ",".join(field.default) if isinstance(field.default, list) else field.default
         details["help"] += f" Default: {default}."
     return click.option(flag, name, multiple=typing.get_origin(kind) is list, **details)
+
+
+yes_flag = click.option("--yes", "-y", is_flag=True, help="Do not ask.")

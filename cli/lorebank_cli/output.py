@@ -2,9 +2,12 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from datetime import datetime
 
 import click
 import msgspec
+
+from lorebank_core.errors import RefusedError
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
@@ -23,3 +26,16 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> No
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     for number, line in enumerate(lines):
         say("  ".join(map(str.ljust, line, widths)).rstrip(), bold=number == 0)
+
+
+def confirm(question: str, yes: bool) -> None:
+    try:
+        agreed = yes or click.confirm(question, err=True)
+    except click.Abort:
+        agreed = False
+    if not agreed:
+        raise RefusedError("Nothing was changed. To go ahead without being asked, add --yes.")
+
+
+def local_time(stamp: str) -> str:
+    return f"{datetime.fromisoformat(stamp).astimezone():%Y-%m-%d %H:%M}"

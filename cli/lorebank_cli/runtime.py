@@ -60,7 +60,7 @@ class Runtime:
             log.error("%s", error)
             return
         log.info("Index %s; model %s", services.index.name, services.embedder.name)
-        sources = services.workspace.sources()
+        sources = services.workspace.source_set.current
         if not sources:
             log.info("No source folder: give DIR or --source-path to search files")
         deadline = time.monotonic() + _FIRST_SCAN_SECONDS

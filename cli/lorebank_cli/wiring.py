@@ -6,16 +6,21 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 
 from lorebank_core.background import Repeater
+from lorebank_core.caller import Caller
 from lorebank_core.embedding.embedder import Embedder
 from lorebank_core.embedding.minilm import MiniLM
 from lorebank_core.errors import ModelUnavailableError
 from lorebank_core.index.edge.client import EdgeIndex
 from lorebank_core.index.naming import index_name
+from lorebank_core.index.replay import Replay
 from lorebank_core.index.seam import Index
 from lorebank_core.progress import Indexing
 from lorebank_core.projects.registry import Registry
 from lorebank_core.projects.source_set import SourceSet
 from lorebank_core.projects.workspace import Workspace
+from lorebank_core.records.store import RecordStore
+from lorebank_core.search.record_search import RecordSearch
+from lorebank_core.search.retrieval import Retriever
 from lorebank_core.search.searcher import Searcher
 from lorebank_core.services import Services
 from lorebank_core.settings import Settings
@@ -25,6 +30,9 @@ from lorebank_worker.file_job import FileWorker
 from lorebank_worker.thread_queue import ThreadQueue
 
 log = logging.getLogger(__name__)
+
+_REPLAY_REST_SECONDS = 5.0
+_BETWEEN_BATCHES_SECONDS = 0.002
 
 
 def open_database(settings: Settings) -> closing[Database]:
@@ -74,11 +82,52 @@ def open_services(
                 stack.callback(queue.stop)
             indexer.start()
             stack.callback(indexer.stop)
+        records = RecordStore(settings, database, workspace)
+        stack.callback(records.queries.save_accesses)
+        replay = Replay(records.log, index, embedder)
+        if not look_only:
+            upkeep["records"] = _replaying(replay, records, indexing)
         for loop in upkeep.values():
             loop.start()
             stack.callback(loop.stop)
-        searcher = Searcher(workspace, index, embedder, indexing, settings.fusion)
-        yield Services(settings, database, workspace, index, embedder, indexing, searcher, upkeep)
+        retriever = Retriever(index, settings.fusion)
+        record_search = RecordSearch(records.log, records.queries, replay, retriever, embedder)
+        searcher = Searcher(workspace, records.scopes, record_search, retriever, embedder, indexing)
+        yield Services(
+            settings,
+            database,
+            workspace,
+            index,
+            embedder,
+            indexing,
+            searcher,
+            records,
+            replay,
+            record_search,
+            upkeep,
+        )
+
+
+@contextmanager
+def open_records(settings: Settings) -> Iterator[RecordStore]:
+    """The database alone, with no index, model or source."""
+    with open_database(settings) as database:
+        yield RecordStore(settings, database, Workspace(settings, Registry(database), SourceSet(list)))
+
+
+def operator(settings: Settings, client: str = "lorebank") -> Caller:
+    """Whoever started this process."""
+    return Caller(settings.project, local=True, author=settings.author, client=client)
+
+
+def _replaying(replay: Replay, records: RecordStore, indexing: Indexing) -> Repeater:
+    def step() -> float:
+        records.queries.save_accesses()
+        return _BETWEEN_BATCHES_SECONDS if replay.step() else _REPLAY_REST_SECONDS
+
+    loop = Repeater("records", step)
+    replay.on_backlog, replay.on_loss = loop.wake, indexing.rescan
+    return loop
 
 
 def _index(

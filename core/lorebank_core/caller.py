@@ -1,6 +1,15 @@
 """Who is asking."""
 
 from dataclasses import dataclass, field
+from enum import IntEnum
+
+from lorebank_core.errors import RefusedError
+
+
+class Role(IntEnum):
+    READ = 1
+    WRITE = 2
+    ADMIN = 3
 
 
 @dataclass(frozen=True)
@@ -11,5 +20,20 @@ class Caller:
     local: bool = False
     """The caller started this process, so it can already read whatever the process can."""
 
+    author: str = "local"
+    client: str = ""
+    """The program that it uses."""
+
+    role: Role = Role.ADMIN
+    projects: frozenset[str] | None = None
+    """The ids of the only projects that it may know of, if it is limited."""
+
     host_folders: dict[str, str] = field(default_factory=dict)
     """Source id to the folder's path on the caller's machine, learnt from the paths that it sends."""
+
+    def may_know(self, project_id: str) -> bool:
+        return self.projects is None or project_id in self.projects
+
+    def require(self, role: Role) -> None:
+        if self.role < role:
+            raise RefusedError(f"This needs the {role.name.lower()} role; yours is {self.role.name.lower()}.")

@@ -13,8 +13,16 @@ class NotFoundError(LorebankError):
     """What was asked for does not exist."""
 
 
+class UnknownProjectError(NotFoundError):
+    """No project has that name, as far as the caller may know."""
+
+
 class RefusedError(LorebankError):
     """What was asked for is not allowed."""
+
+
+class ConflictError(LorebankError):
+    """Somebody else changed it first."""
 
 
 class UnreadableFileError(LorebankError):

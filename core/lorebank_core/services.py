@@ -4,9 +4,12 @@ from dataclasses import dataclass
 
 from lorebank_core.background import Repeater
 from lorebank_core.embedding.embedder import Embedder
+from lorebank_core.index.replay import Replay
 from lorebank_core.index.seam import Index
 from lorebank_core.progress import Indexing
 from lorebank_core.projects.workspace import Workspace
+from lorebank_core.records.store import RecordStore
+from lorebank_core.search.record_search import RecordSearch
 from lorebank_core.search.searcher import Searcher
 from lorebank_core.settings import Settings
 from lorebank_core.store.database import Database
@@ -21,5 +24,8 @@ class Services:
     embedder: Embedder
     indexing: Indexing
     searcher: Searcher
+    records: RecordStore
+    replay: Replay
+    record_search: RecordSearch
     upkeep: dict[str, Repeater]
     """Other work in the background, by the name of the part that is down while it fails."""

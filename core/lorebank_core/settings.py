@@ -1,5 +1,6 @@
 """Every setting, declared once. A flag beats LOREBANK_*, which beats the config file."""
 
+import getpass
 import json
 import os
 import re
@@ -50,6 +51,13 @@ def _address(*schemes: str) -> AfterValidator:
     return AfterValidator(check)
 
 
+def _user_name() -> str:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):
+        return "local"
+
+
 def without_secrets(url: str) -> str:
     """An address as it may be shown."""
     parts = urlsplit(url)
@@ -97,6 +105,20 @@ class Settings(BaseSettings):
     )
     toolsets: Names = Field(["default"], description="The toolsets to offer, separated by commas.")
     read_only: bool = Field(False, description="Offer no tool that writes.")
+    author: str = Field(
+        default_factory=_user_name,
+        pattern=r"^[^\x00-\x1f]{1,100}$",
+        description="Who changes made without a token are by. Default: the user's login name.",
+    )
+    idle_minutes: float = Field(
+        30,
+        gt=0,
+        le=100_000,
+        description="Minutes without a change after which an author's work gets a snapshot.",
+    )
+    allow_secrets: bool = Field(
+        False, description="Store records even if they hold a private key or a token."
+    )
     host: str = Field("127.0.0.1", description="The address that `serve` listens on.")
     port: int = Field(5290, ge=0, le=65535, description="The port that `serve` listens on.")
     allowed_hosts: Names = Field(

@@ -4,10 +4,12 @@ from datetime import datetime
 
 from msgspec import Struct
 
+from lorebank_core.caller import Caller
 from lorebank_core.errors import IndexUnavailableError
 from lorebank_core.index.files import source_scope
 from lorebank_core.index.seam import Where
 from lorebank_core.progress import SourceProgress
+from lorebank_core.records.queries import Selection
 from lorebank_core.search.backlog import Backlog
 from lorebank_core.services import Services
 
@@ -36,6 +38,9 @@ class Status(Struct):
     chunks: int
     pending: int
     awaiting_vectors: int
+    records: int
+    """Active ones."""
+    pending_records: int
     last_indexed: datetime | None
     sources: list[SourceStatus]
     failures: list[FileRemark]
@@ -44,10 +49,10 @@ class Status(Struct):
     """What is wrong, by the name of the part."""
 
 
-def status_of(services: Services) -> Status:
+def status_of(services: Services, caller: Caller) -> Status:
     progress = services.indexing.progress()
     owners = services.workspace.registry.projects_by_source()
-    states = {s: progress.sources.get(s.id, SourceProgress()) for s in services.workspace.sources()}
+    states = {s: progress.sources.get(s.id, SourceProgress()) for s in services.workspace.sources(caller)}
     latest = max((state.last_indexed or 0 for state in states.values()), default=0)
     return Status(
         data_dir=str(services.settings.data_dir),
@@ -58,6 +63,8 @@ def status_of(services: Services) -> Status:
         chunks=sum(state.chunks for state in states.values()),
         pending=sum(state.pending for state in states.values()),
         awaiting_vectors=sum(state.awaiting_vectors for state in states.values()),
+        records=services.records.queries.total(Selection(scopes := services.records.scopes.visible(caller))),
+        pending_records=_pending_records(services, scopes),
         last_indexed=datetime.fromtimestamp(int(latest)).astimezone() if latest else None,
         sources=[
             SourceStatus(
@@ -77,17 +84,24 @@ def status_of(services: Services) -> Status:
         warnings=[
             FileRemark(str(s.folder / p), why) for s in states for p, why in states[s].warnings.items()
         ],
-        problems=problems_of(services),
+        problems=problems_of(services, caller),
     )
 
 
-def problems_of(services: Services) -> dict[str, str]:
+def _pending_records(services: Services, scopes: list[str]) -> int:
+    try:
+        return services.replay.pending(scopes)
+    except IndexUnavailableError:
+        return 0  # Unknown; the index is among the problems.
+
+
+def problems_of(services: Services, caller: Caller) -> dict[str, str]:
     problems = dict(services.indexing.progress().problems)
     problems |= {part: loop.failure for part, loop in services.upkeep.items() if loop.failure}
     if problem := services.embedder.state().problem:
         problems["model"] = problem
     try:
-        sources = services.workspace.sources()
+        sources = services.workspace.sources(caller)
         passages = services.index.count(Where(any_of={"scope": [source_scope(s.id) for s in sources]}))
         for loss in Backlog(services.indexing).loss(sources, passages):
             problems["index"] = loss

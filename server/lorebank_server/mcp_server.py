@@ -1,24 +1,28 @@
 """The MCP server, whatever the transport. Every call passes through here."""
 
 import logging
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, TypeVar
 
 import anyio.to_thread
-from mcp import types
+from mcp import MCPError, types
 from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
 
 from lorebank_core import __version__
 from lorebank_core.caller import Caller
-from lorebank_core.errors import InvalidInputError, LorebankError
+from lorebank_core.errors import InvalidInputError, LorebankError, UnavailableError
 from lorebank_core.services import Services
+from lorebank_core.text import one_line
 from lorebank_server.instructions import instructions_for
-from lorebank_server.tools.tool import Call, Reply, Tool
+from lorebank_server.prompts import RESUME_SESSION, resume_session
+from lorebank_server.resources import list_pages, read_page
+from lorebank_server.tools.tool import Call, Tool
 
 log = logging.getLogger(__name__)
 
+T = TypeVar("T")
 Context = ServerRequestContext[Any, Any]
 
 
@@ -33,21 +37,62 @@ class Offer:
 def build_server(
     offer: Offer, caller_of: Callable[[Context], Caller], on_listed: Callable[[], None] = lambda: None
 ) -> Server[Any]:
+    def caller(context: Context) -> Caller:
+        return replace(caller_of(context), client=_client_of(context))
+
     async def list_tools(context: Context, params: object) -> types.ListToolsResult:
         on_listed()
         return types.ListToolsResult(tools=[tool.listing() for tool in offer.tools.values()])
 
     async def call_tool(context: Context, params: types.CallToolRequestParams) -> types.CallToolResult:
-        return await anyio.to_thread.run_sync(
-            _answer, offer, caller_of(context), params.name, params.arguments or {}, abandon_on_cancel=True
-        )
+        return await _in_thread(lambda: _answer(offer, caller(context), params.name, params.arguments or {}))
 
+    async def list_prompts(context: Context, params: object) -> types.ListPromptsResult:
+        return types.ListPromptsResult(prompts=[RESUME_SESSION])
+
+    async def get_prompt(context: Context, params: types.GetPromptRequestParams) -> types.GetPromptResult:
+        if params.name != RESUME_SESSION.name:
+            raise MCPError(
+                types.INVALID_PARAMS, f"There is no such prompt. The only one is {RESUME_SESSION.name}."
+            )
+        return resume_session(caller(context), (params.arguments or {}).get("project"))
+
+    async def list_resources(context: Context, params: object) -> types.ListResourcesResult:
+        return await _in_thread(lambda: list_pages(offer.services(), caller(context)))
+
+    async def read_resource(
+        context: Context, params: types.ReadResourceRequestParams
+    ) -> types.ReadResourceResult:
+        return await _in_thread(lambda: read_page(offer.services(), caller(context), params.uri))
+
+    has_handoffs, has_context = "handoff_list" in offer.tools, "get_context" in offer.tools
     return Server(
         "lorebank",
         version=__version__,
         instructions=instructions_for(offer.tools),
         on_list_tools=list_tools,
         on_call_tool=call_tool,
+        on_list_prompts=list_prompts if has_handoffs else None,
+        on_get_prompt=get_prompt if has_handoffs else None,
+        on_list_resources=list_resources if has_context else None,
+        on_read_resource=read_resource if has_context else None,
+    )
+
+
+async def _in_thread(work: Callable[[], T]) -> T:
+    try:
+        return await anyio.to_thread.run_sync(work, abandon_on_cancel=True)
+    except LorebankError as error:
+        code = types.INTERNAL_ERROR if isinstance(error, UnavailableError) else types.INVALID_PARAMS
+        raise MCPError(code, str(error)) from error
+
+
+def _client_of(context: Context) -> str:
+    """Over stateless HTTP, an older client says its name only in the handshake; its User-Agent stands in."""
+    introduced = context.session.client_params
+    agent = context.request.headers.get("user-agent", "").partition("/")[0] if context.request else ""
+    return (
+        one_line(introduced.client_info.name if introduced else agent, 60).encode(errors="replace").decode()
     )
 
 
@@ -59,15 +104,22 @@ def _answer(offer: Offer, caller: Caller, name: str, given: dict[str, Any]) -> t
             )
         tool = offer.tools[name]
         arguments = tool.arguments.parse(given)
-        return _result(tool.run(Call(offer.services(), caller), arguments))
+        call = Call(offer.services(), caller)
+        reply = tool.run(call, arguments)
+        result = _result(reply.text, reply.notices + call.notices)
+        if tool.is_structured:
+            result.structured_content = {"result": reply.text}
+        return result
     except LorebankError as error:
-        return _result(Reply(f"Error: {error}"), is_error=True)
+        return _result(f"Error: {error}", is_error=True)
     except Exception as error:  # A fault of ours: the client is told so, and the log has the details.
         log.exception("%s failed", name)
-        message = f"Error: {name} failed unexpectedly ({type(error).__name__}). See the server's log."
-        return _result(Reply(message), is_error=True)
+        return _result(
+            f"Error: {name} failed unexpectedly ({type(error).__name__}). See the server's log.",
+            is_error=True,
+        )
 
 
-def _result(reply: Reply, *, is_error: bool = False) -> types.CallToolResult:
-    texts = [reply.text, "\n".join(reply.notices)] if reply.notices else [reply.text]
+def _result(text: str, notices: Sequence[str] = (), *, is_error: bool = False) -> types.CallToolResult:
+    texts = [text, "\n".join(notices)] if notices else [text]
     return types.CallToolResult(content=[types.TextContent(text=text) for text in texts], is_error=is_error)

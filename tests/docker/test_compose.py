@@ -101,15 +101,17 @@ def test_qdrant_away(stack, agent, fault, remedy):
         "Error: Qdrant at .*(is down|did not answer in 3 s)", agent.refusal("search_memory_bank", query="x")
     )
     assert stack.readiness()["parts"]["index"] == "down"
+    assert "indexed later" in agent.call("memory_write", content=f"The word is emu{fault}.").notices
     stack.do(remedy, "qdrant")
-    eventually(lambda: agent.finds(f"dingo{fault}"))
+    eventually(lambda: agent.finds(f"dingo{fault}") and agent.finds(f"emu{fault}"))
 
 
 def test_qdrants_volume_deleted(stack, agent):
+    agent.call("memory_write", content="The word is cassowary.")
     docker("rm", "--force", *stack.containers("qdrant"))
     docker("volume", "rm", f"{stack.name}_index")
     stack.compose("up", "--detach", "--no-build", "qdrant")
-    eventually(lambda: agent.finds("idempotency"), 120)
+    eventually(lambda: agent.finds("idempotency") and agent.finds("cassowary"), 120)
 
 
 def test_the_indexer_restarted_after_offline_edits(stack, agent):
@@ -138,10 +140,12 @@ def test_services_stop_cleanly_and_start_in_any_order(stack, agent):
 
 
 def test_down_and_up_with_three_workers_and_edits_during_their_jobs(stack, agent, model):
+    agent.call("memory_write", content="The word is platypus.")
     stack.make("stack-down")
     stack.compose("up", "--detach", "--no-build", "--scale", "worker=3")
     eventually(stack.is_current, 120)
     assert agent.finds("idempotency")
+    assert agent.finds("platypus")
     for version, sections in enumerate((30, 5, 20, 3)):
         write(
             stack.projects, {f"shop/busy/{n}.md": long_note(f"kiwi{version}x{n}", sections) for n in range(3)}
@@ -159,6 +163,6 @@ _COUNT_PASSAGES = """
 import httpx
 qdrant = httpx.Client(base_url="http://qdrant:6333")
 name = qdrant.get("/aliases").json()["result"]["aliases"][0]["collection_name"]
-passages = {"must_not": [{"is_empty": {"key": "file"}}]}
+passages = {"must_not": [{"is_empty": {"key": "source"}}]}
 print(qdrant.post(f"/collections/{name}/points/count", json={"filter": passages}).json()["result"]["count"])
 """

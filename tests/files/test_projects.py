@@ -98,7 +98,7 @@ def test_host_paths_map_both_ways_by_name(registry, projects, sent, shown):
 
 def test_a_host_root_maps_from_the_first_call(registry, projects):
     workspace = workspace_of(registry, directory=projects, host_root=["D:\\code"])
-    assert workspace.shown(Caller(), workspace.sources()[0], "a.md") == "D:\\code\\shop\\a.md"
+    assert workspace.shown(Caller(), workspace.sources(Caller())[0], "a.md") == "D:\\code\\shop\\a.md"
 
 
 def test_a_calls_project_is_named_then_by_path_then_the_connections(registry, projects):

@@ -22,6 +22,17 @@ def test_every_tool_suits_the_strictest_client(tool):
     assert re.search(r"\b(Use|Call)\b", tool["description"])
 
 
+def test_the_default_toolset_is_small():
+    assert len(listed("default")) == 20
+    assert len(json.dumps(listed("default"), separators=(",", ":"))) <= 14_000
+
+
+def test_read_only_removes_every_writer():
+    names = [tool["name"] for tool in listed("all", read_only=True)]
+    assert "get_context" in names
+    assert not [name for name in names if re.search("write|update|delete|add|log|save|forget|ackn", name)]
+
+
 def test_toolsets_add_up_and_an_unknown_one_lists_the_choices():
     names = [tool["name"] for tool in listed("memory-bank", "memory-exchange")]
     assert names == ["loadMemoryBank", "search_memory_bank", "get_memory_file"]

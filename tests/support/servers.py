@@ -59,7 +59,9 @@ def qdrant_index(qdrant_server, namespace):
     from lorebank_core.index.qdrant.collection import Layout, OwnedCollection
     from lorebank_core.index.qdrant.index import QdrantIndex
 
-    yield QdrantIndex(qdrant_server, OwnedCollection(qdrant_server, namespace, Layout(DIMENSIONS)))
+    yield QdrantIndex(
+        qdrant_server, OwnedCollection(qdrant_server, namespace, Layout(DIMENSIONS, shards=2, replicas=2))
+    )
     qdrant_server.client.delete_collection(namespace)
 
 

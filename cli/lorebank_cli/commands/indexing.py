@@ -17,12 +17,13 @@ from lorebank_cli.options import (
 from lorebank_cli.output import print_json, print_table, say
 from lorebank_cli.runtime import end_on_sigterm
 from lorebank_cli.wiring import open_services
+from lorebank_core.caller import Caller
 from lorebank_core.errors import InvalidInputError, UnavailableError
 from lorebank_core.progress import SourceProgress
-from lorebank_core.search.backlog import count_of
 from lorebank_core.services import Services
 from lorebank_core.settings import Settings
 from lorebank_core.status import Status, status_of
+from lorebank_core.text import count_of
 
 _PATIENCE_SECONDS = 10.0
 
@@ -33,18 +34,20 @@ _PATIENCE_SECONDS = 10.0
 @json_flag
 @with_settings(*SOURCE_FLAGS, *WATCH_FLAGS, *MODEL_FLAGS)
 def index(settings: Settings, force: bool, as_json: bool) -> None:
-    """Bring the index up to date with the files."""
+    """Bring the index up to date with the files and the records."""
     end_on_sigterm()
     watch = settings.watch and "watch" in settings.model_fields_set
     # Beside a stack too it does the work itself, which is safe: workers on one file converge.
     with open_services(
         settings.model_copy(update={"watch": watch, "redis_url": None}), force=force
     ) as services:
-        if not services.workspace.sources():
+        if not (services.workspace.source_set.current or services.records.log.head()):
             raise InvalidInputError("There is nothing to index here. Give a DIR that holds markdown files.")
         services.embedder.load()
         _show_progress(services)
-        result = status_of(services)
+        while services.replay.step():
+            pass
+        result = status_of(services, Caller())
         _print_status(result, as_json)
         if watch:
             say("Watching for changes; press Ctrl+C to stop.", err=True)
@@ -68,7 +71,7 @@ def status(settings: Settings, as_json: bool) -> None:
             if time.monotonic() > deadline:
                 break
             time.sleep(0.02)
-        result = status_of(services)
+        result = status_of(services, Caller())
     _print_status(result, as_json)
     if result.problems:
         sys.exit(1)
@@ -77,7 +80,7 @@ def status(settings: Settings, as_json: bool) -> None:
 def _states(services: Services) -> list[SourceProgress] | None:
     """None until every source has been scanned."""
     known = services.indexing.progress().sources
-    sources = services.workspace.sources()
+    sources = services.workspace.source_set.current
     return [known[source.id] for source in sources] if all(s.id in known for s in sources) else None
 
 
@@ -120,6 +123,8 @@ def _print_status(result: Status, as_json: bool) -> None:
         say()
     files, chunks = count_of(result.files, "file"), count_of(result.chunks, "chunk")
     say(f"{result.indexed_files:,} of {files} indexed, in {chunks}.")
+    waiting = f", {result.pending_records:,} of them pending" if result.pending_records else ""
+    say(f"{count_of(result.records, 'record')}{waiting}.")
     say(f"Data: {result.data_dir}", dim=True)
     for label, remarks in (("Failed", result.failures), ("Warning", result.warnings)):
         for remark in remarks:

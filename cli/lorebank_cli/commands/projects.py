@@ -6,10 +6,12 @@ import click
 
 from lorebank_cli.options import json_flag, with_settings
 from lorebank_cli.output import print_json, print_table, say
-from lorebank_cli.wiring import open_database, open_index
+from lorebank_cli.wiring import open_database, open_index, operator
 from lorebank_core.errors import NotFoundError
 from lorebank_core.index.files import IndexedFiles
 from lorebank_core.projects.registry import Registry
+from lorebank_core.records.log import RecordLog
+from lorebank_core.records.upkeep import merge_projects
 from lorebank_core.settings import Settings
 
 
@@ -55,7 +57,7 @@ def merge(settings: Settings, name: str, into: str) -> None:
     with open_database(settings) as database, database.write():
         registry = Registry(database)
         absorbed, kept = registry.get(name), registry.get(into)
-        registry.merge(absorbed, kept)
+        merge_projects(RecordLog(database), operator(settings), absorbed, kept)
     say(f"{absorbed.name} is now part of {kept.name}.")
 
 

@@ -7,10 +7,10 @@ import click
 
 from lorebank_cli.options import MODEL_FLAGS, SOURCE_FLAGS, directory_argument, json_flag, with_settings
 from lorebank_cli.output import print_json, say
-from lorebank_cli.wiring import open_services
+from lorebank_cli.wiring import open_services, operator
 from lorebank_core.caller import Caller
 from lorebank_core.search.excerpt import excerpt
-from lorebank_core.search.searcher import FileHit
+from lorebank_core.search.searcher import FileHit, Hit
 from lorebank_core.services import Services
 from lorebank_core.settings import Settings
 
@@ -25,8 +25,8 @@ _EXCERPT_LENGTH = 500
 @json_flag
 @with_settings(*SOURCE_FLAGS, "project", "fusion", *MODEL_FLAGS)
 def search(settings: Settings, query: str, limit: int, current_file: str | None, as_json: bool) -> None:
-    """Search DIR, or else every folder that has been indexed."""
-    caller = Caller(settings.project, local=True)
+    """Search the records, and DIR or else every folder that has been indexed."""
+    caller = operator(settings)
     with open_services(settings.model_copy(update={"watch": False}), known_sources=True) as services:
         results = services.searcher.search(caller, query, limit, current_file=current_file)
         hits = [_described(services, caller, hit) for hit in results.hits]
@@ -44,7 +44,20 @@ def search(settings: Settings, query: str, limit: int, current_file: str | None,
         say(notice, err=True)
 
 
-def _described(services: Services, caller: Caller, hit: FileHit) -> dict[str, Any]:
+def _described(services: Services, caller: Caller, hit: Hit) -> dict[str, Any]:
+    verdict = {"score": round(hit.ranked.score, 4), "weak": hit.ranked.weak}
+    if not isinstance(hit, FileHit):
+        record, (start, end) = hit.record, hit.ranked.candidate.payload["lines"]
+        return {
+            "source": record.address,
+            "project": services.records.scopes.name_of(record.scope),
+            "section": f"{record.body.kind} {record.id}",
+            "start_line": start,
+            "end_line": end,
+            "tags": record.body.tags,
+            **verdict,
+            "text": hit.passage,
+        }
     project = services.workspace.project_of(hit.source)
     return {
         "source": services.workspace.shown(caller, hit.source, hit.passage.path),
@@ -53,7 +66,6 @@ def _described(services: Services, caller: Caller, hit: FileHit) -> dict[str, An
         "start_line": hit.passage.start_line,
         "end_line": hit.passage.end_line,
         "tags": hit.passage.tags,
-        "score": round(hit.ranked.score, 4),
-        "weak": hit.ranked.weak,
+        **verdict,
         "text": hit.passage.text,
     }

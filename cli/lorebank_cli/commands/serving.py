@@ -10,6 +10,7 @@ import click
 from lorebank_cli.options import (
     MODEL_FLAGS,
     QDRANT_FLAGS,
+    RECORD_FLAGS,
     SOURCE_FLAGS,
     STACK_FLAGS,
     TOOL_FLAGS,
@@ -18,14 +19,14 @@ from lorebank_cli.options import (
     with_settings,
 )
 from lorebank_cli.runtime import Runtime, end_at_once_on_signal, end_on_sigterm
-from lorebank_core.caller import Caller
+from lorebank_cli.wiring import operator
 from lorebank_core.errors import InvalidInputError
 from lorebank_core.settings import Settings
 
 if TYPE_CHECKING:
     from lorebank_server.mcp_server import Offer
 
-_SERVER_FLAGS = (*SOURCE_FLAGS, *TOOL_FLAGS, *WATCH_FLAGS, *MODEL_FLAGS)
+_SERVER_FLAGS = (*SOURCE_FLAGS, *TOOL_FLAGS, *RECORD_FLAGS, *WATCH_FLAGS, *MODEL_FLAGS)
 
 
 @click.command()
@@ -42,7 +43,7 @@ def stdio(settings: Settings) -> None:
     with closing(Runtime(settings)) as runtime:
         # The read of stdin cannot be interrupted.
         end_at_once_on_signal(runtime.close)
-        serve_stdio(_offer(settings, runtime), Caller(settings.project, local=True), runtime.warm_up)
+        serve_stdio(_offer(settings, runtime), operator(settings), runtime.warm_up)
         signal.signal(signal.SIGTERM, signal.SIG_IGN)
 
 

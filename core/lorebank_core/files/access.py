@@ -63,7 +63,7 @@ def guard(place: Place) -> ServedFile:
 
 def find_file(workspace: Workspace, caller: Caller, text: str, project: str | None = None) -> ServedFile:
     path = checked_path(text)
-    if not workspace.sources():
+    if not workspace.sources(caller):
         raise NotFoundError("no source folder is set. Start Lorebank with DIR or --source-path.")
     if path.anchor:
         place = place_of(workspace, caller, text)
@@ -89,14 +89,14 @@ def _relative_places(
     workspace: Workspace, caller: Caller, path: HostPath, project: str | None
 ) -> list[Place]:
     """A relative path may start at a source, at a project's name, or at a source's bank."""
-    sources = workspace.sources(workspace.project_for(caller, project))
-    named = workspace.registry.find(path.parts[0])
+    sources = workspace.sources(caller, workspace.project_for(caller, project))
+    named = workspace.find(caller, path.parts[0])
     readings = (
         [(source, source.folder, path.parts) for source in sources],
         [(source, source.project_folder, path.parts) for source in sources],
         [
             (source, source.project_folder, path.parts[1:])
-            for source in (workspace.sources(named) if named else [])
+            for source in (workspace.sources(caller, named) if named else [])
         ],
         [(source, bank, path.parts) for source in sources if (bank := names.bank_in(source.folder))],
     )

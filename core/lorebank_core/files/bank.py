@@ -41,11 +41,9 @@ def find_bank(workspace: Workspace, caller: Caller, project_path: str, bank_name
     anywhere = local_path(path) if caller.local else None
     project_folder = place.path if place else anywhere
     if project_folder is None:
-        raise RefusedError(f"{project_path} is outside the sources. {workspace.registry.choices()}")
+        raise RefusedError(f"{project_path} is outside the sources. {workspace.choices(caller)}")
     if not os.path.isdir(project_folder):
-        raise NotFoundError(
-            f"The project folder {project_path} does not exist. {workspace.registry.choices()}"
-        )
+        raise NotFoundError(f"The project folder {project_path} does not exist. {workspace.choices(caller)}")
     folder = _bank_folder(project_folder, inner.parts if bank_name else None)
     if folder is None:
         raise NotFoundError(

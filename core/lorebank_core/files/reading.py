@@ -65,10 +65,13 @@ def explain(error: OSError) -> str:
     return reason
 
 
+def encoding_by_mark(start: bytes) -> str | None:
+    return next((encoding for mark, encoding in _MARKS if start.startswith(mark)), None)
+
+
 def decode(data: bytes) -> Decoded:
-    for mark, encoding in _MARKS:
-        if data.startswith(mark):
-            return Decoded(data.decode(encoding, errors="replace"))
+    if encoding := encoding_by_mark(data):
+        return Decoded(data.decode(encoding, errors="replace"))
     if b"\0" in data:
         return _decode_with_nuls(data)
     try:

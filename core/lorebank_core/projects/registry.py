@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import msgspec
 
 from lorebank_core.container import name_on_host
-from lorebank_core.errors import InvalidInputError, NotFoundError
+from lorebank_core.errors import InvalidInputError, UnknownProjectError
 from lorebank_core.projects.git import REMOTE_MARK, git_marks
 from lorebank_core.projects.sources import Source
 from lorebank_core.store.database import Database
@@ -31,6 +31,12 @@ class Project:
 def fold(name: str) -> str:
     """The form in which names are compared."""
     return unicodedata.normalize("NFC", name).casefold().strip()
+
+
+def choices_among(projects: list[Project]) -> str:
+    names = [project.name for project in projects]
+    more = f" and {len(names) - 50} more" if len(names) > 50 else ""
+    return f"The projects are: {', '.join(names[:50])}{more}." if names else "There are no projects yet."
 
 
 class Registry:
@@ -61,12 +67,32 @@ class Registry:
     def get(self, name: str) -> Project:
         if project := self.find(name):
             return project
-        raise NotFoundError(f"There is no project {name!r}. {self.choices()}")
+        raise UnknownProjectError(f"There is no project {name!r}. {choices_among(self.projects())}")
 
-    def choices(self) -> str:
-        names = [project.name for project in self.projects()]
-        more = f" and {len(names) - 50} more" if len(names) > 50 else ""
-        return f"The projects are: {', '.join(names[:50])}{more}." if names else "There are no projects yet."
+    def ensure(self, name: str) -> Project:
+        """A project needs no folder: naming one in a record makes it."""
+        with self._database.write() as connection:
+            return self.find(name) or self._create(connection, _checked_name(name))
+
+    def adopt(self, project: Project, remotes: list[str]) -> tuple[str, bool]:
+        """The id here of another store's project, and whether it had to be made."""
+        with self._database.write() as connection:
+            by_id = connection.execute("SELECT id FROM projects WHERE id = ?", (project.id,)).fetchone()
+            known = (
+                by_id[0] if by_id else next(filter(None, (_owner_of(connection, m) for m in remotes)), None)
+            )
+            if not known and (namesake := self.find(project.name)):
+                is_unrelated = remotes and any(
+                    m.startswith(REMOTE_MARK) for m in _marks_of(connection, namesake.id)
+                )
+                known = None if is_unrelated else namesake.id
+            project_id = known or self._create(connection, _checked_name(project.name), project.id).id
+            for name in project.aliases:
+                self._add_name(connection, name, project_id)
+            connection.executemany(
+                "INSERT OR IGNORE INTO project_marks VALUES (?, ?)", [(mark, project_id) for mark in remotes]
+            )
+        return project_id, not known
 
     def sources(self) -> list[tuple[Source, Project]]:
         with self._database.read() as connection:
@@ -152,10 +178,10 @@ class Registry:
             return namesake.id
         return None
 
-    def _create(self, connection: sqlite3.Connection, name: str) -> Project:
+    def _create(self, connection: sqlite3.Connection, name: str, id_: str | None = None) -> Project:
         candidates = itertools.chain([name], (f"{name}-{number}" for number in itertools.count(2)))
         free = next(c for c in candidates if not _is_reserved(c) and not self.find(c))
-        project = Project(secrets.token_hex(8), free)
+        project = Project(id_ or secrets.token_hex(8), free)
         connection.execute("INSERT INTO projects VALUES (?, ?)", (project.id, project.name))
         self._add_name(connection, project.name, project.id)
         return project

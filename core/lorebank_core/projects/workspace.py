@@ -6,9 +6,9 @@ from pathlib import Path
 from urllib.parse import quote
 
 from lorebank_core.caller import Caller
-from lorebank_core.errors import InvalidInputError
+from lorebank_core.errors import InvalidInputError, UnknownProjectError
 from lorebank_core.projects.host_paths import HostPath
-from lorebank_core.projects.registry import EVERY_PROJECT, GLOBAL, Project, Registry, fold
+from lorebank_core.projects.registry import EVERY_PROJECT, GLOBAL, Project, Registry, choices_among, fold
 from lorebank_core.projects.source_set import SourceSet
 from lorebank_core.projects.sources import Source
 from lorebank_core.settings import Settings
@@ -29,48 +29,71 @@ class Workspace:
         self.source_set = sources
         self._host_roots = [_host_root(pair, settings) for pair in settings.host_root]
 
-    def sources(self, project: Project | None = None) -> list[Source]:
-        """One project's sources, or all."""
-        if project is None:
+    def sources(self, caller: Caller, project: Project | None = None) -> list[Source]:
+        """One project's sources, or all that the caller may see."""
+        if project is None and caller.projects is None:
             return self.source_set.current
         owners = self.registry.projects_by_source()
-        return [s for s in self.source_set.current if s.id in owners and owners[s.id].id == project.id]
+        return [
+            source
+            for source in self.source_set.current
+            if (owner := owners.get(source.id))
+            and caller.may_know(owner.id)
+            and (project is None or owner.id == project.id)
+        ]
+
+    def projects(self, caller: Caller) -> list[Project]:
+        return [project for project in self.registry.projects() if caller.may_know(project.id)]
+
+    def choices(self, caller: Caller) -> str:
+        return choices_among(self.projects(caller))
 
     def project_of(self, source: Source) -> Project | None:
         return self.registry.projects_by_source().get(source.id)
 
-    def project_for(self, caller: Caller, name: str | None = None, path: str | None = None) -> Project | None:
+    def project_for(
+        self, caller: Caller, name: str | None = None, path: str | None = None, *, create: bool = False
+    ) -> Project | None:
         """A call's project: the one named, else its path's, else the connection's, else the only one."""
         place = self.locate(caller, path) if path else None
-        if name:
-            return self._named(caller, name)
-        if place:
+        if place and not name:
             return self.project_of(place.source)
-        if caller.project:
-            return self._named(caller, caller.project)
-        owners = self.registry.projects_by_source()
-        projects = {owners[source.id] for source in self.source_set.current if source.id in owners}
+        if name := name or caller.project:
+            return None if fold(name) in (EVERY_PROJECT, GLOBAL) else self._named(caller, name, create)
+        if caller.projects is not None:
+            projects = set(self.projects(caller))
+        else:
+            owners = self.registry.projects_by_source()
+            projects = {owners[source.id] for source in self.source_set.current if source.id in owners}
         return projects.pop() if len(projects) == 1 else None
 
-    def _named(self, caller: Caller, name: str) -> Project | None:
-        if fold(name) in (EVERY_PROJECT, GLOBAL):
-            return None
-        if project := self.registry.find(name):
+    def find(self, caller: Caller, name: str) -> Project | None:
+        """The project with this name, alias or path. One that the caller may not know of does not exist."""
+        project = self.registry.find(name)
+        if not (project and caller.may_know(project.id)):
+            place = self.locate(caller, name)
+            project = self.project_of(place.source) if place else self.registry.find(_name_in(name))
+        return project if project and caller.may_know(project.id) else None
+
+    def _named(self, caller: Caller, name: str, create: bool) -> Project:
+        if project := self.find(caller, name):
             return project
-        place = self.locate(caller, name)
-        return (place and self.project_of(place.source)) or self.registry.get(name)
+        if create and caller.projects is None:
+            return self.registry.ensure(_name_in(name))
+        raise UnknownProjectError(f"There is no project {name[:200]!r}. {self.choices(caller)}")
 
     def locate(self, caller: Caller, text: str) -> Place | None:
         """Maps an absolute path: as it stands, else by a host root, else by a project's name in it."""
         path = HostPath.parse(text)
         if not path.anchor:
             return None
+        sources = self.sources(caller)
         for host, mount in self._host_roots:
             rest = path.below(host)
-            if rest is not None and (place := self._holding(mount.joinpath(*rest))):
+            if rest is not None and (place := _holding(sources, mount.joinpath(*rest))):
                 return place
         local = local_path(path)
-        if local and (place := self._holding(local) or self._holding(Path(os.path.realpath(local)))):
+        if local and (place := _holding(sources, local) or _holding(sources, Path(os.path.realpath(local)))):
             return place
         return self._by_name(caller, path)
 
@@ -89,22 +112,11 @@ class Workspace:
             return str(HostPath.parse(learnt).joined(*path.relative_to(source.project_folder).parts))
         return str(path)
 
-    def _holding(self, path: Path) -> Place | None:
-        holders = [
-            source
-            for source in self.source_set.current
-            if path.is_relative_to(source.project_folder)
-            and not (source.loose and len(path.parts) > len(source.folder.parts) + 1)
-        ]
-        if not holders:
-            return None
-        return Place(max(holders, key=lambda s: (path.is_relative_to(s.folder), len(s.path))), path)
-
     def _by_name(self, caller: Caller, path: HostPath) -> Place | None:
         owners = self.registry.projects_by_source()
         called = {p.id: {fold(name) for name in (p.name, *p.aliases)} for p in self.registry.projects()}
         guesses = []
-        for source in self.source_set.current:
+        for source in self.sources(caller):
             own_name = fold(source.project_folder.name)
             names = called.get(owners[source.id].id, set()) if source.id in owners else set()
             for at, part in enumerate(path.parts, start=1):
@@ -123,6 +135,24 @@ class Workspace:
         if not exists_here(host_folder) and ".." not in path.parts:
             caller.host_folders[source.id] = str(host_folder)
         return Place(source, source.project_folder.joinpath(*path.parts[at:]))
+
+
+def _holding(sources: list[Source], path: Path) -> Place | None:
+    holders = [
+        source
+        for source in sources
+        if path.is_relative_to(source.project_folder)
+        and not (source.loose and len(path.parts) > len(source.folder.parts) + 1)
+    ]
+    if not holders:
+        return None
+    return Place(max(holders, key=lambda s: (path.is_relative_to(s.folder), len(s.path))), path)
+
+
+def _name_in(text: str) -> str:
+    """Agents give a project's folder as often as its name."""
+    path = HostPath.parse(text)
+    return path.parts[-1] if path.anchor and path.parts else text
 
 
 def local_path(path: HostPath) -> Path | None:

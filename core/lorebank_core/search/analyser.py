@@ -75,13 +75,13 @@ def _word_terms(token: str) -> tuple[int, ...]:
     pieces = [piece for piece in _SEPARATORS.split(token) if piece]
     words = [word for piece in pieces for word in _CAMEL_HUMP.split(piece)]
     # A whole piece is stemmed like a word, so that "GitHub" and "github" meet.
-    terms = [_stem(word) for word in (*words, *pieces)]
+    terms = [stem(word) for word in (*words, *pieces)]
     if pieces != [token] and token:
         terms += [_unaccented(step.casefold()) for step in (token, *token.split("/")) if step not in pieces]
     return tuple(dict.fromkeys(term_id(term[:_LONGEST_TERM]) for term in terms))
 
 
-def _stem(word: str) -> str:
+def stem(word: str) -> str:
     word = word.casefold()
     if _CYRILLIC.search(word):
         return _unaccented(_STEMMERS["russian"].stem_word(word.replace("ё", "е")))

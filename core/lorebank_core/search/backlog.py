@@ -4,6 +4,7 @@ import time
 
 from lorebank_core.progress import Indexing, SourceProgress
 from lorebank_core.projects.sources import Source
+from lorebank_core.text import count_of
 
 _START_UP_SECONDS = 6.0
 _CATCH_UP_SECONDS = 2.0
@@ -56,10 +57,6 @@ class Backlog:
         if unserved:
             notices.append(f"Not searched: {_first_few(unserved)}.")
         return notices + _failures(states)
-
-
-def count_of(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def _failures(states: dict[Source, SourceProgress]) -> list[str]:

@@ -1,11 +1,15 @@
-"""A question, in the two forms that the index understands."""
+"""A question, in the two forms that the index understands, and what it found."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Generic, TypeVar
 
 from lorebank_core.embedding.embedder import Embedder, Vector
 from lorebank_core.errors import InvalidInputError, ModelUnavailableError
 from lorebank_core.index.seam import Probe, Where
 from lorebank_core.search.analyser import query_terms
+from lorebank_core.search.ranking import Ranked
+
+Hit = TypeVar("Hit")
 
 MAX_QUERY_CHARACTERS = 10_000
 
@@ -37,5 +41,18 @@ class Query:
     def probe(self, scopes: list[str], depth: int, where: Where) -> Probe:
         return Probe(scopes, self.dense, self.terms, depth, where)
 
-    def notices(self) -> list[str]:
-        return [f"Searched by keyword only. {self.model_problem}"] if self.model_problem else []
+
+@dataclass
+class Results(Generic[Hit]):
+    query: Query
+    hits: list[Hit] = field(default_factory=list)
+    notices: list[str] = field(default_factory=list)
+
+    def conclude(self, ranked: list[Ranked]) -> None:
+        """Says how far the hits can be trusted."""
+        if problem := self.query.model_problem:
+            if not ranked:
+                raise ModelUnavailableError(f"No keyword matched, and meaning was not searched. {problem}")
+            self.notices.append(f"Searched by keyword only. {problem}")
+        if ranked and all(item.weak for item in ranked):
+            self.notices.append("These are weak matches: the notes may not cover this. Try other words.")

@@ -1,5 +1,6 @@
 """Ranking: pure functions of what a back end found, so that all back ends rank alike."""
 
+import math
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
@@ -46,6 +47,12 @@ def rank(
         for boost in [boost_of(candidate)]
     ]
     return sorted(ranked, key=lambda item: -round(item.score, 5))
+
+
+def distance_of(score: float, fusion: Fusion) -> float:
+    """A score on the scale of distances between unit vectors: 0 for a perfect match, 1.41 for none."""
+    perfect = 2 / RRF_K if fusion == "rrf" else 1 + COVERAGE_WEIGHT
+    return math.sqrt(2 - 2 * min(score / perfect, 1))
 
 
 def spread(ranked: Iterable[Ranked], group_of: Callable[[Ranked], Hashable]) -> list[Ranked]:

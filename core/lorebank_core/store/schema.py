@@ -20,5 +20,85 @@ MIGRATIONS: list[list[str]] = [
             project_id TEXT NOT NULL REFERENCES projects (id),
             definition TEXT NOT NULL
         )""",
+        # An author's run of changes to one scope. It becomes a snapshot when `open_until` passes or is
+        # cleared. `position` is the revision log's end at that moment.
+        """CREATE TABLE snapshots (
+            id INTEGER PRIMARY KEY AUTOINCREMENT,
+            uid TEXT NOT NULL UNIQUE,
+            scope TEXT NOT NULL,
+            author TEXT NOT NULL,
+            client TEXT NOT NULL,
+            at TEXT NOT NULL,
+            position INTEGER NOT NULL,
+            open_until TEXT,
+            summary TEXT NOT NULL DEFAULT '',
+            files TEXT NOT NULL DEFAULT '[]'
+        )""",
+        "CREATE INDEX snapshots_in_order ON snapshots (scope, position)",
+        "CREATE INDEX snapshots_open ON snapshots (scope, author, client, open_until)",
+        # The columns from `seq` to `updated_at` repeat the latest revision, for look-up.
+        """CREATE TABLE records (
+            id INTEGER PRIMARY KEY AUTOINCREMENT,
+            uid TEXT NOT NULL UNIQUE,
+            scope TEXT NOT NULL,
+            author TEXT NOT NULL,
+            created_at TEXT NOT NULL,
+            seq INTEGER NOT NULL DEFAULT 0,
+            revision INTEGER NOT NULL DEFAULT 0,
+            kind TEXT NOT NULL DEFAULT '',
+            state TEXT NOT NULL DEFAULT '',
+            fingerprint TEXT NOT NULL DEFAULT '',
+            corrects INTEGER NOT NULL DEFAULT 0,
+            expires_at TEXT,
+            updated_at TEXT NOT NULL DEFAULT '',
+            access_count INTEGER NOT NULL DEFAULT 0,
+            accessed_at TEXT
+        )""",
+        "CREATE INDEX records_in_log_order ON records (seq)",
+        "CREATE INDEX records_by_kind ON records (state, scope, kind, updated_at)",
+        "CREATE INDEX records_by_fingerprint ON records (fingerprint)",
+        "CREATE INDEX records_that_correct ON records (state, scope, updated_at) WHERE corrects",
+        """CREATE TABLE revisions (
+            seq INTEGER PRIMARY KEY AUTOINCREMENT,
+            uid TEXT NOT NULL UNIQUE,
+            record_id INTEGER NOT NULL REFERENCES records (id),
+            number INTEGER NOT NULL,
+            snapshot_id INTEGER REFERENCES snapshots (id),
+            action TEXT NOT NULL,
+            author TEXT NOT NULL,
+            client TEXT NOT NULL,
+            at TEXT NOT NULL,
+            body TEXT NOT NULL,
+            UNIQUE (record_id, number)
+        )""",
+        "CREATE INDEX revisions_by_snapshot ON revisions (snapshot_id)",
+        """CREATE TABLE record_tags (
+            record_id INTEGER NOT NULL REFERENCES records (id),
+            folded TEXT NOT NULL,
+            PRIMARY KEY (record_id, folded)
+        ) WITHOUT ROWID""",
+        "CREATE INDEX records_by_tag ON record_tags (folded)",
+        # Kept by triggers, so that counting does not slow down as the store grows.
+        """CREATE TABLE record_counts (
+            scope TEXT NOT NULL,
+            kind TEXT NOT NULL,
+            state TEXT NOT NULL,
+            total INTEGER NOT NULL,
+            PRIMARY KEY (scope, kind, state)
+        ) WITHOUT ROWID""",
+        """CREATE TRIGGER count_inserted AFTER INSERT ON records BEGIN
+            INSERT INTO record_counts VALUES (new.scope, new.kind, new.state, 1)
+            ON CONFLICT (scope, kind, state) DO UPDATE SET total = total + 1;
+        END""",
+        """CREATE TRIGGER count_updated AFTER UPDATE OF scope, kind, state ON records BEGIN
+            UPDATE record_counts SET total = total - 1
+            WHERE (scope, kind, state) = (old.scope, old.kind, old.state);
+            INSERT INTO record_counts VALUES (new.scope, new.kind, new.state, 1)
+            ON CONFLICT (scope, kind, state) DO UPDATE SET total = total + 1;
+        END""",
+        """CREATE TRIGGER count_deleted AFTER DELETE ON records BEGIN
+            UPDATE record_counts SET total = total - 1
+            WHERE (scope, kind, state) = (old.scope, old.kind, old.state);
+        END""",
     ],
 ]

@@ -56,4 +56,6 @@ def build_app(settings: Settings, offer: Offer) -> Starlette:
 
 
 def _caller(settings: Settings, request: Request | None) -> Caller:
-    return Caller(project=(request and request.query_params.get("project")) or settings.project)
+    return Caller(
+        project=(request and request.query_params.get("project")) or settings.project, author=settings.author
+    )

@@ -6,6 +6,7 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse
 from starlette.routing import Route
 
+from lorebank_core.caller import Caller
 from lorebank_core.services import Services
 from lorebank_core.status import status_of
 
@@ -16,7 +17,7 @@ def health_routes(services: Callable[[], Services]) -> list[Route]:
 
     def ready(request: Request) -> JSONResponse:
         """States and counts only: no names of files, projects or hosts."""
-        status = status_of(services())
+        status = status_of(services(), Caller())
         parts = {"index": "ok", "model": "ok" if services().embedder.state().ready else "loading"}
         parts |= {"indexer": "ok" if all(source.scanned for source in status.sources) else "starting"}
         if services().settings.redis_url:
@@ -28,7 +29,7 @@ def health_routes(services: Callable[[], Services]) -> list[Route]:
         body = {
             "status": "ready" if is_ready else "not ready",
             "parts": parts,
-            "pending": status.pending + status.awaiting_vectors,
+            "pending": status.pending + status.awaiting_vectors + status.pending_records,
             "failed": len(status.failures),
         }
         return JSONResponse(body, 200 if is_ready else 503)

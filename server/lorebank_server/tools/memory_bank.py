@@ -5,8 +5,9 @@ from pydantic import Field
 from lorebank_core.errors import NotFoundError
 from lorebank_core.files.bank import Bank, find_bank, load_bank
 from lorebank_core.files.names import CORE_FILES
+from lorebank_core.text import one_line
 from lorebank_server.tools.arguments import Arguments
-from lorebank_server.tools.plain_text import defused, one_line
+from lorebank_server.tools.plain_text import defused
 from lorebank_server.tools.tool import Call, Effect, Reply, tool
 
 _MOST_NAMED_FILES = 40

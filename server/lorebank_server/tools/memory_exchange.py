@@ -6,15 +6,17 @@ from pydantic import Field
 
 from lorebank_core.errors import InvalidInputError
 from lorebank_core.files.access import find_file
+from lorebank_core.records.model import ADDRESS_PREFIX
 from lorebank_core.status import Status, status_of
+from lorebank_core.text import one_line
 from lorebank_server.tools.arguments import Arguments
-from lorebank_server.tools.plain_text import one_line
 from lorebank_server.tools.search_reply import search_reply
 from lorebank_server.tools.tool import Call, Effect, Reply, tool
 
 MOST_HITS = 10
 
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
+_RECORD_ADDRESS = re.compile(rf"{ADDRESS_PREFIX}(\d{{1,19}})")
 _MOST_NAMED_FILES = 20
 _WHY_EMPTY = """
 The index is empty. Likely causes:
@@ -35,7 +37,8 @@ class SearchArguments(Arguments):
 
 @tool(Effect.READS)
 def search_memory_bank(call: Call, arguments: SearchArguments) -> Reply:
-    """Search the team's memory banks by meaning and keyword. Use before answering questions about the
+    """Search the team's memory banks and saved records by meaning and keyword. Use before answering
+    questions about the
     codebase, implementing or deciding on architecture."""
     limit = min(max(arguments.top_k, 1), MOST_HITS)
     results = call.services.searcher.search(
@@ -54,7 +57,13 @@ class FileArguments(Arguments):
 @tool(Effect.READS)
 def get_memory_file(call: Call, arguments: FileArguments) -> Reply:
     """Read a markdown file of a memory bank, whole or by lines. Use when a search hit needs its context."""
-    text = find_file(call.services.workspace, call.caller, arguments.file_path, arguments.project).read()
+    if address := _RECORD_ADDRESS.fullmatch(arguments.file_path.strip()):
+        record = call.records.queries.get(call.caller, int(address[1]))
+        successor = f" by {ADDRESS_PREFIX}{record.body.superseded_by}" if record.body.superseded_by else ""
+        call.notices.append(f"This record is {record.body.state}{successor}, at revision {record.revision}.")
+        text = record.body.text
+    else:
+        text = find_file(call.services.workspace, call.caller, arguments.file_path, arguments.project).read()
     if arguments.start_line is None and arguments.end_line is None:
         return Reply(text)
     lines = _LINE.findall(text)
@@ -67,7 +76,7 @@ def get_memory_file(call: Call, arguments: FileArguments) -> Reply:
 @tool(Effect.READS)
 def get_index_status(call: Call, arguments: Arguments) -> Reply:
     """Show what is indexed, pending and failed. Use when a search finds less than it should."""
-    status = status_of(call.services)
+    status = status_of(call.services, call.caller)
     lines = [f"- **{label}:** {one_line(str(value), 1000)}" for label, value in _status_fields(status)]
     heading = "## Memory Exchange Index Status\n"
     return Reply("\n".join([heading, *lines, *([] if status.chunks else [_WHY_EMPTY])]))

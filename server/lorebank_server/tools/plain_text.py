@@ -15,10 +15,5 @@ def defused(text: str) -> str:
     return _SEPARATOR.sub(_escaped, text)
 
 
-def one_line(text: str, length: int = 300) -> str:
-    line = " ".join(text.split())
-    return line if len(line) <= length else f"{line[: length - 1]}…"
-
-
 def _escaped(match: re.Match[str]) -> str:
     return re.sub(r"---|===|(?<=\n)\w+:", lambda mark: f"{mark[0][:-1]}\\{mark[0][-1]}", match[0])

@@ -1,18 +1,21 @@
 """Search results in MemoryExchange's shape, within the budget of a reply."""
 
-from lorebank_core.search.backlog import count_of
-from lorebank_core.search.boosts import domain_of
+from lorebank_core.markdown.tags import MOST_TAGS
+from lorebank_core.search.boosts import ROOT_DOMAIN, domain_of
 from lorebank_core.search.excerpt import excerpt, fair_lengths
-from lorebank_core.search.searcher import FileHit, Results
-from lorebank_server.tools.plain_text import defused, one_line
+from lorebank_core.search.query import Results
+from lorebank_core.search.searcher import FileHit, Hit
+from lorebank_core.text import count_of, one_line
+from lorebank_server.tools.plain_text import defused
 from lorebank_server.tools.tool import REPLY_BUDGET, Call, Reply
 
 # For the opening line, and for the notices about cutting.
 _RESERVE = 350
 _SHORTEST_EXCERPT = 120
+_LONGEST_WHOLE_RECORD = 1500
 
 
-def search_reply(call: Call, results: Results) -> Reply:
+def search_reply(call: Call, results: Results[Hit]) -> Reply:
     notices = list(results.notices)
     if not results.hits:
         return Reply("No relevant memory exchange entries found for this query.", notices)
@@ -20,7 +23,7 @@ def search_reply(call: Call, results: Results) -> Reply:
     room = REPLY_BUDGET - _RESERVE - sum(len(notice) + 1 for notice in notices)
     while len(headers) > 1 and sum(len(header) + _SHORTEST_EXCERPT for header in headers) > room:
         headers.pop()
-    texts = [defused(hit.passage.text) for hit in results.hits[: len(headers)]]
+    texts = [defused(_text(hit)) for hit in results.hits[: len(headers)]]
     lengths = fair_lengths([len(text) for text in texts], room - sum(len(header) + 4 for header in headers))
     shown = [excerpt(text, results.query.terms, length) for text, length in zip(texts, lengths, strict=True)]
     if shortened := sum(short != text for short, text in zip(shown, texts, strict=True)):
@@ -34,14 +37,32 @@ def search_reply(call: Call, results: Results) -> Reply:
     return Reply(f"Found {len(headers)} relevant memory exchange entries:\n\n{entries}", notices)
 
 
-def _header(call: Call, number: int, hit: FileHit) -> str:
-    passage = hit.passage
+def _text(hit: Hit) -> str:
+    if isinstance(hit, FileHit):
+        return hit.passage.text
+    return hit.record.body.text if len(hit.record.body.text) <= _LONGEST_WHOLE_RECORD else hit.passage
+
+
+def _header(call: Call, number: int, hit: Hit) -> str:
+    if isinstance(hit, FileHit):
+        passage = hit.passage
+        source = call.services.workspace.shown(call.caller, hit.source, passage.path)
+        section, domain, tags = " > ".join(passage.headings), domain_of(passage.path), passage.tags
+        lines = (passage.start_line, passage.end_line)
+    else:
+        record = hit.record
+        project = call.records.scopes.name_of(record.scope) or "no project"
+        section = (
+            f"{record.body.kind} {record.id} ({project}), by {record.author} on {record.updated_at[:10]}"
+        )
+        source, domain, tags = record.address, ROOT_DOMAIN, record.body.tags[:MOST_TAGS]
+        lines = hit.ranked.candidate.payload["lines"]
     fields = {
-        "Source": call.services.workspace.shown(call.caller, hit.source, passage.path),
-        "Section": one_line(" > ".join(passage.headings)),
-        "Domain": one_line(domain_of(passage.path)),
-        "Tags": one_line(", ".join(passage.tags)),
-        "Lines": f"{passage.start_line}-{passage.end_line}",
+        "Source": source,
+        "Section": one_line(section),
+        "Domain": one_line(domain),
+        "Tags": one_line(", ".join(tags)),
+        "Lines": f"{lines[0]}-{lines[1]}",
         "Match": "weak" if hit.ranked.weak else "",
     }
     return "\n".join([f"--- Result {number} ---", *(f"{k}: {value}" for k, value in fields.items() if value)])

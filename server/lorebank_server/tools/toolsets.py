@@ -3,7 +3,15 @@
 from collections.abc import Iterable
 
 from lorebank_core.errors import InvalidInputError
-from lorebank_server.tools import memory_bank, memory_exchange
+from lorebank_server.tools import (
+    context_bridge,
+    copilot_memory,
+    handoffs,
+    memexa,
+    memory_bank,
+    memory_exchange,
+    project_context,
+)
 from lorebank_server.tools.tool import Effect, Tool
 
 _MEMORY_EXCHANGE = [
@@ -12,13 +20,55 @@ _MEMORY_EXCHANGE = [
     memory_exchange.get_index_status,
 ]
 _MEMORY_BANK = [memory_bank.load_memory_bank]
+_CONTEXT_BRIDGE = [
+    context_bridge.memory_write,
+    context_bridge.memory_batch_write,
+    context_bridge.memory_search,
+    context_bridge.memory_list,
+    context_bridge.memory_update,
+    context_bridge.memory_delete,
+    context_bridge.memory_status,
+    handoffs.handoff_write,
+    handoffs.handoff_list,
+    handoffs.handoff_acknowledge,
+]
+_MEMEXA = [
+    project_context.get_context,
+    memexa.update_context,
+    memexa.search_memory,
+    project_context.compare_sessions,
+    memexa.add_decision,
+    memexa.log_bug,
+    project_context.get_project_status,
+    project_context.validate_context,
+]
+_COPILOT_MEMORY = [
+    copilot_memory.save_memory,
+    copilot_memory.recall_memories,
+    copilot_memory.update_memory,
+    copilot_memory.forget_memory,
+    copilot_memory.memory_stats,
+]
+_FOUR_PRODUCTS = _MEMEXA + _MEMORY_EXCHANGE + _MEMORY_BANK + _CONTEXT_BRIDGE
 
 TOOLSETS: dict[str, list[Tool]] = {
-    "default": _MEMORY_EXCHANGE + _MEMORY_BANK,
-    "lean": [memory_exchange.search_memory_bank, memory_exchange.get_memory_file],
-    "all": _MEMORY_EXCHANGE + _MEMORY_BANK,
+    "default": [tool for tool in _FOUR_PRODUCTS if tool is not memexa.search_memory],
+    "lean": [
+        project_context.get_context,
+        memexa.update_context,
+        memory_exchange.search_memory_bank,
+        memory_exchange.get_memory_file,
+        context_bridge.memory_write,
+        context_bridge.memory_update,
+        handoffs.handoff_write,
+        handoffs.handoff_acknowledge,
+    ],
+    "all": _FOUR_PRODUCTS + _COPILOT_MEMORY,
     "memory-exchange": _MEMORY_EXCHANGE,
     "memory-bank": _MEMORY_BANK,
+    "context-bridge": _CONTEXT_BRIDGE,
+    "memexa": _MEMEXA,
+    "copilot-memory": _COPILOT_MEMORY,
 }
 
 

@@ -1,0 +1,1 @@
+"""A project as a whole: its briefing, its readable pages, and its checks."""

@@ -1,0 +1,51 @@
+"""A project's records as three markdown pages for people to read."""
+
+from collections.abc import Callable
+
+from lorebank_core.records import model
+from lorebank_core.records.model import Record
+from lorebank_core.records.queries import Queries, Selection
+from lorebank_core.text import one_line, quoted
+
+MARK = "<!-- Rendered by Lorebank from its records. Edits here are not read back. -->"
+
+_DECISION_KINDS = (model.DECISION, *model.BUG_KINDS)
+_PROGRESS_KINDS = (model.HANDOFF, model.CURRENT_TASK, model.BLOCKER, model.COMPLETED)
+
+PAGES: dict[str, tuple[str, Callable[[set[str]], list[str]]]] = {
+    "knowledge.md": ("Knowledge", lambda present: sorted(present - {*_DECISION_KINDS, *_PROGRESS_KINDS})),
+    "decisions.md": ("Decisions and bugs", lambda _: list(_DECISION_KINDS)),
+    "progress.md": ("Progress", lambda _: list(_PROGRESS_KINDS)),
+}
+"""By file name: the title, and which of the kinds that a project has belong there."""
+
+_HEADINGS = {
+    model.MEMORY: "Notes",
+    model.COMPLETED: "Completed",
+    model.CURRENT_TASK: "Current task",
+    model.HANDOFF: "Open handoffs",
+    model.BLOCKER: "Blockers",
+    model.DECISION: "Decisions",
+    model.BUG: "Bugs",
+}
+
+
+def render_page(queries: Queries, scope: str, project_name: str, page: str) -> str:
+    title, kinds_of = PAGES[page]
+    parts = []
+    for kind in kinds_of({kind for _, kind in queries.counts([scope])}):
+        if records := queries.newest(Selection([scope], [kind])):
+            parts += [f"## {_HEADINGS.get(kind, kind.capitalize())}", *map(render_record, records)]
+    return (
+        "\n\n".join([f"{MARK}\n# {title}: {project_name}", *(parts or ["Nothing is recorded yet."])]) + "\n"
+    )
+
+
+def render_record(record: Record) -> str:
+    body = record.body
+    heading = (
+        f"### {body.kind.capitalize()} {record.id}, {record.updated_at[:10]}, by {one_line(record.author)}"
+    )
+    fields = [*body.details.labelled(), *([("Tags", ", ".join(body.tags))] if body.tags else [])]
+    listed = "\n".join(f"- **{label}:** {' '.join(value.split())}" for label, value in fields)
+    return "\n\n".join(filter(None, [heading, quoted(body.content), listed]))

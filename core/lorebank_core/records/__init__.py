@@ -1,0 +1,1 @@
+"""What agents remember: one model, kept as a log of revisions in SQLite."""

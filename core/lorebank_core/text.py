@@ -1,0 +1,15 @@
+"""Putting users' text into our own, so that it stays text."""
+
+
+def one_line(text: str, length: int = 300) -> str:
+    line = " ".join(text.split())
+    return line if len(line) <= length else f"{line[: length - 1]}…"
+
+
+def quoted(text: str) -> str:
+    """As a block quote, in which no line can pass for one of our headings."""
+    return "\n".join(f"> {line}".rstrip() for line in text.strip().splitlines())
+
+
+def count_of(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

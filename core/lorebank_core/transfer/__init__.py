@@ -1,0 +1,1 @@
+"""Taking records out of a store, and putting them into one."""

@@ -1,0 +1,163 @@
+"""Writes, snapshots and rollbacks against a simple model, and the commands for them."""
+
+import tempfile
+from contextlib import ExitStack
+from pathlib import Path
+
+import hypothesis
+import pytest
+from hypothesis import strategies as st
+from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
+
+from lorebank_cli.wiring import open_records
+from lorebank_core.caller import Caller
+from lorebank_core.errors import ConflictError
+from lorebank_core.records.queries import Selection
+from lorebank_core.records.session import Report, save_session
+from lorebank_core.records.writer import Draft
+from lorebank_core.settings import Settings
+from tests.support.clients import stdio
+from tests.support.processes import run, run_json
+
+ANN, BOB = Caller("shop", author="ann"), Caller("shop", author="bob")
+authors = st.sampled_from([ANN, BOB])
+
+
+def texts_in(store):
+    return {r.id: r.body.content for r in store.queries.newest(Selection(store.scopes.visible(ANN)))}
+
+
+class History(RuleBasedStateMachine):
+    """The model: each record is a list of (session, text, is active), and a snapshot is a full copy."""
+
+    def __init__(self):
+        super().__init__()
+        self.stack = ExitStack()
+        folder = Path(self.stack.enter_context(tempfile.TemporaryDirectory()))
+        self.store = self.stack.enter_context(open_records(Settings(data_dir=folder)))
+        self.versions = {}
+        self.sessions = {"ann": object(), "bob": object()}
+        self.snapshots = {}
+        self.counter = 0
+
+    def teardown(self):
+        self.stack.close()
+
+    def state(self):
+        return {id_: versions[-1][1:] for id_, versions in self.versions.items()}
+
+    def text(self):
+        self.counter += 1
+        return f"text {self.counter}"
+
+    def end_session(self, caller, snapshot):
+        self.snapshots[snapshot.id] = (self.sessions[caller.author], self.state())
+        self.sessions[caller.author] = object()
+
+    @rule(caller=authors)
+    def write(self, caller):
+        text = self.text()
+        record = self.store.writer.add(caller, Draft(text)).record
+        self.versions[record.id] = [(self.sessions[caller.author], text, True)]
+
+    @precondition(lambda self: self.versions)
+    @rule(caller=authors, data=st.data(), deletes=st.booleans())
+    def change(self, caller, data, deletes):
+        id_ = data.draw(st.sampled_from(sorted(self.versions)))
+        old_text, is_active = self.state()[id_]
+        text = old_text if deletes else self.text()
+        writer = self.store.writer
+        done = writer.delete(caller, id_) if deletes else writer.update(caller, id_, content=text)
+        assert bool(done) == is_active
+        if done:
+            self.versions[id_].append((self.sessions[caller.author], text, not deletes))
+
+    @rule(caller=authors)
+    def snapshot(self, caller):
+        self.end_session(caller, save_session(self.store, caller, None, Report()).snapshot)
+
+    @precondition(lambda self: self.snapshots)
+    @rule(caller=authors, data=st.data(), whole=st.booleans())
+    def roll_back(self, caller, data, whole):
+        snapshot_id = data.draw(st.sampled_from(sorted(self.snapshots)))
+        session, copy = self.snapshots[snapshot_id]
+        self.sessions[caller.author] = object()
+        for id_, versions in self.versions.items():
+            now = versions[-1][1:]
+            target = copy.get(id_, (now[0], False)) if whole else self.without(versions, session)
+            if target != now:
+                versions.append((self.sessions[caller.author], *target))
+        rollback = self.store.rollback
+        plan = (rollback.to_snapshot if whole else rollback.of_snapshot)(caller, snapshot_id)
+        self.end_session(caller, rollback.apply(caller, plan))
+
+    @staticmethod
+    def without(versions, session):
+        now, earlier = versions[-1][1:], list(versions)
+        while earlier and earlier[-1][0] is not session:
+            earlier.pop()
+        if not earlier or earlier[-1][1:] != now:
+            return now
+        while earlier and earlier[-1][0] is session:
+            earlier.pop()
+        return earlier[-1][1:] if earlier else (now[0], False)
+
+    @invariant()
+    def the_store_agrees(self):
+        active = {id_: text for id_, (text, is_active) in self.state().items() if is_active}
+        assert texts_in(self.store) == active
+        assert self.store.queries.total(Selection(self.store.scopes.visible(ANN))) == len(active)
+        for id_, versions in self.versions.items():
+            stored = [(each.body.content, each.body.is_active) for each in self.store.log.revisions(id_)]
+            assert stored == [version[1:] for version in versions]
+
+
+TestHistory = History.TestCase
+TestHistory.settings = hypothesis.settings(max_examples=40, stateful_step_count=30)
+
+
+def test_undoing_a_session_spares_what_a_teammate_wrote_too(store):
+    session = save_session(store, ANN, None, Report([Draft("both said this"), Draft("only Ann's")]))
+    store.writer.add(BOB, Draft("both said this"))
+    store.rollback.apply(ANN, store.rollback.of_snapshot(ANN, session.snapshot.id))
+    assert list(texts_in(store).values()) == ["both said this"]
+
+
+def test_a_rollback_does_what_was_previewed_or_nothing(store):
+    session = save_session(store, ANN, None, Report([Draft("one"), Draft("two")]))
+    plan = store.rollback.of_snapshot(ANN, session.snapshot.id)
+    store.writer.update(BOB, 2, content="Bob's")
+    with pytest.raises(ConflictError):
+        store.rollback.apply(ANN, plan)
+    assert len(texts_in(store)) == 2
+
+
+def test_the_command_previews_asks_and_can_be_undone(store):
+    first = save_session(store, ANN, None, Report([Draft("Ann's")])).snapshot.id
+    save_session(store, BOB, None, Report([Draft("Bob's")]))
+    refused = run("rollback", first, input="n\n", status=1)
+    assert "Ann's" in refused.stdout
+    assert "--yes" in run("rollback", first, status=1).stderr
+    run("rollback", first, input="y\n")
+    assert list(texts_in(store).values()) == ["Bob's"]
+    undo = run_json("rollback", first, "--to", "--yes")["snapshot"]
+    assert list(texts_in(store).values()) == ["Ann's"]
+    run("rollback", undo, "--yes")
+    assert list(texts_in(store).values()) == ["Bob's"]
+    assert f"Returned to snapshot {first}" in run("history").stdout
+
+
+def test_a_purge_leaves_no_trace_on_disk_even_with_a_client_running(data_dir, tmp_path):
+    with stdio() as agent:
+        agent.call("memory_write", content="Keep this.")
+        memory = agent.call("memory_write", content="first zq81secret", tags=["zq81tag"]).json["id"]
+        agent.call("memory_update", id=memory, content="second zq81secret " * 900)
+        agent.call("memory_delete", id=memory)
+        run("export", tmp_path / "before.jsonl")
+        assert run_json("purge", "--deleted", "--yes") == {"purged": [memory]}
+        run("import", tmp_path / "before.jsonl")
+        assert [hit["content"] for hit in agent.call("memory_search", query="zq81secret").json] == [
+            "Keep this."
+        ]
+        assert "no record" in run("history", "--record", memory, status=1).stderr
+        assert not [path for path in data_dir.rglob("*") if path.is_file() and b"zq81" in path.read_bytes()]

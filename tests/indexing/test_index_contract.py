@@ -65,7 +65,7 @@ def test_a_scan_goes_past_any_page_and_gives_only_the_fields_asked_for(index):
 
 def test_candidates_of_either_signal_come_with_both(index):
     points = [
-        point("near", toward(1), {7: 0.5, 9: 1.0}),
+        point("near", toward(1), {7: 0.0625, 9: 1.0}),
         point("wordy", toward(0.6, 0.8), {7: 2.0}),
         point("unembedded", None, {7: 1.5}),
         point("middling", toward(0.8, 0.6), {9: 1.0}),
@@ -75,7 +75,7 @@ def test_candidates_of_either_signal_come_with_both(index):
     index.apply([Upsert(points)])
     result = index.candidates(Probe(["a"], toward(1), [7, 4_000_000_000], depth=2))
     assert {c.payload["name"]: (c.similarity, c.terms) for c in result.found} == {
-        "near": (pytest.approx(1), {7: 0.5}),
+        "near": (pytest.approx(1), {7: 0.0625}),
         "middling": (pytest.approx(0.8), {}),
         "wordy": (pytest.approx(0.6), {7: 2.0}),
         "unembedded": (None, {7: 1.5}),

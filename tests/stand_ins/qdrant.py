@@ -17,6 +17,7 @@ from starlette.applications import Starlette
 from starlette.responses import JSONResponse
 from starlette.routing import Route
 
+NO_CLUSTER = {"peer_id": 0, "shard_count": 1, "local_shards": [], "remote_shards": [], "shard_transfers": []}
 DONE = {"operation_id": 0, "status": "completed"}
 
 
@@ -50,6 +51,7 @@ def build_app(engine, api_key):
         "GET /collections": lambda name, body: engine.get_collections(),
         "GET /collections/{name}/exists": lambda name, body: {"exists": engine.collection_exists(name)},
         "GET /collections/{name}": lambda name, body: engine.get_collection(name),
+        "GET /collections/{name}/cluster": lambda name, body: NO_CLUSTER,
         "PUT /collections/{name}": create,
         "DELETE /collections/{name}": lambda name, body: engine.delete_collection(name),
         "PUT /collections/{name}/index": lambda name, body: DONE,

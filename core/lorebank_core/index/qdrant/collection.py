@@ -10,7 +10,7 @@ from qdrant_client import models
 from qdrant_client.http.exceptions import UnexpectedResponse
 
 from lorebank_core.errors import IndexUnavailableError
-from lorebank_core.index.qdrant.server import QdrantServer
+from lorebank_core.index.qdrant.server import PATIENT_SECONDS, QdrantServer
 from lorebank_core.index.seam import DENSE, KEYWORD_FIELDS, NUMBER_FIELDS, TERMS
 
 TERM_IDS = "term_ids"
@@ -86,6 +86,7 @@ class OwnedCollection:
         client = self._server.client
         if not client.collection_exists(self.name):
             self._create()
+        self._await_replicas()
         found = client.get_collection(self.name)
         vectors = found.config.params.vectors
         dense = vectors.get(DENSE) if isinstance(vectors, dict) else None
@@ -97,6 +98,17 @@ class OwnedCollection:
         # Also when another process made the collection: it may have died before this step.
         for field in _PAYLOAD_INDEXES.keys() - found.payload_schema.keys():
             client.create_payload_index(self.name, field, _PAYLOAD_INDEXES[field])
+
+    def _await_replicas(self) -> None:
+        """On a cluster, a new collection fails every call until its replicas have started."""
+        deadline = time.monotonic() + PATIENT_SECONDS
+        while time.monotonic() < deadline:
+            cluster = self._server.client.collection_cluster_info(self.name)
+            states = [shard.state for shard in cluster.local_shards]
+            states += [shard.state for shard in cluster.remote_shards]
+            if models.ReplicaState.INITIALIZING not in states:
+                return
+            time.sleep(0.05)
 
     def _create(self) -> None:
         try:

@@ -32,6 +32,7 @@ class Briefing:
 
 def brief(services: Services, caller: Caller, project: str | None, hint: str, budget: int) -> Briefing:
     """Text and notices together stay within `budget` characters."""
+    budget -= 1  # For the line break with which a client joins the two.
     notices: list[str] = []
     scope = services.records.scopes.for_reading(caller, project, notices, required=True) or GLOBAL
     name = services.records.scopes.name_of(scope)

@@ -83,7 +83,7 @@ def _conflicts(services: Services, decisions: list[Record]) -> Iterator[Finding]
             "conflict",
             [earlier.id, later.id],
             f"These decisions may conflict ({reason}): {_pair(earlier, later)}.",
-            f"If {later.id} stands, repeat it with supersedes={earlier.id}.",
+            f"Delete the one that no longer holds, or record what does with supersedes={earlier.id}.",
         )
 
 

@@ -83,12 +83,12 @@ class Writer:
             kind = draft.kind or checks.kind_of(None, tags) or (old.body.kind if old else MEMORY)
             body = Body(kind, draft.content, tags=tags, details=draft.details, expires_at=draft.expires_at)
             checks.check(body, allow_secrets=self.allow_secrets)
+            body = replace(body, supersedes=draft.supersedes)
             if twin := self._twin(scope, caller, body):
                 record = self._repeat(caller, twin, body)
             else:
                 signature = self._snapshots.sign(caller, scope)
                 record_id = self._log.begin(scope, caller.author, signature.at)
-                body = replace(body, supersedes=draft.supersedes)
                 record = self._snapshots.append(record_id, body, Action.CREATED, signature)
             if old and old.id != record.id and old.body.superseded_by != record.id:
                 if not old.body.is_active:
@@ -181,6 +181,8 @@ class Writer:
         merged = replace(
             twin.body, tags=checks.tidy_tags(twin.body.tags + body.tags), expires_at=body.expires_at
         )
+        if body.supersedes not in (None, twin.id):
+            merged = replace(merged, supersedes=body.supersedes)
         checks.check(merged, allow_secrets=True)
         # A teammate's repeat is noted even if it adds nothing, so that undoing the first write spares it.
         if merged == twin.body and self._log.revisions(twin.id)[-1].author == caller.author:

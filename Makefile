@@ -3,7 +3,7 @@ VENV := .venv
 BIN := $(VENV)/bin
 READY := $(VENV)/.ready
 
-.PHONY: demo test lint docs lock stack-up stack-down test-stack
+.PHONY: demo test lint docs lock stack-up stack-down test-stack benchmark
 
 demo: $(READY) ## Index the example banks and search them
 	$(BIN)/lorebank model download
@@ -23,6 +23,10 @@ stack-down: ## Remove the stack; its volumes stay unless ARGS=--volumes
 
 test-stack: $(READY) ## Test the image and a stack of its own, faults included
 	$(BIN)/pytest -n 2 --dist loadfile -m docker $(ARGS)
+
+benchmark: $(READY) ## Measure Lorebank and its peers on the sets in DATA
+	$(BIN)/pip install --quiet uv
+	$(BIN)/python -m benchmarks $(DATA) $(ARGS)
 
 lint: $(READY) ## Style, types and the import contract
 	$(BIN)/ruff check .

@@ -1,10 +1,5 @@
 """The `lorebank` command."""
 
-import io
-import os
-import sys
-from typing import NoReturn
-
 import click
 
 from lorebank_cli.commands import history, indexing, model, projects, searching, serving, stack, transfer
@@ -58,27 +53,13 @@ for _command in (
     lorebank.add_command(_command)
 
 
-def _use_utf8() -> None:
-    """Under an ASCII locale, no name or query with an accent could be read. Starts again in UTF-8 mode."""
-    if sys.getfilesystemencoding() == "ascii" and os.environ.get("PYTHONUTF8") != "1":
-        os.execve(sys.executable, sys.orig_argv, {**os.environ, "PYTHONUTF8": "1"})
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
-
-
-def main() -> NoReturn:
-    _use_utf8()
-    status = 0
+def run() -> int:
+    """Returns the exit status."""
     try:
         lorebank()
     except LorebankError as error:
         say(f"Error: {error}", err=True)
-        status = 1
+        return 1
     except SystemExit as end:
-        status = end.code if isinstance(end.code, int) else 1
-    # All is closed by now. A normal exit would wait for the thread that reads stdin, and can crash
-    # while another is inside the model.
-    sys.stdout.flush()
-    sys.stderr.flush()
-    os._exit(status)
+        return end.code if isinstance(end.code, int) else 1
+    return 0

@@ -13,7 +13,7 @@ from lorebank_cli import logs
 from lorebank_core.settings import Settings, load_settings
 
 SOURCE_FLAGS = ("source_path", "exclude")
-MODEL_FLAGS = ("model_path", "model_cache")
+MODEL_FLAGS = ("model_path", "model_cache", "rerank", "rerank_model_path")
 WATCH_FLAGS = ("watch", "poll", "rescan_seconds")
 TOOL_FLAGS = ("toolsets", "read_only", "project", "host_root", "fusion")
 RECORD_FLAGS = ("author", "idle_minutes", "allow_secrets")

@@ -37,7 +37,7 @@ class Runtime:
             if self._services is None:
                 opening = open_services(self._settings, leads_stack=self._leads_stack)
                 self._services = self._stack.enter_context(opening)
-                load_in_background(self._services.embedder)
+                load_in_background(self._services.embedder.load)
             return self._services
 
     def warm_up(self) -> None:

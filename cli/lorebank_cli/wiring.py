@@ -2,13 +2,14 @@
 
 import logging
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 
 from lorebank_core.background import Repeater
 from lorebank_core.caller import Caller
 from lorebank_core.embedding.embedder import Embedder
 from lorebank_core.embedding.minilm import MiniLM
+from lorebank_core.embedding.reranker import Reranker
 from lorebank_core.errors import ModelUnavailableError
 from lorebank_core.index.edge.client import EdgeIndex
 from lorebank_core.index.naming import index_name
@@ -41,6 +42,14 @@ def open_database(settings: Settings) -> closing[Database]:
 
 def open_embedder(settings: Settings) -> Embedder:
     return MiniLM(settings.model_cache, settings.model_path)
+
+
+def open_reranker(settings: Settings) -> Reranker | None:
+    if not settings.rerank:
+        return None
+    reranker = Reranker(settings.model_cache, settings.rerank_model_path)
+    load_in_background(reranker.model.wait, "Searching without reranking")
+    return reranker
 
 
 @contextmanager
@@ -90,7 +99,7 @@ def open_services(
         for loop in upkeep.values():
             loop.start()
             stack.callback(loop.stop)
-        retriever = Retriever(index, settings.fusion)
+        retriever = Retriever(index, settings.fusion, open_reranker(settings))
         record_search = RecordSearch(records.log, records.queries, replay, retriever, embedder)
         searcher = Searcher(workspace, records.scopes, record_search, retriever, embedder, indexing)
         yield Services(
@@ -142,12 +151,12 @@ def _index(
     return stack.enter_context(closing(own_index(settings, name, embedder.dimensions, upkeep)))
 
 
-def load_in_background(embedder: Embedder) -> None:
+def load_in_background(wait: Callable[[], None], otherwise: str = "Searching by keyword only") -> None:
     def load() -> None:
         try:
-            embedder.load()
+            wait()
         except ModelUnavailableError as error:
-            log.warning("Searching by keyword only. %s", error)
+            log.warning("%s. %s", otherwise, error)
 
     threading.Thread(target=load, name="model", daemon=True).start()
 

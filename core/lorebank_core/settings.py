@@ -98,6 +98,8 @@ class Settings(BaseSettings):
         None, description="A copy of the model (its folder or ONNX file), for offline use."
     )
     fusion: Literal["blend", "rrf"] = Field("blend", description="How keyword and vector scores combine.")
+    rerank: bool = Field(False, description="Reorder the best hits with a cross-encoder: better, and slower.")
+    rerank_model_path: AbsolutePath | None = Field(None, description="A copy of that model, for offline use.")
     watch: bool = Field(True, description="Keep the index current as files change. `index` needs the flag.")
     poll: bool = Field(False, description="Look for changes every two seconds instead of waiting for events.")
     rescan_seconds: float = Field(

@@ -88,6 +88,7 @@ class Indexer:
 
     def step(self) -> float:
         """One round. Returns how long the next can wait."""
+        started = time.thread_time()
         with self._lock:
             inbox, self._inbox = self._inbox, _Inbox()
         scanned_at, self._scanned_at = self._scanned_at, None  # If this round fails, the next one scans.
@@ -105,7 +106,8 @@ class Indexer:
         self._progress = {source_id: fresh[source_id] for source_id in self._ledgers}
         self._scanned_at = scanned_at
         if self._dispatcher and (self._dispatcher.is_busy or any(each.has_work for each in touched)):
-            return _BUSY_REST_SECONDS
+            # In a large source a round costs more, and must still leave the GIL to the others.
+            return min(max(_BUSY_REST_SECONDS, 10 * (time.thread_time() - started)), 1.0)
         return min(scanned_at + self._scan_interval() - time.monotonic(), _IDLE_REST_SECONDS)
 
     def _scan_interval(self) -> float:

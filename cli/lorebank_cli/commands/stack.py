@@ -39,6 +39,6 @@ def worker(settings: Settings) -> None:
         embedder = open_embedder(settings)
         redis_worker = make_worker(settings, embedder, stack)
         end_at_once_on_signal(redis_worker.leave)
-        load_in_background(embedder)
+        load_in_background(embedder.load)
         log.info("Waiting for jobs")
         redis_worker.run()

@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
-from lorebank_core.markdown.chunker import Window
+if TYPE_CHECKING:  # The index's host needs this module, but no markdown parser.
+    from lorebank_core.markdown.chunker import Window
 
 Vector = list[float]
 
@@ -27,7 +28,7 @@ class Embedder(Protocol):
 
     def state(self) -> ModelState: ...
 
-    def window(self) -> Window: ...
+    def window(self) -> "Window": ...
 
     def embed_passages(self, texts: Sequence[str]) -> list[Vector]:
         """One vector of unit length for each text."""

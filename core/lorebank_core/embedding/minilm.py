@@ -1,8 +1,5 @@
 """The built-in model: all-MiniLM-L6-v2, quantised to int8, run by fastembed."""
 
-import logging
-import threading
-import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from lorebank_core.embedding import model_files
 from lorebank_core.embedding.embedder import ModelState, Vector
+from lorebank_core.embedding.lazy_model import LazyModel
 from lorebank_core.embedding.model_files import HubModel, ModelFiles
 from lorebank_core.errors import ModelUnavailableError
 from lorebank_core.markdown.chunker import Window
@@ -18,7 +16,6 @@ if TYPE_CHECKING:
     from fastembed import TextEmbedding
     from tokenizers import Tokenizer
 
-log = logging.getLogger(__name__)
 
 MINILM = HubModel(
     name="all-MiniLM-L6-v2-int8",
@@ -31,8 +28,6 @@ DIMENSIONS = 384
 # The length that the model was tuned for; its own files say 128 in one place and 512 in another.
 _WINDOW_TOKENS = 256
 _MARKER_TOKENS = 2
-_RETRY_SECONDS = 15.0
-_DOWNLOADING = "The embedding model is being downloaded (23 MB)."
 
 
 @dataclass(frozen=True)
@@ -46,28 +41,16 @@ class MiniLM:
     dimensions = DIMENSIONS
 
     def __init__(self, cache: Path, path: Path | None = None) -> None:
-        self._cache = cache
-        self._path = path
-        self._lock = threading.Lock()
-        self._loaded: _Loaded | None = None
-        self._download: threading.Thread | None = None
-        self._problem: str | None = None
-        self._retry_at = 0.0
+        self._lazy = LazyModel(MINILM, cache, path, _open)
 
     def load(self) -> None:
-        try:
-            self._model()
-        except ModelUnavailableError:
-            if self._download is None:
-                raise
-            self._download.join()
-            self._model()
+        self._lazy.wait()
 
     def state(self) -> ModelState:
-        return ModelState(ready=True) if self._loaded else ModelState(problem=self._problem)
+        return self._lazy.state()
 
     def window(self) -> Window:
-        counter = self._model().counter
+        counter = self._lazy.get().counter
 
         def count(texts: Sequence[str]) -> list[int]:
             return [
@@ -82,45 +65,9 @@ class MiniLM:
         return [self.embed_query(text) for text in texts]
 
     def embed_query(self, text: str) -> Vector:
-        [vector] = self._model().model.embed([text])
+        [vector] = self._lazy.get().model.embed([text])
         values: Vector = vector.tolist()
         return values
-
-    def _model(self) -> _Loaded:
-        if self._loaded:
-            return self._loaded
-        with self._lock:
-            if self._loaded is None:
-                try:
-                    self._loaded = _open(self._files())
-                except ModelUnavailableError as error:
-                    self._problem = str(error)
-                    raise
-            return self._loaded
-
-    def _files(self) -> ModelFiles:
-        if self._path:
-            return model_files.files_at(self._path)
-        if files := model_files.cached(MINILM, self._cache):
-            return files
-        if not (self._download and self._download.is_alive()) and time.monotonic() >= self._retry_at:
-            # A retry keeps showing why the last try failed.
-            self._problem = self._problem or _DOWNLOADING
-            self._download = threading.Thread(target=self._fetch, name="download", daemon=True)
-            self._download.start()
-        raise ModelUnavailableError(self._problem)
-
-    def _fetch(self) -> None:
-        log.info("Downloading %s to %s", MINILM.repository, self._cache)
-        try:
-            model_files.download(MINILM, self._cache)
-            problem = None
-        except ModelUnavailableError as error:
-            log.warning("%s", error)
-            problem = str(error)
-        with self._lock:
-            self._problem = problem
-            self._retry_at = time.monotonic() + _RETRY_SECONDS
 
 
 def _open(files: ModelFiles) -> _Loaded:

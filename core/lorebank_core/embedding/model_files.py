@@ -16,6 +16,8 @@ class HubModel:
     repository: str
     revision: str
     onnx_file: str
+    flag: str = "--model-path"
+    """By which a user gives a copy."""
 
     @property
     def files(self) -> tuple[str, ...]:
@@ -54,12 +56,12 @@ def download(model: HubModel, cache: Path, *, progress: bool = False) -> ModelFi
         reason = str(error).strip().partition("\n")[0][:200].rstrip(".") or type(error).__name__
         raise ModelUnavailableError(
             f"The model {model.repository} could not be downloaded ({reason}). "
-            "Run `lorebank model download` when online, or give a copy with --model-path."
+            f"Run `lorebank model download` when online, or give a copy with {model.flag}."
         ) from error
     return ModelFiles(cache / model.name, model.onnx_file)
 
 
-def files_at(path: Path) -> ModelFiles:
+def files_at(path: Path, flag: str = "--model-path") -> ModelFiles:
     """A copy that the user names: its folder, or its ONNX file with the tokenizer beside or above it."""
     is_file = os.path.isfile(path)
     for folder in (path.parent, path.parent.parent) if is_file else (path,):
@@ -68,6 +70,6 @@ def files_at(path: Path) -> ModelFiles:
                 if os.path.isfile(folder / name):
                     return ModelFiles(folder, name)
     raise ModelUnavailableError(
-        f"There is no model at {path}. --model-path needs a folder with {', '.join(_TOKENIZER_FILES)} and "
+        f"There is no model at {path}. {flag} needs a folder with {', '.join(_TOKENIZER_FILES)} and "
         f"{_ONNX_FILES[0]}; `lorebank model download` makes one."
     )

@@ -110,16 +110,36 @@ def is_project(folder: Path) -> bool:
     return os.path.exists(folder / ".git") or names.bank_in(folder) is not None
 
 
+class Admission:
+    """For a moment's worth of questions about one source: it reads each folder's rules once."""
+
+    def __init__(self, source: Source) -> None:
+        self._source = source
+        self._folders: dict[str, Folder | None] = {}
+
+    def admits(self, relative: str) -> bool:
+        """Whether a walk of the source would take this path: by the rules, and through no link."""
+        if not {"", ".", ".."}.isdisjoint(relative.split("/")):
+            return False
+        parent, _, name = relative.rpartition("/")
+        folder = self._folder(parent)
+        return (
+            folder is not None and folder.admits(name) and not os.path.islink(os.path.join(folder.path, name))
+        )
+
+    def _folder(self, relative: str) -> Folder | None:
+        if relative not in self._folders:
+            parent, _, name = relative.rpartition("/")
+            above = self._folder(parent) if relative else None
+            folder = (above and above.enter(name)) if relative else Folder.root_of(self._source)
+            self._folders[relative] = (
+                folder if folder and os.path.realpath(folder.path) == folder.path else None
+            )
+        return self._folders[relative]
+
+
 def is_admitted(source: Source, relative: str) -> bool:
-    """Whether a walk of the source would take this path: by the rules, and through no link."""
-    *parents, name = relative.split("/")
-    if not {"", ".", ".."}.isdisjoint((*parents, name)):
-        return False
-    folder: Folder | None = Folder.root_of(source)
-    for parent in parents:
-        folder = folder and folder.enter(parent)
-    path = source.folder / relative
-    return folder is not None and folder.admits(name) and os.path.realpath(path) == str(path)
+    return Admission(source).admits(relative)
 
 
 @lru_cache(maxsize=512)

@@ -57,6 +57,8 @@ class Probe(Struct):
     depth: int
     """How many candidates each of the two signals brings."""
     where: Where = Where()
+    stress: dict[int, float] = {}
+    """Factors for terms that count for more in choosing the candidates."""
 
     def within_scopes(self) -> Where:
         where = self.where

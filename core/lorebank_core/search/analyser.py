@@ -17,6 +17,10 @@ _CJK = "\u0e00-\u0e7f\u1100-\u11ff\u3040-\u30fa\u30fc-\u30ff\u3400-\u4dbf\u4e00-
 _WORD = rf"(?:[^\W{_CJK}]|[\u0900-\u0963\u0981-\u0dff])++"
 _TOKEN = re.compile(rf"(?P<unspaced>[{_CJK}]+)|{_WORD}(?:(?:[-./@:]|::){_WORD})*+(?:\+\+|#(?!\w))?")
 _SEPARATORS = re.compile(r"[-./@:_+#]+")
+_STEPS = re.compile(r"[/:@]+")
+_LINE_NUMBER = re.compile(r"(?::\d+){1,2}$")
+_VERSION_MARK = re.compile(r"^[vV](?=\d+\.)")
+_IDENTIFIER = re.compile(r"[\d_./:@]|[a-z][A-Z]|[A-Z]{5}|-.*-")
 _CAMEL_HUMP = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _CLITIC = re.compile(r"(?<=\w)['’](?:s|t|d|m|re|ve|ll)\b", re.IGNORECASE)
 _ACCENTS = re.compile("[\u0300-\u036f]")
@@ -46,14 +50,32 @@ def passage_terms(text: str) -> Counter[int]:
 
 
 def query_terms(text: str) -> list[int]:
-    """Without stop words, unless they are all there is. In capitals, "IT" and "US" are names."""
-    matches = list(_tokens(text))
-    telling = [m for m in matches if m[0].lower() not in _STOP_WORDS or (m[0].isupper() and len(m[0]) > 1)]
     terms: list[int] = []
-    for match in telling or matches:
+    for match in _telling_tokens(text):
         run = match["unspaced"]
         terms += map(term_id, _bigrams(run) or [run]) if run else _word_terms(match[0])
     return list(dict.fromkeys(terms))
+
+
+def identifier_shares(text: str) -> dict[int, float]:
+    """The whole term of each identifier, path, version or code in a query, with its share of the words."""
+    tokens = [match[0].strip("_") for match in _telling_tokens(text)]
+    return {
+        term_id(_whole(token)[:_LONGEST_TERM]): 1 / len(tokens)
+        for token in tokens
+        if _IDENTIFIER.search(token) or (len(tokens) == 1 and "-" in token)
+    }
+
+
+def _whole(token: str) -> str:
+    return _unaccented(_VERSION_MARK.sub("", token).casefold()) if _SEPARATORS.search(token) else stem(token)
+
+
+def _telling_tokens(text: str) -> list[re.Match[str]]:
+    """Without stop words, unless they are all there is. In capitals, "IT" and "US" are names."""
+    matches = list(_tokens(text))
+    telling = [m for m in matches if m[0].lower() not in _STOP_WORDS or (m[0].isupper() and len(m[0]) > 1)]
+    return telling or matches
 
 
 def term_id(term: str) -> int:
@@ -77,8 +99,19 @@ def _word_terms(token: str) -> tuple[int, ...]:
     # A whole piece is stemmed like a word, so that "GitHub" and "github" meet.
     terms = [stem(word) for word in (*words, *pieces)]
     if pieces != [token] and token:
-        terms += [_unaccented(step.casefold()) for step in (token, *token.split("/")) if step not in pieces]
+        terms += [_unaccented(part.casefold()) for part in _compounds(token) if part and part not in pieces]
     return tuple(dict.fromkeys(term_id(term[:_LONGEST_TERM]) for term in terms))
+
+
+def _compounds(token: str) -> Iterator[str]:
+    """The stretches of `src/db/pool.ts:42`, `cfg.load_user` or `v2.4.1` that someone might type alone."""
+    yield token
+    path = _LINE_NUMBER.sub("", token).split("/")
+    yield from ("/".join(path[start:]) for start in (0, -2, -3))
+    for step in _STEPS.split(token):
+        yield _VERSION_MARK.sub("", step)
+        yield step
+        yield from (name for name in step.split(".") if "_" in name)
 
 
 def stem(word: str) -> str:

@@ -1,11 +1,18 @@
 """Shortening a passage around what was asked for."""
 
 import re
+from bisect import bisect_left
+from collections.abc import Iterator
+from functools import lru_cache
+from itertools import islice
 
 from lorebank_core.search.analyser import passage_terms
 
 _ELLIPSIS = "…"
-_PIECE = re.compile(r"\s*\S{1,24}")
+_LONGEST_PIECE = 48
+_PIECE = re.compile(rf".{{1,{_LONGEST_PIECE}}}")
+_SHORT_WORD = 8
+_MOST_OCCURRENCES = 50
 
 
 def excerpt(text: str, terms: list[int], length: int) -> str:
@@ -13,20 +20,45 @@ def excerpt(text: str, terms: list[int], length: int) -> str:
     if len(text) <= length:
         return text
     room = max(length - 2 * len(_ELLIPSIS), 0)
-    wanted = set(terms)
-    matches = [
-        (p.start(), found) for p in _PIECE.finditer(text) if (found := wanted & passage_terms(p[0]).keys())
-    ]
+    places = _places_of(set(terms), text)
 
     def terms_from(start: int) -> int:
-        return len({term for at, found in matches if start <= at < start + room * 0.8 for term in found})
+        end = start + room * 0.8
+        return sum((at := bisect_left(own, start)) < len(own) and own[at] < end for own in places)
 
-    start = max([0, *(max(at - room // 4, 0) for at, _ in matches[:200])], key=terms_from)
+    step = max(room // 8, 1)
+    starts = {max(at - room // 8, 0) // step * step for own in places for at in own}
+    start = max(sorted({0, *starts}), key=terms_from) if terms_from(0) < len(places) else 0
     start = min(start, len(text) - room)
     piece = text[start : start + room]
     if start and (space := re.search(r"\s", piece[: room // 8])):
         piece = piece[space.end() :]
     return _ELLIPSIS * bool(start) + piece + _ELLIPSIS * (start + room < len(text))
+
+
+def _places_of(wanted: set[int], text: str) -> list[list[int]]:
+    """Where each term that occurs does so. Each distinct word is analysed only once."""
+    places: dict[int, list[int]] = {}
+    for word in set(text.split()):
+        for piece in (word,) if len(word) <= _LONGEST_PIECE else _PIECE.findall(word):
+            if not wanted.isdisjoint(_terms_of(piece)):
+                found = list(islice(_occurrences(piece, text), _MOST_OCCURRENCES))
+                for term in wanted & _terms_of(piece):
+                    places.setdefault(term, []).extend(found)
+    return [sorted(own) for own in places.values()]
+
+
+def _occurrences(piece: str, text: str) -> Iterator[int]:
+    at = -1
+    while (at := text.find(piece, at + 1)) >= 0:
+        # "port" is not in "report".
+        if at == 0 or text[at - 1].isspace() or not piece.isascii() or len(piece) > _SHORT_WORD:
+            yield at
+
+
+@lru_cache(maxsize=20_000)
+def _terms_of(piece: str) -> frozenset[int]:
+    return frozenset(passage_terms(piece))
 
 
 def fair_lengths(lengths: list[int], budget: int) -> list[int]:

@@ -1,12 +1,13 @@
 """A question, in the two forms that the index understands, and what it found."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Generic, TypeVar
 
 from lorebank_core.embedding.embedder import Embedder, Vector
 from lorebank_core.errors import InvalidInputError, ModelUnavailableError
 from lorebank_core.index.seam import Probe, Where
-from lorebank_core.search.analyser import query_terms
+from lorebank_core.search.analyser import identifier_shares, query_terms
 from lorebank_core.search.ranking import Ranked
 
 Hit = TypeVar("Hit")
@@ -38,8 +39,14 @@ class Query:
         except ModelUnavailableError as error:
             return cls(text, terms, None, str(error))
 
+    @cached_property
+    def identifiers(self) -> dict[int, float]:
+        return identifier_shares(self.text)
+
     def probe(self, scopes: list[str], depth: int, where: Where) -> Probe:
-        return Probe(scopes, self.dense, self.terms, depth, where)
+        # A passage that has the whole identifier must be a candidate, however many have its parts.
+        stress = {term: 1 + len(self.terms) * share**2 for term, share in self.identifiers.items()}
+        return Probe(scopes, self.dense, self.terms, depth, where, stress)
 
 
 @dataclass

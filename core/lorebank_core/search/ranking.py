@@ -2,8 +2,8 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from dataclasses import dataclass, replace
 from statistics import fmean
 from typing import Literal
 
@@ -13,12 +13,17 @@ from lorebank_core.search.weights import rarity
 Fusion = Literal["blend", "rrf"]
 
 COVERAGE_WEIGHT = 0.65
+EXACT_WEIGHT = 2.5
+"""The model reads `ADR-0042` and `ADR-0043` alike, and BM25 favours a text that repeats the parts. For a
+query that is all identifier, this outweighs both; squaring keeps it modest within a sentence."""
 RRF_K = 60
+RERANK_WEIGHT = 0.45
 
+_LOGIT_RANGE = 24
 _WEAK_SIMILARITY = 0.4
 _WEAK_COVERAGE = 0.4
 _REPEAT_DECAY = 0.8
-_FAIR_SHARE = 2
+FAIR_SHARE = 2
 
 
 @dataclass(frozen=True)
@@ -26,33 +31,58 @@ class Ranked:
     candidate: Candidate
     coverage: float
     """BM25 over the sum of the query terms' IDF: about 1 when all are there, so a weak match stays weak."""
+    exactness: float
+    """The share of the query that is identifiers which the passage has letter for letter."""
     boost: float
     score: float
+    verdict: float | None = None
+    """The cross-encoder's logit, if it was asked."""
 
     @property
     def weak(self) -> bool:
         """Gibberish reaches a cosine of 0.3, as some right answers do, so such hits are labelled, not cut."""
-        return (self.candidate.similarity or 0) < _WEAK_SIMILARITY and self.coverage < _WEAK_COVERAGE
+        if self.verdict is not None and self.verdict > 0:
+            return False
+        by_words = max(self.coverage, self.exactness)
+        return (self.candidate.similarity or 0) < _WEAK_SIMILARITY and by_words < _WEAK_COVERAGE
 
 
 def rank(
-    candidates: Candidates, fusion: Fusion, boost_of: Callable[[Candidate], float] = lambda _: 1.0
+    candidates: Candidates,
+    fusion: Fusion,
+    boost_of: Callable[[Candidate], float] = lambda _: 1.0,
+    identifiers: Mapping[int, float] | None = None,
 ) -> list[Ranked]:
     found = sorted(candidates.found, key=lambda candidate: candidate.id)
     coverages = _coverages(candidates, found)
-    scores = _reciprocal_ranks(found, coverages) if fusion == "rrf" else _blend(found, coverages)
+    exactness = [sum(share for t, share in (identifiers or {}).items() if t in c.terms) for c in found]
+    scores = _reciprocal_ranks(found, coverages) if fusion == "rrf" else _blend(found, coverages, exactness)
     ranked = [
-        Ranked(candidate, coverage, boost, score * boost if score > 0 else score)
-        for candidate, coverage, score in zip(found, coverages, scores, strict=True)
+        Ranked(candidate, coverage, exact, boost, score * boost if score > 0 else score)
+        for candidate, coverage, exact, score in zip(found, coverages, exactness, scores, strict=True)
         for boost in [boost_of(candidate)]
     ]
     return sorted(ranked, key=lambda item: -round(item.score, 5))
 
 
+def rerank(ranked: list[Ranked], verdicts: list[float], fusion: Fusion) -> list[Ranked]:
+    """Blends the verdicts in: alone, the cross-encoder does worse than the first score on long texts."""
+
+    def score(item: Ranked, verdict: float) -> float:
+        second = item.boost * _perfect(fusion) * min(max(verdict / _LOGIT_RANGE + 0.5, 0), 1)
+        return (1 - RERANK_WEIGHT) * item.score + RERANK_WEIGHT * second
+
+    judged = [replace(r, score=score(r, v), verdict=v) for r, v in zip(ranked, verdicts, strict=True)]
+    return sorted(judged, key=lambda item: -round(item.score, 5))
+
+
+def _perfect(fusion: Fusion) -> float:
+    return 2 / RRF_K if fusion == "rrf" else 1 + COVERAGE_WEIGHT
+
+
 def distance_of(score: float, fusion: Fusion) -> float:
     """A score on the scale of distances between unit vectors: 0 for a perfect match, 1.41 for none."""
-    perfect = 2 / RRF_K if fusion == "rrf" else 1 + COVERAGE_WEIGHT
-    return math.sqrt(2 - 2 * min(score / perfect, 1))
+    return math.sqrt(2 - 2 * min(score / _perfect(fusion), 1))
 
 
 def spread(ranked: Iterable[Ranked], group_of: Callable[[Ranked], Hashable]) -> list[Ranked]:
@@ -63,7 +93,7 @@ def spread(ranked: Iterable[Ranked], group_of: Callable[[Ranked], Hashable]) -> 
     for item in ranked:
         repeats = seen[group_of(item)]
         seen[group_of(item)] += 1
-        if repeats < _FAIR_SHARE or item.weak:
+        if repeats < FAIR_SHARE or item.weak:
             within_share.append((min(item.score, item.score * _REPEAT_DECAY**repeats), item))
         else:
             beyond_share.append(item)
@@ -83,13 +113,15 @@ def _coverages(candidates: Candidates, found: list[Candidate]) -> list[float]:
     return [sum(rarities[term] * weight for term, weight in c.terms.items()) / whole for c in found]
 
 
-def _blend(found: list[Candidate], coverages: list[float]) -> list[float]:
+def _blend(found: list[Candidate], coverages: list[float], exactness: list[float]) -> list[float]:
     # A passage that still awaits its vector is taken to be as near as the other keyword matches.
     known = [c.similarity for c in found if c.similarity is not None and c.terms]
     presumed = fmean(known) if known else 0.0
     return [
-        (presumed if candidate.similarity is None else candidate.similarity) + COVERAGE_WEIGHT * coverage
-        for candidate, coverage in zip(found, coverages, strict=True)
+        (presumed if candidate.similarity is None else candidate.similarity)
+        + COVERAGE_WEIGHT * coverage
+        + EXACT_WEIGHT * exact**2
+        for candidate, coverage, exact in zip(found, coverages, exactness, strict=True)
     ]
 
 

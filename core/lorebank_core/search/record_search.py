@@ -32,6 +32,10 @@ class RecordHit:
         start, end = self.ranked.candidate.payload["lines"]
         return "\n".join(split_lines(self.record.body.text)[start - 1 : end])
 
+    @property
+    def reading(self) -> str:
+        return self.passage
+
 
 class RecordSearch:
     def __init__(
@@ -47,9 +51,9 @@ class RecordSearch:
         results = Results[RecordHit](query := Query.of(text, self._embedder))
         if scopes := list(selection.scopes):
             results.notices += self.catch_up(scopes)
-            results.hits = self._retriever.retrieve(
-                query, scopes, limit, self.verify, where_of(selection)
-            ).hits
+            found = self._retriever.retrieve(query, scopes, limit, self.verify, where_of(selection))
+            results.hits = found.hits
+            results.notices += found.notices
             results.conclude([hit.ranked for hit in results.hits])
             self.note_accesses(results.hits)
         return results

@@ -12,13 +12,14 @@ from lorebank_core.embedding.embedder import Embedder
 from lorebank_core.files.reading import DigestCache
 from lorebank_core.index.files import Passage, source_scope
 from lorebank_core.index.seam import Candidate
+from lorebank_core.markdown.cleaning import clean_line
 from lorebank_core.progress import Indexing
 from lorebank_core.projects.sources import Source
 from lorebank_core.projects.workspace import Workspace
 from lorebank_core.records.scopes import Scopes
 from lorebank_core.search.backlog import Backlog
 from lorebank_core.search.boosts import Boosts
-from lorebank_core.search.freshness import Freshness, freshness_of
+from lorebank_core.search.freshness import FreshnessCheck
 from lorebank_core.search.query import Query, Results
 from lorebank_core.search.ranking import Ranked
 from lorebank_core.search.record_search import RecordHit, RecordSearch
@@ -27,14 +28,16 @@ from lorebank_core.text import count_of
 
 _REINDEX_SECONDS = 1.5
 
-_Verdicts = dict[tuple[str, str], Freshness]
-
 
 @dataclass(frozen=True)
 class FileHit:
     source: Source
     passage: Passage
     ranked: Ranked
+
+    @property
+    def reading(self) -> str:
+        return "\n".join([" > ".join(self.passage.headings), *map(clean_line, self.passage.text.split("\n"))])
 
 
 Hit = FileHit | RecordHit
@@ -85,14 +88,15 @@ class Searcher:
         boost_of = self._boosts(caller, sources, current_file)
         deadline = time.monotonic() + _REINDEX_SECONDS
         while True:
-            verdicts: _Verdicts = {}
-            verify = partial(self._verify, {source.id: source for source in sources}, verdicts)
+            check = FreshnessCheck(self._digests, self._indexing.nudge)
+            verify = partial(self._verify, {source.id: source for source in sources}, check)
             found = self._retriever.retrieve(query, scopes, limit, verify, boost_of=boost_of)
-            changed = sum(verdict is Freshness.CHANGED for verdict in verdicts.values())
+            changed = check.changed_files
             if not changed or time.monotonic() > deadline or self._indexing.progress().problems:
                 break
             time.sleep(0.1)
         results.hits = found.hits
+        results.notices += found.notices
         if scopes:
             results.conclude([hit.ranked for hit in found.hits])
         self._records.note_accesses([hit for hit in found.hits if isinstance(hit, RecordHit)])
@@ -116,17 +120,12 @@ class Searcher:
         boosts = {source.id: Boosts(source, current_file, in_project) for source in sources}
         return lambda c: boosts[c.payload["source"]].of(_passage(c)) if "source" in c.payload else 1.0
 
-    def _verify(self, sources: dict[str, Source], verdicts: _Verdicts, ranked: Ranked) -> Hit | None:
+    def _verify(self, sources: dict[str, Source], check: FreshnessCheck, ranked: Ranked) -> Hit | None:
         if "record" in ranked.candidate.payload:
             return self._records.verify(ranked)
         passage = _passage(ranked.candidate)
         source = sources[passage.source]
-        version = (ranked.candidate.payload["file"], passage.digest)
-        if version not in verdicts:
-            verdicts[version] = freshness_of(passage, source, self._digests)
-            if verdicts[version] is not Freshness.CURRENT:
-                self._indexing.nudge(source.id, passage.path)
-        return FileHit(source, passage, ranked) if verdicts[version] is Freshness.CURRENT else None
+        return FileHit(source, passage, ranked) if check.is_current(passage, source) else None
 
 
 def _passage(candidate: Candidate) -> Passage:

@@ -1,12 +1,13 @@
 """Qdrant Edge behind the Index seam. Only the host process opens it."""
 
-import math
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 import qdrant_edge as edge
 
+from lorebank_core.index.edge.tally import EVERY_POINT, Deltas, Tally
 from lorebank_core.index.seam import (
     DENSE,
     KEYWORD_FIELDS,
@@ -20,8 +21,10 @@ from lorebank_core.index.seam import (
     Upsert,
     Where,
 )
+from lorebank_core.search.weights import rarity
 
-_MOST_REMEMBERED_COUNTS = 50_000
+_PAGE_SIZE = 500
+_SEARCH = edge.SearchParams(hnsw_ef=192)
 
 
 class Shard:
@@ -29,14 +32,20 @@ class Shard:
 
     def __init__(self, folder: Path) -> None:
         self._edge = edge.EdgeShard.load(str(folder))
-        self._counts: dict[tuple[tuple[str, ...], int | None], int] = {}
+        self.tally = Tally(folder / "tally.db")
 
     @staticmethod
     def create(folder: Path, dimensions: int) -> None:
         folder.mkdir()
         config = edge.EdgeConfig(
-            vectors={DENSE: edge.EdgeVectorParams(dimensions, edge.Distance.Dot)},
-            sparse_vectors={TERMS: edge.EdgeSparseVectorParams(modifier=edge.Modifier.Idf)},
+            # Mapped as they are used; otherwise room for vectors to come would be held in memory too.
+            vectors={DENSE: edge.EdgeVectorParams(dimensions, edge.Distance.Dot, on_disk=True)},
+            # Queries bring their own IDF: Edge's still counts deleted points, and covers every project.
+            sparse_vectors={TERMS: edge.EdgeSparseVectorParams()},
+            # A hand-over to other threads costs more than most searches take.
+            max_search_threads=1,
+            # Links for each payload value would triple the time that a compaction takes.
+            hnsw_config=edge.HnswIndexConfig(16, 100, 10_000, max_indexing_threads=1, payload_m=0),
         )
         shard = edge.EdgeShard.create(str(folder), config)
         for name in KEYWORD_FIELDS:
@@ -46,12 +55,27 @@ class Shard:
         shard.close()
 
     def apply(self, changes: Sequence[Change]) -> None:
-        self._counts.clear()
+        self._recount_if_unsettled()
+        self.tally.unsettle()
+        deltas: Deltas = defaultdict(Counter)
+        written = 0
         for change in changes:
             if isinstance(change, Upsert):
-                self._edge.update(edge.UpdateOperation.upsert_points([_point(p) for p in change.points]))
-            else:
-                self._edge.update(edge.UpdateOperation.delete_points_by_filter(_filter(change.where)))
+                points = {point.id: point for point in change.points}
+                for old in self._edge.retrieve(list(points), ["scope"], [TERMS]):
+                    deltas[_scope(old)].subtract(_counted(_terms(old)))
+                self._edge.update(edge.UpdateOperation.upsert_points([_point(p) for p in points.values()]))
+                for point in points.values():
+                    deltas[point.payload["scope"]].update(_counted(point.terms))
+                    written += bool(point.terms)
+            elif doomed := [old.id for old in self._subtracted(_filter(change.where), deltas)]:
+                self._edge.update(edge.UpdateOperation.delete_points(doomed))
+        self.tally.settle(deltas, written)
+
+    def whole_points(self, offset: str | None, size: int) -> tuple[list[Point], str | None]:
+        records, following = self._edge.scroll(edge.ScrollRequest(offset, size, None, True, True))
+        points = [Point(str(r.id), r.payload or {}, _vectors(r).get(DENSE), _terms(r)) for r in records]
+        return points, None if following is None else str(following)
 
     def page(
         self, where: Where, fields: list[str] | None, dense: bool, offset: str | None, size: int
@@ -67,73 +91,91 @@ class Shard:
         return self._edge.count(edge.CountRequest(True, _filter(where)))
 
     def candidates(self, probe: Probe) -> Candidates:
+        self._recount_if_unsettled()
+        frequencies = self.tally.frequencies(probe.scopes, [EVERY_POINT, *probe.terms])
+        size = frequencies.pop(EVERY_POINT)
         within = _filter(probe.within_scopes())
-        corpus = _filter(Where(any_of={"scope": probe.scopes}))
         by_terms: list[str] = []
         similarities: dict[str, float] = {}
         if probe.terms:
-            best = self._edge.query(_term_query(probe.terms, probe.depth, within, corpus))
-            by_terms = [str(point.id) for point in best]
+            rarities = edge.SparseVector(
+                probe.terms,
+                [rarity(frequencies[term], size) * probe.stress.get(term, 1) for term in probe.terms],
+            )
+            request = edge.QueryRequest(probe.depth, query=edge.Query.Nearest(rarities, TERMS), filter=within)
+            by_terms = [str(point.id) for point in self._edge.query(request)]
         if probe.dense:
             similarities = self._nearest(probe.dense, probe.depth, within)
             if unscored := [id_ for id_ in by_terms if id_ not in similarities]:
                 similarities |= self._nearest(probe.dense, len(unscored), _filter(Where(ids=unscored)))
         wanted = set(probe.terms)
+        records = self._edge.retrieve(list({*by_terms, *similarities}), True, [TERMS] if wanted else False)
         found = [
             Candidate(str(r.id), r.payload or {}, similarities.get(str(r.id)), _weights(r, wanted))
-            for r in self._edge.retrieve(list({*by_terms, *similarities}), True, [TERMS])
+            for r in records
         ]
-        size, frequencies = self._statistics(tuple(probe.scopes), probe.terms, corpus)
         return Candidates(found, size, frequencies)
+
+    def optimize(self) -> None:
+        """Builds the graph for approximate search. It holds the GIL, for a minute or more."""
+        self._edge.optimize()
 
     def flush(self) -> None:
         self._edge.flush()
 
     def close(self) -> None:
         self._edge.close()
+        self.tally.close()
 
     def _nearest(self, vector: list[float], limit: int, within: edge.Filter) -> dict[str, float]:
-        request = edge.QueryRequest(limit, query=edge.Query.Nearest(vector, DENSE), filter=within)
+        request = edge.QueryRequest(
+            limit, query=edge.Query.Nearest(vector, DENSE), filter=within, params=_SEARCH
+        )
         return {str(point.id): point.score for point in self._edge.query(request)}
 
-    def _statistics(
-        self, scopes: tuple[str, ...], terms: list[int], corpus: edge.Filter
-    ) -> tuple[int, dict[int, int]]:
-        """Edge does not tell a term's frequency, but a one-term query's score is its weight times its IDF."""
-        if len(self._counts) > _MOST_REMEMBERED_COUNTS:
-            self._counts.clear()
-        if (scopes, None) not in self._counts:
-            self._counts[scopes, None] = self._edge.count(edge.CountRequest(True, corpus))
-        size = self._counts[scopes, None]
-        for term in terms:
-            if (scopes, term) not in self._counts:
-                self._counts[scopes, term] = 0
-                for point in self._edge.query(_term_query([term], 1, corpus, corpus, with_terms=True)):
-                    idf = point.score / _weights(point, {term})[term]
-                    self._counts[scopes, term] = round((size + 1) / math.exp(idf) - 0.5)
-        return size, {term: self._counts[scopes, term] for term in terms}
+    def _subtracted(self, chosen: edge.Filter, deltas: Deltas) -> Iterator[edge.Record]:
+        for record in self._with_terms(chosen):
+            deltas[_scope(record)].subtract(_counted(_terms(record)))
+            yield record
+
+    def _with_terms(self, chosen: edge.Filter | None) -> Iterator[edge.Record]:
+        offset = None
+        while True:
+            records, offset = self._edge.scroll(
+                edge.ScrollRequest(offset, _PAGE_SIZE, chosen, ["scope"], [TERMS])
+            )
+            yield from records
+            if offset is None:
+                return
+
+    def _recount_if_unsettled(self) -> None:
+        if not self.tally.is_settled:
+            counts: Deltas = defaultdict(Counter)
+            for record in self._with_terms(None):
+                counts[_scope(record)].update(_counted(_terms(record)))
+            self.tally.start_over(counts)
 
 
-def _term_query(
-    terms: list[int], limit: int, within: edge.Filter, corpus: edge.Filter, *, with_terms: bool = False
-) -> edge.QueryRequest:
-    return edge.QueryRequest(
-        limit,
-        query=edge.Query.Nearest(edge.SparseVector(terms, [1.0] * len(terms)), TERMS),
-        filter=within,
-        with_vector=[TERMS] if with_terms else False,
-        # Without a corpus, Edge's IDF still counts deleted points.
-        params=edge.SearchParams(idf=edge.IdfParams(corpus)),
-    )
+def _counted(terms: dict[int, float]) -> list[int]:
+    return [EVERY_POINT, *terms] if terms else []
 
 
-def _vectors(point: edge.Record | edge.ScoredPoint) -> dict[str, Any]:
-    vectors = point.vector
+def _scope(record: edge.Record) -> str:
+    return str((record.payload or {})["scope"])
+
+
+def _vectors(record: edge.Record) -> dict[str, Any]:
+    vectors = record.vector
     return vectors if isinstance(vectors, dict) else {}
 
 
-def _weights(point: edge.Record | edge.ScoredPoint, wanted: set[int]) -> dict[int, float]:
-    sparse = _vectors(point).get(TERMS)
+def _terms(record: edge.Record) -> dict[int, float]:
+    sparse = _vectors(record).get(TERMS)
+    return dict(zip(sparse.indices, sparse.values, strict=True)) if sparse else {}
+
+
+def _weights(record: edge.Record, wanted: set[int]) -> dict[int, float]:
+    sparse = _vectors(record).get(TERMS)
     if sparse is None:
         return {}
     terms, weights = sparse.indices, sparse.values

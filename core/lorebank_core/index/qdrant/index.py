@@ -100,7 +100,9 @@ class QdrantIndex:
 
     def _search(self, name: str, probe: Probe) -> list[Candidate]:
         within = filter_of(probe.within_scopes())
-        terms = models.SparseVector(indices=probe.terms, values=[1.0] * len(probe.terms))
+        terms = models.SparseVector(
+            indices=probe.terms, values=[probe.stress.get(term, 1.0) for term in probe.terms]
+        )
         by_terms = models.Prefetch(query=terms, using=TERMS, filter=within, limit=probe.depth)
         by_meaning = models.Prefetch(query=probe.dense, using=DENSE, filter=within, limit=probe.depth)
         requests = []

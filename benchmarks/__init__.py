@@ -1,0 +1,1 @@
+"""Measuring Lorebank and its peers. See docs/benchmarks.md."""

@@ -1,0 +1,55 @@
+"""The one command."""
+
+import json
+import os
+from pathlib import Path
+
+import click
+
+from benchmarks import ablation, file_servers, growth, memory_servers, quality, speed, stack
+from benchmarks.run import Run
+
+PARTS = {
+    "speed": speed.measure,
+    "memsearch": file_servers.measure_memsearch,
+    "basic-memory": file_servers.measure_basic_memory,
+    "mcp-server-qdrant": memory_servers.measure_qdrant_server,
+    "mcp-memory-service": memory_servers.measure_memory_service,
+    "quality": quality.measure,
+    "growth": growth.measure,
+    "stack": stack.measure,
+    "ablation": ablation.measure,
+}
+_FOLDER = click.Path(path_type=Path, file_okay=False, resolve_path=True)
+
+
+@click.command()
+@click.argument("data", type=click.Path(path_type=Path, exists=True, file_okay=False, resolve_path=True))
+@click.option(
+    "--work", type=_FOLDER, default=Path.home() / ".cache/lorebank/benchmarks", help="For peers and results."
+)
+@click.option(
+    "--only", multiple=True, type=click.Choice([*PARTS, "report"]), help="Redo only this part. Repeatable."
+)
+@click.option("--peer-python", default="3.12", help="A Python 3.12 that can load SQLite extensions.")
+@click.option("--rerank-model", type=_FOLDER, help="A copy of the cross-encoder, instead of the hub's.")
+def main(data, work, only, peer_python, rerank_model):
+    """Measure on the sets in DATA, and rewrite the figures in docs/benchmarks.md."""
+    from benchmarks import report
+
+    work.mkdir(parents=True, exist_ok=True)
+    file = work / "results.json"
+    results = json.loads(file.read_text()) if only and file.exists() else {}
+    for name in only or PARTS:
+        if name == "stack" and not {"TEST_QDRANT_URL", "TEST_REDIS_URL"} <= os.environ.keys():
+            click.echo("The stack is not measured: set TEST_QDRANT_URL and TEST_REDIS_URL to real servers.")
+        elif name in PARTS:
+            results[name] = PARTS[name](Run(data, work, peer_python, rerank_model))
+            file.write_text(json.dumps(results, indent=1))
+            click.echo(f"{name}: {json.dumps(results[name])}")
+    if results.keys() == PARTS.keys():
+        report.publish(results)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,103 @@
+"""Clocks and gauges."""
+
+import os
+import subprocess
+import threading
+import time
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from statistics import median, quantiles
+
+import psutil
+
+from tests.support import LOREBANK
+from tests.support.clients import stdio
+
+
+def seconds(action) -> float:
+    started = time.perf_counter()
+    action()
+    return time.perf_counter() - started
+
+
+def latencies(action, inputs) -> dict[str, float]:
+    """In milliseconds."""
+    return spread_of([seconds(lambda each=each: action(each)) for each in inputs])
+
+
+def spread_of(times: list[float]) -> dict[str, float]:
+    return {"p50": 1000 * median(times), "p95": 1000 * quantiles(times, n=20, method="inclusive")[-1]}
+
+
+def until(check, pause=0.02, limit=1800) -> float:
+    started = time.perf_counter()
+    while not check():
+        if time.perf_counter() - started > limit:
+            raise TimeoutError(f"nothing after {limit} s")
+        time.sleep(pause)
+    return time.perf_counter() - started
+
+
+def edit_delay(files: list[Path], finds) -> float:
+    """The median time from appending a section to a file until a search finds it."""
+    delays = []
+    for number, file in enumerate(files):
+        time.sleep(1)
+        with file.open("a") as text:
+            text.write(
+                f"\n\n## Added\n\nThe new code word is zq{number}marker, as of today's edit to this page.\n"
+            )
+        delays.append(until(lambda number=number: finds(f"zq{number}marker"), limit=60))
+    return median(delays)
+
+
+def spawn_time(start) -> float:
+    """From starting a server until it has listed its tools."""
+    started = time.perf_counter()
+    with start() as agent:
+        agent.tools()
+        return time.perf_counter() - started
+
+
+def total_over_children(gauge) -> float:
+    total = 0
+    for process in psutil.Process().children(recursive=True):
+        with suppress(psutil.Error):
+            total += gauge(process)
+    return total
+
+
+@contextmanager
+def peak_memory(result: dict):
+    """Sets `rss` to the highest sum, in MB, over all the processes that this one has started."""
+    done = threading.Event()
+
+    def watch():
+        while not done.wait(0.25):
+            result["rss"] = max(
+                result.get("rss", 0), total_over_children(lambda p: p.memory_info().rss) / 1e6
+            )
+
+    watcher = threading.Thread(target=watch)
+    watcher.start()
+    try:
+        yield
+    finally:
+        done.set()
+        watcher.join()
+
+
+def disk_megabytes(folder: Path) -> float:
+    total = 0
+    for path in folder.rglob("*"):
+        with suppress(FileNotFoundError):
+            total += path.stat().st_blocks * 512
+    return total / 1e6
+
+
+def lorebank(data_dir: Path, *arguments):
+    return stdio(*arguments, "--data-dir", data_dir, env={"LOREBANK_CONFIG": os.devnull}, cwd="/")
+
+
+def run_lorebank(data_dir: Path, *arguments) -> None:
+    subprocess.run([LOREBANK, *map(str, arguments), "--data-dir", data_dir], check=True, capture_output=True)

@@ -1,0 +1,129 @@
+"""Lorebank's own chunker, analyser and ranking over a stand-in index in memory, for quick ablations."""
+
+import pickle
+from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy
+
+from benchmarks.datasets import Store
+from lorebank_core.embedding.minilm import MiniLM
+from lorebank_core.index.records import changes_for
+from lorebank_core.index.seam import Candidate, Candidates, Upsert
+from lorebank_core.jobs import Job, Lane
+from lorebank_core.projects.sources import Source
+from lorebank_core.records.model import MEMORY, Body, Record, timestamp
+from lorebank_core.search.query import Query
+from lorebank_core.search.retrieval import Retriever
+from lorebank_core.search.weights import rarity
+from lorebank_core.settings import Settings
+from lorebank_worker.file_job import FileWorker
+
+
+class RememberingModel(MiniLM):
+    """The real model. Most ablations change no text, so its vectors are kept between runs."""
+
+    def __init__(self, file: Path):
+        super().__init__(Settings().model_cache)
+        self._file = file
+        self._known = pickle.loads(file.read_bytes()) if file.exists() else {}
+
+    def embed_query(self, text):
+        if text not in self._known:
+            self._known[text] = numpy.array(super().embed_query(text), numpy.float32)
+        return self._known[text].tolist()
+
+    def save(self):
+        self._file.write_bytes(pickle.dumps(self._known))
+
+
+class MemoryIndex:
+    """Exact search. It takes only what a fresh index is sent."""
+
+    def __init__(self):
+        self._points = {}
+        self._by_file = {}
+
+    def apply(self, changes):
+        for change in changes:
+            if isinstance(change, Upsert):
+                self._points.update({point.id: point for point in change.points if point.terms})
+                self._by_file.update({p.payload["file"]: change.points[1:] for p in change.points[1:2]})
+
+    def scan(self, where, fields=None, *, dense=False):
+        return [point for file in where.any_of.get("file", ()) for point in self._by_file.get(file, ())]
+
+    def seal(self):
+        self._list = list(self._points.values())
+        self._vectors = numpy.array([point.dense for point in self._list], numpy.float32)
+        self._files = numpy.array([point.payload["file"] for point in self._list])
+        postings = defaultdict(dict)
+        for at, point in enumerate(self._list):
+            for term, weight in point.terms.items():
+                postings[term][at] = weight
+        self._postings = postings
+
+    def candidates(self, probe):
+        size = len(self._list)
+        allowed = ~numpy.isin(self._files, probe.where.none_of.get("file", []))
+        keyword = numpy.zeros(size)
+        for term in probe.terms:
+            if posting := self._postings[term]:
+                keyword[list(posting)] += (
+                    rarity(len(posting), size)
+                    * probe.stress.get(term, 1)
+                    * numpy.fromiter(posting.values(), float)
+                )
+        chosen = {
+            at for at in numpy.argsort(-keyword * allowed)[: probe.depth] if keyword[at] and allowed[at]
+        }
+        if probe.dense:
+            cosines = self._vectors @ numpy.array(probe.dense, numpy.float32)
+            chosen |= {at for at in numpy.argsort(-cosines + 9 * ~allowed)[: probe.depth] if allowed[at]}
+        found = [
+            Candidate(
+                point.id,
+                point.payload,
+                float(cosines[at]) if probe.dense else None,
+                {term: point.terms[term] for term in probe.terms if term in point.terms},
+            )
+            for at in chosen
+            for point in [self._list[at]]
+        ]
+        return Candidates(found, size, {term: len(self._postings[term]) for term in probe.terms})
+
+
+def build(store: Store, model: MiniLM) -> MemoryIndex:
+    index = MemoryIndex()
+    if store.folder:
+        worker, source = FileWorker(index, model), Source.at(store.folder)
+        with ThreadPoolExecutor(2) as threads:
+            list(threads.map(lambda path: worker.work(Job(source, path, Lane.VECTORS, True)), store.texts))
+    else:
+        now = timestamp()
+        records = [
+            Record(at, "", "", now, now, at, 1, 0, Body(MEMORY, text))
+            for at, text in enumerate(store.texts.values())
+        ]
+        index.apply(changes_for(records, index, model))
+    index.seal()
+    return index
+
+
+def answers(store: Store, index: MemoryIndex, model: MiniLM, alter=lambda query: query):
+    ids = list(store.texts)
+
+    def name_of(ranked):
+        payload = ranked.candidate.payload
+        return SimpleNamespace(name=payload.get("path") or ids[payload["record"]])
+
+    retriever = Retriever(index, "blend")
+    return [
+        (
+            [hit.name for hit in retriever.retrieve(alter(Query.of(text, model)), [], 10, name_of).hits],
+            relevant,
+        )
+        for text, relevant in store.queries
+    ]

@@ -1,0 +1,67 @@
+"""The stack's processes on a real Qdrant and Redis: one worker against two, and 16 clients at once."""
+
+import os
+import secrets
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+
+import httpx
+
+from benchmarks.measuring import seconds, spread_of, until
+from benchmarks.run import Run
+from tests.support.clients import connect
+from tests.support.processes import gateway, running
+from tests.support.servers import qdrant_request
+
+CLIENTS = 16
+
+
+def measure(run: Run) -> dict:
+    result = {}
+    for workers in (1, 2):
+        folder, _ = run.subset("stack-files")
+        env = {
+            "LOREBANK_QDRANT_URL": os.environ["TEST_QDRANT_URL"],
+            "LOREBANK_QDRANT_API_KEY": os.environ.get("TEST_QDRANT_API_KEY", ""),
+            "LOREBANK_REDIS_URL": os.environ["TEST_REDIS_URL"],
+            "LOREBANK_NAMESPACE": f"benchmark-{secrets.token_hex(4)}",
+            "LOREBANK_DATA_DIR": str(run.scratch("stack")),
+            "LOREBANK_SOURCE_PATH": str(folder),
+        }
+        with ExitStack() as parts:
+            parts.callback(_remove_collection, env)
+            url = parts.enter_context(gateway(env=env))
+            for _ in range(workers):
+                parts.enter_context(running("worker", env=env))
+            time.sleep(8)  # Until every model is loaded.
+            parts.enter_context(running("indexer", env=env))
+            result[f"index_{workers}"] = until(lambda url=url: _is_current(url), pause=0.5)
+            if workers == 2:
+                questions = [query for query, _ in run.documents().queries]
+                result |= {"one": _load(url, 1, questions), "many": _load(url, CLIENTS, questions[:40])}
+    return result
+
+
+def _is_current(url: str) -> bool:
+    state = httpx.get(f"{url}/ready", trust_env=False, timeout=30).json()
+    return state["status"] == "ready" and not state["pending"]
+
+
+def _load(url: str, clients: int, questions: list[str]) -> dict:
+    def client(number):
+        with connect(f"{url}/mcp") as agent:
+            own = questions[number:] + questions[:number]
+            return [seconds(lambda query=query: agent.search(query, topK=10)) for query in own]
+
+    started = time.perf_counter()
+    with ThreadPoolExecutor(clients) as threads:
+        times = [each for own in threads.map(client, range(clients)) for each in own]
+    return spread_of(times) | {"per_second": len(times) / (time.perf_counter() - started)}
+
+
+def _remove_collection(env: dict[str, str]) -> None:
+    url = env["LOREBANK_QDRANT_URL"]
+    for alias in qdrant_request("GET", f"{url}/aliases")["aliases"]:
+        if alias["alias_name"] == env["LOREBANK_NAMESPACE"]:
+            qdrant_request("DELETE", f"{url}/collections/{alias['collection_name']}")

@@ -1,0 +1,37 @@
+"""The process around the command line: what must be set before anything is imported, and how it ends."""
+
+import contextlib
+import gc
+import io
+import os
+import sys
+from typing import NoReturn
+
+# Imports make many objects and no garbage; the default of 700 spends a fifth of start-up looking for some.
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
+# The model's threads need the GIL for moments only, and should not wait 5 ms for each.
+_SWITCH_SECONDS = 0.001
+
+
+def main() -> NoReturn:
+    _use_utf8()
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    sys.setswitchinterval(_SWITCH_SECONDS)
+    from lorebank_cli.main import run
+
+    status = run()
+    # All is closed by now. A normal exit would wait for the thread that reads stdin, and can crash
+    # while another is inside the model.
+    with contextlib.suppress(OSError):  # The reader has gone, as with `| head`.
+        sys.stdout.flush()
+        sys.stderr.flush()
+    os._exit(status)
+
+
+def _use_utf8() -> None:
+    """Under an ASCII locale, no name or query with an accent could be read. Starts again in UTF-8 mode."""
+    if sys.getfilesystemencoding() == "ascii" and os.environ.get("PYTHONUTF8") != "1":
+        os.execve(sys.executable, sys.orig_argv, {**os.environ, "PYTHONUTF8": "1"})
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")

@@ -1,0 +1,59 @@
+"""The optional cross-encoder, which reads a query and a passage together."""
+
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from lorebank_core.embedding import model_files
+from lorebank_core.embedding.lazy_model import LazyModel
+from lorebank_core.embedding.model_files import HubModel, ModelFiles
+from lorebank_core.errors import ModelUnavailableError
+
+if TYPE_CHECKING:
+    from fastembed.rerank.cross_encoder import TextCrossEncoder
+
+CROSS_ENCODER = HubModel(
+    name="ms-marco-MiniLM-L6-v2-int8",
+    repository="Xenova/ms-marco-MiniLM-L-6-v2",
+    revision="main",
+    onnx_file="onnx/model_quantized.onnx",
+    flag="--rerank-model-path",
+)
+
+_WINDOW_TOKENS = 256
+_THREADS = 2
+
+
+class Reranker:
+    def __init__(self, cache: Path, path: Path | None = None) -> None:
+        self.model = LazyModel(CROSS_ENCODER, cache, path, _open)
+        self._threads = ThreadPoolExecutor(_THREADS, "rerank")
+
+    def judge(self, query: str, passages: Sequence[str]) -> list[float]:
+        """A logit for each: above 0, it probably answers the query. Raises ModelUnavailableError."""
+        model = self.model.get()
+        # One at a time, for the same reason as with the embedding model.
+        return list(self._threads.map(lambda text: float(next(iter(model.rerank(query, [text])))), passages))
+
+
+def _open(files: ModelFiles) -> "TextCrossEncoder":
+    model_files.switch_off_telemetry()
+    from fastembed.common.model_description import ModelSource
+    from fastembed.rerank.cross_encoder import TextCrossEncoder
+
+    name = f"lorebank/{CROSS_ENCODER.name}/{files.onnx_file}"
+    if all(known["model"] != name for known in TextCrossEncoder.list_supported_models()):
+        TextCrossEncoder.add_custom_model(name, ModelSource(hf=CROSS_ENCODER.repository), files.onnx_file)
+    try:
+        model = TextCrossEncoder(
+            name, cache_dir=str(files.folder), threads=1, cuda=False, specific_model_path=str(files.folder)
+        )
+        model.model.tokenizer.enable_truncation(_WINDOW_TOKENS)  # type: ignore[attr-defined]
+        float(next(iter(model.rerank("probe", ["probe"]))))
+    except Exception as error:  # onnxruntime and tokenizers raise plain exceptions.
+        raise ModelUnavailableError(
+            f"The cross-encoder in {files.folder} cannot be loaded ({str(error)[:200]}). "
+            "Fetch it again with `lorebank model download --rerank --force`."
+        ) from error
+    return model

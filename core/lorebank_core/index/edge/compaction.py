@@ -1,0 +1,70 @@
+"""Compaction, off the serving path: a fresh shard is filled beside the one that answers, and takes its place.
+
+Edge never frees a deleted point's room by itself, and its own `optimize` would stall every client.
+"""
+
+import os
+import subprocess
+import sys
+import threading
+from collections.abc import Callable
+from pathlib import Path
+
+from lorebank_core.index.edge.shard import Shard
+from lorebank_core.index.edge.tally import Tally
+from lorebank_core.index.seam import Point, Upsert
+
+GRAPH_FROM_POINTS = 25_000
+"""Below this, exact search takes under 10 ms."""
+
+_FEWEST_DEAD_POINTS = 2000
+_PAGE_SIZE = 100
+
+Reader = Callable[[str | None, int], tuple[list[Point], str | None]]
+
+
+def need_of(tally: Tally) -> float:
+    """From 1 up, a compaction pays."""
+    live = tally.live
+    waste = (tally.written - live) / max(_FEWEST_DEAD_POINTS, live / 2)
+    outside_graph = min(tally.written - tally.at_compaction, live)
+    return max(waste, outside_graph / max(GRAPH_FROM_POINTS, live / 3))
+
+
+def fill(draft: Path, dimensions: int, read: Reader, stopped: threading.Event) -> Shard | None:
+    """A copy of points that may be changing meanwhile; the caller replays those changes. None if stopped."""
+    Shard.create(draft, dimensions)
+    shard = Shard(draft)
+    try:
+        offset = None
+        # The pause lets a waiting call have the GIL and the shard.
+        while not stopped.wait(0.002):
+            points, offset = read(offset, _PAGE_SIZE)
+            shard.apply([Upsert(points)])
+            if offset is None:
+                break
+        shard.tally.note_compaction()
+        needs_graph = shard.tally.live >= GRAPH_FROM_POINTS
+    finally:
+        shard.close()
+    if needs_graph and not stopped.is_set():
+        _build_graph_in_child(draft, stopped)
+    return None if stopped.is_set() else Shard(draft)
+
+
+def _build_graph_in_child(draft: Path, stopped: threading.Event) -> None:
+    with subprocess.Popen([sys.executable, "-P", "-m", __name__, str(draft)]) as child:
+        while child.poll() is None:
+            if stopped.wait(0.2):
+                child.kill()
+                return
+    if child.returncode:
+        raise ChildProcessError(f"building the graph ended with status {child.returncode}")
+
+
+if __name__ == "__main__":
+    if hasattr(os, "nice"):
+        os.nice(15)
+    whole = Shard(Path(sys.argv[1]))
+    whole.optimize()
+    whole.close()

@@ -15,6 +15,7 @@ PARTS = {
     "basic-memory": file_servers.measure_basic_memory,
     "mcp-server-qdrant": memory_servers.measure_qdrant_server,
     "mcp-memory-service": memory_servers.measure_memory_service,
+    "cold": quality.measure_cold_index,
     "quality": quality.measure,
     "growth": growth.measure,
     "stack": stack.measure,

@@ -43,13 +43,13 @@ class Synthetic(MiniLM):
 
 
 class Filler:
-    def __init__(self, run: Run, name: str):
+    def __init__(self, run: Run, name: str, seed: object = 0):
         store = run.documents()
         self.questions = [query for query, _ in store.queries]
         self.model = Synthetic(self.questions)
         self.folder, self.data_dir = run.work / "scratch" / f"{name}-files", run.work / "scratch" / name
         self._words = re.findall("[A-Za-z]{2,20}", " ".join(store.texts.values()))
-        self._random = random.Random(0)
+        self._random = random.Random(str(seed))
 
     def text(self) -> str:
         start = self._random.randrange(len(self._words) - 40)
@@ -83,12 +83,12 @@ def measure(run: Run) -> dict:
         with ProcessPoolExecutor(2) as processes:
             for filling in [processes.submit(fill, run, done, size) for fill in (_add_chunks, _add_records)]:
                 filling.result()
-        result[str(size)] = _timings(Filler(run, "chunks"), Filler(run, "records"))
+        result[str(size)] = _timings(Filler(run, "chunks"), Filler(run, "records", -size))
     return {"sizes": result, "disk": _disk_over_edits(Filler(run, "edits"))}
 
 
 def _add_chunks(run: Run, done: int, size: int) -> None:
-    filler = Filler(run, "chunks")
+    filler = Filler(run, "chunks", size)
     with filler.services() as services:
         for number in range(done // _SECTIONS, size // _SECTIONS):
             filler.write_file(services, number, _SECTIONS)
@@ -96,7 +96,7 @@ def _add_chunks(run: Run, done: int, size: int) -> None:
 
 
 def _add_records(run: Run, done: int, size: int) -> None:
-    filler = Filler(run, "records")
+    filler = Filler(run, "records", size)
     with filler.services() as services:
         for _ in range(done, size, 500):
             drafts = [

@@ -69,14 +69,16 @@ def total_over_children(gauge) -> float:
 
 @contextmanager
 def peak_memory(result: dict):
-    """Sets `rss` to the highest sum, in MB, over all the processes that this one has started."""
+    """Sets `rss` to the highest sum, in MB, over all the processes that this one has started; and `private`
+    to the same without the pages of mapped files."""
     done = threading.Event()
 
     def watch():
         while not done.wait(0.25):
-            result["rss"] = max(
-                result.get("rss", 0), total_over_children(lambda p: p.memory_info().rss) / 1e6
-            )
+            rss = total_over_children(lambda process: process.memory_info().rss)
+            mapped = total_over_children(lambda process: process.memory_info().shared)
+            for name, size in (("rss", rss), ("private", rss - mapped)):
+                result[name] = max(result.get(name, 0), size / 1e6)
 
     watcher = threading.Thread(target=watch)
     watcher.start()

@@ -4,20 +4,30 @@ import os
 import time
 
 from benchmarks import datasets
-from benchmarks.measuring import lorebank, peak_memory, seconds, spread_of, total_over_children, until
+from benchmarks.measuring import (
+    lorebank,
+    peak_memory,
+    run_lorebank,
+    seconds,
+    spread_of,
+    total_over_children,
+    until,
+)
 from benchmarks.run import Run
 
 _IDLE_SECONDS = 30
 
 
 def measure(run: Run) -> dict:
-    result = {"cold": _cold_index(run)}
+    result = {}
     modes = {"default": [], "rrf": ["--fusion", "rrf"]}
     modes["rerank"] = ["--rerank", *(["--rerank-model-path", run.rerank_model] if run.rerank_model else [])]
     for name in datasets.NAMES:
         answers, times = {mode: [] for mode in modes}, {mode: [] for mode in modes}
         for store in datasets.load(run.data, name).values():
             data_dir = run.work / "scratch/cold" if store.folder else run.scratch("memories")
+            if store.folder:
+                run_lorebank(data_dir, "index", "--source-path", store.folder)
             names = {} if store.folder else _written(data_dir, store)
             for mode, flags in modes.items():
                 with lorebank(
@@ -50,7 +60,7 @@ def _written(data_dir, store) -> dict[int, str]:
         )
 
 
-def _cold_index(run: Run) -> dict:
+def measure_cold_index(run: Run) -> dict:
     store, result, times = run.documents(), {}, []
     started = time.perf_counter()
     with peak_memory(result), lorebank(run.scratch("cold"), "--source-path", store.folder) as agent:

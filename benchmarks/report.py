@@ -1,1 +1,162 @@
-def publish(results): ...
+"""Rewriting the figures in docs/benchmarks.md."""
+
+import re
+
+from benchmarks.chart import chart
+from benchmarks.datasets import NAMES
+from benchmarks.stack import CLIENTS
+from tests.support import ROOT
+from tests.support.reference import table
+
+
+def publish(results: dict) -> None:
+    files = {"Lorebank": results["speed"]["files"]} | {n: results[n] for n in ("memsearch", "basic-memory")}
+    memories = {"Lorebank": results["speed"]["memories"]}
+    memories |= {name: results[name] for name in ("mcp-server-qdrant", "mcp-memory-service")}
+    figures = {
+        "quality": _quality(results),
+        "ablation": _ablation(results["ablation"]),
+        "peers": _peers([*files.items(), *memories.items()]),
+        "targets": _targets(results, files, memories),
+        "growth": _growth(results["growth"]),
+        "stack": _stack(results["stack"]),
+    }
+    page = ROOT / "docs/benchmarks.md"
+    text = re.sub(
+        r"(?s)<!-- (\w+) -->.*?<!-- end -->",
+        lambda m: f"<!-- {m[1]} -->\n{figures[m[1]]}\n<!-- end -->",
+        page.read_text(),
+    )
+    page.write_text(text)
+    panels = [
+        (f"{what}: {title}", form, {name: pick(row) for name, row in rows.items()})
+        for what, rows in (("Files", files), ("Memories", memories))
+        for title, form, pick in (
+            ("nDCG@10 (higher is better)", "{:.3f}", lambda row: row["ndcg"]),
+            ("search p50 (lower is better)", "{:.0f} ms", lambda row: row["search"]["p50"]),
+        )
+    ]
+    page.with_suffix(".svg").write_text(chart(panels))
+
+
+def _three(score: dict) -> str:
+    return f"**{score['ndcg']:.3f}** / {score['recall']:.3f} / {score['mrr']:.3f}"
+
+
+def _quality(results: dict) -> str:
+    modes = {"default": "Default", "rrf": "`--fusion rrf`", "rerank": "`--rerank`"}
+    rows = [
+        (
+            label,
+            *(_three(results["quality"][name][mode]) for name in NAMES),
+            ", ".join(f"{results['quality'][name][mode]['p50']:.0f}" for name in NAMES),
+        )
+        for mode, label in modes.items()
+    ]
+    return table(["nDCG@10 / recall@5 / MRR", *NAMES, "p50, ms"], rows)
+
+
+def _ablation(parts: dict) -> str:
+    rows = [(part, *(_three(scores[name]) for name in NAMES)) for part, scores in parts.items()]
+    return table(["nDCG@10 / recall@5 / MRR", *NAMES], rows)
+
+
+def _peers(products: list) -> str:
+    measures = {
+        "nDCG@10": lambda row: f"{row['ndcg']:.3f}",
+        "Search p50, ms": lambda row: f"{row['search']['p50']:.1f}",
+        "Write p50, ms": lambda row: f"{row['write']['p50']:.1f}" if "write" in row else "",
+        "Index, s": lambda row: f"{row['index']:.0f}" if "index" in row else "",
+        "Edit to searchable, s": lambda row: f"{row['edit']:.2f}" if "edit" in row else "",
+        "Spawn to tools/list, s": lambda row: f"{row['spawn']:.1f}" if "spawn" in row else "",
+        "Peak RSS, MB": lambda row: f"{row['rss']:.0f}",
+    }
+    rows = [
+        (name, "memories" if "write" in row else "files", *(show(row) for show in measures.values()))
+        for name, row in products
+    ]
+    return table(["Product", "Data", *measures], rows)
+
+
+def _targets(results: dict, files: dict, memories: dict) -> str:
+    ours, cold, top = files["Lorebank"], results["cold"], list(results["growth"]["sizes"].values())[-1]
+
+    def faster(rows, peer, key):
+        theirs, own = (rows[name][key] for name in (peer, "Lorebank"))
+        return theirs["p50"] / own["p50"] if isinstance(own, dict) else theirs / own
+
+    at_least = [
+        ("Search: times as fast as memsearch", faster(files, "memsearch", "search"), 4),
+        ("Search: times as fast as basic-memory", faster(files, "basic-memory", "search"), 20),
+        (
+            "Memory search: times as fast as mcp-memory-service",
+            faster(memories, "mcp-memory-service", "search"),
+            1,
+        ),
+        ("Write: times as fast as mcp-memory-service", faster(memories, "mcp-memory-service", "write"), 1),
+        ("Write: times as fast as mcp-server-qdrant", faster(memories, "mcp-server-qdrant", "write"), 1),
+        ("Full index: times as fast as memsearch", faster(files, "memsearch", "index"), 2.5),
+        ("Full index: share of the bare model's throughput", ours["bare"] / ours["index"], 0.85),
+        ("Edit to searchable: times as fast as memsearch", faster(files, "memsearch", "edit"), 3),
+        ("Edit to searchable: times as fast as basic-memory", faster(files, "basic-memory", "edit"), 3),
+    ]
+    at_most = [
+        (
+            f"1,000 files, cold: first hits, as a share of the full {cold['full']:.0f} s",
+            cold["first"] / cold["full"],
+            0.1,
+        ),
+        ("The same, until every file is found by keyword", cold["keywords"] / cold["full"], 0.1),
+        ("Search p95 meanwhile, ms", cold["search"]["p95"], 100),
+        ("Peak RSS meanwhile, MB", cold["rss"], 400),
+        ("The same without mapped files, MB", cold["private"], 400),
+        ("Idle CPU afterwards, %", cold["idle_cpu"], 1),
+        ("Spawn to tools/list: times an empty SDK server's", ours["spawn"] / ours["empty_spawn"], 1.2),
+        (
+            "Search p95 at the largest size, ms",
+            max(top[key]["p95"] for key in ("file_search", "record_search")),
+            50,
+        ),
+    ]
+    rows = [
+        (name, f"{value:.3g}", f"at least {goal}", "yes" if value >= goal else "**no**")
+        for name, value, goal in at_least
+    ]
+    rows += [
+        (name, f"{value:.3g}", f"at most {goal}", "yes" if value <= goal else "**no**")
+        for name, value, goal in at_most
+    ]
+    return table(["Measure", "Figure", "Target", "Met"], rows)
+
+
+def _growth(growth: dict) -> str:
+    measures = {
+        "File search p95": lambda row: row["file_search"]["p95"],
+        "Record search p95": lambda row: row["record_search"]["p95"],
+        "Write p50": lambda row: row["write"]["p50"],
+        "`get_context` p50": lambda row: row["context"]["p50"],
+        "Rescan": lambda row: row["rescan"],
+    }
+    rows = [
+        (f"{int(size):,}", *(f"{pick(row):.0f}" for pick in measures.values()))
+        for size, row in growth["sizes"].items()
+    ]
+    disk = ", ".join(f"{size:.0f} MB after {int(edits):,}" for edits, size in growth["disk"].items())
+    return (
+        table(["Chunks or records", *(f"{name}, ms" for name in measures)], rows)
+        + f"\n\nA store of 1,000 chunks takes {disk} edits."
+    )
+
+
+def _stack(stack: dict) -> str:
+    rows = [
+        (f"Indexing the 200 files, {n} worker{'s' * (n > 1)}", f"{stack[f'index_{n}']:.0f} s") for n in (1, 2)
+    ]
+    rows += [
+        (
+            f"Searching, {label}",
+            f"p50 {load['p50']:.0f} ms, p95 {load['p95']:.0f} ms, {load['per_second']:.0f} a second",
+        )
+        for label, load in (("1 client", stack["one"]), (f"{CLIENTS} clients", stack["many"]))
+    ]
+    return table(["Measure", "Figure"], rows)

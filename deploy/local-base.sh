@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # local-base.sh TAG
-# Makes an image with Python and Redis from Debian's packages, for machines that reach no image registry.
+# Makes an image with Python, Redis and Caddy from Debian's packages, for machines that reach no image registry.
 # DEBIAN_MIRROR chooses the mirror. Needs root or sudo.
 set -euo pipefail
 
@@ -8,14 +8,14 @@ as_root() { if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi; }
 
 if ! PATH=$PATH:/usr/sbin command -v mmdebstrap >/dev/null; then
     as_root apt-get update -qq
-    as_root apt-get install -qq --yes --no-install-recommends mmdebstrap >/dev/null
+    as_root apt-get install -o DPkg::Lock::Timeout=300 -qq --yes --no-install-recommends mmdebstrap >/dev/null
 fi
 
 root=$(mktemp -d)
 trap 'as_root rm -rf --one-file-system "$root"' EXIT
 chmod 755 "$root"
 as_root mmdebstrap --quiet --variant=essential \
-    --include=python3,python3-venv,ca-certificates,passwd,redis-server \
+    --include=python3,python3-venv,ca-certificates,passwd,redis-server,caddy \
     --dpkgopt='path-exclude=/usr/share/doc/*' --dpkgopt='path-exclude=/usr/share/locale/*' \
     bookworm "$root" ${DEBIAN_MIRROR:+"$DEBIAN_MIRROR"}
 

@@ -28,13 +28,14 @@ choose_images() {
     export LOREBANK_IMAGE=${LOREBANK_IMAGE:-lorebank}
     choose PYTHON_IMAGE lorebank-local-base "$@"
     choose LOREBANK_REDIS_IMAGE lorebank-local-base "$@"
+    choose LOREBANK_CADDY_IMAGE lorebank-local-base "$@"
     choose LOREBANK_QDRANT_IMAGE lorebank-qdrant-stand-in "$@"
 }
 
 build_images() {
     choose_images pull
-    if [[ "$PYTHON_IMAGE $LOREBANK_REDIS_IMAGE" == *lorebank-local-base* ]]; then
-        echo "Official images cannot be pulled: Python and Redis come from Debian's packages."
+    if [[ "$PYTHON_IMAGE $LOREBANK_REDIS_IMAGE $LOREBANK_CADDY_IMAGE" == *lorebank-local-base* ]]; then
+        echo "Official images cannot be pulled: Python, Redis and Caddy come from Debian's packages."
         have lorebank-local-base || deploy/local-base.sh lorebank-local-base
     fi
     docker build --quiet --network host --build-arg PYTHON_IMAGE --tag "$LOREBANK_IMAGE" .

@@ -1,13 +1,33 @@
 """Logging, always to stderr: stdout belongs to results and to the protocol."""
 
+import json
 import logging
+from datetime import UTC, datetime
 
 from lorebank_core.settings import Settings
 
 _OURS = ("lorebank_core", "lorebank_indexer", "lorebank_worker", "lorebank_server", "lorebank_cli")
 
 
+class _JsonLines(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        line = {
+            "time": datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds"),
+            "level": record.levelname.lower(),
+            "logger": record.name,
+            "message": record.getMessage(),
+        }
+        return json.dumps(
+            line | ({"exception": self.formatException(record.exc_info)} if record.exc_info else {})
+        )
+
+
 def configure(settings: Settings) -> None:
-    logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(message)s", datefmt="%X")
+    handler = logging.StreamHandler()
+    as_text = logging.Formatter("%(asctime)s %(levelname)s %(message)s", "%X")
+    handler.setFormatter(_JsonLines() if settings.log_format == "json" else as_text)
+    # Other libraries stay quiet even with --debug: at that level they log headers and bodies.
+    logging.basicConfig(level=logging.WARNING, handlers=[handler])
+    logging.captureWarnings(True)
     for name in _OURS:
         logging.getLogger(name).setLevel(logging.DEBUG if settings.debug else logging.INFO)

@@ -2,7 +2,17 @@
 
 import click
 
-from lorebank_cli.commands import history, indexing, model, projects, searching, serving, stack, transfer
+from lorebank_cli.commands import (
+    history,
+    indexing,
+    model,
+    projects,
+    searching,
+    serving,
+    stack,
+    tokens,
+    transfer,
+)
 from lorebank_cli.options import takes_value
 from lorebank_cli.output import say
 from lorebank_core import __version__
@@ -49,6 +59,7 @@ for _command in (
     transfer.import_,
     transfer.backup,
     transfer.restore,
+    tokens.token,
 ):
     lorebank.add_command(_command)
 

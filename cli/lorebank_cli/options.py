@@ -29,8 +29,11 @@ json_flag = click.option("--json", "as_json", is_flag=True, help="Print the resu
 directory_argument = click.argument("directory", metavar="[DIR]", required=False)
 
 
-def with_settings(*shown: str) -> Callable[[Command], Command]:
-    """Passes the command its `settings`. Every flag is accepted; the help lists those that matter to it."""
+def with_settings(*shown: str, but: str | None = None) -> Callable[[Command], Command]:
+    """Passes the command its `settings`. Every flag is accepted; the help lists those that matter to it.
+
+    `but` is a flag to which the command gives a meaning of its own.
+    """
 
     def decorate(command: Command) -> Command:
         @functools.wraps(command)
@@ -43,7 +46,7 @@ def with_settings(*shown: str) -> Callable[[Command], Command]:
             command(settings, **values)
 
         for name, field in reversed(Settings.model_fields.items()):
-            if name != "directory":
+            if name not in ("directory", but):
                 _option(name, field, hidden=name not in shown + _ALWAYS_SHOWN)(run)
         return run
 

@@ -4,6 +4,8 @@ from typing import Protocol
 
 from msgspec import Struct
 
+from lorebank_core.caller import Caller
+
 
 class SourceProgress(Struct):
     files: int = 0
@@ -31,6 +33,15 @@ class Progress(Struct):
     """By source id. A source is absent until its first scan."""
     problems: dict[str, str] = {}
     """What is wrong, by the name of the part."""
+
+
+def problems_for(caller: Caller, problems: dict[str, str]) -> dict[str, str]:
+    """A fault's details may name another project's files."""
+    if caller.projects is None:
+        return problems
+    return {
+        part: f"The {part} has a problem, so results may be out of date. Tell an admin." for part in problems
+    }
 
 
 class Indexing(Protocol):

@@ -126,7 +126,15 @@ class Settings(BaseSettings):
     allowed_hosts: Names = Field(
         [], description="Names besides localhost by which clients may reach `serve`, separated by commas."
     )
-    allow_anonymous: bool = Field(False, description="Let `serve` listen beyond loopback, open to anyone.")
+    allow_anonymous: bool = Field(False, description="Let `serve` listen beyond loopback with no token.")
+    rate_limit: int = Field(
+        12_000,
+        ge=0,
+        description="Requests a minute that `serve` allows each token or address; 0 for no limit.",
+    )
+    url: WebAddress | None = Field(None, description="A gateway, for `stdio` to pass every call to.")
+    token: SecretStr | None = Field(None, description="The token for that gateway.")
+    ca_file: AbsolutePath | None = Field(None, description="A private CA's certificate, for that gateway.")
     qdrant_url: WebAddress | None = Field(None, description="A Qdrant server, instead of the embedded index.")
     qdrant_api_key: SecretStr | None = Field(None, description="That server's API key.")
     qdrant_timeout: float = Field(3, gt=0, description="Seconds that a search or write waits for Qdrant.")
@@ -143,6 +151,7 @@ class Settings(BaseSettings):
     health_file: AbsolutePath | None = Field(
         None, description="A file that `indexer` and `worker` touch for as long as they reach Redis."
     )
+    log_format: Literal["text", "json"] = Field("text", description="The form of the log, on stderr.")
     debug: bool = Field(False, description="Log more, and offer `get_index_status`.")
 
 

@@ -8,7 +8,7 @@ from lorebank_core.caller import Caller
 from lorebank_core.errors import IndexUnavailableError
 from lorebank_core.index.files import source_scope
 from lorebank_core.index.seam import Where
-from lorebank_core.progress import SourceProgress
+from lorebank_core.progress import SourceProgress, problems_for
 from lorebank_core.records.queries import Selection
 from lorebank_core.search.backlog import Backlog
 from lorebank_core.services import Services
@@ -107,4 +107,18 @@ def problems_of(services: Services, caller: Caller) -> dict[str, str]:
             problems["index"] = loss
     except IndexUnavailableError as error:
         problems["index"] = str(error)
-    return problems
+    return problems_for(caller, problems)
+
+
+def parts_of(services: Services, status: Status) -> dict[str, str]:
+    """Each part's state, in a word."""
+    parts = {
+        "index": "ok",
+        "model": "ok" if services.embedder.state().ready else "loading",
+        "indexer": "ok" if all(source.scanned for source in status.sources) else "starting",
+    }
+    if services.settings.redis_url:
+        parts |= {"redis": "ok", "worker": "ok"}
+        if not status.problems.keys().isdisjoint({"redis", "indexer"}):
+            parts |= {"indexer": "unknown", "worker": "unknown"}
+    return parts | dict.fromkeys(status.problems, "down")

@@ -1,6 +1,7 @@
 """The MCP server, whatever the transport. Every call passes through here."""
 
 import logging
+import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
@@ -12,7 +13,7 @@ from mcp.server.lowlevel import Server
 
 from lorebank_core import __version__
 from lorebank_core.caller import Caller
-from lorebank_core.errors import InvalidInputError, LorebankError, UnavailableError
+from lorebank_core.errors import InvalidInputError, LorebankError, RefusedError, UnavailableError
 from lorebank_core.services import Services
 from lorebank_core.text import one_line
 from lorebank_server.instructions import instructions_for
@@ -32,20 +33,27 @@ class Offer:
 
     tools: dict[str, Tool]
     services: Callable[[], Services]
+    withheld: frozenset[str] = frozenset()
+    """The writers that a caller who may only read is not offered."""
+    observe: Callable[[str, bool, float], None] = lambda *_: None
+    """Hears of each call: the tool, whether it failed, and its seconds."""
 
 
 def build_server(
     offer: Offer, caller_of: Callable[[Context], Caller], on_listed: Callable[[], None] = lambda: None
 ) -> Server[Any]:
     def caller(context: Context) -> Caller:
-        return replace(caller_of(context), client=_client_of(context))
+        return replace(caller_of(context), client=client_of(context))
 
     async def list_tools(context: Context, params: object) -> types.ListToolsResult:
         on_listed()
         return types.ListToolsResult(tools=[tool.listing() for tool in offer.tools.values()])
 
     async def call_tool(context: Context, params: types.CallToolRequestParams) -> types.CallToolResult:
-        return await _in_thread(lambda: _answer(offer, caller(context), params.name, params.arguments or {}))
+        started, name = time.monotonic(), params.name
+        result = await _in_thread(lambda: _answer(offer, caller(context), name, params.arguments or {}))
+        offer.observe(name if name in offer.tools else "unknown", result.is_error, time.monotonic() - started)
+        return result
 
     async def list_prompts(context: Context, params: object) -> types.ListPromptsResult:
         return types.ListPromptsResult(prompts=[RESUME_SESSION])
@@ -87,7 +95,7 @@ async def _in_thread(work: Callable[[], T]) -> T:
         raise MCPError(code, str(error)) from error
 
 
-def _client_of(context: Context) -> str:
+def client_of(context: Context) -> str:
     """Over stateless HTTP, an older client says its name only in the handshake; its User-Agent stands in."""
     introduced = context.session.client_params
     agent = context.request.headers.get("user-agent", "").partition("/")[0] if context.request else ""
@@ -98,6 +106,8 @@ def _client_of(context: Context) -> str:
 
 def _answer(offer: Offer, caller: Caller, name: str, given: dict[str, Any]) -> types.CallToolResult:
     try:
+        if name in offer.withheld:
+            raise RefusedError(f"{name} writes, and this connection may only read. It needs the write role.")
         if name not in offer.tools:
             raise InvalidInputError(
                 f"There is no tool {name[:60]!r}. The tools are: {', '.join(offer.tools)}."
@@ -106,20 +116,20 @@ def _answer(offer: Offer, caller: Caller, name: str, given: dict[str, Any]) -> t
         arguments = tool.arguments.parse(given)
         call = Call(offer.services(), caller)
         reply = tool.run(call, arguments)
-        result = _result(reply.text, reply.notices + call.notices)
+        result = tool_result(reply.text, reply.notices + call.notices)
         if tool.is_structured:
             result.structured_content = {"result": reply.text}
         return result
     except LorebankError as error:
-        return _result(f"Error: {error}", is_error=True)
+        return tool_result(f"Error: {error}", is_error=True)
     except Exception as error:  # A fault of ours: the client is told so, and the log has the details.
         log.exception("%s failed", name)
-        return _result(
+        return tool_result(
             f"Error: {name} failed unexpectedly ({type(error).__name__}). See the server's log.",
             is_error=True,
         )
 
 
-def _result(text: str, notices: Sequence[str] = (), *, is_error: bool = False) -> types.CallToolResult:
+def tool_result(text: str, notices: Sequence[str] = (), *, is_error: bool = False) -> types.CallToolResult:
     texts = [text, "\n".join(notices)] if notices else [text]
     return types.CallToolResult(content=[types.TextContent(text=text) for text in texts], is_error=is_error)

@@ -1,25 +1,29 @@
 """MCP on standard input and output."""
 
 from collections.abc import Callable
+from typing import Any
 
 import anyio
+from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
-
-from lorebank_core.caller import Caller
-from lorebank_server.mcp_server import Offer, build_server
 
 _HANDSHAKE_SECONDS = 1.0
 _REPLY_SECONDS = 0.02
 
 
-def serve_stdio(offer: Offer, caller: Caller, warm_up: Callable[[], None]) -> None:
-    """Serves until the input ends. `warm_up` must return at once; it is called after the handshake."""
-    anyio.run(_serve, offer, caller, warm_up)
+def serve_stdio(
+    make_server: Callable[[Callable[[], None]], Server[Any]], warm_up: Callable[[], None]
+) -> None:
+    """Serves until the input ends. `make_server` is given what to call when the tools have been listed;
+    `warm_up` is called after that, and must return at once."""
+    anyio.run(_serve, make_server, warm_up)
 
 
-async def _serve(offer: Offer, caller: Caller, warm_up: Callable[[], None]) -> None:
+async def _serve(
+    make_server: Callable[[Callable[[], None]], Server[Any]], warm_up: Callable[[], None]
+) -> None:
     listed = anyio.Event()
-    server = build_server(offer, lambda _: caller, listed.set)
+    server = make_server(listed.set)
 
     async def warm_up_after_handshake() -> None:
         # Loading the model holds the GIL, and some clients give the handshake only three seconds.

@@ -3,12 +3,14 @@
 import json
 import os
 import re
-from contextlib import contextmanager
+from contextlib import asynccontextmanager, contextmanager
 from dataclasses import dataclass
 
+import httpx2
 from anyio.from_thread import start_blocking_portal
 from mcp import Client, StdioServerParameters
 from mcp.client.sse import sse_client
+from mcp.client.streamable_http import streamable_http_client
 
 from tests.support import LOREBANK
 
@@ -85,6 +87,22 @@ def connect(target, **options):
             failure = error
     if failure:
         raise failure
+
+
+def connect_with(token, url):
+    headers = {"Authorization": f"Bearer {token}"}
+    if url.partition("?")[0].endswith("/sse"):
+        return connect(sse_client(url, headers=headers), mode="legacy")
+
+    @asynccontextmanager
+    async def transport():
+        async with (
+            httpx2.AsyncClient(headers=headers, trust_env=False, timeout=60) as http,
+            streamable_http_client(url, http_client=http) as streams,
+        ):
+            yield streams
+
+    return connect(transport())
 
 
 def stdio(*arguments, command=LOREBANK, env=None, cwd=None, **options):

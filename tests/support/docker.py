@@ -34,8 +34,10 @@ class Stack:
     def make(self, *arguments):
         subprocess.run(["make", "-C", ROOT, *arguments], env=self.env, check=True)
 
-    def compose(self, *arguments):
-        subprocess.run([ROOT / "deploy/stack.sh", "compose", *arguments], env=self.env, check=True)
+    def compose(self, *arguments, **options):
+        return subprocess.run(
+            [ROOT / "deploy/stack.sh", "compose", *arguments], env=self.env, check=True, **options
+        )
 
     def containers(self, *services):
         labels = [f"project={self.name}"]

@@ -50,10 +50,10 @@ def status_code(url):
 
 
 @contextmanager
-def gateway(*arguments, env=None):
-    port = free_port()
+def gateway(*arguments, env=None, port=None, **options):
+    port = port or free_port()
     url = f"http://127.0.0.1:{port}"
-    with running("serve", "--port", port, *arguments, env=env) as process:
+    with running("serve", "--port", port, *arguments, env=env, **options) as process:
         eventually(lambda: process.poll() is not None or status_code(f"{url}/health"))
         assert process.poll() is None
         yield url

@@ -40,7 +40,7 @@ def history(settings: Settings, snapshot: int | None, record: int | None, limit:
                 store.log.revisions_where("snapshot_id = ? ORDER BY seq", [chosen.id]), as_json
             )
         scope = store.scopes.of_call(caller)
-        found = store.snapshots.latest([scope] if scope else store.snapshots.scopes(), limit)
+        found = store.snapshots.latest([scope] if scope else store.snapshots.scopes(caller), limit)
         listed = [(each, store.scopes.name_of(each.scope)) for each in found]
     if as_json:
         fields = ("id", "author", "client", "at", "in_progress", "summary", "files")

@@ -1,9 +1,9 @@
 """`stdio` and `serve`."""
 
+import os
 import signal
 import sys
 from contextlib import closing
-from typing import TYPE_CHECKING
 
 import click
 
@@ -19,54 +19,63 @@ from lorebank_cli.options import (
     with_settings,
 )
 from lorebank_cli.runtime import Runtime, end_at_once_on_signal, end_on_sigterm
-from lorebank_cli.wiring import operator
+from lorebank_cli.wiring import open_database, operator
 from lorebank_core.errors import InvalidInputError
 from lorebank_core.settings import Settings
-
-if TYPE_CHECKING:
-    from lorebank_server.mcp_server import Offer
+from lorebank_core.tokens import Tokens
 
 _SERVER_FLAGS = (*SOURCE_FLAGS, *TOOL_FLAGS, *RECORD_FLAGS, *WATCH_FLAGS, *MODEL_FLAGS)
+_GATEWAY_FLAGS = ("host", "port", "allowed_hosts", "allow_anonymous", "rate_limit", "log_format")
 
 
 @click.command()
 @directory_argument
-@with_settings(*_SERVER_FLAGS)
+@with_settings(*_SERVER_FLAGS, "url", "ca_file")
 def stdio(settings: Settings) -> None:
-    """Serve MCP on stdio. This is the default command."""
+    """Serve MCP on stdio; with --url, from a gateway. This is the default command."""
+    from lorebank_server.mcp_server import Offer, build_server
     from lorebank_server.stdio import serve_stdio
+    from lorebank_server.tools.toolsets import select_tools
 
+    if settings.url:
+        _bridge(settings)
+        return
     if settings.directory and not settings.directory.exists() and sys.stdin.isatty():
         raise InvalidInputError(
             f"{settings.directory.name!r} is no command and no folder. See `lorebank --help`."
         )
+    tools = select_tools(settings.toolsets, read_only=settings.read_only, debug=settings.debug)
     with closing(Runtime(settings)) as runtime:
         # The read of stdin cannot be interrupted.
         end_at_once_on_signal(runtime.close)
-        serve_stdio(_offer(settings, runtime), operator(settings), runtime.warm_up)
+        offer, caller = Offer(tools, runtime.services), operator(settings)
+        serve_stdio(lambda on_listed: build_server(offer, lambda _: caller, on_listed), runtime.warm_up)
         signal.signal(signal.SIGTERM, signal.SIG_IGN)
+
+
+def _bridge(settings: Settings) -> None:
+    from lorebank_server.bridge import build_bridge
+    from lorebank_server.stdio import serve_stdio
+
+    token = settings.token.get_secret_value() if settings.token else os.environ.get("MEMEXA_API_KEY", "")
+    bridge = build_bridge(settings, token.strip() or None)
+    end_at_once_on_signal(lambda: None)
+    serve_stdio(lambda _: bridge, lambda: None)
 
 
 @click.command()
 @directory_argument
-@with_settings(
-    *_SERVER_FLAGS, "host", "port", "allowed_hosts", "allow_anonymous", *QDRANT_FLAGS, *STACK_FLAGS
-)
+@with_settings(*_SERVER_FLAGS, *_GATEWAY_FLAGS, *QDRANT_FLAGS, *STACK_FLAGS)
 def serve(settings: Settings) -> None:
-    """Serve MCP over HTTP, at /mcp and /sse."""
+    """Serve MCP over HTTP, at /mcp and /sse, and the dashboard."""
     from lorebank_server.http.gateway import bind, serve_http
-
-    end_on_sigterm()
-    with closing(Runtime(settings, leads_stack=True)) as runtime, bind(settings) as listener:
-        offer = _offer(settings, runtime)
-        runtime.services()
-        runtime.warm_up()
-        serve_http(settings, offer, listener)
-
-
-def _offer(settings: Settings, runtime: Runtime) -> "Offer":
-    from lorebank_server.mcp_server import Offer
     from lorebank_server.tools.toolsets import select_tools
 
-    tools = select_tools(settings.toolsets, read_only=settings.read_only, debug=settings.debug)
-    return Offer(tools, runtime.services)
+    end_on_sigterm()
+    select_tools(settings.toolsets, read_only=False, debug=False)  # A wrong name is an error now.
+    with open_database(settings) as database:
+        listener = bind(settings, has_tokens=Tokens(database).are_required())
+    with listener, closing(Runtime(settings, leads_stack=True)) as runtime:
+        services = runtime.services()
+        runtime.warm_up()
+        serve_http(services, listener)

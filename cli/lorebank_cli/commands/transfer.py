@@ -17,6 +17,7 @@ from lorebank_cli.wiring import open_database, open_records, operator
 from lorebank_core.errors import InvalidInputError
 from lorebank_core.settings import Settings
 from lorebank_core.text import count_of
+from lorebank_core.tokens import Tokens
 from lorebank_core.transfer import backup as backups
 from lorebank_core.transfer.export import export_pages, export_to, write_export
 from lorebank_core.transfer.sources import import_path
@@ -87,7 +88,17 @@ def restore(settings: Settings, file: Path, yes: bool, as_json: bool) -> None:
         confirm(
             f"Replace every record in {settings.data_dir} with those of {file}?", yes or not store.log.head()
         )
+        tokens = Tokens(store.log.database)
+        known = {token.hash for token in tokens.listed(operator(settings))}
         previous = backups.restore(store.log.database, source)
+        if added := [
+            t.name for t in tokens.listed(operator(settings)) if t.hash not in known and t.state == "active"
+        ]:
+            say(
+                f"The backup's tokens work here now: {', '.join(added)}. "
+                "Revoke any that has been revoked since.",
+                err=True,
+            )
     if as_json:
         print_json({"previous": str(previous)})
     else:

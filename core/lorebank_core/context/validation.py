@@ -5,7 +5,6 @@ import re
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
-from urllib.parse import unquote
 
 from markdown_it import MarkdownIt
 from msgspec import Struct
@@ -19,6 +18,7 @@ from lorebank_core.files.access import guard
 from lorebank_core.files.walk import walk
 from lorebank_core.index.records import record_key
 from lorebank_core.index.seam import Where
+from lorebank_core.markdown.cleaning import linked_path
 from lorebank_core.projects.host_paths import HostPath
 from lorebank_core.projects.sources import Source
 from lorebank_core.projects.workspace import Place
@@ -47,6 +47,7 @@ class Finding(Struct):
     message: str
     suggestion: str
     path: str | None = None
+    line: int | None = None
 
 
 def validate(services: Services, caller: Caller, scope: str, notices: list[str]) -> list[Finding]:
@@ -187,7 +188,7 @@ def _bank_faults(services: Services, caller: Caller, bank: Place) -> Iterator[Fi
             text = guard(Place(source, source.folder / relative)).read()
         except LorebankError:
             continue  # `status` reports it.
-        for link in _links(text):
+        for link, line in _links(text).items():
             base = source.project_folder if link.startswith("/") else (source.folder / relative).parent
             target = Path(os.path.normpath(base / link.lstrip("/")))
             if target.is_relative_to(reach) and not (
@@ -195,12 +196,15 @@ def _bank_faults(services: Services, caller: Caller, bank: Place) -> Iterator[Fi
             ):
                 shown = services.workspace.shown(caller, source, relative)
                 message = f"The link to {one_line(link, 200)} leads nowhere."
-                yield Finding("broken_link", [], message, "Correct or remove the link.", shown)
+                yield Finding("broken_link", [], message, "Correct or remove the link.", shown, line)
 
 
-def _links(text: str) -> list[str]:
-    """To files, and outside code."""
-    tokens = (child for token in _PARSER.parse(text) for child in token.children or ())
-    addresses = (str(token.attrGet("href") or token.attrGet("src") or "") for token in tokens)
-    paths = (re.split("[#?]", each)[0] for each in addresses if not re.match(r"[a-zA-Z][\w+.-]*:|//", each))
-    return list(dict.fromkeys(unquote(path).replace("\0", "") for path in paths if path))
+def _links(text: str) -> dict[str, int]:
+    """Those to files, outside code, each with the line where its paragraph starts."""
+    links: dict[str, int] = {}
+    for block in _PARSER.parse(text):
+        for token in block.children or ():
+            address = str(token.attrGet("href") or token.attrGet("src") or "")
+            if path := linked_path(address):
+                links.setdefault(path, block.map[0] + 1 if block.map else 1)
+    return links

@@ -2,6 +2,7 @@
 
 import html
 import re
+from urllib.parse import unquote
 
 # Only real HTML goes: `List<String>` and `<your-token>` are things that people search for.
 _HTML_TAGS = (
@@ -14,7 +15,7 @@ _MARKUP = re.compile(
     r"\\(?P<escaped>[!-/:-@\[-`{-~])"
     r"|(?<!`)(?P<ticks>`{1,3})(?P<code>[^`]{1,2000})(?P=ticks)"
     r"|!?\[(?P<label>(?:[^\[\]\\]|\\.|\[[^\[\]]{0,200}\]){0,500})\]\((?P<target>(?:[^()]|\([^()]{0,200}\))*+)\)"
-    r"|(?P<data>data:[\w/+.-]{1,100};base64,[A-Za-z0-9+/=]*|[A-Za-z0-9+/]{200,}=*)"
+    r"|(?P<data>data:[\w/+.-]{1,100};base64,[A-Za-z0-9+/=]*|(?<![A-Za-z0-9+/])[A-Za-z0-9+/]{200,}=*)"
     rf"|</?(?:{_HTML_TAGS})(?P<attributes>\s[^<>]*+)?/?>"
     r"|(?P<entity>&#?\w{1,10};)"
     r"|\*{2,3}|~~|<!--|-->|\[\[|\]\]"
@@ -36,12 +37,19 @@ def clean_inline(text: str) -> str:
 def hidden_words(text: str) -> str:
     """Addresses and image descriptions: cleaning removes them, but they can still be searched for."""
     found = []
-    for match in _MARKUP.finditer(text):
+    for match in _MARKUP.finditer(text) if "](" in text or "=" in text else ():
         if match["target"] and not match["target"].startswith(("data:", "#")):
             found.append(match["target"])
         elif match["attributes"]:
             found += _USEFUL_ATTRIBUTE.findall(match["attributes"])
     return " ".join(found)
+
+
+def linked_path(address: str) -> str | None:
+    """The file that a link leads to, unless it leaves for the web or stays on its page."""
+    if re.match(r"[a-zA-Z][\w+.-]*:|//", address):
+        return None
+    return unquote(re.split("[#?]", address)[0]).replace("\0", "") or None
 
 
 def _words_of(match: re.Match[str]) -> str:

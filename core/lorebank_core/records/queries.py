@@ -98,6 +98,23 @@ class Queries:
             ).fetchall()
         return [(tag, count) for tag, count in rows]
 
+    def activity(self, scopes: Sequence[str], since: str) -> dict[str, int]:
+        """How many changes there were on each day, in UTC."""
+        with self._log.database.read() as connection:
+            rows = connection.execute(
+                "SELECT substr(at, 1, 10), count(*) FROM revisions JOIN records ON id = record_id"
+                f" WHERE at >= ? AND scope {IN_LIST} GROUP BY 1",
+                (since, json.dumps(list(scopes))),
+            )
+            return dict(rows.fetchall())
+
+    def totals(self, scopes: Sequence[str]) -> tuple[int, int]:
+        """Active records, and those that are kept only in history."""
+        counts = {
+            state: self.total(Selection(scopes, state=state)) for state in State if state is not State.PURGED
+        }
+        return counts[State.ACTIVE], sum(counts.values()) - counts[State.ACTIVE]
+
     def note_accesses(self, records: Iterable[Record]) -> None:
         """Counted in memory first: a search must not wait for the disk, or fail with it."""
         with self._lock:

@@ -106,9 +106,10 @@ class Snapshots:
             offset=min(offset, LARGEST_ID),
         )
 
-    def scopes(self) -> list[str]:
+    def scopes(self, caller: Caller) -> list[str]:
         with self._database.read() as connection:
-            return [scope for (scope,) in connection.execute("SELECT DISTINCT scope FROM snapshots")]
+            rows = connection.execute("SELECT DISTINCT scope FROM snapshots")
+            return [scope for (scope,) in rows if may_see(caller, scope)]
 
     def count(self, scope: str) -> int:
         with self._database.read() as connection:

@@ -90,12 +90,8 @@ class Writer:
                 signature = self._snapshots.sign(caller, scope)
                 record_id = self._log.begin(scope, caller.author, signature.at)
                 record = self._snapshots.append(record_id, body, Action.CREATED, signature)
-            if old and old.id != record.id and old.body.superseded_by != record.id:
-                if not old.body.is_active:
-                    successor = f" by record {old.body.superseded_by}" if old.body.superseded_by else ""
-                    raise ConflictError(f"Record {old.id} is already {old.body.state}{successor}.")
-                retired = replace(old.body, state=State.SUPERSEDED, superseded_by=record.id)
-                self.revise(caller, old, retired, Action.SUPERSEDED)
+            if old:
+                self._retire(caller, old, record)
         return Written(record, twin is not None)
 
     def update(
@@ -147,6 +143,22 @@ class Writer:
         with self.transaction(caller):
             handoff = self._active(caller, handoff_id, is_handoff=True)
             return self.close(caller, handoff) if handoff else None
+
+    def retire(self, caller: Caller, record_id: int, successor_id: int) -> Record:
+        """Supersedes a record by one that exists already."""
+        with self.transaction(caller):
+            old, new = self._queries.get(caller, record_id), self._queries.get(caller, successor_id)
+            return self._retire(caller, old, new)
+
+    def _retire(self, caller: Caller, old: Record, new: Record) -> Record:
+        if old.id == new.id or old.body.superseded_by == new.id:
+            return old
+        for record in (old, new):
+            if not record.body.is_active:
+                successor = f" by record {record.body.superseded_by}" if record.body.superseded_by else ""
+                raise ConflictError(f"Record {record.id} is already {record.body.state}{successor}.")
+        retired = replace(old.body, state=State.SUPERSEDED, superseded_by=new.id)
+        return self.revise(caller, old, retired, Action.SUPERSEDED)
 
     def close(self, caller: Caller, record: Record) -> Record:
         return self.revise(caller, record, replace(record.body, state=State.CLOSED), Action.CLOSED)

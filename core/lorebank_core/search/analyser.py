@@ -4,8 +4,9 @@ import re
 import unicodedata
 import zlib
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
+from itertools import chain
 
 from py_rust_stemmers import SnowballStemmer  # type: ignore[import-untyped]
 
@@ -39,14 +40,13 @@ _STOP_WORDS = frozenset(
 
 def passage_terms(text: str) -> Counter[int]:
     """How often each term occurs."""
-    counts: Counter[int] = Counter()
-    for match in _tokens(text):
-        if run := match["unspaced"]:
-            # Single characters too, for the queries that are one character long.
-            counts.update(map(term_id, (*run, *_bigrams(run))))
-        else:
-            counts.update(_word_terms(match[0]))
-    return counts
+    return Counter(chain.from_iterable(map(_passage_token_terms, _tokens(text))))
+
+
+def _passage_token_terms(match: re.Match[str]) -> Iterable[int]:
+    run = match["unspaced"]
+    # Single characters too, for the queries that are one character long.
+    return map(term_id, (*run, *_bigrams(run))) if run else _word_terms(match[0])
 
 
 def query_terms(text: str) -> list[int]:

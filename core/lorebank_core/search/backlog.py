@@ -2,7 +2,8 @@
 
 import time
 
-from lorebank_core.progress import Indexing, SourceProgress
+from lorebank_core.caller import Caller
+from lorebank_core.progress import Indexing, SourceProgress, problems_for
 from lorebank_core.projects.sources import Source
 from lorebank_core.text import count_of
 
@@ -41,10 +42,10 @@ class Backlog:
         self._indexing.rescan()
         return [LOSS]
 
-    def notices(self, sources: list[Source]) -> list[str]:
+    def notices(self, caller: Caller, sources: list[Source]) -> list[str]:
         progress = self._indexing.progress()
         states = {source: progress.sources[source.id] for source in sources if source.id in progress.sources}
-        notices = list(progress.problems.values())
+        notices = list(problems_for(caller, progress.problems).values())
         if len(states) < len(sources):
             notices.append("The files have not been compared with the index yet; results may be incomplete.")
         if pending := sum(state.pending for state in states.values()):

@@ -11,6 +11,7 @@ from lorebank_core.search.analyser import passage_terms
 _ELLIPSIS = "…"
 _LONGEST_PIECE = 48
 _PIECE = re.compile(rf".{{1,{_LONGEST_PIECE}}}")
+_MARKABLE = re.compile(r"([\u3040-\u9fff\uac00-\ud7af]{2}|[^\W\u3040-\u9fff\uac00-\ud7af]+)")
 _SHORT_WORD = 8
 _MOST_OCCURRENCES = 50
 
@@ -68,3 +69,9 @@ def fair_lengths(lengths: list[int], budget: int) -> list[int]:
         shares[at] = min(lengths[at], max(budget, 0) // (len(lengths) - done))
         budget -= shares[at]
     return shares
+
+
+def marked(text: str, terms: list[int]) -> list[tuple[str, bool]]:
+    """The text in pieces, each with whether it matches the query."""
+    wanted = set(terms)
+    return [(piece, not wanted.isdisjoint(_terms_of(piece))) for piece in _MARKABLE.split(text) if piece]

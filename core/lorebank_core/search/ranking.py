@@ -76,6 +76,21 @@ def rerank(ranked: list[Ranked], verdicts: list[float], fusion: Fusion) -> list[
     return sorted(judged, key=lambda item: -round(item.score, 5))
 
 
+def score_parts(item: Ranked, fusion: Fusion) -> dict[str, float]:
+    """Why a hit ranks where it does. In the blend, before any boost or reranking, these add up to its
+    score."""
+    weight = COVERAGE_WEIGHT if fusion == "blend" else 1
+    parts = {
+        "meaning": item.candidate.similarity,
+        "keywords": weight * item.coverage,
+        "exact identifier": EXACT_WEIGHT * item.exactness**2
+        if item.exactness and fusion == "blend"
+        else None,
+        "cross-encoder": item.verdict,
+    }
+    return {name: value for name, value in parts.items() if value is not None}
+
+
 def _perfect(fusion: Fusion) -> float:
     return 2 / RRF_K if fusion == "rrf" else 1 + COVERAGE_WEIGHT
 

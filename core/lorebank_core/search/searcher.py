@@ -103,7 +103,9 @@ class Searcher:
         if changed:
             results.notices.append(f"{count_of(changed, 'matching file')} changed since indexing; left out.")
         if sources:
-            results.notices += self._backlog.loss(sources, found.corpus_size) + self._backlog.notices(sources)
+            results.notices += self._backlog.loss(sources, found.corpus_size) + self._backlog.notices(
+                caller, sources
+            )
         return results
 
     def _sources(self, caller: Caller, scope: str | None) -> list[Source]:

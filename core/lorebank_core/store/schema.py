@@ -101,4 +101,22 @@ MIGRATIONS: list[list[str]] = [
             WHERE (scope, kind, state) = (old.scope, old.kind, old.state);
         END""",
     ],
+    [
+        # Rows are never deleted: that there is any is what makes the gateway ask for a token.
+        """CREATE TABLE tokens (
+            hash TEXT PRIMARY KEY,
+            name TEXT NOT NULL,
+            role TEXT NOT NULL,
+            projects TEXT,
+            created_at TEXT NOT NULL,
+            expires_at TEXT,
+            revoked_at TEXT
+        )""",
+        """CREATE TABLE sign_ins (
+            hash TEXT PRIMARY KEY,
+            token_hash TEXT NOT NULL REFERENCES tokens (hash),
+            expires_at TEXT NOT NULL
+        )""",
+        "CREATE INDEX revisions_by_time ON revisions (at)",
+    ],
 ]

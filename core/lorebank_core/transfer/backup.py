@@ -75,3 +75,8 @@ def _replace_rows(connection: sqlite3.Connection) -> None:
         connection.execute(f"DELETE FROM main.{table}")
     for table in _RESTORED_TABLES:
         connection.execute(f"INSERT INTO main.{table} SELECT * FROM staged.{table}")
+    # Tokens are only ever added and revoked, here or there: none comes back to life.
+    connection.execute(
+        "INSERT INTO main.tokens SELECT * FROM staged.tokens WHERE true"
+        " ON CONFLICT (hash) DO UPDATE SET revoked_at = coalesce(revoked_at, excluded.revoked_at)"
+    )

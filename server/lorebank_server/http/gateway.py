@@ -7,21 +7,22 @@ import socket
 import uvicorn
 
 from lorebank_core.errors import InvalidInputError, RefusedError
+from lorebank_core.services import Services
 from lorebank_core.settings import Settings
 from lorebank_server.http.app import build_app
-from lorebank_server.mcp_server import Offer
 
 log = logging.getLogger(__name__)
 
 
-def bind(settings: Settings) -> socket.socket:
+def bind(settings: Settings, *, has_tokens: bool) -> socket.socket:
     host, port = settings.host, settings.port
     try:
         family, _, _, _, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
-        if not ipaddress.ip_address(address[0]).is_loopback and not settings.allow_anonymous:
+        if not ipaddress.ip_address(address[0]).is_loopback and not (has_tokens or settings.allow_anonymous):
             raise RefusedError(
                 f"Listening on {host} would open everything to anyone who can reach this machine. "
-                "Keep to 127.0.0.1, or say that you mean it with --allow-anonymous."
+                "Make a token first (`lorebank token create NAME --role admin`), or say that you mean it "
+                "with --allow-anonymous."
             )
         listener = socket.create_server((address[0], port), family=family)
     except OSError as error:
@@ -33,10 +34,15 @@ def bind(settings: Settings) -> socket.socket:
     return listener
 
 
-def serve_http(settings: Settings, offer: Offer, listener: socket.socket) -> None:
+def serve_http(services: Services, listener: socket.socket) -> None:
+    settings = services.settings
     host = f"[{settings.host}]" if ":" in settings.host else settings.host
-    log.info("Serving MCP at http://%s:%d/mcp", host, listener.getsockname()[1])
+    log.info("Serving /mcp and /dashboard at http://%s:%d", host, listener.getsockname()[1])
     config = uvicorn.Config(
-        build_app(settings, offer), log_config=None, access_log=False, timeout_graceful_shutdown=1
+        build_app(services),
+        log_config=None,
+        access_log=False,
+        timeout_graceful_shutdown=1,
+        timeout_keep_alive=75,
     )
     uvicorn.Server(config).run([listener])

@@ -4,9 +4,9 @@ from dataclasses import replace
 
 from pydantic import Field
 
+from lorebank_core.embedding.embedder import Embedder
 from lorebank_core.embedding.minilm import MINILM
 from lorebank_core.errors import InvalidInputError
-from lorebank_core.records.model import State
 from lorebank_core.records.queries import Selection
 from lorebank_core.records.writer import Draft
 from lorebank_core.status import problems_of
@@ -16,8 +16,10 @@ from lorebank_server.tools.tool import Call, Effect, Reply, tool
 
 MAX_PAGE_SIZE = 1000
 
-# As the original spells it.
-_MODEL_NAMES = {MINILM.name: "all-MiniLM-L6-v2-INT8"}
+
+def model_name(embedder: Embedder) -> str:
+    """As the original spells it."""
+    return "all-MiniLM-L6-v2-INT8" if embedder.name == MINILM.name else embedder.name
 
 
 class Memory(Arguments):
@@ -148,17 +150,16 @@ def memory_delete(call: Call, arguments: IdArguments) -> Reply:
 def memory_status(call: Call, arguments: Arguments) -> Reply:
     """Show the store's health, model and record counts. Use when memory seems not to work."""
     embedder, scopes = call.services.embedder, call.records.scopes.visible(call.caller)
-    counts = {state: call.records.queries.total(Selection(scopes, state=state)) for state in State}
-    total = sum(counts.values()) - counts[State.PURGED]
+    active, inactive = call.records.queries.totals(scopes)
     problems = problems_of(call.services, call.caller)
     call.notices.extend(dict.fromkeys(problems.values()))
     return Reply.json(
         {
             "status": "degraded" if problems else "ok",
-            "model": _MODEL_NAMES.get(embedder.name, embedder.name),
+            "model": model_name(embedder),
             "embedding_dims": embedder.dimensions,
-            "total_count": total,
-            "active_count": counts[State.ACTIVE],
-            "deleted_count": total - counts[State.ACTIVE],
+            "total_count": active + inactive,
+            "active_count": active,
+            "deleted_count": inactive,
         }
     )

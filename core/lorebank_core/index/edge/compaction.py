@@ -31,9 +31,10 @@ def need_of(tally: Tally) -> float:
     return max(waste, outside_graph / max(GRAPH_FROM_POINTS, live / 3))
 
 
-def fill(draft: Path, dimensions: int, read: Reader, stopped: threading.Event) -> Shard | None:
+def fill(draft: Path, dimensions: int, live: int, read: Reader, stopped: threading.Event) -> Shard | None:
     """A copy of points that may be changing meanwhile; the caller replays those changes. None if stopped."""
-    Shard.create(draft, dimensions)
+    needs_graph = live >= GRAPH_FROM_POINTS
+    Shard.create(draft, dimensions, is_large=needs_graph)
     shard = Shard(draft)
     try:
         offset = None
@@ -44,7 +45,6 @@ def fill(draft: Path, dimensions: int, read: Reader, stopped: threading.Event) -
             if offset is None:
                 break
         shard.tally.note_compaction()
-        needs_graph = shard.tally.live >= GRAPH_FROM_POINTS
     finally:
         shard.close()
     if needs_graph and not stopped.is_set():

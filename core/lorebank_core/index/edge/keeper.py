@@ -69,7 +69,9 @@ class Keeper:
             is_due = self._need >= (1 if now - self._last_write > _LULL_SECONDS else _URGENT_NEED)
             if is_due and self._journal is None and now >= self._no_compaction_until:
                 self._journal = deque()
-                self._compaction = threading.Thread(target=self._compact, args=(self._journal,), daemon=True)
+                self._compaction = threading.Thread(
+                    target=self._compact, args=(self._journal, self._shard.tally.live), daemon=True
+                )
                 self._compaction.start()
 
     def close(self) -> None:
@@ -79,7 +81,7 @@ class Keeper:
         with self._lock:
             self._shard.close()
 
-    def _compact(self, journal: deque[Sequence[Change]]) -> None:
+    def _compact(self, journal: deque[Sequence[Change]], live: int) -> None:
         def read(offset: str | None, size: int) -> tuple[list[Point], str | None]:
             with self._lock:
                 return self._shard.whole_points(offset, size)
@@ -88,7 +90,7 @@ class Keeper:
         draft = self._folder.with_suffix(f".{secrets.token_hex(4)}")
         old = draft.with_suffix(f"{draft.suffix}-old")
         try:
-            if fresh := compaction.fill(draft, self._dimensions, read, self._closing):
+            if fresh := compaction.fill(draft, self._dimensions, live, read, self._closing):
                 with closing(fresh):
                     while journal and not self._closing.wait(0.001):
                         fresh.apply(journal.popleft())

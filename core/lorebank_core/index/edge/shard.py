@@ -35,11 +35,12 @@ class Shard:
         self.tally = Tally(folder / "tally.db")
 
     @staticmethod
-    def create(folder: Path, dimensions: int) -> None:
+    def create(folder: Path, dimensions: int, *, is_large: bool = False) -> None:
         folder.mkdir()
         config = edge.EdgeConfig(
-            # Mapped as they are used; otherwise room for vectors to come would be held in memory too.
-            vectors={DENSE: edge.EdgeVectorParams(dimensions, edge.Distance.Dot, on_disk=True)},
+            # A graph search hops among the vectors, so a large shard loads them when it opens. A small one
+            # maps them as they are used, or the room for vectors to come would be held in memory too.
+            vectors={DENSE: edge.EdgeVectorParams(dimensions, edge.Distance.Dot, on_disk=not is_large)},
             # Queries bring their own IDF: Edge's still counts deleted points, and covers every project.
             sparse_vectors={TERMS: edge.EdgeSparseVectorParams()},
             # A hand-over to other threads costs more than most searches take.

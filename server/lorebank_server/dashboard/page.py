@@ -1,0 +1,194 @@
+"""What every page has in common: its guards, its headers, and its errors."""
+
+import base64
+import hashlib
+import hmac
+import secrets
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cache
+from importlib import resources
+from typing import Any
+from urllib.parse import parse_qsl, urlencode, urlsplit
+
+import anyio.to_thread
+import jinja2
+from markupsafe import Markup
+from starlette.datastructures import ImmutableMultiDict
+from starlette.requests import Request
+from starlette.responses import HTMLResponse, JSONResponse, RedirectResponse, Response
+from starlette.routing import Route
+
+from lorebank_core import errors
+from lorebank_core.caller import Caller, Role
+from lorebank_core.records.model import age_of
+from lorebank_core.records.scopes import UNASSIGNED
+from lorebank_core.records.store import RecordStore
+from lorebank_core.services import Services
+from lorebank_core.text import count_of, one_line
+from lorebank_core.tokens import keeps_tokens
+from lorebank_server.http.gate import MAX_BODY_BYTES, Visitor
+
+ROOT = "/dashboard"
+
+_CSRF_COOKIE = "lorebank_csrf"
+_STATUSES = {
+    errors.NotFoundError: 404,
+    errors.RefusedError: 403,
+    errors.ConflictError: 409,
+    errors.UnavailableError: 503,
+}
+_STYLE = resources.files(__package__).joinpath("style.css").read_text(encoding="utf-8")
+_STYLE_HASH = base64.b64encode(hashlib.sha256(_STYLE.encode()).digest()).decode()
+_HEADERS = {
+    "Content-Security-Policy": (
+        f"default-src 'none'; style-src 'sha256-{_STYLE_HASH}'; img-src data:; form-action 'self'; "
+        "base-uri 'none'; frame-ancestors 'none'"
+    ),
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "same-origin",
+    "Cache-Control": "no-store",
+}
+
+
+def link(path: str = "", /, **query: object) -> str:
+    given = {name: value for name, value in query.items() if value not in (None, "")}
+    return f"{ROOT}{path}{'?' * bool(given)}{urlencode(given)}"
+
+
+@cache
+def _templates() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {"age": age_of, "line": one_line, "count": count_of, "number": "{:,}".format}
+    environment.globals |= {"link": link, "style": Markup(_STYLE)}
+    return environment
+
+
+@dataclass
+class Page:
+    services: Services
+    request: Request
+    visitor: Visitor | None
+    """None only on the sign-in page."""
+    csrf: str
+    form: ImmutableMultiDict[str, str]
+
+    @property
+    def caller(self) -> Caller:
+        if self.visitor is None:
+            raise errors.RefusedError("Sign in first.")
+        return replace(self.visitor.caller, client="dashboard")
+
+    @property
+    def records(self) -> RecordStore:
+        return self.services.records
+
+    def text(self, name: str) -> str:
+        """A field of the form, or else of the address. Browsers send every line break as CRLF."""
+        value = self.form.get(name, self.request.query_params.get(name, ""))
+        return value.replace("\r\n", "\n")
+
+    def number(self, name: str, default: int | None = None) -> int:
+        text = str(self.request.path_params.get(name, self.text(name))).strip()
+        if text.removeprefix("-").isdecimal() and len(text) < 19:
+            return int(text)
+        if text or default is None:
+            raise errors.InvalidInputError(f"`{name}` must be a whole number.")
+        return default
+
+    def scope(self) -> str | None:
+        """Of the chosen project; None for all."""
+        return self.records.scopes.of_call(self.caller, name) if (name := self.text("project")) else None
+
+    def project_label(self, scope: str) -> str:
+        return self.records.scopes.name_of(scope) or UNASSIGNED
+
+    def render(self, template: str, status: int = 200, /, **values: Any) -> HTMLResponse:
+        caller = self.visitor and self.visitor.caller
+        common = {
+            "page": self,
+            "project": self.text("project"),
+            "projects": [each.name for each in self.services.workspace.projects(caller)] if caller else [],
+            "may_write": bool(caller and caller.role >= Role.WRITE),
+            "is_admin": bool(caller and caller.role is Role.ADMIN),
+            "keeps_tokens": bool(caller and keeps_tokens(caller)),
+        }
+        html = _templates().get_template(f"{template}.html").render(common | values)
+        return HTMLResponse(html.encode(errors="replace"), status)
+
+    def go(self, path: str = "", /, **query: object) -> RedirectResponse:
+        """After a change: to the page that the form named, if it is one of ours, or else to `path`."""
+        back = self.text("back")
+        is_ours = back.startswith(f"{ROOT}/") and back.isprintable()
+        return RedirectResponse(back if is_ours else link(path, **query), 303)
+
+    def set_cookie(self, response: Response, name: str, value: str, max_age: int | None = None) -> None:
+        is_tls = "https" in (self.request.url.scheme, self.request.headers.get("x-forwarded-proto"))
+        # Lax, so that a link from elsewhere opens signed in; no GET changes anything.
+        response.set_cookie(name, value, max_age, secure=is_tls, httponly=True, samesite="lax")
+
+
+def route(services: Services, method: str, path: str, view: Callable[[Page], Response]) -> Route:
+    async def endpoint(request: Request) -> Response:
+        csrf = request.cookies.get(_CSRF_COOKIE) or secrets.token_urlsafe(24)
+        page = Page(services, request, request.state.visitor, csrf, ImmutableMultiDict())
+        try:
+            if method == "POST":
+                page.form = await _form_of(request)
+                _check_origin(page)
+            response = await anyio.to_thread.run_sync(view, page)
+        except errors.LorebankError as error:
+            status = status_for(error)
+            is_api = not path.startswith(ROOT)
+            response = (
+                JSONResponse({"error": str(error)}, status)
+                if is_api
+                else page.render("error", status, error=error)
+            )
+        response.headers.update(_HEADERS)
+        if csrf != request.cookies.get(_CSRF_COOKIE):
+            page.set_cookie(response, _CSRF_COOKIE, csrf)
+        return response
+
+    return Route(path, endpoint, methods=[method])
+
+
+def status_for(error: errors.LorebankError) -> int:
+    return next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), 400)
+
+
+async def _form_of(request: Request) -> ImmutableMultiDict[str, str]:
+    body = bytearray()
+    async for chunk in request.stream():
+        body += chunk
+        if len(body) > MAX_BODY_BYTES:
+            raise errors.InvalidInputError(f"A form may have {MAX_BODY_BYTES >> 20} MiB.")
+    try:
+        return ImmutableMultiDict(
+            parse_qsl(body.decode(errors="replace"), keep_blank_values=True, max_num_fields=1000)
+        )
+    except ValueError as error:
+        raise errors.InvalidInputError("The form has too many fields.") from error
+
+
+def _check_origin(page: Page) -> None:
+    """Another site can make a browser post here. So can another port of this host, which shares our
+    cookies."""
+    if page.visitor and page.visitor.has_bearer:
+        return
+    headers = page.request.headers
+    if site := headers.get("sec-fetch-site"):
+        is_ours = site in ("same-origin", "none")
+    else:
+        is_ours = "origin" not in headers or urlsplit(headers["origin"]).netloc == headers.get("host")
+    if not (
+        is_ours
+        and hmac.compare_digest(page.form.get("csrf", "").encode(), page.csrf.encode(errors="replace"))
+    ):
+        raise errors.RefusedError("This form did not come from the dashboard. Reload the page and try again.")

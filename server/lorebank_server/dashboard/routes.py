@@ -1,0 +1,41 @@
+"""The dashboard's addresses."""
+
+from starlette.routing import Route
+
+from lorebank_core.services import Services
+from lorebank_server.dashboard import access, api, checks, history, overview, records, search
+from lorebank_server.dashboard.page import route
+
+VIEWS = [
+    ("GET", "/dashboard", overview.show),
+    ("GET", "/dashboard/search", search.show),
+    ("GET", "/dashboard/file", search.show_file),
+    ("GET", "/dashboard/records", records.browse),
+    ("GET", "/dashboard/records/new", records.blank),
+    ("POST", "/dashboard/records/new", records.add),
+    ("GET", "/dashboard/records/{id}", records.show),
+    ("POST", "/dashboard/records/{id}", records.edit),
+    ("POST", "/dashboard/records/{id}/delete", records.delete),
+    ("POST", "/dashboard/records/{id}/restore", records.restore),
+    ("POST", "/dashboard/records/{id}/supersede", records.supersede),
+    ("GET", "/dashboard/handoffs", records.handoffs),
+    ("POST", "/dashboard/handoffs/{id}/acknowledge", records.acknowledge),
+    ("GET", "/dashboard/checks", checks.show),
+    ("GET", "/dashboard/history", history.show),
+    ("GET", "/dashboard/history/diff", history.compare),
+    ("GET", "/dashboard/history/{id}/rollback", history.preview),
+    ("POST", "/dashboard/history/{id}/rollback", history.roll_back),
+    ("GET", "/dashboard/tokens", access.tokens),
+    ("POST", "/dashboard/tokens", access.create_token),
+    ("POST", "/dashboard/tokens/revoke", access.revoke_token),
+    ("GET", "/dashboard/sign-in", access.ask_for_token),
+    ("POST", "/dashboard/sign-in", access.sign_in),
+    ("POST", "/dashboard/sign-out", access.sign_out),
+    ("GET", "/api/dashboard/stats", api.stats),
+    ("GET", "/api/dashboard/handoffs", api.handoffs),
+    ("GET", "/api/dashboard/memories", api.memories),
+]
+
+
+def dashboard_routes(services: Services) -> list[Route]:
+    return [route(services, *view) for view in VIEWS]

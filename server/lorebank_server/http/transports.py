@@ -1,0 +1,138 @@
+"""MCP's two HTTP transports. The address may choose the project, the toolsets and read-only."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import replace
+from typing import cast
+
+import anyio
+from anyio.abc import TaskGroup, TaskStatus
+from mcp.server.auth.middleware.bearer_auth import AuthenticatedUser
+from mcp.server.auth.provider import AccessToken
+from mcp.server.sse import SseServerTransport
+from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
+from mcp.server.transport_security import TransportSecuritySettings
+from starlette.requests import Request
+from starlette.responses import PlainTextResponse
+from starlette.routing import BaseRoute, Mount, Route
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from lorebank_core.caller import Caller, Role
+from lorebank_core.errors import InvalidInputError
+from lorebank_core.services import Services
+from lorebank_server.http.gate import MAX_BODY_BYTES, identify, visitor_of
+from lorebank_server.http.metrics import Metrics
+from lorebank_server.mcp_server import Offer, build_server
+from lorebank_server.tools.tool import Effect
+from lorebank_server.tools.toolsets import select_tools
+
+# HostGuard does these checks for every route, and its refusals name the setting.
+_UNGUARDED = TransportSecuritySettings(enable_dns_rebinding_protection=False)
+_SSE_MESSAGES = "/messages/"
+_RECHECK_SECONDS = 1.0
+
+
+class _Endpoint:
+    """Starlette would take a bare method for a function of a request."""
+
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        try:
+            await self._app(scope, receive, send)
+        except InvalidInputError as error:
+            await PlainTextResponse(str(error), 400)(scope, receive, send)
+
+
+class Transports:
+    def __init__(self, services: Services, metrics: Metrics) -> None:
+        self._services = services
+        self._metrics = metrics
+        self._sse = SseServerTransport(_SSE_MESSAGES, _UNGUARDED, max_request_body_size=MAX_BODY_BYTES)
+        self._managers: dict[tuple[frozenset[str], frozenset[str]], StreamableHTTPSessionManager] = {}
+        self._tasks: TaskGroup
+
+    def routes(self) -> list[BaseRoute]:
+        return [
+            # With no sessions there is nothing to stream, so no GET stays open past a revocation.
+            Route("/mcp", _Endpoint(self._streamable), methods=["POST"]),
+            Route("/mcp/", _Endpoint(self._streamable), methods=["POST"]),
+            Route("/sse", _Endpoint(self._stream), methods=["GET"]),
+            Mount(_SSE_MESSAGES, self._message),
+        ]
+
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        async with anyio.create_task_group() as self._tasks:
+            yield
+            self._tasks.cancel_scope.cancel()
+
+    async def _streamable(self, scope: Scope, receive: Receive, send: Send) -> None:
+        offer = self._offer(Request(scope))
+        key = (frozenset(offer.tools), offer.withheld)
+        if key not in self._managers:
+            self._managers[key] = await self._tasks.start(self._manage, offer)
+        await self._managers[key].handle_request(scope, receive, send)
+
+    async def _manage(self, offer: Offer, task_status: TaskStatus[StreamableHTTPSessionManager]) -> None:
+        # Without sessions, a client outlives a restart. Plain JSON, because clients cap an event at 1 MiB.
+        manager = StreamableHTTPSessionManager(
+            build_server(offer, lambda context: self._caller(cast(Request, context.request))),
+            json_response=True,
+            stateless=True,
+            security_settings=_UNGUARDED,
+            max_request_body_size=MAX_BODY_BYTES,
+        )
+        async with manager.run():
+            task_status.started(manager)
+            await anyio.sleep_forever()
+
+    async def _stream(self, scope: Scope, receive: Receive, send: Send) -> None:
+        request = _owned(scope)
+        caller = self._caller(request)
+        server = build_server(self._offer(request), lambda _: caller)
+        async with (
+            self._sse.connect_sse(scope, receive, send) as (reader, writer),
+            anyio.create_task_group() as tasks,
+        ):
+
+            async def end_when_revoked() -> None:
+                while (visitor := identify(self._services, request)) and visitor.key == visitor_of(
+                    request
+                ).key:
+                    await anyio.sleep(_RECHECK_SECONDS)
+                await writer.aclose()
+
+            tasks.start_soon(end_when_revoked)
+            await server.run(reader, writer, server.create_initialization_options())
+            tasks.cancel_scope.cancel()
+
+    async def _message(self, scope: Scope, receive: Receive, send: Send) -> None:
+        await self._sse.handle_post_message(_owned(scope).scope, receive, send)
+
+    def _caller(self, request: Request) -> Caller:
+        project = request.query_params.get("project") or self._services.settings.project
+        return replace(visitor_of(request).caller, project=project)
+
+    def _offer(self, request: Request) -> Offer:
+        settings, options = self._services.settings, request.query_params
+        asked = [name.strip() for name in options.get("toolsets", "").split(",") if name.strip()]
+        tools = select_tools(asked or settings.toolsets, read_only=False, debug=settings.debug)
+        if "toolsets" in settings.model_fields_set:
+            allowed = select_tools(settings.toolsets, read_only=False, debug=settings.debug)
+            tools = {name: tool for name, tool in tools.items() if name in allowed}
+        only_reads = visitor_of(request).caller.role is Role.READ or options.get("read_only") in ("true", "1")
+        withheld = frozenset(
+            name for name, tool in tools.items() if only_reads and tool.effect is not Effect.READS
+        )
+        offered = {name: tool for name, tool in tools.items() if name not in withheld}
+        return Offer(offered, lambda: self._services, withheld, self._metrics.called)
+
+
+def _owned(scope: Scope) -> Request:
+    """The SDK then takes messages for a stream only from the token that opened it."""
+    request = Request(scope)
+    if (visitor := visitor_of(request)).has_bearer:
+        scope["user"] = AuthenticatedUser(AccessToken(token="", client_id=visitor.key, scopes=[]))
+    return request

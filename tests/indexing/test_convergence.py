@@ -50,7 +50,7 @@ def test_random_operations_converge_while_running_and_while_stopped(bank, model,
     for _ in range(2):
         disturb(bank, chance, 8)
         with open_services(settings) as services:
-            [source] = services.workspace.sources()
+            [source] = services.workspace.source_set.current
             for steps in (0, 15, 15):
                 disturb(bank, chance, steps)
                 expected = expected_passages(source, model)

@@ -15,7 +15,7 @@ from tests.support.team import new_token
 MARKUP = '</textarea><script>document.title="ran"</script><img src=x onerror=alert(1)> {{ 7*7 }}'
 PAGES = {
     "overview": "",
-    "search": "/search?q=what+stops+a+double+payment",
+    "search": "/search?q=what+stops+a+double+payment&project=shop",
     "file": "/file?path=shop/memory-bank/domains/billing/payments.md&line=3&end=6",
     "records": "/records",
     "record": "/records/1",
@@ -37,7 +37,8 @@ def site(tmp_path_factory):
         pytest.skip("there is no Chromium")
     folder = tmp_path_factory.mktemp("site")
     projects, data_dir = shutil.copytree(ROOT / "examples", folder / "projects"), folder / "data"
-    write(projects / "shop/memory-bank", {"links.md": "See [the plan](plan.md).", "scan.md": b"\0\1\2\0\3"})
+    write(projects / "shop/memory-bank", {"links.md": "See [the plan](plan.md)."})
+    write(projects / "weather-cli/memory-bank", {"scan.md": b"\0\1\2\0\3"})
     token = new_token(data_dir, "ann", "admin")
     with gateway(projects, "--data-dir", data_dir) as url, sync_playwright() as playwright:
         eventually(lambda: status_code(f"{url}/ready") == 200)

@@ -1,5 +1,6 @@
 """Searching, and reading a file at a hit."""
 
+import re
 from pathlib import PurePosixPath
 
 from starlette.responses import Response
@@ -13,6 +14,7 @@ from lorebank_server.dashboard.rendering import render_markdown
 
 _HITS = 20
 _EXCERPT_LENGTH = 420
+_OPENING_HEADINGS = re.compile(r"\A(?:#{1,6} .*\n+)+")
 
 
 def show(page: Page) -> Response:
@@ -31,6 +33,7 @@ def _described(page: Page, hit: Hit, terms: list[int]) -> dict[str, object]:
         path = str(hit.source.folder / passage.path)
         address = link("/file", path=path, line=passage.start_line, end=passage.end_line) + "#hit"
         title, text = " › ".join(passage.headings) or PurePosixPath(passage.path).name, passage.text
+        text = _OPENING_HEADINGS.sub("", text) or text  # The title shows them.
         about = ("file", project.name if project else "", f"{passage.path}:{passage.start_line}")
     else:
         record = hit.record

@@ -18,7 +18,8 @@ RUN /opt/lorebank/bin/pip install --quiet --no-deps --prefix /out/opt/lorebank .
  && PYTHONPATH="$(echo /out/opt/lorebank/lib/python*/site-packages)" \
     /out/opt/lorebank/bin/lorebank model download --model-cache /out/opt/models \
  && rm -rf /out/opt/models/*/.cache \
- && chmod -R a+rX /out
+ && chmod -R a+rX /out \
+ && chmod a+w /out/opt/models
 
 FROM ${PYTHON_IMAGE}
 # /data is open to every uid, so that --user can be set to the owner of the mounted projects.

@@ -21,6 +21,16 @@ x-environment: &environment
   LOREBANK_EXCLUDE: ${LOREBANK_EXCLUDE:-}
   LOREBANK_DEBUG: ${LOREBANK_DEBUG:-}
   LOREBANK_HEALTH_FILE: /tmp/healthy
+  LOREBANK_EMBEDDING_MODEL: ${LOREBANK_EMBEDDING_MODEL:-}
+  LOREBANK_EMBEDDING_URL: ${LOREBANK_EMBEDDING_URL:-}
+  LOREBANK_EMBEDDING_API_KEY: ${LOREBANK_EMBEDDING_API_KEY:-}
+  LOREBANK_LANGUAGE: ${LOREBANK_LANGUAGE:-}
+  LOREBANK_PROVIDER: ${LOREBANK_PROVIDER:-}
+  LOREBANK_AZURE_SEARCH_ENDPOINT: ${LOREBANK_AZURE_SEARCH_ENDPOINT:-}
+  LOREBANK_AZURE_SEARCH_KEY: ${LOREBANK_AZURE_SEARCH_KEY:-}
+  LOREBANK_AZURE_OPENAI_ENDPOINT: ${LOREBANK_AZURE_OPENAI_ENDPOINT:-}
+  LOREBANK_AZURE_OPENAI_KEY: ${LOREBANK_AZURE_OPENAI_KEY:-}
+  LOREBANK_AZURE_OPENAI_DEPLOYMENT: ${LOREBANK_AZURE_OPENAI_DEPLOYMENT:-}
 
 x-projects: &projects
   type: bind
@@ -37,7 +47,7 @@ x-health: &health
 x-background: &background
   <<: *lorebank
   pull_policy: never
-  volumes: [*projects]
+  volumes: [*projects, "models:/opt/models"]
   depends_on:
     gateway: {condition: service_started}
   healthcheck:
@@ -58,7 +68,7 @@ services:
       LOREBANK_HOST_ROOT: ${LOREBANK_HOST_ROOT:-}
       LOREBANK_TOOLSETS: ${LOREBANK_TOOLSETS:-}
     ports: ["127.0.0.1:${LOREBANK_PORT:-5290}:5290"]
-    volumes: [*projects, "data:/data"]
+    volumes: [*projects, "data:/data", "models:/opt/models"]
     depends_on:
       qdrant: {condition: service_healthy}
       redis: {condition: service_healthy}
@@ -114,3 +124,4 @@ services:
 volumes:
   data: # The database: the one thing to back up.
   index: # Rebuilt by itself if lost.
+  models: # Starts with the image's model, and keeps those that are downloaded.

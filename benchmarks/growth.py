@@ -12,7 +12,7 @@ import numpy
 
 from benchmarks.measuring import disk_megabytes, latencies, lorebank, seconds, until
 from benchmarks.run import Run
-from lorebank_cli import wiring
+from lorebank_cli import providers, wiring
 from lorebank_core.caller import Caller
 from lorebank_core.embedding.minilm import MiniLM
 from lorebank_core.jobs import Job, Lane
@@ -59,7 +59,7 @@ class Filler:
     def services(self):
         settings = Settings(data_dir=self.data_dir, source_path=[self.folder], watch=False)
         with (
-            patch.object(wiring, "open_embedder", lambda _: self.model),
+            patch.object(providers, "open_embedder", lambda *_: self.model),
             wiring.open_services(settings, look_only=True) as services,
         ):
             yield services
@@ -68,7 +68,9 @@ class Filler:
         (self.folder / f"{number}.md").write_text(
             "".join(f"## Part {n}\n\n{self.text()}\n\n" for n in range(sections))
         )
-        FileWorker(services.index, self.model).work(Job(Source.at(self.folder), f"{number}.md", Lane.VECTORS))
+        FileWorker(services.engine.index, self.model).work(
+            Job(Source.at(self.folder), f"{number}.md", Lane.VECTORS)
+        )
 
     def await_compaction(self) -> None:
         time.sleep(5)
@@ -102,7 +104,7 @@ def _add_records(run: Run, done: int, size: int) -> None:
             drafts = [
                 Draft(filler.text(), kind=("decision", "bug", "memory", "lesson")[n % 4]) for n in range(500)
             ]
-            services.replay.catch_up(
+            services.engine.replay.catch_up(
                 [each.record for each in services.records.writer.add_all(Caller(), drafts)]
             )
         filler.await_compaction()
@@ -114,8 +116,8 @@ def _timings(chunks: Filler, records: Filler) -> dict:
         until(agent.is_settled)
         result["file_search"] = latencies(lambda query: agent.search(query, topK=10), questions)
     with chunks.services() as services:
-        until(lambda: services.indexing.progress().sources)
-        (ledger := Ledger(Source.at(chunks.folder), services.index)).scan()
+        until(lambda: services.engine.indexing.progress().sources)
+        (ledger := Ledger(Source.at(chunks.folder), services.engine.index)).scan()
         result["rescan"] = 1000 * min(seconds(ledger.scan) for _ in range(3))
     with lorebank(records.data_dir, "--source-path", records.folder) as agent:
         until(agent.is_settled)

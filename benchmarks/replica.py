@@ -30,6 +30,9 @@ class RememberingModel(MiniLM):
         self._file = file
         self._known = pickle.loads(file.read_bytes()) if file.exists() else {}
 
+    def embed_passages(self, texts):
+        return [self.embed_query(text) for text in texts]
+
     def embed_query(self, text):
         if text not in self._known:
             self._known[text] = numpy.array(super().embed_query(text), numpy.float32)

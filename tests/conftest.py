@@ -9,8 +9,9 @@ from lorebank_core.embedding.minilm import DIMENSIONS, MiniLM
 from lorebank_core.index.edge.client import EdgeIndex
 from lorebank_core.settings import Settings
 from tests.support import ROOT, SHARED_DATA
+from tests.support.processes import free_port
 
-pytest_plugins = ["tests.support.servers"]
+pytest_plugins = ["tests.support.servers", "tests.support.providers"]
 
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis.settings.load_profile("seeded")
@@ -20,7 +21,8 @@ hypothesis.settings.load_profile("seeded")
 def _no_settings_of_the_developer(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         for name in list(os.environ):
-            if name.startswith("LOREBANK_") and not name.endswith(("_MODEL_CACHE", "_IMAGE")):
+            is_setting = name.startswith(("LOREBANK_", "MEMORYEXCHANGE_", "COPILOT_", "MEMEXA_"))
+            if is_setting and not name.endswith(("_MODEL_CACHE", "_IMAGE")):
                 patch.delenv(name)
         home = tmp_path_factory.mktemp("settings")
         patch.setenv("LOREBANK_CONFIG", str(home / "config.toml"))
@@ -33,6 +35,21 @@ def _no_settings_of_the_developer(tmp_path_factory):
 def data_dir(tmp_path, monkeypatch):
     monkeypatch.setenv("LOREBANK_DATA_DIR", str(tmp_path / "data"))
     return tmp_path / "data"
+
+
+@pytest.fixture
+def home(tmp_path, monkeypatch):
+    """A scratch home, on a machine with no client installed and no gateway."""
+    monkeypatch.setenv("LOREBANK_MODEL_CACHE", str(Settings().model_cache))
+    for name in list(os.environ):
+        if name.startswith(("XDG_", "CLAUDE_", "CLINE_", "CODEX_", "GEMINI_")):
+            monkeypatch.delenv(name)
+    (folder := tmp_path / "Ann Lee").mkdir()
+    monkeypatch.setenv("HOME", str(folder))
+    monkeypatch.setenv("PATH", str(folder / "bin"))
+    monkeypatch.setenv("LOREBANK_CONFIG", str(folder / "config.toml"))
+    (folder / "config.toml").write_text(f"port = {free_port()}\n")
+    return folder
 
 
 @pytest.fixture(scope="session")

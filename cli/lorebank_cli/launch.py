@@ -9,7 +9,7 @@ from typing import NoReturn
 
 # Imports make many objects and no garbage; the default of 700 spends a fifth of start-up looking for some.
 _OBJECTS_BETWEEN_COLLECTIONS = 100_000
-# The model's threads need the GIL for moments only, and should not wait 5 ms for each.
+# A search takes the GIL many times, and during indexing should not wait 5 ms for each.
 _SWITCH_SECONDS = 0.001
 
 

@@ -2,18 +2,24 @@
 
 import click
 
+from lorebank_cli import aliases
 from lorebank_cli.commands import (
+    config,
+    configure,
+    doctor,
     history,
+    hook,
     indexing,
     model,
     projects,
+    reindex,
     searching,
+    service,
     serving,
     stack,
     tokens,
     transfer,
 )
-from lorebank_cli.options import takes_value
 from lorebank_cli.output import say
 from lorebank_core import __version__
 from lorebank_core.errors import LorebankError
@@ -24,13 +30,15 @@ class _CommandLine(click.Group):
         """Flags may come before the command, and with no command it is `stdio`."""
         at = 0
         while at < len(args) and args[at].startswith("-"):
-            at += 2 if takes_value(args[at]) else 1
+            at += 2 if aliases.takes_value(args[at]) else 1
         if at < len(args) and (command := self.commands.get(args[at])):
             end = at + (2 if isinstance(command, click.Group) else 1)
             args = args[at:end] + args[:at] + args[end:]
         elif not ctx.resilient_parsing and args[:1] not in (["--help"], ["-h"], ["--version"]):
-            args = ["stdio", *args]
-        return super().parse_args(ctx, args)
+            args = [*aliases.implied_command(args), *args]
+        # A hook must not fail, whatever it is given.
+        is_verbatim = ctx.resilient_parsing or args[:1] == ["hook"]
+        return super().parse_args(ctx, args if is_verbatim else aliases.translated(args))
 
 
 @click.group(
@@ -44,7 +52,10 @@ def lorebank() -> None:
 for _command in (
     serving.stdio,
     serving.serve,
+    configure.configure,
+    doctor.doctor,
     indexing.index,
+    reindex.reindex,
     indexing.status,
     searching.search,
     stack.indexer,
@@ -60,6 +71,10 @@ for _command in (
     transfer.backup,
     transfer.restore,
     tokens.token,
+    config.config,
+    service.service,
+    hook.hook,
+    config.completion,
 ):
     lorebank.add_command(_command)
 

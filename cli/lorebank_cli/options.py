@@ -1,6 +1,7 @@
 """Flags, made from the settings so that each is declared once."""
 
 import functools
+import os
 import typing
 from collections.abc import Callable
 from typing import Any
@@ -9,11 +10,16 @@ import click
 from click.core import ParameterSource
 from pydantic.fields import FieldInfo
 
-from lorebank_cli import logs
+from lorebank_cli import aliases, logs
+from lorebank_core.errors import InvalidInputError
 from lorebank_core.settings import Settings, load_settings
 
 SOURCE_FLAGS = ("source_path", "exclude")
-MODEL_FLAGS = ("model_path", "model_cache", "rerank", "rerank_model_path")
+PROVIDER_FLAGS = (
+    *("provider", "embedding_url", "embedding_dimensions", "azure_search_endpoint", "azure_search_index"),
+    *("azure_openai_endpoint", "azure_openai_deployment"),
+)
+MODEL_FLAGS = ("embedding_model", "language", "model_path", "model_cache", "rerank", "rerank_model_path")
 WATCH_FLAGS = ("watch", "poll", "rescan_seconds")
 TOOL_FLAGS = ("toolsets", "read_only", "project", "host_root", "fusion")
 RECORD_FLAGS = ("author", "idle_minutes", "allow_secrets")
@@ -26,24 +32,38 @@ _ALWAYS_SHOWN = ("data_dir", "debug")
 Command = Callable[..., None]
 
 json_flag = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
-directory_argument = click.argument("directory", metavar="[DIR]", required=False)
+yes_flag = click.option("--yes", "-y", is_flag=True, help="Do not ask.")
+dry_run_flag = click.option("--dry-run", is_flag=True, help="Only show what would change.")
+directory_argument = click.argument(
+    "directory", metavar="[DIR]", required=False, type=click.Path(readable=False)
+)
 
 
-def with_settings(*shown: str, but: str | None = None) -> Callable[[Command], Command]:
+def with_settings(
+    *shown: str, but: str | None = None, despite_errors: bool = False
+) -> Callable[[Command], Command]:
     """Passes the command its `settings`. Every flag is accepted; the help lists those that matter to it.
 
-    `but` is a flag to which the command gives a meaning of its own.
+    `but` is a flag to which the command gives a meaning of its own. With `despite_errors`, the command runs
+    even if the settings are wrong, and gets the error in their place.
     """
 
     def decorate(command: Command) -> Command:
         @functools.wraps(command)
         def run(**values: Any) -> None:
-            context = click.get_current_context()
-            flags = {name: values.pop(name) for name in Settings.model_fields if name in values}
-            given = [n for n in flags if context.get_parameter_source(n) is ParameterSource.COMMANDLINE]
-            settings = load_settings({name: flags[name] for name in given})
-            logs.configure(settings)
-            command(settings, **values)
+            flags = given_flags(click.get_current_context())
+            settings: Settings | InvalidInputError
+            try:
+                settings = load_settings(flags, aliases.fallbacks(flags, os.environ))
+                logs.configure(settings)
+            except InvalidInputError as error:
+                if not despite_errors:
+                    raise
+                settings = error
+            command(
+                settings,
+                **{name: value for name, value in values.items() if name not in Settings.model_fields},
+            )
 
         for name, field in reversed(Settings.model_fields.items()):
             if name not in ("directory", but):
@@ -53,13 +73,16 @@ def with_settings(*shown: str, but: str | None = None) -> Callable[[Command], Co
     return decorate
 
 
+def given_flags(context: click.Context) -> dict[str, Any]:
+    return {
+        name: value
+        for name, value in context.params.items()
+        if name in Settings.model_fields and context.get_parameter_source(name) is ParameterSource.COMMANDLINE
+    }
+
+
 def flag_of(name: str) -> str:
     return f"--{name.replace('_', '-')}"
-
-
-def takes_value(flag: str) -> bool:
-    field = Settings.model_fields.get(flag.removeprefix("--").replace("-", "_"))
-    return field is not None and field.annotation is not bool
 
 
 def _option(name: str, field: FieldInfo, *, hidden: bool) -> Callable[[Command], Command]:
@@ -79,6 +102,3 @@ def _option(name: str, field: FieldInfo, *, hidden: bool) -> Callable[[Command],
         default = ",".join(field.default) if isinstance(field.default, list) else field.default
         details["help"] += f" Default: {default}."
     return click.option(flag, name, multiple=typing.get_origin(kind) is list, **details)
-
-
-yes_flag = click.option("--yes", "-y", is_flag=True, help="Do not ask.")

@@ -9,7 +9,9 @@ import time
 from collections.abc import Callable
 from contextlib import ExitStack
 
-from lorebank_cli.wiring import load_in_background, open_services
+from lorebank_cli.aliases import import_advice
+from lorebank_cli.providers import load_in_background
+from lorebank_cli.wiring import open_services
 from lorebank_core import __version__
 from lorebank_core.container import TRANSIENT_WARNING, is_transient
 from lorebank_core.errors import LorebankError, UnavailableError
@@ -37,7 +39,10 @@ class Runtime:
             if self._services is None:
                 opening = open_services(self._settings, leads_stack=self._leads_stack)
                 self._services = self._stack.enter_context(opening)
-                load_in_background(self._services.embedder.load)
+                load_in_background(self._services.engine.embedder.load)
+                for advice in import_advice(self._settings, self._services.database):
+                    log.warning("%s", advice)
+                    self._services.news.append(advice)
             return self._services
 
     def warm_up(self) -> None:
@@ -59,13 +64,13 @@ class Runtime:
         except LorebankError as error:
             log.error("%s", error)
             return
-        log.info("Index %s; model %s", services.index.name, services.embedder.name)
+        log.info("Index %s; model %s", services.engine.index.name, services.engine.embedder.name)
         sources = services.workspace.source_set.current
         if not sources:
             log.info("No source folder: give DIR or --source-path to search files")
         deadline = time.monotonic() + _FIRST_SCAN_SECONDS
         for source in sources:
-            while not (state := services.indexing.progress().sources.get(source.id)):
+            while not (state := services.engine.indexing.progress().sources.get(source.id)):
                 if time.monotonic() > deadline:
                     return
                 time.sleep(0.1)

@@ -1,42 +1,36 @@
-"""Putting the stack's parts together. Imported late, for the Qdrant and Redis clients are slow to load."""
+"""Putting the stack's parts together. Imported late, for the Redis client is slow to load."""
 
 from contextlib import ExitStack, closing
 
+from lorebank_cli.providers import load_in_background, open_embedder, open_index
 from lorebank_core.background import Repeater
-from lorebank_core.embedding.embedder import Embedder
 from lorebank_core.errors import InvalidInputError
-from lorebank_core.index.naming import index_make
-from lorebank_core.index.qdrant.collection import FollowedCollection, Layout, OwnedCollection
-from lorebank_core.index.qdrant.index import QdrantIndex
-from lorebank_core.index.qdrant.server import PATIENT_SECONDS, QdrantServer
+from lorebank_core.index.seam import Index, Where
 from lorebank_core.projects.source_set import SourceSet
 from lorebank_core.settings import Settings
+from lorebank_core.stack.announcement import Announcement, Announcer, FollowedIndex
 from lorebank_core.stack.bulletin import Publisher, RemoteIndexing
 from lorebank_core.stack.link import RedisLink
 from lorebank_indexer.indexer import Indexer
 from lorebank_indexer.redis_queue import RedisQueue
 from lorebank_worker.file_job import FileWorker
+from lorebank_worker.following import FollowingWorker
 from lorebank_worker.redis_worker import RedisWorker
 
-_ALIAS_CHECK_SECONDS = 2.0
+_INDEX_CHECK_SECONDS = 2.0
 
 
-def own_index(
-    settings: Settings, name: str, dimensions: int, upkeep: dict[str, Repeater] | None
-) -> QdrantIndex:
-    """Adds to `upkeep`, if given, the loop that keeps the stack's alias on this index."""
-    server = _server(settings, settings.qdrant_timeout)
-    collection = OwnedCollection(
-        server, name, Layout(dimensions, settings.qdrant_shards, settings.qdrant_replicas)
-    )
+def leading(
+    settings: Settings, announcement: Announcement, index: Index, stack: ExitStack
+) -> dict[str, Repeater]:
+    """The gateway's loops that keep the index there, and the others pointed at it."""
 
-    def publish() -> float:
-        collection.publish(settings.namespace)
-        return _ALIAS_CHECK_SECONDS
+    def keep_index() -> float:
+        index.count(Where(ids=[]))  # Any call makes it again if it was lost.
+        return _INDEX_CHECK_SECONDS
 
-    if upkeep is not None:
-        upkeep["index"] = Repeater("alias", publish)
-    return QdrantIndex(server, collection)
+    announcer = Announcer(_link(settings, stack), announcement)
+    return {"index": Repeater("index", keep_index), "redis": Repeater("announcer", announcer.step)}
 
 
 def follow_indexer(settings: Settings, sources: SourceSet, stack: ExitStack) -> RemoteIndexing:
@@ -46,29 +40,25 @@ def follow_indexer(settings: Settings, sources: SourceSet, stack: ExitStack) -> 
     return indexing
 
 
-def start_indexer(settings: Settings, embedder: Embedder, stack: ExitStack) -> SourceSet:
+def start_indexer(settings: Settings, stack: ExitStack) -> SourceSet:
     link, sources = _link(settings, stack), SourceSet.from_settings(settings)
-    indexer = Indexer(settings, sources, _followed_index(settings, embedder, stack), RedisQueue(link))
+    index = FollowedIndex(link, lambda heard: open_index(settings, heard.index, heard.make, as_follower=True))
+    indexer = Indexer(settings, sources, stack.enter_context(closing(index)), RedisQueue(link))
     for part in (indexer, Publisher(link, indexer)):
         part.start()
         stack.callback(part.stop)
     return sources
 
 
-def make_worker(settings: Settings, embedder: Embedder, stack: ExitStack) -> RedisWorker:
+def make_worker(settings: Settings, stack: ExitStack) -> RedisWorker:
+    def open_worker(heard: Announcement) -> FileWorker:
+        embedder = open_embedder(settings, heard.make)
+        load_in_background(embedder.load)
+        index = open_index(settings, heard.index, heard.make, as_follower=True)
+        return FileWorker(index, embedder, heard.make.language)
+
     link = _link(settings, stack)
-    return RedisWorker(link, FileWorker(_followed_index(settings, embedder, stack), embedder))
-
-
-def _followed_index(settings: Settings, embedder: Embedder, stack: ExitStack) -> QdrantIndex:
-    server = _server(settings, max(settings.qdrant_timeout, PATIENT_SECONDS))
-    collection = FollowedCollection(server, settings.namespace, index_make(embedder.name))
-    return stack.enter_context(closing(QdrantIndex(server, collection)))
-
-
-def _server(settings: Settings, timeout: float) -> QdrantServer:
-    key = settings.qdrant_api_key
-    return QdrantServer(settings.qdrant_url or "", key.get_secret_value() if key else None, timeout)
+    return RedisWorker(link, FollowingWorker(link, open_worker))
 
 
 def _link(settings: Settings, stack: ExitStack) -> RedisLink:

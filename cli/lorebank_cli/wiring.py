@@ -1,18 +1,19 @@
 """Putting the parts together."""
 
+import contextlib
 import logging
-import threading
-from collections.abc import Callable, Iterator
+import time
+from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass
 
+from lorebank_cli import providers
 from lorebank_core.background import Repeater
 from lorebank_core.caller import Caller
-from lorebank_core.embedding.embedder import Embedder
-from lorebank_core.embedding.minilm import MiniLM
 from lorebank_core.embedding.reranker import Reranker
 from lorebank_core.errors import ModelUnavailableError
 from lorebank_core.index.edge.client import EdgeIndex
-from lorebank_core.index.naming import index_name
+from lorebank_core.index.make import Make, recorded_make
 from lorebank_core.index.replay import Replay
 from lorebank_core.index.seam import Index
 from lorebank_core.progress import Indexing
@@ -23,7 +24,7 @@ from lorebank_core.records.store import RecordStore
 from lorebank_core.search.record_search import RecordSearch
 from lorebank_core.search.retrieval import Retriever
 from lorebank_core.search.searcher import Searcher
-from lorebank_core.services import Services
+from lorebank_core.services import Engine, Services
 from lorebank_core.settings import Settings
 from lorebank_core.store.database import FILE_NAME, Database
 from lorebank_indexer.indexer import Indexer
@@ -31,6 +32,9 @@ from lorebank_worker.file_job import FileWorker
 from lorebank_worker.thread_queue import ThreadQueue
 
 log = logging.getLogger(__name__)
+
+FOLLOW_SECONDS = 1.0
+"""How often a running process looks whether `reindex` has switched the store to another index."""
 
 _REPLAY_REST_SECONDS = 5.0
 _BETWEEN_BATCHES_SECONDS = 0.002
@@ -40,81 +44,9 @@ def open_database(settings: Settings) -> closing[Database]:
     return closing(Database(settings.data_dir / FILE_NAME))
 
 
-def open_embedder(settings: Settings) -> Embedder:
-    return MiniLM(settings.model_cache, settings.model_path)
-
-
-def open_reranker(settings: Settings) -> Reranker | None:
-    if not settings.rerank:
-        return None
-    reranker = Reranker(settings.model_cache, settings.rerank_model_path)
-    load_in_background(reranker.model.wait, "Searching without reranking")
-    return reranker
-
-
-@contextmanager
-def open_index(settings: Settings, database: Database) -> Iterator[Index]:
-    with ExitStack() as stack:
-        yield _index(settings, database, stack, None)
-
-
-@contextmanager
-def open_services(
-    settings: Settings,
-    *,
-    known_sources: bool = False,
-    look_only: bool = False,
-    force: bool = False,
-    leads_stack: bool = False,
-) -> Iterator[Services]:
-    """With `known_sources`, no folder in the settings means those that the store knows and that are here.
-    With `leads_stack`, the stack's indexer and workers are pointed at this store's index."""
-    with ExitStack() as stack:
-        database = stack.enter_context(open_database(settings))
-        registry = Registry(database)
-        sources = _sources(settings, registry, known_sources)
-        workspace = Workspace(settings, registry, sources)
-        embedder = open_embedder(settings)
-        upkeep: dict[str, Repeater] = {}
-        index = _index(settings, database, stack, upkeep if leads_stack and settings.redis_url else None)
-        indexing: Indexing
-        if settings.redis_url:
-            from lorebank_cli.stack_wiring import follow_indexer
-
-            indexing = follow_indexer(settings, sources, stack)
-        else:
-            queue = None if look_only else ThreadQueue(FileWorker(index, embedder).work)
-            leases = index if isinstance(index, EdgeIndex) else None
-            indexing = indexer = Indexer(settings, sources, index, queue, leases, force=force)
-            if queue:
-                queue.start(on_done=indexer.wake)
-                stack.callback(queue.stop)
-            indexer.start()
-            stack.callback(indexer.stop)
-        records = RecordStore(settings, database, workspace)
-        stack.callback(records.queries.save_accesses)
-        replay = Replay(records.log, index, embedder)
-        if not look_only:
-            upkeep["records"] = _replaying(replay, records, indexing)
-        for loop in upkeep.values():
-            loop.start()
-            stack.callback(loop.stop)
-        retriever = Retriever(index, settings.fusion, open_reranker(settings))
-        record_search = RecordSearch(records.log, records.queries, replay, retriever, embedder)
-        searcher = Searcher(workspace, records.scopes, record_search, retriever, embedder, indexing)
-        yield Services(
-            settings,
-            database,
-            workspace,
-            index,
-            embedder,
-            indexing,
-            searcher,
-            records,
-            replay,
-            record_search,
-            upkeep,
-        )
+def open_index(settings: Settings, database: Database, make: Make | None = None) -> closing[Index]:
+    make = make or providers.make_of_store(settings, database)
+    return closing(providers.open_index(settings, providers.index_name(settings, database, make), make))
 
 
 @contextmanager
@@ -129,6 +61,121 @@ def operator(settings: Settings, client: str = "lorebank") -> Caller:
     return Caller(settings.project, local=True, author=settings.author, client=client)
 
 
+@contextmanager
+def open_services(
+    settings: Settings,
+    *,
+    known_sources: bool = False,
+    look_only: bool = False,
+    force: bool = False,
+    leads_stack: bool = False,
+    make: Make | None = None,
+) -> Iterator[Services]:
+    """With `known_sources`, no folder in the settings means those that the store knows and that are here.
+    With `leads_stack`, the stack's indexer and workers are pointed at this store's index.
+    With `make`, that index is used instead of the store's."""
+    with ExitStack() as stack:
+        database = stack.enter_context(open_database(settings))
+        first = make or providers.make_of_store(settings, database, record=not look_only)
+        registry = Registry(database)
+        workspace = Workspace(settings, registry, _sources(settings, registry, known_sources))
+        records = RecordStore(settings, database, workspace)
+        stack.callback(records.queries.save_accesses)
+        engines = _Engines(settings, workspace, records, _reranker(settings), look_only, force, leads_stack)
+        stack.callback(lambda: engines.parts.close())
+        services = Services(settings, database, workspace, records, engines.open(first))
+        if not (make or look_only):
+            following = Repeater("model", lambda: engines.follow(services))
+            following.start()
+            stack.callback(following.stop)
+        yield services
+
+
+@dataclass
+class _Engines:
+    settings: Settings
+    workspace: Workspace
+    records: RecordStore
+    reranker: Reranker | None
+    look_only: bool
+    force: bool
+    leads_stack: bool
+
+    def __post_init__(self) -> None:
+        self.parts = ExitStack()
+        """Of the engine that was opened last."""
+
+    def open(self, make: Make) -> Engine:
+        with ExitStack() as stack:
+            engine = self._assembled(make, stack)
+            self.parts = stack.pop_all()
+        return engine
+
+    def follow(self, services: Services) -> float:
+        old, old_parts = services.engine, self.parts
+        if (make := recorded_make(services.database)) and make != old.make:
+            services.engine = self.open(make)
+            log.info("Switched to the index %s", services.engine.index.name)
+            providers.load_in_background(services.engine.embedder.load)
+            for loop in old.upkeep.values():
+                loop.stop()
+            time.sleep(FOLLOW_SECONDS)  # For the calls that are under way.
+            old_parts.close()
+            services.engine.indexing.rescan()
+        elif old.make.is_remote and old.embedder.state().problem:
+            # Else an idle gateway would stay unready after the endpoint is back.
+            with contextlib.suppress(ModelUnavailableError):
+                old.embedder.load()
+        return FOLLOW_SECONDS
+
+    def _assembled(self, make: Make, stack: ExitStack) -> Engine:
+        settings, records, database = self.settings, self.records, self.records.log.database
+        embedder = stack.enter_context(closing(providers.open_embedder(settings, make)))
+        index = stack.enter_context(open_index(settings, database, make))
+        upkeep: dict[str, Repeater] = {}
+        indexing: Indexing
+        if settings.redis_url:
+            from lorebank_cli.stack_wiring import follow_indexer, leading
+            from lorebank_core.stack.announcement import Announcement
+
+            indexing = follow_indexer(settings, self.workspace.source_set, stack)
+            if self.leads_stack:
+                upkeep = leading(
+                    settings, Announcement(database.meta("store_id") or "", index.name, make), index, stack
+                )
+        else:
+            indexing = self._own_indexer(index, FileWorker(index, embedder, make.language), stack)
+        replay = Replay(records.log, index, embedder, make.language)
+        if not self.look_only:
+            upkeep["records"] = _replaying(replay, records, indexing)
+        for loop in upkeep.values():
+            loop.start()
+            stack.callback(loop.stop)
+        retriever = Retriever(index, settings.fusion, self.reranker, make.language)
+        record_search = RecordSearch(records.log, records.queries, replay, retriever, embedder)
+        searcher = Searcher(self.workspace, records.scopes, record_search, retriever, embedder, indexing)
+        return Engine(make, index, embedder, indexing, searcher, replay, record_search, upkeep)
+
+    def _own_indexer(self, index: Index, worker: FileWorker, stack: ExitStack) -> Indexer:
+        queue = None if self.look_only else ThreadQueue(worker.work)
+        leases = index if isinstance(index, EdgeIndex) else None
+        indexer = Indexer(self.settings, self.workspace.source_set, index, queue, leases, force=self.force)
+        if queue:
+            queue.start(on_done=indexer.wake)
+            stack.callback(queue.stop)
+        indexer.start()
+        stack.callback(indexer.stop)
+        return indexer
+
+
+def _reranker(settings: Settings) -> Reranker | None:
+    if not settings.rerank:
+        return None
+    reranker = Reranker(settings.model_cache, settings.rerank_model_path)
+    providers.load_in_background(reranker.model.wait, "Searching without reranking")
+    return reranker
+
+
 def _replaying(replay: Replay, records: RecordStore, indexing: Indexing) -> Repeater:
     def step() -> float:
         records.queries.save_accesses()
@@ -137,28 +184,6 @@ def _replaying(replay: Replay, records: RecordStore, indexing: Indexing) -> Repe
     loop = Repeater("records", step)
     replay.on_backlog, replay.on_loss = loop.wake, indexing.rescan
     return loop
-
-
-def _index(
-    settings: Settings, database: Database, stack: ExitStack, upkeep: dict[str, Repeater] | None
-) -> Index:
-    embedder = open_embedder(settings)
-    name = index_name(database.meta("store_id") or "", embedder.name)
-    if not settings.qdrant_url:
-        return stack.enter_context(closing(EdgeIndex(settings.data_dir, name, embedder.dimensions)))
-    from lorebank_cli.stack_wiring import own_index
-
-    return stack.enter_context(closing(own_index(settings, name, embedder.dimensions, upkeep)))
-
-
-def load_in_background(wait: Callable[[], None], otherwise: str = "Searching by keyword only") -> None:
-    def load() -> None:
-        try:
-            wait()
-        except ModelUnavailableError as error:
-            log.warning("%s. %s", otherwise, error)
-
-    threading.Thread(target=load, name="model", daemon=True).start()
 
 
 def _sources(settings: Settings, registry: Registry, known_sources: bool) -> SourceSet:

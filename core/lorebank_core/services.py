@@ -1,9 +1,10 @@
 """The parts of a running Lorebank, as tools and commands use them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from lorebank_core.background import Repeater
 from lorebank_core.embedding.embedder import Embedder
+from lorebank_core.index.make import Make
 from lorebank_core.index.replay import Replay
 from lorebank_core.index.seam import Index
 from lorebank_core.progress import Indexing
@@ -16,16 +17,26 @@ from lorebank_core.store.database import Database
 
 
 @dataclass(frozen=True)
-class Services:
-    settings: Settings
-    database: Database
-    workspace: Workspace
+class Engine:
+    """The parts that belong to one index and its model. After `reindex`, another takes its place."""
+
+    make: Make
     index: Index
     embedder: Embedder
     indexing: Indexing
     searcher: Searcher
-    records: RecordStore
     replay: Replay
     record_search: RecordSearch
     upkeep: dict[str, Repeater]
     """Other work in the background, by the name of the part that is down while it fails."""
+
+
+@dataclass
+class Services:
+    settings: Settings
+    database: Database
+    workspace: Workspace
+    records: RecordStore
+    engine: Engine
+    news: list[str] = field(default_factory=list)
+    """For the user who started this process, by way of the next reply that has room."""

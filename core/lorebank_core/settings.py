@@ -14,7 +14,8 @@ from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, Validati
 from pydantic_settings import BaseSettings, EnvSettingsSource, NoDecode, SettingsConfigDict
 
 from lorebank_core.container import usable
-from lorebank_core.errors import InvalidInputError
+from lorebank_core.errors import InvalidInputError, UnreadableFileError
+from lorebank_core.files.reading import decode
 
 ENV_PREFIX = "LOREBANK_"
 
@@ -64,6 +65,10 @@ def without_secrets(url: str) -> str:
     return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
 
 
+Language = Literal[
+    "arabic", "danish", "dutch", "english", "finnish", "french", "german", "greek", "hungarian", "italian",
+    "norwegian", "portuguese", "romanian", "russian", "spanish", "swedish", "tamil", "turkish", "none",
+]  # fmt: skip
 WebAddress = Annotated[str, _address("http", "https")]
 RedisAddress = Annotated[str, _address("redis", "rediss", "unix")]
 AbsolutePath = Annotated[Path, AfterValidator(_absolute)]
@@ -74,7 +79,12 @@ Names = Annotated[list[str], NoDecode, BeforeValidator(_each_listed)]
 
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(
-        env_prefix=ENV_PREFIX, env_ignore_empty=True, extra="forbid", protected_namespaces=(), frozen=True
+        env_prefix=ENV_PREFIX,
+        env_ignore_empty=True,
+        extra="forbid",
+        protected_namespaces=(),
+        frozen=True,
+        allow_inf_nan=False,
     )
 
     directory: AbsolutePath | None = Field(
@@ -94,6 +104,23 @@ class Settings(BaseSettings):
         default_factory=lambda: platformdirs.user_cache_path("lorebank", appauthor=False) / "models",
         description="Where downloaded models are kept. Default: the user's cache folder.",
     )
+    provider: Literal["local", "azure"] = Field(
+        "local", description="`azure` puts the index in Azure AI Search, and embeds with Azure OpenAI."
+    )
+    embedding_model: str | None = Field(
+        None, description="A fastembed model, one at --embedding-url, or `default`. Default: the store's."
+    )
+    embedding_url: WebAddress | None = Field(
+        None, description="An OpenAI-compatible endpoint, ending in /v1."
+    )
+    embedding_api_key: SecretStr | None = Field(None, description="That endpoint's key.")
+    embedding_dimensions: int | None = Field(
+        None, ge=2, description="The length of vector to ask an endpoint for. Default: the model's own."
+    )
+    language: Language | None = Field(
+        None,
+        description="The language of keyword search. Default: the store's, or english.",
+    )
     model_path: AbsolutePath | None = Field(
         None, description="A copy of the model (its folder or ONNX file), for offline use."
     )
@@ -107,6 +134,7 @@ class Settings(BaseSettings):
     )
     toolsets: Names = Field(["default"], description="The toolsets to offer, separated by commas.")
     read_only: bool = Field(False, description="Offer no tool that writes.")
+    max_monitor_seconds: float = Field(3600, gt=0, description="The longest that a monitoring tool may run.")
     author: str = Field(
         default_factory=_user_name,
         pattern=r"^[^\x00-\x1f]{1,100}$",
@@ -140,19 +168,44 @@ class Settings(BaseSettings):
     qdrant_timeout: float = Field(3, gt=0, description="Seconds that a search or write waits for Qdrant.")
     qdrant_shards: int | None = Field(None, ge=1, description="Shards of a new collection, on a cluster.")
     qdrant_replicas: int | None = Field(None, ge=1, description="Copies of each shard of a new collection.")
+    azure_search_endpoint: WebAddress | None = Field(
+        None, description="Such as https://NAME.search.windows.net."
+    )
+    azure_search_key: SecretStr | None = Field(None, description="That service's admin key.")
+    azure_search_index: str = Field("lorebank", description="How the names of our indexes there begin.")
+    azure_openai_endpoint: WebAddress | None = Field(
+        None, description="Such as https://NAME.openai.azure.com."
+    )
+    azure_openai_key: SecretStr | None = Field(None, description="That service's key.")
+    azure_openai_deployment: str | None = Field(
+        None, description="Its embedding deployment. Default: the store's, or text-embedding-3-small."
+    )
     redis_url: RedisAddress | None = Field(
         None, description="A Redis server. With it, files are left to `indexer` and `worker`."
     )
     namespace: str = Field(
         "lorebank",
         pattern=r"^[A-Za-z0-9_-]{1,60}$",
-        description="The stack's alias in Qdrant and key prefix in Redis, where stacks share them.",
+        description="The stack's key prefix in Redis, where stacks share one.",
     )
     health_file: AbsolutePath | None = Field(
         None, description="A file that `indexer` and `worker` touch for as long as they reach Redis."
     )
     log_format: Literal["text", "json"] = Field("text", description="The form of the log, on stderr.")
     debug: bool = Field(False, description="Log more, and offer `get_index_status`.")
+
+    @classmethod
+    def settings_customise_sources(cls, *_: Any, **sources: Any) -> tuple[Any, ...]:
+        """Only what is passed in; `load_settings` decides what beats what."""
+        return (sources["init_settings"],)
+
+
+def spellings_of(name: str) -> str:
+    return f"--{name.replace('_', '-')} ({ENV_PREFIX}{name.upper()})"
+
+
+def secret_of(secret: SecretStr | None) -> str | None:
+    return (secret.get_secret_value().strip() or None) if secret else None
 
 
 def config_path() -> Path:
@@ -162,35 +215,46 @@ def config_path() -> Path:
     return platformdirs.user_config_path("lorebank", appauthor=False) / "config.toml"
 
 
-def _read_config(path: Path) -> dict[str, Any]:
+def read_config(path: Path) -> dict[str, Any]:
     try:
-        values = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        values = tomllib.loads(decode(path.read_bytes()).text)
     except (FileNotFoundError, NotADirectoryError):
         return {}
-    except (OSError, ValueError) as error:
+    except (OSError, ValueError, RecursionError, UnreadableFileError) as error:
         raise InvalidInputError(f"Cannot read the config file {path}: {error}") from error
     values = {key.replace("-", "_"): value for key, value in values.items()}
     if unknown := sorted(values.keys() - Settings.model_fields.keys()):
-        raise InvalidInputError(f"Unknown setting in {path}: {', '.join(unknown)}. See `lorebank --help`.")
+        raise InvalidInputError(
+            f"Unknown setting in {path}: {', '.join(unknown)}. Remove it with `lorebank config unset`."
+        )
     return values
 
 
-def load_settings(flags: dict[str, Any]) -> Settings:
-    settings = _merged(flags)
-    if settings.redis_url and not settings.qdrant_url:
+def load_settings(flags: dict[str, Any], fallbacks: dict[str, Any] | None = None) -> Settings:
+    """`fallbacks` give way to our variables, but beat the config file."""
+    settings = checked_settings(
+        read_config(config_path()) | (fallbacks or {}) | EnvSettingsSource(Settings)() | flags
+    )
+    if settings.provider == "azure" and not (settings.azure_search_endpoint and settings.azure_search_key):
+        needed = ["azure_search_endpoint", "azure_search_key"]
+        needed += [] if settings.embedding_model else ["azure_openai_endpoint", "azure_openai_key"]
+        missing = ", ".join(spellings_of(name) for name in needed if not getattr(settings, name))
+        raise InvalidInputError(f"--provider azure needs {missing}.")
+    if settings.redis_url and not (settings.qdrant_url or settings.provider == "azure"):
         raise InvalidInputError(
             "--redis-url needs --qdrant-url (LOREBANK_QDRANT_URL): workers cannot reach the embedded index."
         )
-    return settings.model_copy(update={"data_dir": usable(settings.data_dir)})
+    data_dir = usable(settings.data_dir)
+    return settings if data_dir == settings.data_dir else settings.model_copy(update={"data_dir": data_dir})
 
 
-def _merged(flags: dict[str, Any]) -> Settings:
+def checked_settings(values: dict[str, Any]) -> Settings:
     try:
-        return Settings(**{**_read_config(config_path()), **EnvSettingsSource(Settings)(), **flags})
+        return Settings(**values)
     except ValidationError as error:
         # The offending value is left out: it may be a key.
         problems = [
-            f"--{name.replace('_', '-')} ({ENV_PREFIX}{name.upper()}): {reason}"
+            f"{spellings_of(name)}: {reason}"
             for problem in error.errors()
             for name, reason in [(str(problem["loc"][0]), problem["msg"].removeprefix("Value error, "))]
         ]

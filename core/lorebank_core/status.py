@@ -1,5 +1,6 @@
 """The state of the index and of the parts that feed it."""
 
+import time
 from datetime import datetime
 
 from msgspec import Struct
@@ -12,6 +13,8 @@ from lorebank_core.progress import SourceProgress, problems_for
 from lorebank_core.records.queries import Selection
 from lorebank_core.search.backlog import Backlog
 from lorebank_core.services import Services
+
+_PATIENCE_SECONDS = 10.0
 
 
 class FileRemark(Struct):
@@ -50,14 +53,14 @@ class Status(Struct):
 
 
 def status_of(services: Services, caller: Caller) -> Status:
-    progress = services.indexing.progress()
+    progress = services.engine.indexing.progress()
     owners = services.workspace.registry.projects_by_source()
     states = {s: progress.sources.get(s.id, SourceProgress()) for s in services.workspace.sources(caller)}
     latest = max((state.last_indexed or 0 for state in states.values()), default=0)
     return Status(
         data_dir=str(services.settings.data_dir),
-        index=services.index.name,
-        model=services.embedder.name,
+        index=services.engine.index.name,
+        model=services.engine.embedder.name,
         files=sum(state.files for state in states.values()),
         indexed_files=sum(state.indexed_files for state in states.values()),
         chunks=sum(state.chunks for state in states.values()),
@@ -88,22 +91,39 @@ def status_of(services: Services, caller: Caller) -> Status:
     )
 
 
+def settled_status(services: Services) -> Status:
+    """Once the first scan has ended or failed. A stack's indexer may never have these sources."""
+    deadline = time.monotonic() + (_PATIENCE_SECONDS if services.settings.redis_url else float("inf"))
+    while source_states(services) is None and not services.engine.indexing.progress().problems:
+        if time.monotonic() > deadline:
+            break
+        time.sleep(0.02)
+    return status_of(services, Caller())
+
+
+def source_states(services: Services) -> list[SourceProgress] | None:
+    """None until every source has been scanned."""
+    known = services.engine.indexing.progress().sources
+    sources = services.workspace.source_set.current
+    return [known[source.id] for source in sources] if all(s.id in known for s in sources) else None
+
+
 def _pending_records(services: Services, scopes: list[str]) -> int:
     try:
-        return services.replay.pending(scopes)
+        return services.engine.replay.pending(scopes)
     except IndexUnavailableError:
         return 0  # Unknown; the index is among the problems.
 
 
 def problems_of(services: Services, caller: Caller) -> dict[str, str]:
-    problems = dict(services.indexing.progress().problems)
-    problems |= {part: loop.failure for part, loop in services.upkeep.items() if loop.failure}
-    if problem := services.embedder.state().problem:
+    problems = dict(services.engine.indexing.progress().problems)
+    problems |= {part: loop.failure for part, loop in services.engine.upkeep.items() if loop.failure}
+    if problem := services.engine.embedder.state().problem:
         problems["model"] = problem
     try:
         sources = services.workspace.sources(caller)
-        passages = services.index.count(Where(any_of={"scope": [source_scope(s.id) for s in sources]}))
-        for loss in Backlog(services.indexing).loss(sources, passages):
+        passages = services.engine.index.count(Where(any_of={"scope": [source_scope(s.id) for s in sources]}))
+        for loss in Backlog(services.engine.indexing).loss(sources, passages):
             problems["index"] = loss
     except IndexUnavailableError as error:
         problems["index"] = str(error)
@@ -114,7 +134,7 @@ def parts_of(services: Services, status: Status) -> dict[str, str]:
     """Each part's state, in a word."""
     parts = {
         "index": "ok",
-        "model": "ok" if services.embedder.state().ready else "loading",
+        "model": "ok" if services.engine.embedder.state().ready else "loading",
         "indexer": "ok" if all(source.scanned for source in status.sources) else "starting",
     }
     if services.settings.redis_url:

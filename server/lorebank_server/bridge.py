@@ -5,7 +5,6 @@ The gateway keeps no sessions, so each request stands alone and a restart needs 
 
 import logging
 import re
-import ssl
 import time
 from collections.abc import Awaitable, Callable
 from typing import Any, TypeVar
@@ -17,11 +16,12 @@ from mcp.server.lowlevel import Server
 from pydantic import BaseModel
 
 from lorebank_core import __version__
-from lorebank_core.errors import InvalidInputError, LorebankError, RefusedError, UnavailableError
-from lorebank_core.settings import Settings, without_secrets
-from lorebank_core.text import one_line
+from lorebank_core.errors import LorebankError, RefusedError, UnavailableError
+from lorebank_core.settings import Settings, secret_of, without_secrets
 from lorebank_server.instructions import instructions_for
-from lorebank_server.mcp_server import Context, client_of, tool_result
+from lorebank_server.mcp_server import Context, client_of
+from lorebank_server.remote import RemoteError, endpoint, http_options, is_local, result_of
+from lorebank_server.tools.tool import tool_result
 from lorebank_server.tools.toolsets import TOOLSETS, select_tools
 
 log = logging.getLogger(__name__)
@@ -40,29 +40,15 @@ class _UnreachedError(UnavailableError):
 
 
 class _Gateway:
-    def __init__(self, settings: Settings, token: str | None) -> None:
-        url = httpx.URL(settings.url or "")
-        root = re.sub(r"(/(mcp|sse))?/*$", "", url.path)
-        options = {
-            "project": settings.project,
-            "toolsets": ",".join(settings.toolsets) if "toolsets" in settings.model_fields_set else None,
-            "read_only": "true" if settings.read_only else None,
-        }
-        self._mcp = url.copy_with(path=f"{root}/mcp").copy_merge_params(
-            {k: v for k, v in options.items() if v}
-        )
-        self._health = url.copy_with(path=f"{root}/health", query=None)
-        self.label = f"The Lorebank server at {without_secrets(str(url))}"
-        if token and not re.fullmatch(r"[!-~]+", token):
-            raise InvalidInputError("LOREBANK_TOKEN has characters that no token has. Copy it again.")
-        is_local = url.host in ("localhost", "127.0.0.1", "::1")
-        if token and url.scheme == "http" and not is_local:
+    def __init__(self, settings: Settings) -> None:
+        self._mcp = url = endpoint(settings, settings.url or "")
+        self._health = url.copy_with(path=f"{url.path.removesuffix('/mcp')}/health", query=None)
+        self.label = f"The Lorebank server at {without_secrets(settings.url or '')}"
+        token = secret_of(settings.token)
+        if token and url.scheme == "http" and not is_local(url):
             log.warning("The token travels unencrypted; use https")
         self._client = httpx.AsyncClient(
-            headers={"Accept": "application/json, text/event-stream"}
-            | ({"Authorization": f"Bearer {token}"} if token else {}),
-            verify=_trust(settings) if url.scheme == "https" else False,
-            trust_env=not is_local,
+            **http_options(url, token, settings.ca_file),
             timeout=_TIMEOUT,
             # On a connection kept from before a restart, nobody could tell whether a write had arrived.
             limits=httpx.Limits(max_keepalive_connections=0),
@@ -84,7 +70,11 @@ class _Gateway:
                 if not may_repeat:
                     await self._send("GET", self._health)
                 is_sent = True
-                return self._result_of(await self._send("POST", self._mcp, json=message, headers=headers))
+                return result_of(
+                    await self._send("POST", self._mcp, json=message, headers=headers), self.label
+                )
+            except RemoteError as error:
+                raise MCPError(error.code, str(error)) from error
             except UnavailableError as error:
                 if is_sent and not may_repeat and not isinstance(error, _UnreachedError):
                     raise UnavailableError(
@@ -113,36 +103,9 @@ class _Gateway:
             raise UnavailableError(f"{self.label} is down ({response.status_code}).")
         return response
 
-    def _result_of(self, response: httpx.Response) -> Any:
-        if response.status_code == 401:
-            raise RefusedError(
-                f"{self.label} needs a valid token. Set LOREBANK_TOKEN to one that is not revoked or expired."
-            )
-        try:
-            answer = response.json()
-            if "error" not in answer:
-                return answer["result"]
-            code, message = int(answer["error"]["code"]), str(answer["error"]["message"])
-        except (ValueError, KeyError, TypeError) as error:
-            said = one_line(response.text) or response.reason_phrase
-            raise RefusedError(f"{self.label} answered {response.status_code}: {said}") from error
-        raise MCPError(code, message)
 
-
-def _trust(settings: Settings) -> ssl.SSLContext:
-    context = ssl.create_default_context()
-    try:
-        if settings.ca_file:
-            context.load_verify_locations(settings.ca_file)
-    except OSError as error:
-        raise InvalidInputError(
-            f"--ca-file {settings.ca_file} is no readable PEM certificate: {error}"
-        ) from error
-    return context
-
-
-def build_bridge(settings: Settings, token: str | None) -> Server[Any]:
-    gateway = _Gateway(settings, token)
+def build_bridge(settings: Settings) -> Server[Any]:
+    gateway = _Gateway(settings)
     expected = select_tools(settings.toolsets, read_only=settings.read_only, debug=False)
     readers = select_tools(TOOLSETS, read_only=True, debug=True)
 

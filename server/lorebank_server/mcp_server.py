@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
@@ -19,7 +19,7 @@ from lorebank_core.text import one_line
 from lorebank_server.instructions import instructions_for
 from lorebank_server.prompts import RESUME_SESSION, resume_session
 from lorebank_server.resources import list_pages, read_page
-from lorebank_server.tools.tool import Call, Tool
+from lorebank_server.tools.tool import REPLY_BUDGET, Call, Tool, tool_result
 
 log = logging.getLogger(__name__)
 
@@ -116,10 +116,11 @@ def _answer(offer: Offer, caller: Caller, name: str, given: dict[str, Any]) -> t
         arguments = tool.arguments.parse(given)
         call = Call(offer.services(), caller)
         reply = tool.run(call, arguments)
-        result = tool_result(reply.text, reply.notices + call.notices)
-        if tool.is_structured:
-            result.structured_content = {"result": reply.text}
-        return result
+        notices = reply.notices + call.notices
+        if len("\n".join([reply.text, *notices, *call.services.news])) <= REPLY_BUDGET:
+            notices += call.services.news
+            call.services.news.clear()
+        return tool_result(reply.text, notices, is_structured=tool.is_structured)
     except LorebankError as error:
         return tool_result(f"Error: {error}", is_error=True)
     except Exception as error:  # A fault of ours: the client is told so, and the log has the details.
@@ -128,8 +129,3 @@ def _answer(offer: Offer, caller: Caller, name: str, given: dict[str, Any]) -> t
             f"Error: {name} failed unexpectedly ({type(error).__name__}). See the server's log.",
             is_error=True,
         )
-
-
-def tool_result(text: str, notices: Sequence[str] = (), *, is_error: bool = False) -> types.CallToolResult:
-    texts = [text, "\n".join(notices)] if notices else [text]
-    return types.CallToolResult(content=[types.TextContent(text=text) for text in texts], is_error=is_error)

@@ -3,7 +3,7 @@ import pytest
 from tests.support.rig import Rig
 
 
-@pytest.fixture(params=["edge", "qdrant"])
+@pytest.fixture(params=["edge", "qdrant", "azure"])
 def index(request):
     return request.getfixturevalue(f"{request.param}_index")
 

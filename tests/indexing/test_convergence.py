@@ -54,4 +54,4 @@ def test_random_operations_converge_while_running_and_while_stopped(bank, model,
             for steps in (0, 15, 15):
                 disturb(bank, chance, steps)
                 expected = expected_passages(source, model)
-                eventually(lambda: stored_passages(services.index, source) == expected)  # noqa: B023
+                eventually(lambda: stored_passages(services.engine.index, source) == expected)  # noqa: B023

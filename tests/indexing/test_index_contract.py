@@ -98,3 +98,18 @@ def test_counts_follow_deletes_and_ignore_the_probes_own_filter(index):
 def test_an_empty_index_has_no_candidates(index):
     result = index.candidates(Probe(["a"], toward(1), [1], 5))
     assert (result.found, result.corpus_size) == ([], 0)
+
+
+def test_a_delete_sees_what_its_own_call_wrote(index):
+    index.apply([Upsert([point("old", kind="a"), point("changed", kind="a")])])
+    written = Upsert([point("changed", kind="b"), point("new", kind="a", created=1)])
+    index.apply([written, Delete(Where(any_of={"kind": ["a"]}))])
+    assert names(index.scan(Where())) == ["changed"]
+
+
+def test_values_that_look_like_syntax_stay_values(index):
+    odd = ["a' or true or 'b", "a|b,c;d", "a b", "a"]
+    index.apply([Upsert([point(scope, scope=scope) for scope in odd])])
+    assert [names(index.scan(Where(any_of={"scope": [scope]}))) for scope in odd] == [
+        [scope] for scope in odd
+    ]

@@ -3,6 +3,7 @@ import pytest
 from lorebank_core.index.seam import Candidate, Candidates
 from lorebank_core.search.analyser import passage_terms, query_terms
 from lorebank_core.search.excerpt import excerpt, fair_lengths
+from lorebank_core.search.query import Query
 from lorebank_core.search.ranking import COVERAGE_WEIGHT, rank, spread
 
 
@@ -54,7 +55,11 @@ def test_a_query_meets_the_text(text, query):
 
 
 def test_an_excerpt_shows_the_match():
-    short = excerpt("filler " * 300 + "the needle is here " + "filler " * 300, query_terms("needles"), 200)
+    short = excerpt(
+        "filler " * 300 + "the needle is here " + "filler " * 300,
+        Query("", query_terms("needles"), None),
+        200,
+    )
     assert "the needle is here" in short
     assert len(short) <= 200
 

@@ -8,7 +8,7 @@ import pytest
 
 from lorebank_core.embedding.minilm import DIMENSIONS
 from lorebank_core.errors import IndexUnavailableError
-from lorebank_core.index.qdrant.collection import FollowedCollection, Layout, OwnedCollection
+from lorebank_core.index.qdrant.collection import Layout, OwnedCollection
 from lorebank_core.index.qdrant.index import QdrantIndex
 from lorebank_core.index.qdrant.server import QdrantServer
 from lorebank_core.index.seam import KEYWORD_FIELDS, Point, Upsert, Where, point_id
@@ -55,25 +55,6 @@ def test_a_collection_with_other_vectors_is_left_alone(qdrant_server, qdrant_ind
     with pytest.raises(IndexUnavailableError, match="left untouched"):
         qdrant_index.count(Where())
     assert qdrant_server.client.collection_exists(namespace)
-
-
-def test_followers_wait_for_the_alias_and_refuse_another_make(qdrant_server, qdrant_index, namespace):
-    alias = f"{namespace}-alias"
-    with pytest.raises(IndexUnavailableError, match="Waiting for the gateway"):
-        FollowedCollection(qdrant_server, alias, namespace).ready()
-    owned(qdrant_server, namespace).publish(alias)
-    assert FollowedCollection(qdrant_server, alias, namespace).ready() == namespace
-    with pytest.raises(IndexUnavailableError, match="same version"):
-        FollowedCollection(qdrant_server, alias, "another-model").ready()
-
-
-def test_two_stores_do_not_fight_over_an_alias(qdrant_server, qdrant_index, namespace):
-    first, second = owned(qdrant_server, namespace), owned(qdrant_server, f"{namespace}-2")
-    first.publish(f"{namespace}-alias")
-    second.publish(f"{namespace}-alias")
-    with pytest.raises(IndexUnavailableError, match="LOREBANK_NAMESPACE"):
-        first.publish(f"{namespace}-alias")
-    qdrant_server.client.delete_collection(second.name)
 
 
 def test_a_lost_collection_is_not_passed_off_as_no_results(projects, qdrant_env, qdrant_url):

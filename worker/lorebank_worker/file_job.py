@@ -17,6 +17,7 @@ from lorebank_core.index.seam import Index, Point, point_id
 from lorebank_core.jobs import Job, Lane
 from lorebank_core.markdown.chunker import ROUGH_WINDOW, Window, chunk_markdown
 from lorebank_core.markdown.tags import tags_of
+from lorebank_core.search.analyser import ENGLISH
 from lorebank_core.search.weights import term_weights
 
 log = logging.getLogger(__name__)
@@ -27,7 +28,8 @@ _MOST_REWRITES = 3
 
 
 class FileWorker:
-    def __init__(self, index: Index, embedder: Embedder) -> None:
+    def __init__(self, index: Index, embedder: Embedder, language: str = ENGLISH) -> None:
+        self._language = language
         self._index = index
         self._embedder = embedder
         self._mount_problem: str | None = None
@@ -133,7 +135,7 @@ class FileWorker:
             key = text_hash(chunk)
             repeats[key] += 1
             payload = msgspec.to_builtins(passage) | place | ({"text_hash": key} if window else {})
-            terms = term_weights(f"{about_file}\n{chunk.keywords}")
+            terms = term_weights(f"{about_file}\n{chunk.keywords}", self._language)
             points.append(Point(point_id(place["file"], key, repeats[key]), payload, vectors.get(key), terms))
         return points, front_matter.warning
 

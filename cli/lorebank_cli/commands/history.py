@@ -5,7 +5,7 @@ import textwrap
 import click
 import msgspec
 
-from lorebank_cli.options import json_flag, with_settings, yes_flag
+from lorebank_cli.options import dry_run_flag, json_flag, with_settings, yes_flag
 from lorebank_cli.output import confirm, local_time, print_json, print_table, say
 from lorebank_cli.wiring import open_index, open_records, operator
 from lorebank_core.errors import InvalidInputError, UnavailableError
@@ -89,7 +89,7 @@ def _print_revisions(revisions: list[Revision], as_json: bool) -> None:
     "--record", type=int, metavar="ID", help="Undo this record's latest change, such as its deletion."
 )
 @click.option("--revision", type=int, metavar="N", help="With --record: return it to this revision.")
-@click.option("--dry-run", is_flag=True, help="Only show the preview.")
+@dry_run_flag
 @yes_flag
 @json_flag
 @with_settings("author")

@@ -28,7 +28,7 @@ def search(settings: Settings, query: str, limit: int, current_file: str | None,
     """Search the records, and DIR or else every folder that has been indexed."""
     caller = operator(settings)
     with open_services(settings.model_copy(update={"watch": False}), known_sources=True) as services:
-        results = services.searcher.search(caller, query, limit, current_file=current_file)
+        results = services.engine.searcher.search(caller, query, limit, current_file=current_file)
         hits = [_described(services, caller, hit) for hit in results.hits]
     if as_json:
         print_json({"hits": hits, "notices": results.notices})
@@ -39,7 +39,7 @@ def search(settings: Settings, query: str, limit: int, current_file: str | None,
             f"{hit['section'] or 'Top of the file'} ({'weak, ' * hit['weak']}score {hit['score']:.2f})",
             dim=True,
         )
-        say(textwrap.indent(excerpt(hit["text"], results.query.terms, _EXCERPT_LENGTH), "    ") + "\n")
+        say(textwrap.indent(excerpt(hit["text"], results.query, _EXCERPT_LENGTH), "    ") + "\n")
     for notice in results.notices if hits else ["Nothing was found.", *results.notices]:
         say(notice, err=True)
 

@@ -1,6 +1,6 @@
 """`stdio` and `serve`."""
 
-import os
+import logging
 import signal
 import sys
 from contextlib import closing
@@ -9,6 +9,7 @@ import click
 
 from lorebank_cli.options import (
     MODEL_FLAGS,
+    PROVIDER_FLAGS,
     QDRANT_FLAGS,
     RECORD_FLAGS,
     SOURCE_FLAGS,
@@ -24,13 +25,15 @@ from lorebank_core.errors import InvalidInputError
 from lorebank_core.settings import Settings
 from lorebank_core.tokens import Tokens
 
-_SERVER_FLAGS = (*SOURCE_FLAGS, *TOOL_FLAGS, *RECORD_FLAGS, *WATCH_FLAGS, *MODEL_FLAGS)
+log = logging.getLogger(__name__)
+
+_SERVER_FLAGS = (*SOURCE_FLAGS, *TOOL_FLAGS, *RECORD_FLAGS, *WATCH_FLAGS, *MODEL_FLAGS, *PROVIDER_FLAGS)
 _GATEWAY_FLAGS = ("host", "port", "allowed_hosts", "allow_anonymous", "rate_limit", "log_format")
 
 
 @click.command()
 @directory_argument
-@with_settings(*_SERVER_FLAGS, "url", "ca_file")
+@with_settings(*_SERVER_FLAGS, "url", "ca_file", "max_monitor_seconds")
 def stdio(settings: Settings) -> None:
     """Serve MCP on stdio; with --url, from a gateway. This is the default command."""
     from lorebank_server.mcp_server import Offer, build_server
@@ -38,7 +41,11 @@ def stdio(settings: Settings) -> None:
     from lorebank_server.tools.toolsets import select_tools
 
     if settings.url:
-        _bridge(settings)
+        from lorebank_server.bridge import build_bridge
+
+        bridge = build_bridge(settings)
+        end_at_once_on_signal(lambda: None)
+        serve_stdio(settings, lambda _: bridge, lambda: None)
         return
     if settings.directory and not settings.directory.exists() and sys.stdin.isatty():
         raise InvalidInputError(
@@ -49,18 +56,10 @@ def stdio(settings: Settings) -> None:
         # The read of stdin cannot be interrupted.
         end_at_once_on_signal(runtime.close)
         offer, caller = Offer(tools, runtime.services), operator(settings)
-        serve_stdio(lambda on_listed: build_server(offer, lambda _: caller, on_listed), runtime.warm_up)
+        serve_stdio(
+            settings, lambda on_listed: build_server(offer, lambda _: caller, on_listed), runtime.warm_up
+        )
         signal.signal(signal.SIGTERM, signal.SIG_IGN)
-
-
-def _bridge(settings: Settings) -> None:
-    from lorebank_server.bridge import build_bridge
-    from lorebank_server.stdio import serve_stdio
-
-    token = settings.token.get_secret_value() if settings.token else os.environ.get("MEMEXA_API_KEY", "")
-    bridge = build_bridge(settings, token.strip() or None)
-    end_at_once_on_signal(lambda: None)
-    serve_stdio(lambda _: bridge, lambda: None)
 
 
 @click.command()
@@ -73,9 +72,12 @@ def serve(settings: Settings) -> None:
 
     end_on_sigterm()
     select_tools(settings.toolsets, read_only=False, debug=False)  # A wrong name is an error now.
+    if "monitor" in settings.toolsets:
+        log.warning("The monitoring tools run commands, so they are never offered over HTTP")
     with open_database(settings) as database:
         listener = bind(settings, has_tokens=Tokens(database).are_required())
     with listener, closing(Runtime(settings, leads_stack=True)) as runtime:
         services = runtime.services()
+        services.news.clear()  # It is in the log; clients are not told of our paths.
         runtime.warm_up()
         serve_http(services, listener)

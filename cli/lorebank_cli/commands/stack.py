@@ -8,7 +8,6 @@ import click
 
 from lorebank_cli.options import MODEL_FLAGS, SOURCE_FLAGS, STACK_FLAGS, directory_argument, with_settings
 from lorebank_cli.runtime import end_at_once_on_signal, end_on_sigterm
-from lorebank_cli.wiring import load_in_background, open_embedder
 from lorebank_core.settings import Settings
 
 log = logging.getLogger(__name__)
@@ -23,7 +22,7 @@ def indexer(settings: Settings) -> None:
     from lorebank_cli.stack_wiring import start_indexer
 
     with ExitStack() as stack:
-        sources = start_indexer(settings.model_copy(update={"watch": True}), open_embedder(settings), stack)
+        sources = start_indexer(settings.model_copy(update={"watch": True}), stack)
         log.info("Watching %s", ", ".join(source.path for source in sources.current) or "no folder yet")
         threading.Event().wait()
 
@@ -36,9 +35,7 @@ def worker(settings: Settings) -> None:
     from lorebank_cli.stack_wiring import make_worker
 
     with ExitStack() as stack:
-        embedder = open_embedder(settings)
-        redis_worker = make_worker(settings, embedder, stack)
+        redis_worker = make_worker(settings, stack)
         end_at_once_on_signal(redis_worker.leave)
-        load_in_background(embedder.load)
         log.info("Waiting for jobs")
         redis_worker.run()

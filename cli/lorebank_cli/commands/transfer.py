@@ -11,7 +11,7 @@ from pathlib import Path
 
 import click
 
-from lorebank_cli.options import json_flag, with_settings, yes_flag
+from lorebank_cli.options import dry_run_flag, json_flag, with_settings, yes_flag
 from lorebank_cli.output import confirm, print_json, say
 from lorebank_cli.wiring import open_database, open_records, operator
 from lorebank_core.errors import InvalidInputError
@@ -25,6 +25,7 @@ from lorebank_core.transfer.sources import import_path
 _STREAM = Path("-")
 _PATH = click.Path(path_type=Path, allow_dash=True, readable=False)
 _COUNTED = ("project", "record", "revision", "snapshot")
+_MOST_REMARKS = 30
 
 
 @click.command()
@@ -45,17 +46,30 @@ def export(settings: Settings, file: Path, markdown: bool, as_json: bool) -> Non
         if file == _STREAM:
             write_export(store.log.database, sys.stdout.buffer)
             return None
-        return _report("Exported", export_to(store.log.database, file), as_json)
+        return _report_export(export_to(store.log.database, file), as_json)
 
 
 @click.command("import")
 @click.argument("path", type=_PATH)
+@dry_run_flag
 @json_flag
-@with_settings()
-def import_(settings: Settings, path: Path, as_json: bool) -> None:
-    """Add the records of an export; - is stdin. Repeating it adds nothing twice."""
-    with open_records(settings) as store, _as_file(path, settings) as file:
-        _report("Added", import_path(store.log, file), as_json)
+@with_settings("project", "allow_secrets")
+def import_(settings: Settings, path: Path, dry_run: bool, as_json: bool) -> None:
+    """Add the records of an export, or of another product; - is stdin. Repeating it adds nothing twice."""
+    with open_records(settings) as store, _as_file(path.expanduser(), settings) as file:
+        summary = import_path(store, operator(settings), file, dry_run=dry_run)
+    if as_json:
+        print_json(summary)
+        return
+    counts = ", ".join(count_of(getattr(summary, f"{noun}s"), noun) for noun in _COUNTED)
+    say(f"{'Would add' if dry_run else 'Added'} {counts} from {summary.format}.")
+    if summary.unchanged:
+        say(f"Here already: {count_of(summary.unchanged, 'item')}.")
+    remarks = [*summary.notes, *(f"Skipped {each}" for each in summary.skipped)]
+    for remark in remarks[:_MOST_REMARKS]:
+        say(remark)
+    if len(remarks) > _MOST_REMARKS:
+        say(f"And {len(remarks) - _MOST_REMARKS:,} more; --json lists them all.")
 
 
 @click.command()
@@ -116,8 +130,8 @@ def _as_file(path: Path, settings: Settings) -> Iterator[Path]:
         yield copy
 
 
-def _report(verb: str, counts: Counter[str], as_json: bool) -> None:
+def _report_export(counts: Counter[str], as_json: bool) -> None:
     if as_json:
         print_json({f"{noun}s": counts[noun] for noun in _COUNTED})
     else:
-        say(f"{verb} {', '.join(count_of(counts[noun], noun) for noun in _COUNTED)}.")
+        say(f"Exported {', '.join(count_of(counts[noun], noun) for noun in _COUNTED)}.")

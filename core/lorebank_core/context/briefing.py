@@ -14,6 +14,7 @@ from lorebank_core.records import model
 from lorebank_core.records.model import Record, age_of
 from lorebank_core.records.queries import Selection
 from lorebank_core.search.excerpt import excerpt
+from lorebank_core.search.query import Query
 from lorebank_core.search.record_search import RecordHit
 from lorebank_core.services import Services
 from lorebank_core.text import one_line, quoted
@@ -125,17 +126,19 @@ class _Gatherer:
         entries = []
         try:
             if hint.strip():
-                results = self._services.searcher.search_in(self._caller, self._scope, hint, _RELEVANT_HITS)
+                results = self._services.engine.searcher.search_in(
+                    self._caller, self._scope, hint, _RELEVANT_HITS
+                )
                 self._notices += results.notices
                 for hit in (hit for hit in results.hits if not hit.ranked.weak):
                     if not isinstance(hit, RecordHit):
                         path = self._services.workspace.shown(self._caller, hit.source, hit.passage.path)
-                        text = excerpt(hit.passage.text, results.query.terms, self._line_length)
+                        text = excerpt(hit.passage.text, results.query, self._line_length)
                         entries.append(
                             f"{path}, lines {hit.passage.start_line}-{hit.passage.end_line}:\n{quoted(text)}"
                         )
                     elif hit.record.id not in self._placed:
-                        entries.append(self._line(hit.record, results.query.terms))
+                        entries.append(self._line(hit.record, results.query))
         except UnavailableError as error:
             self._notices.append(f"The task hint was not searched. {error}")
         return Section("Relevant to the task", entries, len(entries), 3, "search_memory_bank")
@@ -152,12 +155,12 @@ class _Gatherer:
                     self._notices.append(f"Not loaded: {error}")
         return Section(title, entries, len(entries), 2, "get_memory_file")
 
-    def _line(self, record: Record, terms: list[int] | None = None) -> str:
+    def _line(self, record: Record, query: Query | None = None) -> str:
         self._placed[record.id] = record
         body = record.body
         about = [f"{body.kind} {record.id}", age_of(record.updated_at)]
         about += [one_line(record.author)] * (record.author != self._caller.author)
         about += [f"replaces {body.supersedes}"] * bool(body.supersedes)
         text = " | ".join([body.content, *(f"{label}: {value}" for label, value in body.details.labelled())])
-        text = excerpt(text, terms, self._line_length) if terms else text
+        text = excerpt(text, query, self._line_length) if query else text
         return f"- [{', '.join(about)}] {one_line(text, self._line_length)}"

@@ -78,7 +78,7 @@ def _pair(earlier: Record, later: Record) -> str:
 
 
 def _conflicts(services: Services, decisions: list[Record]) -> Iterator[Finding]:
-    for first, second, reason in conflicts_among([each.body for each in decisions], services.embedder):
+    for first, second, reason in conflicts_among([each.body for each in decisions], services.engine.embedder):
         earlier, later = decisions[first], decisions[second]
         yield Finding(
             "conflict",
@@ -91,9 +91,11 @@ def _conflicts(services: Services, decisions: list[Record]) -> Iterator[Finding]
 def _duplicates(services: Services, records: list[Record]) -> Iterator[Finding]:
     import numpy
 
-    services.replay.catch_up()
+    services.engine.replay.catch_up()
     records = [record for record in records if record.body.kind not in PROGRESS_KINDS]
-    points = services.index.scan(Where({"file": [record_key(r.id) for r in records]}), ["record"], dense=True)
+    points = services.engine.index.scan(
+        Where({"file": [record_key(r.id) for r in records]}), ["record"], dense=True
+    )
     parts: dict[int, list[list[float]]] = {}
     for point in points:
         if point.dense:

@@ -18,7 +18,7 @@ class ModelState:
 
 
 class Embedder(Protocol):
-    """Every method but `state` raises ModelUnavailableError when the model cannot be had."""
+    """Every method but `state` and `close` raises ModelUnavailableError when the model cannot be had."""
 
     name: str
     dimensions: int
@@ -34,3 +34,5 @@ class Embedder(Protocol):
         """One vector of unit length for each text."""
 
     def embed_query(self, text: str) -> Vector: ...
+
+    def close(self) -> None: ...

@@ -60,7 +60,7 @@ class LazyModel(Generic[Loaded]):
 
     def _files(self) -> ModelFiles:
         if self._path:
-            return model_files.files_at(self._path, self._model.flag)
+            return model_files.files_at(self._path, self._model)
         if files := model_files.cached(self._model, self._cache):
             return files
         if not (self._download and self._download.is_alive()) and time.monotonic() >= self._retry_at:

@@ -1,12 +1,14 @@
 """Finding a model's files, and fetching them from the Hugging Face hub."""
 
 import os
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from lorebank_core.errors import ModelUnavailableError
 
-_TOKENIZER_FILES = ("tokenizer.json", "tokenizer_config.json")
+_TOKENIZER = "tokenizer.json"
+_OPTIONAL_FILES = ("tokenizer_config.json", "config.json", "special_tokens_map.json")
 _ONNX_FILES = ("onnx/model_quantized.onnx", "model_quantized.onnx", "onnx/model.onnx", "model.onnx")
 
 
@@ -15,19 +17,20 @@ class HubModel:
     name: str
     repository: str
     revision: str
-    onnx_file: str
+    weights: str
     flag: str = "--model-path"
     """By which a user gives a copy."""
+    more_weights: tuple[str, ...] = ()
 
     @property
     def files(self) -> tuple[str, ...]:
-        return (*_TOKENIZER_FILES, "config.json", "special_tokens_map.json", self.onnx_file)
+        return (_TOKENIZER, *self.more_weights, self.weights)
 
 
 @dataclass(frozen=True)
 class ModelFiles:
     folder: Path
-    onnx_file: str
+    weights: str
 
 
 def switch_off_telemetry() -> None:
@@ -39,37 +42,39 @@ def switch_off_telemetry() -> None:
 def cached(model: HubModel, cache: Path) -> ModelFiles | None:
     folder = cache / model.name
     complete = all(os.path.isfile(folder / name) for name in model.files)
-    return ModelFiles(folder, model.onnx_file) if complete else None
+    return ModelFiles(folder, model.weights) if complete else None
 
 
 def download(model: HubModel, cache: Path, *, progress: bool = False) -> ModelFiles:
     switch_off_telemetry()
     from huggingface_hub import hf_hub_download
+    from huggingface_hub.errors import RemoteEntryNotFoundError
     from huggingface_hub.utils.tqdm import disable_progress_bars
 
     if not progress:
         disable_progress_bars()
     try:
-        for name in model.files:
-            hf_hub_download(model.repository, name, revision=model.revision, local_dir=cache / model.name)
+        for name in (*_OPTIONAL_FILES, *model.files):
+            with suppress(*[RemoteEntryNotFoundError] * (name in _OPTIONAL_FILES)):
+                hf_hub_download(model.repository, name, revision=model.revision, local_dir=cache / model.name)
     except Exception as error:  # The hub client's errors, and its HTTP library's, share no base class.
         reason = str(error).strip().partition("\n")[0][:200].rstrip(".") or type(error).__name__
         raise ModelUnavailableError(
             f"The model {model.repository} could not be downloaded ({reason}). "
             f"Run `lorebank model download` when online, or give a copy with {model.flag}."
         ) from error
-    return ModelFiles(cache / model.name, model.onnx_file)
+    return ModelFiles(cache / model.name, model.weights)
 
 
-def files_at(path: Path, flag: str = "--model-path") -> ModelFiles:
+def files_at(path: Path, model: HubModel) -> ModelFiles:
     """A copy that the user names: its folder, or its ONNX file with the tokenizer beside or above it."""
     is_file = os.path.isfile(path)
     for folder in (path.parent, path.parent.parent) if is_file else (path,):
-        if all(os.path.isfile(folder / name) for name in _TOKENIZER_FILES):
-            for name in [str(path.relative_to(folder))] if is_file else _ONNX_FILES:
+        if os.path.isfile(folder / _TOKENIZER):
+            for name in [str(path.relative_to(folder))] if is_file else (model.weights, *_ONNX_FILES):
                 if os.path.isfile(folder / name):
                     return ModelFiles(folder, name)
     raise ModelUnavailableError(
-        f"There is no model at {path}. {flag} needs a folder with {', '.join(_TOKENIZER_FILES)} and "
-        f"{_ONNX_FILES[0]}; `lorebank model download` makes one."
+        f"There is no model at {path}. {model.flag} needs a folder with {_TOKENIZER} and "
+        f"{model.weights}; `lorebank model download` makes one."
     )

@@ -17,7 +17,7 @@ CROSS_ENCODER = HubModel(
     name="ms-marco-MiniLM-L6-v2-int8",
     repository="Xenova/ms-marco-MiniLM-L-6-v2",
     revision="main",
-    onnx_file="onnx/model_quantized.onnx",
+    weights="onnx/model_quantized.onnx",
     flag="--rerank-model-path",
 )
 
@@ -42,9 +42,9 @@ def _open(files: ModelFiles) -> "TextCrossEncoder":
     from fastembed.common.model_description import ModelSource
     from fastembed.rerank.cross_encoder import TextCrossEncoder
 
-    name = f"lorebank/{CROSS_ENCODER.name}/{files.onnx_file}"
+    name = f"lorebank/{CROSS_ENCODER.name}/{files.weights}"
     if all(known["model"] != name for known in TextCrossEncoder.list_supported_models()):
-        TextCrossEncoder.add_custom_model(name, ModelSource(hf=CROSS_ENCODER.repository), files.onnx_file)
+        TextCrossEncoder.add_custom_model(name, ModelSource(hf=CROSS_ENCODER.repository), files.weights)
     try:
         model = TextCrossEncoder(
             name, cache_dir=str(files.folder), threads=1, cuda=False, specific_model_path=str(files.folder)

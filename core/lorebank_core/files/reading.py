@@ -95,18 +95,26 @@ def _decode_with_nuls(data: bytes) -> Decoded:
 
 
 def _decode_legacy(data: bytes) -> Decoded:
-    damaged = data.decode("utf-8", errors="replace")
-    bad = damaged.count("\ufffd")
-    if sum(not character.isascii() for character in damaged) - bad > 2 * bad:
-        return Decoded(damaged, "some bytes are not valid UTF-8 and were replaced")
-    encoding = "cp1252"
-    # Western text has an accent here and there, and detectors misjudge so few bytes.
-    if damaged.count("\ufffd" * 3) * 12 > bad:
-        from charset_normalizer import from_bytes
+    encoding = legacy_encoding(data)
+    warning = (
+        f"not UTF-8; read as {encoding}" if encoding else "some bytes are not valid UTF-8 and were replaced"
+    )
+    return Decoded(data.decode(encoding or "utf-8", errors="replace"), warning)
 
-        guess = from_bytes(data, cp_isolation=_LEGACY_ENCODINGS).best()
-        encoding = guess.encoding if guess else encoding
-    return Decoded(data.decode(encoding, errors="replace"), f"not UTF-8; read as {encoding}")
+
+def legacy_encoding(data: bytes) -> str | None:
+    """None for UTF-8, even with a few damaged bytes."""
+    damaged = data.decode("utf-8", errors="replace")
+    bad = damaged.count("\ufffd") - data.count("\ufffd".encode())
+    if not bad or len(damaged) - len(damaged.encode("ascii", "ignore")) - bad > 2 * bad:
+        return None
+    # Western text has an accent here and there, and detectors misjudge so few bytes.
+    if damaged.count("\ufffd" * 3) * 12 <= bad:
+        return "cp1252"
+    from charset_normalizer import from_bytes
+
+    guess = from_bytes(data, cp_isolation=_LEGACY_ENCODINGS).best()
+    return guess.encoding if guess else "cp1252"
 
 
 def read_text(path: Path) -> str:

@@ -39,7 +39,12 @@ def where_of(selection: Selection) -> Where:
 
 
 def changes_for(
-    records: Sequence[Record], index: Index, embedder: Embedder | None, *, may_be_indexed: bool = False
+    records: Sequence[Record],
+    index: Index,
+    embedder: Embedder | None,
+    language: str,
+    *,
+    may_be_indexed: bool = False,
 ) -> list[Change]:
     """Without an embedder, keywords only. A slow writer never removes what a newer revision has put in."""
     window = embedder.window() if embedder else ROUGH_WINDOW
@@ -65,7 +70,7 @@ def changes_for(
             own = {"lines": [chunk.start_line - 1, chunk.end_line - 1]} | (
                 {"text_hash": key} if embedder else {}
             )
-            terms = term_weights(f"{words}\n{chunk.keywords}")
+            terms = term_weights(f"{words}\n{chunk.keywords}", language)
             points.append(
                 Point(point_id("record", record.id, rank, number), payload | own, vectors.get(key), terms)
             )

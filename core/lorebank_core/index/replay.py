@@ -20,6 +20,7 @@ from lorebank_core.index.seam import Change, Delete, Index, Point, Upsert, Where
 from lorebank_core.records.log import RecordLog, new_uid
 from lorebank_core.records.model import Record
 from lorebank_core.records.queries import IN_LIST
+from lorebank_core.search.analyser import ENGLISH
 
 _FEW = 64
 """As many records as a caller waits for, beyond its own."""
@@ -43,7 +44,8 @@ class _Cursor(Struct):
 
 
 class Replay:
-    def __init__(self, log: RecordLog, index: Index, embedder: Embedder) -> None:
+    def __init__(self, log: RecordLog, index: Index, embedder: Embedder, language: str = ENGLISH) -> None:
+        self._language = language
         self._log = log
         self._index = index
         self._embedder = embedder
@@ -72,7 +74,7 @@ class Replay:
                 if self._count(cursor.vectors, _FEW + 1) <= _FEW:
                     self._advance_vectors(cursor, _FEW)
             elif own:
-                self._index.apply(changes_for(own, self._index, self._model()))
+                self._index.apply(self._with_vectors(own) or self._keywords_only(own))
         if cursor.vectors < head:
             self.on_backlog()
         return cursor.vectors >= head
@@ -127,19 +129,19 @@ class Replay:
         records = self._after(cursor.keywords, max(few + 1, _KEYWORD_BATCH))
         if not records:
             return False
-        embedder = self._model() if len(records) <= few else None
-        changes = changes_for(records, self._index, embedder)
-        if embedder and cursor.vectors == cursor.keywords:
+        changes = self._with_vectors(records) if len(records) <= few else None
+        if changes is not None and cursor.vectors == cursor.keywords:
             cursor.vectors = records[-1].seq
         cursor.keywords = records[-1].seq
-        self._write(changes, cursor)
+        self._write(changes or self._keywords_only(records), cursor)
         return True
 
     def _advance_vectors(self, cursor: _Cursor, batch: int) -> bool:
-        if cursor.vectors >= cursor.keywords or not (embedder := self._model()):
+        if cursor.vectors >= cursor.keywords:
             return False
         records = self._after(cursor.vectors, batch)
-        changes = changes_for(records, self._index, embedder, may_be_indexed=True)
+        if (changes := self._with_vectors(records, may_be_indexed=True)) is None:
+            return False
         cursor.vectors = min(records[-1].seq, cursor.keywords) if records else cursor.keywords
         self._write(changes, cursor)
         return True
@@ -157,9 +159,16 @@ class Replay:
             query = "SELECT count(*) FROM (SELECT 1 FROM records WHERE seq > ? LIMIT ?)"
             return int(connection.execute(query, (seq, at_most)).fetchone()[0])
 
-    def _model(self) -> Embedder | None:
+    def _with_vectors(
+        self, records: Sequence[Record], *, may_be_indexed: bool = False
+    ) -> list[Change] | None:
+        """None without the model."""
         try:
-            self._embedder.window()
+            return changes_for(
+                records, self._index, self._embedder, self._language, may_be_indexed=may_be_indexed
+            )
         except ModelUnavailableError:
             return None
-        return self._embedder
+
+    def _keywords_only(self, records: Sequence[Record]) -> list[Change]:
+        return changes_for(records, self._index, None, self._language)

@@ -37,6 +37,22 @@ class Where(Struct, frozen=True, omit_defaults=True):
     ids: list[str] | None = None
     except_ids: list[str] = []
 
+    def admits(self, point: Point) -> bool:
+        def has_any(key: str, values: list[str]) -> bool:
+            own = point.payload.get(key)
+            return not set(values).isdisjoint(own if isinstance(own, list) else [own])
+
+        def is_within(value: float | None, low: float | None, high: float | None) -> bool:
+            return value is not None and (low is None or low <= value) and (high is None or value <= high)
+
+        return (
+            (self.ids is None or point.id in self.ids)
+            and point.id not in self.except_ids
+            and all(has_any(*condition) for condition in self.any_of.items())
+            and not any(has_any(*condition) for condition in self.none_of.items())
+            and all(is_within(point.payload.get(key), *bounds) for key, bounds in self.between.items())
+        )
+
 
 class Upsert(Struct, tag=True):
     points: list[Point]
@@ -97,6 +113,9 @@ class Index(Protocol):
     def count(self, where: Where) -> int: ...
 
     def candidates(self, probe: Probe) -> Candidates: ...
+
+    def drop(self) -> None:
+        """Removes the whole index. Only `close` may follow."""
 
     def close(self) -> None: ...
 

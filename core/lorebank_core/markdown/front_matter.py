@@ -1,7 +1,7 @@
 """The YAML block at the top of a file."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import yaml
 
@@ -23,6 +23,7 @@ class FrontMatter:
     says_more: bool = False
     """It holds something besides the fields above, which should be searchable as text."""
     warning: str | None = None
+    fields: dict[str, object] = field(default_factory=dict, compare=False)
 
 
 def parse_front_matter(lines: list[str]) -> FrontMatter:
@@ -59,6 +60,7 @@ def parse_front_matter(lines: list[str]) -> FrontMatter:
         apply_to=tuple(_split(_texts(fields, _GLOB_KEYS))),
         says_more=bool(warning or fields.keys() - {*_TITLE_KEYS, *_TAG_KEYS, *_GLOB_KEYS}),
         warning=warning,
+        fields=fields,
     )
 
 

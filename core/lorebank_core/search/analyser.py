@@ -5,13 +5,15 @@ import unicodedata
 import zlib
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from functools import lru_cache
+from functools import cache, lru_cache
 from itertools import chain
 
 from py_rust_stemmers import SnowballStemmer  # type: ignore[import-untyped]
 
 ANALYSER_VERSION = 1
 """Raise it when the same text would give other terms: a new index is then built."""
+
+ENGLISH = "english"
 
 _CJK = "\u0e00-\u0e7f\u1100-\u11ff\u3040-\u30fa\u30fc-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af"
 # Indic vowel signs are not \w, though they are parts of words.
@@ -28,7 +30,7 @@ _ACCENTS = re.compile("[\u0300-\u036f]")
 _CYRILLIC = re.compile("[\u0400-\u04ff]")
 _LONGEST_TERM = 200
 
-_STEMMERS = {"english": SnowballStemmer("english"), "russian": SnowballStemmer("russian")}
+_stemmer = cache(SnowballStemmer)
 
 _STOP_WORDS = frozenset(
     """a about am an and any are as at be been being but by can could did do does doing for from had has have
@@ -38,44 +40,48 @@ _STOP_WORDS = frozenset(
 )
 
 
-def passage_terms(text: str) -> Counter[int]:
+def passage_terms(text: str, language: str = ENGLISH) -> Counter[int]:
     """How often each term occurs."""
-    return Counter(chain.from_iterable(map(_passage_token_terms, _tokens(text))))
+    return Counter(chain.from_iterable(_passage_token_terms(match, language) for match in _tokens(text)))
 
 
-def _passage_token_terms(match: re.Match[str]) -> Iterable[int]:
+def _passage_token_terms(match: re.Match[str], language: str) -> Iterable[int]:
     run = match["unspaced"]
     # Single characters too, for the queries that are one character long.
-    return map(term_id, (*run, *_bigrams(run))) if run else _word_terms(match[0])
+    return map(term_id, (*run, *_bigrams(run))) if run else _word_terms(match[0], language)
 
 
-def query_terms(text: str) -> list[int]:
+def query_terms(text: str, language: str = ENGLISH) -> list[int]:
     terms: list[int] = []
-    for match in _telling_tokens(text):
+    for match in _telling_tokens(text, language):
         run = match["unspaced"]
-        terms += map(term_id, _bigrams(run) or [run]) if run else _word_terms(match[0])
+        terms += map(term_id, _bigrams(run) or [run]) if run else _word_terms(match[0], language)
     return list(dict.fromkeys(terms))
 
 
-def identifier_shares(text: str) -> dict[int, float]:
+def identifier_shares(text: str, language: str) -> dict[int, float]:
     """The whole term of each identifier, path, version or code in a query, with its share of the words."""
-    tokens = [match[0].strip("_") for match in _telling_tokens(text)]
+    tokens = [match[0].strip("_") for match in _telling_tokens(text, language)]
     return {
-        term_id(_whole(token)[:_LONGEST_TERM]): 1 / len(tokens)
+        term_id(_whole(token, language)[:_LONGEST_TERM]): 1 / len(tokens)
         for token in tokens
         if _IDENTIFIER.search(token) or (len(tokens) == 1 and "-" in token)
     }
 
 
-def _whole(token: str) -> str:
-    return _unaccented(_VERSION_MARK.sub("", token).casefold()) if _SEPARATORS.search(token) else stem(token)
+def _whole(token: str, language: str) -> str:
+    return (
+        _unaccented(_VERSION_MARK.sub("", token).casefold())
+        if _SEPARATORS.search(token)
+        else stem(token, language)
+    )
 
 
-def _telling_tokens(text: str) -> list[re.Match[str]]:
+def _telling_tokens(text: str, language: str) -> list[re.Match[str]]:
     """Without stop words, unless they are all there is. In capitals, "IT" and "US" are names."""
     matches = list(_tokens(text))
     telling = [m for m in matches if m[0].lower() not in _STOP_WORDS or (m[0].isupper() and len(m[0]) > 1)]
-    return telling or matches
+    return (language == ENGLISH and telling) or matches
 
 
 def term_id(term: str) -> int:
@@ -91,13 +97,13 @@ def _bigrams(run: str) -> list[str]:
 
 
 @lru_cache(maxsize=20_000)
-def _word_terms(token: str) -> tuple[int, ...]:
+def _word_terms(token: str, language: str) -> tuple[int, ...]:
     """A word's stem; for `src/db/loadUser.ts`, the whole, each step of the path and each word in it."""
     token = token.strip("_")
     pieces = [piece for piece in _SEPARATORS.split(token) if piece]
     words = [word for piece in pieces for word in _CAMEL_HUMP.split(piece)]
     # A whole piece is stemmed like a word, so that "GitHub" and "github" meet.
-    terms = [stem(word) for word in (*words, *pieces)]
+    terms = [stem(word, language) for word in (*words, *pieces)]
     if pieces != [token] and token:
         terms += [_unaccented(part.casefold()) for part in _compounds(token) if part and part not in pieces]
     return tuple(dict.fromkeys(term_id(term[:_LONGEST_TERM]) for term in terms))
@@ -114,12 +120,15 @@ def _compounds(token: str) -> Iterator[str]:
         yield from (name for name in step.split(".") if "_" in name)
 
 
-def stem(word: str) -> str:
+def stem(word: str, language: str = ENGLISH) -> str:
     word = word.casefold()
+    if language == "none":
+        return _unaccented(word)
     if _CYRILLIC.search(word):
-        return _unaccented(_STEMMERS["russian"].stem_word(word.replace("ё", "е")))
+        return _unaccented(_stemmer("russian").stem_word(word.replace("ё", "е")))
+    # Accents go first, so that a word has one stem whether or not they were typed.
     word = _unaccented(word)
-    return str(_STEMMERS["english"].stem_word(word)) if word.isalpha() else word
+    return str(_stemmer(language).stem_word(word)) if word.isalpha() else word
 
 
 def _unaccented(word: str) -> str:

@@ -7,6 +7,7 @@ from functools import lru_cache
 from itertools import islice
 
 from lorebank_core.search.analyser import passage_terms
+from lorebank_core.search.query import Query
 
 _ELLIPSIS = "…"
 _LONGEST_PIECE = 48
@@ -16,12 +17,12 @@ _SHORT_WORD = 8
 _MOST_OCCURRENCES = 50
 
 
-def excerpt(text: str, terms: list[int], length: int) -> str:
+def excerpt(text: str, query: Query | None, length: int) -> str:
     """At most `length` characters: the stretch with the most query terms, the earliest of equals."""
     if len(text) <= length:
         return text
     room = max(length - 2 * len(_ELLIPSIS), 0)
-    places = _places_of(set(terms), text)
+    places = _places_of(query, text) if query else []
 
     def terms_from(start: int) -> int:
         end = start + room * 0.8
@@ -37,14 +38,14 @@ def excerpt(text: str, terms: list[int], length: int) -> str:
     return _ELLIPSIS * bool(start) + piece + _ELLIPSIS * (start + room < len(text))
 
 
-def _places_of(wanted: set[int], text: str) -> list[list[int]]:
+def _places_of(query: Query, text: str) -> list[list[int]]:
     """Where each term that occurs does so. Each distinct word is analysed only once."""
-    places: dict[int, list[int]] = {}
+    wanted, places = set(query.terms), dict[int, list[int]]()
     for word in set(text.split()):
         for piece in (word,) if len(word) <= _LONGEST_PIECE else _PIECE.findall(word):
-            if not wanted.isdisjoint(_terms_of(piece)):
+            if not wanted.isdisjoint(terms := _terms_of(piece, query.language)):
                 found = list(islice(_occurrences(piece, text), _MOST_OCCURRENCES))
-                for term in wanted & _terms_of(piece):
+                for term in wanted & terms:
                     places.setdefault(term, []).extend(found)
     return [sorted(own) for own in places.values()]
 
@@ -58,8 +59,8 @@ def _occurrences(piece: str, text: str) -> Iterator[int]:
 
 
 @lru_cache(maxsize=20_000)
-def _terms_of(piece: str) -> frozenset[int]:
-    return frozenset(passage_terms(piece))
+def _terms_of(piece: str, language: str) -> frozenset[int]:
+    return frozenset(passage_terms(piece, language))
 
 
 def fair_lengths(lengths: list[int], budget: int) -> list[int]:
@@ -71,7 +72,11 @@ def fair_lengths(lengths: list[int], budget: int) -> list[int]:
     return shares
 
 
-def marked(text: str, terms: list[int]) -> list[tuple[str, bool]]:
+def marked(text: str, query: Query) -> list[tuple[str, bool]]:
     """The text in pieces, each with whether it matches the query."""
-    wanted = set(terms)
-    return [(piece, not wanted.isdisjoint(_terms_of(piece))) for piece in _MARKABLE.split(text) if piece]
+    wanted = set(query.terms)
+    return [
+        (piece, not wanted.isdisjoint(_terms_of(piece, query.language)))
+        for piece in _MARKABLE.split(text)
+        if piece
+    ]

@@ -7,7 +7,7 @@ from typing import Generic, TypeVar
 from lorebank_core.embedding.embedder import Embedder, Vector
 from lorebank_core.errors import InvalidInputError, ModelUnavailableError
 from lorebank_core.index.seam import Probe, Where
-from lorebank_core.search.analyser import identifier_shares, query_terms
+from lorebank_core.search.analyser import ENGLISH, identifier_shares, query_terms
 from lorebank_core.search.ranking import Ranked
 
 Hit = TypeVar("Hit")
@@ -23,9 +23,10 @@ class Query:
     terms: list[int]
     dense: Vector | None
     model_problem: str | None = None
+    language: str = ENGLISH
 
     @classmethod
-    def of(cls, text: str, embedder: Embedder) -> "Query":
+    def of(cls, text: str, embedder: Embedder, language: str = ENGLISH) -> "Query":
         """Without the model, a query still has its keywords."""
         if not text.strip():
             raise InvalidInputError("The query is blank. Say what to look for.")
@@ -33,15 +34,15 @@ class Query:
             raise InvalidInputError(f"The query is over {MAX_QUERY_CHARACTERS:,} characters. Shorten it.")
         # An argument that is not UTF-8 arrives with half characters, which the tokenizer refuses.
         text = text.encode(errors="replace").decode()
-        terms = query_terms(text)[:_MOST_TERMS]
+        terms = query_terms(text, language)[:_MOST_TERMS]
         try:
-            return cls(text, terms, embedder.embed_query(text))
+            return cls(text, terms, embedder.embed_query(text), None, language)
         except ModelUnavailableError as error:
-            return cls(text, terms, None, str(error))
+            return cls(text, terms, None, str(error), language)
 
     @cached_property
     def identifiers(self) -> dict[int, float]:
-        return identifier_shares(self.text)
+        return identifier_shares(self.text, self.language)
 
     def probe(self, scopes: list[str], depth: int, where: Where) -> Probe:
         # A passage that has the whole identifier must be a candidate, however many have its parts.

@@ -48,7 +48,7 @@ class RecordSearch:
         self._embedder = embedder
 
     def search(self, text: str, selection: Selection, limit: int) -> Results[RecordHit]:
-        results = Results[RecordHit](query := Query.of(text, self._embedder))
+        results = Results[RecordHit](query := Query.of(text, self._embedder, self._retriever.language))
         if scopes := list(selection.scopes):
             results.notices += self.catch_up(scopes)
             found = self._retriever.retrieve(query, scopes, limit, self.verify, where_of(selection))

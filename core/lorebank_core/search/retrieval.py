@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from lorebank_core.embedding.reranker import Reranker
 from lorebank_core.errors import ModelUnavailableError
 from lorebank_core.index.seam import Candidate, Candidates, Index, Where
+from lorebank_core.search.analyser import ENGLISH
 from lorebank_core.search.query import Query
 from lorebank_core.search.ranking import FAIR_SHARE, Fusion, Ranked, rank, rerank, spread
 
@@ -41,6 +42,7 @@ class Retriever:
     index: Index
     fusion: Fusion
     reranker: Reranker | None = None
+    language: str = ENGLISH
 
     def retrieve(
         self,

@@ -81,7 +81,7 @@ class Searcher:
     ) -> Results[Hit]:
         sources = self._sources(caller, scope)
         record_scopes = self._scopes.visible(caller, scope)
-        results = Results[Hit](query := Query.of(text, self._embedder))
+        results = Results[Hit](query := Query.of(text, self._embedder, self._retriever.language))
         self._backlog.wait(sources, for_vectors=query.dense is not None)
         results.notices += self._records.catch_up(record_scopes)
         scopes = [source_scope(source.id) for source in sources] + record_scopes

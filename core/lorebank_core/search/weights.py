@@ -2,7 +2,7 @@
 
 import math
 
-from lorebank_core.search.analyser import passage_terms, term_id
+from lorebank_core.search.analyser import ENGLISH, passage_terms, term_id
 
 _SATURATION = 1.2
 _LENGTH_EFFECT = 0.75
@@ -10,9 +10,9 @@ _LENGTH_EFFECT = 0.75
 _USUAL_LENGTH = 100
 
 
-def term_weights(text: str) -> dict[int, float]:
+def term_weights(text: str, language: str = ENGLISH) -> dict[int, float]:
     # A text without words still needs a term, or the index would not count it as part of the corpus.
-    counts = passage_terms(text) or {term_id(""): 1}
+    counts = passage_terms(text, language) or {term_id(""): 1}
     damping = _SATURATION * (1 - _LENGTH_EFFECT + _LENGTH_EFFECT * sum(counts.values()) / _USUAL_LENGTH)
     return {term: count * (_SATURATION + 1) / (count + damping) for term, count in counts.items()}
 

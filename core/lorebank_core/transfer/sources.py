@@ -1,30 +1,129 @@
-"""Recognising what a path to be imported holds."""
+"""Recognising what a path to be imported holds, and importing it whole or not at all."""
 
 import codecs
-from collections import Counter
+import os
+import stat
 from collections.abc import Iterator
+from contextlib import ExitStack
+from functools import partial
+from itertools import islice
 from pathlib import Path
 
+from lorebank_core.caller import Caller
 from lorebank_core.errors import InvalidInputError
-from lorebank_core.files.reading import encoding_by_mark, explain
-from lorebank_core.records.log import RecordLog
+from lorebank_core.files.reading import encoding_by_mark, explain, legacy_encoding
+from lorebank_core.projects.registry import Registry
+from lorebank_core.records.store import RecordStore
+from lorebank_core.store.database import Database
+from lorebank_core.transfer.foreign import claude_code, context_bridge, copilot_memory, knowledge_graph
+from lorebank_core.transfer.foreign.adopting import Adopter
+from lorebank_core.transfer.foreign.databases import SQLITE_MARK, private_copy, tables_of
+from lorebank_core.transfer.foreign.harvest import Harvest, text_of
 from lorebank_core.transfer.importing import import_export
+from lorebank_core.transfer.summary import Summary
+
+MAX_IMPORT_BYTES = 2 << 30
+MAX_LINE_CHARACTERS = 16 << 20
+
+_FORMATS = (
+    "a Lorebank export, a ContextBridge or Copilot Memory database, a Claude Code memory folder, "
+    "or the reference memory server's JSON Lines"
+)
 
 
-def import_path(log: RecordLog, path: Path) -> Counter[str]:
-    lines = text_lines(path)
-    if "lorebank-export" not in next(filter(str.strip, lines), "")[:200]:
-        raise InvalidInputError(f"{path} is not a Lorebank export.")
-    return import_export(log, text_lines(path))
-
-
-def text_lines(path: Path) -> Iterator[str]:
+def import_path(store: RecordStore, caller: Caller, path: Path, *, dry_run: bool = False) -> Summary:
+    database = store.log.database
     try:
-        with path.open("rb") as file:
-            encoding = encoding_by_mark(file.read(len(codecs.BOM_UTF32))) or "utf-8"
-        with path.open(encoding=encoding) as file:
-            yield from file
+        with ExitStack() as stack:
+            harvest = _harvest(path, database, stack)
+            with database.write() as connection:
+                if harvest:
+                    summary = Adopter(store, caller, harvest).adopt_all()
+                    database.set_meta(_mark_of(path), harvest.format)
+                else:
+                    added = import_export(store.log, _text_lines(path))
+                    summary = Summary("Lorebank", **{f"{noun}s": count for noun, count in added.items()})  # type: ignore[arg-type]
+                if dry_run:
+                    connection.rollback()
     except OSError as error:
         raise InvalidInputError(f"Cannot read {path}: {explain(error)}.") from error
+    summary.dry_run = dry_run
+    return summary
+
+
+def was_imported(database: Database, path: Path) -> bool:
+    return database.meta(_mark_of(path)) is not None
+
+
+def _mark_of(path: Path) -> str:
+    return f"imported:{text_of(os.path.realpath(path))}"
+
+
+def _harvest(path: Path, database: Database, stack: ExitStack) -> Harvest | None:
+    """None for our own export."""
+    status = path.stat()
+    if stat.S_ISDIR(status.st_mode):
+        if folders := claude_code.memory_folders(path.absolute()):
+            return claude_code.read_memory_folders(folders, Registry(database))
+        raise InvalidInputError(
+            f"{path} holds no Claude Code memory folder. Markdown needs no import: give the folder as DIR."
+        )
+    if not stat.S_ISREG(status.st_mode):
+        raise InvalidInputError(f"{path} is not a regular file. To read a pipe, give - as PATH.")
+    if status.st_size > MAX_IMPORT_BYTES:
+        raise InvalidInputError(f"{path} is over the limit of {MAX_IMPORT_BYTES >> 30} GiB. Split it.")
+    with path.open("rb") as file:
+        if file.read(len(SQLITE_MARK)) == SQLITE_MARK:
+            return _database_harvest(path, database, stack)
+    first = list(islice(filter(str.strip, _text_lines(path)), 10))
+    if first and "lorebank-export" in first[0][:200]:
+        return None
+    if any(map(knowledge_graph.is_graph_line, first)):
+        return knowledge_graph.read_graph(_text_lines(path))
+    raise InvalidInputError(f"{path} is not {_FORMATS}.")
+
+
+def _database_harvest(path: Path, database: Database, stack: ExitStack) -> Harvest:
+    connection = stack.enter_context(private_copy(path, database.path.parent))
+    tables = tables_of(connection)
+    if {"revisions", "project_marks"} <= tables.keys():
+        raise InvalidInputError(f"{path} is a Lorebank database. Use `lorebank restore`, or export from it.")
+    if "source_file" in tables.get("chunks", ()):
+        raise InvalidInputError(
+            f"{path} is MemoryExchange's index, which holds nothing that its markdown does not. "
+            "Give that folder with --source-path."
+        )
+    if context_bridge.is_context_bridge(tables):
+        return context_bridge.read_context_bridge(connection, tables)
+    if table := copilot_memory.memory_table(tables):
+        return copilot_memory.read_copilot_memory(connection, tables, table)
+    found = "; ".join(f"{name} ({', '.join(columns)})" for name, columns in tables.items())
+    raise InvalidInputError(f"No table in {path} looks like memories. It has: {found[:500] or 'no tables'}.")
+
+
+def _text_lines(path: Path) -> Iterator[str]:
+    try:
+        with path.open(encoding=_encoding_of(path)) as file:
+            for line in iter(partial(file.readline, MAX_LINE_CHARACTERS + 1), ""):
+                if len(line) > MAX_LINE_CHARACTERS:
+                    raise InvalidInputError(
+                        f"{path} has a line of over {MAX_LINE_CHARACTERS >> 20} Mi characters. "
+                        "Nothing was imported."
+                    )
+                yield line
     except UnicodeError as error:
         raise InvalidInputError(f"{path} is not text in UTF-8 or UTF-16. Nothing was imported.") from error
+
+
+def _encoding_of(path: Path) -> str:
+    with path.open("rb") as file:
+        start = file.read(len(codecs.BOM_UTF32))
+    # JSON starts in ASCII, so UTF-16 without a mark shows in its first two bytes.
+    unmarked = "utf-16-be" if start[:1] == b"\0" else "utf-16-le" if start[1:2] == b"\0" else "utf-8"
+    if (encoding := encoding_by_mark(start) or unmarked) != "utf-8":
+        return encoding
+    with path.open("rb") as file:
+        lines = iter(partial(file.readline, MAX_LINE_CHARACTERS), b"")
+        sample = b"".join(islice((line for line in lines if not line.isascii()), 20))
+    # An editor may have saved it in its own code page.
+    return "utf-8" if not sample or b"\0" in sample else legacy_encoding(sample) or "utf-8"

@@ -12,7 +12,7 @@ from lorebank_server.tools.context_bridge import model_name
 def stats(page: Page) -> JSONResponse:
     active, inactive = page.records.queries.totals(page.records.scopes.visible(page.caller))
     counts = {"totalCount": active + inactive, "activeCount": active, "deletedCount": inactive}
-    return JSONResponse({"model": model_name(page.services.embedder), **counts})
+    return JSONResponse({"model": model_name(page.services.engine.embedder), **counts})
 
 
 def handoffs(page: Page) -> JSONResponse:
@@ -25,7 +25,7 @@ def memories(page: Page) -> JSONResponse:
     selection = page.records.selection(page.caller, page.scope(), tags=[page.text("tag")])
     found: list[tuple[Record, float | None]]
     if query := page.text("q").strip():
-        hits = page.services.record_search.search(query, selection, size).hits
+        hits = page.services.engine.record_search.search(query, selection, size).hits
         found = [(hit.record, distance_of(hit.ranked.score, page.services.settings.fusion)) for hit in hits]
         number, total = 1, len(found)
     else:

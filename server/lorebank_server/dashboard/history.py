@@ -67,7 +67,7 @@ def roll_back(page: Page) -> Response:
             "The project has changed since the preview, so nothing was done. Preview it again."
         )
     page.records.rollback.apply(page.caller, plan)
-    page.services.replay.on_backlog()
+    page.services.engine.replay.on_backlog()
     return page.go("/history", project=page.records.scopes.name_of(plan.scope))
 
 

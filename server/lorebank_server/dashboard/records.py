@@ -128,7 +128,7 @@ def acknowledge(page: Page) -> Response:
 def _changed(page: Page, record: Record | None) -> Response:
     if record is None:
         raise NotFoundError("There is no such active record. Somebody may have just removed it.")
-    page.services.record_search.publish([record])
+    page.services.engine.record_search.publish([record])
     return page.go(f"/records/{record.id}")
 
 

@@ -7,6 +7,7 @@ from starlette.responses import Response
 
 from lorebank_core.files.access import find_file
 from lorebank_core.search.excerpt import excerpt, marked
+from lorebank_core.search.query import Query
 from lorebank_core.search.ranking import score_parts
 from lorebank_core.search.searcher import FileHit, Hit
 from lorebank_server.dashboard.page import Page, link
@@ -20,14 +21,14 @@ _OPENING_HEADINGS = re.compile(r"\A(?:#{1,6} .*\n+)+")
 def show(page: Page) -> Response:
     if not (query := page.text("q").strip()):
         return page.render("search", query="", hits=[], notices=[])
-    results = page.services.searcher.search_in(page.caller, page.scope(), query, _HITS)
-    hits = [_described(page, hit, results.query.terms) for hit in results.hits]
+    results = page.services.engine.searcher.search_in(page.caller, page.scope(), query, _HITS)
+    hits = [_described(page, hit, results.query) for hit in results.hits]
     files = [hit.ranked.candidate.payload["file"] for hit in results.hits]
     hits = [hit | {"is_repeat": files[at] in files[:at]} for at, hit in enumerate(hits)]
     return page.render("search", query=query, hits=hits, notices=results.notices)
 
 
-def _described(page: Page, hit: Hit, terms: list[int]) -> dict[str, object]:
+def _described(page: Page, hit: Hit, query: Query) -> dict[str, object]:
     if isinstance(hit, FileHit):
         passage, project = hit.passage, page.services.workspace.project_of(hit.source)
         path = str(hit.source.folder / passage.path)
@@ -43,7 +44,7 @@ def _described(page: Page, hit: Hit, terms: list[int]) -> dict[str, object]:
         "address": address,
         "title": title,
         "about": about,
-        "pieces": marked(excerpt(text, terms, _EXCERPT_LENGTH), terms),
+        "pieces": marked(excerpt(text, query, _EXCERPT_LENGTH), query),
         "ranked": hit.ranked,
         "parts": score_parts(hit.ranked, page.services.settings.fusion),
     }

@@ -149,7 +149,7 @@ def memory_delete(call: Call, arguments: IdArguments) -> Reply:
 @tool(Effect.READS)
 def memory_status(call: Call, arguments: Arguments) -> Reply:
     """Show the store's health, model and record counts. Use when memory seems not to work."""
-    embedder, scopes = call.services.embedder, call.records.scopes.visible(call.caller)
+    embedder, scopes = call.services.engine.embedder, call.records.scopes.visible(call.caller)
     active, inactive = call.records.queries.totals(scopes)
     problems = problems_of(call.services, call.caller)
     call.notices.extend(dict.fromkeys(problems.values()))

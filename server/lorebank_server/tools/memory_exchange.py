@@ -41,7 +41,7 @@ def search_memory_bank(call: Call, arguments: SearchArguments) -> Reply:
     questions about the
     codebase, implementing or deciding on architecture."""
     limit = min(max(arguments.top_k, 1), MOST_HITS)
-    results = call.services.searcher.search(
+    results = call.services.engine.searcher.search(
         call.caller, arguments.query, limit, arguments.project, arguments.current_file_path
     )
     return search_reply(call, results)

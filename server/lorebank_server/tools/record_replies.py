@@ -12,6 +12,7 @@ from lorebank_core.records.queries import Selection
 from lorebank_core.records.scopes import UNASSIGNED
 from lorebank_core.records.writer import Written
 from lorebank_core.search.excerpt import excerpt
+from lorebank_core.search.query import Query
 from lorebank_core.search.ranking import distance_of
 from lorebank_core.text import count_of, one_line
 from lorebank_server.tools.tool import CHARACTERS_PER_TOKEN, REPLY_BUDGET, Call, as_json
@@ -55,7 +56,7 @@ def search_items(
     render: Callable[[list[Item]], str] = as_json,
 ) -> str:
     """The hits as `render` writes them. Texts are shortened before hits are dropped."""
-    results = call.services.record_search.search(query, selection, min(max(limit, 1), MOST_HITS))
+    results = call.services.engine.record_search.search(query, selection, min(max(limit, 1), MOST_HITS))
     call.notices.extend(results.notices)
     fusion = call.services.settings.fusion
     items = [
@@ -67,7 +68,7 @@ def search_items(
 
     def shortened(length: int, count: int) -> list[Item]:
         pairs = zip(items[:count], results.hits, strict=False)
-        return [_shortened(item, hit.passage, results.query.terms, length) for item, hit in pairs]
+        return [_shortened(item, hit.passage, results.query, length) for item, hit in pairs]
 
     room = budget - sum(len(notice) + 1 for notice in call.notices)
     if len(text := render(items)) <= room:
@@ -92,13 +93,13 @@ def search_items(
     return render(shown)
 
 
-def _shortened(item: Item, passage: str, terms: list[int], length: int) -> Item:
+def _shortened(item: Item, passage: str, query: Query | None, length: int) -> Item:
     changes: Item = {}
     for key in ("content", "context", "cause", "solution", "file"):
         if len(text := item.get(key, "")) > length:
             # In a long text, the match may be far from the start.
             is_long = key == "content" and len(text) > 4 * length and passage in text
-            changes[key] = excerpt(passage if is_long else text, terms, length)
+            changes[key] = excerpt(passage if is_long else text, query, length)
     for key in ("tags", "alternatives"):
         if sum(map(len, values := item.get(key, ()))) > 2 * length:
             changes[key] = [one_line(value, length // 2) for value in values[:4]]
@@ -110,7 +111,7 @@ def announce(call: Call, written: Sequence[Written] = (), changed: Sequence[Reco
     records = [each.record for each in written] + [record for record in changed if record]
     if not records:
         return
-    trouble = call.services.record_search.publish(records)
+    trouble = call.services.engine.record_search.publish(records)
     call.notices.extend(trouble)
     repeats = [
         str(each.record.id)
@@ -141,7 +142,7 @@ def announce(call: Call, written: Sequence[Written] = (), changed: Sequence[Reco
 
 def _point_to_similar(call: Call, record: Record) -> None:
     try:
-        similar = call.services.record_search.similar_to(
+        similar = call.services.engine.record_search.similar_to(
             record, call.records.scopes.visible(call.caller, record.scope)
         )
     except UnavailableError:

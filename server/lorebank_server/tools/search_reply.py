@@ -25,7 +25,7 @@ def search_reply(call: Call, results: Results[Hit]) -> Reply:
         headers.pop()
     texts = [defused(_text(hit)) for hit in results.hits[: len(headers)]]
     lengths = fair_lengths([len(text) for text in texts], room - sum(len(header) + 4 for header in headers))
-    shown = [excerpt(text, results.query.terms, length) for text, length in zip(texts, lengths, strict=True)]
+    shown = [excerpt(text, results.query, length) for text, length in zip(texts, lengths, strict=True)]
     if shortened := sum(short != text for short, text in zip(shown, texts, strict=True)):
         notices.append(
             f"{count_of(shortened, 'excerpt')} shortened (…) to fit. "

@@ -2,7 +2,7 @@
 
 import inspect
 import typing
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import TYPE_CHECKING, Any
@@ -21,7 +21,7 @@ REPLY_BUDGET = 8000
 """Characters, notices included: where the strictest client cuts a reply."""
 CHARACTERS_PER_TOKEN = 4
 
-_RESULT_SCHEMA = {"type": "object", "properties": {"result": {"type": "string"}}, "required": ["result"]}
+RESULT_SCHEMA = {"type": "object", "properties": {"result": {"type": "string"}}, "required": ["result"]}
 
 
 class Effect(Enum):
@@ -79,7 +79,7 @@ class Tool:
             name=self.name,
             description=self.description,
             input_schema=self.arguments.input_schema(),
-            output_schema=_RESULT_SCHEMA if self.is_structured else None,
+            output_schema=RESULT_SCHEMA if self.is_structured else None,
             annotations=hints,
         )
 
@@ -95,3 +95,13 @@ def tool(
         return Tool(name or function.__name__, description, effect, arguments, function, structured)
 
     return declare
+
+
+def tool_result(
+    text: str, notices: Sequence[str] = (), *, is_error: bool = False, is_structured: bool = False
+) -> types.CallToolResult:
+    texts = [text, "\n".join(notices)] if notices else [text]
+    result = types.CallToolResult(content=[types.TextContent(text=text) for text in texts], is_error=is_error)
+    if is_structured:
+        result.structured_content = {"result": text}
+    return result

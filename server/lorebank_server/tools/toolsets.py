@@ -69,7 +69,10 @@ TOOLSETS: dict[str, list[Tool]] = {
     "context-bridge": _CONTEXT_BRIDGE,
     "memexa": _MEMEXA,
     "copilot-memory": _COPILOT_MEMORY,
+    "monitor": [],
 }
+WITH_MONITORS = frozenset({"monitor", "copilot-memory"})
+"""To these, `stdio` adds the monitors. They are not listed above, so that nothing else can offer them."""
 
 
 def select_tools(toolsets: Iterable[str], *, read_only: bool, debug: bool) -> dict[str, Tool]:

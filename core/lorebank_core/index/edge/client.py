@@ -4,6 +4,7 @@ import contextlib
 import os
 import secrets
 import select
+import shutil
 import signal
 import socket
 import struct
@@ -61,6 +62,18 @@ class EdgeIndex:
 
     def hold(self, names: list[str]) -> set[str]:
         return set(self._call(wire.Lease(names), list[str]))
+
+    def drop(self) -> None:
+        from filelock import FileLock, Timeout
+
+        self.close()
+        if self._folder.exists():
+            try:
+                with FileLock(self._folder / endpoint.LOCK, timeout=DEADLINE_SECONDS / 2):
+                    pass  # Its host has gone.
+                shutil.rmtree(self._folder)
+            except (Timeout, OSError) as error:
+                raise IndexUnavailableError(f"{self._folder} is still in use. Delete it later.") from error
 
     def close(self) -> None:
         self._closed = True

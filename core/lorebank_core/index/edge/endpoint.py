@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+LOCK = "lock"
+
 _SOCKET = "socket"
 _ADDRESS = "address"
 _LONGEST_SOCKET_PATH = 100

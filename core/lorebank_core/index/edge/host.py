@@ -120,7 +120,7 @@ def main(folder: Path, dimensions: int) -> None:
     os.umask(0o077)
     logging.basicConfig(format="%(asctime)s %(message)s")
     try:
-        with FileLock(folder / "lock", timeout=0):
+        with FileLock(folder / endpoint.LOCK, timeout=0):
             keeper = Keeper(folder, dimensions)
             try:
                 Host(keeper, *endpoint.listen(folder)).run()

@@ -1,4 +1,4 @@
-"""Which collection is the index. Whoever has the store makes it; the stack's other parts follow an alias."""
+"""Which collection is the index. Whoever has the store makes it; the stack's other parts only use it."""
 
 import threading
 import time
@@ -16,7 +16,6 @@ from lorebank_core.index.seam import DENSE, KEYWORD_FIELDS, NUMBER_FIELDS, TERMS
 TERM_IDS = "term_ids"
 """A point's terms once more, in its payload: the server can count by payload, but not by sparse vector."""
 
-_ALIAS_SECONDS = 1.0
 _PAYLOAD_INDEXES: dict[str, models.PayloadFieldSchema] = {
     **dict.fromkeys(KEYWORD_FIELDS, models.PayloadSchemaType.KEYWORD),
     **dict.fromkeys(NUMBER_FIELDS, models.PayloadSchemaType.FLOAT),
@@ -51,7 +50,6 @@ class OwnedCollection:
         self._layout = layout
         self._lock = threading.Lock()
         self._preparation: Future[None] | None = None
-        self._has_published = False
 
     def ready(self) -> str:
         with self._lock:
@@ -66,21 +64,6 @@ class OwnedCollection:
         with self._lock:
             if self._preparation and self._preparation.done():
                 self._preparation = None
-
-    def publish(self, alias: str) -> None:
-        """Points the alias here. To be repeated, since it vanishes with the server's volume."""
-        target = _target_of(self._server, alias)
-        if target != self.name:
-            if target and self._has_published:
-                raise IndexUnavailableError(
-                    f"Another store's gateway has taken the alias {alias!r} in {self._server.label}. "
-                    "Give each stack its own LOREBANK_NAMESPACE, and restart this one."
-                )
-            self.forget()
-            link = models.CreateAlias(collection_name=self.ready(), alias_name=alias)
-            changes = [models.CreateAliasOperation(create_alias=link)]
-            self._server.call(lambda: self._server.client.update_collection_aliases(changes))
-        self._has_published = True
 
     def _prepare(self) -> None:
         client = self._server.client
@@ -124,34 +107,14 @@ class OwnedCollection:
                 raise
 
 
+@dataclass
 class FollowedCollection:
-    def __init__(self, server: QdrantServer, alias: str, make: str) -> None:
-        """`make` is how the name of a collection ends when this process's model and analyser suit it."""
-        self.name = alias
-        self._server = server
-        self._make = make
-        self._target = ""
-        self._known_until = 0.0
+    """The gateway makes it, and makes it again if it is lost."""
+
+    name: str
 
     def ready(self) -> str:
-        if time.monotonic() >= self._known_until:
-            target = _target_of(self._server, self.name)
-            if target is None:
-                raise IndexUnavailableError(
-                    f"Waiting for the gateway to make the index in {self._server.label}."
-                )
-            if not target.endswith(self._make):
-                raise IndexUnavailableError(
-                    f"The gateway's index, {target}, is of another make than this process builds "
-                    f"({self._make}). Run the same version of Lorebank in every service."
-                )
-            self._target, self._known_until = target, time.monotonic() + _ALIAS_SECONDS
-        return self._target
+        return self.name
 
     def forget(self) -> None:
-        self._known_until = 0.0
-
-
-def _target_of(server: QdrantServer, alias: str) -> str | None:
-    aliases = server.call(server.client.get_aliases).aliases
-    return next((each.collection_name for each in aliases if each.alias_name == alias), None)
+        pass

@@ -1,7 +1,6 @@
 """The Index seam's calls, on a server."""
 
 import operator
-import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from functools import partial
@@ -9,6 +8,7 @@ from typing import TypeVar
 
 from qdrant_client import models
 
+from lorebank_core.index.frequencies import FrequencyCache
 from lorebank_core.index.qdrant.collection import TERM_IDS, Collection
 from lorebank_core.index.qdrant.conversion import filter_of, requests_for, vectors_of
 from lorebank_core.index.qdrant.server import CollectionMissingError, QdrantServer
@@ -18,8 +18,6 @@ T = TypeVar("T")
 
 _PAGE_SIZE = 500
 _WHOLE_PAYLOAD = models.PayloadSelectorExclude(exclude=[TERM_IDS])
-# Other processes' edits can change a term's frequency without changing the corpus's size.
-_FREQUENCY_SECONDS = 10.0
 
 
 class QdrantIndex:
@@ -28,9 +26,7 @@ class QdrantIndex:
         self._server = server
         self._client = server.client
         self._collection = collection
-        self._frequencies: dict[tuple[tuple[str, ...], int], dict[int, int]] = {}
-        """By the corpus's scopes and size."""
-        self._frequencies_until = 0.0
+        self._frequencies = FrequencyCache()
 
     def apply(self, changes: Sequence[Change]) -> None:
         def write(name: str) -> None:
@@ -42,7 +38,7 @@ class QdrantIndex:
         try:
             self._on_collection(write)
         finally:
-            self._frequencies_until = 0.0
+            self._frequencies.clear()
 
     def scan(self, where: Where, fields: list[str] | None = None, *, dense: bool = False) -> list[Point]:
         def read(name: str) -> list[Point]:
@@ -72,6 +68,9 @@ class QdrantIndex:
     def candidates(self, probe: Probe) -> Candidates:
         return self._on_collection(partial(self._candidates, probe))
 
+    def drop(self) -> None:
+        self._server.call(partial(self._client.delete_collection, self.name))
+
     def close(self) -> None:
         self._server.close()
 
@@ -90,10 +89,8 @@ class QdrantIndex:
         search = self._server.start(partial(self._search, name, probe))
         corpus = Where(any_of={"scope": probe.scopes})
         size = self._server.wait(self._start_count(name, corpus), deadline)
-        if time.monotonic() >= self._frequencies_until:
-            self._frequencies, self._frequencies_until = {}, time.monotonic() + _FREQUENCY_SECONDS
         # The server's own IDF covers every project and still counts deleted points, so we count ourselves.
-        known = self._frequencies.setdefault((tuple(probe.scopes), size), {})
+        known = self._frequencies.of(probe.scopes, size)
         counts = {term: self._start_count(name, corpus, term) for term in probe.terms if term not in known}
         known |= {term: self._server.wait(count, deadline) for term, count in counts.items()}
         return Candidates(self._server.wait(search, deadline), size, {t: known[t] for t in probe.terms})

@@ -1,0 +1,49 @@
+"""`configure`."""
+
+import sys
+
+import click
+
+from lorebank_cli.options import SOURCE_FLAGS, directory_argument, dry_run_flag, with_settings, yes_flag
+from lorebank_cli.setup.clients import CLIENT_NAMES
+from lorebank_core.errors import InvalidInputError
+from lorebank_core.settings import Settings
+
+
+@click.command()
+@directory_argument
+@click.option(
+    "--client",
+    "names",
+    multiple=True,
+    type=click.Choice(CLIENT_NAMES),
+    help="Only this client, even if it is not found. Repeatable.",
+)
+@click.option("--docker", is_flag=True, help="Have clients start it with `docker run -i`.")
+@click.option("--image", default="lorebank", help="The image for --docker.")
+@click.option(
+    "--local", is_flag=True, help="Have clients start it themselves, even if a gateway answers here."
+)
+@click.option("--remove", is_flag=True, help="Take Lorebank out again.")
+@dry_run_flag
+@yes_flag
+@with_settings(*SOURCE_FLAGS, "toolsets", "read_only", "project", "url", "ca_file")
+def configure(
+    settings: Settings,
+    names: tuple[str, ...],
+    docker: bool,
+    image: str,
+    local: bool,
+    remove: bool,
+    dry_run: bool,
+    yes: bool,
+) -> None:
+    """Set up the MCP clients on this machine. Shows the changes and asks."""
+    from lorebank_cli.setup import planning
+
+    if local and (docker or settings.url):
+        raise InvalidInputError("--local goes with neither --docker nor --url.")
+    clients = planning.chosen_clients(names)
+    plan = None if remove else planning.plan_for(settings, image if docker else None, local=local)
+    if not planning.carry_out(clients, plan, dry_run=dry_run, yes=yes):
+        sys.exit(1)

@@ -1,0 +1,1 @@
+"""Setting up what surrounds Lorebank: clients' files, its own config file, and a service."""

@@ -1,0 +1,40 @@
+"""Changing one setting in the config file, and nothing else in it."""
+
+import tomlkit
+from pydantic import SecretStr
+from tomlkit.exceptions import TOMLKitError
+
+from lorebank_cli.setup.text_files import Edit
+from lorebank_core.errors import InvalidInputError, UnreadableFileError
+from lorebank_core.settings import checked_settings, config_path
+
+
+def store_setting(name: str, text: str | None) -> None:
+    value = None if text is None else _checked(name, text)
+
+    def rewrite(old: str) -> str:
+        try:
+            document = tomlkit.parse(old)
+        except TOMLKitError as error:
+            raise ValueError(error) from error
+        spellings = [key for key in document if key.replace("-", "_") == name] or [name.replace("_", "-")]
+        for key in spellings:
+            if value is None:
+                document.pop(key, None)
+            else:
+                document[key] = value
+        return tomlkit.dumps(document)
+
+    try:
+        Edit(config_path(), rewrite, is_private=True, needs_backup=False).apply()
+    except UnreadableFileError as error:
+        raise InvalidInputError(f"{config_path()} was left alone: {error}.") from error
+
+
+def _checked(name: str, text: str) -> object:
+    settings = checked_settings({name: text})
+    if name == "toolsets":
+        from lorebank_server.tools.toolsets import select_tools
+
+        select_tools(settings.toolsets, read_only=False, debug=False)
+    return text if isinstance(getattr(settings, name), SecretStr) else settings.model_dump(mode="json")[name]

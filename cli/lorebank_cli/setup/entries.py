@@ -1,0 +1,143 @@
+"""Lorebank's entry in a client's list of servers."""
+
+import contextlib
+import os
+import re
+import tomllib
+from collections.abc import MutableMapping
+from pathlib import Path
+from typing import Any
+
+import tomlkit
+from tomlkit.exceptions import TOMLKitError
+
+from lorebank_cli.setup import jsonc
+from lorebank_cli.setup.clients import Client
+from lorebank_cli.setup.connections import Address, Connection, Launch
+from lorebank_cli.setup.text_files import Edit, TextFile
+from lorebank_core.errors import UnreadableFileError
+
+NAME = "lorebank"
+
+_URL_KEYS = ("url", "serverUrl", "httpUrl")
+_HEADER_KEYS = ("headers", "http_headers")
+_STDIO_KEYS = ("command", "args", "env", "env_vars", "cwd")
+_HTTP_KEYS = (*_URL_KEYS, *_HEADER_KEYS, "bearer_token_env_var", "env_http_headers")
+_OUR_TABLE = re.compile(
+    rf"(?:^\r?\n)?^\[mcp_servers\.{NAME}[].].*\n(?:(?:#.*\n)*+[^[#\r\n].*\n?)*", re.MULTILINE
+)
+_VARIABLE = re.compile(r"\$\{(?:env:)?(\w+)(?::-([^}]*))?\}")
+
+
+def entry_edit(client: Client, path: Path, connection: Connection | None) -> Edit:
+    """Without a connection, it removes the entry."""
+
+    def rewrite(text: str) -> str:
+        old = _entry_in(client, path, text)
+        new = _entry(client, connection, old if isinstance(old, dict) else {}) if connection else None
+        if new == old:
+            return text
+        return (_in_toml if path.suffix == ".toml" else _in_json)(text, client.servers_key, old, new)
+
+    is_private = bool(
+        connection and (connection.token if isinstance(connection, Address) else connection.env)
+    )
+    return Edit(path, rewrite, is_private)
+
+
+def configured(client: Client, path: Path) -> Connection | None:
+    """Raises UnreadableFileError."""
+    try:
+        entry = _entry_in(client, path, TextFile.read(path).text)
+        if entry is None:
+            return None
+        if url := next(filter(None, map(entry.get, _URL_KEYS)), None):
+            headers = {k.lower(): v for key in _HEADER_KEYS for k, v in entry.get(key, {}).items()}
+            token = _expanded(headers.get("authorization", "")).removeprefix("Bearer").strip()
+            return Address(_expanded(url), token or os.environ.get(entry.get("bearer_token_env_var", "")))
+        env = {name: _expanded(value) for name, value in entry.get("env", {}).items()}
+        return Launch(_expanded(entry["command"]), [_expanded(arg) for arg in entry.get("args", [])], env)
+    except (ValueError, RecursionError) as error:
+        raise UnreadableFileError(f"cannot be parsed: {error}") from error
+    except (KeyError, TypeError, AttributeError) as error:
+        raise UnreadableFileError(f"its entry {NAME!r} is neither a command nor an address") from error
+
+
+def _expanded(value: object) -> str:
+    return _VARIABLE.sub(lambda match: os.environ.get(match[1], match[2] or match[0]), str(value))
+
+
+def _entry_in(client: Client, path: Path, text: str) -> Any:
+    document = tomllib.loads(text) if path.suffix == ".toml" else jsonc.loads(text)
+    servers = document.get(client.servers_key) if isinstance(document, dict) else []
+    if not isinstance(servers, dict | None):
+        raise ValueError(f"{client.servers_key} is not an object at the top level")
+    return (servers or {}).get(NAME)
+
+
+def _entry(client: Client, connection: Connection, old: dict[str, Any]) -> dict[str, Any]:
+    """What the user has added, such as approvals and variables, stays."""
+    ours: dict[str, Any]
+    if isinstance(connection, Address):
+        ours = {"type": client.http_type, client.url_key or "": connection.url}
+        if connection.token:
+            ours[client.headers_key] = {"Authorization": f"Bearer {connection.token}"}
+        # A token is never carried over to another address.
+        is_same = old.get(client.url_key or "") == connection.url
+        outdated = {*_STDIO_KEYS, *(() if is_same else _HTTP_KEYS)}
+    else:
+        env = dict(old["env"]) if isinstance(old.get("env"), dict) else {}
+        if old.get("args") != connection.args:
+            env.pop("LOREBANK_TOKEN", None)
+        ours = {"type": client.stdio_type, "command": connection.command, "args": connection.args}
+        ours["env"] = env | connection.env or None
+        outdated = set(_HTTP_KEYS)
+    kept = {key: value for key, value in old.items() if key not in outdated and key not in ours}
+    return {key: value for key, value in ours.items() if value is not None} | client.extras | kept
+
+
+def _in_json(text: str, servers_key: str, old: object, new: dict[str, Any] | None) -> str:
+    path = [servers_key, NAME]
+    if new is None:
+        return jsonc.remove(text, path)
+    if not isinstance(old, dict):
+        return jsonc.put(text, path, new)
+    for key, value in new.items():
+        text = jsonc.put(text, [*path, key], value)
+    for key in old.keys() - new.keys():
+        text = jsonc.remove(text, [*path, key])
+    return text
+
+
+def _in_toml(text: str, servers_key: str, old: object, new: dict[str, Any] | None) -> str:
+    """By whole lines if that gives the right result. To tomlkit, a table owns the comments up to the next
+    one's heading, which they are more likely to be about."""
+    expected = tomllib.loads(text)
+    _change(expected, servers_key, old, new)
+    try:
+        document = tomlkit.parse(text)
+        _change(document, servers_key, old, new)
+    except TOMLKitError as error:
+        raise ValueError(error) from error
+    if new is None:
+        by_lines = _OUR_TABLE.sub("", text)
+    else:
+        by_lines = text + "\n" * bool(text) + tomlkit.dumps({servers_key: {NAME: new}})
+    for result in (by_lines, tomlkit.dumps(document)):
+        with contextlib.suppress(tomllib.TOMLDecodeError):
+            if {servers_key: {}} | tomllib.loads(result) == expected:
+                return re.sub(r"\r?\n", "\r\n", result) if "\r\n" in text else result
+    raise ValueError(f"{servers_key} is written in a form that cannot be edited safely")
+
+
+def _change(document: MutableMapping[str, Any], key: str, old: object, new: dict[str, Any] | None) -> None:
+    if key not in document:
+        document[key] = {NAME: new}
+    elif new is None:
+        del document[key][NAME]
+    elif isinstance(old, dict):
+        for name in old.keys() - new.keys():
+            del document[key][NAME][name]
+        document[key][NAME].update({name: value for name, value in new.items() if old.get(name) != value})
+    else:
+        document[key][NAME] = new

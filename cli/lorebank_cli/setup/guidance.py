@@ -1,0 +1,43 @@
+"""The marked block in a client's instructions file."""
+
+import re
+from collections.abc import Collection
+from pathlib import Path
+
+from lorebank_cli.setup.text_files import Edit
+from lorebank_server.instructions import instructions_for
+
+_BEGIN, _END = "<!-- lorebank:begin -->", "<!-- lorebank:end -->"
+_BLOCK = re.compile(rf"(\r?\n)?{_BEGIN}.*?{_END}(?:\r?\n)?", re.DOTALL)
+_ESSENTIAL = {"get_context", "search_memory_bank", "memory_write", "update_context", "handoff_write"}
+
+
+def block_for(tools: Collection[str]) -> str:
+    mentioned = _ESSENTIAL if _ESSENTIAL.issubset(tools) else tools
+    return f"{_BEGIN}\n## Lorebank\n\n{instructions_for(mentioned)}\n{_END}\n"
+
+
+def guidance_edit(path: Path, header: str, block: str | None) -> Edit:
+    """Without a block, it removes ours."""
+
+    def rewrite(text: str) -> str:
+        if not text.count(_BEGIN) == text.count(_END) == len(_BLOCK.findall(text)):
+            raise ValueError(f"{_BEGIN} and {_END} are not in pairs")
+        newline = "\r\n" if "\r\n" in text else "\n"
+        if block is None:
+            rest = _BLOCK.sub(lambda match: _joint(text, match), text)
+            return "" if rest != text and rest.strip() in ("", header.strip()) else rest
+        ours = block.replace("\n", newline)
+        if _BEGIN in text:
+            return _BLOCK.sub(lambda match: (match[1] or "") + ours, text)
+        text = text or header
+        return f"{text}{newline * bool(text)}{ours}"
+
+    # Some clients would read a backup beside a file of our own as one more rule.
+    return Edit(path, rewrite, needs_backup=not path.name.startswith("lorebank."))
+
+
+def _joint(text: str, match: re.Match[str]) -> str:
+    """Keeps the lines on either side apart."""
+    is_between_lines = match.end() < len(text) and not text[: match.start()].endswith("\n")
+    return (match[1] or "") if is_between_lines else ""

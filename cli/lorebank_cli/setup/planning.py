@@ -1,0 +1,110 @@
+"""Deciding how clients are to reach Lorebank, and changing their files to match."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from lorebank_cli.output import confirm, say
+from lorebank_cli.setup import launching
+from lorebank_cli.setup.clients import CLIENT_NAMES, Client, known_clients
+from lorebank_cli.setup.connections import Address, Launch, local_gateway
+from lorebank_cli.setup.entries import entry_edit
+from lorebank_cli.setup.guidance import block_for, guidance_edit
+from lorebank_cli.setup.hooks import hook_edit
+from lorebank_cli.setup.text_files import Edit
+from lorebank_core.errors import InvalidInputError, LorebankError, NotFoundError, UnreadableFileError
+from lorebank_core.settings import Settings
+from lorebank_core.text import count_of
+from lorebank_server.tools.toolsets import WITH_MONITORS, select_tools
+
+_SECRET = re.compile(
+    r"""(Bearer |(?:TOKEN|KEY|SECRET|PASSWORD|REDIS_URL)"?\s*[:=]\s*")[^"]+""", re.IGNORECASE
+)
+_LONGEST_SHOWN_LINE = 400
+
+
+@dataclass(frozen=True)
+class Plan:
+    launch: Launch
+    address: Address | None
+    """For the clients that can use it."""
+    guidance: str
+
+
+def chosen_clients(names: Sequence[str]) -> list[Client]:
+    clients = [each for each in known_clients() if (each.name in names if names else each.is_installed)]
+    if not clients:
+        raise NotFoundError(f"No MCP client was found. Name one with --client: {', '.join(CLIENT_NAMES)}.")
+    return clients
+
+
+def plan_for(settings: Settings, image: str | None, *, local: bool) -> Plan:
+    guidance = block_for(select_tools(settings.toolsets, read_only=settings.read_only, debug=False))
+    for folder in filter(None, [settings.directory, *settings.source_path]):
+        if not folder.is_dir():
+            raise InvalidInputError(f"{folder} is not a folder.")
+    url = settings.url
+    if not (url or local or image) and (url := local_gateway(settings.port)):
+        say(f"A gateway answers at {url}: clients will share its store and folders. --local does otherwise.")
+    if not url:
+        if not (settings.directory or settings.source_path):
+            which = "no files" if image else "only the git repository that it is started in"
+            say(f"Without DIR, such as ~/code, Lorebank searches {which}.")
+        return Plan(
+            launching.in_docker(settings, image) if image else launching.native(settings), None, guidance
+        )
+    address = Address.of(settings, url)
+    try:
+        address.ask("ping", {}, 5)
+    except LorebankError as error:
+        say(f"Warning: {error}", err=True)
+    # Only the bridge knows a private CA, and only it has the monitors.
+    needs_bridge = settings.ca_file or WITH_MONITORS.intersection(settings.toolsets)
+    launch = launching.in_docker(settings, image) if image else launching.bridge(settings, url)
+    return Plan(launch, None if needs_bridge else address, guidance)
+
+
+def carry_out(clients: list[Client], plan: Plan | None, *, dry_run: bool, yes: bool) -> bool:
+    """Without a plan, it takes Lorebank out. Returns whether every file could be dealt with."""
+    pending, failures = list[Edit](), 0
+    for client in clients:
+        before = len(pending), failures
+        for edit in _edits(client, plan):
+            try:
+                if lines := edit.preview():
+                    pending.append(edit)
+                    _show(f"{client.label}: {edit.path}", lines)
+            except UnreadableFileError as error:
+                failures += 1
+                say(f"{client.label}: {edit.path} was left alone: {error}.", err=True)
+        if before == (len(pending), failures):
+            say(f"{client.label}: nothing to change.")
+    if pending and dry_run:
+        say(f"{count_of(len(pending), 'file')} would change.")
+    elif pending:
+        confirm(f"Change {count_of(len(pending), 'file')}?", yes)
+        for edit in pending:
+            try:
+                backup = edit.apply()
+                say(f"Changed {edit.path}" + (f" (backup: {backup.name})" if backup else ""))
+            except UnreadableFileError as error:
+                failures += 1
+                say(f"{edit.path} was left alone: {error}.", err=True)
+        say("Restart the clients." + " `lorebank doctor` checks the set-up." * bool(plan))
+    return not failures
+
+
+def _edits(client: Client, plan: Plan | None) -> Iterator[Edit]:
+    connection = (plan.address if client.url_key and plan.address else plan.launch) if plan else None
+    yield from (entry_edit(client, path, connection) for path in client.files)
+    if client.guidance:
+        yield guidance_edit(client.guidance, client.guidance_header, plan.guidance if plan else None)
+    if client.hooks:
+        yield hook_edit(client.hooks, launching.own_program() if plan else None)
+
+
+def _show(heading: str, lines: list[str]) -> None:
+    say(heading, bold=True)
+    for line in lines:
+        say("  " + _SECRET.sub(r"\1***", line)[:_LONGEST_SHOWN_LINE], dim=line.startswith("-"))
+    say()

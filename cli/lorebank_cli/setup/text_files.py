@@ -1,0 +1,107 @@
+"""Changing a file that is the user's: in its own encoding, with a backup, and all at once."""
+
+import codecs
+import contextlib
+import difflib
+import os
+import secrets
+import shutil
+import stat
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+
+from lorebank_core.errors import UnreadableFileError
+from lorebank_core.files.reading import explain
+
+MAX_BYTES = 100 << 20
+
+_MARKS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
+
+
+@dataclass(frozen=True)
+class TextFile:
+    text: str = ""
+    mark: bytes = b""
+
+    @classmethod
+    def read(cls, path: Path) -> "TextFile":
+        """A missing file is empty. Bytes that are not UTF-8 are carried through."""
+        try:
+            status = path.stat()
+            if not stat.S_ISREG(status.st_mode) or status.st_size > MAX_BYTES:
+                raise UnreadableFileError(f"not a regular file of up to {MAX_BYTES >> 20} MiB")
+            data = path.read_bytes()
+            mark = next((mark for mark in _MARKS if data.startswith(mark)), b"")
+            text = data[len(mark) :].decode(_MARKS.get(mark, "utf-8"), "surrogateescape")
+        except FileNotFoundError:
+            return cls()
+        except (OSError, UnicodeError) as error:
+            raise UnreadableFileError(explain(error) if isinstance(error, OSError) else str(error)) from error
+        if "\0" in text:
+            raise UnreadableFileError("not text in UTF-8, or in UTF-16 with a byte order mark")
+        return cls(text, mark)
+
+    def encoded(self, text: str) -> bytes:
+        return self.mark + text.encode(_MARKS.get(self.mark, "utf-8"), "surrogateescape")
+
+
+@dataclass(frozen=True)
+class Edit:
+    """Every method raises UnreadableFileError, and leaves the file alone, if it cannot be done."""
+
+    path: Path
+    rewrite: Callable[[str], str]
+    """Raises ValueError for a text that it does not understand. An empty result removes the file."""
+    is_private: bool = False
+    needs_backup: bool = True
+
+    def preview(self) -> list[str]:
+        """The changed lines alone: their neighbours may hold other servers' secrets."""
+        old = TextFile.read(self.path).text
+        lines = difflib.unified_diff(old.splitlines(), self._new(old).splitlines(), n=0, lineterm="")
+        return [line for line in list(lines)[2:] if not line.startswith("@@")]
+
+    def apply(self) -> Path | None:
+        """Returns the backup. Reads the file anew, for its owner may have written since the preview."""
+        old = TextFile.read(self.path)
+        if (new := self._new(old.text)) == old.text:
+            return None
+        target, backup = Path(os.path.realpath(self.path)), None
+        try:
+            if old.text and self.needs_backup:
+                stamp = f"{datetime.now().astimezone():%Y%m%d-%H%M%S-%f}"
+                backup = self.path.with_name(f"{self.path.name}.lorebank-{stamp}.bak")
+                self._write(backup, old.encoded(old.text), like=target)
+            if new or self.path.is_symlink():
+                self._write(target, old.encoded(new), like=target)
+            else:
+                target.unlink()
+        except OSError as error:
+            raise UnreadableFileError(f"cannot be written: {error.strerror}") from error
+        return backup
+
+    def _new(self, old: str) -> str:
+        try:
+            return self.rewrite(old)
+        except (ValueError, RecursionError) as error:
+            raise UnreadableFileError(f"cannot be parsed: {error}") from error
+
+    def _write(self, path: Path, data: bytes, like: Path) -> None:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        draft = path.with_name(f".{secrets.token_hex(8)}.tmp")
+        try:
+            draft.touch(0o600)
+            with draft.open("wb") as file:
+                file.write(data)
+                file.flush()
+                os.fsync(file.fileno())
+            if like.exists():
+                if not self.is_private:
+                    shutil.copymode(like, draft)
+                with contextlib.suppress(PermissionError, AttributeError):  # It matters under sudo.
+                    os.chown(draft, like.stat().st_uid, like.stat().st_gid)
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)

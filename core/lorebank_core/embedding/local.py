@@ -1,0 +1,106 @@
+"""A model that fastembed runs in this process."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from lorebank_core.embedding import model_files
+from lorebank_core.embedding.embedder import ModelState, Vector
+from lorebank_core.embedding.lazy_model import LazyModel
+from lorebank_core.embedding.model_files import HubModel, ModelFiles
+from lorebank_core.embedding.prefixes import prefixes_of
+from lorebank_core.errors import ModelUnavailableError
+from lorebank_core.markdown.chunker import Window
+
+if TYPE_CHECKING:
+    from fastembed import TextEmbedding
+    from tokenizers import Tokenizer
+
+_LONGEST_CHUNK_TOKENS = 512
+"""Even where a model reads more: one vector for a long text finds little, and a hit must fit in a reply."""
+
+
+@dataclass(frozen=True)
+class _Loaded:
+    model: "TextEmbedding"
+    counter: "Tokenizer"
+    room: int
+
+
+class LocalEmbedder:
+    window_tokens: int | None = None
+    """Unless it is the one that the model's files give."""
+
+    def __init__(self, name: str, dimensions: int, hub: HubModel, cache: Path, path: Path | None) -> None:
+        self.name = name
+        self.dimensions = dimensions
+        self.hub = hub
+        self._prefixes = prefixes_of(name)
+        self._lazy = LazyModel(hub, cache, path, self._open)
+
+    def load(self) -> None:
+        self._lazy.wait()
+
+    def state(self) -> ModelState:
+        return self._lazy.state()
+
+    def window(self) -> Window:
+        loaded = self._lazy.get()
+
+        def count(texts: Sequence[str]) -> list[int]:
+            return list(map(len, loaded.counter.encode_batch_fast(list(texts), add_special_tokens=False)))
+
+        return Window(loaded.room, count)
+
+    def embed_passages(self, texts: Sequence[str]) -> list[Vector]:
+        # One text at a time: int8 scales its numbers per batch, so a batch would make a text's vector
+        # depend on its neighbours, and on a CPU it is no faster.
+        embed = self._lazy.get().model.passage_embed
+        return [_unit(embed, self._prefixes.passage + text) for text in texts]
+
+    def embed_query(self, text: str) -> Vector:
+        return _unit(self._lazy.get().model.query_embed, self._prefixes.query + text)
+
+    def close(self) -> None:
+        """It holds nothing but memory."""
+
+    def fastembed_name(self, files: ModelFiles) -> str:
+        return self.name
+
+    def _open(self, files: ModelFiles) -> _Loaded:
+        model_files.switch_off_telemetry()
+        from fastembed import TextEmbedding
+        from tokenizers import Tokenizer
+
+        name, folder = self.fastembed_name(files), str(files.folder)
+        try:
+            # Single-threaded runs side by side beat one run on several threads.
+            model = TextEmbedding(name, cache_dir=folder, threads=1, cuda=False, specific_model_path=folder)
+            probe = _unit(model.passage_embed, "probe")
+            tokenizer = model.model.tokenizer  # type: ignore[attr-defined]
+            if self.window_tokens:
+                tokenizer.enable_truncation(self.window_tokens)
+            window = min(
+                (tokenizer.truncation or {}).get("max_length", _LONGEST_CHUNK_TOKENS), _LONGEST_CHUNK_TOKENS
+            )
+            counter = Tokenizer.from_file(str(files.folder / "tokenizer.json"))
+        except Exception as error:  # onnxruntime and tokenizers raise plain exceptions.
+            raise ModelUnavailableError(
+                f"The model in {files.folder} cannot be loaded ({str(error)[:200]}). "
+                "Fetch it again with `lorebank model download --force`."
+            ) from error
+        if len(probe) != self.dimensions:
+            raise ModelUnavailableError(
+                f"The model in {files.folder} gives {len(probe)} dimensions, not {self.dimensions}. "
+                f"--model-path must be a copy of {self.hub.repository}."
+            )
+        counter.no_truncation()
+        counter.no_padding()
+        return _Loaded(model, counter, window - len(counter.encode(self._prefixes.passage)))
+
+
+def _unit(embed: Callable[[list[str]], Any], text: str) -> Vector:
+    [vector] = embed([text])
+    values: Vector = (vector / (float(vector @ vector) ** 0.5 or 1.0)).tolist()
+    return values

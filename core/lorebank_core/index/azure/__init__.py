@@ -1,0 +1,1 @@
+"""The index in Azure AI Search, through its REST API."""

@@ -1,0 +1,148 @@
+"""The Index seam's calls, on Azure AI Search."""
+
+import secrets
+import time
+from collections.abc import Collection, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+from lorebank_core.errors import IndexUnavailableError
+from lorebank_core.index.azure import documents
+from lorebank_core.index.azure.documents import PAYLOAD, STAMP, WEIGHTS, Document, filter_of
+from lorebank_core.index.azure.service import SearchService
+from lorebank_core.index.frequencies import FrequencyCache
+from lorebank_core.index.seam import DENSE, TERMS, Candidate, Candidates, Change, Point, Probe, Upsert, Where
+from lorebank_core.web_api import WebApi
+
+_PAGE_SIZE = 1000
+_PARALLEL_CALLS = 8
+_VISIBILITY_SECONDS = 20.0
+_CANDIDATE_FIELDS = f"id,{PAYLOAD},{WEIGHTS}"
+
+
+class AzureIndex:
+    def __init__(self, api: WebApi, name: str, dimensions: int) -> None:
+        self.name = name
+        self._service = SearchService(api, name, dimensions)
+        self._frequencies = FrequencyCache()
+
+    def apply(self, changes: Sequence[Change]) -> None:
+        """Searches see a write only a second or so later. To wait just once, deletes go by what this call
+        has written as well as by what is visible."""
+        outcome: dict[str, Point | None] = {}
+        before = self._stamps(
+            {p.id for change in changes if isinstance(change, Upsert) for p in change.points}
+        )
+        try:
+            for change in changes:
+                step: dict[str, Point | None]
+                if isinstance(change, Upsert):
+                    step = {point.id: point for point in change.points}
+                else:
+                    visible = {
+                        d["id"]: d[STAMP] for d in self._all(change.where, STAMP) if d["id"] not in outcome
+                    }
+                    own = [point.id for point in outcome.values() if point and change.where.admits(point)]
+                    before, step = visible | before, dict.fromkeys([*visible, *own])
+                stamp = secrets.token_hex(8)
+                self._service.write([_action(id_, point, stamp) for id_, point in step.items()])
+                outcome |= step
+            self._await({id_: before.get(id_) for id_, point in outcome.items() if point or id_ in before})
+        finally:
+            self._frequencies.clear()
+
+    def scan(self, where: Where, fields: list[str] | None = None, *, dense: bool = False) -> list[Point]:
+        points = []
+        for document in self._all(where, f"{PAYLOAD},{DENSE}" if dense else PAYLOAD):
+            payload = documents.payload_of(document)
+            wanted = payload if fields is None else {key: payload[key] for key in fields if key in payload}
+            points.append(Point(document["id"], wanted, document.get(DENSE) or None))
+        return points
+
+    def count(self, where: Where, term: int | None = None) -> int:
+        text = {} if term is None else {"search": str(term), "searchFields": TERMS}
+        answer = self._service.search({"filter": filter_of(where), "count": True, "top": 0, **text})
+        return int(answer["@odata.count"])
+
+    def candidates(self, probe: Probe) -> Candidates:
+        corpus = Where(any_of={"scope": probe.scopes})
+        with ThreadPoolExecutor(_PARALLEL_CALLS, "azure") as threads:
+            found = threads.submit(self._search, probe)
+            known = self._frequencies.of(probe.scopes, size := self.count(corpus))
+            missing = [term for term in probe.terms if term not in known]
+            known |= zip(missing, threads.map(lambda term: self.count(corpus, term), missing), strict=True)
+            return Candidates(found.result(), size, {term: known[term] for term in probe.terms})
+
+    def drop(self) -> None:
+        self._service.drop()
+
+    def close(self) -> None:
+        self._service.api.close()
+
+    def _search(self, probe: Probe) -> list[Candidate]:
+        """The signals are asked apart, for a hybrid query gives only ranks."""
+        within = probe.within_scopes()
+        request = {"filter": filter_of(within), "top": probe.depth, "select": _CANDIDATE_FIELDS}
+        found: dict[str, Document] = {}
+        if probe.terms:
+            words = " ".join(f"{term}^{probe.stress.get(term, 1):.3f}" for term in probe.terms)
+            text = {"search": words, "searchFields": TERMS, "queryType": "full", "searchMode": "any"}
+            found = {document["id"]: document for document in self._service.search(request | text)["value"]}
+        near = self._nearest(probe, request) if probe.dense else []
+        if probe.dense and (rest := list(found.keys() - {document["id"] for document in near})):
+            among = {"filter": filter_of(Where(ids=rest)), "top": len(rest), "select": _CANDIDATE_FIELDS}
+            near += self._nearest(probe, among, exhaustive=True)
+        # Its score is 1 / (1 + the cosine distance).
+        cosines = {document["id"]: 2 - 1 / document["@search.score"] for document in near}
+        found |= {document["id"]: document for document in near}
+        return [_candidate(document, probe, cosines.get(id_)) for id_, document in found.items()]
+
+    def _nearest(self, probe: Probe, request: dict[str, Any], *, exhaustive: bool = False) -> list[Document]:
+        query = {
+            "kind": "vector",
+            "vector": probe.dense,
+            "fields": DENSE,
+            "k": request["top"],
+            "exhaustive": exhaustive,
+        }
+        return list(
+            self._service.search(request | {"vectorQueries": [query], "vectorFilterMode": "preFilter"})[
+                "value"
+            ]
+        )
+
+    def _all(self, where: Where, fields: str) -> Iterator[Document]:
+        """By key, since `skip` ends at 100,000 and loses its place when others write."""
+        after = None
+        while True:
+            request = {"filter": filter_of(where, after), "orderby": "id", "top": _PAGE_SIZE}
+            answer = self._service.search(request | {"select": f"id,{fields}"})
+            yield from (page := answer["value"])
+            if not page or (len(page) < _PAGE_SIZE and not answer.get("@search.nextPageParameters")):
+                return
+            after = page[-1]["id"]
+
+    def _stamps(self, ids: Collection[str]) -> dict[str, str]:
+        return {d["id"]: d[STAMP] for d in self._all(Where(ids=list(ids)), STAMP)} if ids else {}
+
+    def _await(self, before: dict[str, str | None]) -> None:
+        """Until each document is no longer as it was; another writer's later version will do."""
+        deadline, pause = time.monotonic() + _VISIBILITY_SECONDS, 0.05
+        while before:
+            if time.monotonic() > deadline:
+                raise IndexUnavailableError(
+                    f"{self._service.api.label} took a write, but does not show it yet."
+                )
+            time.sleep(pause)
+            now, pause = self._stamps(before), min(pause * 1.5, 0.5)
+            before = {id_: stamp for id_, stamp in before.items() if now.get(id_) == stamp}
+
+
+def _action(id_: str, point: Point | None, stamp: str) -> Document:
+    return documents.document_of(point, stamp) if point else {"@search.action": "delete", "id": id_}
+
+
+def _candidate(document: Document, probe: Probe, cosine: float | None) -> Candidate:
+    weights = documents.weights_of(document)
+    terms = {term: weights[term] for term in probe.terms if term in weights}
+    return Candidate(document["id"], documents.payload_of(document), cosine, terms)

@@ -1,0 +1,117 @@
+"""How the indexer and the workers, which have no database, learn the store's index and model."""
+
+import threading
+import time
+from collections.abc import Callable, Sequence
+from typing import Generic, TypeVar, cast
+
+import msgspec
+from msgspec import Struct
+
+from lorebank_core.errors import IndexUnavailableError, QueueUnavailableError
+from lorebank_core.index.make import Make
+from lorebank_core.index.seam import Candidates, Change, Index, Point, Probe, Where
+from lorebank_core.search.analyser import ANALYSER_VERSION
+from lorebank_core.stack.link import RedisLink
+
+Opened = TypeVar("Opened")
+
+_REPEAT_SECONDS = 1.0
+
+
+class Announcement(Struct, frozen=True):
+    store_id: str
+    index: str
+    make: Make
+    analyser: int = ANALYSER_VERSION
+
+
+class Announcer:
+    """In the gateway. To be repeated, since Redis may forget."""
+
+    def __init__(self, link: RedisLink, announcement: Announcement) -> None:
+        self._link = link
+        self._announcement = announcement
+        self._has_announced = False
+
+    def step(self) -> float:
+        heard = _heard(self._link)
+        if heard and heard.store_id != self._announcement.store_id and self._has_announced:
+            raise QueueUnavailableError(
+                f"Another store's gateway has taken over the workers at {self._link.label}. "
+                "Give each stack its own LOREBANK_NAMESPACE, and restart this one."
+            )
+        if heard != self._announcement:
+            with self._link.use() as redis:
+                redis.set(self._link.key("index"), msgspec.json.encode(self._announcement))
+        self._has_announced = True
+        return _REPEAT_SECONDS
+
+
+class Follower(Generic[Opened]):
+    """Opens what is announced, and closes what it replaces."""
+
+    def __init__(
+        self, link: RedisLink, open_: Callable[[Announcement], Opened], close: Callable[[Opened], None]
+    ) -> None:
+        self._link = link
+        self._open = open_
+        self._close = close
+        self._lock = threading.Lock()
+        self._announcement: Announcement | None = None
+        self._known_until = 0.0
+        self.latest: Opened | None = None
+
+    def current(self) -> Opened:
+        with self._lock:
+            if time.monotonic() >= self._known_until or self.latest is None:
+                self._follow(_heard(self._link))
+                self._known_until = time.monotonic() + _REPEAT_SECONDS
+            if self.latest is None:
+                raise IndexUnavailableError("Waiting for the gateway to name the index.")
+            return self.latest
+
+    def _follow(self, heard: Announcement | None) -> None:
+        if heard and heard.analyser != ANALYSER_VERSION:
+            raise IndexUnavailableError(
+                f"The gateway's index, {heard.index}, is of another make than this process builds. "
+                "Run the same version of Lorebank in every service."
+            )
+        if heard and heard != self._announcement:
+            old, self.latest, self._announcement = self.latest, self._open(heard), heard
+            if old is not None:
+                self._close(old)
+
+
+class FollowedIndex:
+    """Whichever index is announced."""
+
+    name = "the gateway's index"
+
+    def __init__(self, link: RedisLink, open_: Callable[[Announcement], Index]) -> None:
+        self._follower = Follower(link, open_, lambda index: index.close())
+
+    def apply(self, changes: Sequence[Change]) -> None:
+        self._follower.current().apply(changes)
+
+    def scan(self, where: Where, fields: list[str] | None = None, *, dense: bool = False) -> list[Point]:
+        return self._follower.current().scan(where, fields, dense=dense)
+
+    def count(self, where: Where) -> int:
+        return self._follower.current().count(where)
+
+    def candidates(self, probe: Probe) -> Candidates:
+        return self._follower.current().candidates(probe)
+
+    def drop(self) -> None:
+        self._follower.current().drop()
+
+    def close(self) -> None:
+        if self._follower.latest:
+            self._follower.latest.close()
+
+
+def _heard(link: RedisLink) -> Announcement | None:
+    with link.use() as redis:
+        text = cast(bytes | None, redis.get(link.key("index")))
+    return msgspec.json.decode(text, type=Announcement) if text else None

@@ -1,0 +1,1 @@
+"""Reading what other products have stored. Nothing here writes to them."""

@@ -1,0 +1,132 @@
+"""Calling a JSON service on the web: patiently, within its limits, and with its key kept out of messages."""
+
+import contextlib
+import random
+import re
+import time
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
+from typing import Any
+
+import httpx
+import msgspec
+
+from lorebank_core.errors import InvalidInputError, UnavailableError
+from lorebank_core.settings import spellings_of, without_secrets
+from lorebank_core.text import one_line
+
+_PASSING = (408, 429, 500, 502, 503, 504)
+_FIRST_PAUSE_SECONDS = 0.2
+_MOST_TRIES = 5
+_LONGEST_REST_SECONDS = 300
+
+
+@dataclass(frozen=True)
+class Service:
+    name: str
+    url: str
+    url_setting: str
+    key: str | None = field(repr=False)
+    key_setting: str
+    key_header: str
+    failure: type[UnavailableError]
+    api_version: str | None = None
+
+
+class RejectionError(Exception):
+    """The service finds fault with the request itself. For its caller to turn into one of our errors."""
+
+    def __init__(self, status: int, message: str) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+class WebApi:
+    def __init__(self, service: Service) -> None:
+        self.label = f"{service.name} at {without_secrets(service.url)}"
+        self._service = service
+        self._not_before = 0.0
+        key, prefix = service.key, "Bearer " * (service.key_header == "Authorization")
+        if key and not re.fullmatch("[ -~]+", key):
+            raise InvalidInputError(f"{spellings_of(service.key_setting)} has characters that no key has.")
+        self._client = httpx.Client(
+            base_url=service.url,
+            params={"api-version": service.api_version} if service.api_version else None,
+            headers={"Content-Type": "application/json"}
+            | ({service.key_header: prefix + key} if key else {}),
+            # Plain HTTP is for neighbours, whom no proxy knows.
+            trust_env=service.url.startswith("https"),
+        )
+
+    def call(self, method: str, path: str, body: object = None, *, seconds: float) -> Any:
+        """Raises RejectionError, or the service's kind of failure. The call must be safe to repeat."""
+        deadline, trouble = time.monotonic() + seconds, "is limiting our requests. Try again shortly"
+        content = None if body is None else msgspec.json.encode(body)
+        for attempt in range(_MOST_TRIES):
+            pause = max(self._not_before - time.monotonic(), back_off(attempt))
+            if time.monotonic() + pause >= deadline:
+                break
+            time.sleep(pause)
+            try:
+                response = self._send(method, path, content, deadline - time.monotonic())
+            except httpx.HTTPError as error:
+                reason = self.scrubbed(str(error)) or type(error).__name__
+                setting = spellings_of(self._service.url_setting)
+                trouble = f"cannot be reached ({reason}). Check that it is running, and {setting}"
+                if attempt:
+                    break
+                continue
+            # llama.cpp answers a text that is too long with 500.
+            if response.status_code not in _PASSING or b"too large" in response.content[:500]:
+                return self._answer_in(response)
+            self._not_before = max(self._not_before, time.monotonic() + _retry_after(response))
+            trouble = f"is busy or failing ({self._said(response)}). Try again shortly"
+        raise self._service.failure(f"{self.label} {trouble}.")
+
+    def scrubbed(self, text: str) -> str:
+        """Some services echo the key that they refuse."""
+        return one_line(text.replace(self._service.key, "***") if self._service.key else text).rstrip(".")
+
+    def close(self) -> None:
+        self._client.close()
+
+    def _send(self, method: str, path: str, content: bytes | None, seconds: float) -> httpx.Response:
+        if self._client.is_closed:
+            raise self._service.failure("Lorebank is shutting down.")
+        return self._client.request(method, path, content=content, timeout=max(seconds, 1))
+
+    def _answer_in(self, response: httpx.Response) -> Any:
+        service = self._service
+        if response.status_code in (401, 403):
+            verb = "refuses our key. Check" if service.key else "needs a key. Set"
+            raise service.failure(f"{self.label} {verb} {spellings_of(service.key_setting)}.")
+        if not response.is_success:
+            raise RejectionError(response.status_code, f"{self.label} answered {self._said(response)}.")
+        try:
+            return msgspec.json.decode(response.content or b"null")
+        except (msgspec.DecodeError, RecursionError) as error:
+            raise service.failure(
+                f"{self.label} does not answer in JSON. Check {spellings_of(service.url_setting)}."
+            ) from error
+
+    def _said(self, response: httpx.Response) -> str:
+        text = response.text or response.reason_phrase
+        with contextlib.suppress(ValueError, KeyError, TypeError):
+            text = str(response.json()["error"]["message"])
+        return f"{response.status_code}: {self.scrubbed(text)}"
+
+
+def back_off(attempt: int) -> float:
+    return float(_FIRST_PAUSE_SECONDS * 2 ** (attempt - 1) * random.uniform(1, 1.5)) if attempt else 0.0
+
+
+def _retry_after(response: httpx.Response) -> float:
+    text, seconds = response.headers.get("retry-after", ""), 0.0
+    with contextlib.suppress(ValueError, TypeError):
+        seconds = (parsedate_to_datetime(text) - datetime.now(UTC)).total_seconds()
+    with contextlib.suppress(ValueError):
+        seconds = float(text)
+    with contextlib.suppress(ValueError, KeyError):
+        seconds = float(response.headers["retry-after-ms"]) / 1000
+    return min(seconds, _LONGEST_REST_SECONDS) if seconds > 0 else 0.0

@@ -1,0 +1,1 @@
+"""Tools that wait for something on the user's own machine. Only `stdio` may offer them."""

@@ -1,0 +1,88 @@
+"""`watch_file`."""
+
+import os
+import stat
+from pathlib import Path
+from typing import NamedTuple
+
+import anyio
+from pydantic import Field
+
+from lorebank_core.errors import InvalidInputError
+from lorebank_core.files.reading import encoding_by_mark, explain
+from lorebank_server.monitors.scanning import Pattern, Scan, compiled
+from lorebank_server.monitors.session import OUTPUT_BUDGET, MonitorArguments, Session
+
+_LOOK_SECONDS = 0.5
+_BLOCK_BYTES = 1 << 18
+_LARGE_BYTES = 8 << 20
+"""A larger file that grows is taken for a log, and only its new part is read."""
+
+
+class FileArguments(MonitorArguments):
+    path: str = Field(pattern=r"^[^\x00]+$")
+    pattern: str = Field("", description="A regular expression; without one, any change")
+    interval_seconds: float = Field(5, description="Seconds between progress reports")
+    tail_lines: int = Field(50, ge=0)
+
+    @property
+    def interval(self) -> float:
+        return self.interval_seconds
+
+
+class _Version(NamedTuple):
+    inode: int
+    size: int
+    modified: int
+
+
+async def watch_file(session: Session, arguments: FileArguments) -> str:
+    """Wait until a file holds a pattern or, without one, until it changes or appears. Use to follow a log."""
+    path = Path(os.path.expanduser(arguments.path))
+    reason, scan = None, None
+    try:
+        async with compiled(arguments.pattern) as pattern:
+            with session.limited():
+                seen = _version_of(path)
+                scan = await _scanned(path, pattern, None, seen)
+                while not (reason := reason or (scan and scan.has_matched and "the pattern matched") or None):
+                    await anyio.sleep(_LOOK_SECONDS)
+                    if (now := _version_of(path)) != seen:
+                        scan = await _scanned(path, pattern, seen, now)
+                        change = "was deleted" if not now else "changed" if seen else "was created"
+                        reason, seen = None if pattern else f"the file {change}", now
+    except OSError as error:
+        raise InvalidInputError(f"Cannot read {str(path)[:300]}: {explain(error)}.") from error
+    end = scan.tail(arguments.tail_lines, OUTPUT_BUDGET) if scan else "[no such file]"
+    return f"{session.verdict(reason)}\n\n{end}"
+
+
+def _version_of(path: Path) -> _Version | None:
+    try:
+        status = path.stat()
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    if not stat.S_ISREG(status.st_mode):
+        raise InvalidInputError(f"{path} is not a regular file.")
+    return _Version(status.st_ino, status.st_size, status.st_mtime_ns)
+
+
+async def _scanned(
+    path: Path, pattern: Pattern | None, before: _Version | None, now: _Version | None
+) -> Scan | None:
+    if now is None:
+        return None
+    has_grown = before and before.inode == now.inode and _LARGE_BYTES < before.size < now.size
+    known = now.size if not pattern else before.size if before and has_grown else 0
+    try:
+        async with await anyio.open_file(path, "rb") as file:
+            mark = await file.read(4)
+            scan = Scan(pattern, encoding_by_mark(mark) or "utf-8")
+            if start := max(known - _BLOCK_BYTES, 0) // 4 * 4:
+                await scan.take(mark if encoding_by_mark(mark) else b"")
+            await file.seek(start)
+            while data := await file.read(min(_BLOCK_BYTES, max(now.size - await file.tell(), 0))):
+                await scan.take(data)
+    except FileNotFoundError:
+        return None
+    return scan

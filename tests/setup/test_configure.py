@@ -1,0 +1,172 @@
+"""In scratch homes. For macOS and Windows only the system's name is changed: no client is run."""
+
+import codecs
+import json
+import platform
+import shlex
+import tomllib
+
+import pytest
+from click.testing import CliRunner
+
+from lorebank_cli.main import lorebank
+from lorebank_cli.setup import jsonc
+from lorebank_cli.setup.clients import CLIENT_NAMES
+from lorebank_cli.setup.guidance import block_for
+from lorebank_server.tools.toolsets import select_tools
+from tests.support import LOREBANK, ROOT, eventually, write
+from tests.support.clients import connect_with, stdio
+from tests.support.processes import free_port, gateway, run
+from tests.support.team import new_token
+
+APPLICATIONS = {"Linux": ".config", "Darwin": "Library/Application Support", "Windows": "AppData/Roaming"}
+FILES = [
+    *(".claude.json", "{}/Claude/claude_desktop_config.json", "{}/Code/User/mcp.json", ".cursor/mcp.json"),
+    *(".cline/data/settings/cline_mcp_settings.json", ".copilot/mcp-config.json", ".codex/config.toml"),
+    *(".codeium/windsurf/mcp_config.json", ".gemini/settings.json"),
+]
+EVERY_CLIENT = [word for name in CLIENT_NAMES for word in ("--client", name)]
+OTHERS = {
+    ".json": '// Mine\n{\n    "%s": {\n        "other": {"command": "x"} // Keep\n    }\n}\n',
+    ".toml": '# Mine\nmodel = "x"\n\n[mcp_servers.other]\ncommand = "x" # Keep\n\n'
+    "# About the next\n[ui]\nx = 1\n",
+}
+
+
+def configure(*arguments):
+    result = CliRunner().invoke(lorebank, ["configure", *map(str, arguments)], catch_exceptions=False)
+    assert result.exit_code == 0, result.output
+    return result.output
+
+
+def entry_in(path):
+    document = (tomllib if path.suffix == ".toml" else jsonc).loads(path.read_text())
+    return next(document[key] for key in ("mcpServers", "servers", "mcp_servers") if key in document)[
+        "lorebank"
+    ]
+
+
+def contents(home):
+    return {path: path.read_bytes() for path in home.rglob("*") if path.is_file() and path.suffix != ".bak"}
+
+
+@pytest.mark.parametrize("system", APPLICATIONS)
+def test_every_client_is_found_set_up_once_and_restored(home, projects, monkeypatch, system):
+    monkeypatch.setattr(platform, "system", lambda: system)
+    files = [home / name.format(APPLICATIONS[system]) for name in FILES]
+    for file in files:
+        write(
+            file.parent,
+            {
+                file.name: OTHERS[file.suffix].replace(
+                    "%s", "servers" if "Code" in file.parts else "mcpServers"
+                )
+            },
+        )
+    write(home, {".claude/CLAUDE.md": "My rules", ".claude/settings.json": '{\n  "model": "x"\n}\n'})
+    before = contents(home)
+    assert "would change" in configure(projects, "--dry-run")
+    assert contents(home) == before
+    configure(projects, "--yes")
+    for file in files:
+        assert (entry_in(file)["command"], entry_in(file)["args"][0]) == (LOREBANK, str(projects))
+        assert "Keep" in file.read_text()
+        assert [copy.read_bytes() for copy in file.parent.glob(f"{file.name}.*.bak")] == [before[file]]
+    assert sum(b"lorebank:begin" in data for data in contents(home).values()) == 8
+    everything = set(home.rglob("*")), contents(home)
+    assert configure(projects, "--yes").count("nothing to change") == 9
+    assert (set(home.rglob("*")), contents(home)) == everything
+    configure("--remove", "--yes")
+    assert contents(home) == before
+
+
+def test_it_asks_and_goes_on_past_a_file_that_it_cannot_parse(home, projects):
+    write(
+        home,
+        {
+            ".cursor/mcp.json": '{"mcpServers": {\n oops',
+            ".gemini/settings.json": "",
+            ".codex/config.toml": "[",
+        },
+    )
+    assert "--yes" in run("configure", projects, input="n\n", status=1).stderr
+    assert (home / ".gemini/settings.json").read_text() == ""
+    said = run("configure", projects, input="y\n", status=1).stderr
+    assert ".cursor/mcp.json was left alone: cannot be parsed: Expected a value: line 2" in said
+    assert "config.toml was left alone" in said
+    assert (home / ".cursor/mcp.json").read_text().endswith("oops")
+    entry = entry_in(home / ".gemini/settings.json")
+    with stdio(*entry["args"], command=entry["command"], env={"LOREBANK_DATA_DIR": ""}) as agent:
+        eventually(lambda: agent.finds("idempotency"))
+
+
+@pytest.mark.parametrize(
+    ("mark", "encoding"), [(codecs.BOM_UTF8, "utf-8"), (codecs.BOM_UTF16_BE, "utf-16-be")]
+)
+def test_encoding_line_ends_links_and_the_users_additions_stay(home, mark, encoding):
+    text = '{\r\n\t"mcpServers": {"lorebank": {"url": "http://old", "autoApprove": ["é"]}}\r\n}\r\n'
+    write(home, {"dotfiles/mcp.json": mark + text.encode(encoding), ".cursor/x": ""})
+    (home / ".cursor/mcp.json").symlink_to(home / "dotfiles/mcp.json")
+    configure("--yes")
+    data = (home / "dotfiles/mcp.json").read_bytes()
+    text = data.removeprefix(mark).decode(encoding)
+    assert data.startswith(mark)
+    assert text.count("\n") == text.count("\r\n")
+    assert json.loads(text)["mcpServers"]["lorebank"].keys() == {"command", "args", "env", "autoApprove"}
+
+
+def test_a_gateway_that_answers_is_used_in_each_clients_spelling(home, projects, data_dir, monkeypatch):
+    token, port = new_token(data_dir, "ann"), free_port()
+    monkeypatch.setenv("LOREBANK_TOKEN", token)
+    with gateway(projects, port=port) as url:
+        assert token not in configure(*EVERY_CLIENT, "--port", port, "--project", "shop", "--yes")
+        code, desktop, editor, _, cline, copilot, codex, windsurf, _ = (
+            entry_in(home / f.format(".config")) for f in FILES
+        )
+        address, headers = f"{url}/mcp?project=shop", {"Authorization": f"Bearer {token}"}
+        assert code == editor == {"type": "http", "url": address, "headers": headers}
+        assert (cline["type"], cline["timeout"], copilot["tools"]) == ("streamableHttp", 60, ["*"])
+        assert (windsurf["serverUrl"], codex["http_headers"]) == (address, headers)
+        assert (home / ".claude.json").stat().st_mode & 0o077 == 0
+        monkeypatch.delenv("LOREBANK_TOKEN")
+        for connection in (stdio(*desktop["args"], env=desktop["env"]), connect_with(token, code["url"])):
+            with connection as agent:
+                assert "Context of shop" in agent.call("get_context").text
+        configure(*EVERY_CLIENT, "--port", port, "--local", "--yes")
+    assert not any(token.encode() in data for data in contents(home).values())
+
+
+def test_docker_mounts_the_folder_read_only_beside_the_volume(home):
+    write(home, {"my, code/memory-bank/a.md": "x"})
+    configure(home / "my, code", "--docker", "--client", "claude-desktop", "--toolsets", "lean", "--yes")
+    args = entry_in(home / FILES[1].format(".config"))["args"]
+    assert args[:5] == [
+        "run",
+        "-i",
+        "--rm",
+        "--mount",
+        f'type=bind,"src={home}/my, code","dst=/projects/my, code",ro',
+    ]
+    assert {"lorebank:/data", "lean"} < set(args)
+
+
+def test_instructions_for_vs_code_do_not_pass_for_copilot_cli(home):
+    (home / ".config/Code/User").mkdir(parents=True)
+    configure("--yes")
+    assert "Copilot CLI" not in configure("--yes")
+
+
+def test_the_hook_joins_the_users_own_and_survives_a_space_in_its_path(home, monkeypatch):
+    own = {"hooks": {"SessionStart": [{"hooks": [{"type": "command", "command": "date"}]}]}}
+    write(home, {".claude/settings.json": json.dumps(own)})
+    monkeypatch.setattr("lorebank_cli.setup.launching.own_program", lambda: f"{home}/lorebank")
+    configure("--yes")
+    _, ours = json.loads((home / ".claude/settings.json").read_text())["hooks"]["SessionStart"]
+    assert shlex.split(ours["hooks"][0]["command"]) == [f"{home}/lorebank", "hook"]
+    configure("--remove", "--yes")
+    assert json.loads((home / ".claude/settings.json").read_text()) == own
+
+
+def test_the_docs_have_the_same_block():
+    tools = select_tools(["default"], read_only=False, debug=False)
+    assert block_for(tools) in (ROOT / "docs/clients.md").read_text()

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from benchmarks import ablation, file_servers, growth, memory_servers, quality, speed, stack
+from benchmarks import ablation, file_servers, growth, memory_servers, proportion, quality, speed, stack
 from benchmarks.run import Run
 
 PARTS = {
@@ -18,6 +18,7 @@ PARTS = {
     "cold": quality.measure_cold_index,
     "quality": quality.measure,
     "growth": growth.measure,
+    "proportion": proportion.measure,
     "stack": stack.measure,
     "ablation": ablation.measure,
 }

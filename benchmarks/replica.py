@@ -15,6 +15,7 @@ from lorebank_core.index.seam import Candidate, Candidates, Upsert
 from lorebank_core.jobs import Job, Lane
 from lorebank_core.projects.sources import Source
 from lorebank_core.records.model import MEMORY, Body, Record, timestamp
+from lorebank_core.search.analyser import ENGLISH
 from lorebank_core.search.query import Query
 from lorebank_core.search.retrieval import Retriever
 from lorebank_core.search.weights import rarity
@@ -110,7 +111,7 @@ def build(store: Store, model: MiniLM) -> MemoryIndex:
             Record(at, "", "", now, now, at, 1, 0, Body(MEMORY, text))
             for at, text in enumerate(store.texts.values())
         ]
-        index.apply(changes_for(records, index, model))
+        index.apply(changes_for(records, index, model, ENGLISH))
     index.seal()
     return index
 

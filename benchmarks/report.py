@@ -19,6 +19,7 @@ def publish(results: dict) -> None:
         "peers": _peers([*files.items(), *memories.items()]),
         "targets": _targets(results, files, memories),
         "growth": _growth(results["growth"]),
+        "proportion": _proportion(results["proportion"]),
         "stack": _stack(results["stack"]),
     }
     page = ROOT / "docs/benchmarks.md"
@@ -146,6 +147,14 @@ def _growth(growth: dict) -> str:
         table(["Chunks or records", *(f"{name}, ms" for name in measures)], rows)
         + f"\n\nA store of 1,000 chunks takes {disk} edits."
     )
+
+
+def _proportion(cases: dict) -> str:
+    rows = [
+        (name, f"{usual['ms']:.3g} ms", *(f"{large[key] / usual[key]:.1f}" for key in ("ms", "mb")))
+        for name, (usual, large) in cases.items()
+    ]
+    return table(["Input", "Time", "Time at ten times the size, as a ratio", "Memory, likewise"], rows)
 
 
 def _stack(stack: dict) -> str:

@@ -1,5 +1,6 @@
 """The stack's processes on a real Qdrant and Redis: one worker against two, and 16 clients at once."""
 
+import json
 import os
 import secrets
 import time
@@ -7,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
 import httpx
+from redis import Redis
 
 from benchmarks.measuring import seconds, spread_of, until
 from benchmarks.run import Run
@@ -61,7 +63,6 @@ def _load(url: str, clients: int, questions: list[str]) -> dict:
 
 
 def _remove_collection(env: dict[str, str]) -> None:
-    url = env["LOREBANK_QDRANT_URL"]
-    for alias in qdrant_request("GET", f"{url}/aliases")["aliases"]:
-        if alias["alias_name"] == env["LOREBANK_NAMESPACE"]:
-            qdrant_request("DELETE", f"{url}/collections/{alias['collection_name']}")
+    with Redis.from_url(env["LOREBANK_REDIS_URL"]) as redis:
+        name = json.loads(redis.getdel(f"{env['LOREBANK_NAMESPACE']}:index"))["index"]
+    qdrant_request("DELETE", f"{env['LOREBANK_QDRANT_URL']}/collections/{name}")

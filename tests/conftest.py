@@ -14,7 +14,8 @@ from tests.support.processes import free_port
 pytest_plugins = ["tests.support.servers", "tests.support.providers"]
 
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
-hypothesis.settings.load_profile("seeded")
+hypothesis.settings.register_profile("long", max_examples=10_000, deadline=None, database=None)
+hypothesis.settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "seeded"))
 
 
 @pytest.fixture(scope="session", autouse=True)

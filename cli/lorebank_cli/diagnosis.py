@@ -114,7 +114,7 @@ def _parts(settings: Settings) -> Findings:
             "mounts", "ok", f"{count_of(status.files, 'file')} in {count_of(len(present), 'folder')}"
         )
     elif not status.sources:
-        yield Finding("mounts", "warning", "No folder is known yet. Give DIR to check one.")
+        yield Finding("mounts", "ok", "no folder has been served yet; give DIR to check one")
     for failure in status.failures[:_MOST_FILES_NAMED]:
         yield Finding("mounts", "warning", f"{failure.path}: {failure.reason}. Mend it, or --exclude it.")
     if "index" in status.problems:
@@ -155,6 +155,8 @@ def _clients() -> Findings:
     if len(stores) > 1:
         uses = "; ".join(f"{', '.join(labels)}: {store}" for store, labels in stores.items())
         advice = "Run `lorebank configure`; `export` and `import` bring records together."
+        if any("//127.0.0.1" in store for store in stores):
+            advice = f"That is harmless if the server keeps its data in that folder. Else: {advice}"
         yield Finding("clients", "warning", f"They point at different stores. {uses}. {advice}")
 
 
@@ -165,6 +167,10 @@ def _try(client: Client, connection: Connection) -> None:
         raise InvalidInputError(f"Its command, {connection.command}, does not exist.")
     if isinstance(address := direct(connection), Address):
         address.ask("ping", {}, _ANSWER_SECONDS)
+    elif settings := address.settings():
+        for folder in filter(None, [settings.directory, *settings.source_path]):
+            if not os.path.isdir(folder):
+                raise InvalidInputError(f"Its folder {folder} does not exist.")
 
 
 def _probe(settings: Settings) -> Findings:

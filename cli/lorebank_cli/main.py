@@ -24,8 +24,43 @@ from lorebank_cli.output import say
 from lorebank_core import __version__
 from lorebank_core.errors import LorebankError
 
+_SECTIONS: dict[str, list[click.Command]] = {
+    "Set up": [
+        configure.configure,
+        doctor.doctor,
+        config.config,
+        service.service,
+        tokens.token,
+        model.model,
+        config.completion,
+    ],
+    "Serve": [serving.stdio, serving.serve, hook.hook, stack.indexer, stack.worker],
+    "Files and search": [
+        searching.search,
+        indexing.index,
+        indexing.status,
+        reindex.reindex,
+        projects.project,
+        projects.source,
+    ],
+    "Records": [
+        history.history,
+        history.rollback,
+        history.purge,
+        transfer.export,
+        transfer.import_,
+        transfer.backup,
+        transfer.restore,
+    ],
+}
+
 
 class _CommandLine(click.Group):
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for heading, commands in _SECTIONS.items():
+            with formatter.section(heading):
+                formatter.write_dl([(each.name or "", each.get_short_help_str(200)) for each in commands])
+
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         """Flags may come before the command, and with no command it is `stdio`."""
         at = 0
@@ -49,34 +84,9 @@ def lorebank() -> None:
     """Memory for coding agents. `lorebank DIR` serves the markdown in DIR over MCP on stdio."""
 
 
-for _command in (
-    serving.stdio,
-    serving.serve,
-    configure.configure,
-    doctor.doctor,
-    indexing.index,
-    reindex.reindex,
-    indexing.status,
-    searching.search,
-    stack.indexer,
-    stack.worker,
-    model.model,
-    projects.project,
-    projects.source,
-    history.history,
-    history.rollback,
-    history.purge,
-    transfer.export,
-    transfer.import_,
-    transfer.backup,
-    transfer.restore,
-    tokens.token,
-    config.config,
-    service.service,
-    hook.hook,
-    config.completion,
-):
-    lorebank.add_command(_command)
+for _commands in _SECTIONS.values():
+    for _command in _commands:
+        lorebank.add_command(_command)
 
 
 def run() -> int:

@@ -15,7 +15,7 @@ from pydantic_settings import BaseSettings, EnvSettingsSource, NoDecode, Setting
 
 from lorebank_core.container import usable
 from lorebank_core.errors import InvalidInputError, UnreadableFileError
-from lorebank_core.files.reading import decode
+from lorebank_core.files.reading import read_text
 
 ENV_PREFIX = "LOREBANK_"
 
@@ -217,12 +217,12 @@ def config_path() -> Path:
 
 def read_config(path: Path) -> dict[str, Any]:
     try:
-        values = tomllib.loads(decode(path.read_bytes()).text)
-    except (FileNotFoundError, NotADirectoryError):
+        values = {} if path.is_char_device() else tomllib.loads(read_text(path))
+    except FileNotFoundError:
         return {}
     except (OSError, ValueError, RecursionError, UnreadableFileError) as error:
         raise InvalidInputError(f"Cannot read the config file {path}: {error}") from error
-    values = {key.replace("-", "_"): value for key, value in values.items()}
+    values = {key.replace("-", "_"): value for key, value in values.items() if value != ""}
     if unknown := sorted(values.keys() - Settings.model_fields.keys()):
         raise InvalidInputError(
             f"Unknown setting in {path}: {', '.join(unknown)}. Remove it with `lorebank config unset`."
@@ -258,4 +258,5 @@ def checked_settings(values: dict[str, Any]) -> Settings:
             for problem in error.errors()
             for name, reason in [(str(problem["loc"][0]), problem["msg"].removeprefix("Value error, "))]
         ]
-        raise InvalidInputError(f"Wrong setting {'; '.join(problems)}.") from error
+        elsewhere = f" It may be in {config_path()}." if os.path.isfile(config_path()) else ""
+        raise InvalidInputError(f"Wrong setting {'; '.join(problems)}.{elsewhere}") from error

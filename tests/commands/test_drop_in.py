@@ -90,7 +90,7 @@ def sdk_env(request):
     if request.param == "2.x":
         return {}
     folder = request.config.cache.mkdir("mcp-1") / sys.implementation.cache_tag
-    if not (folder / "mcp").exists():
+    if not (folder / "mcp").exists():  # Its other dependencies are those of 2.x.
         subprocess.run(
             [
                 sys.executable,

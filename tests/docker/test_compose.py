@@ -6,7 +6,7 @@ import re
 import pytest
 
 from lorebank_core.markdown.chunker import chunk_markdown
-from tests.support import eventually, write
+from tests.support import ROOT, eventually, write
 from tests.support.clients import connect, stdio
 from tests.support.docker import Stack, docker
 
@@ -60,7 +60,8 @@ def test_only_the_gateway_is_published_and_projects_are_read_only(stack, agent):
 def test_an_edit_is_found_over_http_and_by_a_stdio_client_of_the_stack(stack, agent):
     note(stack, "quokka")
     eventually(lambda: agent.finds("quokka"))
-    with stdio("exec", "-i", *stack.containers("gateway"), "lorebank", command="docker") as desktop:
+    line = ("compose", "exec", "-T", "gateway", "lorebank")
+    with stdio(*line, command=ROOT / "deploy/stack.sh", env=stack.env) as desktop:
         assert desktop.finds("quokka")
 
 
@@ -162,7 +163,7 @@ def test_down_and_up_with_three_workers_and_edits_during_their_jobs(stack, agent
 _COUNT_PASSAGES = """
 import httpx
 qdrant = httpx.Client(base_url="http://qdrant:6333")
-name = qdrant.get("/aliases").json()["result"]["aliases"][0]["collection_name"]
+name = qdrant.get("/collections").json()["result"]["collections"][0]["name"]
 passages = {"must_not": [{"is_empty": {"key": "source"}}]}
 print(qdrant.post(f"/collections/{name}/points/count", json={"filter": passages}).json()["result"]["count"])
 """

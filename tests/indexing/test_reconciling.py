@@ -133,3 +133,19 @@ def test_a_forgotten_source_leaves_nothing(rig, bank):
     rig.settle()
     IndexedFiles(rig.index, rig.source.id).remove_all()
     assert rig.index.count(Where()) == 0
+
+
+def test_edits_and_rescans_leave_nothing_behind(rig, bank, model):
+    for edit in range(50):
+        write(
+            bank,
+            {"a.md": "".join(f"# Part {n}\n\nEdit {edit * (n == 0)}.\n\n" for n in range(10 - edit // 6))},
+        )
+        rig.indexer.nudge(rig.source.id, "a.md")
+        rig.settle()
+    embedded = len(rig.embedder.embedded)
+    for _ in range(20):
+        rig.restart()
+        rig.settle()
+    assert stored_passages(rig.index, rig.source) == expected_passages(rig.source, model)
+    assert (rig.index.count(Where()), len(rig.embedder.embedded)) == (3, embedded)

@@ -6,7 +6,7 @@ import pytest
 
 from tests.support import eventually, many_notes, write
 from tests.support.clients import stdio
-from tests.support.processes import processes_with, run_json, running
+from tests.support.processes import processes_with, run, run_json, running
 
 
 def test_each_client_searches_only_its_own_sources(projects):
@@ -43,6 +43,14 @@ def test_the_others_carry_on_when_the_client_that_indexes_is_struck(bank, data_d
         status = run_json("status")
         assert (status["chunks"], status["pending"], status["awaiting_vectors"]) == (601, 0, 0)
     eventually(lambda: not processes_with(data_dir))
+
+
+def test_during_indexing_a_second_client_and_the_command_line_get_answers(bank):
+    write(bank, many_notes(1500))
+    with stdio(bank) as first, stdio(bank) as second:
+        eventually(lambda: first.finds("zq0x"))
+        assert second.finds("zq0x")
+        assert "zq0x" in run("search", "zq0x").stdout
 
 
 def test_indexing_resumes_after_a_kill_of_everything(bank, data_dir):

@@ -4,6 +4,7 @@ import re
 import pytest
 
 from lorebank_core.errors import InvalidInputError
+from lorebank_server.monitors.offer import MONITORS
 from lorebank_server.tools.arguments import Arguments
 from lorebank_server.tools.toolsets import TOOLSETS, select_tools
 
@@ -13,9 +14,14 @@ def listed(*toolsets, read_only=False, debug=False):
     return [tool.listing().model_dump(by_alias=True, exclude_none=True) for tool in tools]
 
 
-@pytest.mark.parametrize("tool", listed(*TOOLSETS, debug=True), ids=lambda tool: tool["name"])
+def monitors():
+    return [each.listing().model_dump(by_alias=True, exclude_none=True) for each in MONITORS]
+
+
+@pytest.mark.parametrize("tool", listed(*TOOLSETS, debug=True) + monitors(), ids=lambda tool: tool["name"])
 def test_every_tool_suits_the_strictest_client(tool):
-    schema = json.dumps(tool["inputSchema"])
+    schema = json.dumps([tool["inputSchema"], tool.get("outputSchema")])
+    assert len(f"mcp__lorebank__{tool['name']}") < 60
     assert not re.search(r'"(\$ref|\$defs|anyOf|oneOf|allOf)"', schema)
     assert schema.count('"array"') == schema.count('"items"')
     assert "readOnlyHint" in tool["annotations"]

@@ -91,10 +91,10 @@ class FileWorker:
             return None
         try:
             decoded = decode(data)
+            points, warning = self._points(job, digest, decoded.text, window)
         except UnreadableFileError as error:
             files.replace(Entry(job.path, digest, Stage.FAILED, time.time(), remark=str(error)), [])
             return []
-        points, warning = self._points(job, digest, decoded.text, window)
         stage = Stage.DONE if window or not points else Stage.KEYWORDS
         files.replace(
             Entry(job.path, digest, stage, time.time(), len(points), decoded.warning or warning), points
@@ -116,7 +116,7 @@ class FileWorker:
         vectors = (
             vectors_for(chunked.chunks, self._index, self._embedder, reuse=not job.force) if window else {}
         )
-        about_file = " ".join((PurePosixPath(job.path).stem, *front_matter.tags))
+        about_file = " ".join((PurePosixPath(job.path).stem, *front_matter.tags, *front_matter.apply_to))
         place = {"scope": source_scope(job.source.id), "file": file_id(job.source.id, job.path)}
         repeats: Counter[str] = Counter()
         points = []
@@ -137,7 +137,7 @@ class FileWorker:
             payload = msgspec.to_builtins(passage) | place | ({"text_hash": key} if window else {})
             terms = term_weights(f"{about_file}\n{chunk.keywords}", self._language)
             points.append(Point(point_id(place["file"], key, repeats[key]), payload, vectors.get(key), terms))
-        return points, front_matter.warning
+        return points, chunked.warning
 
 
 def _content(job: Job) -> bytes | None:

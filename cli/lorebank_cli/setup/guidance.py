@@ -23,7 +23,7 @@ def guidance_edit(path: Path, header: str, block: str | None) -> Edit:
     def rewrite(text: str) -> str:
         if not text.count(_BEGIN) == text.count(_END) == len(_BLOCK.findall(text)):
             raise ValueError(f"{_BEGIN} and {_END} are not in pairs")
-        newline = "\r\n" if "\r\n" in text else "\n"
+        newline = "\r\n" if "\r\n" in f"{text}\n" else "\n"
         if block is None:
             rest = _BLOCK.sub(lambda match: _joint(text, match), text)
             return "" if rest != text and rest.strip() in ("", header.strip()) else rest

@@ -65,6 +65,10 @@ def find_file(workspace: Workspace, caller: Caller, text: str, project: str | No
     path = checked_path(text)
     if not workspace.sources(caller):
         raise NotFoundError("no source folder is set. Start Lorebank with DIR or --source-path.")
+    if "\\" in text and os.path.isfile(text):  # Here a backslash may be part of a name.
+        for source in workspace.sources(caller):
+            if source.relative(Path(text)):
+                return guard(Place(source, Path(text)))
     if path.anchor:
         place = place_of(workspace, caller, text)
         if place is None:

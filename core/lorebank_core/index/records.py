@@ -9,7 +9,7 @@ from lorebank_core.index.passages import text_hash, vectors_for
 from lorebank_core.index.seam import Change, Delete, Index, Point, Upsert, Where, point_id
 from lorebank_core.markdown.chunker import ROUGH_WINDOW, Chunk, Window, chunk_markdown
 from lorebank_core.projects.registry import fold
-from lorebank_core.records.checks import tag_value
+from lorebank_core.records.checks import MAX_TEXT_CHARACTERS, tag_value
 from lorebank_core.records.model import HANDOFF, Record
 from lorebank_core.records.queries import Selection
 from lorebank_core.search.weights import term_weights
@@ -88,7 +88,7 @@ def _rank(record: Record, has_vectors: bool) -> int:
 
 def _chunks(record: Record, window: Window) -> list[Chunk]:
     # The blank line keeps a text that starts with --- from being taken for front matter.
-    return chunk_markdown(f"\n{record.body.text}", window).chunks
+    return chunk_markdown(f"\n{record.body.text[:MAX_TEXT_CHARACTERS]}", window).chunks
 
 
 def _labels(tags: Sequence[str], scopes: Sequence[str], kinds: Sequence[str]) -> list[str]:

@@ -1,11 +1,14 @@
 """Cutting a text into chunks that fit the model's window, losing nothing."""
 
 import re
+import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from lorebank_core.markdown.cleaning import hidden_words
+from lorebank_core.errors import UnreadableFileError
+from lorebank_core.markdown.blocks import MAX_LINES, parse_blocks
+from lorebank_core.markdown.cleaning import hidden_words, without_embedded_data
 from lorebank_core.markdown.front_matter import FrontMatter, parse_front_matter
 from lorebank_core.markdown.outline import Line, Section, outline
 
@@ -39,7 +42,7 @@ ROUGH_WINDOW = Window(254, _estimate_tokens)
 @dataclass(frozen=True)
 class Chunk:
     text: str
-    """As written, with line ends as \\n."""
+    """As written, with line ends as \\n and without the data of embedded images."""
     headings: tuple[str, ...]
     start_line: int
     end_line: int
@@ -52,9 +55,10 @@ class Chunk:
 class Chunked:
     chunks: list[Chunk]
     front_matter: FrontMatter
+    warning: str | None
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class _Piece:
     """A line, or part of a long one."""
 
@@ -71,10 +75,18 @@ def split_lines(text: str) -> list[str]:
 
 
 def chunk_markdown(text: str, window: Window) -> Chunked:
-    lines = split_lines(text)
+    """Raises UnreadableFileError for a text that is past a limit."""
+    if max(text.count("\n"), text.count("\r")) > MAX_LINES:
+        raise UnreadableFileError(f"longer than the limit of {MAX_LINES:,} lines; split it")
+    lines = split_lines(without_embedded_data(text))
     front_matter = parse_front_matter(lines)
-    sections = outline(lines, front_matter)
-    return Chunked([chunk for section in sections for chunk in _chunk_section(section, window)], front_matter)
+    blocks = parse_blocks([""] * front_matter.line_count + lines[front_matter.line_count :])
+    sections = outline(lines, front_matter, blocks.tokens)
+    fences = [f"the code fence on line {line} is never closed" for line in blocks.unclosed_fences[:1]]
+    warning = "; ".join(filter(None, [front_matter.warning, *fences])) or None
+    return Chunked(
+        [chunk for section in sections for chunk in _chunk_section(section, window)], front_matter, warning
+    )
 
 
 def _chunk_section(section: Section, window: Window) -> Iterator[Chunk]:
@@ -100,7 +112,7 @@ def _chunk_section(section: Section, window: Window) -> Iterator[Chunk]:
             headings=headings,
             start_line=group[0].line.number,
             end_line=group[-1].line.number,
-            embedded=f"{prefix}\n{body}".strip(),
+            embedded=unicodedata.normalize("NFC", f"{prefix}\n{body}".strip()),
             keywords="\n".join((*headings, body, hidden_words(text))),
         )
 

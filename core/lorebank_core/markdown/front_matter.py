@@ -2,12 +2,15 @@
 
 import re
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 import yaml
 
 MAX_FRONT_MATTER_CHARACTERS = 64 * 1024
 
-_KEY_LINE = re.compile(r"([\w.-]+):(?:\s+(.*))?$")
+_KEY_LINE = re.compile(r"""["']?([\w.-]++(?: [\w.-]++)?)["']?:(?:\s++(.*))?$""")
+_UNCLOSED = "the front matter is not closed with ---; read as text"
+_COMMENT = re.compile(r"(?:^|\s)# ")
 _TITLE_KEYS = ("title",)
 _TAG_KEYS = ("tags", "tag", "keywords")
 # Copilot, Cursor and Claude Code each have a name for the files that a rule covers.
@@ -34,12 +37,14 @@ def parse_front_matter(lines: list[str]) -> FrontMatter:
         return FrontMatter()  # Only a horizontal rule.
     end = next((at for at in range(1, len(lines)) if lines[at].rstrip() in ("---", "...")), None)
     if end is None:
-        return FrontMatter(warning="the front matter is not closed with ---; read as text")
+        return FrontMatter(warning=_UNCLOSED)
     block = lines[1:end]
     if sum(map(len, block)) > MAX_FRONT_MATTER_CHARACTERS:
         return FrontMatter(
             warning=f"the front matter is over {MAX_FRONT_MATTER_CHARACTERS >> 10} KiB; read as text"
         )
+    if any(line.startswith("##") and not above.strip() for above, line in pairwise(block)):
+        return FrontMatter(warning=_UNCLOSED)  # The line that we found is a rule, below headings.
     warning = None
     try:
         # The base loader keeps every value as written: `1.10` and `no` stay text.
@@ -49,7 +54,7 @@ def parse_front_matter(lines: list[str]) -> FrontMatter:
     if not isinstance(loaded, dict):
         if any(line.startswith("#") for line in block) and "" in block:
             # The closing line that we found is a rule further down, beyond headings and paragraphs.
-            return FrontMatter(warning="the front matter is not closed with ---; read as text")
+            return FrontMatter(warning=_UNCLOSED)
         loaded = {match[1]: (match[2] or "").strip() for line in block if (match := _KEY_LINE.match(line))}
         warning = "the front matter is not valid YAML; read line by line"
     fields = {str(key).lower(): value for key, value in loaded.items()}
@@ -58,9 +63,16 @@ def parse_front_matter(lines: list[str]) -> FrontMatter:
         title=" ".join(" ".join(_texts(fields, _TITLE_KEYS)).split()),
         tags=tuple(dict.fromkeys(tag.lstrip("#") for tag in _split(_texts(fields, _TAG_KEYS)))),
         apply_to=tuple(_split(_texts(fields, _GLOB_KEYS))),
-        says_more=bool(warning or fields.keys() - {*_TITLE_KEYS, *_TAG_KEYS, *_GLOB_KEYS}),
+        says_more=bool(warning or not _is_all_taken(fields) or any(map(_COMMENT.search, block))),
         warning=warning,
         fields=fields,
+    )
+
+
+def _is_all_taken(fields: dict[str, object]) -> bool:
+    items = (item for value in fields.values() for item in (value if isinstance(value, list) else [value]))
+    return fields.keys() <= {*_TITLE_KEYS, *_TAG_KEYS, *_GLOB_KEYS} and all(
+        isinstance(item, str) for item in items
     )
 
 

@@ -2,18 +2,15 @@
 
 from dataclasses import dataclass, field
 
-from markdown_it import MarkdownIt
+from markdown_it.token import Token
 
 from lorebank_core.markdown.cleaning import clean_inline, clean_line
 from lorebank_core.markdown.front_matter import FrontMatter
 
-# Only the block structure is needed, and the inline pass is most of the parser's time.
-_PARSER = MarkdownIt("commonmark").enable("table").disable(["inline", "text_join"])
-
 _INSIDE_BLOCK = 100
 
 
-@dataclass
+@dataclass(slots=True)
 class Line:
     number: int
     text: str
@@ -36,10 +33,10 @@ class Section:
     has_body: bool = False
 
 
-def outline(texts: list[str], front_matter: FrontMatter) -> list[Section]:
+def outline(texts: list[str], front_matter: FrontMatter, tokens: list[Token]) -> list[Section]:
     lines = [Line(number, text) for number, text in enumerate(texts, start=1)]
     skipped = front_matter.line_count
-    titles = _mark_blocks(lines, "\n" * skipped + "\n".join(texts[skipped:]))
+    titles = _mark_blocks(lines, tokens)
     body_is_blank = not any(text.strip() for text in texts[skipped:])
     root = (front_matter.title,) if front_matter.title else ()
     sections = [Section(root, lines[:skipped] if front_matter.says_more or body_is_blank else [])]
@@ -67,10 +64,9 @@ def _begin_section(sections: list[Section], headings: tuple[str, ...]) -> None:
         sections.append(Section(headings))
 
 
-def _mark_blocks(lines: list[Line], body: str) -> dict[int, tuple[int, str]]:
+def _mark_blocks(lines: list[Line], tokens: list[Token]) -> dict[int, tuple[int, str]]:
     """Sets each line's role, and returns the headings' levels and titles by line number."""
     titles: dict[int, tuple[int, str]] = {}
-    tokens = _PARSER.parse(body)
     for at, token in enumerate(tokens):
         if token.map is None or token.type == "inline" or token.map[0] >= len(lines):
             continue

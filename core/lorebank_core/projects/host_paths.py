@@ -21,12 +21,12 @@ class HostPath:
     @classmethod
     def parse(cls, text: str) -> "HostPath":
         text = text.strip()
-        if "\0" in text:
-            raise InvalidInputError("A path cannot hold a NUL character.")
         if url := _FILE_URL.match(text):
             text = unquote(text[url.end() :])
         elif _ENCODED_DRIVE.match(text):
             text = unquote(text)
+        if "\0" in text:
+            raise InvalidInputError("A path cannot hold a NUL character.")
         share = text.startswith("\\\\")
         text = text.replace("\\", "/").removeprefix("//?/")
         if drive := _DRIVE.match(text):

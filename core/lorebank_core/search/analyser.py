@@ -15,7 +15,10 @@ ANALYSER_VERSION = 1
 
 ENGLISH = "english"
 
-_CJK = "\u0e00-\u0e7f\u1100-\u11ff\u3040-\u30fa\u30fc-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af"
+_CJK = (
+    "\u0e00-\u0e7f\u1100-\u11ff\u3005\u3040-\u30fa\u30fc-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af"
+    "\U00020000-\U0003134f"
+)
 # Indic vowel signs are not \w, though they are parts of words.
 _WORD = rf"(?:[^\W{_CJK}]|[\u0900-\u0963\u0981-\u0dff])++"
 _TOKEN = re.compile(rf"(?P<unspaced>[{_CJK}]+)|{_WORD}(?:(?:[-./@:]|::){_WORD})*+(?:\+\+|#(?!\w))?")
@@ -27,6 +30,14 @@ _IDENTIFIER = re.compile(r"[\d_./:@]|[a-z][A-Z]|[A-Z]{5}|-.*-")
 _CAMEL_HUMP = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _CLITIC = re.compile(r"(?<=\w)['’](?:s|t|d|m|re|ve|ll)\b", re.IGNORECASE)
 _ACCENTS = re.compile("[\u0300-\u036f]")
+# Soft hyphens, joiners, and the stress and vowel marks that nobody types in a query.
+_UNTYPED = re.compile(
+    "[\u00ad\u200b-\u200f\u2060\ufeff\u0300-\u036f\u0591-\u05bd\u05bf-\u05c2\u064b-\u0652\u0670]"
+)
+# Unicode does not take these for a letter with an accent.
+_PLAIN_LETTERS = str.maketrans(
+    {"ł": "l", "ø": "o", "đ": "d", "ð": "d", "ħ": "h", "ı": "i", "æ": "ae", "œ": "oe", "þ": "th"}
+)
 _CYRILLIC = re.compile("[\u0400-\u04ff]")
 _LONGEST_TERM = 200
 
@@ -89,7 +100,9 @@ def term_id(term: str) -> int:
 
 
 def _tokens(text: str) -> Iterator[re.Match[str]]:
-    return _TOKEN.finditer(_CLITIC.sub("", unicodedata.normalize("NFKC", text)))
+    if not text.isascii():
+        text = _UNTYPED.sub("", unicodedata.normalize("NFKC", text)).replace("\u2010", "-")
+    return _TOKEN.finditer(_CLITIC.sub("", text))
 
 
 def _bigrams(run: str) -> list[str]:
@@ -134,4 +147,6 @@ def stem(word: str, language: str = ENGLISH) -> str:
 def _unaccented(word: str) -> str:
     if word.isascii():
         return word
-    return unicodedata.normalize("NFC", _ACCENTS.sub("", unicodedata.normalize("NFD", word)))
+    return unicodedata.normalize("NFC", _ACCENTS.sub("", unicodedata.normalize("NFD", word))).translate(
+        _PLAIN_LETTERS
+    )

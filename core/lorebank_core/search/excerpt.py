@@ -5,13 +5,15 @@ from bisect import bisect_left
 from collections.abc import Iterator
 from functools import lru_cache
 from itertools import islice
+from urllib.parse import unquote
 
+from lorebank_core.markdown.cleaning import clean_inline
 from lorebank_core.search.analyser import passage_terms
 from lorebank_core.search.query import Query
 
 _ELLIPSIS = "…"
 _LONGEST_PIECE = 48
-_PIECE = re.compile(rf".{{1,{_LONGEST_PIECE}}}")
+_PIECE = re.compile(rf"[\w%]{{1,{_LONGEST_PIECE}}}")
 _MARKABLE = re.compile(r"([\u3040-\u9fff\uac00-\ud7af]{2}|[^\W\u3040-\u9fff\uac00-\ud7af]+)")
 _SHORT_WORD = 8
 _MOST_OCCURRENCES = 50
@@ -54,13 +56,13 @@ def _occurrences(piece: str, text: str) -> Iterator[int]:
     at = -1
     while (at := text.find(piece, at + 1)) >= 0:
         # "port" is not in "report".
-        if at == 0 or text[at - 1].isspace() or not piece.isascii() or len(piece) > _SHORT_WORD:
+        if at == 0 or not text[at - 1].isalnum() or not piece.isascii() or len(piece) > _SHORT_WORD:
             yield at
 
 
 @lru_cache(maxsize=20_000)
 def _terms_of(piece: str, language: str) -> frozenset[int]:
-    return frozenset(passage_terms(piece, language))
+    return frozenset(passage_terms(f"{piece} {unquote(piece)} {clean_inline(piece)}", language))
 
 
 def fair_lengths(lengths: list[int], budget: int) -> list[int]:

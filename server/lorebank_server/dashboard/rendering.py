@@ -9,18 +9,24 @@ from markdown_it.token import Token
 from markupsafe import Markup, escape
 
 from lorebank_core.files.names import is_markdown
+from lorebank_core.markdown.blocks import MAX_NESTING
 from lorebank_core.markdown.chunker import split_lines
-from lorebank_core.markdown.cleaning import linked_path
+from lorebank_core.markdown.cleaning import linked_path, without_embedded_data
 from lorebank_core.markdown.front_matter import parse_front_matter
 from lorebank_server.dashboard.page import link
 
-_PARSER = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
+_PARSER = MarkdownIt("commonmark", {"html": False, "maxNesting": MAX_NESTING}).enable(
+    ["table", "strikethrough"]
+)
+_LONGEST_RENDERED = 200_000
 _WEB = ("http://", "https://", "mailto:")
 
 
 def render_markdown(text: str, file: Path | None = None, hit: range = range(0)) -> Markup:
     """The blocks on the lines of `hit` are marked, and the first has the id `hit`."""
-    lines = split_lines(text)
+    lines = split_lines(text := without_embedded_data(text))
+    if len(text) > _LONGEST_RENDERED:
+        return _part_as_text(lines, hit)
     skipped = parse_front_matter(lines).line_count
     html = [f"<pre><code>{escape(chr(10).join(lines[:skipped]))}</code></pre>"] if skipped else []
     block: list[Token] = []
@@ -37,6 +43,14 @@ def render_markdown(text: str, file: Path | None = None, hit: range = range(0)) 
                 html[-1], anchor = f'<div class="hit"{anchor}>{html[-1]}</div>', ""
             block = []
     return Markup("".join(html))
+
+
+def _part_as_text(lines: list[str], hit: range) -> Markup:
+    start = max(hit.start - 1, 0)
+    page = (
+        '<p class="muted">This file is too long to format. Here it is from line {}.</p><pre id="hit">{}</pre>'
+    )
+    return Markup(page).format(start + 1, "\n".join(lines[start:])[:_LONGEST_RENDERED])
 
 
 def _tame(token: Token, file: Path | None) -> None:

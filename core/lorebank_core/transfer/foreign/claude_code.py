@@ -54,7 +54,7 @@ def _items(folder: Path, registry: Registry, notes: list[str]) -> Iterator[Item]
         name, description, type_ = (_text(fields.get(key)) for key in ("name", "description", "type"))
         title = ": ".join(filter(None, (name, description)))
         at = time_of(fields.get("modified")) or time_of(modified)
-        content = "\n".join([title, "", *lines]).strip()
+        content = "\n\n".join([title, "\n".join(lines).strip()]).strip()
         tags = [type_, *front_matter.tags]
         yield Item(text_of(path), text_of(path), content, _KINDS.get(type_), tags, project, at, at)
 

@@ -1,0 +1,58 @@
+"""Past a limit, that one item is refused, within a cap on memory and on processor time."""
+
+import json
+import resource
+import sys
+
+import pytest
+
+from lorebank_core.files.reading import MAX_FILE_BYTES
+from lorebank_core.markdown.blocks import MAX_LINES
+from tests.support import write
+from tests.support.processes import run
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the caps are Linux's")
+
+
+def capped():
+    resource.setrlimit(resource.RLIMIT_DATA, (2 << 30, 2 << 30))
+    resource.setrlimit(resource.RLIMIT_CPU, (90, 90))
+
+
+def sparse(path, size):
+    with path.open("wb") as file:
+        file.truncate(size)
+    return path
+
+
+def test_each_file_past_a_limit_is_named_and_the_others_are_indexed(bank):
+    bomb = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(60))
+    files = {
+        "lines.md": "\n" * (MAX_FILE_BYTES - 1),
+        "blocks.md": ("- " * 20 + "a\n") * MAX_LINES,
+        "nested.md": "> " * 20_000 + "quokka",
+        "matter.md": "---\nx: " + "y " * 40_000 + "\n---\nquokka",
+        "deep-matter.md": "---\nx: " + "[" * 5000 + "\n---\nquokka",
+        "aliases.md": f"---\n{bomb}tags: *a60\n---\nquokka",
+        "image.md": "![quokka](data:image/png;base64," + "aB3+" * 2_000_000 + ")",
+    }
+    sparse(write(bank, files) / "size.md", 20 << 30)
+    status = json.loads(run("index", bank, "--json", preexec_fn=capped).stdout)
+    said = {
+        each["path"].rpartition("/")[2]: each["reason"] for each in status["failures"] + status["warnings"]
+    }
+    causes = {"size.md": "10 MiB", "lines.md": "200,000 lines", "blocks.md": "200,000 paragraphs"}
+    causes |= {"matter.md": "64 KiB", "deep-matter.md": "not valid YAML"}
+    assert {name: causes[name] in reason for name, reason in said.items()} == dict.fromkeys(causes, True)
+    assert status["indexed_files"] == 5
+
+
+def test_a_query_an_import_and_a_config_file_past_their_limits(tmp_path, monkeypatch):
+    def refusal(*arguments):
+        return run(*arguments, status=1, preexec_fn=capped).stderr
+
+    assert "10,000 characters" in refusal("search", "x" * 10_001)
+    assert "2 GiB" in refusal("import", sparse(tmp_path / "large", 20 << 30))
+    assert "a line of over" in refusal("import", sparse(tmp_path / "one line", (2 << 30) - 2))
+    monkeypatch.setenv("LOREBANK_CONFIG", str(sparse(tmp_path / "config.toml", 20 << 30)))
+    assert "10 MiB" in refusal("status")

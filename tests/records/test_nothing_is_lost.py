@@ -1,0 +1,112 @@
+"""The ways in which memory servers have lost what they were given."""
+
+import json
+import subprocess
+import unicodedata
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+
+from lorebank_cli import providers
+from lorebank_cli.catching_up import catch_up
+from lorebank_cli.wiring import open_records, open_services
+from lorebank_core.caller import Caller
+from lorebank_core.embedding.minilm import MiniLM
+from lorebank_core.index.make import Make
+from lorebank_core.index.records import EVERY_RECORD
+from lorebank_core.records.writer import Draft
+from lorebank_core.settings import Settings
+from tests.support.clients import connect, stdio
+from tests.support.processes import gateway, run, run_json, running
+
+MANY = 10_050
+
+
+def test_texts_that_begin_or_look_alike_all_survive_and_a_day_without_a_handoff_shows(projects):
+    texts = [
+        "Daily: alpha",
+        "Daily: beta",
+        "alpha",
+        "Alpha",
+        *(unicodedata.normalize(f, "café") for f in ("NFC", "NFD")),
+    ]
+    with stdio(projects / "shop") as agent:
+        agent.call("handoff_write", content="Next: refunds")
+        ids = [agent.call("memory_write", content=text).json["id"] for text in texts]
+        assert [item["content"] for item in agent.call("memory_list").json["items"]] == texts[::-1]
+        agent.call("memory_update", id=ids[0], content="Daily: gamma")
+        agent.call("log_bug", description="Refunds skip vouchers")
+    assert "Daily: alpha" in run("history", "--record", ids[0]).stdout
+    with stdio(projects / "shop") as agent:
+        context = agent.call("get_context").text
+    assert "Refunds skip vouchers" in context
+    assert "just now" in context.partition("Next: refunds")[0]
+
+
+def test_three_clients_append_to_one_record(projects):
+    def append(agent, name):
+        for number in range(20):
+            while True:
+                [note] = agent.call("memory_list").json["items"]
+                change = {
+                    "content": f"{note['content']}\n{name}{number}",
+                    "expected_revision": note["revision"],
+                }
+                answer = agent.attempt("memory_update", id=note["id"], **change)
+                if not answer.is_error:
+                    break
+                assert "changed since you read it" in answer.text
+
+    with ExitStack() as stack, ThreadPoolExecutor() as threads:
+        clients = [stdio(), stdio(), connect(f"{stack.enter_context(gateway())}/mcp")]
+        agents = list(map(stack.enter_context, clients))
+        agents[0].call("memory_write", content="Log")
+        list(threads.map(append, agents, "abc"))
+        assert len(set(agents[2].call("memory_list").json["items"][0]["content"].split())) == 61
+
+
+def test_any_character_survives_another_locale_and_half_of_one_does_no_harm():
+    def ask(process, number, method, params):
+        line = json.dumps(
+            {"jsonrpc": "2.0", "id": number, "method": method, "params": params}, ensure_ascii=False
+        )
+        process.stdin.write(line.encode(errors="backslashreplace") + b"\n")
+        process.stdin.flush()
+        return json.loads(process.stdout.readline())
+
+    hello = {"protocolVersion": "2024-11-05", "capabilities": {}, "clientInfo": {"name": "t", "version": "1"}}
+    env = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONIOENCODING": "cp1252"}
+    with running(env=env, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+        ask(process, 1, "initialize", hello)
+        process.stdin.write(b'{"jsonrpc":"2.0","method":"notifications/initialized"}\n')
+        for number, text in ((2, "部署 ★ 🎉"), (3, "half \ud83d")):
+            call = {"name": "memory_write", "arguments": {"content": text}}
+            assert ask(process, number, "tools/call", call)["id"] == number
+        listed = ask(process, 4, "tools/call", {"name": "memory_list"})["result"]["content"][0]["text"]
+    assert json.loads(listed)["items"][-1]["content"] == "部署 ★ 🎉"
+
+
+class SameVector(MiniLM):
+    """A STAND-IN for the model, which would take minutes."""
+
+    def embed_passages(self, texts):
+        return [[1.0] + [0.0] * 383 for _ in texts]
+
+
+def test_over_ten_thousand_records_are_all_there_after_every_kind_of_copy(data_dir, tmp_path, monkeypatch):
+    settings = Settings(data_dir=data_dir)
+    with open_records(settings) as store, store.writer.transaction(Caller()):
+        for number in range(MANY):
+            store.writer.add(Caller(), Draft(f"Item {number}"))
+    monkeypatch.setattr(providers, "open_embedder", lambda *_: SameVector(settings.model_cache))
+    with open_services(settings, look_only=True, make=Make(generation=1)) as services:
+        for _ in range(3):
+            services.engine.replay.step()
+        assert 0 < services.engine.index.count(EVERY_RECORD) < MANY
+    with open_services(settings, look_only=True, make=Make(generation=1)) as services:
+        catch_up(services)
+        assert len(services.engine.index.scan(EVERY_RECORD, ["record"])) == MANY
+    assert run_json("export", tmp_path / "export")["records"] == MANY
+    assert run_json("import", tmp_path / "export", "--data-dir", tmp_path / "a")["records"] == MANY
+    run("backup", tmp_path / "backup")
+    run("restore", tmp_path / "backup", "--data-dir", tmp_path / "b")
+    assert len(run_json("rollback", 1, "--dry-run", "--data-dir", tmp_path / "b")["changes"]) == MANY

@@ -40,7 +40,8 @@ class Runtime:
                 opening = open_services(self._settings, leads_stack=self._leads_stack)
                 self._services = self._stack.enter_context(opening)
                 load_in_background(self._services.engine.embedder.load)
-                for advice in import_advice(self._settings, self._services.database):
+                warnings = [TRANSIENT_WARNING] * is_transient(self._settings.data_dir)
+                for advice in warnings + import_advice(self._settings, self._services.database):
                     log.warning("%s", advice)
                     self._services.news.append(advice)
             return self._services
@@ -57,8 +58,6 @@ class Runtime:
         settings = self._settings
         mode = "off" if not settings.watch else "polling" if settings.poll else "on"
         log.info("Lorebank %s; data in %s; watching %s", __version__, settings.data_dir, mode)
-        if is_transient(settings.data_dir):
-            log.warning("%s", TRANSIENT_WARNING)
         try:
             services = self.services()
         except LorebankError as error:

@@ -50,6 +50,7 @@ def build_server(
         return types.ListToolsResult(tools=[tool.listing() for tool in offer.tools.values()])
 
     async def call_tool(context: Context, params: types.CallToolRequestParams) -> types.CallToolResult:
+        on_listed()  # Some clients remember the list.
         started, name = time.monotonic(), params.name
         result = await _in_thread(lambda: _answer(offer, caller(context), name, params.arguments or {}))
         offer.observe(name if name in offer.tools else "unknown", result.is_error, time.monotonic() - started)

@@ -50,7 +50,8 @@ def test_a_newer_database_is_refused_untouched(data_dir):
 
 def test_import_is_lossless_and_repeatable(tmp_path):
     assert run_json("import", EXPORT)["records"] > 10
-    assert set(run_json("import", "-", input=EXPORT.read_text()).values()) == {0}
+    again = run_json("import", "-", input=EXPORT.read_text())
+    assert [again[noun] for noun in ("projects", "records", "revisions", "snapshots")] == [0] * 4
     assert run("export", "-").stdout == EXPORT.read_text()
 
 

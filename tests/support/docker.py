@@ -25,7 +25,8 @@ class Stack:
         port = free_port()
         self.url = f"http://127.0.0.1:{port}"
         self.env = {
-            **os.environ,
+            # Without what an outer make was given, which is for pytest.
+            **{name: value for name, value in os.environ.items() if name not in ("MAKEFLAGS", "ARGS")},
             "COMPOSE_PROJECT_NAME": self.name,
             "LOREBANK_PROJECTS": str(self.projects),
             "LOREBANK_PORT": str(port),

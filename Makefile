@@ -13,7 +13,7 @@ demo: $(READY) ## Index the example banks and search them
 test: $(READY) ## Run the tests; ARGS goes to pytest
 	$(BIN)/lorebank model download
 	tests/support/find-redis.sh $(BIN)
-	$(BIN)/pytest -n 2 -m "not docker" $(ARGS)
+	$(BIN)/pytest -n 3 --dist worksteal -m "not docker" $(ARGS)
 
 stack-up: ## Build the image and bring docker-compose.yml up, healthy
 	deploy/stack.sh up $(ARGS)
@@ -25,7 +25,6 @@ test-stack: $(READY) ## Test the image and a stack of its own, faults included
 	$(BIN)/pytest -n 2 --dist loadfile -m docker $(ARGS)
 
 benchmark: $(READY) ## Measure Lorebank and its peers on the sets in DATA
-	$(BIN)/pip install --quiet uv
 	$(BIN)/python -m benchmarks $(DATA) $(ARGS)
 
 lint: $(READY) ## Style, types and the import contract
@@ -38,7 +37,6 @@ docs: $(READY) ## Rewrite the generated reference pages and the tool snapshots
 	UPDATE_GENERATED=1 $(BIN)/pytest -q tests/test_generated.py
 
 lock: $(READY) ## Resolve the dependencies again
-	$(BIN)/pip install --quiet uv
 	$(BIN)/uv pip compile $(LOCK_FLAGS) -o requirements.lock
 	$(BIN)/uv pip compile $(LOCK_FLAGS) --extra dev -c requirements.lock -o requirements-dev.lock
 
@@ -47,6 +45,9 @@ LOCK_FLAGS := pyproject.toml --quiet --universal --python-version 3.11 --no-head
 $(READY): pyproject.toml requirements-dev.lock
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Lorebank needs Python 3.11 or later: set PYTHON.")'
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/pip install --quiet -r requirements-dev.lock
+	@# uv is several times quicker, but does not read pip's settings for a mirror.
+	$(BIN)/pip install --quiet uv
+	$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python -r requirements-dev.lock || \
+		$(BIN)/pip install --quiet -r requirements-dev.lock
 	$(BIN)/pip install --quiet --no-deps -e .
 	touch $@

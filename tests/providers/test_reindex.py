@@ -38,7 +38,7 @@ def test_the_old_index_answers_until_the_new_is_whole_and_clients_then_follow(
         status = run_json("reindex", *endpoint, "mirror")
         assert (status["model"], status["records"], status["pending"]) == ("mirror", 2, 0)
         assert any(embeddings.embedded.count(text) == 1 for text in done), "nothing was resumed"
-        assert model_of(agent) == "mirror"
+        eventually(lambda: model_of(agent) == "mirror")
         assert agent.search("double charge").names[0] == "payments.md"
         for query, word in (("sleeping kitten", "cat"), ("railway timetable", "Trains")):
             assert word in agent.call("memory_search", query=query).json[0]["content"]

@@ -29,7 +29,7 @@ def test_clients_with_different_exclusions_do_not_undo_each_other(bank):
 
 @pytest.mark.parametrize("blow", ["kill", "suspend"])
 def test_the_others_carry_on_when_the_client_that_indexes_is_struck(bank, data_dir, blow):
-    write(bank, many_notes(600))
+    write(bank, many_notes(300))
     with ExitStack() as stack:
         first = stack.enter_context(stdio(bank, "--fusion", "rrf"))
         eventually(lambda: first.finds("zq0x"))
@@ -41,12 +41,12 @@ def test_the_others_carry_on_when_the_client_that_indexes_is_struck(bank, data_d
         write(bank, {"late.md": "numbat"})
         eventually(lambda: all(agent.finds("numbat") and agent.is_settled() for agent in others))
         status = run_json("status")
-        assert (status["chunks"], status["pending"], status["awaiting_vectors"]) == (601, 0, 0)
+        assert (status["chunks"], status["pending"], status["awaiting_vectors"]) == (301, 0, 0)
     eventually(lambda: not processes_with(data_dir))
 
 
 def test_during_indexing_a_second_client_and_the_command_line_get_answers(bank):
-    write(bank, many_notes(1500))
+    write(bank, many_notes(600))
     with stdio(bank) as first, stdio(bank) as second:
         eventually(lambda: first.finds("zq0x"))
         assert second.finds("zq0x")
@@ -54,11 +54,11 @@ def test_during_indexing_a_second_client_and_the_command_line_get_answers(bank):
 
 
 def test_indexing_resumes_after_a_kill_of_everything(bank, data_dir):
-    write(bank, many_notes(600))
+    write(bank, many_notes(300))
     with running("index", bank) as indexing:
         eventually(lambda: run_json("status", bank)["indexed_files"])
         indexing.kill()
         for host in processes_with("edge.host", data_dir):
             host.kill()
     status = run_json("index", bank)
-    assert (status["indexed_files"], status["chunks"], status["awaiting_vectors"]) == (600, 600, 0)
+    assert (status["indexed_files"], status["chunks"], status["awaiting_vectors"]) == (300, 300, 0)

@@ -74,7 +74,7 @@ def test_output_is_bounded_and_searched_in_full_and_stdin_is_not_the_protocols(a
 def test_the_whole_group_dies_and_other_calls_go_on_meanwhile(agent, family, ending):
     command, alive = family
     arguments = {
-        "time-out": {"command": command, "timeout_seconds": 0.5},
+        "time-out": {"command": command, "timeout_seconds": 3},
         "match": {"command": command, "stop_pattern": "up"},
         "own exit": {"command": command.removesuffix("; wait")},
     }

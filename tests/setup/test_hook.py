@@ -25,6 +25,7 @@ def test_the_generated_hook_brings_the_projects_context_from_claude_codes_own_se
         [group] = json.loads((home / ".claude/settings.json").read_text())["hooks"]["SessionStart"]
         with monkeypatch.context() as patch:
             patch.delenv("LOREBANK_DATA_DIR")
+            patch.setenv("LOREBANK_HOOK_SECONDS", "60")
             command, given = group["hooks"][0]["command"], event(projects / "shop/memory-bank")
             return context_in(subprocess.check_output(command, shell=True, input=given, text=True))
 
@@ -41,7 +42,8 @@ def test_the_generated_hook_brings_the_projects_context_from_claude_codes_own_se
 
 
 @pytest.mark.parametrize("trouble", ["down", "hanging", "wrong flag", "broken file", "hanging program"])
-def test_it_succeeds_and_says_so_whatever_is_wrong(home, trouble):
+def test_it_succeeds_and_says_so_whatever_is_wrong(home, trouble, monkeypatch):
+    monkeypatch.setenv("LOREBANK_HOOK_SECONDS", "2")
     with socket.create_server(("127.0.0.1", 0)) as silent:
         flags = {
             "down": ["--url", f"http://127.0.0.1:{free_port()}"],

@@ -10,7 +10,7 @@ import click
 from lorebank_cli.output import say
 from lorebank_core.errors import LorebankError
 
-_DEADLINE_SECONDS = 7.0
+_DEADLINE_SECONDS = 7
 """Within the time that `configure` asks Claude Code to allow."""
 _OTHER_EVENTS = ("compact", "end", "pre-compact", "session-end")
 
@@ -22,18 +22,20 @@ def hook(flags: tuple[str, ...]) -> None:
     Always succeeds."""
     if flags[:1] and flags[0] in _OTHER_EVENTS:
         return
+    given = os.environ.get("LOREBANK_HOOK_SECONDS", "")
+    seconds = int(given) if given.isdecimal() and len(given) < 5 else _DEADLINE_SECONDS
     context: list[str | None] = []
     # On a thread, so that nothing which hangs or fails there can hold up or fail the client.
-    worker = threading.Thread(target=lambda: context.append(_context(flags)), daemon=True)
+    worker = threading.Thread(target=lambda: context.append(_context(flags, seconds)), daemon=True)
     worker.start()
-    worker.join(_DEADLINE_SECONDS)
+    worker.join(seconds)
     if text := (context or [_absence("It did not answer.")])[0]:
         click.echo(
             json.dumps({"hookSpecificOutput": {"hookEventName": "SessionStart", "additionalContext": text}})
         )
 
 
-def _context(flags: tuple[str, ...]) -> str | None:
+def _context(flags: tuple[str, ...], seconds: float) -> str | None:
     event = _event()
     if event.get("hook_event_name", "SessionStart") != "SessionStart":
         return None
@@ -41,7 +43,7 @@ def _context(flags: tuple[str, ...]) -> str | None:
 
     try:
         own_flags = list(flags[1:] if flags[:1] in (("start",), ("session-start",)) else flags)
-        return context_for(str(event.get("cwd") or os.getcwd()), own_flags)
+        return context_for(str(event.get("cwd") or os.getcwd()), own_flags, seconds / 2)
     except LorebankError as error:
         return _absence(str(error))
 

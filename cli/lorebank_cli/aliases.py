@@ -4,17 +4,16 @@ import logging
 import os
 import shlex
 from collections.abc import Iterator, Mapping
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from lorebank_cli.setup import jsonc
-from lorebank_core.embedding.minilm import MINILM
-from lorebank_core.embedding.model_files import files_at
 from lorebank_core.errors import InvalidInputError, ModelUnavailableError, UnreadableFileError
 from lorebank_core.files.reading import read_text
 from lorebank_core.settings import ENV_PREFIX, Settings
 from lorebank_core.store.database import FILE_NAME, Database
-from lorebank_core.transfer.sources import was_imported
+from lorebank_core.transfer.marks import was_imported
 
 log = logging.getLogger(__name__)
 
@@ -30,6 +29,7 @@ _RENAMED = {
     "--index-name": "--azure-search-index",
 }
 _WITH_VALUE = {"--source", "-s", "-p", "--index-name", "--database-path", "--transport"}
+_SUPERFLUOUS = {"--transport", "--build-index"}
 _OF_THE_INDEXER = {"--source", "-s", "--force", "-f"}
 # ContextBridge asks before these two; we have nothing to ask.
 _UNASKED = (["model", "download"], ["service", "install"])
@@ -77,13 +77,11 @@ def translated(args: list[str]) -> list[str]:
     for flag, value in _pairs(args):
         if flag == "--database-path":
             ours += ["--data-dir", _store_for(value[0])]
-        elif flag == "--provider" or flag == "-p":
+        elif flag in ("--provider", "-p"):
             ours += ["--provider", value[0].lower()]
-        elif (
-            flag != "--transport"
-            and flag != "--build-index"
-            and (flag != "--model-path" or _is_whole(value[0]))
-        ):
+        elif flag == "--model-path":
+            ours += [flag, *value] if _is_whole(value[0]) else []
+        elif flag not in _SUPERFLUOUS:
             ours += [_RENAMED.get(flag, flag), *value]
     is_unasked = any(ours[at : at + 2] in _UNASKED for at in range(len(ours)))
     return [arg for arg in ours if not (is_unasked and arg in ("--yes", "-y"))]
@@ -135,7 +133,7 @@ def import_advice(settings: Settings, database: Database) -> list[str]:
         f"{file} is another product's database, and is left as it is. To bring its memories here, run: "
         + shlex.join(["lorebank", "import", str(file), "--data-dir", str(settings.data_dir)])
         for file in files
-        if os.path.isfile(file) and not was_imported(database, file) and not _is_only_an_index(file)
+        if os.path.isfile(file) and not was_imported(database, file) and _may_hold_memories(file)
     ]
 
 
@@ -148,8 +146,8 @@ def _pairs(args: list[str]) -> Iterator[tuple[str, list[str]]]:
             yield arg, list(rest)
         elif not takes_value(flag):
             yield arg, []
-        elif equals or (value := next(rest, None)) is not None:  # type: ignore[assignment]
-            yield flag, [value]
+        elif values := [value] if equals else list(islice(rest, 1)):
+            yield flag, values
         else:
             raise InvalidInputError(f"{flag} needs a value.")
 
@@ -164,6 +162,9 @@ def _store_for(database_path: str) -> str:
 
 def _is_whole(model_path: str) -> bool:
     """MemoryExchange takes the ONNX file alone, since it has the tokenizer built in."""
+    from lorebank_core.embedding.minilm import MINILM
+    from lorebank_core.embedding.model_files import files_at
+
     path = Path(os.path.expanduser(model_path))
     try:
         if path.suffix == ".onnx" and os.path.isfile(path):
@@ -174,13 +175,14 @@ def _is_whole(model_path: str) -> bool:
     return True
 
 
-def _is_only_an_index(file: Path) -> bool:
+def _may_hold_memories(file: Path) -> bool:
+    """MemoryExchange's database is only an index."""
     try:
         with file.open("rb") as data:
             start = data.read(1 << 16)
     except OSError:
-        return False
-    return not start or b"chunks_fts" in start
+        return True
+    return bool(start) and b"chunks_fts" not in start
 
 
 def _app_settings(path: Path) -> dict[str, Any]:

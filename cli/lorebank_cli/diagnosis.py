@@ -11,6 +11,7 @@ from typing import Literal
 from msgspec import Struct
 
 from lorebank_cli import aliases
+from lorebank_cli.catching_up import catch_up
 from lorebank_cli.providers import make_of_store
 from lorebank_cli.setup.clients import Client, known_clients
 from lorebank_cli.setup.connections import Address, Connection, direct, store_of
@@ -182,7 +183,7 @@ def _probe(settings: Settings) -> Findings:
         (notes / "note.md").write_text(f"# Note\n\nThe word is {word}.\n")
         with open_services(_scratch_settings(settings, Path(folder, "store"), notes), make=make) as services:
             caller, writer = operator(services.settings), services.records.writer
-            services.engine.embedder.load()
+            catch_up(services)
             record = writer.add(caller, Draft(f"The word is {word}.")).record
             found = len(services.engine.searcher.search(caller, word, 5).hits)
             writer.delete(caller, record.id)

@@ -1,72 +1,65 @@
 """The `lorebank` command."""
 
+from importlib import import_module
+
 import click
 
 from lorebank_cli import aliases
-from lorebank_cli.commands import (
-    config,
-    configure,
-    doctor,
-    history,
-    hook,
-    indexing,
-    model,
-    projects,
-    reindex,
-    searching,
-    service,
-    serving,
-    stack,
-    tokens,
-    transfer,
-)
 from lorebank_cli.output import say
 from lorebank_core import __version__
 from lorebank_core.errors import LorebankError
 
-_SECTIONS: dict[str, list[click.Command]] = {
-    "Set up": [
-        configure.configure,
-        doctor.doctor,
-        config.config,
-        service.service,
-        tokens.token,
-        model.model,
-        config.completion,
-    ],
-    "Serve": [serving.stdio, serving.serve, hook.hook, stack.indexer, stack.worker],
-    "Files and search": [
-        searching.search,
-        indexing.index,
-        indexing.status,
-        reindex.reindex,
-        projects.project,
-        projects.source,
-    ],
-    "Records": [
-        history.history,
-        history.rollback,
-        history.purge,
-        transfer.export,
-        transfer.import_,
-        transfer.backup,
-        transfer.restore,
-    ],
+# Each command's module. Only the one that is run is imported, for a client is waiting for `stdio`.
+_SECTIONS = {
+    "Set up": {
+        "configure": "configure",
+        "doctor": "doctor",
+        "config": "config",
+        "service": "service",
+        "token": "tokens",
+        "model": "model",
+        "completion": "config",
+    },
+    "Serve": {"stdio": "serving", "serve": "serving", "hook": "hook", "indexer": "stack", "worker": "stack"},
+    "Files and search": {
+        "search": "searching",
+        "index": "indexing",
+        "status": "indexing",
+        "reindex": "reindex",
+        "project": "projects",
+        "source": "projects",
+    },
+    "Records": {
+        **dict.fromkeys(("history", "rollback", "purge"), "history"),
+        **dict.fromkeys(("export", "import", "backup", "restore"), "transfer"),
+    },
 }
+_MODULES = {name: module for section in _SECTIONS.values() for name, module in section.items()}
+
+
+def _command(name: str) -> click.Command:
+    members = vars(import_module(f"lorebank_cli.commands.{_MODULES[name]}")).values()
+    return next(each for each in members if isinstance(each, click.Command) and each.name == name)
 
 
 class _CommandLine(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_MODULES)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return _command(cmd_name) if cmd_name in _MODULES else None
+
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        for heading, commands in _SECTIONS.items():
+        for heading, names in _SECTIONS.items():
             with formatter.section(heading):
-                formatter.write_dl([(each.name or "", each.get_short_help_str(200)) for each in commands])
+                formatter.write_dl([(name, _command(name).get_short_help_str(200)) for name in names])
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         """Flags may come before the command, and with no command it is `stdio`."""
         at = 0
         while at < len(args) and args[at].startswith("-"):
             at += 2 if aliases.takes_value(args[at]) else 1
-        if at < len(args) and (command := self.commands.get(args[at])):
+        if at < len(args) and (command := self.get_command(ctx, args[at])):
             end = at + (2 if isinstance(command, click.Group) else 1)
             args = args[at:end] + args[:at] + args[end:]
         elif not ctx.resilient_parsing and args[:1] not in (["--help"], ["-h"], ["--version"]):
@@ -82,11 +75,6 @@ class _CommandLine(click.Group):
 @click.version_option(__version__, prog_name="lorebank")
 def lorebank() -> None:
     """Memory for coding agents. `lorebank DIR` serves the markdown in DIR over MCP on stdio."""
-
-
-for _commands in _SECTIONS.values():
-    for _command in _commands:
-        lorebank.add_command(_command)
 
 
 def run() -> int:

@@ -37,6 +37,20 @@ def test_a_version_1_database_opens_whole(data_dir, tmp_path):
         agent.call("memory_write", content="It can still be written to.")
 
 
+def test_a_version_2_backup_brings_its_records_tokens_and_model(tmp_path):
+    run("restore", FIXTURES / "store-v2.db")
+    run("export", tmp_path / "out.jsonl")
+    assert (tmp_path / "out.jsonl").read_bytes() == EXPORT.read_bytes()
+    assert [(token["name"], token["state"]) for token in run_json("token", "list")] == [
+        ("ann", "active"),
+        ("bob", "revoked"),
+    ]
+    assert (
+        "uses all-MiniLM-L6-v2-int8 (language: german)"
+        in run("status", "--language", "dutch", status=1).stderr
+    )
+
+
 def test_a_newer_database_is_refused_untouched(data_dir):
     data_dir.mkdir()
     with closing(

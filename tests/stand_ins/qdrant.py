@@ -44,10 +44,6 @@ def build_app(engine, api_key):
 
     calls = {
         "GET /readyz": lambda name, body: "a stand-in, not Qdrant",
-        "GET /aliases": lambda name, body: engine.get_aliases(),
-        "POST /collections/aliases": lambda name, body: engine.update_collection_aliases(
-            models.ChangeAliasesOperation(**body).actions
-        ),
         "GET /collections": lambda name, body: engine.get_collections(),
         "GET /collections/{name}/exists": lambda name, body: {"exists": engine.collection_exists(name)},
         "GET /collections/{name}": lambda name, body: engine.get_collection(name),

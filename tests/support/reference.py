@@ -75,7 +75,9 @@ def commands_page():
 
 
 def _command_rows(group, prefix):
-    for name, command in group.commands.items():
+    context = click.Context(group)
+    for name in group.commands or group.list_commands(context):
+        command = group.get_command(context, name)
         if isinstance(command, click.Group):
             yield from _command_rows(command, f"{prefix} {name}")
             continue

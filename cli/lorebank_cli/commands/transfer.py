@@ -1,5 +1,6 @@
 """`export`, `import`, `backup` and `restore`."""
 
+import os
 import shutil
 import sys
 import tempfile
@@ -56,7 +57,7 @@ def export(settings: Settings, file: Path, markdown: bool, as_json: bool) -> Non
 @with_settings("project", "allow_secrets")
 def import_(settings: Settings, path: Path, dry_run: bool, as_json: bool) -> None:
     """Add the records of an export, or of another product; - is stdin. Repeating it adds nothing twice."""
-    with open_records(settings) as store, _as_file(path.expanduser(), settings) as file:
+    with open_records(settings) as store, _as_file(Path(os.path.expanduser(path)), settings) as file:
         summary = import_path(store, operator(settings), file, dry_run=dry_run)
     if as_json:
         print_json(summary)

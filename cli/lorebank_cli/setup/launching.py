@@ -19,6 +19,7 @@ from lorebank_core.files.rules import is_project
 from lorebank_core.settings import ENV_PREFIX, Settings, config_path, read_config
 
 _BRIDGED = ("project", "toolsets", "read_only", "token", "ca_file", "max_monitor_seconds", "debug")
+_ONLY_FOR_A_BRIDGE = {"url", "token", "ca_file"}
 _ADDRESSES_WITH_PASSWORDS = ("redis_url",)
 
 
@@ -29,7 +30,7 @@ def own_program() -> str:
 
 
 def native(settings: Settings) -> Launch:
-    args, env = _spelt(settings, _chosen(settings))
+    args, env = _spelt(settings, _chosen(settings) - _ONLY_FOR_A_BRIDGE)
     if f"{ENV_PREFIX}CONFIG" in os.environ and config_path().exists():
         env[f"{ENV_PREFIX}CONFIG"] = str(config_path())
     return Launch(own_program(), args, env)
@@ -43,6 +44,7 @@ def bridge(settings: Settings, url: str) -> Launch:
 def in_docker(settings: Settings, image: str) -> Launch:
     """The container does not see the config file, so its settings are spelt out too."""
     outside = {name for name, field in Settings.model_fields.items() if "Path" in str(field.annotation)}
+    outside |= set() if settings.url else _ONLY_FOR_A_BRIDGE
     args, env = _spelt(settings, {*settings.model_fields_set, "author"} - outside - {"host_root"})
     mounts = []
     if settings.url:

@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from lorebank_core.errors import InvalidInputError, RefusedError
+from lorebank_core.index.make import CURRENT
 from lorebank_core.projects.registry import Registry
 from lorebank_core.store.database import APPLICATION_ID, Database, checked_version
 from lorebank_core.transfer.output import replacing
@@ -75,6 +76,8 @@ def _replace_rows(connection: sqlite3.Connection) -> None:
         connection.execute(f"DELETE FROM main.{table}")
     for table in _RESTORED_TABLES:
         connection.execute(f"INSERT INTO main.{table} SELECT * FROM staged.{table}")
+    # A store that has never been indexed takes the backup's model.
+    connection.execute("INSERT OR IGNORE INTO main.meta SELECT * FROM staged.meta WHERE key = ?", (CURRENT,))
     # Tokens are only ever added and revoked, here or there: none comes back to life.
     connection.execute(
         "INSERT INTO main.tokens SELECT * FROM staged.tokens WHERE true"

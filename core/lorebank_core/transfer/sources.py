@@ -1,7 +1,6 @@
 """Recognising what a path to be imported holds, and importing it whole or not at all."""
 
 import codecs
-import os
 import stat
 from collections.abc import Iterator
 from contextlib import ExitStack
@@ -18,8 +17,9 @@ from lorebank_core.store.database import Database
 from lorebank_core.transfer.foreign import claude_code, context_bridge, copilot_memory, knowledge_graph
 from lorebank_core.transfer.foreign.adopting import Adopter
 from lorebank_core.transfer.foreign.databases import SQLITE_MARK, private_copy, tables_of
-from lorebank_core.transfer.foreign.harvest import Harvest, text_of
+from lorebank_core.transfer.foreign.harvest import Harvest
 from lorebank_core.transfer.importing import import_export
+from lorebank_core.transfer.marks import mark_imported
 from lorebank_core.transfer.summary import Summary
 
 MAX_IMPORT_BYTES = 2 << 30
@@ -39,7 +39,7 @@ def import_path(store: RecordStore, caller: Caller, path: Path, *, dry_run: bool
             with database.write() as connection:
                 if harvest:
                     summary = Adopter(store, caller, harvest).adopt_all()
-                    database.set_meta(_mark_of(path), harvest.format)
+                    mark_imported(database, path)
                 else:
                     added = import_export(store.log, _text_lines(path))
                     summary = Summary("Lorebank", **{f"{noun}s": count for noun, count in added.items()})  # type: ignore[arg-type]
@@ -49,14 +49,6 @@ def import_path(store: RecordStore, caller: Caller, path: Path, *, dry_run: bool
         raise InvalidInputError(f"Cannot read {path}: {explain(error)}.") from error
     summary.dry_run = dry_run
     return summary
-
-
-def was_imported(database: Database, path: Path) -> bool:
-    return database.meta(_mark_of(path)) is not None
-
-
-def _mark_of(path: Path) -> str:
-    return f"imported:{text_of(os.path.realpath(path))}"
 
 
 def _harvest(path: Path, database: Database, stack: ExitStack) -> Harvest | None:

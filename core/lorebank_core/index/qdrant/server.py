@@ -33,8 +33,9 @@ class QdrantServer:
         self.client = QdrantClient(
             url,
             port=None,
-            # As a header: the client's own parameter warns of plain HTTP, which is usual between containers.
-            headers={"api-key": api_key} if api_key else None,
+            # A compressed answer comes in pieces, and the last waits 40 ms for an acknowledgement. The key
+            # is a header because the client's own parameter warns of plain HTTP, usual between containers.
+            headers={"Accept-Encoding": "identity"} | ({"api-key": api_key} if api_key else {}),
             timeout=int(max(timeout, PATIENT_SECONDS)),
             check_compatibility=False,
             # We send only finished vectors; this spares each request a slow search for texts to embed.

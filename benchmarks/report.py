@@ -142,16 +142,16 @@ def _growth(growth: dict) -> str:
         (f"{int(size):,}", *(f"{pick(row):.0f}" for pick in measures.values()))
         for size, row in growth["sizes"].items()
     ]
-    disk = ", ".join(f"{size:.0f} MB after {int(edits):,}" for edits, size in growth["disk"].items())
+    disk = ", ".join(f"{size:.0f} MB after {int(edits):,} edits" for edits, size in growth["disk"].items())
     return (
         table(["Chunks or records", *(f"{name}, ms" for name in measures)], rows)
-        + f"\n\nA store of 1,000 chunks takes {disk} edits."
+        + f"\n\nA store of 1,000 chunks takes {disk}."
     )
 
 
 def _proportion(cases: dict) -> str:
     rows = [
-        (name, f"{usual['ms']:.3g} ms", *(f"{large[key] / usual[key]:.1f}" for key in ("ms", "mb")))
+        (name, f"{usual['ms']:,.1f} ms", *(f"{large[key] / usual[key]:.1f}" for key in ("ms", "mb")))
         for name, (usual, large) in cases.items()
     ]
     return table(["Input", "Time", "Time at ten times the size, as a ratio", "Memory, likewise"], rows)

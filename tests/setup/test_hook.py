@@ -41,6 +41,15 @@ def test_the_generated_hook_brings_the_projects_context_from_claude_codes_own_se
         assert "vouchers 🎉" in generated_hook()
 
 
+def test_variables_without_our_prefix_are_not_settings(home, projects, monkeypatch):
+    with stdio(projects) as agent:
+        agent.call("handoff_write", content="Next: vouchers", project="shop")
+    monkeypatch.setenv("LOREBANK_HOOK_SECONDS", "60")
+    monkeypatch.setenv("URL", f"http://127.0.0.1:{free_port()}")
+    monkeypatch.setenv("LANGUAGE", "en_GB:en")
+    assert "vouchers" in context_in(run("hook", projects, input=event(projects / "shop")).stdout)
+
+
 @pytest.mark.parametrize("trouble", ["down", "hanging", "wrong flag", "broken file", "hanging program"])
 def test_it_succeeds_and_says_so_whatever_is_wrong(home, trouble, monkeypatch):
     monkeypatch.setenv("LOREBANK_HOOK_SECONDS", "2")

@@ -71,8 +71,11 @@ class Launch:
             flags = given_flags(command.make_context("lorebank", aliases.translated(self.args)))
         except click.ClickException as error:
             raise InvalidInputError(f"Its arguments are wrong: {error.format_message()}") from error
-        ours = {name.removeprefix(ENV_PREFIX).lower(): value for name, value in self.env.items()}
-        variables = {name: value for name, value in ours.items() if name in Settings.model_fields and value}
+        variables = {
+            name: value
+            for name in Settings.model_fields
+            if (value := self.env.get(ENV_PREFIX + name.upper()))
+        }
         config = Path(self.env.get(f"{ENV_PREFIX}CONFIG") or config_path())
         given = read_config(config) | aliases.fallbacks(flags, self.env) | variables | flags
         return checked_settings(given)

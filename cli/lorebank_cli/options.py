@@ -12,7 +12,7 @@ from pydantic.fields import FieldInfo
 
 from lorebank_cli import aliases, logs
 from lorebank_core.errors import InvalidInputError
-from lorebank_core.settings import Settings, load_settings
+from lorebank_core.settings import Settings, flag_of, load_settings
 
 SOURCE_FLAGS = ("source_path", "exclude")
 PROVIDER_FLAGS = (
@@ -79,10 +79,6 @@ def given_flags(context: click.Context) -> dict[str, Any]:
         for name, value in context.params.items()
         if name in Settings.model_fields and context.get_parameter_source(name) is ParameterSource.COMMANDLINE
     }
-
-
-def flag_of(name: str) -> str:
-    return f"--{name.replace('_', '-')}"
 
 
 def _option(name: str, field: FieldInfo, *, hidden: bool) -> Callable[[Command], Command]:

@@ -56,9 +56,9 @@ def open_records(settings: Settings) -> Iterator[RecordStore]:
         yield RecordStore(settings, database, Workspace(settings, Registry(database), SourceSet(list)))
 
 
-def operator(settings: Settings, client: str = "lorebank") -> Caller:
+def operator(settings: Settings) -> Caller:
     """Whoever started this process."""
-    return Caller(settings.project, local=True, author=settings.author, client=client)
+    return Caller(settings.project, local=True, author=settings.author, client="lorebank")
 
 
 @contextmanager

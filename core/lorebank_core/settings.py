@@ -200,8 +200,16 @@ class Settings(BaseSettings):
         return (sources["init_settings"],)
 
 
+def flag_of(name: str) -> str:
+    return f"--{name.replace('_', '-')}"
+
+
+def variable_of(name: str) -> str:
+    return ENV_PREFIX + name.upper()
+
+
 def spellings_of(name: str) -> str:
-    return f"--{name.replace('_', '-')} ({ENV_PREFIX}{name.upper()})"
+    return f"{flag_of(name)} ({variable_of(name)})"
 
 
 def secret_of(secret: SecretStr | None) -> str | None:

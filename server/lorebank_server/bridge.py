@@ -17,10 +17,10 @@ from pydantic import BaseModel
 
 from lorebank_core import __version__
 from lorebank_core.errors import LorebankError, RefusedError, UnavailableError
-from lorebank_core.settings import Settings, secret_of, without_secrets
+from lorebank_core.settings import Settings, secret_of
 from lorebank_server.instructions import instructions_for
 from lorebank_server.mcp_server import Context, client_of
-from lorebank_server.remote import RemoteError, endpoint, http_options, is_local, result_of
+from lorebank_server.remote import RemoteError, endpoint, http_options, is_local, label_of, result_of
 from lorebank_server.tools.tool import tool_result
 from lorebank_server.tools.toolsets import TOOLSETS, select_tools
 
@@ -43,7 +43,7 @@ class _Gateway:
     def __init__(self, settings: Settings) -> None:
         self._mcp = url = endpoint(settings, settings.url or "")
         self._health = url.copy_with(path=f"{url.path.removesuffix('/mcp')}/health", query=None)
-        self.label = f"The Lorebank server at {without_secrets(settings.url or '')}"
+        self.label = label_of(settings.url or "")
         token = secret_of(settings.token)
         if token and url.scheme == "http" and not is_local(url):
             log.warning("The token travels unencrypted; use https")

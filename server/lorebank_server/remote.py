@@ -8,7 +8,7 @@ from typing import Any
 import httpx
 
 from lorebank_core.errors import InvalidInputError, RefusedError
-from lorebank_core.settings import Settings
+from lorebank_core.settings import Settings, without_secrets
 from lorebank_core.text import one_line
 
 
@@ -31,8 +31,17 @@ def endpoint(settings: Settings, url: str) -> httpx.URL:
         address = httpx.URL(url)
     except httpx.InvalidURL as error:
         raise InvalidInputError(f"--url cannot be used: {error}.") from error
-    root = re.sub(r"(/(mcp|sse))?/*$", "", address.path)
-    return address.copy_with(path=f"{root}/mcp").copy_merge_params({k: v for k, v in options.items() if v})
+    given = {name: value for name, value in options.items() if value}
+    return address.copy_with(path=f"{root_of(address.path)}/mcp").copy_merge_params(given)
+
+
+def root_of(address: str) -> str:
+    """Users give a gateway's address with or without a transport's path."""
+    return re.sub(r"(/(mcp|sse))?/*$", "", address)
+
+
+def label_of(url: str) -> str:
+    return f"The Lorebank server at {without_secrets(url)}"
 
 
 def is_local(url: httpx.URL) -> bool:

@@ -3,8 +3,7 @@
 import click
 
 from lorebank_cli.main import lorebank
-from lorebank_cli.options import flag_of
-from lorebank_core.settings import ENV_PREFIX, Settings
+from lorebank_core.settings import ENV_PREFIX, Settings, flag_of
 from lorebank_server.monitors.offer import MONITORS
 from lorebank_server.tools.toolsets import TOOLSETS, WITH_MONITORS, select_tools
 

@@ -11,7 +11,7 @@ from pydantic import SecretStr
 from lorebank_cli.options import Command, json_flag, with_settings
 from lorebank_cli.output import print_json, print_table, say
 from lorebank_core.errors import InvalidInputError
-from lorebank_core.settings import ENV_PREFIX, Settings, config_path, without_secrets
+from lorebank_core.settings import Settings, config_path, variable_of, without_secrets
 
 
 def _key_argument(*, required: bool = True) -> Callable[[Command], Command]:
@@ -53,7 +53,7 @@ def set_(_: object, key: str, value: str) -> None:
 
     store_setting(name := _name_of(key), value)
     say(f"Set {key} in {config_path()}. What is running takes it up when it is restarted.")
-    if os.environ.get(variable := ENV_PREFIX + name.upper()):
+    if os.environ.get(variable := variable_of(name)):
         say(f"{variable} is set here, and beats the file.", err=True)
 
 

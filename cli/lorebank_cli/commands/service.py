@@ -32,9 +32,10 @@ def install(settings: Settings, dry_run: bool) -> None:
     from lorebank_cli.setup.launching import native
 
     manager, launch = _manager(), native(settings)
-    definition = manager.definition(replace(launch, args=["serve", *launch.args]))
+    launch = replace(launch, args=["serve", *launch.args])
+    definition = manager.definition(launch)
     if dry_run:
-        hidden = replace(launch, args=["serve", *launch.args], env=dict.fromkeys(launch.env, "***"))
+        hidden = replace(launch, env=dict.fromkeys(launch.env, "***"))
         say(f"{manager.file}:", err=True)
         say(decode(manager.definition(hidden)).text)
         return

@@ -18,9 +18,10 @@ from lorebank_core.settings import (
     config_path,
     read_config,
     secret_of,
+    variable_of,
     without_secrets,
 )
-from lorebank_server.remote import endpoint, http_options, result_of
+from lorebank_server.remote import endpoint, http_options, label_of, result_of, root_of
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,7 @@ class Address:
 
     @property
     def label(self) -> str:
-        return f"The Lorebank server at {without_secrets(self.url)}"
+        return label_of(self.url)
 
     def ask(self, method: str, params: dict[str, Any], seconds: float) -> Any:
         message = {"jsonrpc": "2.0", "id": 1, "method": method, "params": params}
@@ -72,9 +73,7 @@ class Launch:
         except click.ClickException as error:
             raise InvalidInputError(f"Its arguments are wrong: {error.format_message()}") from error
         variables = {
-            name: value
-            for name in Settings.model_fields
-            if (value := self.env.get(ENV_PREFIX + name.upper()))
+            name: value for name in Settings.model_fields if (value := self.env.get(variable_of(name)))
         }
         config = Path(self.env.get(f"{ENV_PREFIX}CONFIG") or config_path())
         given = read_config(config) | aliases.fallbacks(flags, self.env) | variables | flags
@@ -106,7 +105,7 @@ def store_of(connection: Connection) -> str:
 
 
 def _server(url: str) -> str:
-    origin = re.sub(r"(/(mcp|sse))?/*$", "", without_secrets(url))
+    origin = root_of(without_secrets(url))
     return f"the server at {origin.replace('//localhost', '//127.0.0.1')}"
 
 

@@ -11,12 +11,12 @@ from pathlib import Path
 import click
 from pydantic import SecretStr
 
-from lorebank_cli.options import flag_of, given_flags
+from lorebank_cli.options import given_flags
 from lorebank_cli.setup.connections import Launch
 from lorebank_core.container import DATA_FOLDER, PROJECTS_FOLDER
 from lorebank_core.files import names
 from lorebank_core.files.rules import is_project
-from lorebank_core.settings import ENV_PREFIX, Settings, config_path, read_config
+from lorebank_core.settings import ENV_PREFIX, Settings, config_path, flag_of, read_config, variable_of
 
 _BRIDGED = ("project", "toolsets", "read_only", "token", "ca_file", "max_monitor_seconds", "debug")
 _ONLY_FOR_A_BRIDGE = {"url", "token", "ca_file"}
@@ -72,7 +72,7 @@ def _chosen(settings: Settings) -> set[str]:
     return {
         name
         for name in settings.model_fields_set
-        if name not in in_file or name in flags or os.environ.get(ENV_PREFIX + name.upper())
+        if name not in in_file or name in flags or os.environ.get(variable_of(name))
     }
 
 
@@ -85,9 +85,7 @@ def _spelt(settings: Settings, chosen: Collection[str]) -> tuple[list[str], dict
         if value is None:
             continue
         if isinstance(value, SecretStr) or name in _ADDRESSES_WITH_PASSWORDS:
-            env[ENV_PREFIX + name.upper()] = (
-                value.get_secret_value() if isinstance(value, SecretStr) else value
-            )
+            env[variable_of(name)] = value.get_secret_value() if isinstance(value, SecretStr) else value
         elif name == "directory":
             args.append(str(value))
         elif isinstance(value, bool):

@@ -36,7 +36,7 @@ def _estimate_tokens(texts: Sequence[str]) -> list[int]:
 
 
 ROUGH_WINDOW = Window(254, _estimate_tokens)
-"""For chunks that get keywords only: it needs no model, and they are cut again before they are embedded."""
+"""For when no tokenizer is at hand: before the model has loaded, or with an embedding endpoint."""
 
 
 @dataclass(frozen=True)

@@ -35,13 +35,13 @@ def import_path(store: RecordStore, caller: Caller, path: Path, *, dry_run: bool
     database = store.log.database
     try:
         with ExitStack() as stack:
-            harvest = _harvest(path, database, stack)
+            contents = _contents(path, database, stack)
             with database.write() as connection:
-                if harvest:
-                    summary = Adopter(store, caller, harvest).adopt_all()
+                if isinstance(contents, Harvest):
+                    summary = Adopter(store, caller, contents).adopt_all()
                     mark_imported(database, path)
                 else:
-                    added = import_export(store.log, _text_lines(path))
+                    added = import_export(store.log, contents)
                     summary = Summary("Lorebank", **{f"{noun}s": count for noun, count in added.items()})  # type: ignore[arg-type]
                 if dry_run:
                     connection.rollback()
@@ -51,8 +51,8 @@ def import_path(store: RecordStore, caller: Caller, path: Path, *, dry_run: bool
     return summary
 
 
-def _harvest(path: Path, database: Database, stack: ExitStack) -> Harvest | None:
-    """None for our own export."""
+def _contents(path: Path, database: Database, stack: ExitStack) -> Harvest | Iterator[str]:
+    """Our own export comes as its lines."""
     status = path.stat()
     if stat.S_ISDIR(status.st_mode):
         if folders := claude_code.memory_folders(path.absolute()):
@@ -67,11 +67,12 @@ def _harvest(path: Path, database: Database, stack: ExitStack) -> Harvest | None
     with path.open("rb") as file:
         if file.read(len(SQLITE_MARK)) == SQLITE_MARK:
             return _database_harvest(path, database, stack)
-    first = list(islice(filter(str.strip, _text_lines(path)), 10))
+    encoding = _encoding_of(path)
+    first = list(islice(filter(str.strip, _text_lines(path, encoding)), 10))
     if first and "lorebank-export" in first[0][:200]:
-        return None
+        return _text_lines(path, encoding)
     if any(map(knowledge_graph.is_graph_line, first)):
-        return knowledge_graph.read_graph(_text_lines(path))
+        return knowledge_graph.read_graph(_text_lines(path, encoding))
     raise InvalidInputError(f"{path} is not {_FORMATS}.")
 
 
@@ -93,9 +94,9 @@ def _database_harvest(path: Path, database: Database, stack: ExitStack) -> Harve
     raise InvalidInputError(f"No table in {path} looks like memories. It has: {found[:500] or 'no tables'}.")
 
 
-def _text_lines(path: Path) -> Iterator[str]:
+def _text_lines(path: Path, encoding: str) -> Iterator[str]:
     try:
-        with path.open(encoding=_encoding_of(path)) as file:
+        with path.open(encoding=encoding) as file:
             for line in iter(partial(file.readline, MAX_LINE_CHARACTERS + 1), ""):
                 if len(line) > MAX_LINE_CHARACTERS:
                     raise InvalidInputError(

@@ -90,7 +90,7 @@ class Transports:
 
     async def _stream(self, scope: Scope, receive: Receive, send: Send) -> None:
         request = _owned(scope)
-        caller = self._caller(request)
+        caller, key = self._caller(request), visitor_of(request).key
         server = build_server(self._offer(request), lambda _: caller)
         async with (
             self._sse.connect_sse(scope, receive, send) as (reader, writer),
@@ -98,9 +98,7 @@ class Transports:
         ):
 
             async def end_when_revoked() -> None:
-                while (visitor := identify(self._services, request)) and visitor.key == visitor_of(
-                    request
-                ).key:
+                while (visitor := identify(self._services, request)) and visitor.key == key:
                     await anyio.sleep(_RECHECK_SECONDS)
                 await writer.aclose()
 

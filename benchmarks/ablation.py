@@ -6,8 +6,9 @@ from unittest.mock import patch
 
 from benchmarks import datasets, replica
 from benchmarks.run import Run
+from lorebank_core.analysis import analyser, bm25
 from lorebank_core.markdown import chunker, outline
-from lorebank_core.search import analyser, ranking, retrieval, weights
+from lorebank_core.search import ranking, retrieval
 
 # Each: what is patched, whether the index changes, and what becomes of a query.
 PARTS = {
@@ -18,7 +19,7 @@ PARTS = {
     "No spreading over files": ([(retrieval, "spread", lambda ranked, _: ranked)], False, None),
     "No stop words": ([(analyser, "_STOP_WORDS", frozenset())], False, None),
     "No stemming": ([(analyser, "stem", lambda word, _: word.casefold())], True, None),
-    "No length normalisation": ([(weights, "_LENGTH_EFFECT", 0)], True, None),
+    "No length normalisation": ([(bm25, "_LENGTH_EFFECT", 0)], True, None),
     "No heading path in vectors": ([(chunker, "_prefix", lambda *_: ("", 0, False))], True, None),
     "No cleaning of markup": ([(outline, "clean_line", str.strip)], True, None),
 }

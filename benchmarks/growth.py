@@ -13,13 +13,13 @@ import numpy
 from benchmarks.measuring import disk_megabytes, latencies, lorebank, seconds, until
 from benchmarks.run import Run
 from lorebank_cli import providers, wiring
-from lorebank_core.caller import Caller
 from lorebank_core.embedding.minilm import MiniLM
-from lorebank_core.jobs import Job, Lane
-from lorebank_core.projects.sources import Source
-from lorebank_core.records.writer import Draft
+from lorebank_core.jobs import Job, Priority
 from lorebank_core.settings import Settings
-from lorebank_indexer.ledger import Ledger
+from lorebank_core.values.caller import Caller
+from lorebank_core.values.writes import Draft
+from lorebank_core.workspace.sources import Source
+from lorebank_indexer.source_state import SourceState
 from lorebank_worker.file_job import FileWorker
 
 SIZES = (1000, 10_000, 100_000)
@@ -69,7 +69,7 @@ class Filler:
             "".join(f"## Part {n}\n\n{self.text()}\n\n" for n in range(sections))
         )
         FileWorker(services.engine.index, self.model).work(
-            Job(Source.at(self.folder), f"{number}.md", Lane.VECTORS)
+            Job(Source.at(self.folder), f"{number}.md", Priority.VECTORS)
         )
 
     def await_compaction(self) -> None:
@@ -117,8 +117,8 @@ def _timings(chunks: Filler, records: Filler) -> dict:
         result["file_search"] = latencies(lambda query: agent.search(query, topK=10), questions)
     with chunks.services() as services:
         until(lambda: services.engine.indexing.progress().sources)
-        (ledger := Ledger(Source.at(chunks.folder), services.engine.index)).scan()
-        result["rescan"] = 1000 * min(seconds(ledger.scan) for _ in range(3))
+        (state := SourceState(Source.at(chunks.folder), services.engine.index)).scan()
+        result["rescan"] = 1000 * min(seconds(state.scan) for _ in range(3))
     with lorebank(records.data_dir, "--source-path", records.folder) as agent:
         until(agent.is_settled)
         result["record_search"] = latencies(lambda query: agent.call("memory_search", query=query), questions)

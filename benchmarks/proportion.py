@@ -7,13 +7,13 @@ from functools import partial
 
 from benchmarks.run import Run
 from lorebank_cli.wiring import open_records
-from lorebank_core.caller import Caller
+from lorebank_core.analysis.analyser import query_terms
+from lorebank_core.analysis.bm25 import term_weights
 from lorebank_core.embedding.minilm import MiniLM
 from lorebank_core.markdown.chunker import chunk_markdown
-from lorebank_core.search.analyser import query_terms
-from lorebank_core.search.weights import term_weights
 from lorebank_core.settings import Settings
-from lorebank_core.transfer.sources import import_path
+from lorebank_core.transfer.formats import import_path
+from lorebank_core.values.caller import Caller
 
 
 def measure(run: Run) -> dict:

@@ -9,17 +9,18 @@ from types import SimpleNamespace
 import numpy
 
 from benchmarks.datasets import Store
+from lorebank_core.analysis.analyser import ENGLISH
+from lorebank_core.analysis.bm25 import idf
+from lorebank_core.documents.records.points import changes_for
 from lorebank_core.embedding.minilm import MiniLM
-from lorebank_core.index.records import changes_for
-from lorebank_core.index.seam import Candidate, Candidates, Upsert
-from lorebank_core.jobs import Job, Lane
-from lorebank_core.projects.sources import Source
-from lorebank_core.records.model import MEMORY, Body, Record, timestamp
-from lorebank_core.search.analyser import ENGLISH
+from lorebank_core.index.protocol import Candidate, CandidateSet, Upsert
+from lorebank_core.jobs import Job, Priority
 from lorebank_core.search.query import Query
 from lorebank_core.search.retrieval import Retriever
-from lorebank_core.search.weights import rarity
 from lorebank_core.settings import Settings
+from lorebank_core.values.records import MEMORY, Body, Record
+from lorebank_core.values.times import timestamp
+from lorebank_core.workspace.sources import Source
 from lorebank_worker.file_job import FileWorker
 
 
@@ -69,34 +70,34 @@ class MemoryIndex:
                 postings[term][at] = weight
         self._postings = postings
 
-    def candidates(self, probe):
+    def candidates(self, query):
         size = len(self._list)
-        allowed = ~numpy.isin(self._files, probe.where.none_of.get("file", []))
+        allowed = ~numpy.isin(self._files, query.where.none_of.get("file", []))
         keyword = numpy.zeros(size)
-        for term in probe.terms:
+        for term in query.terms:
             if posting := self._postings[term]:
                 keyword[list(posting)] += (
-                    rarity(len(posting), size)
-                    * probe.stress.get(term, 1)
+                    idf(len(posting), size)
+                    * query.term_boosts.get(term, 1)
                     * numpy.fromiter(posting.values(), float)
                 )
         chosen = {
-            at for at in numpy.argsort(-keyword * allowed)[: probe.depth] if keyword[at] and allowed[at]
+            at for at in numpy.argsort(-keyword * allowed)[: query.depth] if keyword[at] and allowed[at]
         }
-        if probe.dense:
-            cosines = self._vectors @ numpy.array(probe.dense, numpy.float32)
-            chosen |= {at for at in numpy.argsort(-cosines + 9 * ~allowed)[: probe.depth] if allowed[at]}
+        if query.dense:
+            cosines = self._vectors @ numpy.array(query.dense, numpy.float32)
+            chosen |= {at for at in numpy.argsort(-cosines + 9 * ~allowed)[: query.depth] if allowed[at]}
         found = [
             Candidate(
                 point.id,
                 point.payload,
-                float(cosines[at]) if probe.dense else None,
-                {term: point.terms[term] for term in probe.terms if term in point.terms},
+                float(cosines[at]) if query.dense else None,
+                {term: point.terms[term] for term in query.terms if term in point.terms},
             )
             for at in chosen
             for point in [self._list[at]]
         ]
-        return Candidates(found, size, {term: len(self._postings[term]) for term in probe.terms})
+        return CandidateSet(found, size, {term: len(self._postings[term]) for term in query.terms})
 
 
 def build(store: Store, model: MiniLM) -> MemoryIndex:
@@ -104,7 +105,9 @@ def build(store: Store, model: MiniLM) -> MemoryIndex:
     if store.folder:
         worker, source = FileWorker(index, model), Source.at(store.folder)
         with ThreadPoolExecutor(2) as threads:
-            list(threads.map(lambda path: worker.work(Job(source, path, Lane.VECTORS, True)), store.texts))
+            list(
+                threads.map(lambda path: worker.work(Job(source, path, Priority.VECTORS, True)), store.texts)
+            )
     else:
         now = timestamp()
         records = [

@@ -10,10 +10,10 @@ from typing import Any
 
 from lorebank_cli.setup import jsonc
 from lorebank_core.errors import InvalidInputError, ModelUnavailableError, UnreadableFileError
-from lorebank_core.files.reading import read_text
 from lorebank_core.settings import ENV_PREFIX, Settings
 from lorebank_core.store.database import FILE_NAME, Database
-from lorebank_core.transfer.marks import was_imported
+from lorebank_core.system.reading import read_text
+from lorebank_core.transfer.imported_files import was_imported
 
 log = logging.getLogger(__name__)
 

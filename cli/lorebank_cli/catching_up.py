@@ -2,10 +2,10 @@
 
 import time
 
-from lorebank_core.caller import Caller
 from lorebank_core.errors import UnavailableError
 from lorebank_core.services import Services
 from lorebank_core.status import source_states
+from lorebank_core.values.caller import Caller
 
 _PATIENCE_SECONDS = 10.0
 

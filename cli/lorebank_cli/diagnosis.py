@@ -12,17 +12,17 @@ from msgspec import Struct
 
 from lorebank_cli import aliases
 from lorebank_cli.catching_up import catch_up
-from lorebank_cli.providers import make_of_store
+from lorebank_cli.providers import spec_of_store
 from lorebank_cli.setup.clients import Client, known_clients
 from lorebank_cli.setup.connections import Address, Connection, direct, store_of
 from lorebank_cli.setup.entries import configured
 from lorebank_cli.wiring import open_database, open_services, operator
-from lorebank_core.container import TRANSIENT_WARNING, is_transient
 from lorebank_core.errors import InvalidInputError, LorebankError, UnavailableError, UnreadableFileError
-from lorebank_core.records.writer import Draft
 from lorebank_core.settings import Settings, config_path
 from lorebank_core.status import settled_status
+from lorebank_core.system.container import TRANSIENT_WARNING, is_transient
 from lorebank_core.text import count_of
+from lorebank_core.values.writes import Draft
 
 _LOW_DISK_BYTES = 200 << 20
 _ANSWER_SECONDS = 5
@@ -176,12 +176,12 @@ def _try(client: Client, connection: Connection) -> None:
 
 def _probe(settings: Settings) -> Findings:
     with open_database(settings) as database:
-        make = make_of_store(settings, database)
+        spec = spec_of_store(settings, database)
     word = f"probe{secrets.token_hex(4)}"
     with tempfile.TemporaryDirectory(prefix="lorebank-doctor-", ignore_cleanup_errors=True) as folder:
         (notes := Path(folder, "notes")).mkdir()
         (notes / "note.md").write_text(f"# Note\n\nThe word is {word}.\n")
-        with open_services(_scratch_settings(settings, Path(folder, "store"), notes), make=make) as services:
+        with open_services(_scratch_settings(settings, Path(folder, "store"), notes), spec=spec) as services:
             caller, writer = operator(services.settings), services.records.writer
             catch_up(services)
             record = writer.add(caller, Draft(f"The word is {word}.")).record

@@ -10,12 +10,12 @@ from urllib.parse import quote, urlsplit
 from msgspec.structs import replace
 
 from lorebank_core.embedding.catalogue import fastembed_model
-from lorebank_core.embedding.embedder import Embedder
 from lorebank_core.embedding.minilm import MiniLM
+from lorebank_core.embedding.protocol import Embedder
 from lorebank_core.errors import IndexUnavailableError, ModelUnavailableError
 from lorebank_core.index.edge.client import EdgeIndex
-from lorebank_core.index.make import Make, named_make, record_make, recorded_make, require_recorded
-from lorebank_core.index.seam import Index
+from lorebank_core.index.protocol import Index
+from lorebank_core.index.spec import IndexSpec, requested_spec, require_stored, save_spec, stored_spec
 from lorebank_core.settings import Settings, secret_of
 from lorebank_core.store.database import Database
 
@@ -24,37 +24,37 @@ log = logging.getLogger(__name__)
 _AZURE_OPENAI_VERSION = "2024-10-21"
 
 
-def make_of_store(settings: Settings, database: Database, *, record: bool = False) -> Make:
+def spec_of_store(settings: Settings, database: Database, *, record: bool = False) -> IndexSpec:
     """A new store takes what the settings name, once that has proved to exist."""
-    if not (recorded := recorded_make(database)):
-        recorded = measured(settings, named_make(settings, None))
+    if not (recorded := stored_spec(database)):
+        recorded = measured(settings, requested_spec(settings, None))
         if record:
             with database.write():
-                record_make(database, recorded := recorded_make(database) or recorded)
-    require_recorded(named_make(settings, recorded), recorded)
+                save_spec(database, recorded := stored_spec(database) or recorded)
+    require_stored(requested_spec(settings, recorded), recorded)
     return recorded
 
 
-def measured(settings: Settings, make: Make) -> Make:
+def measured(settings: Settings, spec: IndexSpec) -> IndexSpec:
     """With its model's dimensions and exact name."""
-    with closing(open_embedder(settings, make)) as embedder:
-        if make.is_remote:
+    with closing(open_embedder(settings, spec)) as embedder:
+        if spec.is_remote:
             embedder.load()
-        return replace(make, model=embedder.name, dimensions=embedder.dimensions)
+        return replace(spec, model=embedder.name, dimensions=embedder.dimensions)
 
 
-def open_embedder(settings: Settings, make: Make) -> Embedder:
-    if make.kind == "built-in":
+def open_embedder(settings: Settings, spec: IndexSpec) -> Embedder:
+    if spec.kind == "built-in":
         return MiniLM(settings.model_cache, settings.model_path)
-    if make.kind == "fastembed":
-        return fastembed_model(make.model, settings.model_cache, settings.model_path)
+    if spec.kind == "fastembed":
+        return fastembed_model(spec.model, settings.model_cache, settings.model_path)
     from lorebank_core.embedding.remote import RemoteEmbedder
     from lorebank_core.web_api import Service, WebApi
 
-    if make.kind == "azure":
+    if spec.kind == "azure":
         service = Service(
             "Azure OpenAI",
-            settings.azure_openai_endpoint or make.url,
+            settings.azure_openai_endpoint or spec.url,
             "azure_openai_endpoint",
             secret_of(settings.azure_openai_key),
             "azure_openai_key",
@@ -62,8 +62,11 @@ def open_embedder(settings: Settings, make: Make) -> Embedder:
             ModelUnavailableError,
             _AZURE_OPENAI_VERSION,
         )
-        return RemoteEmbedder(WebApi(service), f"openai/deployments/{quote(make.model, '')}/embeddings", make)
-    url, key = settings.embedding_url or make.url, secret_of(settings.embedding_api_key)
+        path = f"openai/deployments/{quote(spec.model, '')}/embeddings"
+        return RemoteEmbedder(
+            WebApi(service), path, spec.model, spec.dimensions, asks_for_dimensions=spec.asks_for_dimensions
+        )
+    url, key = settings.embedding_url or spec.url, secret_of(settings.embedding_api_key)
     # That variable is often set for other programs, and its key is for OpenAI alone.
     key = key or (os.environ.get("OPENAI_API_KEY") if urlsplit(url).hostname == "api.openai.com" else None)
     service = Service(
@@ -75,17 +78,23 @@ def open_embedder(settings: Settings, make: Make) -> Embedder:
         "Authorization",
         ModelUnavailableError,
     )
-    return RemoteEmbedder(WebApi(service), "embeddings", make)
+    return RemoteEmbedder(
+        WebApi(service),
+        "embeddings",
+        spec.model,
+        spec.dimensions,
+        asks_for_dimensions=spec.asks_for_dimensions,
+    )
 
 
-def index_name(settings: Settings, database: Database, make: Make) -> str:
+def index_name(settings: Settings, database: Database, spec: IndexSpec) -> str:
     store_id = database.meta("store_id") or ""
-    return make.index_name(
+    return spec.index_name(
         store_id, settings.azure_search_index if settings.provider == "azure" else "lorebank"
     )
 
 
-def open_index(settings: Settings, name: str, make: Make, *, as_follower: bool = False) -> Index:
+def open_index(settings: Settings, name: str, spec: IndexSpec, *, as_follower: bool = False) -> Index:
     if settings.provider == "azure":
         from lorebank_core.index.azure.index import AzureIndex
         from lorebank_core.index.azure.service import API_VERSION
@@ -101,16 +110,16 @@ def open_index(settings: Settings, name: str, make: Make, *, as_follower: bool =
             IndexUnavailableError,
             API_VERSION,
         )
-        return AzureIndex(WebApi(service), name, make.dimensions)
+        return AzureIndex(WebApi(service), name, spec.dimensions)
     if not settings.qdrant_url:
-        return EdgeIndex(settings.data_dir, name, make.dimensions)
+        return EdgeIndex(settings.data_dir, name, spec.dimensions)
     from lorebank_core.index.qdrant.collection import FollowedCollection, Layout, OwnedCollection
     from lorebank_core.index.qdrant.index import QdrantIndex
     from lorebank_core.index.qdrant.server import PATIENT_SECONDS, QdrantServer
 
     timeout = max(settings.qdrant_timeout, PATIENT_SECONDS if as_follower else 0)
     server = QdrantServer(settings.qdrant_url, secret_of(settings.qdrant_api_key), timeout)
-    layout = Layout(make.dimensions, settings.qdrant_shards, settings.qdrant_replicas)
+    layout = Layout(spec.dimensions, settings.qdrant_shards, settings.qdrant_replicas)
     return QdrantIndex(
         server, FollowedCollection(name) if as_follower else OwnedCollection(server, name, layout)
     )

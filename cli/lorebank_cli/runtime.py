@@ -13,10 +13,10 @@ from lorebank_cli.aliases import import_advice
 from lorebank_cli.providers import load_in_background
 from lorebank_cli.wiring import open_services
 from lorebank_core import __version__
-from lorebank_core.container import TRANSIENT_WARNING, is_transient
 from lorebank_core.errors import LorebankError, UnavailableError
 from lorebank_core.services import Services
 from lorebank_core.settings import Settings
+from lorebank_core.system.container import TRANSIENT_WARNING, is_transient
 
 log = logging.getLogger(__name__)
 

@@ -3,14 +3,12 @@
 from enum import IntEnum
 from typing import Protocol
 
-from msgspec import Struct
+from msgspec import Struct, field
 
-from lorebank_core.projects.sources import Source
-
-LEASE_SECONDS = 5.0
+from lorebank_core.workspace.sources import Source
 
 
-class Lane(IntEnum):
+class Priority(IntEnum):
     """In order of urgency."""
 
     FRESH = 0
@@ -27,7 +25,7 @@ class Job(Struct, frozen=True):
 
     source: Source
     path: str
-    lane: Lane
+    priority: Priority = field(name="lane")
     force: bool = False
     """Embed again even what the index already has."""
 
@@ -44,8 +42,3 @@ class JobQueue(Protocol):
 
     def outstanding(self) -> set[str]:
         """The keys of the jobs that are waiting or running."""
-
-
-class Leases(Protocol):
-    def hold(self, names: list[str]) -> set[str]:
-        """Takes or renews those names that nobody else holds, for LEASE_SECONDS, and gives up all others."""

@@ -4,7 +4,7 @@ from typing import Protocol
 
 from msgspec import Struct
 
-from lorebank_core.caller import Caller
+from lorebank_core.values.caller import Caller
 
 
 class SourceProgress(Struct):
@@ -44,11 +44,11 @@ def problems_for(caller: Caller, problems: dict[str, str]) -> dict[str, str]:
     }
 
 
-class Indexing(Protocol):
+class IndexerHandle(Protocol):
     def progress(self) -> Progress:
         """The latest that is known, without waiting."""
 
-    def nudge(self, source_id: str, path: str) -> None:
+    def request_check(self, source_id: str, path: str) -> None:
         """Asks for a look at a file whose passages seem out of date."""
 
     def rescan(self) -> None:

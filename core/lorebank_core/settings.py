@@ -13,9 +13,9 @@ import platformdirs
 from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, EnvSettingsSource, NoDecode, SettingsConfigDict
 
-from lorebank_core.container import usable
 from lorebank_core.errors import InvalidInputError, UnreadableFileError
-from lorebank_core.files.reading import read_text
+from lorebank_core.system.container import usable
+from lorebank_core.system.reading import read_text
 
 ENV_PREFIX = "LOREBANK_"
 

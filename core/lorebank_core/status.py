@@ -3,53 +3,17 @@
 import time
 from datetime import datetime
 
-from msgspec import Struct
-
-from lorebank_core.caller import Caller
+from lorebank_core.documents.files.backlog import Backlog
+from lorebank_core.documents.files.indexed_files import source_scope
 from lorebank_core.errors import IndexUnavailableError
-from lorebank_core.index.files import source_scope
-from lorebank_core.index.seam import Where
+from lorebank_core.index.protocol import Filter
 from lorebank_core.progress import SourceProgress, problems_for
-from lorebank_core.records.queries import Selection
-from lorebank_core.search.backlog import Backlog
+from lorebank_core.records.queries import RecordQuery
 from lorebank_core.services import Services
+from lorebank_core.values.caller import Caller
+from lorebank_core.values.status import FileProblem, SourceStatus, Status
 
 _PATIENCE_SECONDS = 10.0
-
-
-class FileRemark(Struct):
-    path: str
-    reason: str
-
-
-class SourceStatus(Struct):
-    id: str
-    project: str | None
-    path: str
-    scanned: bool
-    files: int
-    pending: int
-    problem: str | None
-
-
-class Status(Struct):
-    data_dir: str
-    index: str
-    model: str
-    files: int
-    indexed_files: int
-    chunks: int
-    pending: int
-    awaiting_vectors: int
-    records: int
-    """Active ones."""
-    pending_records: int
-    last_indexed: datetime | None
-    sources: list[SourceStatus]
-    failures: list[FileRemark]
-    warnings: list[FileRemark]
-    problems: dict[str, str]
-    """What is wrong, by the name of the part."""
 
 
 def status_of(services: Services, caller: Caller) -> Status:
@@ -66,7 +30,9 @@ def status_of(services: Services, caller: Caller) -> Status:
         chunks=sum(state.chunks for state in states.values()),
         pending=sum(state.pending for state in states.values()),
         awaiting_vectors=sum(state.awaiting_vectors for state in states.values()),
-        records=services.records.queries.total(Selection(scopes := services.records.scopes.visible(caller))),
+        records=services.records.queries.total(
+            RecordQuery(scopes := services.records.scopes.visible(caller))
+        ),
         pending_records=_pending_records(services, scopes),
         last_indexed=datetime.fromtimestamp(int(latest)).astimezone() if latest else None,
         sources=[
@@ -82,10 +48,10 @@ def status_of(services: Services, caller: Caller) -> Status:
             for source, state in states.items()
         ],
         failures=[
-            FileRemark(str(s.folder / p), why) for s in states for p, why in states[s].failures.items()
+            FileProblem(str(s.folder / p), why) for s in states for p, why in states[s].failures.items()
         ],
         warnings=[
-            FileRemark(str(s.folder / p), why) for s in states for p, why in states[s].warnings.items()
+            FileProblem(str(s.folder / p), why) for s in states for p, why in states[s].warnings.items()
         ],
         problems=problems_of(services, caller),
     )
@@ -117,12 +83,16 @@ def _pending_records(services: Services, scopes: list[str]) -> int:
 
 def problems_of(services: Services, caller: Caller) -> dict[str, str]:
     problems = dict(services.engine.indexing.progress().problems)
-    problems |= {part: loop.failure for part, loop in services.engine.upkeep.items() if loop.failure}
+    problems |= {
+        part: loop.failure for part, loop in services.engine.background_tasks.items() if loop.failure
+    }
     if problem := services.engine.embedder.state().problem:
         problems["model"] = problem
     try:
         sources = services.workspace.sources(caller)
-        passages = services.engine.index.count(Where(any_of={"scope": [source_scope(s.id) for s in sources]}))
+        passages = services.engine.index.count(
+            Filter(any_of={"scope": [source_scope(s.id) for s in sources]})
+        )
         for loss in Backlog(services.engine.indexing).loss(sources, passages):
             problems["index"] = loss
     except IndexUnavailableError as error:

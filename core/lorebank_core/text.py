@@ -1,5 +1,7 @@
 """Putting users' text into our own, so that it stays text."""
 
+import unicodedata
+
 
 def one_line(text: str, length: int = 300) -> str:
     line = " ".join(text.split())
@@ -13,3 +15,8 @@ def quoted(text: str) -> str:
 
 def count_of(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def fold_name(name: str) -> str:
+    """The form in which names are compared."""
+    return unicodedata.normalize("NFC", name).casefold().strip()

@@ -5,49 +5,19 @@ import json
 import re
 import secrets
 from collections.abc import Sequence
-from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
-from lorebank_core.caller import Caller, Role
-from lorebank_core.errors import InvalidInputError, NotFoundError, RefusedError
-from lorebank_core.projects.registry import Project, fold
-from lorebank_core.records.checks import time_bound
-from lorebank_core.records.model import timestamp
+from lorebank_core.errors import InvalidInputError, NotFoundError
 from lorebank_core.store.database import Database
-
-SIGN_IN_LIFETIME = timedelta(days=14)
+from lorebank_core.text import fold_name
+from lorebank_core.values.caller import Caller, Role
+from lorebank_core.values.projects import Project
+from lorebank_core.values.times import time_bound, timestamp
+from lorebank_core.values.tokens import SIGN_IN_LIFETIME, Token, require_token_manager
 
 _NAME = re.compile(r"\w[\w .@+-]{0,63}")
 _DURATION = re.compile(r"(\d{1,5}(?:\.\d+)?) ?([smhdwy]?)")
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "": 86400, "w": 7 * 86400, "y": 365 * 86400}
-
-
-@dataclass(frozen=True)
-class Token:
-    hash: str
-    name: str
-    role: Role
-    projects: frozenset[str] | None
-    created_at: str
-    expires_at: str | None
-    revoked_at: str | None
-
-    @property
-    def state(self) -> str:
-        if self.revoked_at:
-            return "revoked"
-        return "expired" if self.expires_at and self.expires_at <= timestamp() else "active"
-
-    def names_among(self, known: Sequence[Project]) -> list[str] | None:
-        """A project that has been merged into another is gone: a merge never widens a token."""
-        return None if self.projects is None else [each.name for each in known if each.id in self.projects]
-
-    def reach(self, known: Sequence[Project]) -> str:
-        names = self.names_among(known)
-        return "all" if names is None else ", ".join(names) or "none"
-
-    def caller(self) -> Caller:
-        return Caller(author=self.name, role=self.role, projects=self.projects)
 
 
 class Tokens:
@@ -68,7 +38,7 @@ class Tokens:
         expires: str | None = None,
     ) -> str:
         """Returns the secret, which cannot be had again."""
-        require_keeper(caller)
+        require_token_manager(caller)
         if not _NAME.fullmatch(name := name.strip()):
             raise InvalidInputError("A token's name has up to 64 letters, digits, spaces and . @ + - _.")
         secret = f"lorebank_{secrets.token_hex(24)}"
@@ -85,13 +55,13 @@ class Tokens:
         return secret
 
     def listed(self, caller: Caller) -> list[Token]:
-        require_keeper(caller)
+        require_token_manager(caller)
         return self._where("1")
 
     def revoke(self, caller: Caller, name: str) -> None:
-        require_keeper(caller)
+        require_token_manager(caller)
         with self._database.write() as connection:
-            tokens = [t for t in self._where("revoked_at IS NULL") if fold(t.name) == fold(name)]
+            tokens = [t for t in self._where("revoked_at IS NULL") if fold_name(t.name) == fold_name(name)]
             if not tokens:
                 raise NotFoundError(f"There is no token {name[:64]!r} to revoke. See `lorebank token list`.")
             for token in tokens:
@@ -119,7 +89,7 @@ class Tokens:
             connection.execute("DELETE FROM sign_ins WHERE hash = ?", (_hashed(cookie),))
 
     def _active_named(self, name: str) -> bool:
-        return any(fold(t.name) == fold(name) and t.state == "active" for t in self._where("1"))
+        return any(fold_name(t.name) == fold_name(name) and t.state == "active" for t in self._where("1"))
 
     def _active(self, condition: str, *parameters: str) -> Token | None:
         return next((token for token in self._where(condition, *parameters) if token.state == "active"), None)
@@ -135,16 +105,6 @@ class Tokens:
                 )
                 for hash_, name, role, limits, *times in rows
             ]
-
-
-def keeps_tokens(caller: Caller) -> bool:
-    """An admin of one project could otherwise make a token for all."""
-    return caller.role is Role.ADMIN and caller.projects is None
-
-
-def require_keeper(caller: Caller) -> None:
-    if not keeps_tokens(caller):
-        raise RefusedError("Tokens are managed by admins who are not limited to projects.")
 
 
 def _hashed(secret: str) -> str:

@@ -5,27 +5,27 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import islice
 
-from lorebank_core.index.files import Entry
-from lorebank_core.jobs import Job, JobQueue, Lane
-from lorebank_indexer.ledger import Ledger
+from lorebank_core.documents.files.indexed_files import FileEntry
+from lorebank_core.jobs import Job, JobQueue, Priority
+from lorebank_indexer.source_state import SourceState
 
 # Enough to keep the workers busy. The rest of a backlog stays in the ledgers, where it costs nothing to lose.
-_WINDOW = {Lane.FRESH: 32, Lane.KEYWORDS: 128, Lane.VECTORS: 64, Lane.REMOVAL: 128}
+_WINDOW = {Priority.FRESH: 32, Priority.KEYWORDS: 128, Priority.VECTORS: 64, Priority.REMOVAL: 128}
 _PAUSE_SECONDS = 2.0
 
 
 @dataclass(frozen=True)
 class _Sent:
     job: Job
-    ledger: Ledger
-    state: tuple[str | None, Entry | None]
+    source_state: SourceState
+    file_state: tuple[str | None, FileEntry | None]
 
 
 class Dispatcher:
     def __init__(self, queue: JobQueue) -> None:
         self._queue = queue
         self._sent: dict[str, _Sent] = {}
-        self._paused_until = dict.fromkeys(Lane, 0.0)
+        self._paused_until = dict.fromkeys(Priority, 0.0)
 
     @property
     def is_busy(self) -> bool:
@@ -37,32 +37,37 @@ class Dispatcher:
             return
         outstanding = self._queue.outstanding()
         ended = [sent for key, sent in self._sent.items() if key not in outstanding]
-        for ledger in {sent.ledger for sent in ended}:
-            ledger.recheck([sent.job.path for sent in ended if sent.ledger is ledger])
+        for source_state in {sent.source_state for sent in ended}:
+            source_state.recheck([sent.job.path for sent in ended if sent.source_state is source_state])
         for sent in ended:
             job = self._sent.pop(sent.job.key).job
-            waiting = sent.ledger.wanted[job.lane]
-            if job.path in waiting and sent.ledger.state_of(job.path) == sent.state:
+            waiting = sent.source_state.wanted[job.priority]
+            if job.path in waiting and sent.source_state.state_of(job.path) == sent.file_state:
                 # Nothing came of it, as when the model is down: rest, and let the others go first.
                 waiting[job.path] = waiting.pop(job.path)
-                self._paused_until[job.lane] = time.monotonic() + _PAUSE_SECONDS
+                self._paused_until[job.priority] = time.monotonic() + _PAUSE_SECONDS
 
-    def dispatch(self, ledgers: list[Ledger]) -> None:
-        for lane in Lane:
-            lanes_in_use = [sent.job.lane for sent in self._sent.values()]
-            if time.monotonic() < self._paused_until[lane]:
+    def dispatch(self, source_states: list[SourceState]) -> None:
+        for priority in Priority:
+            priorities_in_use = [sent.job.priority for sent in self._sent.values()]
+            if time.monotonic() < self._paused_until[priority]:
                 continue
-            if lane is Lane.REMOVAL and any(other is not lane for other in lanes_in_use):
+            if priority is Priority.REMOVAL and any(other is not priority for other in priorities_in_use):
                 continue
-            for ledger, job in list(
-                islice(self._unsent(ledgers, lane), _WINDOW[lane] - lanes_in_use.count(lane))
+            for source_state, job in list(
+                islice(
+                    self._unsent(source_states, priority),
+                    _WINDOW[priority] - priorities_in_use.count(priority),
+                )
             ):
                 self._queue.submit(job)
-                self._sent[job.key] = _Sent(job, ledger, ledger.state_of(job.path))
+                self._sent[job.key] = _Sent(job, source_state, source_state.state_of(job.path))
 
-    def _unsent(self, ledgers: list[Ledger], lane: Lane) -> Iterable[tuple[Ledger, Job]]:
-        for ledger in ledgers:
-            for path in ledger.wanted[lane]:
-                job = Job(ledger.source, path, lane, ledger.is_forced(path))
-                if job.key not in self._sent or lane < self._sent[job.key].job.lane:
-                    yield ledger, job
+    def _unsent(
+        self, source_states: list[SourceState], priority: Priority
+    ) -> Iterable[tuple[SourceState, Job]]:
+        for source_state in source_states:
+            for path in source_state.wanted[priority]:
+                job = Job(source_state.source, path, priority, source_state.is_forced(path))
+                if job.key not in self._sent or priority < self._sent[job.key].job.priority:
+                    yield source_state, job

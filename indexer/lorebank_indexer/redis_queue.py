@@ -8,9 +8,9 @@ import msgspec
 from rq import Queue
 from rq.job import Job as RqJob
 
-from lorebank_core.jobs import Job, Lane
-from lorebank_core.stack.link import RedisLink
-from lorebank_core.stack.roster import JOB_FUNCTION, Roster
+from lorebank_core.jobs import Job, Priority
+from lorebank_core.stack.connection import RedisConnection
+from lorebank_core.stack.worker_registry import JOB_FUNCTION, WorkerRegistry
 
 log = logging.getLogger(__name__)
 
@@ -20,21 +20,28 @@ _NO_TIMEOUT = -1
 
 
 class RedisQueue:
-    def __init__(self, link: RedisLink) -> None:
-        self._link = link
-        self._roster = Roster(link)
-        self._queues = {lane: Queue(link.queue_name(lane), link.client, serializer="json") for lane in Lane}
+    def __init__(self, connection: RedisConnection) -> None:
+        self._redis = connection
+        self._workers = WorkerRegistry(connection)
+        self._queues = {
+            priority: Queue(connection.queue_name(priority), connection.client, serializer="json")
+            for priority in Priority
+        }
         self._missing_since: dict[str, float] = {}
 
     def submit(self, job: Job) -> None:
-        with self._link.use() as redis, redis.pipeline() as batch:
-            if earlier := redis.hget(self._roster.unfinished, job.key):
+        with self._redis.use() as redis, redis.pipeline() as batch:
+            if earlier := redis.hget(self._workers.unfinished, job.key):
                 earlier_id = earlier.decode() if isinstance(earlier, bytes) else earlier
-                if not any(self._queues[lane].remove(earlier_id) for lane in Lane if lane > job.lane):
+                if not any(
+                    self._queues[priority].remove(earlier_id)
+                    for priority in Priority
+                    if priority > job.priority
+                ):
                     return
                 redis.delete(RqJob.key_for(earlier_id))
             # RQ's own retries and failure records are not needed: the indexer asks again until it is done.
-            queued = self._queues[job.lane].enqueue_call(
+            queued = self._queues[job.priority].enqueue_call(
                 JOB_FUNCTION,
                 [msgspec.to_builtins(job)],
                 job_id=secrets.token_hex(12),
@@ -44,17 +51,17 @@ class RedisQueue:
                 failure_ttl=60,
                 pipeline=batch,
             )
-            batch.hset(self._roster.unfinished, job.key, queued.id)
+            batch.hset(self._workers.unfinished, job.key, queued.id)
             batch.execute()
 
     def outstanding(self) -> set[str]:
-        with self._link.use() as redis, redis.pipeline() as batch:
+        with self._redis.use() as redis, redis.pipeline() as batch:
             for queue in self._queues.values():
                 batch.lrange(queue.key, 0, -1)
-            batch.hgetall(self._roster.unfinished)
-            *lanes, unfinished = batch.execute()
-            waiting = {job_id for lane in lanes for job_id in lane}
-            running = {worker.job for worker in self._roster.workers()}
+            batch.hgetall(self._workers.unfinished)
+            *priorities, unfinished = batch.execute()
+            waiting = {job_id for priority in priorities for job_id in priority}
+            running = {worker.job for worker in self._workers.workers()}
             ids = {key.decode(): job_id for key, job_id in unfinished.items()}
             now = time.monotonic()
             self._missing_since = {
@@ -64,6 +71,6 @@ class RedisQueue:
             }
             for key in [key for key, since in self._missing_since.items() if now - since > _HANDOVER_SECONDS]:
                 log.warning("A worker died on %s; it will be queued again", key.partition(":")[2])
-                redis.hdel(self._roster.unfinished, key)
+                redis.hdel(self._workers.unfinished, key)
                 redis.delete(RqJob.key_for(ids.pop(key).decode()))
         return set(ids)

@@ -6,7 +6,7 @@ import sys
 import threading
 from collections.abc import Callable
 
-from lorebank_core.projects.discovery import is_nameable
+from lorebank_core.workspace.discovery import is_nameable
 
 log = logging.getLogger(__name__)
 

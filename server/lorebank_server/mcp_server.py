@@ -12,10 +12,10 @@ from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
 
 from lorebank_core import __version__
-from lorebank_core.caller import Caller
 from lorebank_core.errors import InvalidInputError, LorebankError, RefusedError, UnavailableError
 from lorebank_core.services import Services
 from lorebank_core.text import one_line
+from lorebank_core.values.caller import Caller
 from lorebank_server.instructions import instructions_for
 from lorebank_server.prompts import RESUME_SESSION, resume_session
 from lorebank_server.resources import list_pages, read_page
@@ -28,7 +28,7 @@ Context = ServerRequestContext[Any, Any]
 
 
 @dataclass(frozen=True)
-class Offer:
+class ToolCatalog:
     """What is served. The services open on first use, so that listing tools never waits for them."""
 
     tools: dict[str, Tool]
@@ -40,20 +40,22 @@ class Offer:
 
 
 def build_server(
-    offer: Offer, caller_of: Callable[[Context], Caller], on_listed: Callable[[], None] = lambda: None
+    catalog: ToolCatalog, caller_of: Callable[[Context], Caller], on_listed: Callable[[], None] = lambda: None
 ) -> Server[Any]:
     def caller(context: Context) -> Caller:
         return replace(caller_of(context), client=client_of(context))
 
     async def list_tools(context: Context, params: object) -> types.ListToolsResult:
         on_listed()
-        return types.ListToolsResult(tools=[tool.listing() for tool in offer.tools.values()])
+        return types.ListToolsResult(tools=[tool.listing() for tool in catalog.tools.values()])
 
     async def call_tool(context: Context, params: types.CallToolRequestParams) -> types.CallToolResult:
         on_listed()  # Some clients remember the list.
         started, name = time.monotonic(), params.name
-        result = await _in_thread(lambda: _answer(offer, caller(context), name, params.arguments or {}))
-        offer.observe(name if name in offer.tools else "unknown", result.is_error, time.monotonic() - started)
+        result = await _in_thread(lambda: _answer(catalog, caller(context), name, params.arguments or {}))
+        catalog.observe(
+            name if name in catalog.tools else "unknown", result.is_error, time.monotonic() - started
+        )
         return result
 
     async def list_prompts(context: Context, params: object) -> types.ListPromptsResult:
@@ -67,18 +69,18 @@ def build_server(
         return resume_session(caller(context), (params.arguments or {}).get("project"))
 
     async def list_resources(context: Context, params: object) -> types.ListResourcesResult:
-        return await _in_thread(lambda: list_pages(offer.services(), caller(context)))
+        return await _in_thread(lambda: list_pages(catalog.services(), caller(context)))
 
     async def read_resource(
         context: Context, params: types.ReadResourceRequestParams
     ) -> types.ReadResourceResult:
-        return await _in_thread(lambda: read_page(offer.services(), caller(context), params.uri))
+        return await _in_thread(lambda: read_page(catalog.services(), caller(context), params.uri))
 
-    has_handoffs, has_context = "handoff_list" in offer.tools, "get_context" in offer.tools
+    has_handoffs, has_context = "handoff_list" in catalog.tools, "get_context" in catalog.tools
     return Server(
         "lorebank",
         version=__version__,
-        instructions=instructions_for(offer.tools),
+        instructions=instructions_for(catalog.tools),
         on_list_tools=list_tools,
         on_call_tool=call_tool,
         on_list_prompts=list_prompts if has_handoffs else None,
@@ -105,17 +107,17 @@ def client_of(context: Context) -> str:
     )
 
 
-def _answer(offer: Offer, caller: Caller, name: str, given: dict[str, Any]) -> types.CallToolResult:
+def _answer(catalog: ToolCatalog, caller: Caller, name: str, given: dict[str, Any]) -> types.CallToolResult:
     try:
-        if name in offer.withheld:
+        if name in catalog.withheld:
             raise RefusedError(f"{name} writes, and this connection may only read. It needs the write role.")
-        if name not in offer.tools:
+        if name not in catalog.tools:
             raise InvalidInputError(
-                f"There is no tool {name[:60]!r}. The tools are: {', '.join(offer.tools)}."
+                f"There is no tool {name[:60]!r}. The tools are: {', '.join(catalog.tools)}."
             )
-        tool = offer.tools[name]
+        tool = catalog.tools[name]
         arguments = tool.arguments.parse(given)
-        call = Call(offer.services(), caller)
+        call = Call(catalog.services(), caller)
         reply = tool.run(call, arguments)
         notices = reply.notices + call.notices
         if len("\n".join([reply.text, *notices, *call.services.news])) <= REPLY_BUDGET:

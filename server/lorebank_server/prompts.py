@@ -4,7 +4,7 @@ import json
 
 from mcp import types
 
-from lorebank_core.caller import Caller
+from lorebank_core.values.caller import Caller
 
 RESUME_SESSION = types.Prompt(
     name="resume-session",

@@ -5,11 +5,11 @@ from urllib.parse import quote, unquote
 
 from mcp import types
 
-from lorebank_core.caller import Caller
 from lorebank_core.context.pages import PAGES, render_page
 from lorebank_core.errors import NotFoundError
-from lorebank_core.projects.registry import GLOBAL
 from lorebank_core.services import Services
+from lorebank_core.values.caller import Caller
+from lorebank_core.values.projects import GLOBAL
 
 _PREFIX = "lorebank://projects/"
 _ADDRESS = re.compile(rf"{_PREFIX}([^/]+)/([^/]+)")

@@ -11,12 +11,12 @@ from lorebank_cli.setup.connections import Launch
 from lorebank_cli.setup.entries import entry_edit
 from lorebank_cli.setup.guidance import guidance_edit
 from lorebank_cli.setup.hooks import hook_edit
+from lorebank_core.analysis.bm25 import term_weights
+from lorebank_core.documents.files.routing import domains_covering, parse_routes
 from lorebank_core.errors import InvalidInputError, UnreadableFileError
-from lorebank_core.files.reading import decode
 from lorebank_core.markdown.chunker import ROUGH_WINDOW, chunk_markdown
-from lorebank_core.projects.host_paths import HostPath
-from lorebank_core.search.routing import domains_covering, parse_routes
-from lorebank_core.search.weights import term_weights
+from lorebank_core.system.reading import decode
+from lorebank_core.workspace.host_paths import HostPath
 from lorebank_server.dashboard.rendering import render_markdown
 from tests.support import ROOT
 

@@ -6,8 +6,8 @@ import sys
 
 import pytest
 
-from lorebank_core.files.reading import MAX_FILE_BYTES
 from lorebank_core.markdown.blocks import MAX_LINES
+from lorebank_core.system.reading import MAX_FILE_BYTES
 from tests.support import write
 from tests.support.processes import run
 

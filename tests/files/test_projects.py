@@ -3,22 +3,22 @@ from contextlib import closing
 
 import pytest
 
-from lorebank_core.caller import Caller
 from lorebank_core.errors import NotFoundError
-from lorebank_core.projects.discovery import discover_sources
-from lorebank_core.projects.registry import Registry
-from lorebank_core.projects.source_set import SourceSet
-from lorebank_core.projects.sources import Source
-from lorebank_core.projects.workspace import Workspace
 from lorebank_core.settings import Settings
 from lorebank_core.store.database import Database
+from lorebank_core.values.caller import Caller
+from lorebank_core.workspace.discovery import discover_sources
+from lorebank_core.workspace.registry import ProjectRegistry
+from lorebank_core.workspace.source_set import SourceSet
+from lorebank_core.workspace.sources import Source
+from lorebank_core.workspace.workspace import Workspace
 from tests.support import write
 
 
 @pytest.fixture
 def registry(data_dir):
     with closing(Database(data_dir / "test.db")) as database:
-        yield Registry(database)
+        yield ProjectRegistry(database)
 
 
 def git(folder, *arguments):
@@ -92,13 +92,13 @@ def test_host_paths_map_both_ways_by_name(registry, projects, sent, shown):
     workspace, caller = workspace_of(registry, directory=projects), Caller()
     assert workspace.project_for(caller, path=sent).name == "shop"
     source = workspace.locate(caller, sent).source
-    assert workspace.shown(caller, source, "a.md") == shown
+    assert workspace.client_path(caller, source, "a.md") == shown
     assert workspace.locate(Caller(), shown).path == projects / "shop" / "a.md"
 
 
 def test_a_host_root_maps_from_the_first_call(registry, projects):
     workspace = workspace_of(registry, directory=projects, host_root=["D:\\code"])
-    assert workspace.shown(Caller(), workspace.sources(Caller())[0], "a.md") == "D:\\code\\shop\\a.md"
+    assert workspace.client_path(Caller(), workspace.sources(Caller())[0], "a.md") == "D:\\code\\shop\\a.md"
 
 
 def test_a_calls_project_is_named_then_by_path_then_the_connections(registry, projects):

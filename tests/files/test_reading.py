@@ -3,7 +3,7 @@ import os
 import pytest
 
 from lorebank_core.errors import UnreadableFileError
-from lorebank_core.files.reading import MAX_FILE_BYTES, DigestCache, decode, read_text
+from lorebank_core.system.reading import MAX_FILE_BYTES, DigestCache, decode, read_text
 
 TEXT = "# Café\n\nThe naïve “cache” costs 5 €.\n"
 

@@ -2,9 +2,9 @@ import os
 
 import pytest
 
-from lorebank_core.files.rules import is_admitted
-from lorebank_core.files.walk import walk
-from lorebank_core.projects.sources import Source
+from lorebank_core.workspace.rules import is_included
+from lorebank_core.workspace.sources import Source
+from lorebank_core.workspace.walk import walk
 from tests.support import write
 
 FILES = {
@@ -43,7 +43,7 @@ def source(tmp_path):
 
 def test_the_walk_and_the_guard_agree_on_what_counts(source):
     assert sorted(walk(source).files) == sorted(path for path, counts in FILES.items() if counts)
-    assert {path: is_admitted(source, path) for path in FILES} == FILES
+    assert {path: is_included(source, path) for path in FILES} == FILES
 
 
 def test_links_are_not_followed(source, tmp_path):

@@ -4,9 +4,9 @@ from contextlib import closing
 
 import pytest
 
-from lorebank_core.index.edge import compaction, keeper
-from lorebank_core.index.edge.keeper import Keeper
-from lorebank_core.index.seam import Delete, Point, Probe, Upsert, Where, point_id
+from lorebank_core.index.edge import compaction, shard_manager
+from lorebank_core.index.edge.shard_manager import ShardManager
+from lorebank_core.index.protocol import CandidateQuery, Delete, Filter, Point, Upsert, point_id
 from tests.support import eventually
 
 
@@ -18,14 +18,14 @@ def point(number, version=0):
 def rewrite(number, version):
     return [
         Upsert([point(number, version)]),
-        Delete(Where({"file": [str(number)]}, except_ids=[point_id(number, version)])),
+        Delete(Filter({"file": [str(number)]}, except_ids=[point_id(number, version)])),
     ]
 
 
 def assert_holds(kept, versions):
     with kept.shard() as shard:
         stored, _ = shard.whole_points(None, 10_000)
-        counts = shard.candidates(Probe(["a"], [1.0, 0.0], [1, 10], 5))
+        counts = shard.candidates(CandidateQuery(["a"], [1.0, 0.0], [1, 10], 5))
     assert {(p.payload["file"], p.payload["version"]) for p in stored} == {
         (str(n), v) for n, v in versions.items()
     }
@@ -39,13 +39,13 @@ def assert_holds(kept, versions):
 
 @pytest.mark.parametrize("graph_from", [100, 100_000], ids=["with a graph", "without"])
 def test_a_compaction_under_writes_drops_the_dead_and_loses_nothing(tmp_path, monkeypatch, graph_from):
-    monkeypatch.setattr(keeper, "_LULL_SECONDS", 0)
+    monkeypatch.setattr(shard_manager, "_LULL_SECONDS", 0)
     monkeypatch.setattr(compaction, "GRAPH_FROM_POINTS", graph_from)
     versions, chance = dict.fromkeys(range(1200), 2), random.Random(1)
-    with closing(Keeper(tmp_path, 2)) as kept:
+    with closing(ShardManager(tmp_path, 2)) as kept:
         for version in range(3):
-            kept.apply([Delete(Where()), Upsert([point(number, version) for number in versions])])
-        kept.tend()
+            kept.apply([Delete(Filter()), Upsert([point(number, version) for number in versions])])
+        kept.maintain()
         while kept._compaction.is_alive():
             number = chance.randrange(1200)
             versions[number] += 1
@@ -53,28 +53,28 @@ def test_a_compaction_under_writes_drops_the_dead_and_loses_nothing(tmp_path, mo
             threading.Event().wait(0.01)
         assert_holds(kept, versions)
         with kept.shard() as shard:
-            assert shard.tally.at_compaction > 0
-            assert shard.tally.written < 3600
+            assert shard.stats.at_compaction > 0
+            assert shard.stats.written < 3600
     assert [path.name for path in tmp_path.iterdir()] == ["shard"]
-    with closing(Keeper(tmp_path, 2)) as kept:
+    with closing(ShardManager(tmp_path, 2)) as kept:
         assert_holds(kept, versions)
 
 
 def test_closing_during_a_compaction_keeps_the_old_shard(tmp_path, monkeypatch):
-    monkeypatch.setattr(keeper, "_LULL_SECONDS", 0)
-    with closing(Keeper(tmp_path, 2)) as kept:
+    monkeypatch.setattr(shard_manager, "_LULL_SECONDS", 0)
+    with closing(ShardManager(tmp_path, 2)) as kept:
         for version in range(3):
-            kept.apply([Delete(Where()), Upsert([point(number, version) for number in range(1200)])])
-        kept.tend()
+            kept.apply([Delete(Filter()), Upsert([point(number, version) for number in range(1200)])])
+        kept.maintain()
         eventually(lambda: list(tmp_path.glob("shard.*")) or not kept._compaction.is_alive())
-    with closing(Keeper(tmp_path, 2)) as kept:
+    with closing(ShardManager(tmp_path, 2)) as kept:
         assert_holds(kept, dict.fromkeys(range(1200), 2))
 
 
 def test_counts_are_made_again_after_a_write_that_was_cut_short(tmp_path):
-    with closing(Keeper(tmp_path, 2)) as kept:
+    with closing(ShardManager(tmp_path, 2)) as kept:
         kept.apply([Upsert([point(number) for number in range(30)])])
         with pytest.raises(Exception, match=r"(?i)dim"):  # Edge raises nothing more specific.
             kept.apply([Upsert([point(30)]), Upsert([Point(point_id("bad"), {"scope": "a"}, [1.0] * 3)])])
-        kept.apply([Delete(Where(ids=[point_id("bad")]))])
+        kept.apply([Delete(Filter(ids=[point_id("bad")]))])
         assert_holds(kept, dict.fromkeys(range(31), 0))

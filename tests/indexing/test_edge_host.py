@@ -7,7 +7,7 @@ import pytest
 from lorebank_core.errors import IndexUnavailableError
 from lorebank_core.index.edge import endpoint
 from lorebank_core.index.edge.client import EdgeIndex
-from lorebank_core.index.seam import Point, Upsert, Where, point_id
+from lorebank_core.index.protocol import Filter, Point, Upsert, point_id
 from tests.support import eventually, write
 from tests.support.processes import processes_with
 
@@ -23,7 +23,7 @@ def test_the_next_call_succeeds_whatever_befalls_the_host(edge_index, data_dir, 
     edge_index.apply(ONE_POINT)
     [host] = processes_with("edge.host", data_dir)
     getattr(host, blow)()
-    assert edge_index.count(Where()) == 1
+    assert edge_index.count(Filter()) == 1
 
 
 def test_the_host_is_private_and_ends_with_its_last_client(data_dir):
@@ -31,9 +31,9 @@ def test_the_host_is_private_and_ends_with_its_last_client(data_dir):
     with opened(deep) as second:
         with opened(deep) as first:
             first.apply(ONE_POINT)
-            assert second.count(Where()) == 1
+            assert second.count(Filter()) == 1
         assert stat.S_IMODE((deep / "index/test/socket").stat().st_mode) & 0o077 == 0
-        assert second.count(Where()) == 1
+        assert second.count(Filter()) == 1
     eventually(lambda: not processes_with("edge.host", data_dir))
 
 
@@ -51,7 +51,7 @@ def test_a_damaged_index_starts_afresh(data_dir):
     for path in (data_dir / "index/test/shard").rglob("*.json"):
         path.write_text("damaged")
     with opened(data_dir) as index:
-        assert index.count(Where()) == 0
+        assert index.count(Filter()) == 0
 
 
 def test_an_index_that_cannot_start_says_why(data_dir):
@@ -59,7 +59,7 @@ def test_an_index_that_cannot_start_says_why(data_dir):
         opened(write(data_dir, {"index": "a file"})) as index,
         pytest.raises(IndexUnavailableError, match="directory"),
     ):
-        index.count(Where())
+        index.count(Filter())
 
 
 def test_without_unix_sockets_it_is_loopback_behind_a_secret(tmp_path, monkeypatch):

@@ -3,7 +3,7 @@
 import pytest
 
 from lorebank_core.embedding.minilm import DIMENSIONS
-from lorebank_core.index.seam import Delete, Point, Probe, Upsert, Where, point_id
+from lorebank_core.index.protocol import CandidateQuery, Delete, Filter, Point, Upsert, point_id
 
 
 def toward(x, y=0.0):
@@ -19,31 +19,31 @@ def names(found):
 
 
 def test_changes_apply_in_order_and_may_be_repeated(index):
-    changes = [Upsert([point("x"), point("y")]), Delete(Where(ids=[point_id("x")])), Upsert([point("z")])]
+    changes = [Upsert([point("x"), point("y")]), Delete(Filter(ids=[point_id("x")])), Upsert([point("z")])]
     index.apply(changes)
     index.apply(changes)
-    assert names(index.scan(Where())) == ["y", "z"]
+    assert names(index.scan(Filter())) == ["y", "z"]
 
 
 def test_a_point_is_replaced_whole(index):
     index.apply([Upsert([point("x", toward(1), {1: 1.0}, kind="old")]), Upsert([point("x", None, {2: 1.0})])])
-    assert index.scan(Where(), dense=True) == [point("x")]
-    assert index.candidates(Probe(["a"], toward(1), [1], 10)).found == []
+    assert index.scan(Filter(), dense=True) == [point("x")]
+    assert index.candidates(CandidateQuery(["a"], toward(1), [1], 10)).found == []
 
 
 @pytest.mark.parametrize(
     ("where", "expected"),
     [
-        (Where(any_of={"scope": ["a"], "labels": ["red", "blue"]}), ["x"]),
-        (Where(any_of={"labels": ['it\'s "odd" 数']}), ["y"]),
-        (Where(any_of={"scope": []}), []),
-        (Where(none_of={"labels": ["red"]}), ["y"]),
-        (Where(none_of={"labels": []}), ["x", "y", "z"]),
-        (Where(between={"created": (2, None)}), ["y", "z"]),
-        (Where(between={"created": (1, 2)}), ["x", "y"]),
-        (Where(ids=[]), []),
-        (Where(ids=[point_id("x"), point_id("absent")]), ["x"]),
-        (Where(any_of={"scope": ["a"]}, except_ids=[point_id("x")]), ["y"]),
+        (Filter(any_of={"scope": ["a"], "labels": ["red", "blue"]}), ["x"]),
+        (Filter(any_of={"labels": ['it\'s "odd" 数']}), ["y"]),
+        (Filter(any_of={"scope": []}), []),
+        (Filter(none_of={"labels": ["red"]}), ["y"]),
+        (Filter(none_of={"labels": []}), ["x", "y", "z"]),
+        (Filter(between={"created": (2, None)}), ["y", "z"]),
+        (Filter(between={"created": (1, 2)}), ["x", "y"]),
+        (Filter(ids=[]), []),
+        (Filter(ids=[point_id("x"), point_id("absent")]), ["x"]),
+        (Filter(any_of={"scope": ["a"]}, except_ids=[point_id("x")]), ["y"]),
     ],
 )
 def test_filters_mean_the_same_to_scan_count_and_delete(index, where, expected):
@@ -53,12 +53,12 @@ def test_filters_mean_the_same_to_scan_count_and_delete(index, where, expected):
     assert names(index.scan(where)) == expected
     assert index.count(where) == len(expected)
     index.apply([Delete(where)])
-    assert names(index.scan(Where())) == sorted({"x", "y", "z"} - set(expected))
+    assert names(index.scan(Filter())) == sorted({"x", "y", "z"} - set(expected))
 
 
 def test_a_scan_goes_past_any_page_and_gives_only_the_fields_asked_for(index):
     index.apply([Upsert([point(str(n)) for n in range(2100)])])
-    found = index.scan(Where(), ["name"])
+    found = index.scan(Filter(), ["name"])
     assert len(set(names(found))) == 2100
     assert list(found[0].payload) == ["name"]
 
@@ -73,7 +73,7 @@ def test_candidates_of_either_signal_come_with_both(index):
         point("foreign", toward(1), {7: 2.0}, scope="b"),
     ]
     index.apply([Upsert(points)])
-    result = index.candidates(Probe(["a"], toward(1), [7, 4_000_000_000], depth=2))
+    result = index.candidates(CandidateQuery(["a"], toward(1), [7, 4_000_000_000], depth=2))
     assert {c.payload["name"]: (c.similarity, c.terms) for c in result.found} == {
         "near": (pytest.approx(1), {7: 0.0625}),
         "middling": (pytest.approx(0.8), {}),
@@ -87,29 +87,29 @@ def test_counts_follow_deletes_and_ignore_the_probes_own_filter(index):
     index.apply(
         [Upsert([point(str(n), None, {1: 1.0, 2 + n % 2: 1.0}, kind=str(n % 2)) for n in range(300)])]
     )
-    probe = Probe(["a"], None, [1, 2], 5, Where(any_of={"kind": ["1"]}))
-    result = index.candidates(probe)
+    query = CandidateQuery(["a"], None, [1, 2], 5, Filter(any_of={"kind": ["1"]}))
+    result = index.candidates(query)
     assert result.frequencies == {1: 300, 2: 150}
     assert [candidate.payload["kind"] for candidate in result.found] == ["1"] * 5
-    index.apply([Delete(Where(any_of={"kind": ["0"]}))])
-    assert index.candidates(probe).frequencies == {1: 150, 2: 0}
+    index.apply([Delete(Filter(any_of={"kind": ["0"]}))])
+    assert index.candidates(query).frequencies == {1: 150, 2: 0}
 
 
 def test_an_empty_index_has_no_candidates(index):
-    result = index.candidates(Probe(["a"], toward(1), [1], 5))
+    result = index.candidates(CandidateQuery(["a"], toward(1), [1], 5))
     assert (result.found, result.corpus_size) == ([], 0)
 
 
 def test_a_delete_sees_what_its_own_call_wrote(index):
     index.apply([Upsert([point("old", kind="a"), point("changed", kind="a")])])
     written = Upsert([point("changed", kind="b"), point("new", kind="a", created=1)])
-    index.apply([written, Delete(Where(any_of={"kind": ["a"]}))])
-    assert names(index.scan(Where())) == ["changed"]
+    index.apply([written, Delete(Filter(any_of={"kind": ["a"]}))])
+    assert names(index.scan(Filter())) == ["changed"]
 
 
 def test_values_that_look_like_syntax_stay_values(index):
     odd = ["a' or true or 'b", "a|b,c;d", "a b", "a"]
     index.apply([Upsert([point(scope, scope=scope) for scope in odd])])
-    assert [names(index.scan(Where(any_of={"scope": [scope]}))) for scope in odd] == [
+    assert [names(index.scan(Filter(any_of={"scope": [scope]}))) for scope in odd] == [
         [scope] for scope in odd
     ]

@@ -4,8 +4,8 @@ import threading
 
 import pytest
 
-from lorebank_core.jobs import Job, Lane
-from lorebank_core.projects.sources import Source
+from lorebank_core.jobs import Job, Priority
+from lorebank_core.workspace.sources import Source
 from lorebank_indexer.redis_queue import RedisQueue
 from lorebank_worker.thread_queue import ThreadQueue
 from tests.support import eventually
@@ -44,7 +44,7 @@ def redis_queue(link):
 
 def test_a_job_is_outstanding_until_done_and_arrives_whole(queue_and_drain, bank):
     queue, drain = queue_and_drain
-    job = Job(Source.at(bank, ("*.tmp",)), "odd: 🐘 name.md", Lane.VECTORS, force=True)
+    job = Job(Source.at(bank, ("*.tmp",)), "odd: 🐘 name.md", Priority.VECTORS, force=True)
     queue.submit(job)
     queue.submit(job)
     assert queue.outstanding() == {job.key}
@@ -54,17 +54,17 @@ def test_a_job_is_outstanding_until_done_and_arrives_whole(queue_and_drain, bank
 
 def test_a_waiting_job_moves_only_to_a_more_urgent_lane(queue_and_drain, bank):
     queue, drain = queue_and_drain
-    for lane in (Lane.VECTORS, Lane.FRESH, Lane.KEYWORDS):
-        queue.submit(Job(Source.at(bank), "a.md", lane))
-    assert [job.lane for job in drain()] == [Lane.FRESH]
+    for priority in (Priority.VECTORS, Priority.FRESH, Priority.KEYWORDS):
+        queue.submit(Job(Source.at(bank), "a.md", priority))
+    assert [job.priority for job in drain()] == [Priority.FRESH]
 
 
 def test_a_fresh_edit_does_not_wait_for_busy_threads(bank):
     release, fresh_done = threading.Event(), threading.Event()
-    queue = ThreadQueue(lambda job: fresh_done.set() if job.lane is Lane.FRESH else release.wait())
+    queue = ThreadQueue(lambda job: fresh_done.set() if job.priority is Priority.FRESH else release.wait())
     queue.start(lambda: None)
-    for number, lane in enumerate([Lane.VECTORS] * 10 + [Lane.FRESH]):
-        queue.submit(Job(Source.at(bank), f"{number}.md", lane))
+    for number, priority in enumerate([Priority.VECTORS] * 10 + [Priority.FRESH]):
+        queue.submit(Job(Source.at(bank), f"{number}.md", priority))
     assert fresh_done.wait(30)
     release.set()
     queue.stop()

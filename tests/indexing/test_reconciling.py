@@ -2,10 +2,10 @@ import shutil
 
 import pytest
 
+from lorebank_core.documents.files.indexed_files import IndexedFiles
 from lorebank_core.embedding.minilm import MiniLM
-from lorebank_core.index.files import IndexedFiles
-from lorebank_core.index.seam import Delete, Where
-from lorebank_core.jobs import Job, Lane
+from lorebank_core.index.protocol import Delete, Filter
+from lorebank_core.jobs import Job, Priority
 from lorebank_worker import file_job
 from tests.support import many_notes, write
 from tests.support.rig import Rig, expected_passages, stored_passages
@@ -49,13 +49,13 @@ def test_many_new_files_get_keywords_first_and_an_edit_goes_ahead(rig, bank):
     write(bank, {"notes/7.md": "Edited"})
     rig.indexer.rescan()
     rig.indexer.step()
-    assert [job.path for job in rig.queue.jobs.values() if job.lane is Lane.FRESH] == ["notes/7.md"]
+    assert [job.path for job in rig.queue.jobs.values() if job.priority is Priority.FRESH] == ["notes/7.md"]
 
 
 def test_an_edit_during_its_job_ends_with_the_current_passages(rig, bank):
     write(bank, {"a.md": SECTIONS})
     other_worker = file_job.FileWorker(rig.index, rig.embedder._model)
-    job = Job(rig.source, "a.md", Lane.FRESH)
+    job = Job(rig.source, "a.md", Priority.FRESH)
 
     def edit_and_overtake():
         rig.embedder.before_embedding = lambda: None
@@ -74,7 +74,7 @@ def test_lost_jobs_and_lost_passages_are_made_good(rig, bank):
     rig.restart()
     rig.settle()
     rig.index.apply(
-        [Delete(Where(ids=[rig.index.scan(Where(none_of={"scope": [f"entries:{rig.source.id}"]}))[0].id]))]
+        [Delete(Filter(ids=[rig.index.scan(Filter(none_of={"scope": [f"entries:{rig.source.id}"]}))[0].id]))]
     )
     assert not is_current(rig)
     rig.settle()
@@ -132,7 +132,7 @@ def test_a_forgotten_source_leaves_nothing(rig, bank):
     write(bank, {"a.md": SECTIONS})
     rig.settle()
     IndexedFiles(rig.index, rig.source.id).remove_all()
-    assert rig.index.count(Where()) == 0
+    assert rig.index.count(Filter()) == 0
 
 
 def test_edits_and_rescans_leave_nothing_behind(rig, bank, model):
@@ -141,11 +141,11 @@ def test_edits_and_rescans_leave_nothing_behind(rig, bank, model):
             bank,
             {"a.md": "".join(f"# Part {n}\n\nEdit {edit * (n == 0)}.\n\n" for n in range(10 - edit // 6))},
         )
-        rig.indexer.nudge(rig.source.id, "a.md")
+        rig.indexer.request_check(rig.source.id, "a.md")
         rig.settle()
     embedded = len(rig.embedder.embedded)
     for _ in range(20):
         rig.restart()
         rig.settle()
     assert stored_passages(rig.index, rig.source) == expected_passages(rig.source, model)
-    assert (rig.index.count(Where()), len(rig.embedder.embedded)) == (3, embedded)
+    assert (rig.index.count(Filter()), len(rig.embedder.embedded)) == (3, embedded)

@@ -4,9 +4,9 @@ import unicodedata
 
 import pytest
 
+from lorebank_core.analysis.analyser import passage_terms, query_terms
 from lorebank_core.markdown.chunker import ROUGH_WINDOW, chunk_markdown
-from lorebank_core.search.analyser import passage_terms, query_terms
-from lorebank_core.search.excerpt import excerpt
+from lorebank_core.replies.excerpt import excerpt
 from lorebank_core.search.query import Query
 
 FINDS = {

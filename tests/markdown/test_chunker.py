@@ -63,8 +63,8 @@ _WORDS = st.sampled_from(
 _TEXT = st.builds(
     lambda words, times: " ".join(words * times), st.lists(_WORDS, max_size=8), st.integers(1, 60)
 )
-_MARKS = ["", "", "# ", "### ", "- ", "  1. ", "> ", "    ", "| ", "```\n", "~~~\n", "\n", "===\n"]
-_LINES = st.lists(st.builds(str.__add__, st.sampled_from(_MARKS), _TEXT | st.text(max_size=30)), max_size=25)
+_BOMS = ["", "", "# ", "### ", "- ", "  1. ", "> ", "    ", "| ", "```\n", "~~~\n", "\n", "===\n"]
+_LINES = st.lists(st.builds(str.__add__, st.sampled_from(_BOMS), _TEXT | st.text(max_size=30)), max_size=25)
 
 
 @settings(max_examples=150)

@@ -7,8 +7,8 @@ import pytest
 
 from lorebank_cli.providers import open_index
 from lorebank_core.errors import IndexUnavailableError, RefusedError
-from lorebank_core.index.make import Make
-from lorebank_core.index.seam import Point, Upsert, Where, point_id
+from lorebank_core.index.protocol import Filter, Point, Upsert, point_id
+from lorebank_core.index.spec import IndexSpec
 from tests.stand_ins.service import KEY
 from tests.support import eventually, write
 from tests.support.clients import connect_with, stdio
@@ -19,7 +19,7 @@ from tests.support.team import new_token
 
 @pytest.fixture
 def index(azure_search):
-    with closing(open_index(azure_settings(azure_search), "ours", Make())) as index:
+    with closing(open_index(azure_settings(azure_search), "ours", IndexSpec())) as index:
         yield index
 
 
@@ -34,7 +34,7 @@ def writes(service):
 def test_only_the_failed_documents_of_a_207_are_sent_again(azure_search, index):
     azure_search.item_faults += [503, 200, 409]
     index.apply(points(5))
-    assert (index.count(Where()), writes(azure_search)) == (5, [5, 2])
+    assert (index.count(Filter()), writes(azure_search)) == (5, [5, 2])
     azure_search.item_faults.append(400)
     with pytest.raises(RefusedError, match="refused a document"):
         index.apply(points(5))
@@ -44,16 +44,16 @@ def test_large_writes_are_split_and_a_late_one_is_waited_for(azure_search, index
     azure_search.delay, azure_search.page_size = 1, 7
     index.apply(points(20, text="数" * 400_000))
     assert len(writes(azure_search)) > 1
-    assert len(index.scan(Where(), ["scope"])) == 20
+    assert len(index.scan(Filter(), ["scope"])) == 20
 
 
 def test_throttling_is_sat_out_and_a_lost_index_is_made_again(azure_search, index):
     index.apply(points(1))
     azure_search.faults += [(503, {"Retry-After": "1"})]
-    assert index.count(Where()) == 1
+    assert index.count(Filter()) == 1
     assert azure_search.requests[-1][0] - azure_search.requests[-2][0] >= 1
     azure_search.indexes.clear()
-    assert index.count(Where()) == 0
+    assert index.count(Filter()) == 0
 
 
 def test_an_index_that_we_did_not_make_is_never_touched(azure_search, index):

@@ -7,7 +7,7 @@ from contextlib import closing
 import pytest
 
 from lorebank_cli.providers import measured, open_embedder
-from lorebank_core.index.make import named_make
+from lorebank_core.index.spec import requested_spec
 from lorebank_core.settings import Settings
 from tests.stand_ins.service import KEY
 from tests.support.providers import real
@@ -31,7 +31,7 @@ def embedder(request, embeddings):
         ),
     }
     settings = Settings(**given[request.param])
-    with closing(open_embedder(settings, measured(settings, named_make(settings, None)))) as embedder:
+    with closing(open_embedder(settings, measured(settings, requested_spec(settings, None)))) as embedder:
         embedder.load()
         yield embedder
 

@@ -9,7 +9,7 @@ import pytest
 
 from lorebank_cli.providers import open_embedder
 from lorebank_core.errors import ModelUnavailableError
-from lorebank_core.index.make import Make
+from lorebank_core.index.spec import IndexSpec
 from lorebank_core.settings import Settings
 from tests.stand_ins.service import KEY
 from tests.support import eventually
@@ -18,8 +18,8 @@ from tests.support.processes import free_port, run, run_json
 
 
 def remote(embeddings, name="plain"):
-    make = Make("openai", name, 384, f"{embeddings.url}/v1")
-    return closing(open_embedder(Settings(embedding_api_key=KEY), make))
+    spec = IndexSpec("openai", name, 384, f"{embeddings.url}/v1")
+    return closing(open_embedder(Settings(embedding_api_key=KEY), spec))
 
 
 def test_it_waits_as_long_as_it_is_told_and_tries_again(embeddings):

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from lorebank_core.context.conflicts import conflicts_among
-from lorebank_core.records.model import Body, Details
+from lorebank_core.values.records import Body, Details
 from tests.support import ROOT
 
 

@@ -10,12 +10,12 @@ from contextlib import closing, suppress
 import pytest
 from mcp import MCPError
 
-from lorebank_core.caller import Caller
+from lorebank_core.documents.records.points import EVERY_RECORD
+from lorebank_core.documents.records.replay import Replay
 from lorebank_core.errors import StoreUnavailableError
-from lorebank_core.index.records import EVERY_RECORD
-from lorebank_core.index.replay import Replay
-from lorebank_core.records.queries import Selection
-from lorebank_core.records.writer import Draft
+from lorebank_core.records.queries import RecordQuery
+from lorebank_core.values.caller import Caller
+from lorebank_core.values.writes import Draft
 from tests.support import eventually
 from tests.support.clients import stdio
 from tests.support.processes import processes_with
@@ -39,7 +39,7 @@ def test_kill_9_among_concurrent_writers_loses_no_acknowledged_write_and_halves_
                 process.send_signal(signal.SIGKILL)
         for writer in writers:
             writer.result()
-    stored = store.queries.newest(Selection(store.scopes.visible(Caller())))
+    stored = store.queries.newest(RecordQuery(store.scopes.visible(Caller())))
     assert {id_ for _, ids in acknowledged for id_ in ids} <= {record.id for record in stored}
     assert set(Counter(record.body.content.partition(" part")[0] for record in stored).values()) == {7}
     with closing(sqlite3.connect(data_dir / "lorebank.db")) as database:

@@ -10,12 +10,12 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
 
 from lorebank_cli.wiring import open_records
-from lorebank_core.caller import Caller
 from lorebank_core.errors import ConflictError
-from lorebank_core.records.queries import Selection
-from lorebank_core.records.session import Report, save_session
-from lorebank_core.records.writer import Draft
+from lorebank_core.records.queries import RecordQuery
+from lorebank_core.records.session import save_session
 from lorebank_core.settings import Settings
+from lorebank_core.values.caller import Caller
+from lorebank_core.values.writes import Draft, SessionReport
 from tests.support.clients import stdio
 from tests.support.processes import run, run_json
 
@@ -24,7 +24,7 @@ authors = st.sampled_from([ANN, BOB])
 
 
 def texts_in(store):
-    return {r.id: r.body.content for r in store.queries.newest(Selection(store.scopes.visible(ANN)))}
+    return {r.id: r.body.content for r in store.queries.newest(RecordQuery(store.scopes.visible(ANN)))}
 
 
 class History(RuleBasedStateMachine):
@@ -74,7 +74,7 @@ class History(RuleBasedStateMachine):
 
     @rule(caller=authors)
     def snapshot(self, caller):
-        self.end_session(caller, save_session(self.store, caller, None, Report()).snapshot)
+        self.end_session(caller, save_session(self.store, caller, None, SessionReport()).snapshot)
 
     @precondition(lambda self: self.snapshots)
     @rule(caller=authors, data=st.data(), whole=st.booleans())
@@ -106,7 +106,7 @@ class History(RuleBasedStateMachine):
     def the_store_agrees(self):
         active = {id_: text for id_, (text, is_active) in self.state().items() if is_active}
         assert texts_in(self.store) == active
-        assert self.store.queries.total(Selection(self.store.scopes.visible(ANN))) == len(active)
+        assert self.store.queries.total(RecordQuery(self.store.scopes.visible(ANN))) == len(active)
         for id_, versions in self.versions.items():
             stored = [(each.body.content, each.body.is_active) for each in self.store.log.revisions(id_)]
             assert stored == [version[1:] for version in versions]
@@ -117,14 +117,14 @@ TestHistory.settings = hypothesis.settings(max_examples=40, stateful_step_count=
 
 
 def test_undoing_a_session_spares_what_a_teammate_wrote_too(store):
-    session = save_session(store, ANN, None, Report([Draft("both said this"), Draft("only Ann's")]))
+    session = save_session(store, ANN, None, SessionReport([Draft("both said this"), Draft("only Ann's")]))
     store.writer.add(BOB, Draft("both said this"))
     store.rollback.apply(ANN, store.rollback.of_snapshot(ANN, session.snapshot.id))
     assert list(texts_in(store).values()) == ["both said this"]
 
 
 def test_a_rollback_does_what_was_previewed_or_nothing(store):
-    session = save_session(store, ANN, None, Report([Draft("one"), Draft("two")]))
+    session = save_session(store, ANN, None, SessionReport([Draft("one"), Draft("two")]))
     plan = store.rollback.of_snapshot(ANN, session.snapshot.id)
     store.writer.update(BOB, 2, content="Bob's")
     with pytest.raises(ConflictError):
@@ -133,8 +133,8 @@ def test_a_rollback_does_what_was_previewed_or_nothing(store):
 
 
 def test_the_command_previews_asks_and_can_be_undone(store):
-    first = save_session(store, ANN, None, Report([Draft("Ann's")])).snapshot.id
-    save_session(store, BOB, None, Report([Draft("Bob's")]))
+    first = save_session(store, ANN, None, SessionReport([Draft("Ann's")])).snapshot.id
+    save_session(store, BOB, None, SessionReport([Draft("Bob's")]))
     refused = run("rollback", first, input="n\n", status=1)
     assert "Ann's" in refused.stdout
     assert "--yes" in run("rollback", first, status=1).stderr

@@ -10,11 +10,11 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from lorebank_cli.wiring import open_records
-from lorebank_core.caller import Caller
 from lorebank_core.errors import InvalidInputError
 from lorebank_core.settings import Settings
-from lorebank_core.transfer import sources
-from lorebank_core.transfer.sources import import_path
+from lorebank_core.transfer import formats
+from lorebank_core.transfer.formats import import_path
+from lorebank_core.values.caller import Caller
 from tests.support import ROOT, write
 from tests.support.clients import stdio
 from tests.support.originals import context_bridge, copilot_memory
@@ -125,8 +125,8 @@ def test_what_cannot_be_imported_is_named(store, tmp_path, monkeypatch):
     write(
         tmp_path, {"cut.db": cut, "notes/a.md": "x", "empty": "", "long": "x" * 1001, "large": "\n" * 99_000}
     )
-    monkeypatch.setattr(sources, "MAX_LINE_CHARACTERS", 1000)
-    monkeypatch.setattr(sources, "MAX_IMPORT_BYTES", 98_000)
+    monkeypatch.setattr(formats, "MAX_LINE_CHARACTERS", 1000)
+    monkeypatch.setattr(formats, "MAX_IMPORT_BYTES", 98_000)
     reasons = {
         "other.db": r"orders \(id, total\)",
         "cut.db": "damaged",

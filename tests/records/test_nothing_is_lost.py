@@ -9,12 +9,12 @@ from contextlib import ExitStack
 from lorebank_cli import providers
 from lorebank_cli.catching_up import catch_up
 from lorebank_cli.wiring import open_records, open_services
-from lorebank_core.caller import Caller
+from lorebank_core.documents.records.points import EVERY_RECORD
 from lorebank_core.embedding.minilm import MiniLM
-from lorebank_core.index.make import Make
-from lorebank_core.index.records import EVERY_RECORD
-from lorebank_core.records.writer import Draft
+from lorebank_core.index.spec import IndexSpec
 from lorebank_core.settings import Settings
+from lorebank_core.values.caller import Caller
+from lorebank_core.values.writes import Draft
 from tests.support.clients import connect, stdio
 from tests.support.processes import gateway, run, run_json, running
 
@@ -98,11 +98,11 @@ def test_over_ten_thousand_records_are_all_there_after_every_kind_of_copy(data_d
         for number in range(MANY):
             store.writer.add(Caller(), Draft(f"Item {number}"))
     monkeypatch.setattr(providers, "open_embedder", lambda *_: SameVector(settings.model_cache))
-    with open_services(settings, look_only=True, make=Make(generation=1)) as services:
+    with open_services(settings, look_only=True, spec=IndexSpec(generation=1)) as services:
         for _ in range(3):
             services.engine.replay.step()
         assert 0 < services.engine.index.count(EVERY_RECORD) < MANY
-    with open_services(settings, look_only=True, make=Make(generation=1)) as services:
+    with open_services(settings, look_only=True, spec=IndexSpec(generation=1)) as services:
         catch_up(services)
         assert len(services.engine.index.scan(EVERY_RECORD, ["record"])) == MANY
     assert run_json("export", tmp_path / "export")["records"] == MANY

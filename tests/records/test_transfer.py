@@ -7,13 +7,13 @@ from pathlib import Path
 import pytest
 
 from lorebank_cli.wiring import open_records
-from lorebank_core.caller import Caller
 from lorebank_core.errors import InvalidInputError
-from lorebank_core.records.queries import Selection
-from lorebank_core.records.writer import Draft
+from lorebank_core.records.queries import RecordQuery
 from lorebank_core.settings import Settings
 from lorebank_core.transfer.export import export_to
 from lorebank_core.transfer.importing import import_export
+from lorebank_core.values.caller import Caller
+from lorebank_core.values.writes import Draft
 from tests.support import LOREBANK, eventually
 from tests.support.clients import stdio
 from tests.support.processes import run, run_json
@@ -23,7 +23,7 @@ EXPORT = FIXTURES / "export-v1.jsonl"
 
 
 def contents(store):
-    return sorted(r.body.content for r in store.queries.newest(Selection(store.scopes.visible(Caller()))))
+    return sorted(r.body.content for r in store.queries.newest(RecordQuery(store.scopes.visible(Caller()))))
 
 
 def test_a_version_1_database_opens_whole(data_dir, tmp_path):
@@ -72,7 +72,7 @@ def test_import_is_lossless_and_repeatable(tmp_path):
 def test_import_beside_other_records_keeps_links_and_history(store):
     own = store.writer.add(Caller("shop"), Draft("Ours, with the id 1")).record
     import_export(store.log, EXPORT.read_text().splitlines())
-    [new] = [r for r in store.queries.newest(Selection([own.scope])) if r.body.supersedes]
+    [new] = [r for r in store.queries.newest(RecordQuery([own.scope])) if r.body.supersedes]
     old = store.log.get(new.body.supersedes)
     assert (old.body.content, old.body.superseded_by) == ("We use MySQL", new.id)
     first = min(store.snapshots.latest([own.scope], 99, taken_only=True), key=lambda each: each.position)

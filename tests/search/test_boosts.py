@@ -1,9 +1,9 @@
 import pytest
 
-from lorebank_core.index.files import Passage
-from lorebank_core.projects.sources import Source
-from lorebank_core.search.boosts import Boosts
-from lorebank_core.search.routing import parse_routes
+from lorebank_core.documents.files.boosts import Boosts
+from lorebank_core.documents.files.indexed_files import Passage
+from lorebank_core.documents.files.routing import parse_routes
+from lorebank_core.workspace.sources import Source
 from tests.support import write
 
 ROUTES = "```yaml\ndomain_coverage:\n  billing: ['src/Pay/', 'lib/**/Invoice']\n```\n"

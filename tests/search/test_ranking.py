@@ -1,14 +1,16 @@
 import pytest
 
-from lorebank_core.index.seam import Candidate, Candidates
-from lorebank_core.search.analyser import passage_terms, query_terms
-from lorebank_core.search.excerpt import excerpt, fair_lengths
+from lorebank_core.analysis.analyser import passage_terms, query_terms
+from lorebank_core.index.protocol import Candidate, CandidateSet
+from lorebank_core.replies.excerpt import excerpt, fair_lengths
 from lorebank_core.search.query import Query
 from lorebank_core.search.ranking import COVERAGE_WEIGHT, rank, spread
 
 
 def pool(*found):
-    return Candidates([Candidate(id_, {}, cosine, terms) for id_, cosine, terms in found], 100, {1: 5, 2: 5})
+    return CandidateSet(
+        [Candidate(id_, {}, cosine, terms) for id_, cosine, terms in found], 100, {1: 5, 2: 5}
+    )
 
 
 def scores(ranked):

@@ -8,10 +8,10 @@ import pytest
 
 from lorebank_core.embedding.minilm import DIMENSIONS
 from lorebank_core.errors import IndexUnavailableError
+from lorebank_core.index.protocol import KEYWORD_FIELDS, Filter, Point, Upsert, point_id
 from lorebank_core.index.qdrant.collection import Layout, OwnedCollection
 from lorebank_core.index.qdrant.index import QdrantIndex
 from lorebank_core.index.qdrant.server import QdrantServer
-from lorebank_core.index.seam import KEYWORD_FIELDS, Point, Upsert, Where, point_id
 from tests.support import eventually
 from tests.support.clients import stdio
 from tests.support.processes import run, run_json
@@ -40,7 +40,7 @@ def test_many_may_create_one_collection_at_once(qdrant_server, qdrant_index, nam
 
     with ThreadPoolExecutor(6) as threads:
         list(threads.map(write, range(6)))
-    assert qdrant_index.count(Where()) == 6
+    assert qdrant_index.count(Filter()) == 6
 
 
 @pytest.mark.skipif(not REAL_QDRANT, reason="the stand-in has no shards or payload indexes")
@@ -53,7 +53,7 @@ def test_a_new_collection_has_its_shards_and_payload_indexes(qdrant_server, qdra
 def test_a_collection_with_other_vectors_is_left_alone(qdrant_server, qdrant_index, namespace):
     owned(qdrant_server, namespace, dimensions=8).ready()
     with pytest.raises(IndexUnavailableError, match="left untouched"):
-        qdrant_index.count(Where())
+        qdrant_index.count(Filter())
     assert qdrant_server.client.collection_exists(namespace)
 
 

@@ -3,8 +3,8 @@ import zlib
 
 from rq import Queue
 
-from lorebank_core.jobs import Job, Lane
-from lorebank_core.projects.sources import Source
+from lorebank_core.jobs import Job, Priority
+from lorebank_core.workspace.sources import Source
 from lorebank_indexer.redis_queue import RedisQueue
 from lorebank_worker.redis_worker import MOST_DEATHS
 from tests.support import eventually
@@ -13,40 +13,42 @@ from tests.support.rig import NotedWork, work_through
 
 def test_a_fresh_edit_goes_ahead_of_a_backlog(link, bank):
     queue, work = RedisQueue(link), NotedWork()
-    for number, lane in enumerate([Lane.REMOVAL, Lane.VECTORS, Lane.KEYWORDS] * 5 + [Lane.FRESH]):
-        queue.submit(Job(Source.at(bank), f"{number}.md", lane))
+    for number, priority in enumerate(
+        [Priority.REMOVAL, Priority.VECTORS, Priority.KEYWORDS] * 5 + [Priority.FRESH]
+    ):
+        queue.submit(Job(Source.at(bank), f"{number}.md", priority))
     work_through(link, work)
     assert work.done[0].path == "15.md"
-    assert [job.lane for job in work.done] == sorted(job.lane for job in work.done)
+    assert [job.priority for job in work.done] == sorted(job.priority for job in work.done)
     assert link.client.keys("rq:job:*") == []
 
 
 def test_jobs_are_json(link, bank):
-    RedisQueue(link).submit(Job(Source.at(bank), "a.md", Lane.FRESH))
+    RedisQueue(link).submit(Job(Source.at(bank), "a.md", Priority.FRESH))
     [key] = link.client.keys("rq:job:*")
     assert json.loads(zlib.decompress(link.client.hget(key, "data")))[2][0]["path"] == "a.md"
 
 
 def test_a_worker_calls_nothing_that_a_job_names(link, bank, tmp_path):
     for serializer in ("json", "pickle"):
-        queue = Queue(link.queue_name(Lane.FRESH), link.client, serializer=serializer)
+        queue = Queue(link.queue_name(Priority.FRESH), link.client, serializer=serializer)
         queue.enqueue("os.mkdir", str(tmp_path / "made"))
-    RedisQueue(link).submit(Job(Source.at(bank), "a.md", Lane.FRESH))
+    RedisQueue(link).submit(Job(Source.at(bank), "a.md", Priority.FRESH))
     work_through(link, work := NotedWork())
     assert not (tmp_path / "made").exists()
     assert [job.path for job in work.done] == ["a.md"]
 
 
 def test_a_job_that_no_live_worker_has_stops_being_outstanding(link, bank):
-    queue, job = RedisQueue(link), Job(Source.at(bank), "a.md", Lane.FRESH)
+    queue, job = RedisQueue(link), Job(Source.at(bank), "a.md", Priority.FRESH)
     queue.submit(job)
-    link.client.lpop(f"rq:queue:{link.queue_name(Lane.FRESH)}")
+    link.client.lpop(f"rq:queue:{link.queue_name(Priority.FRESH)}")
     assert queue.outstanding() == {job.key}
     eventually(lambda: not queue.outstanding())
 
 
 def test_a_file_that_keeps_killing_workers_is_given_up(link, bank):
-    job = Job(Source.at(bank), "a.md", Lane.FRESH)
+    job = Job(Source.at(bank), "a.md", Priority.FRESH)
     link.client.set(link.key("attempts", job.key), MOST_DEATHS)
     RedisQueue(link).submit(job)
     work_through(link, work := NotedWork())

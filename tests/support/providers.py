@@ -6,7 +6,7 @@ from contextlib import closing
 import pytest
 
 from lorebank_cli.providers import open_index
-from lorebank_core.index.make import Make
+from lorebank_core.index.spec import IndexSpec
 from lorebank_core.settings import Settings
 from tests.stand_ins.azure_search import AzureSearch
 from tests.stand_ins.embeddings import Embeddings
@@ -40,7 +40,7 @@ def azure_index(azure_search, namespace):
     settings = azure_settings(azure_search)
     if given := real("azure_search_endpoint", "azure_search_key"):
         settings = Settings(provider="azure", **given)
-    with closing(open_index(settings, namespace, Make())) as index:
+    with closing(open_index(settings, namespace, IndexSpec())) as index:
         yield index
         index.drop()
 

@@ -2,14 +2,14 @@
 
 from collections import Counter
 
-from lorebank_core.files.reading import read_text
-from lorebank_core.files.walk import walk
-from lorebank_core.index.files import source_scope
-from lorebank_core.index.seam import Where
+from lorebank_core.documents.files.indexed_files import source_scope
+from lorebank_core.index.protocol import Filter
 from lorebank_core.markdown.chunker import chunk_markdown
-from lorebank_core.projects.source_set import SourceSet
-from lorebank_core.projects.sources import Source
 from lorebank_core.settings import Settings
+from lorebank_core.system.reading import read_text
+from lorebank_core.workspace.source_set import SourceSet
+from lorebank_core.workspace.sources import Source
+from lorebank_core.workspace.walk import walk
 from lorebank_indexer.indexer import Indexer
 from lorebank_worker.file_job import FileWorker
 from lorebank_worker.redis_worker import RedisWorker
@@ -100,7 +100,7 @@ class Rig:
 
 
 def stored_passages(index, source):
-    points = index.scan(Where(any_of={"scope": [source_scope(source.id)]}), dense=True)
+    points = index.scan(Filter(any_of={"scope": [source_scope(source.id)]}), dense=True)
     return Counter(
         (p.payload["path"], p.payload["start_line"], p.payload["text"], bool(p.dense)) for p in points
     )

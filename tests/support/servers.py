@@ -12,7 +12,7 @@ import httpx
 import pytest
 
 from lorebank_core.embedding.minilm import DIMENSIONS
-from lorebank_core.stack.link import RedisLink
+from lorebank_core.stack.connection import RedisConnection
 from tests.support import ROOT, eventually
 from tests.support.processes import free_port, running, status_code
 
@@ -96,7 +96,7 @@ def redis_url(tmp_path):
 
 @pytest.fixture
 def link(redis_url, namespace):
-    with closing(RedisLink(redis_url, namespace)) as link:
+    with closing(RedisConnection(redis_url, namespace)) as link:
         yield link
 
 

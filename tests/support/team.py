@@ -6,16 +6,16 @@ from contextlib import contextmanager
 import httpx
 
 from lorebank_cli.wiring import open_database
-from lorebank_core.caller import Caller, Role
-from lorebank_core.projects.registry import Registry
 from lorebank_core.settings import Settings
 from lorebank_core.tokens import Tokens
+from lorebank_core.values.caller import Caller, Role
+from lorebank_core.workspace.registry import ProjectRegistry
 
 
 @contextmanager
 def tokens_of(data_dir):
     with open_database(Settings(data_dir=data_dir)) as database:
-        yield Tokens(database), Registry(database)
+        yield Tokens(database), ProjectRegistry(database)
 
 
 def new_token(data_dir, name, role="write", project=None, expires=None):

@@ -1,6 +1,6 @@
 import json
 
-from lorebank_core.caller import Caller
+from lorebank_core.values.caller import Caller
 from tests.support import eventually
 from tests.support.clients import connect, connect_with
 from tests.support.processes import gateway, run, run_json

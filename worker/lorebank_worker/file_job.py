@@ -7,18 +7,25 @@ from pathlib import PurePosixPath
 
 import msgspec
 
-from lorebank_core.embedding.embedder import Embedder
+from lorebank_core.analysis.analyser import ENGLISH
+from lorebank_core.analysis.bm25 import term_weights
+from lorebank_core.documents.files.indexed_files import (
+    FileEntry,
+    IndexedFiles,
+    Passage,
+    Stage,
+    file_id,
+    source_scope,
+)
+from lorebank_core.documents.points import text_hash, vectors_for
+from lorebank_core.embedding.protocol import Embedder
 from lorebank_core.errors import ModelUnavailableError, UnavailableError, UnreadableFileError
-from lorebank_core.files.reading import decode, digest_of, read_bytes
-from lorebank_core.files.rules import is_admitted
-from lorebank_core.index.files import Entry, IndexedFiles, Passage, Stage, file_id, source_scope
-from lorebank_core.index.passages import text_hash, vectors_for
-from lorebank_core.index.seam import Index, Point, point_id
-from lorebank_core.jobs import Job, Lane
+from lorebank_core.index.protocol import Index, Point, point_id
+from lorebank_core.jobs import Job, Priority
 from lorebank_core.markdown.chunker import ROUGH_WINDOW, Window, chunk_markdown
 from lorebank_core.markdown.tags import tags_of
-from lorebank_core.search.analyser import ENGLISH
-from lorebank_core.search.weights import term_weights
+from lorebank_core.system.reading import decode, digest_of, read_bytes
+from lorebank_core.workspace.rules import is_included
 
 log = logging.getLogger(__name__)
 
@@ -58,7 +65,7 @@ class FileWorker:
         """Records the failure, so that this version of the file is not tried over and over."""
         try:
             if (data := _content(job)) is not None:
-                entry = Entry(job.path, digest_of(data), Stage.FAILED, time.time(), remark=reason)
+                entry = FileEntry(job.path, digest_of(data), Stage.FAILED, time.time(), remark=reason)
                 IndexedFiles(self._index, job.source.id).replace(entry, [])
         except (UnavailableError, UnreadableFileError) as error:
             log.warning("Cannot record the failure of %s: %s", job.path, error)
@@ -93,18 +100,18 @@ class FileWorker:
             decoded = decode(data)
             points, warning = self._points(job, digest, decoded.text, window)
         except UnreadableFileError as error:
-            files.replace(Entry(job.path, digest, Stage.FAILED, time.time(), remark=str(error)), [])
+            files.replace(FileEntry(job.path, digest, Stage.FAILED, time.time(), remark=str(error)), [])
             return []
         stage = Stage.DONE if window or not points else Stage.KEYWORDS
         files.replace(
-            Entry(job.path, digest, stage, time.time(), len(points), decoded.warning or warning), points
+            FileEntry(job.path, digest, stage, time.time(), len(points), decoded.warning or warning), points
         )
         return points
 
     def _window(self, job: Job) -> Window | None:
         """None for a pass that gives keywords only."""
         try:
-            return None if job.lane is Lane.KEYWORDS else self._embedder.window()
+            return None if job.priority is Priority.KEYWORDS else self._embedder.window()
         except ModelUnavailableError:
             return None
 
@@ -143,6 +150,6 @@ class FileWorker:
 def _content(job: Job) -> bytes | None:
     """None if the file is gone, or no longer counts."""
     try:
-        return read_bytes(job.source.folder / job.path) if is_admitted(job.source, job.path) else None
+        return read_bytes(job.source.folder / job.path) if is_included(job.source, job.path) else None
     except FileNotFoundError:
         return None

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from lorebank_core.errors import LorebankError
 from lorebank_core.jobs import Job
 from lorebank_core.stack.announcement import Announcement, Follower
-from lorebank_core.stack.link import RedisLink
+from lorebank_core.stack.connection import RedisConnection
 from lorebank_worker.file_job import FileWorker
 
 log = logging.getLogger(__name__)
@@ -15,8 +15,8 @@ log = logging.getLogger(__name__)
 class FollowingWorker:
     """A job keeps the pair that it began with, so vectors of two models never mix."""
 
-    def __init__(self, link: RedisLink, open_: Callable[[Announcement], FileWorker]) -> None:
-        self._follower = Follower(link, open_, lambda _: None)  # A job may still be using it.
+    def __init__(self, connection: RedisConnection, open_: Callable[[Announcement], FileWorker]) -> None:
+        self._follower = Follower(connection, open_, lambda _: None)  # A job may still be using it.
 
     def work(self, job: Job) -> None:
         self._with_worker(lambda worker: worker.work(job))

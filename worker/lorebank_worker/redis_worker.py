@@ -14,11 +14,11 @@ from rq import Queue, SimpleWorker
 from rq.exceptions import DeserializationError
 from rq.job import Job as RqJob
 
-from lorebank_core.background import Repeater
 from lorebank_core.errors import QueueUnavailableError
-from lorebank_core.jobs import Job, Lane
-from lorebank_core.stack.link import RedisLink
-from lorebank_core.stack.roster import Presence, Roster
+from lorebank_core.jobs import Job, Priority
+from lorebank_core.stack.connection import RedisConnection
+from lorebank_core.stack.worker_registry import Heartbeat, WorkerRegistry
+from lorebank_core.system.periodic import PeriodicTask
 
 log = logging.getLogger(__name__)
 
@@ -60,22 +60,24 @@ class _RqWorker(SimpleWorker):
 
 
 class RedisWorker:
-    def __init__(self, link: RedisLink, work: Work) -> None:
-        self._link = link
+    def __init__(self, connection: RedisConnection, work: Work) -> None:
+        self._redis = connection
         self._work = work
-        self._roster = Roster(link)
+        self._workers = WorkerRegistry(connection)
         self._name = secrets.token_hex(8)
         self._job: Job | None = None
         self._announcing = threading.RLock()
-        self._heart = Repeater("heartbeat", self._beat)
+        self._heart = PeriodicTask("heartbeat", self._beat)
         # The heartbeat reports an outage once; RQ would every second.
         logging.getLogger("rq.worker").setLevel(logging.CRITICAL)
 
     def run(self, *, until_idle: bool = False) -> None:
         self._heart.start()
         while True:
-            with contextlib.suppress(RedisError), self._link.connect() as redis:
-                queues = [Queue(self._link.queue_name(lane), redis, serializer="json") for lane in Lane]
+            with contextlib.suppress(RedisError), self._redis.connect() as redis:
+                queues = [
+                    Queue(self._redis.queue_name(priority), redis, serializer="json") for priority in Priority
+                ]
                 worker = _RqWorker(queues, connection=redis, serializer="json", worker_ttl=20)
                 worker.handle = self._handle
                 worker.work(burst=until_idle, logging_level="CRITICAL")
@@ -87,19 +89,19 @@ class RedisWorker:
         """Hands back the job in hand, so that another worker gets it at once."""
         self._heart.stop()
         with contextlib.suppress(QueueUnavailableError):
-            self._roster.withdraw(self._name)
+            self._workers.withdraw(self._name)
             if self._job:
                 self._release(self._job)
 
     def _beat(self) -> float:
         self._announce()
-        self._link.show_health()
+        self._redis.show_health()
         return _BEAT_SECONDS
 
     def _announce(self) -> None:
         with self._announcing:
             job = self._job
-            self._roster.announce(self._name, Presence(job.key if job else None, self._work.problem()))
+            self._workers.announce(self._name, Heartbeat(job.key if job else None, self._work.problem()))
 
     def _handle(self, arguments: object) -> None:
         try:
@@ -110,8 +112,8 @@ class RedisWorker:
         self._job = job
         try:
             self._announce()
-            with self._link.use() as redis, redis.pipeline() as batch:
-                key = self._link.key("attempts", job.key)
+            with self._redis.use() as redis, redis.pipeline() as batch:
+                key = self._redis.key("attempts", job.key)
                 batch.incr(key)
                 batch.expire(key, _ATTEMPTS_KEPT_SECONDS)
                 attempts, _ = batch.execute()
@@ -126,7 +128,7 @@ class RedisWorker:
             self._job = None
 
     def _release(self, job: Job) -> None:
-        with self._link.use() as redis, redis.pipeline() as batch:
-            batch.delete(self._link.key("attempts", job.key))
-            batch.hdel(self._roster.unfinished, job.key)
+        with self._redis.use() as redis, redis.pipeline() as batch:
+            batch.delete(self._redis.key("attempts", job.key))
+            batch.hdel(self._workers.unfinished, job.key)
             batch.execute()

@@ -6,7 +6,7 @@ import sys
 import threading
 from collections.abc import Callable
 
-from lorebank_core.jobs import Job, Lane
+from lorebank_core.jobs import Job, Priority
 
 _MOST_THREADS = 4
 _BULK_NICENESS = 10
@@ -33,7 +33,7 @@ class ThreadQueue:
     def submit(self, job: Job) -> None:
         with self._changed:
             waiting = self._waiting.get(job.key)
-            if job.key not in self._running and (waiting is None or job.lane < waiting.lane):
+            if job.key not in self._running and (waiting is None or job.priority < waiting.priority):
                 self._waiting[job.key] = job
                 self._changed.notify_all()
 
@@ -58,8 +58,8 @@ class ThreadQueue:
     def _next(self, fresh: bool) -> Job | None:
         with self._changed:
             while not self._stopped:
-                mine = (job for job in self._waiting.values() if (job.lane is Lane.FRESH) == fresh)
-                if job := min(mine, key=lambda job: job.lane, default=None):
+                mine = (job for job in self._waiting.values() if (job.priority is Priority.FRESH) == fresh)
+                if job := min(mine, key=lambda job: job.priority, default=None):
                     self._running.add(self._waiting.pop(job.key).key)
                     return job
                 self._changed.wait()

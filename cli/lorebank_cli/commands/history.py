@@ -8,14 +8,14 @@ import msgspec
 from lorebank_cli.options import dry_run_flag, json_flag, with_settings, yes_flag
 from lorebank_cli.output import confirm, local_time, print_json, print_table, say
 from lorebank_cli.wiring import open_index, open_records, operator
+from lorebank_core.documents.records.points import record_key
 from lorebank_core.errors import InvalidInputError, UnavailableError
-from lorebank_core.index.records import record_key
-from lorebank_core.index.seam import Delete, Where
-from lorebank_core.records import upkeep
-from lorebank_core.records.model import Revision
-from lorebank_core.records.rollback import Plan
+from lorebank_core.index.protocol import Delete, Filter
+from lorebank_core.records import maintenance
 from lorebank_core.settings import Settings
 from lorebank_core.text import count_of, one_line
+from lorebank_core.values.history import RollbackPlan
+from lorebank_core.values.records import Revision
 
 _MOST_PREVIEWED = 50
 
@@ -123,7 +123,7 @@ def rollback(
         print_json({"snapshot": made, "changes": changes, "left_alone": [each.id for each in plan.spared]})
 
 
-def _preview(plan: Plan, *, err: bool) -> None:
+def _preview(plan: RollbackPlan, *, err: bool) -> None:
     for step in plan.steps:
         say(
             f"{step.verb:8}{step.target.kind} {step.record.id}: {one_line(step.target.content, 100)}", err=err
@@ -157,7 +157,7 @@ def purge(
             raise InvalidInputError("Give the ids of records, or --deleted, or --all with --project.")
         scopes = [scope] if scope else store.scopes.visible(caller)
         records = [store.queries.get(caller, each) for each in dict.fromkeys(ids)]
-        records = records or upkeep.purgeable(store.log, scopes, inactive_only=deleted)
+        records = records or maintenance.purgeable(store.log, scopes, inactive_only=deleted)
         for record in records[:_MOST_PREVIEWED]:
             say(
                 f"{record.body.kind} {record.id} ({record.body.state}): {one_line(record.body.content, 100)}",
@@ -165,7 +165,7 @@ def purge(
             )
         if records:
             confirm(f"Erase {count_of(len(records), 'record')} for good? This cannot be undone.", yes)
-        if not upkeep.purge(store.log, caller, records, scope if everything else None):
+        if not maintenance.purge(store.log, caller, records, scope if everything else None):
             say(
                 "Another process is reading, so old pages remain on disk. Run `purge --deleted` later.",
                 err=True,
@@ -173,7 +173,7 @@ def purge(
         try:
             if records:
                 with open_index(settings, store.log.database) as index:
-                    index.apply([Delete(Where({"file": [record_key(record.id) for record in records]}))])
+                    index.apply([Delete(Filter({"file": [record_key(record.id) for record in records]}))])
         except UnavailableError as error:
             say(f"Their vectors will leave the index when it is back. {error}", err=True)
     if as_json:

@@ -17,11 +17,12 @@ from lorebank_cli.options import (
 from lorebank_cli.output import print_json, print_table, say
 from lorebank_cli.runtime import end_on_sigterm
 from lorebank_cli.wiring import open_services
-from lorebank_core.caller import Caller
 from lorebank_core.errors import InvalidInputError
 from lorebank_core.settings import Settings
-from lorebank_core.status import Status, settled_status, status_of
+from lorebank_core.status import settled_status, status_of
 from lorebank_core.text import count_of
+from lorebank_core.values.caller import Caller
+from lorebank_core.values.status import Status
 
 
 @click.command()

@@ -15,7 +15,7 @@ from lorebank_core.embedding import model_files
 from lorebank_core.embedding.local import LocalEmbedder
 from lorebank_core.embedding.reranker import CROSS_ENCODER
 from lorebank_core.errors import InvalidInputError
-from lorebank_core.index.make import Make, named_make, recorded_make
+from lorebank_core.index.spec import IndexSpec, requested_spec, stored_spec
 from lorebank_core.settings import Settings
 from lorebank_core.store.database import FILE_NAME
 
@@ -31,10 +31,10 @@ def model() -> None:
 @with_settings(*MODEL_FLAGS)
 def download(settings: Settings, force: bool, as_json: bool) -> None:
     """Fetch the model now rather than on first use, and print its folder; with --rerank, that one too."""
-    make = named_make(settings, _recorded(settings))
-    with closing(open_embedder(settings, make)) as embedder:
+    spec = requested_spec(settings, _recorded(settings))
+    with closing(open_embedder(settings, spec)) as embedder:
         if not isinstance(embedder, LocalEmbedder):
-            raise InvalidInputError(f"There is nothing to download: the model is {make.label}.")
+            raise InvalidInputError(f"There is nothing to download: the model is {spec.label}.")
     folder = _fetched(embedder.hub, settings.model_cache, settings.model_path, force)
     result = {"model": embedder.name, "path": folder}
     if settings.rerank:
@@ -47,11 +47,11 @@ def download(settings: Settings, force: bool, as_json: bool) -> None:
         say("\n".join(list(result.values())[1:]))
 
 
-def _recorded(settings: Settings) -> Make | None:
+def _recorded(settings: Settings) -> IndexSpec | None:
     if not os.path.exists(settings.data_dir / FILE_NAME):
         return None
     with open_database(settings) as database:
-        return recorded_make(database)
+        return stored_spec(database)
 
 
 def _fetched(model: model_files.HubModel, cache: Path, copy: Path | None, force: bool) -> str:

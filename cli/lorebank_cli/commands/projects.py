@@ -7,12 +7,12 @@ import click
 from lorebank_cli.options import json_flag, with_settings
 from lorebank_cli.output import print_json, print_table, say
 from lorebank_cli.wiring import open_database, open_index, operator
+from lorebank_core.documents.files.indexed_files import IndexedFiles
 from lorebank_core.errors import NotFoundError
-from lorebank_core.index.files import IndexedFiles
-from lorebank_core.projects.registry import Registry
 from lorebank_core.records.log import RecordLog
-from lorebank_core.records.upkeep import merge_projects
+from lorebank_core.records.maintenance import merge_projects
 from lorebank_core.settings import Settings
+from lorebank_core.workspace.registry import ProjectRegistry
 
 
 @click.group()
@@ -26,7 +26,7 @@ def project() -> None:
 def list_projects(settings: Settings, as_json: bool) -> None:
     """List the projects, with their other names and their folders."""
     with open_database(settings) as database:
-        registry = Registry(database)
+        registry = ProjectRegistry(database)
         sources = registry.sources()
         listed = [(p, [s.path for s, owner in sources if owner.id == p.id]) for p in registry.projects()]
     if as_json:
@@ -45,7 +45,7 @@ def list_projects(settings: Settings, as_json: bool) -> None:
 def rename(settings: Settings, name: str, new_name: str) -> None:
     """Rename a project. Its old name keeps working."""
     with open_database(settings) as database:
-        say(f"{name} is now {Registry(database).rename(name, new_name).name}.")
+        say(f"{name} is now {ProjectRegistry(database).rename(name, new_name).name}.")
 
 
 @project.command()
@@ -55,7 +55,7 @@ def rename(settings: Settings, name: str, new_name: str) -> None:
 def merge(settings: Settings, name: str, into: str) -> None:
     """Make the project NAME, with all that it has, part of the project INTO."""
     with open_database(settings) as database, database.write():
-        registry = Registry(database)
+        registry = ProjectRegistry(database)
         absorbed, kept = registry.get(name), registry.get(into)
         merge_projects(RecordLog(database), operator(settings), absorbed, kept)
     say(f"{absorbed.name} is now part of {kept.name}.")
@@ -72,7 +72,7 @@ def source() -> None:
 def list_sources(settings: Settings, as_json: bool) -> None:
     """List every folder that the store has indexed."""
     with open_database(settings) as database:
-        listed = Registry(database).sources()
+        listed = ProjectRegistry(database).sources()
     if as_json:
         print_json(
             [
@@ -100,7 +100,7 @@ def forget(settings: Settings, id_or_path: str) -> None:
     """Drop a source from the index. Its files and its project stay."""
     path = os.path.realpath(id_or_path)
     with open_database(settings) as database, open_index(settings, database) as index:
-        registry = Registry(database)
+        registry = ProjectRegistry(database)
         chosen = [each for each, _ in registry.sources() if id_or_path == each.id or path == each.path]
         if not chosen:
             raise NotFoundError(f"There is no source {id_or_path!r}. See `lorebank source list`.")

@@ -11,15 +11,16 @@ from lorebank_cli.output import print_json, say
 from lorebank_cli.providers import measured
 from lorebank_cli.runtime import end_on_sigterm
 from lorebank_cli.wiring import FOLLOW_SECONDS, open_database, open_index, open_services
-from lorebank_core.caller import Caller
 from lorebank_core.errors import ConflictError, LorebankError, UnavailableError
-from lorebank_core.index.make import NEXT, Make, named_make, record_make, recorded_make
-from lorebank_core.projects.registry import Registry
-from lorebank_core.projects.source_set import SourceSet
+from lorebank_core.index.spec import NEXT, IndexSpec, requested_spec, save_spec, stored_spec
 from lorebank_core.settings import Settings
-from lorebank_core.status import Status, status_of
+from lorebank_core.status import status_of
 from lorebank_core.store.database import Database
 from lorebank_core.text import count_of
+from lorebank_core.values.caller import Caller
+from lorebank_core.values.status import Status
+from lorebank_core.workspace.registry import ProjectRegistry
+from lorebank_core.workspace.source_set import SourceSet
 
 
 @click.command()
@@ -37,12 +38,12 @@ def reindex(settings: Settings, as_json: bool) -> None:
             open_database(settings) as database,
             FileLock(settings.data_dir / "reindex.lock", timeout=0, mode=0o666),
         ):
-            old = recorded_make(database)
-            new = _next_make(settings, database, old)
+            old = stored_spec(database)
+            new = _next_spec(settings, database, old)
             status = _build(settings, database, new)
             with database.write():
-                record_make(database, new)
-                record_make(database, None, NEXT)
+                save_spec(database, new)
+                save_spec(database, None, NEXT)
             if old:
                 time.sleep(3 * FOLLOW_SECONDS)  # Running clients switch meanwhile.
                 _drop(settings, database, old)
@@ -60,26 +61,26 @@ def reindex(settings: Settings, as_json: bool) -> None:
         say(f"{count_of(len(status.failures), 'file')} failed; see `lorebank status`.", err=True)
 
 
-def _next_make(settings: Settings, database: Database, old: Make | None) -> Make:
-    named = named_make(settings, old)
+def _next_spec(settings: Settings, database: Database, old: IndexSpec | None) -> IndexSpec:
+    named = requested_spec(settings, old)
     # The model behind a name may have changed.
     named = named if named.asks_for_dimensions else replace(named, dimensions=0)
     new = replace(measured(settings, named), generation=old.generation + 1 if old else 0)
-    if (abandoned := recorded_make(database, NEXT)) and not abandoned.is_like(new):
+    if (abandoned := stored_spec(database, NEXT)) and not abandoned.is_like(new):
         _drop(settings, database, abandoned)
-    record_make(database, new, NEXT)
+    save_spec(database, new, NEXT)
     return new
 
 
-def _build(settings: Settings, database: Database, make: Make) -> Status:
+def _build(settings: Settings, database: Database, spec: IndexSpec) -> Status:
     if settings.directory or settings.source_path:
-        SourceSet.from_settings(settings, Registry(database).register)
+        SourceSet.from_settings(settings, ProjectRegistry(database).register)
     # Of every folder that the store knows. Beside a stack too it does the work itself.
     alone = settings.model_copy(
         update={"directory": None, "source_path": [], "redis_url": None, "watch": True}
     )
     try:
-        with open_services(alone, known_sources=True, make=make) as services:
+        with open_services(alone, known_sources=True, spec=spec) as services:
             catch_up(services)
             status = status_of(services, Caller())
             if status.problems:
@@ -89,9 +90,9 @@ def _build(settings: Settings, database: Database, make: Make) -> Status:
     return status
 
 
-def _drop(settings: Settings, database: Database, make: Make) -> None:
+def _drop(settings: Settings, database: Database, spec: IndexSpec) -> None:
     try:
-        with open_index(settings, database, make) as index:
+        with open_index(settings, database, spec) as index:
             index.drop()
     except LorebankError as error:
-        say(f"The index of {make.model} was not removed. {error}", err=True)
+        say(f"The index of {spec.model} was not removed. {error}", err=True)

@@ -8,11 +8,11 @@ import click
 from lorebank_cli.options import MODEL_FLAGS, SOURCE_FLAGS, directory_argument, json_flag, with_settings
 from lorebank_cli.output import print_json, say
 from lorebank_cli.wiring import open_services, operator
-from lorebank_core.caller import Caller
-from lorebank_core.search.excerpt import excerpt
+from lorebank_core.replies.excerpt import excerpt
 from lorebank_core.search.searcher import FileHit, Hit
 from lorebank_core.services import Services
 from lorebank_core.settings import Settings
+from lorebank_core.values.caller import Caller
 
 _EXCERPT_LENGTH = 500
 
@@ -60,7 +60,7 @@ def _described(services: Services, caller: Caller, hit: Hit) -> dict[str, Any]:
         }
     project = services.workspace.project_of(hit.source)
     return {
-        "source": services.workspace.shown(caller, hit.source, hit.passage.path),
+        "source": services.workspace.client_path(caller, hit.source, hit.passage.path),
         "project": project and project.name,
         "section": " > ".join(hit.passage.headings),
         "start_line": hit.passage.start_line,

@@ -10,8 +10,8 @@ import click
 from lorebank_cli.options import SOURCE_FLAGS, directory_argument, dry_run_flag, json_flag, with_settings
 from lorebank_cli.output import print_json, say
 from lorebank_core.errors import NotFoundError, UnavailableError
-from lorebank_core.files.reading import decode
 from lorebank_core.settings import Settings
+from lorebank_core.system.reading import decode
 from lorebank_core.text import one_line
 
 if TYPE_CHECKING:

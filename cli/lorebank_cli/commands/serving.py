@@ -36,7 +36,7 @@ _GATEWAY_FLAGS = ("host", "port", "allowed_hosts", "allow_anonymous", "rate_limi
 @with_settings(*_SERVER_FLAGS, "url", "ca_file", "max_monitor_seconds")
 def stdio(settings: Settings) -> None:
     """Serve MCP on stdio; with --url, from a gateway. This is the default command."""
-    from lorebank_server.mcp_server import Offer, build_server
+    from lorebank_server.mcp_server import ToolCatalog, build_server
     from lorebank_server.stdio import serve_stdio
     from lorebank_server.tools.toolsets import select_tools
 
@@ -55,7 +55,7 @@ def stdio(settings: Settings) -> None:
     with closing(Runtime(settings)) as runtime:
         # The read of stdin cannot be interrupted.
         end_at_once_on_signal(runtime.close)
-        offer, caller = Offer(tools, runtime.services), operator(settings)
+        offer, caller = ToolCatalog(tools, runtime.services), operator(settings)
         serve_stdio(
             settings, lambda on_listed: build_server(offer, lambda _: caller, on_listed), runtime.warm_up
         )

@@ -5,10 +5,10 @@ import click
 from lorebank_cli.options import json_flag, with_settings
 from lorebank_cli.output import local_time, print_json, print_table, say
 from lorebank_cli.wiring import open_database, operator
-from lorebank_core.caller import Role
-from lorebank_core.projects.registry import Registry
 from lorebank_core.settings import Settings
 from lorebank_core.tokens import Tokens
+from lorebank_core.values.caller import Role
+from lorebank_core.workspace.registry import ProjectRegistry
 
 
 @click.group()
@@ -32,7 +32,7 @@ def token() -> None:
 def create(settings: Settings, name: str, role: str, limits: tuple[str, ...], expires: str | None) -> None:
     """Make a token and print it, this once. From the first one on, the gateway asks everyone for a token."""
     with open_database(settings) as database, database.write():
-        registry = Registry(database)
+        registry = ProjectRegistry(database)
         unknown = [each for each in limits if not registry.find(each)]
         projects = [registry.ensure(each) for each in limits]
         secret = Tokens(database).create(operator(settings), name, Role[role.upper()], projects, expires)
@@ -47,7 +47,7 @@ def create(settings: Settings, name: str, role: str, limits: tuple[str, ...], ex
 def list_tokens(settings: Settings, as_json: bool) -> None:
     """List the tokens, without their secrets."""
     with open_database(settings) as database:
-        tokens, known = Tokens(database).listed(operator(settings)), Registry(database).projects()
+        tokens, known = Tokens(database).listed(operator(settings)), ProjectRegistry(database).projects()
     if as_json:
         fields = ("name", "state", "created_at", "expires_at", "revoked_at")
         print_json(

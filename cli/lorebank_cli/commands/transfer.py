@@ -21,7 +21,7 @@ from lorebank_core.text import count_of
 from lorebank_core.tokens import Tokens
 from lorebank_core.transfer import backup as backups
 from lorebank_core.transfer.export import export_pages, export_to, write_export
-from lorebank_core.transfer.sources import import_path
+from lorebank_core.transfer.formats import import_path
 
 _STREAM = Path("-")
 _PATH = click.Path(path_type=Path, allow_dash=True, readable=False)

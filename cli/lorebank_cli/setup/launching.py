@@ -13,10 +13,10 @@ from pydantic import SecretStr
 
 from lorebank_cli.options import given_flags
 from lorebank_cli.setup.connections import Launch
-from lorebank_core.container import DATA_FOLDER, PROJECTS_FOLDER
-from lorebank_core.files import names
-from lorebank_core.files.rules import is_project
 from lorebank_core.settings import ENV_PREFIX, Settings, config_path, flag_of, read_config, variable_of
+from lorebank_core.system.container import DATA_FOLDER, PROJECTS_FOLDER
+from lorebank_core.workspace import names
+from lorebank_core.workspace.rules import is_project
 
 _BRIDGED = ("project", "toolsets", "read_only", "token", "ca_file", "max_monitor_seconds", "debug")
 _ONLY_FOR_A_BRIDGE = {"url", "token", "ca_file"}

@@ -13,17 +13,17 @@ from datetime import datetime
 from pathlib import Path
 
 from lorebank_core.errors import UnreadableFileError
-from lorebank_core.files.reading import explain
+from lorebank_core.system.reading import explain
 
 MAX_BYTES = 100 << 20
 
-_MARKS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
+_BOMS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
 
 
 @dataclass(frozen=True)
 class TextFile:
     text: str = ""
-    mark: bytes = b""
+    bom: bytes = b""
 
     @classmethod
     def read(cls, path: Path) -> "TextFile":
@@ -33,18 +33,18 @@ class TextFile:
             if not stat.S_ISREG(status.st_mode) or status.st_size > MAX_BYTES:
                 raise UnreadableFileError(f"not a regular file of up to {MAX_BYTES >> 20} MiB")
             data = path.read_bytes()
-            mark = next((mark for mark in _MARKS if data.startswith(mark)), b"")
-            text = data[len(mark) :].decode(_MARKS.get(mark, "utf-8"), "surrogateescape")
+            bom = next((bom for bom in _BOMS if data.startswith(bom)), b"")
+            text = data[len(bom) :].decode(_BOMS.get(bom, "utf-8"), "surrogateescape")
         except FileNotFoundError:
             return cls()
         except (OSError, UnicodeError) as error:
             raise UnreadableFileError(explain(error) if isinstance(error, OSError) else str(error)) from error
         if "\0" in text:
             raise UnreadableFileError("not text in UTF-8, or in UTF-16 with a byte order mark")
-        return cls(text, mark)
+        return cls(text, bom)
 
     def encoded(self, text: str) -> bytes:
-        return self.mark + text.encode(_MARKS.get(self.mark, "utf-8"), "surrogateescape")
+        return self.bom + text.encode(_BOMS.get(self.bom, "utf-8"), "surrogateescape")
 
 
 @dataclass(frozen=True)

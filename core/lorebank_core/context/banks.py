@@ -1,10 +1,10 @@
 """The banks of a project."""
 
-from lorebank_core.caller import Caller
-from lorebank_core.files import names
-from lorebank_core.projects.sources import Source
-from lorebank_core.projects.workspace import Place
 from lorebank_core.services import Services
+from lorebank_core.values.caller import Caller
+from lorebank_core.workspace import names
+from lorebank_core.workspace.sources import Source
+from lorebank_core.workspace.workspace import ResolvedPath
 
 
 def sources_of(services: Services, caller: Caller, scope: str) -> list[Source]:
@@ -12,9 +12,9 @@ def sources_of(services: Services, caller: Caller, scope: str) -> list[Source]:
     return services.workspace.sources(caller, project) if project else []
 
 
-def banks_in(sources: list[Source]) -> list[Place]:
+def banks_in(sources: list[Source]) -> list[ResolvedPath]:
     return [
-        Place(source, folder)
+        ResolvedPath(source, folder)
         for source in sources
         if (folder := source.folder if names.is_bank(source.folder) else names.bank_in(source.folder))
     ]

@@ -2,22 +2,32 @@
 
 from dataclasses import dataclass, replace
 
-from lorebank_core.caller import Caller
 from lorebank_core.context.banks import banks_in, sources_of
 from lorebank_core.context.fitting import Section, fit
 from lorebank_core.errors import LorebankError, UnavailableError
-from lorebank_core.files import names
-from lorebank_core.files.access import guard
-from lorebank_core.projects.registry import GLOBAL
-from lorebank_core.projects.workspace import Place
-from lorebank_core.records import model
-from lorebank_core.records.model import Record, age_of
-from lorebank_core.records.queries import Selection
-from lorebank_core.search.excerpt import excerpt
+from lorebank_core.records.queries import RecordQuery
+from lorebank_core.replies.excerpt import excerpt
 from lorebank_core.search.query import Query
 from lorebank_core.search.record_search import RecordHit
 from lorebank_core.services import Services
 from lorebank_core.text import one_line, quoted
+from lorebank_core.values.caller import Caller
+from lorebank_core.values.projects import GLOBAL
+from lorebank_core.values.records import (
+    BLOCKER,
+    BUG_KINDS,
+    COMPLETED,
+    CURRENT_TASK,
+    DECISION,
+    HANDOFF,
+    PROGRESS_KINDS,
+    RULE_KINDS,
+    Record,
+)
+from lorebank_core.values.times import age_of
+from lorebank_core.workspace import names
+from lorebank_core.workspace.access import check_servable
+from lorebank_core.workspace.workspace import ResolvedPath
 
 _RELEVANT_HITS = 6
 _CORRECTIONS = 8
@@ -70,7 +80,7 @@ class _Gatherer:
         self._queries = services.records.queries
         self._caller = caller
         self._scope = scope
-        self._everything = Selection(services.records.scopes.visible(caller, scope))
+        self._everything = RecordQuery(services.records.scopes.visible(caller, scope))
         self._budget = budget
         self._line_length = max(400, budget // 16)
         self._notices = notices
@@ -79,27 +89,27 @@ class _Gatherer:
     def sections(self, hint: str) -> list[Section]:
         """A record shows once, in the first section to be made that it suits."""
         handoffs = self._handoffs()
-        standing = self._of_kinds("Current task and blockers", (model.CURRENT_TASK, model.BLOCKER), 4)
+        standing = self._of_kinds("Current task and blockers", (CURRENT_TASK, BLOCKER), 4)
         corrections = self._corrections()
         relevant = self._relevant(hint)
-        known = {model.DECISION, *model.BUG_KINDS, *model.RULE_KINDS, *model.PROGRESS_KINDS}
+        known = {DECISION, *BUG_KINDS, *RULE_KINDS, *PROGRESS_KINDS}
         others = {kind for _, kind in self._queries.counts(self._everything.scopes)} - known
         return [
             handoffs,
             standing,
             corrections,
-            self._of_kinds("Preferences and conventions", model.RULE_KINDS, 2.5),
-            self._of_kinds("Newest decisions", (model.DECISION,), 3.2),
-            self._of_kinds("Newest bugs", model.BUG_KINDS, 1.5),
+            self._of_kinds("Preferences and conventions", RULE_KINDS, 2.5),
+            self._of_kinds("Newest decisions", (DECISION,), 3.2),
+            self._of_kinds("Newest bugs", BUG_KINDS, 1.5),
             self._of_kinds("Newest notes", tuple(others), 1.5),
-            self._of_kinds("Recently completed", (model.COMPLETED,), 1),
+            self._of_kinds("Recently completed", (COMPLETED,), 1),
             relevant,
             self._bank_file("Project brief", "projectbrief.md"),
             self._bank_file("Active context", "activeContext.md"),
         ]
 
     def _handoffs(self) -> Section:
-        selection = replace(self._everything, kinds=[model.HANDOFF])
+        selection = replace(self._everything, kinds=[HANDOFF])
         entries = [
             f"Handoff {each.id} from {one_line(each.author)}, {age_of(each.updated_at)}"
             + (f", on branch {one_line(branch, 100)}" if (branch := each.body.details.branch) else "")
@@ -132,7 +142,9 @@ class _Gatherer:
                 self._notices += results.notices
                 for hit in (hit for hit in results.hits if not hit.ranked.weak):
                     if not isinstance(hit, RecordHit):
-                        path = self._services.workspace.shown(self._caller, hit.source, hit.passage.path)
+                        path = self._services.workspace.client_path(
+                            self._caller, hit.source, hit.passage.path
+                        )
                         text = excerpt(hit.passage.text, results.query, self._line_length)
                         entries.append(
                             f"{path}, lines {hit.passage.start_line}-{hit.passage.end_line}:\n{quoted(text)}"
@@ -148,8 +160,8 @@ class _Gatherer:
         for bank in banks_in(sources_of(self._services, self._caller, self._scope))[:1]:
             if found := names.names_in(bank.path).get(name.lower()):
                 try:
-                    file = guard(Place(bank.source, bank.path / found))
-                    path = self._services.workspace.shown(self._caller, file.source, file.relative)
+                    file = check_servable(ResolvedPath(bank.source, bank.path / found))
+                    path = self._services.workspace.client_path(self._caller, file.source, file.relative)
                     entries.append(f"{path}:\n{quoted(file.read()[: 2 * self._budget])}")
                 except LorebankError as error:
                     self._notices.append(f"Not loaded: {error}")

@@ -3,9 +3,9 @@ rejects."""
 
 from collections.abc import Iterator, Sequence
 
-from lorebank_core.context.stances import LONGEST_TEXT, Stance, stance_of
-from lorebank_core.embedding.embedder import Embedder
-from lorebank_core.records.model import Body
+from lorebank_core.context.decision_parser import LONGEST_TEXT, ParsedDecision, parse_decision
+from lorebank_core.embedding.protocol import Embedder
+from lorebank_core.values.records import Body
 
 # The cosine of two decisions, whole or without their values, whichever is greater.
 _SAME_TOPIC = 0.5
@@ -17,7 +17,7 @@ def conflicts_among(decisions: Sequence[Body], embedder: Embedder) -> Iterator[t
 
     if len(decisions) < 2:
         return
-    stances = [stance_of(decision) for decision in decisions]
+    stances = [parse_decision(decision) for decision in decisions]
     topics = numpy.array(embedder.embed_passages([stance.topic for stance in stances]))
     wholes = numpy.array(embedder.embed_passages([decision.content[:LONGEST_TEXT] for decision in decisions]))
     for later, cosines in enumerate(numpy.maximum(topics @ topics.T, wholes @ wholes.T)):
@@ -26,7 +26,7 @@ def conflicts_among(decisions: Sequence[Body], embedder: Embedder) -> Iterator[t
                 yield earlier, later, reason
 
 
-def _reason(first: Stance, second: Stance, cosine: float) -> str | None:
+def _reason(first: ParsedDecision, second: ParsedDecision, cosine: float) -> str | None:
     if _chooses_rejected(first, second, cosine) or _chooses_rejected(second, first, cosine):
         return "one chooses what the other rejected"
     if cosine < _SAME_TOPIC or _are_siblings(first, second):
@@ -40,7 +40,7 @@ def _reason(first: Stance, second: Stance, cosine: float) -> str | None:
     return None
 
 
-def _chooses_rejected(rejecter: Stance, chooser: Stance, cosine: float) -> bool:
+def _chooses_rejected(rejecter: ParsedDecision, chooser: ParsedDecision, cosine: float) -> bool:
     """For the same purpose, or for none that is stated."""
     if chooser.is_negative or not rejecter.rejected:
         return False
@@ -52,7 +52,7 @@ def _chooses_rejected(rejecter: Stance, chooser: Stance, cosine: float) -> bool:
     )
 
 
-def _are_siblings(first: Stance, second: Stance) -> bool:
+def _are_siblings(first: ParsedDecision, second: ParsedDecision) -> bool:
     """As "access token" and "refresh token": alike to the model, but two subjects."""
     return any(
         head == other_head and modifier not in second.affirmed and other_modifier not in first.affirmed

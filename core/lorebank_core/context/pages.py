@@ -2,15 +2,24 @@
 
 from collections.abc import Callable
 
-from lorebank_core.records import model
-from lorebank_core.records.model import Record
-from lorebank_core.records.queries import Queries, Selection
+from lorebank_core.records.queries import Queries, RecordQuery
 from lorebank_core.text import one_line, quoted
+from lorebank_core.values.records import (
+    BLOCKER,
+    BUG,
+    BUG_KINDS,
+    COMPLETED,
+    CURRENT_TASK,
+    DECISION,
+    HANDOFF,
+    MEMORY,
+    Record,
+)
 
 MARK = "<!-- Rendered by Lorebank from its records. Edits here are not read back. -->"
 
-_DECISION_KINDS = (model.DECISION, *model.BUG_KINDS)
-_PROGRESS_KINDS = (model.HANDOFF, model.CURRENT_TASK, model.BLOCKER, model.COMPLETED)
+_DECISION_KINDS = (DECISION, *BUG_KINDS)
+_PROGRESS_KINDS = (HANDOFF, CURRENT_TASK, BLOCKER, COMPLETED)
 
 PAGES: dict[str, tuple[str, Callable[[set[str]], list[str]]]] = {
     "knowledge.md": ("Knowledge", lambda present: sorted(present - {*_DECISION_KINDS, *_PROGRESS_KINDS})),
@@ -20,13 +29,13 @@ PAGES: dict[str, tuple[str, Callable[[set[str]], list[str]]]] = {
 """By file name: the title, and which of the kinds that a project has belong there."""
 
 _HEADINGS = {
-    model.MEMORY: "Notes",
-    model.COMPLETED: "Completed",
-    model.CURRENT_TASK: "Current task",
-    model.HANDOFF: "Open handoffs",
-    model.BLOCKER: "Blockers",
-    model.DECISION: "Decisions",
-    model.BUG: "Bugs",
+    MEMORY: "Notes",
+    COMPLETED: "Completed",
+    CURRENT_TASK: "Current task",
+    HANDOFF: "Open handoffs",
+    BLOCKER: "Blockers",
+    DECISION: "Decisions",
+    BUG: "Bugs",
 }
 
 
@@ -34,7 +43,7 @@ def render_page(queries: Queries, scope: str, project_name: str, page: str) -> s
     title, kinds_of = PAGES[page]
     parts = []
     for kind in kinds_of({kind for _, kind in queries.counts([scope])}):
-        if records := queries.newest(Selection([scope], [kind])):
+        if records := queries.newest(RecordQuery([scope], [kind])):
             parts += [f"## {_HEADINGS.get(kind, kind.capitalize())}", *map(render_record, records)]
     return (
         "\n\n".join([f"{MARK}\n# {title}: {project_name}", *(parts or ["Nothing is recorded yet."])]) + "\n"

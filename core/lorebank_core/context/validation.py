@@ -7,25 +7,26 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from markdown_it import MarkdownIt
-from msgspec import Struct
 
-from lorebank_core.caller import Caller
 from lorebank_core.context.banks import banks_in, sources_of
 from lorebank_core.context.conflicts import conflicts_among
+from lorebank_core.documents.records.points import record_key
 from lorebank_core.errors import LorebankError, UnavailableError
-from lorebank_core.files import names
-from lorebank_core.files.access import guard
-from lorebank_core.files.walk import walk
-from lorebank_core.index.records import record_key
-from lorebank_core.index.seam import Where
+from lorebank_core.index.protocol import Filter
 from lorebank_core.markdown.cleaning import linked_path
-from lorebank_core.projects.host_paths import HostPath
-from lorebank_core.projects.sources import Source
-from lorebank_core.projects.workspace import Place
-from lorebank_core.records.model import BLOCKER, DECISION, PROGRESS_KINDS, Record, age_of, timestamp
-from lorebank_core.records.queries import Selection
+from lorebank_core.records.queries import RecordQuery
 from lorebank_core.services import Services
 from lorebank_core.text import one_line
+from lorebank_core.values.caller import Caller
+from lorebank_core.values.context import Finding
+from lorebank_core.values.records import BLOCKER, DECISION, PROGRESS_KINDS, Record
+from lorebank_core.values.times import age_of, timestamp
+from lorebank_core.workspace import names
+from lorebank_core.workspace.access import check_servable
+from lorebank_core.workspace.host_paths import HostPath
+from lorebank_core.workspace.sources import Source
+from lorebank_core.workspace.walk import walk
+from lorebank_core.workspace.workspace import ResolvedPath
 
 OLD_BLOCKER_DAYS = 14
 
@@ -40,21 +41,11 @@ _LINE_SUFFIX = re.compile(r"[:#]L?\d[\d:L-]*$")
 _PARSER = MarkdownIt("commonmark")
 
 
-class Finding(Struct):
-    kind: str
-    ids: list[int]
-    """Of records, the older first."""
-    message: str
-    suggestion: str
-    path: str | None = None
-    line: int | None = None
-
-
 def validate(services: Services, caller: Caller, scope: str, notices: list[str]) -> list[Finding]:
     queries, sources = services.records.queries, sources_of(services, caller, scope)
-    records = queries.newest(Selection([scope]), _MOST_RECORDS)[::-1]
+    records = queries.newest(RecordQuery([scope]), _MOST_RECORDS)[::-1]
     visible = services.records.scopes.visible(caller, scope)
-    decisions = queries.newest(Selection(visible, [DECISION]), _MOST_DECISIONS)[::-1]
+    decisions = queries.newest(RecordQuery(visible, [DECISION]), _MOST_DECISIONS)[::-1]
     if len(records) == _MOST_RECORDS or len(decisions) == _MOST_DECISIONS:
         notices.append(
             f"Only the newest {_MOST_RECORDS:,} records and {_MOST_DECISIONS:,} decisions were checked."
@@ -66,7 +57,7 @@ def validate(services: Services, caller: Caller, scope: str, notices: list[str])
         findings += [each for each in _duplicates(services, records) if tuple(each.ids) not in conflicting]
     except UnavailableError as error:
         notices.append(f"The search for conflicts and duplicates is incomplete. {error}")
-    findings += _old_blockers(queries.newest(Selection([scope], [BLOCKER])))
+    findings += _old_blockers(queries.newest(RecordQuery([scope], [BLOCKER])))
     findings += _missing_files(services, caller, records, sources)
     for bank in banks_in(sources):
         findings += _bank_faults(services, caller, bank)
@@ -94,7 +85,7 @@ def _duplicates(services: Services, records: list[Record]) -> Iterator[Finding]:
     services.engine.replay.catch_up()
     records = [record for record in records if record.body.kind not in PROGRESS_KINDS]
     points = services.engine.index.scan(
-        Where({"file": [record_key(r.id) for r in records]}), ["record"], dense=True
+        Filter({"file": [record_key(r.id) for r in records]}), ["record"], dense=True
     )
     parts: dict[int, list[list[float]]] = {}
     for point in points:
@@ -177,17 +168,17 @@ def _holds(folder: Path, name: str) -> bool:
     return False
 
 
-def _bank_faults(services: Services, caller: Caller, bank: Place) -> Iterator[Finding]:
+def _bank_faults(services: Services, caller: Caller, bank: ResolvedPath) -> Iterator[Finding]:
     source = bank.source
     inner = source.relative(bank.path) or ""
     present = names.names_in(bank.path)
     if missing := [name for name in names.CORE_FILES if name.lower() not in present]:
-        shown = services.workspace.shown(caller, source, inner)
+        shown = services.workspace.client_path(caller, source, inner)
         yield Finding("missing_core_file", [], f"The bank lacks {', '.join(missing)}.", "Write them.", shown)
     reach = source.project_folder if _has_code(source) else bank.path
     for relative in walk(source, below=f"{inner}/" if inner else "").files:
         try:
-            text = guard(Place(source, source.folder / relative)).read()
+            text = check_servable(ResolvedPath(source, source.folder / relative)).read()
         except LorebankError:
             continue  # `status` reports it.
         for link, line in _links(text).items():
@@ -196,7 +187,7 @@ def _bank_faults(services: Services, caller: Caller, bank: Place) -> Iterator[Fi
             if target.is_relative_to(reach) and not (
                 os.path.lexists(target) or os.path.lexists(f"{target}.md")
             ):
-                shown = services.workspace.shown(caller, source, relative)
+                shown = services.workspace.client_path(caller, source, relative)
                 message = f"The link to {one_line(link, 200)} leads nowhere."
                 yield Finding("broken_link", [], message, "Correct or remove the link.", shown, line)
 

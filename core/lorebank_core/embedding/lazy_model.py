@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Generic, TypeVar
 
 from lorebank_core.embedding import model_files
-from lorebank_core.embedding.embedder import ModelState
 from lorebank_core.embedding.model_files import HubModel, ModelFiles
+from lorebank_core.embedding.protocol import ModelState
 from lorebank_core.errors import ModelUnavailableError
 
 log = logging.getLogger(__name__)

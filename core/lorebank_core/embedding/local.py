@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from lorebank_core.embedding import model_files
-from lorebank_core.embedding.embedder import ModelState, Vector
 from lorebank_core.embedding.lazy_model import LazyModel
 from lorebank_core.embedding.model_files import HubModel, ModelFiles
 from lorebank_core.embedding.prefixes import prefixes_of
+from lorebank_core.embedding.protocol import ModelState, Vector
 from lorebank_core.errors import ModelUnavailableError
 from lorebank_core.markdown.chunker import Window
 

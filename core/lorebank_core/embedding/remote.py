@@ -7,10 +7,9 @@ from collections.abc import Sequence
 import msgspec
 from msgspec import Struct
 
-from lorebank_core.embedding.embedder import ModelState, Vector
 from lorebank_core.embedding.prefixes import prefixes_of
+from lorebank_core.embedding.protocol import ModelState, Vector
 from lorebank_core.errors import ModelUnavailableError
-from lorebank_core.index.make import Make
 from lorebank_core.markdown.chunker import ROUGH_WINDOW, Window
 from lorebank_core.web_api import RejectionError, WebApi
 
@@ -32,14 +31,16 @@ class _Answer(Struct):
 
 
 class RemoteEmbedder:
-    def __init__(self, api: WebApi, path: str, make: Make) -> None:
-        self.name = make.model
-        self.dimensions = make.dimensions
+    def __init__(
+        self, api: WebApi, path: str, model: str, dimensions: int, *, asks_for_dimensions: bool
+    ) -> None:
+        self.name = model
+        self.dimensions = dimensions
         self._api = api
         self._path = path
-        self._options: dict[str, object] = {"model": make.model, "encoding_format": "float"}
-        self._options |= {"dimensions": make.dimensions} if make.asks_for_dimensions else {}
-        self._prefixes = prefixes_of(make.model)
+        self._options: dict[str, object] = {"model": model, "encoding_format": "float"}
+        self._options |= {"dimensions": dimensions} if asks_for_dimensions else {}
+        self._prefixes = prefixes_of(model)
         self._state = ModelState()
         self._resting_until = 0.0
 

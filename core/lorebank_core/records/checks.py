@@ -2,11 +2,10 @@
 
 import re
 from collections.abc import Iterable
-from datetime import UTC, datetime, timedelta
 
 from lorebank_core.errors import InvalidInputError, RefusedError
-from lorebank_core.projects.registry import fold
-from lorebank_core.records.model import HANDOFF, Body, timestamp
+from lorebank_core.text import fold_name
+from lorebank_core.values.records import HANDOFF, Body
 
 MAX_TEXT_CHARACTERS = 100_000
 MAX_TAGS = 100
@@ -34,18 +33,18 @@ _SECRET = re.compile("|".join(f"({pattern})" for pattern in _SECRETS.values()))
 _PLACEHOLDER = re.compile("EXAMPLE|x{8}|X{8}")
 
 
-def tidy_tags(tags: Iterable[str]) -> tuple[str, ...]:
+def normalize_tags(tags: Iterable[str]) -> tuple[str, ...]:
     """Trimmed, without blanks, and each once whatever its case."""
     distinct: dict[str, str] = {}
     for tag in filter(None, (" ".join(tag.split()) for tag in tags)):
-        distinct.setdefault(fold(tag), tag)
+        distinct.setdefault(fold_name(tag), tag)
     return tuple(distinct.values())
 
 
 def tag_value(tag: str, key: str) -> str | None:
     """`shop`, for the tag `project:shop` and the key `project`."""
     name, _, value = tag.partition(":")
-    return (value.strip() or None) if fold(name) == key else None
+    return (value.strip() or None) if fold_name(name) == key else None
 
 
 def kind_of(category: str | None, tags: Iterable[str] = ()) -> str | None:
@@ -81,19 +80,10 @@ def check_text(text: str, *, allow_secrets: bool) -> None:
             )
 
 
-def time_bound(text: str | None, *, is_end: bool = False) -> str | None:
-    """A filter's date or time, as stored. A date as the end includes that whole day."""
-    if not text:
-        return None
-    try:
-        moment = datetime.fromisoformat(text.strip())
-        if is_end and len(text.strip()) <= len("2000-01-01"):
-            moment += timedelta(days=1, microseconds=-1)
-        return timestamp(moment if moment.tzinfo else moment.replace(tzinfo=UTC))
-    except (ValueError, OverflowError) as error:
-        raise InvalidInputError(f"{text[:60]!r} is not a date. Write it as 2026-03-31.") from error
-
-
 def _as_kind(text: str) -> str | None:
-    kind = "-".join(fold(text).split())
+    kind = "-".join(fold_name(text).split())
     return kind if _KIND.fullmatch(kind) and kind != HANDOFF else None
+
+
+def project_tag(tags: Iterable[str]) -> str | None:
+    return next(filter(None, (tag_value(tag, "project") for tag in tags)), None)

@@ -8,11 +8,18 @@ from dataclasses import dataclass
 
 import msgspec
 
-from lorebank_core.projects.registry import fold
-from lorebank_core.records.model import BLOCKER, CURRENT_TASK, HANDOFF, Body, Record, Revision, State
 from lorebank_core.store.database import Database
-
-LARGEST_ID = 2**63 - 1
+from lorebank_core.text import fold_name
+from lorebank_core.values.records import (
+    BLOCKER,
+    CURRENT_TASK,
+    HANDOFF,
+    LARGEST_ID,
+    Body,
+    Record,
+    Revision,
+    State,
+)
 
 # Two people may have the same task, and each ends their own.
 _PERSONAL_KINDS = (HANDOFF, CURRENT_TASK, BLOCKER)
@@ -20,7 +27,7 @@ _BODY = msgspec.json.Decoder(Body)
 
 
 @dataclass(frozen=True)
-class Signature:
+class ChangeInfo:
     author: str
     client: str
     at: str
@@ -96,7 +103,7 @@ class RecordLog:
         return made.lastrowid or 0
 
     def append(
-        self, record_id: int, body: Body, action: str, signature: Signature, uid: str | None = None
+        self, record_id: int, body: Body, action: str, change: ChangeInfo, uid: str | None = None
     ) -> Record:
         with self.database.write() as connection:
             row = connection.execute(
@@ -106,8 +113,8 @@ class RecordLog:
             ).fetchone()
             scope, author, created_at, updated_at, revision, access_count, corrects, before = row
             previous = _BODY.decode(before) if before else None
-            seq = _insert(connection, uid or new_uid(), record_id, revision + 1, action, signature, body)
-            updated_at = updated_at if body == previous else signature.at
+            seq = _insert(connection, uid or new_uid(), record_id, revision + 1, action, change, body)
+            updated_at = updated_at if body == previous else change.at
             corrects = corrects or bool(body.supersedes or (previous and previous.text != body.text))
             connection.execute(
                 "UPDATE records SET (seq, revision, kind, state, fingerprint, corrects, expires_at, "
@@ -123,7 +130,7 @@ class RecordLog:
                 connection.execute("DELETE FROM record_tags WHERE record_id = ?", (record_id,))
                 connection.executemany(
                     "INSERT OR IGNORE INTO record_tags VALUES (?, ?)",
-                    [(record_id, fold(t)) for t in body.tags],
+                    [(record_id, fold_name(t)) for t in body.tags],
                 )
         return Record(record_id, scope, author, created_at, updated_at, seq, revision + 1, access_count, body)
 
@@ -134,7 +141,7 @@ def _insert(
     record_id: int,
     number: int,
     action: str,
-    by: Signature,
+    by: ChangeInfo,
     body: Body,
 ) -> int:
     made = connection.execute(

@@ -6,11 +6,12 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from lorebank_core.caller import Caller
 from lorebank_core.errors import NotFoundError, StoreUnavailableError
-from lorebank_core.records.log import LARGEST_ID, RecordLog
-from lorebank_core.records.model import HANDOFF, Record, State, timestamp
-from lorebank_core.records.scopes import may_see
+from lorebank_core.records.log import RecordLog
+from lorebank_core.values.caller import Caller
+from lorebank_core.values.records import HANDOFF, LARGEST_ID, Record, State
+from lorebank_core.values.scopes import may_see
+from lorebank_core.values.times import timestamp
 
 IN_LIST = "IN (SELECT value FROM json_each(?))"
 
@@ -25,7 +26,7 @@ class AnyTag:
 
 
 @dataclass(frozen=True)
-class Selection:
+class RecordQuery:
     scopes: Sequence[str]
     kinds: Sequence[str] | None = None
     """By default, all but handoffs."""
@@ -53,20 +54,20 @@ class Queries:
             return record
         raise NotFoundError(f"There is no record {record_id}. Take an id from a search or a list.")
 
-    def newest(self, selection: Selection, limit: int = -1, offset: int = 0) -> list[Record]:
+    def newest(self, selection: RecordQuery, limit: int = -1, offset: int = 0) -> list[Record]:
         return self._ordered(selection, "created_at", limit, offset)
 
-    def last_changed(self, selection: Selection, limit: int = -1, offset: int = 0) -> list[Record]:
+    def last_changed(self, selection: RecordQuery, limit: int = -1, offset: int = 0) -> list[Record]:
         return self._ordered(selection, "updated_at", limit, offset)
 
-    def most_used(self, selection: Selection, limit: int) -> list[Record]:
+    def most_used(self, selection: RecordQuery, limit: int) -> list[Record]:
         self.save_accesses()
         return [
             record for record in self._ordered(selection, "access_count", limit, 0) if record.access_count
         ]
 
-    def total(self, selection: Selection) -> int:
-        if selection == Selection(
+    def total(self, selection: RecordQuery) -> int:
+        if selection == RecordQuery(
             selection.scopes, selection.kinds, state=selection.state
         ) and HANDOFF not in (selection.kinds or ()):
             counts = self.counts(selection.scopes, selection.state).items()
@@ -111,7 +112,9 @@ class Queries:
     def totals(self, scopes: Sequence[str]) -> tuple[int, int]:
         """Active records, and those that are kept only in history."""
         counts = {
-            state: self.total(Selection(scopes, state=state)) for state in State if state is not State.PURGED
+            state: self.total(RecordQuery(scopes, state=state))
+            for state in State
+            if state is not State.PURGED
         }
         return counts[State.ACTIVE], sum(counts.values()) - counts[State.ACTIVE]
 
@@ -135,13 +138,13 @@ class Queries:
             with self._lock:
                 self._accesses += accesses  # For the next try.
 
-    def _ordered(self, selection: Selection, column: str, limit: int, offset: int) -> list[Record]:
+    def _ordered(self, selection: RecordQuery, column: str, limit: int, offset: int) -> list[Record]:
         condition, parameters = self._condition(selection)
         order = f"{column} DESC, id DESC"
         window = [min(limit, LARGEST_ID), min(offset, LARGEST_ID)]
         return self._log.where(f"{condition} ORDER BY {order} LIMIT ? OFFSET ?", parameters + window, order)
 
-    def _condition(self, selection: Selection) -> tuple[str, list[object]]:
+    def _condition(self, selection: RecordQuery) -> tuple[str, list[object]]:
         parameters: list[object] = []
         conditions = []
 

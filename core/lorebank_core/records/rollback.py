@@ -1,53 +1,21 @@
 """Undoing. A rollback only adds revisions, so it can be undone in turn."""
 
-from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from itertools import takewhile
 
 from msgspec.structs import replace
 
-from lorebank_core.caller import Caller, Role
 from lorebank_core.errors import ConflictError, NotFoundError
 from lorebank_core.records.log import RecordLog
-from lorebank_core.records.model import Action, Body, Record, Revision, State, timestamp
 from lorebank_core.records.queries import Queries
-from lorebank_core.records.scopes import require_writable
-from lorebank_core.records.snapshots import Snapshot, Snapshots
+from lorebank_core.records.snapshots import Snapshots
+from lorebank_core.values.caller import Caller, Role
+from lorebank_core.values.history import RollbackPlan, Snapshot
+from lorebank_core.values.records import Action, Record, Revision
+from lorebank_core.values.scopes import require_writable
+from lorebank_core.values.times import timestamp
 
 _RECOVERED_HANDOFF_DAYS = 7
-
-
-@dataclass(frozen=True)
-class Step:
-    record: Record
-    target: Body
-
-    @property
-    def verb(self) -> str:
-        return (
-            "revert"
-            if self.target.is_active == self.record.body.is_active
-            else "restore"
-            if self.target.is_active
-            else "remove"
-        )
-
-
-@dataclass
-class Plan:
-    scope: str
-    summary: str
-    role: Role = Role.WRITE
-    steps: list[Step] = field(default_factory=list)
-    spared: list[Record] = field(default_factory=list)
-    """Changed again since, and so left alone."""
-
-    def add(self, record: Record, target: Body | None) -> None:
-        """No target means that the record did not exist."""
-        if target is None and record.body.is_active:
-            target = replace(record.body, state=State.DELETED)
-        if target and target != record.body:
-            self.steps.append(Step(record, target))
 
 
 class Rollback:
@@ -56,27 +24,27 @@ class Rollback:
         self._queries = queries
         self._snapshots = snapshots
 
-    def of_snapshot(self, caller: Caller, snapshot_id: int) -> Plan:
+    def of_snapshot(self, caller: Caller, snapshot_id: int) -> RollbackPlan:
         """Undoes one snapshot's own changes."""
         with self._log.database.read():
             snapshot = self._snapshots.get(caller, snapshot_id)
-            plan = Plan(snapshot.scope, f"Undid snapshot {snapshot.id}")
+            plan = RollbackPlan(snapshot.scope, f"Undid snapshot {snapshot.id}")
             touched = "id IN (SELECT record_id FROM revisions WHERE snapshot_id = ?) AND state != 'purged'"
             for record in self._log.where(touched, [snapshot.id]):
                 _undo(plan, record, self._log.revisions(record.id), snapshot.id)
         return plan
 
-    def to_snapshot(self, caller: Caller, snapshot_id: int) -> Plan:
+    def to_snapshot(self, caller: Caller, snapshot_id: int) -> RollbackPlan:
         """Returns the whole project to how it was at a snapshot, whoever has changed it since."""
         with self._log.database.read():
             snapshot = self._snapshots.get(caller, snapshot_id)
-            plan = Plan(snapshot.scope, f"Returned to snapshot {snapshot.id}", Role.ADMIN)
+            plan = RollbackPlan(snapshot.scope, f"Returned to snapshot {snapshot.id}", Role.ADMIN)
             changed = "seq > ? AND scope = ? AND state != 'purged'"
             for record in self._log.where(changed, [snapshot.position, snapshot.scope]):
                 plan.add(record, self._log.body_at(record.id, snapshot.position))
         return plan
 
-    def of_record(self, caller: Caller, record_id: int, number: int | None = None) -> Plan:
+    def of_record(self, caller: Caller, record_id: int, number: int | None = None) -> RollbackPlan:
         """Returns one record to a revision: by default, to what it was before its latest change."""
         with self._log.database.read():
             record = self._queries.get(caller, record_id)
@@ -90,16 +58,16 @@ class Rollback:
         if target and target.expires_at and target.expires_at <= timestamp():
             expiry = datetime.now(UTC) + timedelta(days=_RECOVERED_HANDOFF_DAYS)
             target = replace(target, expires_at=timestamp(expiry))
-        plan = Plan(record.scope, f"Rolled back record {record_id}")
+        plan = RollbackPlan(record.scope, f"Rolled back record {record_id}")
         plan.add(record, target)
         return plan
 
-    def apply(self, caller: Caller, plan: Plan) -> Snapshot:
+    def apply(self, caller: Caller, plan: RollbackPlan) -> Snapshot:
         """Does what was previewed, or nothing."""
         require_writable(caller, plan.scope)
         caller.require(plan.role)
         with self._log.database.write():
-            signature = self._snapshots.sign(caller, plan.scope, apart=True)
+            change = self._snapshots.open_session(caller, plan.scope, apart=True)
             for step in plan.steps:
                 current = self._log.get(step.record.id)
                 if current is None or current.seq != step.record.seq:
@@ -107,11 +75,11 @@ class Rollback:
                         f"Record {step.record.id} has changed since the preview, so nothing was done. "
                         "Try again."
                     )
-                self._snapshots.append(step.record.id, step.target, Action.ROLLED_BACK, signature)
-            return self._snapshots.take(signature, plan.summary)
+                self._snapshots.append(step.record.id, step.target, Action.ROLLED_BACK, change)
+            return self._snapshots.take(change, plan.summary)
 
 
-def _undo(plan: Plan, record: Record, revisions: list[Revision], snapshot_id: int) -> None:
+def _undo(plan: RollbackPlan, record: Record, revisions: list[Revision], snapshot_id: int) -> None:
     later = list(takewhile(lambda each: each.snapshot_id != snapshot_id, reversed(revisions)))
     until_then = revisions[: len(revisions) - len(later)]
     if record.body != until_then[-1].body or any(each.action == Action.REPEATED for each in later):

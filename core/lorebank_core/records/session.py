@@ -1,37 +1,19 @@
 """Saving all that a session has to report, at once."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
-from lorebank_core.caller import Caller
 from lorebank_core.records import checks
-from lorebank_core.records.model import BLOCKER, COMPLETED, CURRENT_TASK, Record
-from lorebank_core.records.queries import Selection
-from lorebank_core.records.scopes import require_writable
-from lorebank_core.records.snapshots import Snapshot
+from lorebank_core.records.queries import RecordQuery
 from lorebank_core.records.store import RecordStore
-from lorebank_core.records.writer import Draft, Written
+from lorebank_core.values.caller import Caller
+from lorebank_core.values.records import BLOCKER, COMPLETED, CURRENT_TASK, Record
+from lorebank_core.values.scopes import require_writable
+from lorebank_core.values.writes import Draft, SavedSession, SessionReport
 
 
-@dataclass(frozen=True)
-class Report:
-    drafts: Sequence[Draft] = ()
-    completed: Sequence[str] = ()
-    current_task: str | None = None
-    blockers: Sequence[str] | None = None
-    """None leaves them as they are; a list replaces the author's own."""
-    files_changed: Sequence[str] = ()
-    summary: str = ""
-
-
-@dataclass(frozen=True)
-class Saved:
-    snapshot: Snapshot
-    written: list[Written]
-    closed: list[Record]
-
-
-def save_session(store: RecordStore, caller: Caller, project: str | None, report: Report) -> Saved:
+def save_session(
+    store: RecordStore, caller: Caller, project: str | None, report: SessionReport
+) -> SavedSession:
     writer = store.writer
     checks.check_text("\n".join([report.summary, *report.files_changed]), allow_secrets=writer.allow_secrets)
     completed, blockers = _filled(report.completed), _filled(report.blockers or ())
@@ -55,12 +37,12 @@ def save_session(store: RecordStore, caller: Caller, project: str | None, report
     with writer.transaction(caller):
         scope = store.scopes.required(caller, project, create=True)
         require_writable(caller, scope)
-        standing = store.queries.newest(Selection([scope], [CURRENT_TASK, BLOCKER]))
+        standing = store.queries.newest(RecordQuery([scope], [CURRENT_TASK, BLOCKER]))
         closed = [writer.close(caller, record) for record in standing if is_over(record)]
         written = writer.add_all(caller, drafts, scope)
-        signature = store.snapshots.sign(caller, scope)
-        snapshot = store.snapshots.take(signature, report.summary.strip(), _filled(report.files_changed))
-    return Saved(snapshot, written, closed)
+        change = store.snapshots.open_session(caller, scope)
+        snapshot = store.snapshots.take(change, report.summary.strip(), _filled(report.files_changed))
+    return SavedSession(snapshot, written, closed)
 
 
 def _filled(texts: Sequence[str]) -> list[str]:

@@ -4,36 +4,16 @@ import json
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 
-from msgspec import Struct
-
-from lorebank_core.caller import Caller
 from lorebank_core.errors import NotFoundError
-from lorebank_core.records.log import LARGEST_ID, RecordLog, Signature, new_uid
-from lorebank_core.records.model import Body, Record, timestamp
+from lorebank_core.records.log import ChangeInfo, RecordLog, new_uid
 from lorebank_core.records.queries import IN_LIST
-from lorebank_core.records.scopes import may_see
+from lorebank_core.values.caller import Caller
+from lorebank_core.values.history import Difference, Snapshot
+from lorebank_core.values.records import LARGEST_ID, Body, Record
+from lorebank_core.values.scopes import may_see
+from lorebank_core.values.times import timestamp
 
 _TAKEN = "(open_until IS NULL OR open_until <= :now)"
-
-
-class Snapshot(Struct, frozen=True):
-    id: int
-    scope: str
-    author: str
-    client: str
-    at: str
-    position: int
-    in_progress: bool
-    """Its author is still at work."""
-    summary: str
-    files: list[str]
-
-
-class Difference(Struct, frozen=True):
-    record: Record
-    before: Body | None
-    after: Body | None
-    """Either is None where the record was not active."""
 
 
 class Snapshots:
@@ -42,7 +22,7 @@ class Snapshots:
         self._database = log.database
         self._idle = idle
 
-    def sign(self, caller: Caller, scope: str, *, apart: bool = False) -> Signature:
+    def open_session(self, caller: Caller, scope: str, *, apart: bool = False) -> ChangeInfo:
         """For a change about to be made: it joins the caller's session, unless it is to stand `apart`.
 
         Going idle needs no timer and no running process: a session is a snapshot once its time has passed.
@@ -65,29 +45,29 @@ class Snapshots:
                 connection.execute(
                     "UPDATE snapshots SET at = ?, open_until = ? WHERE id = ?", (now, until, row[0])
                 )
-                return Signature(caller.author, caller.client, now, row[0])
+                return ChangeInfo(caller.author, caller.client, now, row[0])
             made = connection.execute(
                 "INSERT INTO snapshots (uid, scope, author, client, at, position, open_until)"
                 " VALUES (?, ?, ?, ?, ?, 0, ?)",
                 (new_uid(), *session, now, until),
             )
-        return Signature(caller.author, caller.client, now, made.lastrowid)
+        return ChangeInfo(caller.author, caller.client, now, made.lastrowid)
 
-    def append(self, record_id: int, body: Body, action: str, signature: Signature) -> Record:
+    def append(self, record_id: int, body: Body, action: str, change: ChangeInfo) -> Record:
         with self._database.write() as connection:
-            record = self._log.append(record_id, body, action, signature)
+            record = self._log.append(record_id, body, action, change)
             connection.execute(
-                "UPDATE snapshots SET position = ? WHERE id = ?", (record.seq, signature.snapshot_id)
+                "UPDATE snapshots SET position = ? WHERE id = ?", (record.seq, change.snapshot_id)
             )
         return record
 
-    def take(self, signature: Signature, summary: str, files: Sequence[str] = ()) -> Snapshot:
+    def take(self, change: ChangeInfo, summary: str, files: Sequence[str] = ()) -> Snapshot:
         with self._database.write() as connection:
             connection.execute(
                 "UPDATE snapshots SET open_until = NULL, position = ?, summary = ?, files = ? WHERE id = ?",
-                (self._log.head(), summary, json.dumps(list(files)), signature.snapshot_id),
+                (self._log.head(), summary, json.dumps(list(files)), change.snapshot_id),
             )
-            return self._where("id = :id", id=signature.snapshot_id)[0]
+            return self._where("id = :id", id=change.snapshot_id)[0]
 
     def get(self, caller: Caller, snapshot_id: int) -> Snapshot:
         found = self._where("id = :id", id=snapshot_id) if 0 < snapshot_id <= LARGEST_ID else []

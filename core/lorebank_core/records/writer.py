@@ -2,45 +2,21 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
 
 from msgspec.structs import replace
 
-from lorebank_core.caller import Caller, Role
 from lorebank_core.errors import ConflictError, InvalidInputError, LorebankError
 from lorebank_core.records import checks
+from lorebank_core.records.checks import project_tag
 from lorebank_core.records.log import RecordLog, fingerprint
-from lorebank_core.records.model import HANDOFF, MEMORY, Action, Body, Details, Record, State, timestamp
 from lorebank_core.records.queries import Queries
-from lorebank_core.records.scopes import Scopes, project_tag, require_writable
 from lorebank_core.records.snapshots import Snapshots
-
-MAX_TTL_DAYS = 36_500
-
-
-@dataclass(frozen=True)
-class Draft:
-    content: str
-    tags: Sequence[str] = ()
-    kind: str | None = None
-    project: str | None = None
-    details: Details = Details()  # noqa: RUF009 - frozen
-    supersedes: int | None = None
-    expires_at: str | None = None
-
-    @classmethod
-    def handoff(cls, content: str, project: str | None, ttl_days: float, branch: str) -> "Draft":
-        if not 0 <= ttl_days <= MAX_TTL_DAYS:
-            raise InvalidInputError(f"ttlDays must be from 0 to {MAX_TTL_DAYS:,}.")
-        expiry = timestamp(datetime.now(UTC) + timedelta(days=ttl_days))
-        return cls(content, (), HANDOFF, project, Details(branch=branch.strip()), expires_at=expiry)
-
-
-@dataclass(frozen=True)
-class Written:
-    record: Record
-    is_repeat: bool
+from lorebank_core.values.caller import Caller, Role
+from lorebank_core.values.records import HANDOFF, MEMORY, Action, Body, Details, Record, State
+from lorebank_core.values.scopes import require_writable
+from lorebank_core.values.times import timestamp
+from lorebank_core.values.writes import Draft, WriteResult
+from lorebank_core.workspace.scopes import Scopes
 
 
 class Writer:
@@ -59,7 +35,7 @@ class Writer:
         with self._log.database.write():
             yield
 
-    def add_all(self, caller: Caller, drafts: Sequence[Draft], scope: str | None = None) -> list[Written]:
+    def add_all(self, caller: Caller, drafts: Sequence[Draft], scope: str | None = None) -> list[WriteResult]:
         """All or none."""
         if len(drafts) > checks.MAX_BATCH:
             raise InvalidInputError(f"A batch may hold {checks.MAX_BATCH:,} records. Split it.")
@@ -72,8 +48,8 @@ class Writer:
                     raise type(error)(f"Nothing was stored, because of item {number}: {error}") from error
         return written
 
-    def add(self, caller: Caller, draft: Draft, scope: str | None = None) -> Written:
-        tags = checks.tidy_tags(draft.tags)
+    def add(self, caller: Caller, draft: Draft, scope: str | None = None) -> WriteResult:
+        tags = checks.normalize_tags(draft.tags)
         with self.transaction(caller):
             old = self._superseded_by(caller, draft)
             name = draft.project or project_tag(tags)
@@ -87,12 +63,12 @@ class Writer:
             if twin := self._twin(scope, caller, body):
                 record = self._repeat(caller, twin, body)
             else:
-                signature = self._snapshots.sign(caller, scope)
-                record_id = self._log.begin(scope, caller.author, signature.at)
-                record = self._snapshots.append(record_id, body, Action.CREATED, signature)
+                change = self._snapshots.open_session(caller, scope)
+                record_id = self._log.begin(scope, caller.author, change.at)
+                record = self._snapshots.append(record_id, body, Action.CREATED, change)
             if old:
                 self._retire(caller, old, record)
-        return Written(record, twin is not None)
+        return WriteResult(record, twin is not None)
 
     def update(
         self,
@@ -116,7 +92,7 @@ class Writer:
                     "changed since you read it. Read it again, and redo your change."
                 )
             old = record.body
-            new_tags = old.tags if tags is None else checks.tidy_tags(tags)
+            new_tags = old.tags if tags is None else checks.normalize_tags(tags)
             added = [tag for tag in new_tags if tag not in old.tags]
             if (name := project_tag(added)) and self._scopes.for_writing(caller, name) != record.scope:
                 raise InvalidInputError(
@@ -167,7 +143,9 @@ class Writer:
         require_writable(caller, record.scope)
         if body == record.body and action is not Action.REPEATED:
             return record
-        return self._snapshots.append(record.id, body, action, self._snapshots.sign(caller, record.scope))
+        return self._snapshots.append(
+            record.id, body, action, self._snapshots.open_session(caller, record.scope)
+        )
 
     def _active(self, caller: Caller, record_id: int, *, is_handoff: bool) -> Record | None:
         record = self._queries.find(caller, record_id)
@@ -191,7 +169,7 @@ class Writer:
 
     def _repeat(self, caller: Caller, twin: Record, body: Body) -> Record:
         merged = replace(
-            twin.body, tags=checks.tidy_tags(twin.body.tags + body.tags), expires_at=body.expires_at
+            twin.body, tags=checks.normalize_tags(twin.body.tags + body.tags), expires_at=body.expires_at
         )
         if body.supersedes not in (None, twin.id):
             merged = replace(merged, supersedes=body.supersedes)

@@ -4,10 +4,10 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Generic, TypeVar
 
-from lorebank_core.embedding.embedder import Embedder, Vector
+from lorebank_core.analysis.analyser import ENGLISH, identifier_shares, query_terms
+from lorebank_core.embedding.protocol import Embedder, Vector
 from lorebank_core.errors import InvalidInputError, ModelUnavailableError
-from lorebank_core.index.seam import Probe, Where
-from lorebank_core.search.analyser import ENGLISH, identifier_shares, query_terms
+from lorebank_core.index.protocol import CandidateQuery, Filter
 from lorebank_core.search.ranking import Ranked
 
 Hit = TypeVar("Hit")
@@ -44,10 +44,10 @@ class Query:
     def identifiers(self) -> dict[int, float]:
         return identifier_shares(self.text, self.language)
 
-    def probe(self, scopes: list[str], depth: int, where: Where) -> Probe:
+    def probe(self, scopes: list[str], depth: int, where: Filter) -> CandidateQuery:
         # A passage that has the whole identifier must be a candidate, however many have its parts.
-        stress = {term: 1 + len(self.terms) * share**2 for term, share in self.identifiers.items()}
-        return Probe(scopes, self.dense, self.terms, depth, where, stress)
+        term_boosts = {term: 1 + len(self.terms) * share**2 for term, share in self.identifiers.items()}
+        return CandidateQuery(scopes, self.dense, self.terms, depth, where, term_boosts)
 
 
 @dataclass

@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 from statistics import fmean
 from typing import Literal
 
-from lorebank_core.index.seam import Candidate, Candidates
-from lorebank_core.search.weights import rarity
+from lorebank_core.analysis.bm25 import idf
+from lorebank_core.index.protocol import Candidate, CandidateSet
 
 Fusion = Literal["blend", "rrf"]
 
@@ -48,7 +48,7 @@ class Ranked:
 
 
 def rank(
-    candidates: Candidates,
+    candidates: CandidateSet,
     fusion: Fusion,
     boost_of: Callable[[Candidate], float] = lambda _: 1.0,
     identifiers: Mapping[int, float] | None = None,
@@ -117,15 +117,15 @@ def spread(ranked: Iterable[Ranked], group_of: Callable[[Ranked], Hashable]) -> 
     return ordered[:good] + beyond_share + ordered[good:]
 
 
-def _coverages(candidates: Candidates, found: list[Candidate]) -> list[float]:
+def _coverages(candidates: CandidateSet, found: list[Candidate]) -> list[float]:
     # A back end's counts may be a moment older than its candidates.
     seen = Counter(term for candidate in found for term in candidate.terms)
-    rarities = {
-        term: rarity(max(frequency, seen[term]), candidates.corpus_size)
+    idfs = {
+        term: idf(max(frequency, seen[term]), candidates.corpus_size)
         for term, frequency in candidates.frequencies.items()
     }
-    whole = sum(rarities.values()) or 1.0
-    return [sum(rarities[term] * weight for term, weight in c.terms.items()) / whole for c in found]
+    whole = sum(idfs.values()) or 1.0
+    return [sum(idfs[term] * weight for term, weight in c.terms.items()) / whole for c in found]
 
 
 def _blend(found: list[Candidate], coverages: list[float], exactness: list[float]) -> list[float]:

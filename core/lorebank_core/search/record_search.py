@@ -3,19 +3,19 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from lorebank_core.embedding.embedder import Embedder
+from lorebank_core.documents.records.points import is_current, is_searchable, record_key, where_of
+from lorebank_core.documents.records.replay import Replay
+from lorebank_core.embedding.protocol import Embedder
 from lorebank_core.errors import LorebankError
-from lorebank_core.index.records import is_current, is_searchable, record_key, where_of
-from lorebank_core.index.replay import Replay
-from lorebank_core.index.seam import Probe, Where
+from lorebank_core.index.protocol import CandidateQuery, Filter
 from lorebank_core.markdown.chunker import split_lines
 from lorebank_core.records.log import RecordLog
-from lorebank_core.records.model import Record
-from lorebank_core.records.queries import Queries, Selection
+from lorebank_core.records.queries import Queries, RecordQuery
 from lorebank_core.search.query import Query, Results
 from lorebank_core.search.ranking import Ranked
 from lorebank_core.search.retrieval import Retriever
 from lorebank_core.text import count_of
+from lorebank_core.values.records import Record
 
 _SIMILAR = 0.8
 _MOST_SIMILAR = 3
@@ -47,7 +47,7 @@ class RecordSearch:
         self._retriever = retriever
         self._embedder = embedder
 
-    def search(self, text: str, selection: Selection, limit: int) -> Results[RecordHit]:
+    def search(self, text: str, selection: RecordQuery, limit: int) -> Results[RecordHit]:
         results = Results[RecordHit](query := Query.of(text, self._embedder, self._retriever.language))
         if scopes := list(selection.scopes):
             results.notices += self.catch_up(scopes)
@@ -84,13 +84,13 @@ class RecordSearch:
 
     def similar_to(self, record: Record, scopes: Sequence[str]) -> list[Record]:
         index, own = self._retriever.index, {"file": [record_key(record.id)]}
-        points = index.scan(Where(any_of=own), ["lines"], dense=True)
+        points = index.scan(Filter(any_of=own), ["lines"], dense=True)
         first = min(
             (point for point in points if point.dense), key=lambda p: p.payload["lines"], default=None
         )
         if first is None:
             return []
-        probe = Probe(list(scopes), first.dense, [], _MOST_SIMILAR, Where(none_of=own))
+        probe = CandidateQuery(list(scopes), first.dense, [], _MOST_SIMILAR, Filter(none_of=own))
         near = sorted(index.candidates(probe).found, key=lambda candidate: -(candidate.similarity or 0))
         others = (
             other

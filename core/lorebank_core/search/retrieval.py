@@ -6,10 +6,10 @@ from typing import Generic, Protocol, TypeVar
 
 from msgspec.structs import replace
 
+from lorebank_core.analysis.analyser import ENGLISH
 from lorebank_core.embedding.reranker import Reranker
 from lorebank_core.errors import ModelUnavailableError
-from lorebank_core.index.seam import Candidate, Candidates, Index, Where
-from lorebank_core.search.analyser import ENGLISH
+from lorebank_core.index.protocol import Candidate, CandidateSet, Filter, Index
 from lorebank_core.search.query import Query
 from lorebank_core.search.ranking import FAIR_SHARE, Fusion, Ranked, rank, rerank, spread
 
@@ -50,7 +50,7 @@ class Retriever:
         scopes: list[str],
         limit: int,
         verify: Callable[[Ranked], Hit | None],
-        where: Where = Where(),  # noqa: B008 - frozen
+        where: Filter = Filter(),  # noqa: B008 - frozen
         boost_of: Callable[[Candidate], float] = lambda _: 1.0,
     ) -> Retrieved[Hit]:
         """`verify` turns a candidate into a hit, unless it is out of date."""
@@ -65,7 +65,7 @@ class Retriever:
             )
             pool |= {candidate.id: candidate for candidate in found.found}
             files = {candidate.payload["file"] for candidate in pool.values()}
-            everything = Candidates(list(pool.values()), found.corpus_size, found.frequencies)
+            everything = CandidateSet(list(pool.values()), found.corpus_size, found.frequencies)
             hits = _verified(rank(everything, self.fusion, boost_of, query.identifiers), wanted, verify)
             is_all = len(found.found) < depth or len(pool) >= found.corpus_size
             if is_all or min(FAIR_SHARE * len(files), len(hits)) >= limit:

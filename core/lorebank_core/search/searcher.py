@@ -7,24 +7,24 @@ from functools import partial
 
 import msgspec
 
-from lorebank_core.caller import Caller
-from lorebank_core.embedding.embedder import Embedder
-from lorebank_core.files.reading import DigestCache
-from lorebank_core.index.files import Passage, source_scope
-from lorebank_core.index.seam import Candidate
+from lorebank_core.documents.files.backlog import Backlog
+from lorebank_core.documents.files.boosts import Boosts
+from lorebank_core.documents.files.freshness import FreshnessCheck
+from lorebank_core.documents.files.indexed_files import Passage, source_scope
+from lorebank_core.embedding.protocol import Embedder
+from lorebank_core.index.protocol import Candidate
 from lorebank_core.markdown.cleaning import clean_line
-from lorebank_core.progress import Indexing
-from lorebank_core.projects.sources import Source
-from lorebank_core.projects.workspace import Workspace
-from lorebank_core.records.scopes import Scopes
-from lorebank_core.search.backlog import Backlog
-from lorebank_core.search.boosts import Boosts
-from lorebank_core.search.freshness import FreshnessCheck
+from lorebank_core.progress import IndexerHandle
 from lorebank_core.search.query import Query, Results
 from lorebank_core.search.ranking import Ranked
 from lorebank_core.search.record_search import RecordHit, RecordSearch
 from lorebank_core.search.retrieval import Retriever
+from lorebank_core.system.reading import DigestCache
 from lorebank_core.text import count_of
+from lorebank_core.values.caller import Caller
+from lorebank_core.workspace.scopes import Scopes
+from lorebank_core.workspace.sources import Source
+from lorebank_core.workspace.workspace import Workspace
 
 _REINDEX_SECONDS = 1.5
 
@@ -51,7 +51,7 @@ class Searcher:
         records: RecordSearch,
         retriever: Retriever,
         embedder: Embedder,
-        indexing: Indexing,
+        indexing: IndexerHandle,
     ) -> None:
         self._workspace = workspace
         self._scopes = scopes
@@ -88,7 +88,7 @@ class Searcher:
         boost_of = self._boosts(caller, sources, current_file)
         deadline = time.monotonic() + _REINDEX_SECONDS
         while True:
-            check = FreshnessCheck(self._digests, self._indexing.nudge)
+            check = FreshnessCheck(self._digests, self._indexing.request_check)
             verify = partial(self._verify, {source.id: source for source in sources}, check)
             found = self._retriever.retrieve(query, scopes, limit, verify, boost_of=boost_of)
             changed = check.changed_files

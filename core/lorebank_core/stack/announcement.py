@@ -6,13 +6,13 @@ from collections.abc import Callable, Sequence
 from typing import Generic, TypeVar, cast
 
 import msgspec
-from msgspec import Struct
+from msgspec import Struct, field
 
+from lorebank_core.analysis.analyser import ANALYSER_VERSION
 from lorebank_core.errors import IndexUnavailableError, QueueUnavailableError
-from lorebank_core.index.make import Make
-from lorebank_core.index.seam import Candidates, Change, Index, Point, Probe, Where
-from lorebank_core.search.analyser import ANALYSER_VERSION
-from lorebank_core.stack.link import RedisLink
+from lorebank_core.index.protocol import CandidateQuery, CandidateSet, Change, Filter, Index, Point
+from lorebank_core.index.spec import IndexSpec
+from lorebank_core.stack.connection import RedisConnection
 
 Opened = TypeVar("Opened")
 
@@ -22,28 +22,28 @@ _REPEAT_SECONDS = 1.0
 class Announcement(Struct, frozen=True):
     store_id: str
     index: str
-    make: Make
+    spec: IndexSpec = field(name="make")
     analyser: int = ANALYSER_VERSION
 
 
 class Announcer:
     """In the gateway. To be repeated, since Redis may forget."""
 
-    def __init__(self, link: RedisLink, announcement: Announcement) -> None:
-        self._link = link
+    def __init__(self, connection: RedisConnection, announcement: Announcement) -> None:
+        self._redis = connection
         self._announcement = announcement
         self._has_announced = False
 
     def step(self) -> float:
-        heard = _heard(self._link)
+        heard = _heard(self._redis)
         if heard and heard.store_id != self._announcement.store_id and self._has_announced:
             raise QueueUnavailableError(
-                f"Another store's gateway has taken over the workers at {self._link.label}. "
+                f"Another store's gateway has taken over the workers at {self._redis.label}. "
                 "Give each stack its own LOREBANK_NAMESPACE, and restart this one."
             )
         if heard != self._announcement:
-            with self._link.use() as redis:
-                redis.set(self._link.key("index"), msgspec.json.encode(self._announcement))
+            with self._redis.use() as redis:
+                redis.set(self._redis.key("index"), msgspec.json.encode(self._announcement))
         self._has_announced = True
         return _REPEAT_SECONDS
 
@@ -52,9 +52,12 @@ class Follower(Generic[Opened]):
     """Opens what is announced, and closes what it replaces."""
 
     def __init__(
-        self, link: RedisLink, open_: Callable[[Announcement], Opened], close: Callable[[Opened], None]
+        self,
+        connection: RedisConnection,
+        open_: Callable[[Announcement], Opened],
+        close: Callable[[Opened], None],
     ) -> None:
-        self._link = link
+        self._redis = connection
         self._open = open_
         self._close = close
         self._lock = threading.Lock()
@@ -65,7 +68,7 @@ class Follower(Generic[Opened]):
     def current(self) -> Opened:
         with self._lock:
             if time.monotonic() >= self._known_until or self.latest is None:
-                self._follow(_heard(self._link))
+                self._follow(_heard(self._redis))
                 self._known_until = time.monotonic() + _REPEAT_SECONDS
             if self.latest is None:
                 raise IndexUnavailableError("Waiting for the gateway to name the index.")
@@ -88,20 +91,20 @@ class FollowedIndex:
 
     name = "the gateway's index"
 
-    def __init__(self, link: RedisLink, open_: Callable[[Announcement], Index]) -> None:
-        self._follower = Follower(link, open_, lambda index: index.close())
+    def __init__(self, connection: RedisConnection, open_: Callable[[Announcement], Index]) -> None:
+        self._follower = Follower(connection, open_, lambda index: index.close())
 
     def apply(self, changes: Sequence[Change]) -> None:
         self._follower.current().apply(changes)
 
-    def scan(self, where: Where, fields: list[str] | None = None, *, dense: bool = False) -> list[Point]:
+    def scan(self, where: Filter, fields: list[str] | None = None, *, dense: bool = False) -> list[Point]:
         return self._follower.current().scan(where, fields, dense=dense)
 
-    def count(self, where: Where) -> int:
+    def count(self, where: Filter) -> int:
         return self._follower.current().count(where)
 
-    def candidates(self, probe: Probe) -> Candidates:
-        return self._follower.current().candidates(probe)
+    def candidates(self, query: CandidateQuery) -> CandidateSet:
+        return self._follower.current().candidates(query)
 
     def drop(self) -> None:
         self._follower.current().drop()
@@ -111,7 +114,7 @@ class FollowedIndex:
             self._follower.latest.close()
 
 
-def _heard(link: RedisLink) -> Announcement | None:
-    with link.use() as redis:
-        text = cast(bytes | None, redis.get(link.key("index")))
+def _heard(connection: RedisConnection) -> Announcement | None:
+    with connection.use() as redis:
+        text = cast(bytes | None, redis.get(connection.key("index")))
     return msgspec.json.decode(text, type=Announcement) if text else None

@@ -8,10 +8,10 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from lorebank_core.errors import InvalidInputError, RefusedError
-from lorebank_core.index.make import CURRENT
-from lorebank_core.projects.registry import Registry
+from lorebank_core.index.spec import CURRENT
 from lorebank_core.store.database import APPLICATION_ID, Database, checked_version
 from lorebank_core.transfer.output import replacing
+from lorebank_core.workspace.registry import ProjectRegistry
 
 _APPLICATION_ID_OFFSET = 68
 # Parents first. `meta` stays, for the store's id names the index that running clients use.
@@ -39,9 +39,9 @@ def restore(database: Database, path: Path) -> Path:
         _copy_checked(path, staged)
         with closing(Database(staged)) as migrated:
             # Running clients go on serving their folders.
-            for source, _ in Registry(database).sources():
+            for source, _ in ProjectRegistry(database).sources():
                 if source.is_here():
-                    Registry(migrated).register(source)
+                    ProjectRegistry(migrated).register(source)
         with database.connection() as connection:
             connection.execute("ATTACH ? AS staged", (str(staged),))
             try:

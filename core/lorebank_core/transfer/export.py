@@ -11,13 +11,13 @@ from typing import BinaryIO
 import msgspec
 
 from lorebank_core.context.pages import MARK, PAGES, render_page
-from lorebank_core.projects.git import REMOTE_MARK
-from lorebank_core.projects.registry import Registry
-from lorebank_core.records.model import Body
 from lorebank_core.records.store import RecordStore
 from lorebank_core.store.database import Database
-from lorebank_core.transfer import lines
 from lorebank_core.transfer.output import replacing
+from lorebank_core.values import export_lines as lines
+from lorebank_core.values.records import Body
+from lorebank_core.workspace.git import REMOTE_KEY_PREFIX
+from lorebank_core.workspace.registry import ProjectRegistry
 
 SIGNATURE = b'{"type":"lorebank-export"'
 
@@ -62,10 +62,10 @@ def _escaped(match: re.Match[bytes]) -> bytes:
 
 def _lines(database: Database, connection: sqlite3.Connection) -> Iterator[lines.Line]:
     yield lines.Header(lines.VERSION)
-    for project in Registry(database).projects():
+    for project in ProjectRegistry(database).projects():
         marks = connection.execute(
             "SELECT mark FROM project_marks WHERE project_id = ? AND mark LIKE ? ORDER BY 1",
-            (project.id, f"{REMOTE_MARK}%"),
+            (project.id, f"{REMOTE_KEY_PREFIX}%"),
         )
         yield lines.ProjectLine(project.id, project.name, list(project.aliases), [mark for (mark,) in marks])
     for row in connection.execute("SELECT * FROM records WHERE state != 'purged' ORDER BY id"):

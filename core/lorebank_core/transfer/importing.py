@@ -11,11 +11,13 @@ import msgspec
 from msgspec.structs import replace
 
 from lorebank_core.errors import InvalidInputError
-from lorebank_core.projects.registry import GLOBAL, Project, Registry
-from lorebank_core.records.log import LARGEST_ID, RecordLog, Signature
-from lorebank_core.records.model import Action, Record, State, timestamp
-from lorebank_core.records.scopes import UNASSIGNED, project_id_of, project_scope
-from lorebank_core.transfer import lines
+from lorebank_core.records.log import ChangeInfo, RecordLog
+from lorebank_core.values import export_lines as lines
+from lorebank_core.values.projects import GLOBAL, Project
+from lorebank_core.values.records import LARGEST_ID, Action, Record, State
+from lorebank_core.values.scopes import UNASSIGNED, project_id_of, project_scope
+from lorebank_core.values.times import timestamp
+from lorebank_core.workspace.registry import ProjectRegistry
 
 _LINE = msgspec.json.Decoder(lines.Line)
 # An id near the end of the range would leave no room for new ones.
@@ -90,7 +92,7 @@ class _Importer:
             self.finish()  # Of an earlier export in the same file.
         elif isinstance(line, lines.ProjectLine):
             project = Project(line.id, line.name, tuple(line.aliases))
-            self._projects[line.id], is_new = Registry(self._log.database).adopt(project, line.marks)
+            self._projects[line.id], is_new = ProjectRegistry(self._log.database).adopt(project, line.marks)
             self.added["project"] += is_new
         elif isinstance(line, lines.RecordLine):
             self._take_record(line)
@@ -110,7 +112,7 @@ class _Importer:
             merged = self._log.get(local.id)
             if merged and merged.body != local.body and merged.updated_at < local.updated_at:
                 self._log.append(
-                    local.id, local.body, Action.MERGED, Signature(local.author, "import", local.updated_at)
+                    local.id, local.body, Action.MERGED, ChangeInfo(local.author, "import", local.updated_at)
                 )
         self._positions, self._unplaced, self._local = [(0, 0)], [], {}
 
@@ -172,8 +174,8 @@ class _Importer:
                 expires_at=line.body.expires_at and _stamp(line.body.expires_at),
             )
             snapshot_id = self._snapshots[line.snapshot_id] if line.snapshot_id else None
-            signature = Signature(line.author, line.client, _stamp(line.at), snapshot_id)
-            seq = self._log.append(record_id, body, line.action, signature, line.uid).seq
+            change = ChangeInfo(line.author, line.client, _stamp(line.at), snapshot_id)
+            seq = self._log.append(record_id, body, line.action, change, line.uid).seq
             self.added["revision"] += 1
         self._positions.append((line.seq, max(seq, self._positions[-1][1])))
 

@@ -2,15 +2,16 @@
 
 from starlette.responses import Response
 
-from lorebank_core.caller import Role
 from lorebank_core.errors import InvalidInputError
-from lorebank_core.tokens import SIGN_IN_LIFETIME, Token, Tokens, require_keeper
+from lorebank_core.tokens import Tokens
+from lorebank_core.values.caller import Role
+from lorebank_core.values.tokens import SIGN_IN_LIFETIME, Token, require_token_manager
 from lorebank_server.dashboard.page import Page
-from lorebank_server.http.gate import SIGN_IN_COOKIE
+from lorebank_server.http.auth import SIGN_IN_COOKIE
 
 
 def ask_for_token(page: Page) -> Response:
-    return page.go() if page.visitor else page.render("sign_in", error=None)
+    return page.go() if page.principal else page.render("sign_in", error=None)
 
 
 def sign_in(page: Page) -> Response:
@@ -34,7 +35,7 @@ def tokens(page: Page, secret: str | None = None) -> Response:
 
 
 def create_token(page: Page) -> Response:
-    require_keeper(page.caller)
+    require_token_manager(page.caller)
     store, registry = Tokens(page.services.database), page.services.workspace.registry
     role, is_first = Role.__members__.get(page.text("role").upper()), not store.are_required()
     projects = [registry.get(name) for name in page.form.getlist("projects")]

@@ -2,9 +2,9 @@
 
 from starlette.responses import JSONResponse
 
-from lorebank_core.records.model import HANDOFF, Record
-from lorebank_core.records.queries import Selection
+from lorebank_core.records.queries import RecordQuery
 from lorebank_core.search.ranking import distance_of
+from lorebank_core.values.records import HANDOFF, Record
 from lorebank_server.dashboard.page import Page
 from lorebank_server.tools.context_bridge import model_name
 
@@ -16,7 +16,9 @@ def stats(page: Page) -> JSONResponse:
 
 
 def handoffs(page: Page) -> JSONResponse:
-    found = page.records.queries.last_changed(Selection(page.records.scopes.visible(page.caller), [HANDOFF]))
+    found = page.records.queries.last_changed(
+        RecordQuery(page.records.scopes.visible(page.caller), [HANDOFF])
+    )
     return JSONResponse([_item(page, each) | {"expiresAt": each.body.expires_at} for each in found])
 
 

@@ -7,9 +7,8 @@ from difflib import SequenceMatcher
 from starlette.responses import Response
 
 from lorebank_core.errors import ConflictError, InvalidInputError
-from lorebank_core.records.log import LARGEST_ID
-from lorebank_core.records.model import Body
-from lorebank_core.records.rollback import Plan
+from lorebank_core.values.history import RollbackPlan
+from lorebank_core.values.records import LARGEST_ID, Body
 from lorebank_server.dashboard.page import Page
 from lorebank_server.dashboard.records import PAGE_SIZE
 
@@ -71,13 +70,13 @@ def roll_back(page: Page) -> Response:
     return page.go("/history", project=page.records.scopes.name_of(plan.scope))
 
 
-def _plan(page: Page) -> Plan:
+def _plan(page: Page) -> RollbackPlan:
     rollback = page.records.rollback
     make = rollback.to_snapshot if page.text("mode") == "whole" else rollback.of_snapshot
     return make(page.caller, page.number("id"))
 
 
-def _seal(plan: Plan) -> str:
+def _seal(plan: RollbackPlan) -> str:
     """Ties a confirmation to the preview that was seen."""
     return hashlib.sha256(
         repr([(step.record.id, step.record.revision) for step in plan.steps]).encode()

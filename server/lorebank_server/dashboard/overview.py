@@ -5,10 +5,10 @@ from datetime import UTC, datetime, timedelta
 
 from starlette.responses import Response
 
-from lorebank_core.records.model import HANDOFF
-from lorebank_core.records.queries import Selection
-from lorebank_core.records.scopes import project_scope
+from lorebank_core.records.queries import RecordQuery
 from lorebank_core.status import parts_of, status_of
+from lorebank_core.values.records import HANDOFF
+from lorebank_core.values.scopes import project_scope
 from lorebank_server.dashboard.page import Page
 
 _DAYS = 30
@@ -38,7 +38,7 @@ def show(page: Page) -> Response:
         status=status,
         parts=parts_of(page.services, status),
         rows=rows,
-        handoffs=records.queries.total(Selection(scopes, [HANDOFF])),
+        handoffs=records.queries.total(RecordQuery(scopes, [HANDOFF])),
         activity=[(day, changes.get(day, 0)) for day in days],
         sessions=records.snapshots.latest(records.snapshots.scopes(caller), _SESSIONS),
     )

@@ -20,14 +20,14 @@ from starlette.responses import HTMLResponse, JSONResponse, RedirectResponse, Re
 from starlette.routing import Route
 
 from lorebank_core import errors
-from lorebank_core.caller import Caller, Role
-from lorebank_core.records.model import age_of
-from lorebank_core.records.scopes import UNASSIGNED
 from lorebank_core.records.store import RecordStore
 from lorebank_core.services import Services
 from lorebank_core.text import count_of, one_line
-from lorebank_core.tokens import keeps_tokens
-from lorebank_server.http.gate import MAX_BODY_BYTES, Visitor
+from lorebank_core.values.caller import Caller, Role
+from lorebank_core.values.scopes import UNASSIGNED
+from lorebank_core.values.times import age_of
+from lorebank_core.values.tokens import manages_tokens
+from lorebank_server.http.auth import MAX_BODY_BYTES, Principal
 
 ROOT = "/dashboard"
 
@@ -74,16 +74,16 @@ def _templates() -> jinja2.Environment:
 class Page:
     services: Services
     request: Request
-    visitor: Visitor | None
+    principal: Principal | None
     """None only on the sign-in page."""
     csrf: str
     form: ImmutableMultiDict[str, str]
 
     @property
     def caller(self) -> Caller:
-        if self.visitor is None:
+        if self.principal is None:
             raise errors.RefusedError("Sign in first.")
-        return replace(self.visitor.caller, client="dashboard")
+        return replace(self.principal.caller, client="dashboard")
 
     @property
     def records(self) -> RecordStore:
@@ -110,14 +110,14 @@ class Page:
         return self.records.scopes.name_of(scope) or UNASSIGNED
 
     def render(self, template: str, status: int = 200, /, **values: Any) -> HTMLResponse:
-        caller = self.visitor and self.visitor.caller
+        caller = self.principal and self.principal.caller
         common = {
             "page": self,
             "project": self.text("project"),
             "projects": [each.name for each in self.services.workspace.projects(caller)] if caller else [],
             "may_write": bool(caller and caller.role >= Role.WRITE),
             "is_admin": bool(caller and caller.role is Role.ADMIN),
-            "keeps_tokens": bool(caller and keeps_tokens(caller)),
+            "manages_tokens": bool(caller and manages_tokens(caller)),
         }
         html = _templates().get_template(f"{template}.html").render(common | values)
         return HTMLResponse(html.encode(errors="replace"), status)
@@ -137,7 +137,7 @@ class Page:
 def route(services: Services, method: str, path: str, view: Callable[[Page], Response]) -> Route:
     async def endpoint(request: Request) -> Response:
         csrf = request.cookies.get(_CSRF_COOKIE) or secrets.token_urlsafe(24)
-        page = Page(services, request, request.state.visitor, csrf, ImmutableMultiDict())
+        page = Page(services, request, request.state.principal, csrf, ImmutableMultiDict())
         try:
             if method == "POST":
                 page.form = await _form_of(request)
@@ -180,7 +180,7 @@ async def _form_of(request: Request) -> ImmutableMultiDict[str, str]:
 def _check_origin(page: Page) -> None:
     """Another site can make a browser post here. So can another port of this host, which shares our
     cookies."""
-    if page.visitor and page.visitor.has_bearer:
+    if page.principal and page.principal.has_bearer:
         return
     headers = page.request.headers
     if site := headers.get("sec-fetch-site"):

@@ -4,12 +4,12 @@ from dataclasses import replace
 
 from starlette.responses import Response
 
-from lorebank_core.caller import Role
 from lorebank_core.errors import InvalidInputError, LorebankError, NotFoundError
 from lorebank_core.records.checks import kind_of
-from lorebank_core.records.model import HANDOFF, Details, Record, State
-from lorebank_core.records.queries import Selection
-from lorebank_core.records.writer import Draft
+from lorebank_core.records.queries import RecordQuery
+from lorebank_core.values.caller import Role
+from lorebank_core.values.records import HANDOFF, Details, Record, State
+from lorebank_core.values.writes import Draft
 from lorebank_server.dashboard.page import Page, status_for
 from lorebank_server.dashboard.rendering import render_markdown
 
@@ -110,7 +110,7 @@ def restore(page: Page) -> Response:
 
 
 def handoffs(page: Page) -> Response:
-    selection = Selection(page.records.scopes.visible(page.caller, page.scope()), [HANDOFF])
+    selection = RecordQuery(page.records.scopes.visible(page.caller, page.scope()), [HANDOFF])
     queries = page.records.queries
     return page.render(
         "handoffs",

@@ -5,11 +5,11 @@ from pathlib import PurePosixPath
 
 from starlette.responses import Response
 
-from lorebank_core.files.access import find_file
-from lorebank_core.search.excerpt import excerpt, marked
+from lorebank_core.replies.excerpt import excerpt, marked
 from lorebank_core.search.query import Query
 from lorebank_core.search.ranking import score_parts
 from lorebank_core.search.searcher import FileHit, Hit
+from lorebank_core.workspace.access import find_file
 from lorebank_server.dashboard.page import Page, link
 from lorebank_server.dashboard.rendering import render_markdown
 

@@ -5,7 +5,7 @@ from starlette.middleware import Middleware
 
 from lorebank_core.services import Services
 from lorebank_server.dashboard.routes import dashboard_routes
-from lorebank_server.http.gate import Gate
+from lorebank_server.http.auth import AuthMiddleware
 from lorebank_server.http.health import health_routes
 from lorebank_server.http.host_guard import HostGuard
 from lorebank_server.http.metrics import Metrics
@@ -19,7 +19,7 @@ def build_app(services: Services) -> Starlette:
         routes=[*transports.routes(), *health_routes(services), metrics.route(), *dashboard_routes(services)],
         middleware=[
             Middleware(HostGuard, [*settings.allowed_hosts, settings.host]),
-            Middleware(Gate, services, metrics.refused),
+            Middleware(AuthMiddleware, services, metrics.refused),
         ],
         lifespan=lambda _: transports.running(),
     )

@@ -4,9 +4,9 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse
 from starlette.routing import Route
 
-from lorebank_core.caller import Caller
 from lorebank_core.services import Services
 from lorebank_core.status import parts_of, status_of
+from lorebank_core.values.caller import Caller
 
 
 def health_routes(services: Services) -> list[Route]:
@@ -19,7 +19,7 @@ def health_routes(services: Services) -> list[Route]:
         parts = parts_of(services, status)
         is_ready = set(parts.values()) == {"ok"}
         body: dict[str, object] = {"status": "ready" if is_ready else "not ready", "parts": parts}
-        if (visitor := request.state.visitor) and visitor.caller.projects is None:
+        if (principal := request.state.principal) and principal.caller.projects is None:
             body["pending"] = status.pending + status.awaiting_vectors + status.pending_records
             body["failed"] = len(status.failures)
         return JSONResponse(body, 200 if is_ready else 503)

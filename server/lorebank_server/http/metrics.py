@@ -10,10 +10,10 @@ from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
 from starlette.routing import Route
 
-from lorebank_core.caller import Caller
 from lorebank_core.services import Services
 from lorebank_core.status import parts_of, status_of
-from lorebank_server.http.gate import visitor_of
+from lorebank_core.values.caller import Caller
+from lorebank_server.http.auth import principal_of
 
 
 class Metrics(Collector):
@@ -53,7 +53,7 @@ class Metrics(Collector):
 
     def route(self) -> Route:
         def metrics(request: Request) -> Response:
-            if visitor_of(request).caller.projects is not None:
+            if principal_of(request).caller.projects is not None:
                 return PlainTextResponse("Metrics cover every project, so they need an unlimited token.", 403)
             return Response(generate_latest(self._registry), media_type=CONTENT_TYPE_PLAIN_0_0_4)
 

@@ -17,12 +17,12 @@ from starlette.responses import PlainTextResponse
 from starlette.routing import BaseRoute, Mount, Route
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from lorebank_core.caller import Caller, Role
 from lorebank_core.errors import InvalidInputError
 from lorebank_core.services import Services
-from lorebank_server.http.gate import MAX_BODY_BYTES, identify, visitor_of
+from lorebank_core.values.caller import Caller, Role
+from lorebank_server.http.auth import MAX_BODY_BYTES, identify, principal_of
 from lorebank_server.http.metrics import Metrics
-from lorebank_server.mcp_server import Offer, build_server
+from lorebank_server.mcp_server import ToolCatalog, build_server
 from lorebank_server.tools.tool import Effect
 from lorebank_server.tools.toolsets import select_tools
 
@@ -69,16 +69,18 @@ class Transports:
             self._tasks.cancel_scope.cancel()
 
     async def _streamable(self, scope: Scope, receive: Receive, send: Send) -> None:
-        offer = self._offer(Request(scope))
-        key = (frozenset(offer.tools), offer.withheld)
+        catalog = self._catalog(Request(scope))
+        key = (frozenset(catalog.tools), catalog.withheld)
         if key not in self._managers:
-            self._managers[key] = await self._tasks.start(self._manage, offer)
+            self._managers[key] = await self._tasks.start(self._manage, catalog)
         await self._managers[key].handle_request(scope, receive, send)
 
-    async def _manage(self, offer: Offer, task_status: TaskStatus[StreamableHTTPSessionManager]) -> None:
+    async def _manage(
+        self, catalog: ToolCatalog, task_status: TaskStatus[StreamableHTTPSessionManager]
+    ) -> None:
         # Without sessions, a client outlives a restart. Plain JSON, because clients cap an event at 1 MiB.
         manager = StreamableHTTPSessionManager(
-            build_server(offer, lambda context: self._caller(cast(Request, context.request))),
+            build_server(catalog, lambda context: self._caller(cast(Request, context.request))),
             json_response=True,
             stateless=True,
             security_settings=_UNGUARDED,
@@ -90,15 +92,15 @@ class Transports:
 
     async def _stream(self, scope: Scope, receive: Receive, send: Send) -> None:
         request = _owned(scope)
-        caller, key = self._caller(request), visitor_of(request).key
-        server = build_server(self._offer(request), lambda _: caller)
+        caller, key = self._caller(request), principal_of(request).key
+        server = build_server(self._catalog(request), lambda _: caller)
         async with (
             self._sse.connect_sse(scope, receive, send) as (reader, writer),
             anyio.create_task_group() as tasks,
         ):
 
             async def end_when_revoked() -> None:
-                while (visitor := identify(self._services, request)) and visitor.key == key:
+                while (principal := identify(self._services, request)) and principal.key == key:
                     await anyio.sleep(_RECHECK_SECONDS)
                 await writer.aclose()
 
@@ -111,26 +113,29 @@ class Transports:
 
     def _caller(self, request: Request) -> Caller:
         project = request.query_params.get("project") or self._services.settings.project
-        return replace(visitor_of(request).caller, project=project)
+        return replace(principal_of(request).caller, project=project)
 
-    def _offer(self, request: Request) -> Offer:
+    def _catalog(self, request: Request) -> ToolCatalog:
         settings, options = self._services.settings, request.query_params
         asked = [name.strip() for name in options.get("toolsets", "").split(",") if name.strip()]
         tools = select_tools(asked or settings.toolsets, read_only=False, debug=settings.debug)
         if "toolsets" in settings.model_fields_set:
             allowed = select_tools(settings.toolsets, read_only=False, debug=settings.debug)
             tools = {name: tool for name, tool in tools.items() if name in allowed}
-        only_reads = visitor_of(request).caller.role is Role.READ or options.get("read_only") in ("true", "1")
+        only_reads = principal_of(request).caller.role is Role.READ or options.get("read_only") in (
+            "true",
+            "1",
+        )
         withheld = frozenset(
             name for name, tool in tools.items() if only_reads and tool.effect is not Effect.READS
         )
         offered = {name: tool for name, tool in tools.items() if name not in withheld}
-        return Offer(offered, lambda: self._services, withheld, self._metrics.called)
+        return ToolCatalog(offered, lambda: self._services, withheld, self._metrics.called)
 
 
 def _owned(scope: Scope) -> Request:
     """The SDK then takes messages for a stream only from the token that opened it."""
     request = Request(scope)
-    if (visitor := visitor_of(request)).has_bearer:
-        scope["user"] = AuthenticatedUser(AccessToken(token="", client_id=visitor.key, scopes=[]))
+    if (principal := principal_of(request)).has_bearer:
+        scope["user"] = AuthenticatedUser(AccessToken(token="", client_id=principal.key, scopes=[]))
     return request

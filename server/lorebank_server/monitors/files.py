@@ -9,7 +9,7 @@ import anyio
 from pydantic import Field
 
 from lorebank_core.errors import InvalidInputError
-from lorebank_core.files.reading import encoding_by_mark, explain
+from lorebank_core.system.reading import encoding_by_bom, explain
 from lorebank_server.monitors.scanning import Pattern, Scan, compiled
 from lorebank_server.monitors.session import OUTPUT_BUDGET, MonitorArguments, Session
 
@@ -76,10 +76,10 @@ async def _scanned(
     known = now.size if not pattern else before.size if before and has_grown else 0
     try:
         async with await anyio.open_file(path, "rb") as file:
-            mark = await file.read(4)
-            scan = Scan(pattern, encoding_by_mark(mark) or "utf-8")
+            bom = await file.read(4)
+            scan = Scan(pattern, encoding_by_bom(bom) or "utf-8")
             if start := max(known - _BLOCK_BYTES, 0) // 4 * 4:
-                await scan.take(mark if encoding_by_mark(mark) else b"")
+                await scan.take(bom if encoding_by_bom(bom) else b"")
             await file.seek(start)
             while data := await file.read(min(_BLOCK_BYTES, max(now.size - await file.tell(), 0))):
                 await scan.take(data)

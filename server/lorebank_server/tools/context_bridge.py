@@ -4,12 +4,12 @@ from dataclasses import replace
 
 from pydantic import Field
 
-from lorebank_core.embedding.embedder import Embedder
 from lorebank_core.embedding.minilm import MINILM
+from lorebank_core.embedding.protocol import Embedder
 from lorebank_core.errors import InvalidInputError
-from lorebank_core.records.queries import Selection
-from lorebank_core.records.writer import Draft
+from lorebank_core.records.queries import RecordQuery
 from lorebank_core.status import problems_of
+from lorebank_core.values.writes import Draft
 from lorebank_server.tools.arguments import Arguments
 from lorebank_server.tools.record_replies import announce, budget_of, item_of, search_items
 from lorebank_server.tools.tool import Call, Effect, Reply, tool
@@ -72,7 +72,7 @@ class Filters(Arguments):
     since: str | None = Field(None, description="Created on or after this ISO date")
     until: str | None = None
 
-    def selection(self, call: Call) -> Selection:
+    def selection(self, call: Call) -> RecordQuery:
         records = call.records
         scope = records.scopes.for_reading(call.caller, self.project, call.notices) if self.project else None
         return records.selection(call.caller, scope, self.type, self.tags or (), self.since, self.until)

@@ -6,10 +6,10 @@ from pydantic import Field
 
 from lorebank_core.errors import NotFoundError
 from lorebank_core.records.checks import kind_of
-from lorebank_core.records.model import Details
-from lorebank_core.records.queries import Selection
-from lorebank_core.records.writer import Draft
+from lorebank_core.records.queries import RecordQuery
 from lorebank_core.text import count_of, one_line, quoted
+from lorebank_core.values.records import Details
+from lorebank_core.values.writes import Draft
 from lorebank_server.tools.arguments import Arguments
 from lorebank_server.tools.record_replies import MOST_HITS, Item, announce, item_of, search_items
 from lorebank_server.tools.tool import Call, Effect, Reply, tool
@@ -137,7 +137,7 @@ def memory_stats(call: Call, arguments: Arguments) -> Reply:
     lines = [f"Total memories: {by_kind.total()}"]
     for title, counts in groups.items():
         lines += [f"\n{title}:"] * bool(counts) + [f"- {one_line(name, 60)}: {n}" for name, n in counts]
-    used = queries.most_used(Selection(scopes), _MOST_LISTED)
+    used = queries.most_used(RecordQuery(scopes), _MOST_LISTED)
     lines += ["\nMost accessed:"] * bool(used)
     lines += [f"- #{r.id}, {count_of(r.access_count, 'time')}: {one_line(r.body.content, 100)}" for r in used]
     return Reply("\n".join(lines))

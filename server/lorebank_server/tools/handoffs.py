@@ -4,9 +4,10 @@ from typing import Any
 
 from pydantic import Field
 
-from lorebank_core.records.model import HANDOFF, Record, age_of
-from lorebank_core.records.queries import Selection
-from lorebank_core.records.writer import Draft
+from lorebank_core.records.queries import RecordQuery
+from lorebank_core.values.records import HANDOFF, Record
+from lorebank_core.values.times import age_of
+from lorebank_core.values.writes import Draft
 from lorebank_server.tools.arguments import Arguments
 from lorebank_server.tools.context_bridge import IdArguments
 from lorebank_server.tools.record_replies import announce
@@ -42,7 +43,7 @@ def handoff_list(call: Call, arguments: ListArguments) -> Reply:
     """List open handoffs, newest first. Use to resume earlier work."""
     scopes = call.records.scopes
     scope = scopes.for_reading(call.caller, arguments.project, call.notices)
-    selection = Selection(scopes.visible(call.caller, scope), [HANDOFF])
+    selection = RecordQuery(scopes.visible(call.caller, scope), [HANDOFF])
     found = call.records.queries.last_changed(selection, _PAGE_SIZE + 1, (arguments.page - 1) * _PAGE_SIZE)
     if len(found) > _PAGE_SIZE:
         call.notices.append(f"There are more: ask for page {arguments.page + 1}.")

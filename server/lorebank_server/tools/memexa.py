@@ -2,9 +2,9 @@
 
 from pydantic import Field
 
-from lorebank_core.records.model import BUG, DECISION, Details
-from lorebank_core.records.session import Report, save_session
-from lorebank_core.records.writer import Draft
+from lorebank_core.records.session import save_session
+from lorebank_core.values.records import BUG, DECISION, Details
+from lorebank_core.values.writes import Draft, SessionReport
 from lorebank_server.tools.arguments import Arguments
 from lorebank_server.tools.record_replies import announce, search_items
 from lorebank_server.tools.tool import Call, Effect, Reply, tool
@@ -57,7 +57,7 @@ def update_context(call: Call, arguments: UpdateArguments) -> Reply:
     progress = arguments.progress or Progress.parse({})
     decisions = [each.draft() for each in arguments.decisions or ()]
     bugs = [each.draft() for each in arguments.bugs or ()]
-    report = Report(
+    report = SessionReport(
         decisions + bugs,
         progress.completed_tasks or (),
         progress.current_task,

@@ -3,11 +3,12 @@
 from pydantic import Field
 
 from lorebank_core.errors import NotFoundError
-from lorebank_core.files.bank import Bank, find_bank, load_bank
-from lorebank_core.files.names import CORE_FILES
 from lorebank_core.text import one_line
+from lorebank_core.values.banks import Bank
+from lorebank_core.workspace.bank import find_bank, load_bank
+from lorebank_core.workspace.names import CORE_FILES
 from lorebank_server.tools.arguments import Arguments
-from lorebank_server.tools.plain_text import defused
+from lorebank_server.tools.plain_text import escape_separators
 from lorebank_server.tools.tool import Call, Effect, Reply, tool
 
 _MOST_NAMED_FILES = 40
@@ -27,7 +28,8 @@ def load_memory_bank(call: Call, arguments: LoadArguments) -> Reply:
     if not bank.files:
         raise NotFoundError(" ".join(["The bank has no core file to load.", *_notices(bank)]))
     sections = (
-        f"=== [{file.position}/{len(CORE_FILES)}] MEMORY BANK: {file.name} ===\n\n{defused(file.text)}\n\n"
+        f"=== [{file.position}/{len(CORE_FILES)}] MEMORY BANK: {file.name} ===\n\n"
+        f"{escape_separators(file.text)}\n\n"
         for file in bank.files
     )
     return Reply("".join(sections), _notices(bank))

@@ -5,10 +5,11 @@ import re
 from pydantic import Field
 
 from lorebank_core.errors import InvalidInputError
-from lorebank_core.files.access import find_file
-from lorebank_core.records.model import ADDRESS_PREFIX
-from lorebank_core.status import Status, status_of
+from lorebank_core.status import status_of
 from lorebank_core.text import one_line
+from lorebank_core.values.records import ADDRESS_PREFIX
+from lorebank_core.values.status import Status
+from lorebank_core.workspace.access import find_file
 from lorebank_server.tools.arguments import Arguments
 from lorebank_server.tools.search_reply import search_reply
 from lorebank_server.tools.tool import Call, Effect, Reply, tool

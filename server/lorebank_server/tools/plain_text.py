@@ -10,7 +10,7 @@ _SEPARATOR = re.compile(
 )
 
 
-def defused(text: str) -> str:
+def escape_separators(text: str) -> str:
     """Lines that look like a separator, and the headers under them, get markdown's escape."""
     return _SEPARATOR.sub(_escaped, text)
 

@@ -8,10 +8,11 @@ from pydantic import Field
 
 from lorebank_core.context.briefing import brief
 from lorebank_core.context.validation import validate
-from lorebank_core.records.model import BLOCKER, COMPLETED, CURRENT_TASK, HANDOFF, Body, age_of
-from lorebank_core.records.queries import Selection
-from lorebank_core.records.snapshots import Snapshot
+from lorebank_core.records.queries import RecordQuery
 from lorebank_core.text import count_of, one_line
+from lorebank_core.values.history import Snapshot
+from lorebank_core.values.records import BLOCKER, COMPLETED, CURRENT_TASK, HANDOFF, Body
+from lorebank_core.values.times import age_of
 from lorebank_server.tools.arguments import Arguments
 from lorebank_server.tools.record_replies import budget_of
 from lorebank_server.tools.tool import REPLY_BUDGET, Call, Effect, Reply, as_json, tool
@@ -76,7 +77,7 @@ def get_project_status(call: Call, arguments: ProjectArguments) -> Reply:
     def newest(kind: str, limit: int) -> list[dict[str, Any]]:
         return [
             {"id": r.id, "content": one_line(r.body.content), "author": r.author, "age": age_of(r.updated_at)}
-            for r in records.queries.last_changed(Selection([scope], [kind]), limit)
+            for r in records.queries.last_changed(RecordQuery([scope], [kind]), limit)
         ]
 
     result = {
@@ -84,7 +85,7 @@ def get_project_status(call: Call, arguments: ProjectArguments) -> Reply:
         "counts": {
             kind: count for (_, kind), count in Counter(records.queries.counts([scope])).most_common(30)
         },
-        "open_handoffs": records.queries.total(Selection([scope], [HANDOFF])),
+        "open_handoffs": records.queries.total(RecordQuery([scope], [HANDOFF])),
         "snapshots": records.snapshots.count(scope),
     }
     lists = {

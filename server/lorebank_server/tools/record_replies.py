@@ -5,16 +5,16 @@ from typing import Any
 
 import msgspec
 
-from lorebank_core.container import TRANSIENT_WARNING, is_transient
 from lorebank_core.errors import UnavailableError
-from lorebank_core.records.model import HANDOFF, PROGRESS_KINDS, Record
-from lorebank_core.records.queries import Selection
-from lorebank_core.records.scopes import UNASSIGNED
-from lorebank_core.records.writer import Written
-from lorebank_core.search.excerpt import excerpt
+from lorebank_core.records.queries import RecordQuery
+from lorebank_core.replies.excerpt import excerpt
 from lorebank_core.search.query import Query
 from lorebank_core.search.ranking import distance_of
+from lorebank_core.system.container import TRANSIENT_WARNING, is_transient
 from lorebank_core.text import count_of, one_line
+from lorebank_core.values.records import HANDOFF, PROGRESS_KINDS, Record
+from lorebank_core.values.scopes import UNASSIGNED
+from lorebank_core.values.writes import WriteResult
 from lorebank_server.tools.tool import CHARACTERS_PER_TOKEN, REPLY_BUDGET, Call, as_json
 
 MOST_HITS = 100
@@ -50,7 +50,7 @@ def budget_of(max_tokens: int | None) -> int:
 def search_items(
     call: Call,
     query: str,
-    selection: Selection,
+    selection: RecordQuery,
     limit: int,
     budget: int = REPLY_BUDGET,
     render: Callable[[list[Item]], str] = as_json,
@@ -106,7 +106,7 @@ def _shortened(item: Item, passage: str, query: Query | None, length: int) -> It
     return item | changes | {"shortened": True} if changes else item
 
 
-def announce(call: Call, written: Sequence[Written] = (), changed: Sequence[Record | None] = ()) -> None:
+def announce(call: Call, written: Sequence[WriteResult] = (), changed: Sequence[Record | None] = ()) -> None:
     """After a commit: makes it searchable, and tells the writer what it should know."""
     records = [each.record for each in written] + [record for record in changed if record]
     if not records:

@@ -1,12 +1,12 @@
 """Search results in MemoryExchange's shape, within the budget of a reply."""
 
+from lorebank_core.documents.files.boosts import ROOT_DOMAIN, domain_of
 from lorebank_core.markdown.tags import MOST_TAGS
-from lorebank_core.search.boosts import ROOT_DOMAIN, domain_of
-from lorebank_core.search.excerpt import excerpt, fair_lengths
+from lorebank_core.replies.excerpt import excerpt, fair_lengths
 from lorebank_core.search.query import Results
 from lorebank_core.search.searcher import FileHit, Hit
 from lorebank_core.text import count_of, one_line
-from lorebank_server.tools.plain_text import defused
+from lorebank_server.tools.plain_text import escape_separators
 from lorebank_server.tools.tool import REPLY_BUDGET, Call, Reply
 
 # For the opening line, and for the notices about cutting.
@@ -23,7 +23,7 @@ def search_reply(call: Call, results: Results[Hit]) -> Reply:
     room = REPLY_BUDGET - _RESERVE - sum(len(notice) + 1 for notice in notices)
     while len(headers) > 1 and sum(len(header) + _SHORTEST_EXCERPT for header in headers) > room:
         headers.pop()
-    texts = [defused(_text(hit)) for hit in results.hits[: len(headers)]]
+    texts = [escape_separators(_text(hit)) for hit in results.hits[: len(headers)]]
     lengths = fair_lengths([len(text) for text in texts], room - sum(len(header) + 4 for header in headers))
     shown = [excerpt(text, results.query, length) for text, length in zip(texts, lengths, strict=True)]
     if shortened := sum(short != text for short, text in zip(shown, texts, strict=True)):
@@ -46,7 +46,7 @@ def _text(hit: Hit) -> str:
 def _header(call: Call, number: int, hit: Hit) -> str:
     if isinstance(hit, FileHit):
         passage = hit.passage
-        source = call.services.workspace.shown(call.caller, hit.source, passage.path)
+        source = call.services.workspace.client_path(call.caller, hit.source, passage.path)
         section, domain, tags = " > ".join(passage.headings), domain_of(passage.path), passage.tags
         lines = (passage.start_line, passage.end_line)
     else:

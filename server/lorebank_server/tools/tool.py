@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 from mcp import types
 
-from lorebank_core.caller import Caller
+from lorebank_core.values.caller import Caller
 from lorebank_server.tools.arguments import Arguments
 
 if TYPE_CHECKING:

@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 
-from lorebank_core.index.seam import DENSE, KEYWORD_FIELDS, NUMBER_FIELDS, TERMS, Point, Where
+from lorebank_core.index.protocol import DENSE, KEYWORD_FIELDS, NUMBER_FIELDS, TERMS, Filter, Point
 
 Document = dict[str, Any]
 
@@ -71,7 +71,7 @@ def weights_of(document: Document) -> dict[int, float]:
     return msgspec.json.decode(document[WEIGHTS], type=dict[int, float])
 
 
-def filter_of(where: Where, after: str | None = None) -> str:
+def filter_of(where: Filter, after: str | None = None) -> str:
     clauses = [_one_of(key, values) for key, values in where.any_of.items()]
     clauses += [f"not {_one_of(key, values)}" for key, values in where.none_of.items() if values]
     for key, (low, high) in where.between.items():

@@ -11,7 +11,17 @@ from lorebank_core.index.azure import documents
 from lorebank_core.index.azure.documents import PAYLOAD, STAMP, WEIGHTS, Document, filter_of
 from lorebank_core.index.azure.service import SearchService
 from lorebank_core.index.frequencies import FrequencyCache
-from lorebank_core.index.seam import DENSE, TERMS, Candidate, Candidates, Change, Point, Probe, Upsert, Where
+from lorebank_core.index.protocol import (
+    DENSE,
+    TERMS,
+    Candidate,
+    CandidateQuery,
+    CandidateSet,
+    Change,
+    Filter,
+    Point,
+    Upsert,
+)
 from lorebank_core.web_api import WebApi
 
 _PAGE_SIZE = 1000
@@ -42,7 +52,7 @@ class AzureIndex:
                     visible = {
                         d["id"]: d[STAMP] for d in self._all(change.where, STAMP) if d["id"] not in outcome
                     }
-                    own = [point.id for point in outcome.values() if point and change.where.admits(point)]
+                    own = [point.id for point in outcome.values() if point and change.where.matches(point)]
                     before, step = visible | before, dict.fromkeys([*visible, *own])
                 stamp = secrets.token_hex(8)
                 self._service.write([_action(id_, point, stamp) for id_, point in step.items()])
@@ -51,7 +61,7 @@ class AzureIndex:
         finally:
             self._frequencies.clear()
 
-    def scan(self, where: Where, fields: list[str] | None = None, *, dense: bool = False) -> list[Point]:
+    def scan(self, where: Filter, fields: list[str] | None = None, *, dense: bool = False) -> list[Point]:
         points = []
         for document in self._all(where, f"{PAYLOAD},{DENSE}" if dense else PAYLOAD):
             payload = documents.payload_of(document)
@@ -59,19 +69,19 @@ class AzureIndex:
             points.append(Point(document["id"], wanted, document.get(DENSE) or None))
         return points
 
-    def count(self, where: Where, term: int | None = None) -> int:
+    def count(self, where: Filter, term: int | None = None) -> int:
         text = {} if term is None else {"search": str(term), "searchFields": TERMS}
         answer = self._service.search({"filter": filter_of(where), "count": True, "top": 0, **text})
         return int(answer["@odata.count"])
 
-    def candidates(self, probe: Probe) -> Candidates:
-        corpus = Where(any_of={"scope": probe.scopes})
+    def candidates(self, query: CandidateQuery) -> CandidateSet:
+        corpus = Filter(any_of={"scope": query.scopes})
         with ThreadPoolExecutor(_PARALLEL_CALLS, "azure") as threads:
-            found = threads.submit(self._search, probe)
-            known = self._frequencies.of(probe.scopes, size := self.count(corpus))
-            missing = [term for term in probe.terms if term not in known]
+            found = threads.submit(self._search, query)
+            known = self._frequencies.of(query.scopes, size := self.count(corpus))
+            missing = [term for term in query.terms if term not in known]
             known |= zip(missing, threads.map(lambda term: self.count(corpus, term), missing), strict=True)
-            return Candidates(found.result(), size, {term: known[term] for term in probe.terms})
+            return CandidateSet(found.result(), size, {term: known[term] for term in query.terms})
 
     def drop(self) -> None:
         self._service.drop()
@@ -79,39 +89,41 @@ class AzureIndex:
     def close(self) -> None:
         self._service.api.close()
 
-    def _search(self, probe: Probe) -> list[Candidate]:
+    def _search(self, query: CandidateQuery) -> list[Candidate]:
         """The signals are asked apart, for a hybrid query gives only ranks."""
-        within = probe.within_scopes()
-        request = {"filter": filter_of(within), "top": probe.depth, "select": _CANDIDATE_FIELDS}
+        within = query.within_scopes()
+        request = {"filter": filter_of(within), "top": query.depth, "select": _CANDIDATE_FIELDS}
         found: dict[str, Document] = {}
-        if probe.terms:
-            words = " ".join(f"{term}^{probe.stress.get(term, 1):.3f}" for term in probe.terms)
+        if query.terms:
+            words = " ".join(f"{term}^{query.term_boosts.get(term, 1):.3f}" for term in query.terms)
             text = {"search": words, "searchFields": TERMS, "queryType": "full", "searchMode": "any"}
             found = {document["id"]: document for document in self._service.search(request | text)["value"]}
-        near = self._nearest(probe, request) if probe.dense else []
-        if probe.dense and (rest := list(found.keys() - {document["id"] for document in near})):
-            among = {"filter": filter_of(Where(ids=rest)), "top": len(rest), "select": _CANDIDATE_FIELDS}
-            near += self._nearest(probe, among, exhaustive=True)
+        near = self._nearest(query, request) if query.dense else []
+        if query.dense and (rest := list(found.keys() - {document["id"] for document in near})):
+            among = {"filter": filter_of(Filter(ids=rest)), "top": len(rest), "select": _CANDIDATE_FIELDS}
+            near += self._nearest(query, among, exhaustive=True)
         # Its score is 1 / (1 + the cosine distance).
         cosines = {document["id"]: 2 - 1 / document["@search.score"] for document in near}
         found |= {document["id"]: document for document in near}
-        return [_candidate(document, probe, cosines.get(id_)) for id_, document in found.items()]
+        return [_candidate(document, query, cosines.get(id_)) for id_, document in found.items()]
 
-    def _nearest(self, probe: Probe, request: dict[str, Any], *, exhaustive: bool = False) -> list[Document]:
-        query = {
+    def _nearest(
+        self, query: CandidateQuery, request: dict[str, Any], *, exhaustive: bool = False
+    ) -> list[Document]:
+        vector_query = {
             "kind": "vector",
-            "vector": probe.dense,
+            "vector": query.dense,
             "fields": DENSE,
             "k": request["top"],
             "exhaustive": exhaustive,
         }
         return list(
-            self._service.search(request | {"vectorQueries": [query], "vectorFilterMode": "preFilter"})[
-                "value"
-            ]
+            self._service.search(
+                request | {"vectorQueries": [vector_query], "vectorFilterMode": "preFilter"}
+            )["value"]
         )
 
-    def _all(self, where: Where, fields: str) -> Iterator[Document]:
+    def _all(self, where: Filter, fields: str) -> Iterator[Document]:
         """By key, since `skip` ends at 100,000 and loses its place when others write."""
         after = None
         while True:
@@ -123,7 +135,7 @@ class AzureIndex:
             after = page[-1]["id"]
 
     def _stamps(self, ids: Collection[str]) -> dict[str, str]:
-        return {d["id"]: d[STAMP] for d in self._all(Where(ids=list(ids)), STAMP)} if ids else {}
+        return {d["id"]: d[STAMP] for d in self._all(Filter(ids=list(ids)), STAMP)} if ids else {}
 
     def _await(self, before: dict[str, str | None]) -> None:
         """Until each document is no longer as it was; another writer's later version will do."""
@@ -142,7 +154,7 @@ def _action(id_: str, point: Point | None, stamp: str) -> Document:
     return documents.document_of(point, stamp) if point else {"@search.action": "delete", "id": id_}
 
 
-def _candidate(document: Document, probe: Probe, cosine: float | None) -> Candidate:
+def _candidate(document: Document, query: CandidateQuery, cosine: float | None) -> Candidate:
     weights = documents.weights_of(document)
-    terms = {term: weights[term] for term in probe.terms if term in weights}
+    terms = {term: weights[term] for term in query.terms if term in weights}
     return Candidate(document["id"], documents.payload_of(document), cosine, terms)

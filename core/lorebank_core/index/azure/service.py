@@ -9,7 +9,7 @@ import msgspec
 
 from lorebank_core.errors import IndexUnavailableError, RefusedError
 from lorebank_core.index.azure.documents import PAYLOAD, Document, definition
-from lorebank_core.index.seam import DENSE
+from lorebank_core.index.protocol import DENSE
 from lorebank_core.web_api import RejectionError, WebApi, back_off
 
 API_VERSION = "2024-07-01"

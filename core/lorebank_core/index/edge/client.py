@@ -20,7 +20,7 @@ import msgspec
 
 from lorebank_core.errors import IndexUnavailableError
 from lorebank_core.index.edge import endpoint, wire
-from lorebank_core.index.seam import Candidates, Change, Point, Probe, Where
+from lorebank_core.index.protocol import CandidateQuery, CandidateSet, Change, Filter, Point
 
 DEADLINE_SECONDS = 20.0
 
@@ -43,7 +43,7 @@ class EdgeIndex:
     def apply(self, changes: Sequence[Change]) -> None:
         self._call(wire.Apply(list(changes)), None)
 
-    def scan(self, where: Where, fields: list[str] | None = None, *, dense: bool = False) -> list[Point]:
+    def scan(self, where: Filter, fields: list[str] | None = None, *, dense: bool = False) -> list[Point]:
         points: list[Point] = []
         offset = None
         while True:
@@ -52,12 +52,12 @@ class EdgeIndex:
             if offset is None:
                 return points
 
-    def count(self, where: Where) -> int:
+    def count(self, where: Filter) -> int:
         count: int = self._call(wire.Count(where), int)
         return count
 
-    def candidates(self, probe: Probe) -> Candidates:
-        found: Candidates = self._call(wire.Find(probe), Candidates)
+    def candidates(self, query: CandidateQuery) -> CandidateSet:
+        found: CandidateSet = self._call(wire.Find(query), CandidateSet)
         return found
 
     def hold(self, names: list[str]) -> set[str]:

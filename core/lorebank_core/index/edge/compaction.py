@@ -11,8 +11,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 from lorebank_core.index.edge.shard import Shard
-from lorebank_core.index.edge.tally import Tally
-from lorebank_core.index.seam import Point, Upsert
+from lorebank_core.index.edge.term_stats import TermStats
+from lorebank_core.index.protocol import Point, Upsert
 
 GRAPH_FROM_POINTS = 25_000
 """Below this, exact search takes under 10 ms."""
@@ -23,11 +23,11 @@ _PAGE_SIZE = 100
 Reader = Callable[[str | None, int], tuple[list[Point], str | None]]
 
 
-def need_of(tally: Tally) -> float:
+def need_of(stats: TermStats) -> float:
     """From 1 up, a compaction pays."""
-    live = tally.live
-    waste = (tally.written - live) / max(_FEWEST_DEAD_POINTS, live / 2)
-    outside_graph = min(tally.written - tally.at_compaction, live)
+    live = stats.live
+    waste = (stats.written - live) / max(_FEWEST_DEAD_POINTS, live / 2)
+    outside_graph = min(stats.written - stats.at_compaction, live)
     return max(waste, outside_graph / max(GRAPH_FROM_POINTS, live / 3))
 
 
@@ -44,7 +44,7 @@ def fill(draft: Path, dimensions: int, live: int, read: Reader, stopped: threadi
             shard.apply([Upsert(points)])
             if offset is None:
                 break
-        shard.tally.note_compaction()
+        shard.stats.note_compaction()
     finally:
         shard.close()
     if needs_graph and not stopped.is_set():

@@ -14,8 +14,8 @@ import msgspec
 from filelock import FileLock, Timeout
 
 from lorebank_core.index.edge import endpoint, wire
-from lorebank_core.index.edge.keeper import Keeper
-from lorebank_core.jobs import LEASE_SECONDS
+from lorebank_core.index.edge.shard_manager import ShardManager
+from lorebank_core.index.protocol import LEASE_SECONDS
 
 log = logging.getLogger(__name__)
 
@@ -25,8 +25,8 @@ _REQUEST = msgspec.msgpack.Decoder(wire.Request)
 
 
 class Host:
-    def __init__(self, keeper: Keeper, listener: socket.socket, secret: str) -> None:
-        self._keeper = keeper
+    def __init__(self, shards: ShardManager, listener: socket.socket, secret: str) -> None:
+        self._shards = shards
         self._listener = listener
         self._secret = secret
         self._lock = threading.Lock()
@@ -38,7 +38,7 @@ class Host:
         threading.Thread(target=self._accept, daemon=True).start()
         started = time.monotonic()
         while not self._ending.wait(1.0):
-            self._keeper.tend()
+            self._shards.maintain()
             if time.monotonic() - started > _FIRST_CLIENT_SECONDS:
                 with self._lock:
                     self._end_if_deserted()
@@ -86,14 +86,14 @@ class Host:
         if isinstance(request, wire.Goodbye):
             return list(self._connections) == [client]
         if isinstance(request, wire.Apply):
-            self._keeper.apply(request.changes)
+            self._shards.apply(request.changes)
             return None
-        with self._keeper.shard() as shard:
+        with self._shards.shard() as shard:
             if isinstance(request, wire.Page):
                 return shard.page(request.where, request.fields, request.dense, request.offset, _PAGE_SIZE)
             if isinstance(request, wire.Count):
                 return shard.count(request.where)
-            return shard.candidates(request.probe)
+            return shard.candidates(request.query)
 
     def _lease(self, names: list[str], client: str) -> list[str]:
         now = time.monotonic()
@@ -121,12 +121,12 @@ def main(folder: Path, dimensions: int) -> None:
     logging.basicConfig(format="%(asctime)s %(message)s")
     try:
         with FileLock(folder / endpoint.LOCK, timeout=0):
-            keeper = Keeper(folder, dimensions)
+            shards = ShardManager(folder, dimensions)
             try:
-                Host(keeper, *endpoint.listen(folder)).run()
+                Host(shards, *endpoint.listen(folder)).run()
             finally:
                 endpoint.withdraw(folder)
-                keeper.close()
+                shards.close()
     except Timeout:
         return  # Another host has it.
 

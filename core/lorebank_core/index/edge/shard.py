@@ -7,21 +7,21 @@ from typing import Any
 
 import qdrant_edge as edge
 
-from lorebank_core.index.edge.tally import EVERY_POINT, Deltas, Tally
-from lorebank_core.index.seam import (
+from lorebank_core.analysis.bm25 import idf
+from lorebank_core.index.edge.term_stats import EVERY_POINT, Deltas, TermStats
+from lorebank_core.index.protocol import (
     DENSE,
     KEYWORD_FIELDS,
     NUMBER_FIELDS,
     TERMS,
     Candidate,
-    Candidates,
+    CandidateQuery,
+    CandidateSet,
     Change,
+    Filter,
     Point,
-    Probe,
     Upsert,
-    Where,
 )
-from lorebank_core.search.weights import rarity
 
 _PAGE_SIZE = 500
 _SEARCH = edge.SearchParams(hnsw_ef=192)
@@ -32,7 +32,7 @@ class Shard:
 
     def __init__(self, folder: Path) -> None:
         self._edge = edge.EdgeShard.load(str(folder))
-        self.tally = Tally(folder / "tally.db")
+        self.stats = TermStats(folder / "tally.db")
 
     @staticmethod
     def create(folder: Path, dimensions: int, *, is_large: bool = False) -> None:
@@ -57,7 +57,7 @@ class Shard:
 
     def apply(self, changes: Sequence[Change]) -> None:
         self._recount_if_unsettled()
-        self.tally.unsettle()
+        self.stats.unsettle()
         deltas: Deltas = defaultdict(Counter)
         written = 0
         for change in changes:
@@ -71,7 +71,7 @@ class Shard:
                     written += bool(point.terms)
             elif doomed := [old.id for old in self._subtracted(_filter(change.where), deltas)]:
                 self._edge.update(edge.UpdateOperation.delete_points(doomed))
-        self.tally.settle(deltas, written)
+        self.stats.settle(deltas, written)
 
     def whole_points(self, offset: str | None, size: int) -> tuple[list[Point], str | None]:
         records, following = self._edge.scroll(edge.ScrollRequest(offset, size, None, True, True))
@@ -79,7 +79,7 @@ class Shard:
         return points, None if following is None else str(following)
 
     def page(
-        self, where: Where, fields: list[str] | None, dense: bool, offset: str | None, size: int
+        self, where: Filter, fields: list[str] | None, dense: bool, offset: str | None, size: int
     ) -> tuple[list[Point], str | None]:
         request = edge.ScrollRequest(
             offset, size, _filter(where), True if fields is None else fields, [DENSE] if dense else False
@@ -88,34 +88,34 @@ class Shard:
         points = [Point(str(r.id), r.payload or {}, _vectors(r).get(DENSE)) for r in records]
         return points, None if following is None else str(following)
 
-    def count(self, where: Where) -> int:
+    def count(self, where: Filter) -> int:
         return self._edge.count(edge.CountRequest(True, _filter(where)))
 
-    def candidates(self, probe: Probe) -> Candidates:
+    def candidates(self, query: CandidateQuery) -> CandidateSet:
         self._recount_if_unsettled()
-        frequencies = self.tally.frequencies(probe.scopes, [EVERY_POINT, *probe.terms])
+        frequencies = self.stats.frequencies(query.scopes, [EVERY_POINT, *query.terms])
         size = frequencies.pop(EVERY_POINT)
-        within = _filter(probe.within_scopes())
+        within = _filter(query.within_scopes())
         by_terms: list[str] = []
         similarities: dict[str, float] = {}
-        if probe.terms:
-            rarities = edge.SparseVector(
-                probe.terms,
-                [rarity(frequencies[term], size) * probe.stress.get(term, 1) for term in probe.terms],
+        if query.terms:
+            idfs = edge.SparseVector(
+                query.terms,
+                [idf(frequencies[term], size) * query.term_boosts.get(term, 1) for term in query.terms],
             )
-            request = edge.QueryRequest(probe.depth, query=edge.Query.Nearest(rarities, TERMS), filter=within)
+            request = edge.QueryRequest(query.depth, query=edge.Query.Nearest(idfs, TERMS), filter=within)
             by_terms = [str(point.id) for point in self._edge.query(request)]
-        if probe.dense:
-            similarities = self._nearest(probe.dense, probe.depth, within)
+        if query.dense:
+            similarities = self._nearest(query.dense, query.depth, within)
             if unscored := [id_ for id_ in by_terms if id_ not in similarities]:
-                similarities |= self._nearest(probe.dense, len(unscored), _filter(Where(ids=unscored)))
-        wanted = set(probe.terms)
+                similarities |= self._nearest(query.dense, len(unscored), _filter(Filter(ids=unscored)))
+        wanted = set(query.terms)
         records = self._edge.retrieve(list({*by_terms, *similarities}), True, [TERMS] if wanted else False)
         found = [
             Candidate(str(r.id), r.payload or {}, similarities.get(str(r.id)), _weights(r, wanted))
             for r in records
         ]
-        return Candidates(found, size, frequencies)
+        return CandidateSet(found, size, frequencies)
 
     def optimize(self) -> None:
         """Builds the graph for approximate search. It holds the GIL, for a minute or more."""
@@ -126,7 +126,7 @@ class Shard:
 
     def close(self) -> None:
         self._edge.close()
-        self.tally.close()
+        self.stats.close()
 
     def _nearest(self, vector: list[float], limit: int, within: edge.Filter) -> dict[str, float]:
         request = edge.QueryRequest(
@@ -150,11 +150,11 @@ class Shard:
                 return
 
     def _recount_if_unsettled(self) -> None:
-        if not self.tally.is_settled:
+        if not self.stats.is_settled:
             counts: Deltas = defaultdict(Counter)
             for record in self._with_terms(None):
                 counts[_scope(record)].update(_counted(_terms(record)))
-            self.tally.start_over(counts)
+            self.stats.start_over(counts)
 
 
 def _counted(terms: dict[int, float]) -> list[int]:
@@ -190,7 +190,7 @@ def _point(point: Point) -> edge.Point:
     return edge.Point(point.id, vectors, point.payload)
 
 
-def _filter(where: Where) -> edge.Filter:
+def _filter(where: Filter) -> edge.Filter:
     must: list[Any] = [edge.FieldCondition(k, match=edge.MatchAny(v)) for k, v in where.any_of.items()]
     must += [
         edge.FieldCondition(k, range=edge.RangeFloat(gte=a, lte=b)) for k, (a, b) in where.between.items()

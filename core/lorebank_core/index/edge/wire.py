@@ -4,11 +4,12 @@ import socket
 import struct
 
 import msgspec
-from msgspec import Struct
+from msgspec import Struct, field
 
-from lorebank_core.index.seam import Change, Probe, Where
+from lorebank_core.index.protocol import CandidateQuery, Change, Filter
 
 VERSION = 1
+"""Processes of different releases may share a host. Raise it when a message's encoding changes."""
 
 _LENGTH = struct.Struct("!I")
 
@@ -24,18 +25,18 @@ class Apply(Struct, tag=True):
 
 
 class Page(Struct, tag=True):
-    where: Where
+    where: Filter
     fields: list[str] | None
     dense: bool
     offset: str | None
 
 
 class Count(Struct, tag=True):
-    where: Where
+    where: Filter
 
 
 class Find(Struct, tag=True):
-    probe: Probe
+    query: CandidateQuery = field(name="probe")
 
 
 class Lease(Struct, tag=True):

@@ -10,8 +10,8 @@ from qdrant_client import models
 from qdrant_client.http.exceptions import UnexpectedResponse
 
 from lorebank_core.errors import IndexUnavailableError
+from lorebank_core.index.protocol import DENSE, KEYWORD_FIELDS, NUMBER_FIELDS, TERMS
 from lorebank_core.index.qdrant.server import PATIENT_SECONDS, QdrantServer
-from lorebank_core.index.seam import DENSE, KEYWORD_FIELDS, NUMBER_FIELDS, TERMS
 
 TERM_IDS = "term_ids"
 """A point's terms once more, in its payload: the server can count by payload, but not by sparse vector."""

@@ -5,8 +5,8 @@ from typing import Any
 
 from qdrant_client import models
 
+from lorebank_core.index.protocol import DENSE, TERMS, Change, Filter, Point, Upsert
 from lorebank_core.index.qdrant.collection import TERM_IDS
-from lorebank_core.index.seam import DENSE, TERMS, Change, Point, Upsert, Where
 
 # Far below the server's limit of 32 MB for a request, and quick enough for any deadline.
 _POINTS_PER_REQUEST = 128
@@ -33,7 +33,7 @@ def requests_for(changes: Sequence[Change]) -> Iterator[list[models.UpdateOperat
         yield operations
 
 
-def filter_of(where: Where, term: int | None = None) -> models.Filter:
+def filter_of(where: Filter, term: int | None = None) -> models.Filter:
     must: list[models.Condition] = [_one_of(key, values) for key, values in where.any_of.items()]
     must += [
         models.FieldCondition(key=key, range=models.Range(gte=low, lte=high))

@@ -9,10 +9,19 @@ from typing import TypeVar
 from qdrant_client import models
 
 from lorebank_core.index.frequencies import FrequencyCache
+from lorebank_core.index.protocol import (
+    DENSE,
+    TERMS,
+    Candidate,
+    CandidateQuery,
+    CandidateSet,
+    Change,
+    Filter,
+    Point,
+)
 from lorebank_core.index.qdrant.collection import TERM_IDS, Collection
 from lorebank_core.index.qdrant.conversion import filter_of, requests_for, vectors_of
 from lorebank_core.index.qdrant.server import CollectionMissingError, QdrantServer
-from lorebank_core.index.seam import DENSE, TERMS, Candidate, Candidates, Change, Point, Probe, Where
 
 T = TypeVar("T")
 
@@ -40,7 +49,7 @@ class QdrantIndex:
         finally:
             self._frequencies.clear()
 
-    def scan(self, where: Where, fields: list[str] | None = None, *, dense: bool = False) -> list[Point]:
+    def scan(self, where: Filter, fields: list[str] | None = None, *, dense: bool = False) -> list[Point]:
         def read(name: str) -> list[Point]:
             page = partial(
                 self._client.scroll,
@@ -60,13 +69,13 @@ class QdrantIndex:
 
         return self._on_collection(read)
 
-    def count(self, where: Where) -> int:
+    def count(self, where: Filter) -> int:
         return self._on_collection(
             lambda name: self._server.wait(self._start_count(name, where), self._server.deadline())
         )
 
-    def candidates(self, probe: Probe) -> Candidates:
-        return self._on_collection(partial(self._candidates, probe))
+    def candidates(self, query: CandidateQuery) -> CandidateSet:
+        return self._on_collection(partial(self._candidates, query))
 
     def drop(self) -> None:
         self._server.call(partial(self._client.delete_collection, self.name))
@@ -81,57 +90,59 @@ class QdrantIndex:
             self._collection.forget()
             return work(self._collection.ready())
 
-    def _start_count(self, name: str, where: Where, term: int | None = None) -> Future[int]:
+    def _start_count(self, name: str, where: Filter, term: int | None = None) -> Future[int]:
         return self._server.start(lambda: self._client.count(name, filter_of(where, term), exact=True).count)
 
-    def _candidates(self, probe: Probe, name: str) -> Candidates:
+    def _candidates(self, query: CandidateQuery, name: str) -> CandidateSet:
         deadline = self._server.deadline()
-        search = self._server.start(partial(self._search, name, probe))
-        corpus = Where(any_of={"scope": probe.scopes})
+        search = self._server.start(partial(self._search, name, query))
+        corpus = Filter(any_of={"scope": query.scopes})
         size = self._server.wait(self._start_count(name, corpus), deadline)
         # The server's own IDF covers every project and still counts deleted points, so we count ourselves.
-        known = self._frequencies.of(probe.scopes, size)
-        counts = {term: self._start_count(name, corpus, term) for term in probe.terms if term not in known}
+        known = self._frequencies.of(query.scopes, size)
+        counts = {term: self._start_count(name, corpus, term) for term in query.terms if term not in known}
         known |= {term: self._server.wait(count, deadline) for term, count in counts.items()}
-        return Candidates(self._server.wait(search, deadline), size, {t: known[t] for t in probe.terms})
+        return CandidateSet(self._server.wait(search, deadline), size, {t: known[t] for t in query.terms})
 
-    def _search(self, name: str, probe: Probe) -> list[Candidate]:
-        within = filter_of(probe.within_scopes())
+    def _search(self, name: str, query: CandidateQuery) -> list[Candidate]:
+        within = filter_of(query.within_scopes())
         terms = models.SparseVector(
-            indices=probe.terms, values=[probe.stress.get(term, 1.0) for term in probe.terms]
+            indices=query.terms, values=[query.term_boosts.get(term, 1.0) for term in query.terms]
         )
-        by_terms = models.Prefetch(query=terms, using=TERMS, filter=within, limit=probe.depth)
-        by_meaning = models.Prefetch(query=probe.dense, using=DENSE, filter=within, limit=probe.depth)
+        by_terms = models.Prefetch(query=terms, using=TERMS, filter=within, limit=query.depth)
+        by_meaning = models.Prefetch(query=query.dense, using=DENSE, filter=within, limit=query.depth)
         requests = []
-        if probe.dense:
+        if query.dense:
             # Both signals' candidates, all scored by their vector.
             requests.append(
                 models.QueryRequest(
-                    prefetch=[by_meaning, by_terms] if probe.terms else [by_meaning],
-                    query=probe.dense,
+                    prefetch=[by_meaning, by_terms] if query.terms else [by_meaning],
+                    query=query.dense,
                     using=DENSE,
-                    limit=2 * probe.depth,
+                    limit=2 * query.depth,
                     with_payload=_WHOLE_PAYLOAD,
                     with_vector=[TERMS],
                 )
             )
-        if probe.terms:
-            requests.append(models.QueryRequest(query=terms, using=TERMS, filter=within, limit=probe.depth))
+        if query.terms:
+            requests.append(models.QueryRequest(query=terms, using=TERMS, filter=within, limit=query.depth))
         if not requests:
             return []
         answers = [answer.points for answer in self._client.query_batch_points(name, requests)]
-        found = {p.id: _candidate(p, probe, p.score) for p in answers[0]} if probe.dense else {}
+        found = {p.id: _candidate(p, query, p.score) for p in answers[0]} if query.dense else {}
         # Keyword matches that have no vector yet.
         if rest := [point.id for point in answers[-1] if point.id not in found]:
             for point in self._client.retrieve(name, rest, _WHOLE_PAYLOAD, with_vectors=True):
                 vector = vectors_of(point).get(DENSE)
-                cosine = sum(map(operator.mul, vector, probe.dense)) if vector and probe.dense else None
-                found[point.id] = _candidate(point, probe, cosine)
+                cosine = sum(map(operator.mul, vector, query.dense)) if vector and query.dense else None
+                found[point.id] = _candidate(point, query, cosine)
         return list(found.values())
 
 
-def _candidate(point: models.Record | models.ScoredPoint, probe: Probe, cosine: float | None) -> Candidate:
+def _candidate(
+    point: models.Record | models.ScoredPoint, query: CandidateQuery, cosine: float | None
+) -> Candidate:
     sparse = vectors_of(point).get(TERMS)
     weights = dict(zip(sparse.indices, sparse.values, strict=True)) if sparse else {}
-    terms = {term: weights[term] for term in probe.terms if term in weights}
+    terms = {term: weights[term] for term in query.terms if term in weights}
     return Candidate(str(point.id), point.payload or {}, cosine, terms)

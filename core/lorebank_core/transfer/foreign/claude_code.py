@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from lorebank_core.errors import UnreadableFileError
-from lorebank_core.files import names
-from lorebank_core.files.reading import read_text
 from lorebank_core.markdown.chunker import split_lines
 from lorebank_core.markdown.front_matter import parse_front_matter
-from lorebank_core.projects.registry import MAX_NAME_LENGTH, Registry
-from lorebank_core.transfer.foreign.harvest import Harvest, Item, text_of, time_of
+from lorebank_core.system.reading import read_text
+from lorebank_core.transfer.foreign.batch import ImportBatch, ImportItem, text_of, time_of
+from lorebank_core.workspace import names
+from lorebank_core.workspace.registry import MAX_NAME_LENGTH, ProjectRegistry
 
 _INDEX = "memory.md"
 _POINTER = re.compile(r"\s*+(?:[-*+]\s++)?\[[^\[\]]*+\]\(([^()]++)\)")
@@ -26,13 +26,13 @@ def memory_folders(path: Path) -> list[Path]:
     return sorted(folder for pattern in patterns for folder in path.glob(pattern) if folder.is_dir())
 
 
-def read_memory_folders(folders: list[Path], registry: Registry) -> Harvest:
+def read_memory_folders(folders: list[Path], registry: ProjectRegistry) -> ImportBatch:
     notes: list[str] = []
     items = (item for folder in folders for item in _items(folder.resolve(), registry, notes))
-    return Harvest("Claude Code", items, notes)
+    return ImportBatch("Claude Code", items, notes)
 
 
-def _items(folder: Path, registry: Registry, notes: list[str]) -> Iterator[Item]:
+def _items(folder: Path, registry: ProjectRegistry, notes: list[str]) -> Iterator[ImportItem]:
     project = _project_of(folder, registry)
     for path in sorted(folder.rglob("*")):
         if not names.is_markdown(path.name) or path.is_dir():
@@ -56,14 +56,14 @@ def _items(folder: Path, registry: Registry, notes: list[str]) -> Iterator[Item]
         at = time_of(fields.get("modified")) or time_of(modified)
         content = "\n\n".join([title, "\n".join(lines).strip()]).strip()
         tags = [type_, *front_matter.tags]
-        yield Item(text_of(path), text_of(path), content, _KINDS.get(type_), tags, project, at, at)
+        yield ImportItem(text_of(path), text_of(path), content, _KINDS.get(type_), tags, project, at, at)
 
 
 def _text(value: object) -> str:
     return text_of(value).strip() if isinstance(value, str) else ""
 
 
-def _project_of(folder: Path, registry: Registry) -> str | None:
+def _project_of(folder: Path, registry: ProjectRegistry) -> str | None:
     """The folder's name is the project's path, with a dash for every odd character."""
     slug = folder.parent.name
     if folder.parent.parent.name != "projects":

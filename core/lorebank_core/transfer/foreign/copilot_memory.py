@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from lorebank_core.errors import InvalidInputError
 from lorebank_core.records.checks import kind_of
 from lorebank_core.text import count_of
-from lorebank_core.transfer.foreign.harvest import Harvest, Item, text_of, time_of
+from lorebank_core.transfer.foreign.batch import ImportBatch, ImportItem, text_of, time_of
 
 _MEANINGS = {
     "id": ("id", "memory_id", "uuid"),
@@ -30,14 +30,16 @@ def memory_table(tables: dict[str, list[str]]) -> str | None:
     return max(named, key=lambda name: len(_understood(tables[name])), default=None)
 
 
-def read_copilot_memory(connection: sqlite3.Connection, tables: dict[str, list[str]], table: str) -> Harvest:
+def read_copilot_memory(
+    connection: sqlite3.Connection, tables: dict[str, list[str]], table: str
+) -> ImportBatch:
     columns, notes = _understood(tables[table]), []
     if unknown := [name for name in tables[table] if name not in columns.values()]:
         notes.append(f"Not understood, and left out: the columns {', '.join(unknown)} of {table}.")
     if others := [name for name in tables if name != table]:
         notes.append(f"Not understood, and left out: the tables {', '.join(others)}.")
     rows = connection.execute('SELECT * FROM "{}"'.format(table.replace('"', '""')))
-    return Harvest("Copilot Memory", _items(rows, columns, notes), notes)
+    return ImportBatch("Copilot Memory", _items(rows, columns, notes), notes)
 
 
 def _understood(columns: list[str]) -> dict[str, str]:
@@ -46,7 +48,7 @@ def _understood(columns: list[str]) -> dict[str, str]:
     return {meaning: names[0] for meaning, names in found.items() if names}
 
 
-def _items(rows: sqlite3.Cursor, columns: dict[str, str], notes: list[str]) -> Iterator[Item]:
+def _items(rows: sqlite3.Cursor, columns: dict[str, str], notes: list[str]) -> Iterator[ImportItem]:
     odd: Counter[str] = Counter()
     for number, row in enumerate(rows, start=1):
         values = {meaning: row[columns[meaning]] if meaning in columns else None for meaning in _MEANINGS}
@@ -64,7 +66,7 @@ def _items(rows: sqlite3.Cursor, columns: dict[str, str], notes: list[str]) -> I
             kind, tags = None, [*tags, category]
         created, accesses = time_of(values["created"]), values["accesses"]
         odd["The time of {} was not understood; it is now."] += bool(values["created"] and not created)
-        yield Item(
+        yield ImportItem(
             f"memory {values['id'] or number}",
             f"{values['id']} {created}" if created and values["id"] else f"{category} {tags} {content}",
             content,

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from lorebank_core.errors import InvalidInputError
 
-SQLITE_MARK = b"SQLite format 3\0"
+SQLITE_HEADER = b"SQLite format 3\0"
 
 _COMPANIONS = ("", "-wal", "-journal")
 _MOST_COPIES = 5

@@ -6,7 +6,7 @@ import msgspec
 from msgspec import Struct, field
 
 from lorebank_core.records.checks import MAX_TAG_CHARACTERS
-from lorebank_core.transfer.foreign.harvest import Harvest, Item
+from lorebank_core.transfer.foreign.batch import ImportBatch, ImportItem
 
 
 class _Entity(Struct, tag="entity", rename="camel"):
@@ -31,12 +31,12 @@ def is_graph_line(text: str) -> bool:
         return False
 
 
-def read_graph(lines: Iterable[str]) -> Harvest:
+def read_graph(lines: Iterable[str]) -> ImportBatch:
     notes: list[str] = []
-    return Harvest("the reference memory server", _items(lines, notes), notes)
+    return ImportBatch("the reference memory server", _items(lines, notes), notes)
 
 
-def _items(lines: Iterable[str], notes: list[str]) -> Iterator[Item]:
+def _items(lines: Iterable[str], notes: list[str]) -> Iterator[ImportItem]:
     for number, text in enumerate(lines, start=1):
         if not text.strip():
             continue
@@ -53,4 +53,4 @@ def _items(lines: Iterable[str], notes: list[str]) -> Iterator[Item]:
             names = [line.name, line.entity_type]
         # With a colon, a name could pass for a `project:` or `type:` tag.
         tags = [name.replace(":", " ")[:MAX_TAG_CHARACTERS] for name in names]
-        yield from (Item(f"line {number}", fact, fact, tags=tags) for fact in facts)
+        yield from (ImportItem(f"line {number}", fact, fact, tags=tags) for fact in facts)

@@ -1,0 +1,1 @@
+"""Keyword analysis: from text to terms, and their BM25 weights."""

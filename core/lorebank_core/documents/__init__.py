@@ -1,0 +1,1 @@
+"""The kinds of document that a search covers, each behind one protocol."""

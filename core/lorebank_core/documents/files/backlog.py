@@ -1,0 +1,72 @@
+"""What a search says, and how long it waits, when the index is behind the files."""
+
+import time
+
+from lorebank_core.progress import IndexerHandle, SourceProgress, problems_for
+from lorebank_core.text import count_of
+from lorebank_core.values.caller import Caller
+from lorebank_core.workspace.sources import Source
+
+_START_UP_SECONDS = 6.0
+_CATCH_UP_SECONDS = 2.0
+_FEW_FILES = 12
+_NAMED_FAILURES = 3
+
+LOSS = "The index is being rebuilt; files are still pending, so results are incomplete."
+
+
+class Backlog:
+    def __init__(self, indexing: IndexerHandle) -> None:
+        self._indexing = indexing
+        self._starting_until = time.monotonic() + _START_UP_SECONDS
+
+    def wait(self, sources: list[Source], *, for_vectors: bool) -> None:
+        """A whole answer in a moment beats a partial one now; but nobody waits for a long backlog."""
+        deadline = max(time.monotonic() + _CATCH_UP_SECONDS, self._starting_until)
+        while time.monotonic() < deadline:
+            progress = self._indexing.progress()
+            states = [progress.sources[s.id] for s in sources if s.id in progress.sources]
+            pending = sum(state.pending for state in states)
+            behind = pending + for_vectors * sum(state.awaiting_vectors for state in states)
+            starting = time.monotonic() < self._starting_until and (pending or len(states) < len(sources))
+            if progress.problems or not (starting or 0 < behind <= _FEW_FILES):
+                return
+            time.sleep(0.01)
+
+    def loss(self, sources: list[Source], passages_found: int) -> list[str]:
+        """An index that has been wiped since the last rescan must not pass for one with no matches."""
+        states = self._indexing.progress().sources
+        expected = sum(states[s.id].chunks for s in sources if s.id in states)
+        if expected < 2 * passages_found + 1:
+            return []
+        self._indexing.rescan()
+        return [LOSS]
+
+    def notices(self, caller: Caller, sources: list[Source]) -> list[str]:
+        progress = self._indexing.progress()
+        states = {source: progress.sources[source.id] for source in sources if source.id in progress.sources}
+        notices = list(problems_for(caller, progress.problems).values())
+        if len(states) < len(sources):
+            notices.append("The files have not been compared with the index yet; results may be incomplete.")
+        if pending := sum(state.pending for state in states.values()):
+            notices.append(f"{count_of(pending, 'file')} still pending: not indexed yet, so not searched.")
+        if unembedded := sum(state.awaiting_vectors for state in states.values()):
+            notices.append(
+                f"{count_of(unembedded, 'file')} searched by keyword only; vectors are still pending."
+            )
+        unserved = [f"{source.project_folder.name}: {s.problem}" for source, s in states.items() if s.problem]
+        if unserved:
+            notices.append(f"Not searched: {_first_few(unserved)}.")
+        return notices + _failures(states)
+
+
+def _failures(states: dict[Source, SourceProgress]) -> list[str]:
+    failed = [f"{path} ({reason})" for state in states.values() for path, reason in state.failures.items()]
+    if not failed:
+        return []
+    return [f"{count_of(len(failed), 'file')} failed to index: {_first_few(failed)}. See `lorebank status`."]
+
+
+def _first_few(items: list[str]) -> str:
+    shown = "; ".join(" ".join(item.split())[:250] for item in items[:_NAMED_FAILURES])
+    return shown + (f"; and {len(items) - _NAMED_FAILURES} more" if len(items) > _NAMED_FAILURES else "")

@@ -1,0 +1,73 @@
+"""Favouring the notes that concern the file which the caller is working on."""
+
+import re
+from pathlib import Path
+
+from lorebank_core.documents.files.indexed_files import Passage
+from lorebank_core.documents.files.routing import Routes, domains_covering, parse_routes
+from lorebank_core.errors import InvalidInputError, UnreadableFileError
+from lorebank_core.system.reading import read_text
+from lorebank_core.workspace import names
+from lorebank_core.workspace.globs import compile_globs
+from lorebank_core.workspace.host_paths import HostPath
+from lorebank_core.workspace.sources import Source
+
+DOMAIN_BOOST = 1.3
+INSTRUCTION_BOOST = 1.2
+ROOT_DOMAIN = "root"
+
+
+def domain_of(path: str) -> str:
+    """`domains/<name>/…`, at the top of a source or of its bank."""
+    parts = path.split("/")
+    if names.is_bank_name(parts[0]):
+        parts = parts[1:]
+    if len(parts) < 2 or parts[0].lower() != "domains":
+        return ROOT_DOMAIN
+    return parts[1] if len(parts) > 2 else parts[1].partition(".")[0]
+
+
+class Boosts:
+    """For one source and one current file."""
+
+    def __init__(self, source: Source, current_file: str, in_project: str | None) -> None:
+        """`in_project` is the file's path from the project's root, where that is known."""
+        self._parts = [part.casefold() for part in HostPath.parse(in_project or current_file).parts]
+        self._from_root = in_project is not None or not HostPath.parse(current_file).anchor
+        self._routes = _routes_of(source)
+        self._routed = domains_covering(self._routes, current_file)
+
+    def of(self, passage: Passage) -> float:
+        domain = domain_of(passage.path).casefold()
+        in_domain = domain in self._routed if self._routes else self._is_near(domain, passage.path)
+        if passage.apply_to:
+            applies = self._matches(passage.apply_to)
+        else:
+            concerns_it = bool(self._routed) or not self._routes
+            applies = concerns_it and passage.path.lower().endswith(".instructions.md")
+        return (DOMAIN_BOOST if in_domain else 1.0) * (INSTRUCTION_BOOST if applies else 1.0)
+
+    def _is_near(self, domain: str, path: str) -> bool:
+        """Without routes: the file's path names the domain, or the note lies in a folder above the file."""
+        if domain != ROOT_DOMAIN:
+            return any(domain == part or domain in re.split(r"[\W_]+", part) for part in self._parts)
+        folder = path.casefold().split("/")[:-1]
+        return bool(folder) and self._parts[: len(folder)] == folder
+
+    def _matches(self, globs: tuple[str, ...]) -> bool:
+        try:
+            spec = compile_globs(tuple(glob.casefold() for glob in globs))
+        except InvalidInputError:
+            return False
+        starts = [0] if self._from_root else range(len(self._parts))
+        return any(spec.match_file("/".join(self._parts[start:])) for start in starts)
+
+
+def _routes_of(source: Source) -> Routes:
+    for folder in filter(None, (source.folder, names.bank_in(source.folder))):
+        if name := names.names_in(folder).get(names.ROUTING_FILE.lower()):
+            try:
+                return parse_routes(read_text(Path(folder, name)))
+            except (FileNotFoundError, UnreadableFileError):
+                continue  # The file is indexed too, and its failure is reported there.
+    return {}

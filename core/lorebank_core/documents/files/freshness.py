@@ -1,0 +1,50 @@
+"""Checking a hit against the disk, so that a deleted or changed passage is never served as current."""
+
+import os
+from collections.abc import Callable
+from enum import Enum, auto
+
+from lorebank_core.documents.files.indexed_files import Passage
+from lorebank_core.errors import UnreadableFileError
+from lorebank_core.system.reading import DigestCache
+from lorebank_core.workspace.rules import FileFilter
+from lorebank_core.workspace.sources import Source
+
+
+class Freshness(Enum):
+    CURRENT = auto()
+    CHANGED = auto()
+    GONE = auto()
+
+
+class FreshnessCheck:
+    """For one pass over one search's hits."""
+
+    def __init__(self, digests: DigestCache, on_stale: Callable[[str, str], None]) -> None:
+        self._digests = digests
+        self._on_stale = on_stale
+        self._filters: dict[str, FileFilter] = {}
+        self._verdicts: dict[tuple[str, str, str], Freshness] = {}
+
+    @property
+    def changed_files(self) -> int:
+        return sum(verdict is Freshness.CHANGED for verdict in self._verdicts.values())
+
+    def is_current(self, passage: Passage, source: Source) -> bool:
+        version = (source.id, passage.path, passage.digest)
+        if version not in self._verdicts:
+            self._verdicts[version] = self._judge(passage, source)
+            if self._verdicts[version] is not Freshness.CURRENT:
+                self._on_stale(source.id, passage.path)
+        return self._verdicts[version] is Freshness.CURRENT
+
+    def _judge(self, passage: Passage, source: Source) -> Freshness:
+        if not self._filters.setdefault(source.id, FileFilter(source)).includes(passage.path):
+            return Freshness.GONE
+        try:
+            digest = self._digests.digest(os.path.join(source.path, passage.path))
+        except FileNotFoundError:
+            return Freshness.GONE
+        except UnreadableFileError:
+            return Freshness.CHANGED
+        return Freshness.CURRENT if digest == passage.digest else Freshness.CHANGED

@@ -1,0 +1,112 @@
+"""How a file is kept in the index: a point for each passage, and an entry that says what they came from."""
+
+from collections import Counter
+from collections.abc import Iterable
+from enum import StrEnum
+
+import msgspec
+from msgspec import Struct
+
+from lorebank_core.index.protocol import Delete, Filter, Index, Point, Upsert, point_id
+from lorebank_core.markdown.chunker import CHUNKER_VERSION
+
+
+class Stage(StrEnum):
+    WRITING = "writing"
+    KEYWORDS = "keywords"
+    DONE = "done"
+    FAILED = "failed"
+
+
+class FileEntry(Struct, frozen=True):
+    path: str
+    digest: str
+    stage: Stage
+    indexed_at: float = 0.0
+    passages: int = 0
+    remark: str | None = None
+    """Why the file failed, or what was odd about it."""
+    chunker: int = CHUNKER_VERSION
+
+    def describes(self, digest: str) -> bool:
+        return (self.digest, self.chunker) == (digest, CHUNKER_VERSION) and self.stage is not Stage.WRITING
+
+
+class Passage(Struct, frozen=True):
+    source: str
+    path: str
+    digest: str
+    """Of the whole file, as it was when the passage was cut from it."""
+    text: str
+    headings: tuple[str, ...]
+    start_line: int
+    end_line: int
+    tags: tuple[str, ...] = ()
+    apply_to: tuple[str, ...] = ()
+
+
+def source_scope(source_id: str) -> str:
+    return f"source:{source_id}"
+
+
+def file_id(source_id: str, path: str) -> str:
+    """The id of a file's entry, and the `file` field of its passages."""
+    return point_id("file", source_id, path)
+
+
+class IndexedFiles:
+    """One source's part of the index."""
+
+    def __init__(self, index: Index, source_id: str) -> None:
+        self._index = index
+        self._source_id = source_id
+        self._entry_scope = f"entries:{source_id}"
+
+    def entries(self, paths: Iterable[str] | None = None) -> dict[str, FileEntry]:
+        where = (
+            Filter(any_of={"scope": [self._entry_scope]}) if paths is None else Filter(ids=self._ids(paths))
+        )
+        found = (msgspec.convert(point.payload, FileEntry) for point in self._index.scan(where))
+        return {entry.path: entry for entry in found}
+
+    def passage_count(self) -> int:
+        return self._index.count(self._passages())
+
+    def passage_digests(self, paths: Iterable[str] | None = None) -> dict[str, Counter[str]]:
+        """For each file, how many of its passages come from which version of it."""
+        counts: dict[str, Counter[str]] = {}
+        for point in self._index.scan(self._passages(paths), ["path", "digest"]):
+            counts.setdefault(point.payload["path"], Counter())[point.payload["digest"]] += 1
+        return counts
+
+    def holds_exactly(self, path: str, points: list[Point]) -> bool:
+        stored = self._index.scan(self._passages([path]), ["digest"])
+        return {(p.id, p.payload["digest"]) for p in stored} == {(p.id, p.payload["digest"]) for p in points}
+
+    def replace(self, entry: FileEntry, points: list[Point]) -> None:
+        """The entry says "writing" until the end, so that a write which is cut short gets redone."""
+        others = Filter(any_of={"file": self._ids([entry.path])}, except_ids=[point.id for point in points])
+        writing = msgspec.structs.replace(entry, stage=Stage.WRITING)
+        self._index.apply(
+            [Upsert([self._point(writing), *points]), Delete(others), Upsert([self._point(entry)])]
+        )
+
+    def remove(self, path: str) -> None:
+        writing = Upsert([self._point(FileEntry(path, "", Stage.WRITING))])
+        self._index.apply([writing, Delete(self._passages([path])), Delete(Filter(ids=self._ids([path])))])
+
+    def remove_all(self) -> None:
+        entries = Filter(any_of={"scope": [self._entry_scope]})
+        self._index.apply([Delete(entries), Delete(self._passages())])
+
+    def _passages(self, paths: Iterable[str] | None = None) -> Filter:
+        if paths is None:
+            return Filter(any_of={"scope": [source_scope(self._source_id)]})
+        return Filter(any_of={"file": self._ids(paths)})
+
+    def _ids(self, paths: Iterable[str]) -> list[str]:
+        return [file_id(self._source_id, path) for path in paths]
+
+    def _point(self, entry: FileEntry) -> Point:
+        payload = {**msgspec.to_builtins(entry), "scope": self._entry_scope}
+        return Point(file_id(self._source_id, entry.path), payload)

@@ -1,0 +1,1 @@
+"""Records as documents. Their truth is the revision log."""

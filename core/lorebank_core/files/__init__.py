@@ -1,1 +1,0 @@
-"""Users' files: which ones count, and how they are read. Nothing here writes."""

@@ -1,0 +1,133 @@
+"""The Index seam: what every back end offers. Every call is safe to repeat."""
+
+import hashlib
+import uuid
+from collections.abc import Sequence
+from typing import Any, Protocol
+
+from msgspec import Struct, field
+
+from lorebank_core.embedding.protocol import Vector
+
+DENSE = "dense"
+TERMS = "terms"
+
+KEYWORD_FIELDS = ("scope", "file", "text_hash", "kind", "labels")
+NUMBER_FIELDS = ("record", "revision", "created")
+
+LEASE_SECONDS = 5.0
+
+Payload = dict[str, Any]
+
+
+class Point(Struct):
+    id: str
+    payload: Payload
+    """Always has a `scope`: the source, project or bookkeeping set that the point belongs to."""
+    dense: Vector | None = None
+    terms: dict[int, float] = {}
+    """Each keyword's weight in the text, before IDF."""
+
+
+class Filter(Struct, frozen=True, omit_defaults=True):
+    """Points that meet every condition."""
+
+    any_of: dict[str, list[str]] = {}
+    none_of: dict[str, list[str]] = {}
+    between: dict[str, tuple[float | None, float | None]] = {}
+    """Inclusive bounds."""
+    ids: list[str] | None = None
+    except_ids: list[str] = []
+
+    def matches(self, point: Point) -> bool:
+        def has_any(key: str, values: list[str]) -> bool:
+            own = point.payload.get(key)
+            return not set(values).isdisjoint(own if isinstance(own, list) else [own])
+
+        def is_within(value: float | None, low: float | None, high: float | None) -> bool:
+            return value is not None and (low is None or low <= value) and (high is None or value <= high)
+
+        return (
+            (self.ids is None or point.id in self.ids)
+            and point.id not in self.except_ids
+            and all(has_any(*condition) for condition in self.any_of.items())
+            and not any(has_any(*condition) for condition in self.none_of.items())
+            and all(is_within(point.payload.get(key), *bounds) for key, bounds in self.between.items())
+        )
+
+
+class Upsert(Struct, tag=True):
+    points: list[Point]
+
+
+class Delete(Struct, tag=True):
+    where: Filter
+
+
+Change = Upsert | Delete
+
+
+class CandidateQuery(Struct):
+    scopes: list[str]
+    """The corpus: both what is searched and what the term counts cover."""
+    dense: Vector | None
+    terms: list[int]
+    depth: int
+    """How many candidates each of the two signals brings."""
+    where: Filter = Filter()
+    term_boosts: dict[int, float] = field(default={}, name="stress")
+    """Factors for terms that count for more in choosing the candidates."""
+
+    def within_scopes(self) -> Filter:
+        where = self.where
+        any_of = {**where.any_of, "scope": self.scopes}
+        return Filter(any_of, where.none_of, where.between, where.ids, where.except_ids)
+
+
+class Candidate(Struct):
+    id: str
+    payload: Payload
+    similarity: float | None
+    """The cosine, unless the query or the point has no vector."""
+    terms: dict[int, float]
+    """The weights of those query terms that it has."""
+
+
+class CandidateSet(Struct):
+    found: list[Candidate]
+    corpus_size: int
+    frequencies: dict[int, int]
+    """In how many points of the corpus each query term occurs."""
+
+
+class Index(Protocol):
+    """Every method but `close` raises IndexUnavailableError when the back end does not answer in time,
+    and RefusedError when it finds fault with the request."""
+
+    name: str
+
+    def apply(self, changes: Sequence[Change]) -> None:
+        """In order, and visible to every client on return. A failure may leave the first few applied."""
+
+    def scan(self, where: Filter, fields: list[str] | None = None, *, dense: bool = False) -> list[Point]:
+        """Every matching point, with these payload fields (all by default) and never its terms."""
+
+    def count(self, where: Filter) -> int: ...
+
+    def candidates(self, query: CandidateQuery) -> CandidateSet: ...
+
+    def drop(self) -> None:
+        """Removes the whole index. Only `close` may follow."""
+
+    def close(self) -> None: ...
+
+
+def point_id(*parts: object) -> str:
+    """The same parts give the same id, which is what makes a repeated write harmless."""
+    digest = hashlib.sha256("\0".join(map(str, parts)).encode()).digest()
+    return str(uuid.UUID(bytes=digest[:16]))
+
+
+class Leases(Protocol):
+    def hold(self, names: list[str]) -> set[str]:
+        """Takes or renews those names that nobody else holds, for LEASE_SECONDS, and gives up all others."""

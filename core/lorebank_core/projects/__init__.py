@@ -1,1 +1,0 @@
-"""Which folders are served, and which project each belongs to."""

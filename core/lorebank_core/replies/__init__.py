@@ -1,0 +1,1 @@
+"""Making a reply fit: the budget, and excerpts."""

@@ -1,0 +1,51 @@
+"""What a reader makes of another product's store."""
+
+import contextlib
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+
+from lorebank_core.values.times import timestamp
+
+_LATEST_SECONDS = 10**11
+
+
+@dataclass(frozen=True)
+class ImportItem:
+    label: str
+    """How its owner would find it."""
+    key: str
+    """The same on every import, even if the text has changed."""
+    content: str
+    kind: str | None = None
+    tags: Sequence[str] = ()
+    project: str | None = None
+    created_at: str | None = None
+    updated_at: str | None = None
+    expires_at: str | None = None
+    access_count: int = 0
+
+
+@dataclass
+class ImportBatch:
+    format: str
+    items: Iterable[ImportItem] = ()
+    notes: list[str] = field(default_factory=list)
+    """What was left out or not understood. Complete once the items have been read."""
+
+
+def time_of(value: object) -> str | None:
+    """From ISO text, or from seconds or milliseconds since 1970. Without a zone it is UTC."""
+    with contextlib.suppress(ValueError, OverflowError, OSError):
+        if isinstance(value, int | float):
+            return timestamp(datetime.fromtimestamp(value / 1000 if value > _LATEST_SECONDS else value, UTC))
+        if isinstance(value, str):
+            moment = datetime.fromisoformat(value.strip())
+            return timestamp(moment if moment.tzinfo else moment.replace(tzinfo=UTC))
+    return None
+
+
+def text_of(value: object) -> str:
+    if isinstance(value, bytes):
+        return value.decode(errors="replace")
+    return "" if value is None else str(value).encode(errors="replace").decode()

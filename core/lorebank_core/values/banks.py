@@ -1,0 +1,19 @@
+"""A memory bank as it is loaded."""
+
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class CoreFile:
+    position: int
+    name: str
+    text: str
+
+
+@dataclass
+class Bank:
+    files: list[CoreFile] = field(default_factory=list)
+    missing: list[str] = field(default_factory=list)
+    withheld: list[str] = field(default_factory=list)
+    """Core files that exist but could not be served, each with the reason."""
+    extra: list[str] = field(default_factory=list)

@@ -1,0 +1,62 @@
+"""The export format: JSON Lines. A stored format: add fields, and never alter one."""
+
+from msgspec import Struct
+
+from lorebank_core.values.records import Body
+
+VERSION = 1
+
+
+class Header(Struct, tag="lorebank-export"):
+    version: int
+
+
+class ProjectLine(Struct, tag="project"):
+    id: str
+    name: str
+    aliases: list[str]
+    marks: list[str]
+    """Its git remotes, by which its clones are recognised."""
+
+
+class RecordLine(Struct, tag="record"):
+    id: int
+    uid: str
+    scope: str
+    author: str
+    created_at: str
+    access_count: int = 0
+    accessed_at: str | None = None
+
+
+class SnapshotLine(Struct, tag="snapshot"):
+    id: int
+    uid: str
+    scope: str
+    author: str
+    client: str
+    at: str
+    position: int
+    open_until: str | None
+    summary: str
+    files: list[str]
+
+
+class RevisionLine(Struct, tag="revision"):
+    seq: int
+    uid: str
+    record_id: int
+    snapshot_id: int | None
+    action: str
+    author: str
+    client: str
+    at: str
+    body: Body
+
+
+class End(Struct, tag="end"):
+    lines: int
+    """Before this one; it shows that the file is whole."""
+
+
+Line = Header | ProjectLine | RecordLine | SnapshotLine | RevisionLine | End

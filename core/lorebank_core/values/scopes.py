@@ -1,0 +1,35 @@
+"""Scopes: where a record belongs, and who may see and change it there."""
+
+from lorebank_core.errors import RefusedError
+from lorebank_core.values.caller import Caller, Role
+from lorebank_core.values.projects import GLOBAL
+
+UNASSIGNED = "unassigned"
+
+_PROJECT = "project:"
+
+NO_SUCH_PROJECT = f"{_PROJECT}none"
+
+
+def project_scope(project_id: str) -> str:
+    return _PROJECT + project_id
+
+
+def project_id_of(scope: str) -> str | None:
+    return scope.removeprefix(_PROJECT) if scope.startswith(_PROJECT) else None
+
+
+def own_scope(caller: Caller) -> str:
+    return f"{UNASSIGNED}:{caller.author}"
+
+
+def may_see(caller: Caller, scope: str) -> bool:
+    if project_id := project_id_of(scope):
+        return caller.may_know(project_id)
+    return caller.projects is None or scope in (GLOBAL, own_scope(caller))
+
+
+def require_writable(caller: Caller, scope: str) -> None:
+    caller.require(Role.WRITE)
+    if caller.projects is not None and (scope == GLOBAL or not may_see(caller, scope)):
+        raise RefusedError("A token that is limited to projects cannot change global records.")

@@ -1,0 +1,31 @@
+"""Times, as they are stored and as people give and read them."""
+
+from datetime import UTC, datetime, timedelta
+
+from lorebank_core.errors import InvalidInputError
+
+
+def timestamp(moment: datetime | None = None) -> str:
+    """The one form in which times are stored, so that they sort as text."""
+    return (moment or datetime.now(UTC)).astimezone(UTC).isoformat(timespec="microseconds")
+
+
+def age_of(stamp: str) -> str:
+    seconds = (datetime.now(UTC) - datetime.fromisoformat(stamp)).total_seconds()
+    for unit, length in (("day", 86400), ("hour", 3600), ("minute", 60)):
+        if (count := int(seconds // length)) > 0:
+            return f"{count} {unit}{'s' * (count > 1)} ago"
+    return "just now"
+
+
+def time_bound(text: str | None, *, is_end: bool = False) -> str | None:
+    """A filter's date or time, as stored. A date as the end includes that whole day."""
+    if not text:
+        return None
+    try:
+        moment = datetime.fromisoformat(text.strip())
+        if is_end and len(text.strip()) <= len("2000-01-01"):
+            moment += timedelta(days=1, microseconds=-1)
+        return timestamp(moment if moment.tzinfo else moment.replace(tzinfo=UTC))
+    except (ValueError, OverflowError) as error:
+        raise InvalidInputError(f"{text[:60]!r} is not a date. Write it as 2026-03-31.") from error

@@ -1,0 +1,127 @@
+"""The guard between a path that a client sends and the disk."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from lorebank_core.errors import InvalidInputError, NotFoundError, RefusedError, UnreadableFileError
+from lorebank_core.system.reading import read_text
+from lorebank_core.values.caller import Caller
+from lorebank_core.workspace import names
+from lorebank_core.workspace.host_paths import HostPath
+from lorebank_core.workspace.rules import is_included
+from lorebank_core.workspace.sources import Source
+from lorebank_core.workspace.workspace import ResolvedPath, Workspace, exists_here, local_path
+
+
+@dataclass(frozen=True)
+class ServedFile:
+    source: Source
+    relative: str
+
+    def read(self) -> str:
+        try:
+            return read_text(self.source.folder / self.relative)
+        except FileNotFoundError as error:
+            raise _not_found(self.relative) from error
+        except UnreadableFileError as error:
+            raise UnreadableFileError(f"cannot read {self.relative}: {error}.") from error
+
+
+def checked_path(text: str) -> HostPath:
+    path = HostPath.parse(text)
+    if not path.parts:
+        raise InvalidInputError("the path is blank. Give one from a search result.")
+    if ".." in path.parts:
+        raise RefusedError(f"a path with '..' may lead outside the sources and is refused: {text}")
+    return path
+
+
+def resolve_path(workspace: Workspace, caller: Caller, text: str) -> ResolvedPath | None:
+    """Where an absolute path leads among the sources. A real path elsewhere never stands for one of ours."""
+    path = checked_path(text)
+    place = workspace.locate(caller, text)
+    local = local_path(path)
+    if place and local and exists_here(path) and os.path.realpath(local) != os.path.realpath(place.path):
+        return None
+    return place
+
+
+def check_servable(place: ResolvedPath) -> ServedFile:
+    """Passes only markdown that would be indexed, after following any links."""
+    source = place.source
+    asked = source.relative(place.path)
+    relative = source.relative(Path(os.path.realpath(place.path)))
+    if asked is None or relative is None:
+        raise RefusedError(f"{place.path.name} is outside the sources. Use a path from a search result.")
+    if not (names.is_markdown(asked) and names.is_markdown(relative)):
+        raise RefusedError(f"{asked or source.folder.name} is not a markdown file; only those are served.")
+    if not is_included(source, relative):
+        raise RefusedError(f"{asked} is personal, excluded or ignored, so it is not served.")
+    return ServedFile(source, relative)
+
+
+def find_file(workspace: Workspace, caller: Caller, text: str, project: str | None = None) -> ServedFile:
+    path = checked_path(text)
+    if not workspace.sources(caller):
+        raise NotFoundError("no source folder is set. Start Lorebank with DIR or --source-path.")
+    if "\\" in text and os.path.isfile(text):  # Here a backslash may be part of a name.
+        for source in workspace.sources(caller):
+            if source.relative(Path(text)):
+                return check_servable(ResolvedPath(source, Path(text)))
+    if path.anchor:
+        place = resolve_path(workspace, caller, text)
+        if place is None:
+            raise RefusedError(f"{text} is outside the sources. Use a path from a search result.")
+        places = [place]
+    else:
+        places = _relative_places(workspace, caller, path, project)
+    if len(places) > 1:
+        choices = ", ".join(
+            workspace.client_path(caller, file.source, file.relative)
+            for file in map(check_servable, places[:10])
+        )
+        raise InvalidInputError(f"{text} is in several projects. Give `project`, or one of: {choices}")
+    if not places:
+        raise _not_found(text)
+    file = check_servable(places[0])
+    if not os.path.exists(places[0].path):
+        raise _not_found(text)
+    return file
+
+
+def _relative_places(
+    workspace: Workspace, caller: Caller, path: HostPath, project: str | None
+) -> list[ResolvedPath]:
+    """A relative path may start at a source, at a project's name, or at a source's bank."""
+    sources = workspace.sources(caller, workspace.project_for(caller, project))
+    named = workspace.find(caller, path.parts[0])
+    readings = (
+        [(source, source.folder, path.parts) for source in sources],
+        [(source, source.project_folder, path.parts) for source in sources],
+        [
+            (source, source.project_folder, path.parts[1:])
+            for source in (workspace.sources(caller, named) if named else [])
+        ],
+        [(source, bank, path.parts) for source in sources if (bank := names.bank_in(source.folder))],
+    )
+    refused: list[ResolvedPath] = []
+    for reading in readings:
+        places = [ResolvedPath(source, base.joinpath(*parts)) for source, base, parts in reading]
+        existing = [place for place in places if os.path.lexists(place.path)]
+        if served := [place for place in existing if _passes(place)]:
+            return served
+        refused += existing
+    return refused[:1]
+
+
+def _passes(place: ResolvedPath) -> bool:
+    try:
+        check_servable(place)
+    except RefusedError:
+        return False
+    return True
+
+
+def _not_found(text: str) -> NotFoundError:
+    return NotFoundError(f"file not found: {text}")

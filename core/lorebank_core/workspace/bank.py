@@ -1,0 +1,78 @@
+"""A memory bank as Cline lays it out: six core files, and whatever else the team keeps there."""
+
+import os
+from pathlib import Path
+
+from lorebank_core.errors import InvalidInputError, NotFoundError, RefusedError, UnreadableFileError
+from lorebank_core.values.banks import Bank, CoreFile
+from lorebank_core.values.caller import Caller
+from lorebank_core.workspace import names
+from lorebank_core.workspace.access import check_servable, checked_path, resolve_path
+from lorebank_core.workspace.host_paths import HostPath
+from lorebank_core.workspace.sources import Source
+from lorebank_core.workspace.walk import walk
+from lorebank_core.workspace.workspace import ResolvedPath, Workspace, local_path
+
+
+def find_bank(workspace: Workspace, caller: Caller, project_path: str, bank_name: str | None) -> ResolvedPath:
+    path = checked_path(project_path)
+    if not path.anchor:
+        raise InvalidInputError(f"projectPath must be an absolute path, not {project_path!r}.")
+    inner = HostPath.parse(bank_name or "")
+    if inner.anchor or ".." in inner.parts:
+        raise RefusedError("memoryBankDir must be a folder inside the project, such as 'memory-bank'.")
+    place = resolve_path(workspace, caller, project_path)
+    anywhere = local_path(path) if caller.local else None
+    project_folder = place.path if place else anywhere
+    if project_folder is None:
+        raise RefusedError(f"{project_path} is outside the sources. {workspace.choices(caller)}")
+    if not os.path.isdir(project_folder):
+        raise NotFoundError(f"The project folder {project_path} does not exist. {workspace.choices(caller)}")
+    folder = _bank_folder(project_folder, inner.parts if bank_name else None)
+    if folder is None:
+        raise NotFoundError(
+            f"There is no {bank_name or names.BANK_FOLDERS[0]} folder in {project_path}. "
+            "Name the bank's folder with memoryBankDir."
+        )
+    real = Path(os.path.realpath(folder))
+    within = place.source.relative(real) if place else None
+    if any(map(names.is_personal, (*inner.parts, real.name, (within or "").partition("/")[0]))):
+        raise RefusedError("A personal folder is never served.")
+    if place and within is not None:
+        # The original loads any bank, so a local caller gets even one that the source's rules leave out.
+        if not caller.local or walk(place.source, below=f"{within}/" if within else "").files:
+            return ResolvedPath(place.source, real)
+    elif not caller.local:
+        raise RefusedError(f"The bank of {project_path} is outside the sources.")
+    return ResolvedPath(Source.at(real), real)
+
+
+def _bank_folder(project_folder: Path, chosen: tuple[str, ...] | None) -> Path | None:
+    if chosen is not None and os.path.isdir(project_folder.joinpath(*chosen)):
+        return project_folder.joinpath(*chosen)
+    # Agents pass the default name whether or not the project uses it.
+    if chosen not in (None, names.BANK_FOLDERS[:1]):
+        return None
+    return names.bank_in(project_folder) or (project_folder if names.is_bank(project_folder) else None)
+
+
+def load_bank(place: ResolvedPath) -> Bank:
+    bank = Bank()
+    present = names.names_in(place.path)
+    for position, wanted in enumerate(names.CORE_FILES, start=1):
+        name = wanted if wanted in present.values() else present.get(wanted.lower())
+        if name is None:
+            bank.missing.append(wanted)
+            continue
+        try:
+            bank.files.append(
+                CoreFile(position, name, check_servable(ResolvedPath(place.source, place.path / name)).read())
+            )
+        except (RefusedError, NotFoundError, UnreadableFileError) as error:
+            bank.withheld.append(str(error))
+    inner = place.source.relative(place.path)
+    prefix = f"{inner}/" if inner else ""
+    loaded = {file.name for file in bank.files}
+    found = (path.removeprefix(prefix) for path in walk(place.source, below=prefix).files)
+    bank.extra = sorted(name for name in found if name not in loaded)
+    return bank

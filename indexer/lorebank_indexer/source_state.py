@@ -1,0 +1,194 @@
+"""One source's files on disk beside its entries in the index, and the work that the difference calls for."""
+
+import os
+import time
+from collections import Counter
+from collections.abc import Collection
+
+from lorebank_core.documents.files.indexed_files import FileEntry, IndexedFiles, Stage
+from lorebank_core.errors import UnreadableFileError
+from lorebank_core.index.protocol import Index
+from lorebank_core.jobs import Priority
+from lorebank_core.progress import SourceProgress
+from lorebank_core.system.reading import DigestCache
+from lorebank_core.workspace.rules import is_included
+from lorebank_core.workspace.sources import Source
+from lorebank_core.workspace.walk import Listing, walk
+
+_FEW_FILES = 8
+
+
+class SourceState:
+    def __init__(self, source: Source, index: Index, *, force: bool = False) -> None:
+        self.source = source
+        self.folders: set[str] = set()
+        self.wanted: dict[Priority, dict[str, None]] = {priority: {} for priority in Priority}
+        """Paths, in the order in which to take them."""
+        self.scanned = False
+        self._force = force
+        self._files = IndexedFiles(index, source.id)
+        self._digests = DigestCache()
+        self._disk: dict[str, str] = {}
+        self._unreadable: dict[str, str] = {}
+        self._entries: dict[str, FileEntry] = {}
+        self._distrusted: dict[str, FileEntry] = {}
+        """Entries to redo although they match the disk. Any newer entry for the path is trusted again."""
+        self._problem: str | None = None
+        self._next_catch_up = 0.0
+
+    @property
+    def has_work(self) -> bool:
+        return any(self.wanted.values())
+
+    def state_of(self, path: str) -> tuple[str | None, FileEntry | None]:
+        return self._disk.get(path), self._entries.get(path)
+
+    def is_forced(self, path: str) -> bool:
+        return self._force and path in self._distrusted
+
+    def scan(self) -> None:
+        """Compares everything."""
+        listing = walk(self.source)
+        entries = self._files.entries()
+        self.folders = set(listing.folders)
+        self._problem = self._problem_with(listing, bool(entries))
+        self._disk, self._entries = {}, entries
+        self._unreadable = {} if self._problem else dict(listing.failures)
+        if self._problem:
+            self.wanted = {priority: {} for priority in Priority}
+        else:
+            for path in listing.files:
+                self._look_at(path)
+            if not self.scanned:
+                # What failed in an earlier run gets one more try.
+                self._distrusted = {
+                    p: e for p, e in entries.items() if self._force or e.stage is Stage.FAILED
+                }
+            if self._files.passage_count() != sum(entry.passages for entry in entries.values()):
+                self._audit(None)
+            self._judge({*self._disk, *self._entries, *(p for paths in self.wanted.values() for p in paths)})
+        self.scanned = True
+
+    def recheck(self, paths: Collection[str], *, audit: bool = False) -> None:
+        """Compares some files. With `audit`, their passages are checked against their entries too."""
+        if self._problem or not paths:
+            return
+        entries = self._files.entries(paths)
+        for path in paths:
+            self._entries.pop(path, None)
+            self._disk.pop(path, None)
+            self._unreadable.pop(path, None)
+            if is_included(self.source, path):
+                self._look_at(path)
+        self._entries |= entries
+        if any(path not in self._disk for path in entries) and self._is_deserted():
+            self.scan()
+            return
+        if audit:
+            self._audit(paths)
+        self._judge(paths)
+
+    def catch_up(self) -> None:
+        """Learns what another client has done of the work that is wanted here."""
+        paths = [path for waiting in self.wanted.values() for path in waiting]
+        if len(paths) <= _FEW_FILES:
+            self.recheck(paths)
+        elif time.monotonic() >= self._next_catch_up:
+            self._next_catch_up = time.monotonic() + 1.0
+            entries = self._files.entries(paths)
+            self.recheck([path for path in paths if entries.get(path) != self._entries.get(path)])
+
+    def progress(self) -> SourceProgress:
+        entries = [] if self._problem else [e for path, e in self._entries.items() if path in self._disk]
+        remarked = [e for e in entries if e.remark and e.describes(self._disk[e.path])]
+        failed = {entry.path: entry.remark or "" for entry in remarked if entry.stage is Stage.FAILED}
+        later = [path for path in self.wanted[Priority.VECTORS] if self._is_searchable(path)]
+        behind = [
+            p
+            for priority in Priority
+            if priority is not Priority.REMOVAL
+            for p in self.wanted[priority]
+            if p not in failed
+        ]
+        return SourceProgress(
+            files=len(self._disk) + sum(not path.endswith("/") for path in self._unreadable),
+            indexed_files=sum(entry.stage in (Stage.KEYWORDS, Stage.DONE) for entry in entries),
+            chunks=sum(entry.passages for entry in entries),
+            pending=len(behind) - len(later),
+            awaiting_vectors=len(later),
+            removals=len(self.wanted[Priority.REMOVAL]),
+            failures=self._unreadable | failed,
+            warnings={entry.path: entry.remark or "" for entry in remarked if entry.path not in failed},
+            problem=self._problem,
+            last_indexed=max((entry.indexed_at for entry in entries), default=None),
+        )
+
+    def _problem_with(self, listing: Listing, has_entries: bool) -> str | None:
+        if "" in listing.failures:
+            return f"the folder cannot be read: {listing.failures['']}"
+        if not os.path.isdir(self.source.path):
+            return "the folder is missing"
+        if listing.bare and has_entries:
+            return (
+                "the folder is suddenly empty, as if not mounted; `lorebank source forget` drops its entries"
+            )
+        return None
+
+    def _is_deserted(self) -> bool:
+        try:
+            return not os.listdir(self.source.path)
+        except OSError:
+            return True
+
+    def _look_at(self, path: str) -> None:
+        try:
+            self._disk[path] = self._digests.digest(os.path.join(self.source.path, path))
+        except FileNotFoundError:
+            return
+        except UnreadableFileError as error:
+            self._unreadable[path] = str(error)
+
+    def _audit(self, paths: Collection[str] | None) -> None:
+        """Finds passages that a writer left behind when it died in a race with another."""
+        stored = self._files.passage_digests(paths)
+        for path in {*stored, *(self._entries if paths is None else self._entries.keys() & paths)}:
+            entry = self._entries.setdefault(path, FileEntry(path, "", Stage.WRITING))
+            if stored.get(path, Counter()) != Counter({entry.digest: entry.passages}):
+                self._distrusted[path] = entry
+
+    def _judge(self, paths: Collection[str]) -> None:
+        needs = {path: self._need_of(path) for path in sorted(paths)}
+        # A file that is already waiting among many keeps its place.
+        new = [
+            p
+            for p, need in needs.items()
+            if need is Priority.FRESH and p not in self.wanted[Priority.KEYWORDS]
+        ]
+        fresh = set(new) if len(new) <= _FEW_FILES else set()
+        for path, need in needs.items():
+            if need is Priority.FRESH and path not in fresh and path not in self.wanted[Priority.FRESH]:
+                # Keywords alone would replace passages whose vectors can be used again.
+                has_vectors = path in self._entries and self._entries[path].stage is not Stage.KEYWORDS
+                need = Priority.VECTORS if has_vectors else Priority.KEYWORDS
+            for priority, waiting in self.wanted.items():
+                if priority is need:
+                    waiting.setdefault(path)
+                else:
+                    waiting.pop(path, None)
+
+    def _need_of(self, path: str) -> Priority | None:
+        digest, entry = self.state_of(path)
+        if self._distrusted.get(path) != entry:
+            self._distrusted.pop(path, None)
+        if digest is None:
+            hidden = path in self._unreadable or any(
+                path.startswith(f) for f in self._unreadable if f[-1] == "/"
+            )
+            return Priority.REMOVAL if entry and not hidden else None
+        if entry is None or not entry.describes(digest):
+            return Priority.FRESH
+        return Priority.VECTORS if entry.stage is Stage.KEYWORDS or path in self._distrusted else None
+
+    def _is_searchable(self, path: str) -> bool:
+        digest, entry = self.state_of(path)
+        return bool(digest and entry and entry.describes(digest) and entry.stage is not Stage.FAILED)

@@ -12,15 +12,18 @@ import numpy
 
 from benchmarks.measuring import disk_megabytes, latencies, lorebank, seconds, until
 from benchmarks.run import Run
-from lorebank_cli import providers, wiring
+from lorebank_cli.wiring import open_app
+from lorebank_core.app import providers
 from lorebank_core.embedding.minilm import MiniLM
 from lorebank_core.jobs import Job, Priority
 from lorebank_core.settings import Settings
 from lorebank_core.values.caller import Caller
+from lorebank_core.values.mode import Mode
 from lorebank_core.values.writes import Draft
 from lorebank_core.workspace.sources import Source
 from lorebank_indexer.source_state import SourceState
 from lorebank_worker.file_job import FileWorker
+from tests.support.rig import engine_of
 
 SIZES = (1000, 10_000, 100_000)
 
@@ -56,19 +59,19 @@ class Filler:
         return f"{' '.join(self._words[start : start + 40])} {self._random.random()}"
 
     @contextmanager
-    def services(self):
+    def opened(self):
         settings = Settings(data_dir=self.data_dir, source_path=[self.folder], watch=False)
         with (
             patch.object(providers, "open_embedder", lambda *_: self.model),
-            wiring.open_services(settings, look_only=True) as services,
+            open_app(settings, Mode.INSPECT) as app,
         ):
-            yield services
+            yield app
 
-    def write_file(self, services, number: int, sections: int) -> None:
+    def write_file(self, app, number: int, sections: int) -> None:
         (self.folder / f"{number}.md").write_text(
             "".join(f"## Part {n}\n\n{self.text()}\n\n" for n in range(sections))
         )
-        FileWorker(services.engine.index, self.model).work(
+        FileWorker(engine_of(app).index, self.model).work(
             Job(Source.at(self.folder), f"{number}.md", Priority.VECTORS)
         )
 
@@ -91,22 +94,20 @@ def measure(run: Run) -> dict:
 
 def _add_chunks(run: Run, done: int, size: int) -> None:
     filler = Filler(run, "chunks", size)
-    with filler.services() as services:
+    with filler.opened() as app:
         for number in range(done // _SECTIONS, size // _SECTIONS):
-            filler.write_file(services, number, _SECTIONS)
+            filler.write_file(app, number, _SECTIONS)
         filler.await_compaction()
 
 
 def _add_records(run: Run, done: int, size: int) -> None:
     filler = Filler(run, "records", size)
-    with filler.services() as services:
+    with filler.opened() as app:
         for _ in range(done, size, 500):
             drafts = [
                 Draft(filler.text(), kind=("decision", "bug", "memory", "lesson")[n % 4]) for n in range(500)
             ]
-            services.engine.replay.catch_up(
-                [each.record for each in services.records.writer.add_all(Caller(), drafts)]
-            )
+            app.memories.add_all(app.resolve(Caller()), drafts)
         filler.await_compaction()
 
 
@@ -115,9 +116,9 @@ def _timings(chunks: Filler, records: Filler) -> dict:
     with lorebank(chunks.data_dir, "--source-path", chunks.folder) as agent:
         until(agent.is_settled)
         result["file_search"] = latencies(lambda query: agent.search(query, topK=10), questions)
-    with chunks.services() as services:
-        until(lambda: services.engine.indexing.progress().sources)
-        (state := SourceState(Source.at(chunks.folder), services.engine.index)).scan()
+    with chunks.opened() as app:
+        until(lambda: engine_of(app).indexer.progress().sources)
+        (state := SourceState(Source.at(chunks.folder), engine_of(app).index)).scan()
         result["rescan"] = 1000 * min(seconds(state.scan) for _ in range(3))
     with lorebank(records.data_dir, "--source-path", records.folder) as agent:
         until(agent.is_settled)
@@ -130,12 +131,12 @@ def _timings(chunks: Filler, records: Filler) -> dict:
 def _disk_over_edits(filler: Filler) -> dict[str, float]:
     """A bank of 1,000 chunks, with a file of two sections rewritten over and over."""
     sizes = {}
-    with filler.services() as services:
+    with filler.opened() as app:
         for number in range(SIZES[0] // _SECTIONS):
-            filler.write_file(services, number, _SECTIONS)
+            filler.write_file(app, number, _SECTIONS)
         for edits in range(_EDITS + 1):
             if edits % (_EDITS // 2) == 0:
                 filler.await_compaction()
                 sizes[str(edits)] = disk_megabytes(filler.data_dir)
-            filler.write_file(services, -1, 2)
+            filler.write_file(app, -1, 2)
     return sizes

@@ -6,14 +6,12 @@ import tracemalloc
 from functools import partial
 
 from benchmarks.run import Run
-from lorebank_cli.wiring import open_records
+from lorebank_cli.wiring import command_call
 from lorebank_core.analysis.analyser import query_terms
 from lorebank_core.analysis.bm25 import term_weights
 from lorebank_core.embedding.minilm import MiniLM
 from lorebank_core.markdown.chunker import chunk_markdown
 from lorebank_core.settings import Settings
-from lorebank_core.transfer.formats import import_path
-from lorebank_core.values.caller import Caller
 
 
 def measure(run: Run) -> dict:
@@ -31,8 +29,8 @@ def measure(run: Run) -> dict:
         file.write_text("\n".join(map(json.dumps, lines)))
 
         def once():
-            with open_records(Settings(data_dir=run.scratch("imported"))) as store:
-                import_path(store, Caller(), file)
+            with command_call(Settings(data_dir=run.scratch("imported"))) as (app, call):
+                app.transfer.import_(call, file)
 
         return once
 

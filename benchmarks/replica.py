@@ -4,21 +4,22 @@ import pickle
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from types import SimpleNamespace
 
 import numpy
 
 from benchmarks.datasets import Store
-from lorebank_core.analysis.analyser import ENGLISH
 from lorebank_core.analysis.bm25 import idf
+from lorebank_core.documents.points import PointBuilder
+from lorebank_core.documents.protocol import Corpus
 from lorebank_core.documents.records.points import changes_for
 from lorebank_core.embedding.minilm import MiniLM
 from lorebank_core.index.protocol import Candidate, CandidateSet, Upsert
 from lorebank_core.jobs import Job, Priority
-from lorebank_core.search.query import Query
+from lorebank_core.search.query import parse_query
 from lorebank_core.search.retrieval import Retriever
 from lorebank_core.settings import Settings
 from lorebank_core.values.records import MEMORY, Body, Record
+from lorebank_core.values.search import Hit
 from lorebank_core.values.times import timestamp
 from lorebank_core.workspace.sources import Source
 from lorebank_worker.file_job import FileWorker
@@ -62,6 +63,7 @@ class MemoryIndex:
 
     def seal(self):
         self._list = list(self._points.values())
+        self.scopes = list({point.payload["scope"] for point in self._list})
         self._vectors = numpy.array([point.dense for point in self._list], numpy.float32)
         self._files = numpy.array([point.payload["file"] for point in self._list])
         postings = defaultdict(dict)
@@ -114,23 +116,29 @@ def build(store: Store, model: MiniLM) -> MemoryIndex:
             Record(at, "", "", now, now, at, 1, 0, Body(MEMORY, text))
             for at, text in enumerate(store.texts.values())
         ]
-        index.apply(changes_for(records, index, model, ENGLISH))
+        index.apply(changes_for(records, PointBuilder(index, model), with_vectors=True))
     index.seal()
     return index
 
 
+class NamingCorpus(Corpus):
+    """Takes every candidate for current, and gives each hit only the name that the labels use."""
+
+    def __init__(self, store: Store, index: MemoryIndex):
+        self._ids = list(store.texts)
+        self.scopes = index.scopes
+        self.one_hit_per_document = not store.folder
+
+    def verify(self, candidate):
+        name = candidate.payload.get("path") or self._ids[candidate.payload["record"]]
+        return Hit(name, name, None, "", "", "", (), "", 0, 0)
+
+
 def answers(store: Store, index: MemoryIndex, model: MiniLM, alter=lambda query: query):
-    ids = list(store.texts)
+    retriever, corpus = Retriever(index, "blend"), NamingCorpus(store, index)
 
-    def name_of(ranked):
-        payload = ranked.candidate.payload
-        return SimpleNamespace(name=payload.get("path") or ids[payload["record"]])
+    def found(text):
+        hits = retriever.retrieve(alter(parse_query(text, model)), [corpus], 10).hits
+        return [hit.address for hit, _ in hits]
 
-    retriever = Retriever(index, "blend")
-    return [
-        (
-            [hit.name for hit in retriever.retrieve(alter(Query.of(text, model)), [], 10, name_of).hits],
-            relevant,
-        )
-        for text, relevant in store.queries
-    ]
+    return [(found(text), relevant) for text, relevant in store.queries]

@@ -3,17 +3,15 @@
 import logging
 import os
 import shlex
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from lorebank_cli.setup import jsonc
 from lorebank_core.errors import InvalidInputError, ModelUnavailableError, UnreadableFileError
-from lorebank_core.settings import ENV_PREFIX, Settings
-from lorebank_core.store.database import FILE_NAME, Database
+from lorebank_core.settings import DATABASE_FILE, ENV_PREFIX, Settings
 from lorebank_core.system.reading import read_text
-from lorebank_core.transfer.imported_files import was_imported
 
 log = logging.getLogger(__name__)
 
@@ -73,6 +71,7 @@ _VARIABLES = {
 
 
 def translated(args: list[str]) -> list[str]:
+    """A command line with the originals' flags replaced by ours."""
     ours: list[str] = []
     for flag, value in _pairs(args):
         if flag == "--database-path":
@@ -80,7 +79,8 @@ def translated(args: list[str]) -> list[str]:
         elif flag in ("--provider", "-p"):
             ours += ["--provider", value[0].lower()]
         elif flag == "--model-path":
-            ours += [flag, *value] if _is_whole(value[0]) else []
+            if _is_usable_model(value[0]):
+                ours += [flag, *value]
         elif flag not in _SUPERFLUOUS:
             ours += [_RENAMED.get(flag, flag), *value]
     is_unasked = any(ours[at : at + 2] in _UNASKED for at in range(len(ours)))
@@ -106,6 +106,7 @@ def takes_value(flag: str) -> bool:
 
 
 def fallbacks(flags: Mapping[str, Any], environment: Mapping[str, str]) -> dict[str, Any]:
+    """The settings that the originals' variables and files give."""
     toolsets = ",".join(flags.get("toolsets") or [environment.get(f"{ENV_PREFIX}TOOLSETS", "")])
     # Only when asked for: a checkout's own file could otherwise send our notes anywhere.
     found = _app_settings(Path("appsettings.json")) if "memory-exchange" in toolsets else {}
@@ -117,13 +118,13 @@ def fallbacks(flags: Mapping[str, Any], environment: Mapping[str, str]) -> dict[
         found["source_path"] = [found["source_path"]]
     if "data_dir" in found:
         found["data_dir"] = _store_for(str(found["data_dir"]))
-    if "model_path" in found and not _is_whole(str(found["model_path"])):
+    if "model_path" in found and not _is_usable_model(str(found["model_path"])):
         del found["model_path"]
     return found
 
 
-def import_advice(settings: Settings, database: Database) -> list[str]:
-    """For each of the originals' databases that this launch line would have opened."""
+def import_advice(settings: Settings, was_imported: Callable[[Path], bool]) -> list[str]:
+    """How to import each of the originals' databases that this launch line would have opened."""
     files = [settings.data_dir.with_suffix("")] if settings.data_dir.suffix == _STORE_SUFFIX else []
     if not files and "copilot-memory" in settings.toolsets:
         files.append(Path(os.path.expanduser("~/.copilot-memory/memory.db")))
@@ -133,7 +134,7 @@ def import_advice(settings: Settings, database: Database) -> list[str]:
         f"{file} is another product's database, and is left as it is. To bring its memories here, run: "
         + shlex.join(["lorebank", "import", str(file), "--data-dir", str(settings.data_dir)])
         for file in files
-        if os.path.isfile(file) and not was_imported(database, file) and _may_hold_memories(file)
+        if os.path.isfile(file) and not was_imported(file) and _may_hold_memories(file)
     ]
 
 
@@ -153,15 +154,15 @@ def _pairs(args: list[str]) -> Iterator[tuple[str, list[str]]]:
 
 
 def _store_for(database_path: str) -> str:
-    """A folder beside the file, which is never opened: it may be the original's own."""
+    """The data folder for a database path. It lies beside the file, which may be the original's own."""
     path = Path(os.path.expanduser(database_path))
     if os.path.isdir(path):
         return str(path)
-    return str(path.parent) if path.name == FILE_NAME else f"{path}{_STORE_SUFFIX}"
+    return str(path.parent) if path.name == DATABASE_FILE else f"{path}{_STORE_SUFFIX}"
 
 
-def _is_whole(model_path: str) -> bool:
-    """MemoryExchange takes the ONNX file alone, since it has the tokenizer built in."""
+def _is_usable_model(model_path: str) -> bool:
+    """False for an ONNX file alone, which MemoryExchange takes since it has the tokenizer built in."""
     from lorebank_core.embedding.minilm import MINILM
     from lorebank_core.embedding.model_files import files_at
 
@@ -176,7 +177,7 @@ def _is_whole(model_path: str) -> bool:
 
 
 def _may_hold_memories(file: Path) -> bool:
-    """MemoryExchange's database is only an index."""
+    """False for an empty file, and for MemoryExchange's database, which is only an index."""
     try:
         with file.open("rb") as data:
             start = data.read(1 << 16)

@@ -91,10 +91,14 @@ def _option(name: str, field: FieldInfo, *, hidden: bool) -> Callable[[Command],
     if typing.get_origin(kind) is typing.Literal:
         details["type"] = click.Choice(typing.get_args(kind))
     else:
-        details["metavar"] = (
-            "N" if kind in (int, float, int | None) else "PATH" if "Path" in str(kind) else "TEXT"
-        )
+        details["metavar"] = _metavar(kind)
     if field.default_factory is None and field.default:
         default = ",".join(field.default) if isinstance(field.default, list) else field.default
         details["help"] += f" Default: {default}."
     return click.option(flag, name, multiple=typing.get_origin(kind) is list, **details)
+
+
+def _metavar(kind: object) -> str:
+    if kind in (int, float, int | None):
+        return "N"
+    return "PATH" if "Path" in str(kind) else "TEXT"

@@ -5,23 +5,25 @@ import json
 import os
 import re
 import tomllib
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
 
 import platformdirs
-from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, ValidationError
-from pydantic_settings import BaseSettings, EnvSettingsSource, NoDecode, SettingsConfigDict
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, SecretStr, ValidationError
 
 from lorebank_core.errors import InvalidInputError, UnreadableFileError
 from lorebank_core.system.container import usable
 from lorebank_core.system.reading import read_text
 
 ENV_PREFIX = "LOREBANK_"
+DATABASE_FILE = "lorebank.db"
+"""In the data folder."""
 
 
 def _listed(value: object) -> object:
-    """A variable holds a list as JSON or with commas; a comma inside {a,b} belongs to a glob."""
+    """A variable's list, from JSON or with commas. A comma inside {a,b} belongs to a glob."""
     if not isinstance(value, str):
         return value
     if value.lstrip().startswith('["'):
@@ -72,15 +74,16 @@ Language = Literal[
 WebAddress = Annotated[str, _address("http", "https")]
 RedisAddress = Annotated[str, _address("redis", "rediss", "unix")]
 AbsolutePath = Annotated[Path, AfterValidator(_absolute)]
-Paths = Annotated[list[AbsolutePath], NoDecode, BeforeValidator(_listed)]
-Texts = Annotated[list[str], NoDecode, BeforeValidator(_listed)]
-Names = Annotated[list[str], NoDecode, BeforeValidator(_each_listed)]
+Paths = Annotated[list[AbsolutePath], BeforeValidator(_listed)]
+Texts = Annotated[list[str], BeforeValidator(_listed)]
+Names = Annotated[list[str], BeforeValidator(_each_listed)]
 
 
-class Settings(BaseSettings):
-    model_config = SettingsConfigDict(
-        env_prefix=ENV_PREFIX,
-        env_ignore_empty=True,
+class Settings(BaseModel):
+    """Every setting, as it is in effect. `load_settings` makes it."""
+
+    model_config = ConfigDict(
+        validate_default=True,
         extra="forbid",
         protected_namespaces=(),
         frozen=True,
@@ -194,11 +197,6 @@ class Settings(BaseSettings):
     log_format: Literal["text", "json"] = Field("text", description="The form of the log, on stderr.")
     debug: bool = Field(False, description="Log more, and offer `get_index_status`.")
 
-    @classmethod
-    def settings_customise_sources(cls, *_: Any, **sources: Any) -> tuple[Any, ...]:
-        """Only what is passed in; `load_settings` decides what beats what."""
-        return (sources["init_settings"],)
-
 
 def flag_of(name: str) -> str:
     return f"--{name.replace('_', '-')}"
@@ -216,9 +214,10 @@ def secret_of(secret: SecretStr | None) -> str | None:
     return (secret.get_secret_value().strip() or None) if secret else None
 
 
-def config_path() -> Path:
-    chosen = os.environ.get(f"{ENV_PREFIX}CONFIG")
-    if chosen:
+def config_path(environment: Mapping[str, str] = os.environ) -> Path:
+    """The config file that an environment names, or else ours does, or else the user's."""
+    variable = f"{ENV_PREFIX}CONFIG"
+    if chosen := environment.get(variable) or os.environ.get(variable):
         return _absolute(Path(chosen))
     return platformdirs.user_config_path("lorebank", appauthor=False) / "config.toml"
 
@@ -238,14 +237,31 @@ def read_config(path: Path) -> dict[str, Any]:
     return values
 
 
-def load_settings(flags: dict[str, Any], fallbacks: dict[str, Any] | None = None) -> Settings:
-    """`fallbacks` give way to our variables, but beat the config file."""
-    settings = checked_settings(
-        read_config(config_path()) | (fallbacks or {}) | EnvSettingsSource(Settings)() | flags
+def variables_in(environment: Mapping[str, str]) -> dict[str, str]:
+    """The settings that an environment has, by name. Case does not matter, and an empty variable is unset."""
+    given = {variable.upper(): value for variable, value in environment.items() if value}
+    return {name: given[variable_of(name)] for name in Settings.model_fields if variable_of(name) in given}
+
+
+def merge_settings(
+    flags: dict[str, Any], environment: Mapping[str, str], fallbacks: dict[str, Any] | None = None
+) -> Settings:
+    """The one order of precedence: a flag, a LOREBANK_ variable, a fallback, the config file.
+
+    Fallbacks are what the variables and files of the products that Lorebank replaces say.
+    """
+    return checked_settings(
+        read_config(config_path(environment)) | (fallbacks or {}) | variables_in(environment) | flags
     )
+
+
+def load_settings(flags: dict[str, Any], fallbacks: dict[str, Any] | None = None) -> Settings:
+    """This process's settings, checked against each other."""
+    settings = merge_settings(flags, os.environ, fallbacks)
     if settings.provider == "azure" and not (settings.azure_search_endpoint and settings.azure_search_key):
         needed = ["azure_search_endpoint", "azure_search_key"]
-        needed += [] if settings.embedding_model else ["azure_openai_endpoint", "azure_openai_key"]
+        if not settings.embedding_model:
+            needed += ["azure_openai_endpoint", "azure_openai_key"]
         missing = ", ".join(spellings_of(name) for name in needed if not getattr(settings, name))
         raise InvalidInputError(f"--provider azure needs {missing}.")
     if settings.redis_url and not (settings.qdrant_url or settings.provider == "azure"):
@@ -262,9 +278,8 @@ def checked_settings(values: dict[str, Any]) -> Settings:
     except ValidationError as error:
         # The offending value is left out: it may be a key.
         problems = [
-            f"{spellings_of(name)}: {reason}"
+            f"{spellings_of(str(problem['loc'][0]))}: {problem['msg'].removeprefix('Value error, ')}"
             for problem in error.errors()
-            for name, reason in [(str(problem["loc"][0]), problem["msg"].removeprefix("Value error, "))]
         ]
         elsewhere = f" It may be in {config_path()}." if os.path.isfile(config_path()) else ""
         raise InvalidInputError(f"Wrong setting {'; '.join(problems)}.{elsewhere}") from error

@@ -1,4 +1,4 @@
-"""Putting users' text into our own, so that it stays text."""
+"""Small helpers for text. Those that put users' text into ours keep it from passing for ours."""
 
 import unicodedata
 
@@ -9,7 +9,7 @@ def one_line(text: str, length: int = 300) -> str:
 
 
 def quoted(text: str) -> str:
-    """As a block quote, in which no line can pass for one of our headings."""
+    """The text as a block quote, in which no line can pass for one of our headings."""
     return "\n".join(f"> {line}".rstrip() for line in text.strip().splitlines())
 
 

@@ -3,7 +3,7 @@
 import logging
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
 import anyio.to_thread
@@ -12,14 +12,15 @@ from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
 
 from lorebank_core import __version__
+from lorebank_core.app.facade import Lorebank
 from lorebank_core.errors import InvalidInputError, LorebankError, RefusedError, UnavailableError
-from lorebank_core.services import Services
+from lorebank_core.replies.budget import Budget
 from lorebank_core.text import one_line
 from lorebank_core.values.caller import Caller
 from lorebank_server.instructions import instructions_for
 from lorebank_server.prompts import RESUME_SESSION, resume_session
 from lorebank_server.resources import list_pages, read_page
-from lorebank_server.tools.tool import REPLY_BUDGET, Call, Tool, tool_result
+from lorebank_server.tools.tool import Invocation, Tool, tool_result
 
 log = logging.getLogger(__name__)
 
@@ -29,19 +30,33 @@ Context = ServerRequestContext[Any, Any]
 
 @dataclass(frozen=True)
 class ToolCatalog:
-    """What is served. The services open on first use, so that listing tools never waits for them."""
+    """The tools that one server offers, and what they run against."""
 
     tools: dict[str, Tool]
-    services: Callable[[], Services]
+    open_app: Callable[[], Lorebank]
+    """Called only when it is needed, so that listing tools never waits for the store or the model."""
     withheld: frozenset[str] = frozenset()
     """The writers that a caller who may only read is not offered."""
     observe: Callable[[str, bool, float], None] = lambda *_: None
     """Hears of each call: the tool, whether it failed, and its seconds."""
+    unsent_notices: list[str] = field(default_factory=list)
+    """For the user who started this process, by way of the next reply that has room."""
+
+    def get(self, name: str) -> Tool:
+        if name in self.withheld:
+            raise RefusedError(f"{name} writes, and this connection may only read. It needs the write role.")
+        if name not in self.tools:
+            raise InvalidInputError(
+                f"There is no tool {name[:60]!r}. The tools are: {', '.join(self.tools)}."
+            )
+        return self.tools[name]
 
 
 def build_server(
     catalog: ToolCatalog, caller_of: Callable[[Context], Caller], on_listed: Callable[[], None] = lambda: None
 ) -> Server[Any]:
+    """A server for these tools. `on_listed` is called when the handshake is over."""
+
     def caller(context: Context) -> Caller:
         return replace(caller_of(context), client=client_of(context))
 
@@ -52,7 +67,7 @@ def build_server(
     async def call_tool(context: Context, params: types.CallToolRequestParams) -> types.CallToolResult:
         on_listed()  # Some clients remember the list.
         started, name = time.monotonic(), params.name
-        result = await _in_thread(lambda: _answer(catalog, caller(context), name, params.arguments or {}))
+        result = await answer_tool_call(catalog, context, caller(context), params)
         catalog.observe(
             name if name in catalog.tools else "unknown", result.is_error, time.monotonic() - started
         )
@@ -69,12 +84,12 @@ def build_server(
         return resume_session(caller(context), (params.arguments or {}).get("project"))
 
     async def list_resources(context: Context, params: object) -> types.ListResourcesResult:
-        return await _in_thread(lambda: list_pages(catalog.services(), caller(context)))
+        return await _in_thread(lambda: list_pages(catalog.open_app(), caller(context)))
 
     async def read_resource(
         context: Context, params: types.ReadResourceRequestParams
     ) -> types.ReadResourceResult:
-        return await _in_thread(lambda: read_page(catalog.services(), caller(context), params.uri))
+        return await _in_thread(lambda: read_page(catalog.open_app(), caller(context), params.uri))
 
     has_handoffs, has_context = "handoff_list" in catalog.tools, "get_context" in catalog.tools
     return Server(
@@ -99,7 +114,8 @@ async def _in_thread(work: Callable[[], T]) -> T:
 
 
 def client_of(context: Context) -> str:
-    """Over stateless HTTP, an older client says its name only in the handshake; its User-Agent stands in."""
+    """The client's name. Over stateless HTTP an older client says it only in the handshake, so its User-Agent
+    stands in."""
     introduced = context.session.client_params
     agent = context.request.headers.get("user-agent", "").partition("/")[0] if context.request else ""
     return (
@@ -107,28 +123,25 @@ def client_of(context: Context) -> str:
     )
 
 
-def _answer(catalog: ToolCatalog, caller: Caller, name: str, given: dict[str, Any]) -> types.CallToolResult:
+async def answer_tool_call(
+    catalog: ToolCatalog, context: Context, caller: Caller, params: types.CallToolRequestParams
+) -> types.CallToolResult:
+    """Runs a tool. Every failure becomes a result with `isError`."""
     try:
-        if name in catalog.withheld:
-            raise RefusedError(f"{name} writes, and this connection may only read. It needs the write role.")
-        if name not in catalog.tools:
-            raise InvalidInputError(
-                f"There is no tool {name[:60]!r}. The tools are: {', '.join(catalog.tools)}."
-            )
-        tool = catalog.tools[name]
-        arguments = tool.arguments.parse(given)
-        call = Call(catalog.services(), caller)
-        reply = tool.run(call, arguments)
-        notices = reply.notices + call.notices
-        if len("\n".join([reply.text, *notices, *call.services.news])) <= REPLY_BUDGET:
-            notices += call.services.news
-            call.services.news.clear()
-        return tool_result(reply.text, notices, is_structured=tool.is_structured)
+        tool = catalog.get(params.name)
+        invocation = Invocation(caller, catalog.open_app, context.session.report_progress)
+        reply = await tool.run(invocation, params.arguments or {})
     except LorebankError as error:
         return tool_result(f"Error: {error}", is_error=True)
     except Exception as error:  # A fault of ours: the client is told so, and the log has the details.
-        log.exception("%s failed", name)
+        log.exception("%s failed", params.name)
         return tool_result(
-            f"Error: {name} failed unexpectedly ({type(error).__name__}). See the server's log.",
+            f"Error: {params.name} failed unexpectedly ({type(error).__name__}). See the server's log.",
             is_error=True,
         )
+    notices = reply.notices + catalog.unsent_notices
+    if Budget().without(notices).holds(reply.text):
+        catalog.unsent_notices.clear()
+    else:
+        notices = reply.notices
+    return tool_result(reply.text, notices, is_structured=tool.is_structured)

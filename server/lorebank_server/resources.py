@@ -5,43 +5,33 @@ from urllib.parse import quote, unquote
 
 from mcp import types
 
-from lorebank_core.context.pages import PAGES, render_page
+from lorebank_core.app.facade import Lorebank
 from lorebank_core.errors import NotFoundError
-from lorebank_core.services import Services
 from lorebank_core.values.caller import Caller
-from lorebank_core.values.projects import GLOBAL
 
 _PREFIX = "lorebank://projects/"
 _ADDRESS = re.compile(rf"{_PREFIX}([^/]+)/([^/]+)")
 _MARKDOWN = "text/markdown"
 
 
-def list_pages(services: Services, caller: Caller) -> types.ListResourcesResult:
-    names = [project.name for project in services.workspace.projects(caller)]
-    names += [GLOBAL] * (GLOBAL in services.records.scopes.visible(caller))
+def list_pages(app: Lorebank, caller: Caller) -> types.ListResourcesResult:
     resources = [
         types.Resource(
-            uri=f"{_PREFIX}{quote(name, safe='')}/{page}",
-            name=f"{name}/{page}",
-            title=f"{title}: {name}",
+            uri=f"{_PREFIX}{quote(page.project, safe='')}/{page.name}",
+            name=f"{page.project}/{page.name}",
+            title=f"{page.title}: {page.project}",
             mime_type=_MARKDOWN,
         )
-        for name in names
-        for page, (title, _) in PAGES.items()
+        for page in app.context.pages(app.resolve(caller))
     ]
     return types.ListResourcesResult(resources=resources)
 
 
-def read_page(services: Services, caller: Caller, uri: str) -> types.ReadResourceResult:
+def read_page(app: Lorebank, caller: Caller, uri: str) -> types.ReadResourceResult:
     address = _ADDRESS.fullmatch(uri)
-    scope = services.records.scopes.of_call(caller, unquote(address[1])) if address else None
-    if not (address and scope and address[2] in PAGES):
-        raise NotFoundError(
-            f"There is no such resource. Use {_PREFIX}PROJECT/ and one of {', '.join(PAGES)}."
-        )
-    text = render_page(
-        services.records.queries, scope, services.records.scopes.name_of(scope) or "", address[2]
-    )
+    if not address:
+        raise NotFoundError(f"There is no such resource. Use {_PREFIX}PROJECT/PAGE, as in the list.")
+    text = app.context.page(app.resolve(caller, unquote(address[1])), address[2])
     return types.ReadResourceResult(
         contents=[types.TextResourceContents(uri=uri, mime_type=_MARKDOWN, text=text)]
     )

@@ -5,10 +5,11 @@ import pytest
 
 from lorebank_core.errors import NotFoundError
 from lorebank_core.settings import Settings
-from lorebank_core.store.database import Database
+from lorebank_core.store.store import Store
 from lorebank_core.values.caller import Caller
 from lorebank_core.workspace.discovery import discover_sources
 from lorebank_core.workspace.registry import ProjectRegistry
+from lorebank_core.workspace.resolver import CallResolver
 from lorebank_core.workspace.source_set import SourceSet
 from lorebank_core.workspace.sources import Source
 from lorebank_core.workspace.workspace import Workspace
@@ -17,8 +18,8 @@ from tests.support import write
 
 @pytest.fixture
 def registry(data_dir):
-    with closing(Database(data_dir / "test.db")) as database:
-        yield ProjectRegistry(database)
+    with closing(Store(data_dir / "test.db")) as store:
+        yield ProjectRegistry(store)
 
 
 def git(folder, *arguments):
@@ -53,7 +54,10 @@ def test_a_folder_of_projects_gives_one_each_and_one_for_loose_files(registry, p
 
 @pytest.mark.parametrize("folder", ["shop", "shop/memory-bank"])
 def test_a_project_or_its_bank_is_one_project(registry, projects, folder):
-    assert workspace_of(registry, directory=projects / folder).project_for(Caller()).name == "shop"
+    assert (
+        CallResolver(workspace_of(registry, directory=projects / folder)).resolve(Caller()).project.name
+        == "shop"
+    )
 
 
 def test_with_no_folder_the_repository_is_served_but_never_home(tmp_path, monkeypatch):
@@ -90,7 +94,7 @@ def test_unrelated_repositories_of_one_name_are_two_projects(registry, tmp_path)
 )
 def test_host_paths_map_both_ways_by_name(registry, projects, sent, shown):
     workspace, caller = workspace_of(registry, directory=projects), Caller()
-    assert workspace.project_for(caller, path=sent).name == "shop"
+    assert CallResolver(workspace).resolve(caller, path=sent).project.name == "shop"
     source = workspace.locate(caller, sent).source
     assert workspace.client_path(caller, source, "a.md") == shown
     assert workspace.locate(Caller(), shown).path == projects / "shop" / "a.md"
@@ -101,12 +105,25 @@ def test_a_host_root_maps_from_the_first_call(registry, projects):
     assert workspace.client_path(Caller(), workspace.sources(Caller())[0], "a.md") == "D:\\code\\shop\\a.md"
 
 
-def test_a_calls_project_is_named_then_by_path_then_the_connections(registry, projects):
-    workspace, caller = workspace_of(registry, directory=projects), Caller(project="shop")
-    path = str(projects / "weather-cli" / "main.go")
-    assert workspace.project_for(caller, "SHOP", path).name == "shop"
-    assert workspace.project_for(caller, None, path).name == "weather-cli"
-    assert workspace.project_for(caller).name == "shop"
-    assert workspace.project_for(caller, "*") is workspace.project_for(Caller()) is None
+@pytest.mark.parametrize(
+    ("connection", "named", "path", "expected"),
+    [
+        ("shop", "SHOP", "weather-cli/main.go", "shop"),
+        ("shop", None, "weather-cli/main.go", "weather-cli"),
+        ("shop", None, None, "shop"),
+        ("shop", "*", None, None),
+        (None, None, None, None),
+    ],
+)
+def test_a_calls_project_is_named_then_by_path_then_the_connections(
+    registry, projects, connection, named, path, expected
+):
+    resolver = CallResolver(workspace_of(registry, directory=projects))
+    call = resolver.resolve(Caller(connection), named, path and str(projects / path))
+    assert (call.project and call.project.name) == expected
+
+
+def test_an_unknown_project_names_the_known_ones(registry, projects):
+    call = CallResolver(workspace_of(registry, directory=projects)).resolve(Caller(), "shoe")
     with pytest.raises(NotFoundError, match="shop, weather-cli"):
-        workspace.project_for(caller, "shoe")
+        call.require_known_project()

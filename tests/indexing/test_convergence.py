@@ -6,10 +6,12 @@ import time
 
 import pytest
 
-from lorebank_cli.wiring import open_services
+from lorebank_cli.wiring import open_app
 from lorebank_core.settings import Settings
+from lorebank_core.values.mode import Mode
+from lorebank_core.workspace.sources import Source
 from tests.support import eventually, write
-from tests.support.rig import expected_passages, stored_passages
+from tests.support.rig import engine_of, expected_passages, stored_passages
 
 
 def disturb(folder, chance, steps):
@@ -47,11 +49,11 @@ def disturb(folder, chance, steps):
 def test_random_operations_converge_while_running_and_while_stopped(bank, model, seed, poll):
     chance = random.Random(seed)
     settings = Settings(directory=write(bank, {"keep.md": "Kept"}), poll=poll, rescan_seconds=3600)
+    source = Source.at(bank)
     for _ in range(2):
         disturb(bank, chance, 8)
-        with open_services(settings) as services:
-            [source] = services.workspace.source_set.current
+        with open_app(settings, Mode.SERVE) as app:
             for steps in (0, 15, 15):
                 disturb(bank, chance, steps)
                 expected = expected_passages(source, model)
-                eventually(lambda: stored_passages(services.engine.index, source) == expected)  # noqa: B023
+                eventually(lambda: stored_passages(engine_of(app).index, source) == expected)  # noqa: B023

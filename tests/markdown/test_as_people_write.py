@@ -7,7 +7,7 @@ import pytest
 from lorebank_core.analysis.analyser import passage_terms, query_terms
 from lorebank_core.markdown.chunker import ROUGH_WINDOW, chunk_markdown
 from lorebank_core.replies.excerpt import excerpt
-from lorebank_core.search.query import Query
+from lorebank_core.values.search import Query
 
 FINDS = {
     "[[Deploy Guide|how we ship]]": "Deploy Guide",

@@ -6,7 +6,7 @@ from contextlib import closing
 
 import pytest
 
-from lorebank_cli.providers import measured, open_embedder
+from lorebank_core.app.providers import measured, open_embedder
 from lorebank_core.index.spec import requested_spec
 from lorebank_core.settings import Settings
 from tests.stand_ins.service import KEY

@@ -1,13 +1,30 @@
+from contextlib import closing
+
 import pytest
 
-from lorebank_cli.wiring import open_records
+from lorebank_cli.wiring import open_app
 from lorebank_core.settings import Settings
+from lorebank_core.store.store import Store
+from lorebank_core.values.caller import Caller
 from tests.support.clients import stdio
 
 
 @pytest.fixture
+def app(data_dir):
+    """The facade on the database alone."""
+    with open_app(Settings(data_dir=data_dir)) as app:
+        yield app
+
+
+@pytest.fixture
+def call(app):
+    return app.resolve(Caller())
+
+
+@pytest.fixture
 def store(data_dir):
-    with open_records(Settings(data_dir=data_dir)) as store:
+    """A look at the same database from below the facade."""
+    with closing(Store(data_dir / "lorebank.db")) as store:
         yield store
 
 

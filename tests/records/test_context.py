@@ -3,10 +3,6 @@
 import sqlite3
 from contextlib import closing
 
-import hypothesis
-from hypothesis import strategies as st
-
-from lorebank_core.context.fitting import Section, fit
 from tests.support import eventually, write
 from tests.support.clients import stdio
 from tests.support.processes import run, run_json
@@ -95,20 +91,6 @@ def test_a_crowded_context_keeps_its_budget_and_the_newest_correction(agent, pro
             assert "Postgres" in answer.text
             assert "Rule 299" in answer.text
             assert len(answer) > budget * 0.6
-
-
-@hypothesis.given(
-    st.lists(st.tuples(st.lists(st.integers(1, 900), max_size=8), st.floats(1, 5)), max_size=8),
-    st.integers(0, 9000),
-)
-def test_sections_always_fit_and_every_loss_is_told(shapes, budget):
-    sections = [
-        Section(f"S{at}", ["x" * n for n in lengths], len(lengths), weight, "tool")
-        for at, (lengths, weight) in enumerate(shapes)
-    ]
-    text, losses = fit(sections, budget)
-    assert len(text) <= budget
-    assert bool(losses) == (text.count("x") < sum(sum(lengths) for lengths, _ in shapes))
 
 
 def test_sessions_are_saved_whole_and_compared(agent):

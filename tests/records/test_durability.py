@@ -10,18 +10,18 @@ from contextlib import closing, suppress
 import pytest
 from mcp import MCPError
 
-from lorebank_core.documents.records.points import EVERY_RECORD
+from lorebank_core.documents.points import PointBuilder
+from lorebank_core.documents.records.points import EVERY_RECORD, current_record
 from lorebank_core.documents.records.replay import Replay
 from lorebank_core.errors import StoreUnavailableError
-from lorebank_core.records.queries import RecordQuery
-from lorebank_core.values.caller import Caller
-from lorebank_core.values.writes import Draft
+from lorebank_core.values.writes import Draft, RecordUpdate
 from tests.support import eventually
 from tests.support.clients import stdio
 from tests.support.processes import processes_with
+from tests.support.records import active_records, contents
 
 
-def test_kill_9_among_concurrent_writers_loses_no_acknowledged_write_and_halves_no_batch(store, data_dir):
+def test_kill_9_among_concurrent_writers_loses_no_acknowledged_write_and_halves_no_batch(app, data_dir):
     acknowledged = []
 
     def write_until_killed(author):
@@ -39,7 +39,7 @@ def test_kill_9_among_concurrent_writers_loses_no_acknowledged_write_and_halves_
                 process.send_signal(signal.SIGKILL)
         for writer in writers:
             writer.result()
-    stored = store.queries.newest(RecordQuery(store.scopes.visible(Caller())))
+    stored = active_records(app)
     assert {id_ for _, ids in acknowledged for id_ in ids} <= {record.id for record in stored}
     assert set(Counter(record.body.content.partition(" part")[0] for record in stored).values()) == {7}
     with closing(sqlite3.connect(data_dir / "lorebank.db")) as database:
@@ -52,15 +52,16 @@ def test_twenty_writes_at_once_on_one_connection(agent):
     assert [agent.call("memory_search", query=f"zq{n}x").json[0]["id"] for n in range(20)] == ids
 
 
-def test_a_database_that_cannot_grow_refuses_clearly_and_recovers(store):
-    store.writer.add(Caller(), Draft("kept"))
-    with store.log.database.connection() as connection:
+def test_a_database_that_cannot_grow_refuses_clearly_and_recovers(app, call):
+    database = app.memories._store._database  # The limit holds for one connection only.
+    app.memories.add(call, Draft("kept"))
+    with database.connection() as connection:
         connection.execute("PRAGMA max_page_count = 1")
     with pytest.raises(StoreUnavailableError, match="Free some disk space"):
-        store.writer.add_all(Caller(), [Draft("fits"), Draft("x" * 90_000)])
-    store.log.database.close()
-    store.writer.add(Caller(), Draft("later"))
-    assert [record.body.content for record in store.log.where("1")] == ["kept", "later"]
+        app.memories.add_all(call, [Draft("fits"), Draft("x" * 90_000)])
+    database.close()
+    app.memories.add(call, Draft("later"))
+    assert contents(app) == ["kept", "later"]
 
 
 @pytest.fixture
@@ -87,17 +88,21 @@ def test_a_full_disk_loses_nothing_that_was_acknowledged(small_disk):
         eventually(lambda: agent.finds("quokka") and agent.finds("bilby"))
 
 
-def test_a_slow_writer_of_an_older_revision_does_no_lasting_harm(store, edge_index, model):
+def test_a_slow_writer_of_an_older_revision_does_no_lasting_harm(app, call, store, edge_index, model):
+    def replay(embedder):
+        return Replay(store, edge_index, PointBuilder(edge_index, embedder))
+
     class Interrupted:
         def __getattr__(self, name):
             return getattr(model, name)
 
         def embed_passages(self, texts):
-            store.writer.update(Caller(), 1, content="newer")
-            Replay(store.log, edge_index, model).catch_up()
+            app.memories.update(call, 1, RecordUpdate("newer"))
+            replay(model).catch_up()
             return model.embed_passages(texts)
 
-    store.writer.add(Caller(), Draft("older"))
-    Replay(store.log, edge_index, Interrupted()).catch_up()
-    assert Replay(store.log, edge_index, model).catch_up()
-    assert [point.payload["revision"] // 2 for point in edge_index.scan(EVERY_RECORD)] == [store.log.head()]
+    app.memories.add(call, Draft("older"))
+    replay(Interrupted()).catch_up()
+    assert replay(model).catch_up()
+    [point] = edge_index.scan(EVERY_RECORD)
+    assert current_record(store, point.payload).body.content == "newer"

@@ -9,22 +9,22 @@ import pytest
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
 
-from lorebank_cli.wiring import open_records
+from lorebank_cli.wiring import open_app
 from lorebank_core.errors import ConflictError
-from lorebank_core.records.queries import RecordQuery
-from lorebank_core.records.session import save_session
 from lorebank_core.settings import Settings
 from lorebank_core.values.caller import Caller
-from lorebank_core.values.writes import Draft, SessionReport
+from lorebank_core.values.writes import Draft, RecordUpdate, SessionReport
 from tests.support.clients import stdio
 from tests.support.processes import run, run_json
+from tests.support.records import active_records, contents
 
 ANN, BOB = Caller("shop", author="ann"), Caller("shop", author="bob")
 authors = st.sampled_from([ANN, BOB])
 
 
-def texts_in(store):
-    return {r.id: r.body.content for r in store.queries.newest(RecordQuery(store.scopes.visible(ANN)))}
+def save_session(app, caller, *texts):
+    report = SessionReport([Draft(text) for text in texts])
+    return app.memories.save_session(app.resolve(caller), report).snapshot
 
 
 class History(RuleBasedStateMachine):
@@ -34,7 +34,7 @@ class History(RuleBasedStateMachine):
         super().__init__()
         self.stack = ExitStack()
         folder = Path(self.stack.enter_context(tempfile.TemporaryDirectory()))
-        self.store = self.stack.enter_context(open_records(Settings(data_dir=folder)))
+        self.app = self.stack.enter_context(open_app(Settings(data_dir=folder)))
         self.versions = {}
         self.sessions = {"ann": object(), "bob": object()}
         self.snapshots = {}
@@ -57,7 +57,7 @@ class History(RuleBasedStateMachine):
     @rule(caller=authors)
     def write(self, caller):
         text = self.text()
-        record = self.store.writer.add(caller, Draft(text)).record
+        record = self.app.memories.add(self.app.resolve(caller), Draft(text))
         self.versions[record.id] = [(self.sessions[caller.author], text, True)]
 
     @precondition(lambda self: self.versions)
@@ -66,15 +66,15 @@ class History(RuleBasedStateMachine):
         id_ = data.draw(st.sampled_from(sorted(self.versions)))
         old_text, is_active = self.state()[id_]
         text = old_text if deletes else self.text()
-        writer = self.store.writer
-        done = writer.delete(caller, id_) if deletes else writer.update(caller, id_, content=text)
+        memories, call = self.app.memories, self.app.resolve(caller)
+        done = memories.delete(call, id_) if deletes else memories.update(call, id_, RecordUpdate(text))
         assert bool(done) == is_active
         if done:
             self.versions[id_].append((self.sessions[caller.author], text, not deletes))
 
     @rule(caller=authors)
     def snapshot(self, caller):
-        self.end_session(caller, save_session(self.store, caller, None, SessionReport()).snapshot)
+        self.end_session(caller, save_session(self.app, caller))
 
     @precondition(lambda self: self.snapshots)
     @rule(caller=authors, data=st.data(), whole=st.booleans())
@@ -87,9 +87,9 @@ class History(RuleBasedStateMachine):
             target = copy.get(id_, (now[0], False)) if whole else self.without(versions, session)
             if target != now:
                 versions.append((self.sessions[caller.author], *target))
-        rollback = self.store.rollback
-        plan = (rollback.to_snapshot if whole else rollback.of_snapshot)(caller, snapshot_id)
-        self.end_session(caller, rollback.apply(caller, plan))
+        history, call = self.app.history, self.app.resolve(caller)
+        plan = history.plan_rollback(call, snapshot_id, whole_project=whole)
+        self.end_session(caller, history.roll_back(call, plan))
 
     @staticmethod
     def without(versions, session):
@@ -105,10 +105,13 @@ class History(RuleBasedStateMachine):
     @invariant()
     def the_store_agrees(self):
         active = {id_: text for id_, (text, is_active) in self.state().items() if is_active}
-        assert texts_in(self.store) == active
-        assert self.store.queries.total(RecordQuery(self.store.scopes.visible(ANN))) == len(active)
+        call = self.app.resolve(ANN)
+        assert {record.id: record.body.content for record in active_records(self.app)} == active
+        assert self.app.memories.totals(call).active == len(active)
         for id_, versions in self.versions.items():
-            stored = [(each.body.content, each.body.is_active) for each in self.store.log.revisions(id_)]
+            stored = [
+                (each.body.content, each.body.is_active) for each in self.app.history.revisions_of(call, id_)
+            ]
             assert stored == [version[1:] for version in versions]
 
 
@@ -116,34 +119,45 @@ TestHistory = History.TestCase
 TestHistory.settings = hypothesis.settings(max_examples=40, stateful_step_count=30)
 
 
-def test_undoing_a_session_spares_what_a_teammate_wrote_too(store):
-    session = save_session(store, ANN, None, SessionReport([Draft("both said this"), Draft("only Ann's")]))
-    store.writer.add(BOB, Draft("both said this"))
-    store.rollback.apply(ANN, store.rollback.of_snapshot(ANN, session.snapshot.id))
-    assert list(texts_in(store).values()) == ["both said this"]
+def test_undoing_a_session_spares_what_a_teammate_wrote_too(app, call):
+    snapshot = save_session(app, ANN, "both said this", "only Ann's")
+    app.memories.add(app.resolve(BOB), Draft("both said this"))
+    app.history.roll_back(call, app.history.plan_rollback(call, snapshot.id))
+    assert contents(app) == ["both said this"]
 
 
-def test_a_rollback_does_what_was_previewed_or_nothing(store):
-    session = save_session(store, ANN, None, SessionReport([Draft("one"), Draft("two")]))
-    plan = store.rollback.of_snapshot(ANN, session.snapshot.id)
-    store.writer.update(BOB, 2, content="Bob's")
+def test_a_rollback_does_what_was_previewed_or_nothing(app, call):
+    plan = app.history.plan_rollback(call, save_session(app, ANN, "one", "two").id)
+    app.memories.update(app.resolve(BOB), 2, RecordUpdate("Bob's"))
     with pytest.raises(ConflictError):
-        store.rollback.apply(ANN, plan)
-    assert len(texts_in(store)) == 2
+        app.history.roll_back(call, plan)
+    assert contents(app) == ["one", "Bob's"]
 
 
-def test_the_command_previews_asks_and_can_be_undone(store):
-    first = save_session(store, ANN, None, SessionReport([Draft("Ann's")])).snapshot.id
-    save_session(store, BOB, None, SessionReport([Draft("Bob's")]))
-    refused = run("rollback", first, input="n\n", status=1)
-    assert "Ann's" in refused.stdout
+@pytest.fixture
+def first(app):
+    """The id of Ann's snapshot, which Bob's follows."""
+    snapshot = save_session(app, ANN, "Ann's")
+    save_session(app, BOB, "Bob's")
+    return snapshot.id
+
+
+def test_the_command_previews_and_changes_nothing_without_a_yes(app, first):
+    assert "Ann's" in run("rollback", first, input="n\n", status=1).stdout
     assert "--yes" in run("rollback", first, status=1).stderr
+    assert contents(app) == ["Ann's", "Bob's"]
+
+
+def test_the_command_undoes_one_snapshot(app, first):
     run("rollback", first, input="y\n")
-    assert list(texts_in(store).values()) == ["Bob's"]
+    assert contents(app) == ["Bob's"]
+
+
+def test_the_command_returns_to_a_snapshot_and_that_can_be_undone(app, first):
     undo = run_json("rollback", first, "--to", "--yes")["snapshot"]
-    assert list(texts_in(store).values()) == ["Ann's"]
+    assert contents(app) == ["Ann's"]
     run("rollback", undo, "--yes")
-    assert list(texts_in(store).values()) == ["Bob's"]
+    assert contents(app) == ["Ann's", "Bob's"]
     assert f"Returned to snapshot {first}" in run("history").stdout
 
 

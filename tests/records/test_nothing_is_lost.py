@@ -6,17 +6,16 @@ import unicodedata
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
-from lorebank_cli import providers
-from lorebank_cli.catching_up import catch_up
-from lorebank_cli.wiring import open_records, open_services
+from lorebank_cli.wiring import command_call
+from lorebank_core.app import providers
 from lorebank_core.documents.records.points import EVERY_RECORD
 from lorebank_core.embedding.minilm import MiniLM
-from lorebank_core.index.spec import IndexSpec
 from lorebank_core.settings import Settings
-from lorebank_core.values.caller import Caller
+from lorebank_core.values.mode import Mode
 from lorebank_core.values.writes import Draft
 from tests.support.clients import connect, stdio
 from tests.support.processes import gateway, run, run_json, running
+from tests.support.rig import engine_of
 
 MANY = 10_050
 
@@ -94,17 +93,20 @@ class SameVector(MiniLM):
 
 def test_over_ten_thousand_records_are_all_there_after_every_kind_of_copy(data_dir, tmp_path, monkeypatch):
     settings = Settings(data_dir=data_dir)
-    with open_records(settings) as store, store.writer.transaction(Caller()):
-        for number in range(MANY):
-            store.writer.add(Caller(), Draft(f"Item {number}"))
+    with command_call(settings) as (app, call):
+        for start in range(0, MANY, 1000):
+            app.memories.add_all(
+                call, [Draft(f"Item {number}") for number in range(MANY)[start : start + 1000]]
+            )
     monkeypatch.setattr(providers, "open_embedder", lambda *_: SameVector(settings.model_cache))
-    with open_services(settings, look_only=True, spec=IndexSpec(generation=1)) as services:
+    with command_call(settings, Mode.INSPECT) as (app, call):
+        engine = engine_of(app)
         for _ in range(3):
-            services.engine.replay.step()
-        assert 0 < services.engine.index.count(EVERY_RECORD) < MANY
-    with open_services(settings, look_only=True, spec=IndexSpec(generation=1)) as services:
-        catch_up(services)
-        assert len(services.engine.index.scan(EVERY_RECORD, ["record"])) == MANY
+            engine.replay.step()
+        assert 0 < engine.index.count(EVERY_RECORD) < MANY
+    with command_call(settings, Mode.INSPECT) as (app, call):
+        app.indexing.catch_up(call)
+        assert len(engine_of(app).index.scan(EVERY_RECORD, ["record"])) == MANY
     assert run_json("export", tmp_path / "export")["records"] == MANY
     assert run_json("import", tmp_path / "export", "--data-dir", tmp_path / "a")["records"] == MANY
     run("backup", tmp_path / "backup")

@@ -6,24 +6,19 @@ from pathlib import Path
 
 import pytest
 
-from lorebank_cli.wiring import open_records
+from lorebank_cli.wiring import open_app
 from lorebank_core.errors import InvalidInputError
-from lorebank_core.records.queries import RecordQuery
 from lorebank_core.settings import Settings
-from lorebank_core.transfer.export import export_to
 from lorebank_core.transfer.importing import import_export
 from lorebank_core.values.caller import Caller
-from lorebank_core.values.writes import Draft
-from tests.support import LOREBANK, eventually
+from lorebank_core.values.writes import Draft, RecordUpdate
+from tests.support import LOREBANK, eventually, write
 from tests.support.clients import stdio
 from tests.support.processes import run, run_json
+from tests.support.records import active_records, contents
 
 FIXTURES = Path(__file__).parent / "released"
 EXPORT = FIXTURES / "export-v1.jsonl"
-
-
-def contents(store):
-    return sorted(r.body.content for r in store.queries.newest(RecordQuery(store.scopes.visible(Caller()))))
 
 
 def test_a_version_1_database_opens_whole(data_dir, tmp_path):
@@ -69,29 +64,36 @@ def test_import_is_lossless_and_repeatable(tmp_path):
     assert run("export", "-").stdout == EXPORT.read_text()
 
 
-def test_import_beside_other_records_keeps_links_and_history(store):
-    own = store.writer.add(Caller("shop"), Draft("Ours, with the id 1")).record
-    import_export(store.log, EXPORT.read_text().splitlines())
-    [new] = [r for r in store.queries.newest(RecordQuery([own.scope])) if r.body.supersedes]
-    old = store.log.get(new.body.supersedes)
-    assert (old.body.content, old.body.superseded_by) == ("We use MySQL", new.id)
-    first = min(store.snapshots.latest([own.scope], 99, taken_only=True), key=lambda each: each.position)
-    store.rollback.apply(Caller(), store.rollback.to_snapshot(Caller(), first.id))
-    assert {"Ours, with the id 1", "We use MySQL"} <= set(contents(store))
+def test_import_beside_other_records_keeps_links_and_history(app, call):
+    app.memories.add(app.resolve(Caller(), "shop"), Draft("Ours, with the id 1"))
+    app.transfer.import_(call, EXPORT)
+    [new] = [record for record in active_records(app) if record.body.supersedes]
+    old = app.memories.get(call, new.body.supersedes)
+    assert old.body.content == "We use MySQL"
+    assert old.body.superseded_by == new.id
+    taken = [
+        each for each in app.history.snapshots(app.resolve(Caller(), "shop"), 99) if not each.in_progress
+    ]
+    first = min(taken, key=lambda each: each.position)
+    app.history.roll_back(call, app.history.plan_rollback(call, first.id, whole_project=True))
+    assert {"Ours, with the id 1", "We use MySQL"} <= set(contents(app))
 
 
-def test_a_record_changed_in_both_stores_keeps_the_later_text(store, tmp_path):
-    store.writer.add(Caller(), Draft("original"))
-    export_to(store.log.database, file := tmp_path / "a.jsonl")
-    with open_records(Settings(data_dir=tmp_path / "other")) as other:
-        import_export(other.log, file.read_text().splitlines())
-        store.writer.update(Caller(), 1, content="earlier")
-        other.writer.update(Caller(), 1, content="later")
-        for source, target in [(store, other), (other, store)] * 2:
-            export_to(source.log.database, file)
-            import_export(target.log, file.read_text().splitlines())
-        assert contents(store) == contents(other) == ["later"]
-        assert len(store.log.revisions(1)) == len(other.log.revisions(1)) == 4
+def test_a_record_changed_in_both_stores_keeps_the_later_text(app, call, tmp_path):
+    def copy(source, target):
+        source.transfer.export(call, tmp_path / "a.jsonl")
+        target.transfer.import_(call, tmp_path / "a.jsonl")
+
+    app.memories.add(call, Draft("original"))
+    with open_app(Settings(data_dir=tmp_path / "other")) as other:
+        copy(app, other)
+        app.memories.update(call, 1, RecordUpdate("earlier"))
+        other.memories.update(call, 1, RecordUpdate("later"))
+        for _ in range(2):
+            copy(app, other)
+            copy(other, app)
+        assert contents(app) == contents(other) == ["later"]
+        assert len(app.history.revisions_of(call, 1)) == len(other.history.revisions_of(call, 1)) == 4
 
 
 @pytest.mark.parametrize(
@@ -106,7 +108,7 @@ def test_a_record_changed_in_both_stores_keeps_the_later_text(store, tmp_path):
 )
 def test_a_damaged_export_imports_nothing(store, damage, said):
     with pytest.raises(InvalidInputError, match=said):
-        import_export(store.log, damage(EXPORT.read_text().splitlines()))
+        import_export(store, damage(EXPORT.read_text().splitlines()))
     assert store.log.head() == 0
 
 
@@ -129,19 +131,23 @@ def test_backup_and_restore_while_a_client_runs(projects, tmp_path):
         assert [agent.finds(word) for word in ("quokka", "numbat", "bilby")] == [True, True, False]
 
 
-def test_what_is_not_a_backup_is_neither_restored_nor_overwritten(store, tmp_path):
-    store.writer.add(Caller(), Draft("kept"))
+@pytest.mark.parametrize("name", ["notes.md", "cut.db", "absent.db"])
+def test_what_is_not_a_backup_is_not_restored(app, call, tmp_path, name):
+    app.memories.add(call, Draft("kept"))
+    write(tmp_path, {"notes.md": "mine " * 100, "cut.db": (FIXTURES / "store-v1.db").read_bytes()[:20_000]})
+    assert "Nothing was changed" in run("restore", tmp_path / name, "--yes", status=1).stderr
+    assert contents(app) == ["kept"]
+
+
+@pytest.mark.parametrize("command", ["backup", "export"])
+def test_a_file_that_is_not_ours_is_not_overwritten(tmp_path, command):
     (notes := tmp_path / "notes.md").write_text("mine " * 100)
-    (cut := tmp_path / "cut.db").write_bytes((FIXTURES / "store-v1.db").read_bytes()[:20_000])
-    for file in (notes, cut, tmp_path / "absent.db"):
-        assert "Nothing was changed" in run("restore", file, "--yes", status=1).stderr
-    for command in ("backup", "export"):
-        assert "Choose another" in run(command, notes, status=1).stderr
-    assert (contents(store), notes.read_text()) == (["kept"], "mine " * 100)
+    assert "Choose another" in run(command, notes, status=1).stderr
+    assert notes.read_text() == "mine " * 100
 
 
-def test_a_deleted_index_is_rebuilt_from_the_database(store, data_dir):
-    store.writer.add_all(Caller(), [Draft(f"Part zq{n}x is on a shelf.") for n in range(150)])
+def test_a_deleted_index_is_rebuilt_from_the_database(app, call, data_dir):
+    app.memories.add_all(call, [Draft(f"Part zq{n}x is on a shelf.") for n in range(150)])
     assert run_json("index")["pending_records"] == 0
     shutil.rmtree(data_dir / "index")
     with stdio() as agent:

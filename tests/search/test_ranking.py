@@ -2,9 +2,9 @@ import pytest
 
 from lorebank_core.analysis.analyser import passage_terms, query_terms
 from lorebank_core.index.protocol import Candidate, CandidateSet
-from lorebank_core.replies.excerpt import excerpt, fair_lengths
-from lorebank_core.search.query import Query
+from lorebank_core.replies.excerpt import excerpt
 from lorebank_core.search.ranking import COVERAGE_WEIGHT, rank, spread
+from lorebank_core.values.search import Query
 
 
 def pool(*found):
@@ -64,7 +64,3 @@ def test_an_excerpt_shows_the_match():
     )
     assert "the needle is here" in short
     assert len(short) <= 200
-
-
-def test_short_texts_stay_whole_when_a_budget_is_shared():
-    assert fair_lengths([1000, 10, 1000], 210) == [100, 10, 100]

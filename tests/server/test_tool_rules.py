@@ -4,7 +4,7 @@ import re
 import pytest
 
 from lorebank_core.errors import InvalidInputError
-from lorebank_server.monitors.offer import MONITORS
+from lorebank_server.monitors.toolset import monitor_tools
 from lorebank_server.tools.arguments import Arguments
 from lorebank_server.tools.toolsets import TOOLSETS, select_tools
 
@@ -15,7 +15,7 @@ def listed(*toolsets, read_only=False, debug=False):
 
 
 def monitors():
-    return [each.listing().model_dump(by_alias=True, exclude_none=True) for each in MONITORS]
+    return [each.listing().model_dump(by_alias=True, exclude_none=True) for each in monitor_tools(60)]
 
 
 @pytest.mark.parametrize("tool", listed(*TOOLSETS, debug=True) + monitors(), ids=lambda tool: tool["name"])

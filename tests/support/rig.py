@@ -112,3 +112,8 @@ def expected_passages(source, model):
         for path in walk(source).files
         for chunk in chunk_markdown(read_text(source.folder / path), model.window()).chunks
     )
+
+
+def engine_of(app):
+    """The index and its parts behind the facade, for tests and benchmarks of those."""
+    return app.search._engines.current

@@ -3,6 +3,7 @@
 import os
 import secrets
 import shutil
+import sqlite3
 import subprocess
 import sys
 from contextlib import closing
@@ -14,7 +15,7 @@ import pytest
 from lorebank_core.embedding.minilm import DIMENSIONS
 from lorebank_core.stack.connection import RedisConnection
 from tests.support import ROOT, eventually
-from tests.support.processes import free_port, running, status_code
+from tests.support.processes import free_port, run, running, status_code
 
 REAL_QDRANT = os.environ.get("TEST_QDRANT_URL")
 QDRANT_KEY = os.environ.get("TEST_QDRANT_API_KEY") if REAL_QDRANT else "key-of-the-stand-in"
@@ -68,10 +69,9 @@ def qdrant_index(qdrant_server, namespace):
 @pytest.fixture
 def qdrant_env(qdrant_url, data_dir):
     """Variables that put the test's store on the server. Its collections are removed afterwards."""
-    from lorebank_core.store.database import FILE_NAME, Database
-
-    with closing(Database(data_dir / FILE_NAME)) as database:
-        store_id = database.meta("store_id")
+    run("history", "--data-dir", data_dir)  # The quickest command that makes the store.
+    with closing(sqlite3.connect(data_dir / "lorebank.db")) as database:
+        [store_id] = database.execute("SELECT value FROM meta WHERE key = 'store_id'").fetchone()
     yield {
         "LOREBANK_QDRANT_URL": qdrant_url,
         "LOREBANK_QDRANT_API_KEY": QDRANT_KEY or "",

@@ -1,27 +1,17 @@
 """A store with tokens, behind a running gateway."""
 
 import re
-from contextlib import contextmanager
 
 import httpx
 
-from lorebank_cli.wiring import open_database
+from lorebank_cli.wiring import command_call
 from lorebank_core.settings import Settings
-from lorebank_core.tokens import Tokens
-from lorebank_core.values.caller import Caller, Role
-from lorebank_core.workspace.registry import ProjectRegistry
-
-
-@contextmanager
-def tokens_of(data_dir):
-    with open_database(Settings(data_dir=data_dir)) as database:
-        yield Tokens(database), ProjectRegistry(database)
+from lorebank_core.values.caller import Role
 
 
 def new_token(data_dir, name, role="write", project=None, expires=None):
-    with tokens_of(data_dir) as (tokens, registry):
-        limits = [registry.ensure(project)] if project else []
-        return tokens.create(Caller(), name, Role[role.upper()], limits, expires)
+    with command_call(Settings(data_dir=data_dir)) as (app, call):
+        return app.tokens.create(call, name, Role[role.upper()], [project] if project else [], expires).secret
 
 
 def web(url, token=None, **options):

@@ -1,10 +1,11 @@
 import json
 
-from lorebank_core.values.caller import Caller
+import pytest
+
 from tests.support import eventually
 from tests.support.clients import connect, connect_with
 from tests.support.processes import gateway, run, run_json
-from tests.support.team import new_token, tokens_of, web
+from tests.support.team import new_token, web
 
 PING = {"jsonrpc": "2.0", "id": 1, "method": "ping"}
 
@@ -14,21 +15,32 @@ def ping(http, address="/mcp"):
 
 
 def test_a_token_is_printed_once_and_only_its_hash_is_kept(data_dir):
-    secret = run(
-        "token", "create", "ann", "--role", "read", "--project", "a", "--project", "b", "--expires", "9d"
-    ).stdout
-    assert len(secret.split()) == 1
+    [secret] = run("token", "create", "ann").stdout.split()
+    files = list(data_dir.iterdir())
+    assert files
+    assert not [path for path in files if secret.encode() in path.read_bytes()]
+
+
+def test_a_token_is_listed_with_its_role_and_projects():
+    run("token", "create", "ann", "--role", "read", "--project", "a", "--project", "b", "--expires", "9d")
     [listed] = run_json("token", "list")
-    assert (listed["name"], listed["role"], listed["projects"], listed["state"]) == (
-        "ann",
-        "read",
-        ["a", "b"],
-        "active",
-    )
-    assert not [path for path in data_dir.iterdir() if secret.strip().encode() in path.read_bytes()]
-    assert "already" in run("token", "create", "Ann", status=1).stderr
-    assert "90d" in run("token", "create", "bob", "--expires", "soon", status=1).stderr
-    assert "no token 'bob'" in run("token", "revoke", "bob", status=1).stderr
+    assert listed["name"] == "ann"
+    assert listed["role"] == "read"
+    assert listed["projects"] == ["a", "b"]
+    assert listed["state"] == "active"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "said"),
+    [
+        (["create", "Ann"], "already"),
+        (["create", "bob", "--expires", "soon"], "90d"),
+        (["revoke", "bob"], "no token 'bob'"),
+    ],
+)
+def test_a_wrong_token_command_says_why(data_dir, arguments, said):
+    new_token(data_dir, "ann")
+    assert said in run("token", *arguments, status=1).stderr
 
 
 def test_the_first_token_locks_for_good_and_a_restore_revives_none(data_dir, tmp_path):
@@ -46,6 +58,11 @@ def test_the_first_token_locks_for_good_and_a_restore_revives_none(data_dir, tmp
             for backup in ("with-ann.db", "open.db"):
                 run("restore", tmp_path / backup, "--yes")
                 assert [ping(http).status_code for http in (anonymous, ann, bob)] == [401] * 3
+
+
+def test_a_restore_into_an_empty_store_names_the_tokens_that_it_brings(data_dir, tmp_path):
+    new_token(data_dir, "ann")
+    run("backup", tmp_path / "with-ann.db")
     assert (
         "work here now: ann"
         in run("restore", tmp_path / "with-ann.db", "--data-dir", tmp_path / "new").stderr
@@ -62,8 +79,7 @@ def test_an_open_stream_belongs_to_its_token_and_ends_with_it(data_dir):
             lines = stream.iter_lines()
             address = next(line for line in lines if line.startswith("data: ")).removeprefix("data: ")
             assert [ping(http, address).status_code for http in (other, own)] == [404, 202]
-            with tokens_of(data_dir) as (tokens, _):
-                tokens.revoke(Caller(), "ann")
+            run("token", "revoke", "ann")
             assert ping(own, address).status_code == 401
             assert len(list(lines)) < 10
 

@@ -2,28 +2,19 @@
 
 import logging
 import time
-from collections import Counter
-from pathlib import PurePosixPath
-
-import msgspec
 
 from lorebank_core.analysis.analyser import ENGLISH
-from lorebank_core.analysis.bm25 import term_weights
 from lorebank_core.documents.files.indexed_files import (
     FileEntry,
     IndexedFiles,
-    Passage,
     Stage,
-    file_id,
-    source_scope,
 )
-from lorebank_core.documents.points import text_hash, vectors_for
+from lorebank_core.documents.files.points import file_drafts
+from lorebank_core.documents.points import PointBuilder
 from lorebank_core.embedding.protocol import Embedder
 from lorebank_core.errors import ModelUnavailableError, UnavailableError, UnreadableFileError
-from lorebank_core.index.protocol import Index, Point, point_id
+from lorebank_core.index.protocol import Index, Point
 from lorebank_core.jobs import Job, Priority
-from lorebank_core.markdown.chunker import ROUGH_WINDOW, Window, chunk_markdown
-from lorebank_core.markdown.tags import tags_of
 from lorebank_core.system.reading import decode, digest_of, read_bytes
 from lorebank_core.workspace.rules import is_included
 
@@ -35,8 +26,10 @@ _MOST_REWRITES = 3
 
 
 class FileWorker:
+    """Does the indexer's jobs: it makes one file's passages in the index match the file."""
+
     def __init__(self, index: Index, embedder: Embedder, language: str = ENGLISH) -> None:
-        self._language = language
+        self._builder = PointBuilder(index, embedder, language)
         self._index = index
         self._embedder = embedder
         self._mount_problem: str | None = None
@@ -46,7 +39,8 @@ class FileWorker:
         return self._mount_problem or self._embedder.state().problem
 
     def work(self, job: Job) -> None:
-        """Never fails: the indexer sees from the index whether the work was done, and asks again if not."""
+        """Does a job. It never fails: the indexer sees from the index whether the work was done, and asks
+        again if not."""
         for delay in (*RETRY_DELAYS, None):
             try:
                 self._reconcile(job)
@@ -88,67 +82,39 @@ class FileWorker:
             log.debug("Cannot read %s, which the indexer will report: %s", job.path, error)
 
     def _write(self, job: Job, files: IndexedFiles, data: bytes | None) -> list[Point] | None:
-        """The passages that the file should now have, or None if nothing was written."""
+        """Indexes this version of the file. Returns its passages, or None if nothing was written."""
         if data is None:
             files.remove(job.path)
             return []
         digest = digest_of(data)
-        window = self._window(job)
-        if window is None and (known := files.entries([job.path]).get(job.path)) and known.describes(digest):
-            return None
+        with_vectors = job.priority is not Priority.KEYWORDS and self._has_model()
+        if not with_vectors:
+            known = files.entries([job.path]).get(job.path)
+            if known and known.describes(digest):
+                return None
         try:
             decoded = decode(data)
-            points, warning = self._points(job, digest, decoded.text, window)
+            chunked = self._builder.chunk(decoded.text, with_vectors=with_vectors)
         except UnreadableFileError as error:
             files.replace(FileEntry(job.path, digest, Stage.FAILED, time.time(), remark=str(error)), [])
             return []
-        stage = Stage.DONE if window or not points else Stage.KEYWORDS
-        files.replace(
-            FileEntry(job.path, digest, stage, time.time(), len(points), decoded.warning or warning), points
-        )
+        drafts = file_drafts(job.source.id, job.path, digest, chunked)
+        points = self._builder.points(drafts, with_vectors=with_vectors, reuse=not job.force)
+        stage = Stage.DONE if with_vectors or not points else Stage.KEYWORDS
+        warning = decoded.warning or chunked.warning
+        files.replace(FileEntry(job.path, digest, stage, time.time(), len(points), warning), points)
         return points
 
-    def _window(self, job: Job) -> Window | None:
-        """None for a pass that gives keywords only."""
+    def _has_model(self) -> bool:
         try:
-            return None if job.priority is Priority.KEYWORDS else self._embedder.window()
+            self._embedder.window()
         except ModelUnavailableError:
-            return None
-
-    def _points(
-        self, job: Job, digest: str, text: str, window: Window | None
-    ) -> tuple[list[Point], str | None]:
-        chunked = chunk_markdown(text, window or ROUGH_WINDOW)
-        front_matter = chunked.front_matter
-        vectors = (
-            vectors_for(chunked.chunks, self._index, self._embedder, reuse=not job.force) if window else {}
-        )
-        about_file = " ".join((PurePosixPath(job.path).stem, *front_matter.tags, *front_matter.apply_to))
-        place = {"scope": source_scope(job.source.id), "file": file_id(job.source.id, job.path)}
-        repeats: Counter[str] = Counter()
-        points = []
-        for chunk in chunked.chunks:
-            passage = Passage(
-                source=job.source.id,
-                path=job.path,
-                digest=digest,
-                text=chunk.text,
-                headings=chunk.headings,
-                start_line=chunk.start_line,
-                end_line=chunk.end_line,
-                tags=tags_of(chunk.text, front_matter.tags),
-                apply_to=front_matter.apply_to,
-            )
-            key = text_hash(chunk)
-            repeats[key] += 1
-            payload = msgspec.to_builtins(passage) | place | ({"text_hash": key} if window else {})
-            terms = term_weights(f"{about_file}\n{chunk.keywords}", self._language)
-            points.append(Point(point_id(place["file"], key, repeats[key]), payload, vectors.get(key), terms))
-        return points, chunked.warning
+            return False
+        return True
 
 
 def _content(job: Job) -> bytes | None:
-    """None if the file is gone, or no longer counts."""
+    """The file's bytes; None if it is gone, or no longer counts."""
     try:
         return read_bytes(job.source.folder / job.path) if is_included(job.source, job.path) else None
     except FileNotFoundError:

@@ -101,4 +101,6 @@ def _shown(value: object) -> object:
 def _as_text(value: object) -> str:
     if isinstance(value, list):
         return ",".join(value)
-    return "" if value is None else str(value).lower() if isinstance(value, bool) else str(value)
+    if isinstance(value, bool):
+        return str(value).lower()
+    return "" if value is None else str(value)

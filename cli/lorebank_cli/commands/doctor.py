@@ -18,12 +18,12 @@ def doctor(settings: Settings | InvalidInputError, as_json: bool) -> None:
     """Check every part and every client's entry, and try a write and a search in a scratch store."""
     from lorebank_cli.diagnosis import diagnose
 
-    findings = []
-    for finding in diagnose(settings):
-        findings.append(finding)
+    results = []
+    for result in diagnose(settings):
+        results.append(result)
         if not as_json:
-            say(f"{finding.state:<8}{finding.check:<10}{finding.detail}", bold=finding.state != "ok")
-    is_well = all(finding.state != "failed" for finding in findings)
+            say(f"{result.state:<8}{result.check:<10}{result.detail}", bold=result.state != "ok")
+    is_well = all(result.state != "failed" for result in results)
     if as_json:
-        print_json({"ok": is_well, "checks": findings})
+        print_json({"ok": is_well, "checks": results})
     sys.exit(0 if is_well else 1)

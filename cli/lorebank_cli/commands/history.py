@@ -7,14 +7,11 @@ import msgspec
 
 from lorebank_cli.options import dry_run_flag, json_flag, with_settings, yes_flag
 from lorebank_cli.output import confirm, local_time, print_json, print_table, say
-from lorebank_cli.wiring import open_index, open_records, operator
-from lorebank_core.documents.records.points import record_key
-from lorebank_core.errors import InvalidInputError, UnavailableError
-from lorebank_core.index.protocol import Delete, Filter
-from lorebank_core.records import maintenance
+from lorebank_cli.wiring import command_call
+from lorebank_core.errors import InvalidInputError
 from lorebank_core.settings import Settings
 from lorebank_core.text import count_of, one_line
-from lorebank_core.values.history import RollbackPlan
+from lorebank_core.values.history import RollbackPlan, Snapshot
 from lorebank_core.values.records import Revision
 
 _MOST_PREVIEWED = 50
@@ -30,35 +27,33 @@ _MOST_PREVIEWED = 50
 @with_settings("project")
 def history(settings: Settings, snapshot: int | None, record: int | None, limit: int, as_json: bool) -> None:
     """List the snapshots, newest first; or one snapshot's changes; or one record's revisions."""
-    caller = operator(settings)
-    with open_records(settings) as store:
+    with command_call(settings) as (app, call):
         if record is not None:
-            return _print_revisions(store.log.revisions(store.queries.get(caller, record).id), as_json)
-        if snapshot is not None:
-            chosen = store.snapshots.get(caller, snapshot)
-            return _print_revisions(
-                store.log.revisions_where("snapshot_id = ? ORDER BY seq", [chosen.id]), as_json
-            )
-        scope = store.scopes.of_call(caller)
-        found = store.snapshots.latest([scope] if scope else store.snapshots.scopes(caller), limit)
-        listed = [(each, store.scopes.name_of(each.scope)) for each in found]
+            _print_revisions(app.history.revisions_of(call, record), as_json)
+        elif snapshot is not None:
+            _print_revisions(app.history.revisions_in(call, snapshot), as_json)
+        else:
+            snapshots = app.history.snapshots(call, limit)
+            _print_snapshots([(each, app.projects.name_of(each.scope)) for each in snapshots], as_json)
+
+
+def _print_snapshots(snapshots: list[tuple[Snapshot, str | None]], as_json: bool) -> None:
     if as_json:
         fields = ("id", "author", "client", "at", "in_progress", "summary", "files")
-        return print_json(
-            [{"project": name} | {key: getattr(s, key) for key in fields} for s, name in listed]
+        print_json(
+            [
+                {"project": project} | {key: getattr(each, key) for key in fields}
+                for each, project in snapshots
+            ]
         )
-    rows = [
-        (
-            s.id,
-            name or "-",
-            local_time(s.at),
-            s.author,
-            s.client,
-            one_line(s.summary, 80) + " (in progress)" * s.in_progress,
-        )
-        for s, name in listed
-    ]
-    return print_table(("Snapshot", "Project", "Time", "Author", "Client", "Summary"), rows)
+        return
+    rows = []
+    for each, project in snapshots:
+        summary = one_line(each.summary, 80)
+        if each.in_progress:
+            summary += " (in progress)"
+        rows.append((each.id, project or "-", local_time(each.at), each.author, each.client, summary))
+    print_table(("Snapshot", "Project", "Time", "Author", "Client", "Summary"), rows)
 
 
 def _print_revisions(revisions: list[Revision], as_json: bool) -> None:
@@ -104,19 +99,18 @@ def rollback(
     as_json: bool,
 ) -> None:
     """Undo one snapshot's changes, leaving others' work alone. Shows a preview and asks."""
-    caller = operator(settings)
-    with open_records(settings) as store:
+    with command_call(settings) as (app, call):
         if record is not None and snapshot is None and not whole:
-            plan = store.rollback.of_record(caller, record, revision)
+            plan = app.history.plan_record_rollback(call, record, revision)
         elif snapshot is not None and record is None and revision is None:
-            plan = (store.rollback.to_snapshot if whole else store.rollback.of_snapshot)(caller, snapshot)
+            plan = app.history.plan_rollback(call, snapshot, whole_project=whole)
         else:
             raise InvalidInputError("Give a SNAPSHOT from `lorebank history`, or --record ID.")
         _preview(plan, err=as_json)
         made = None
         if plan.steps and not dry_run:
             confirm(f"Change {count_of(len(plan.steps), 'record')}?", yes)
-            made = store.rollback.apply(caller, plan).id
+            made = app.history.roll_back(call, plan).id
             say(f"Done. `lorebank rollback {made}` undoes it.", err=as_json)
     if as_json:
         changes = [{"id": step.record.id, "change": step.verb} for step in plan.steps]
@@ -150,33 +144,20 @@ def purge(
     settings: Settings, ids: tuple[int, ...], deleted: bool, everything: bool, yes: bool, as_json: bool
 ) -> None:
     """Erase records for good, with their history. Shows them and asks."""
-    caller = operator(settings)
-    with open_records(settings) as store:
-        scope = store.scopes.of_call(caller)
-        if bool(ids) + deleted + everything != 1 or (everything and not scope):
+    with command_call(settings) as (app, call):
+        if [bool(ids), deleted, everything].count(True) != 1 or (everything and not call.scope):
             raise InvalidInputError("Give the ids of records, or --deleted, or --all with --project.")
-        scopes = [scope] if scope else store.scopes.visible(caller)
-        records = [store.queries.get(caller, each) for each in dict.fromkeys(ids)]
-        records = records or maintenance.purgeable(store.log, scopes, inactive_only=deleted)
-        for record in records[:_MOST_PREVIEWED]:
-            say(
-                f"{record.body.kind} {record.id} ({record.body.state}): {one_line(record.body.content, 100)}",
-                err=as_json,
-            )
-        if records:
-            confirm(f"Erase {count_of(len(records), 'record')} for good? This cannot be undone.", yes)
-        if not maintenance.purge(store.log, caller, records, scope if everything else None):
-            say(
-                "Another process is reading, so old pages remain on disk. Run `purge --deleted` later.",
-                err=True,
-            )
-        try:
-            if records:
-                with open_index(settings, store.log.database) as index:
-                    index.apply([Delete(Filter({"file": [record_key(record.id) for record in records]}))])
-        except UnavailableError as error:
-            say(f"Their vectors will leave the index when it is back. {error}", err=True)
+        plan = app.history.plan_purge(call, ids, inactive_only=deleted)
+        for record in plan.records[:_MOST_PREVIEWED]:
+            body = record.body
+            say(f"{body.kind} {record.id} ({body.state}): {one_line(body.content, 100)}", err=as_json)
+        count = count_of(len(plan.records), "record")
+        if plan.records:
+            confirm(f"Erase {count} for good? This cannot be undone.", yes)
+        app.history.purge(call, plan)
+    for notice in call.notices:
+        say(notice, err=True)
     if as_json:
-        print_json({"purged": [record.id for record in records]})
+        print_json({"purged": [record.id for record in plan.records]})
     else:
-        say(f"Erased {count_of(len(records), 'record')}. Backups and exports made earlier still hold them.")
+        say(f"Erased {count}. Backups and exports made earlier still hold them.")

@@ -29,7 +29,8 @@ def hook(flags: tuple[str, ...]) -> None:
     worker = threading.Thread(target=lambda: context.append(_context(flags, seconds)), daemon=True)
     worker.start()
     worker.join(seconds)
-    if text := (context or [_absence("It did not answer.")])[0]:
+    text = context[0] if context else _absence("It did not answer.")
+    if text:
         click.echo(
             json.dumps({"hookSpecificOutput": {"hookEventName": "SessionStart", "additionalContext": text}})
         )

@@ -5,7 +5,6 @@ import threading
 
 import click
 
-from lorebank_cli.catching_up import catch_up
 from lorebank_cli.options import (
     MODEL_FLAGS,
     SOURCE_FLAGS,
@@ -15,14 +14,14 @@ from lorebank_cli.options import (
     with_settings,
 )
 from lorebank_cli.output import print_json, print_table, say
+from lorebank_cli.progress_bar import indexing_progress
 from lorebank_cli.runtime import end_on_sigterm
-from lorebank_cli.wiring import open_services
+from lorebank_cli.wiring import command_call
 from lorebank_core.errors import InvalidInputError
 from lorebank_core.settings import Settings
-from lorebank_core.status import settled_status, status_of
 from lorebank_core.text import count_of
-from lorebank_core.values.caller import Caller
-from lorebank_core.values.status import Status
+from lorebank_core.values.mode import Mode
+from lorebank_core.values.status import SourceStatus, Status
 
 
 @click.command()
@@ -34,14 +33,12 @@ def index(settings: Settings, force: bool, as_json: bool) -> None:
     """Bring the index up to date with the files and the records."""
     end_on_sigterm()
     watch = settings.watch and "watch" in settings.model_fields_set
-    # Beside a stack too it does the work itself, which is safe: workers on one file converge.
-    with open_services(
-        settings.model_copy(update={"watch": watch, "redis_url": None}), force=force
-    ) as services:
-        if not (services.workspace.source_set.current or services.records.log.head()):
+    with command_call(settings.model_copy(update={"watch": watch}), Mode.INDEX, force=force) as (app, call):
+        if not app.indexing.has_anything_to_index(call):
             raise InvalidInputError("There is nothing to index here. Give a DIR that holds markdown files.")
-        catch_up(services)
-        result = status_of(services, Caller())
+        with indexing_progress() as on_progress:
+            app.indexing.catch_up(call, on_progress)
+        result = app.health.status(call)
         _print_status(result, as_json)
         if watch:
             say("Watching for changes; press Ctrl+C to stop.", err=True)
@@ -56,10 +53,8 @@ def index(settings: Settings, force: bool, as_json: bool) -> None:
 @with_settings(*SOURCE_FLAGS)
 def status(settings: Settings, as_json: bool) -> None:
     """Show what is indexed, pending and failed."""
-    with open_services(
-        settings.model_copy(update={"watch": False}), known_sources=True, look_only=True
-    ) as services:
-        result = settled_status(services)
+    with command_call(settings, Mode.INSPECT) as (app, call):
+        result = app.health.status_after_scan(call)
     _print_status(result, as_json)
     if result.problems:
         sys.exit(1)
@@ -70,15 +65,7 @@ def _print_status(result: Status, as_json: bool) -> None:
         print_json(result)
         return
     if result.sources:
-        rows = [
-            (
-                s.project or "-",
-                s.files,
-                s.problem or (f"{s.pending} pending" if s.pending else "current" if s.scanned else "unknown"),
-                s.path,
-            )
-            for s in result.sources
-        ]
+        rows = [(each.project or "-", each.files, _state_of(each), each.path) for each in result.sources]
         print_table(("Project", "Files", "State", "Folder"), rows)
         say()
     files, chunks = count_of(result.files, "file"), count_of(result.chunks, "chunk")
@@ -91,3 +78,11 @@ def _print_status(result: Status, as_json: bool) -> None:
             say(f"{label}: {remark.path}: {remark.reason}")
     for part, problem in result.problems.items():
         say(f"Down ({part}): {problem}")
+
+
+def _state_of(source: SourceStatus) -> str:
+    if source.problem:
+        return source.problem
+    if source.pending:
+        return f"{source.pending} pending"
+    return "current" if source.scanned else "unknown"

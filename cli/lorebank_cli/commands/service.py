@@ -1,8 +1,10 @@
 """`service`."""
 
+import os
 import subprocess
 import sys
 from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
@@ -11,6 +13,7 @@ from lorebank_cli.options import SOURCE_FLAGS, directory_argument, dry_run_flag,
 from lorebank_cli.output import print_json, say
 from lorebank_core.errors import NotFoundError, UnavailableError
 from lorebank_core.settings import Settings
+from lorebank_core.system.atomic_write import atomic_write
 from lorebank_core.system.reading import decode
 from lorebank_core.text import one_line
 
@@ -40,9 +43,8 @@ def install(settings: Settings, dry_run: bool) -> None:
         say(decode(manager.definition(hidden)).text)
         return
     try:
-        manager.file.parent.mkdir(parents=True, exist_ok=True)
-        manager.file.touch(0o600)
-        manager.file.write_bytes(definition)
+        with atomic_write(Path(os.path.realpath(manager.file))) as draft:
+            draft.write_bytes(definition)
     except OSError as error:
         raise UnavailableError(f"Cannot write {manager.file}: {error.strerror}.") from error
     say(f"Wrote {manager.file}.")
@@ -76,14 +78,10 @@ def show_status(settings: Settings, as_json: bool) -> None:
     is_running = manager.running in map(str.strip, said.splitlines())
     if as_json:
         print_json({"installed": manager.file.exists(), "running": is_running, "file": str(manager.file)})
+    elif is_running:
+        say("Running.")
     else:
-        say(
-            "Running."
-            if is_running
-            else "Installed, but stopped."
-            if manager.file.exists()
-            else "Not installed."
-        )
+        say("Installed, but stopped." if manager.file.exists() else "Not installed.")
     sys.exit(0 if is_running else 1)
 
 

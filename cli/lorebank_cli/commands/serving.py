@@ -20,10 +20,10 @@ from lorebank_cli.options import (
     with_settings,
 )
 from lorebank_cli.runtime import Runtime, end_at_once_on_signal, end_on_sigterm
-from lorebank_cli.wiring import open_database, operator
+from lorebank_cli.wiring import open_app, operator
 from lorebank_core.errors import InvalidInputError
 from lorebank_core.settings import Settings
-from lorebank_core.tokens import Tokens
+from lorebank_core.values.mode import Mode
 
 log = logging.getLogger(__name__)
 
@@ -37,28 +37,29 @@ _GATEWAY_FLAGS = ("host", "port", "allowed_hosts", "allow_anonymous", "rate_limi
 def stdio(settings: Settings) -> None:
     """Serve MCP on stdio; with --url, from a gateway. This is the default command."""
     from lorebank_server.mcp_server import ToolCatalog, build_server
-    from lorebank_server.stdio import serve_stdio
+    from lorebank_server.stdio import local_tools, serve_stdio
     from lorebank_server.tools.toolsets import select_tools
 
     if settings.url:
         from lorebank_server.bridge import build_bridge
 
-        bridge = build_bridge(settings)
+        bridge = build_bridge(settings, local_tools(settings))
         end_at_once_on_signal(lambda: None)
-        serve_stdio(settings, lambda _: bridge, lambda: None)
+        serve_stdio(lambda _: bridge, lambda: None)
         return
     if settings.directory and not settings.directory.exists() and sys.stdin.isatty():
         raise InvalidInputError(
             f"{settings.directory.name!r} is no command and no folder. See `lorebank --help`."
         )
     tools = select_tools(settings.toolsets, read_only=settings.read_only, debug=settings.debug)
-    with closing(Runtime(settings)) as runtime:
+    with closing(Runtime(settings, Mode.SERVE)) as runtime:
         # The read of stdin cannot be interrupted.
         end_at_once_on_signal(runtime.close)
-        offer, caller = ToolCatalog(tools, runtime.services), operator(settings)
-        serve_stdio(
-            settings, lambda on_listed: build_server(offer, lambda _: caller, on_listed), runtime.warm_up
+        catalog = ToolCatalog(
+            tools | local_tools(settings), runtime.app, unsent_notices=runtime.start_up_notices
         )
+        caller = operator(settings)
+        serve_stdio(lambda on_listed: build_server(catalog, lambda _: caller, on_listed), runtime.warm_up)
         signal.signal(signal.SIGTERM, signal.SIG_IGN)
 
 
@@ -74,10 +75,9 @@ def serve(settings: Settings) -> None:
     select_tools(settings.toolsets, read_only=False, debug=False)  # A wrong name is an error now.
     if "monitor" in settings.toolsets:
         log.warning("The monitoring tools run commands, so they are never offered over HTTP")
-    with open_database(settings) as database:
-        listener = bind(settings, has_tokens=Tokens(database).are_required())
-    with listener, closing(Runtime(settings, leads_stack=True)) as runtime:
-        services = runtime.services()
-        services.news.clear()  # It is in the log; clients are not told of our paths.
+    with open_app(settings) as app:
+        listener = bind(settings, has_tokens=app.tokens.are_required())
+    with listener, closing(Runtime(settings, Mode.GATEWAY)) as runtime:
+        app = runtime.app()
         runtime.warm_up()
-        serve_http(services, listener)
+        serve_http(app, settings, listener)

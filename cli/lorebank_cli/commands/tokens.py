@@ -4,11 +4,9 @@ import click
 
 from lorebank_cli.options import json_flag, with_settings
 from lorebank_cli.output import local_time, print_json, print_table, say
-from lorebank_cli.wiring import open_database, operator
+from lorebank_cli.wiring import command_call
 from lorebank_core.settings import Settings
-from lorebank_core.tokens import Tokens
 from lorebank_core.values.caller import Role
-from lorebank_core.workspace.registry import ProjectRegistry
 
 
 @click.group()
@@ -31,14 +29,11 @@ def token() -> None:
 @with_settings(but="project")
 def create(settings: Settings, name: str, role: str, limits: tuple[str, ...], expires: str | None) -> None:
     """Make a token and print it, this once. From the first one on, the gateway asks everyone for a token."""
-    with open_database(settings) as database, database.write():
-        registry = ProjectRegistry(database)
-        unknown = [each for each in limits if not registry.find(each)]
-        projects = [registry.ensure(each) for each in limits]
-        secret = Tokens(database).create(operator(settings), name, Role[role.upper()], projects, expires)
-    if unknown:
-        say(f"There was no project {', '.join(unknown)} yet; there is now.", err=True)
-    say(secret)
+    with command_call(settings) as (app, call):
+        made = app.tokens.create(call, name, Role[role.upper()], limits, expires)
+    if made.new_projects:
+        say(f"There was no project {', '.join(made.new_projects)} yet; there is now.", err=True)
+    say(made.secret)
 
 
 @token.command("list")
@@ -46,27 +41,27 @@ def create(settings: Settings, name: str, role: str, limits: tuple[str, ...], ex
 @with_settings()
 def list_tokens(settings: Settings, as_json: bool) -> None:
     """List the tokens, without their secrets."""
-    with open_database(settings) as database:
-        tokens, known = Tokens(database).listed(operator(settings)), ProjectRegistry(database).projects()
+    with command_call(settings) as (app, call):
+        tokens, known = app.tokens.all(call), app.projects.visible(call)
     if as_json:
         fields = ("name", "state", "created_at", "expires_at", "revoked_at")
         print_json(
             [
-                {key: getattr(t, key) for key in fields}
-                | {"role": t.role.name.lower(), "projects": t.names_among(known)}
-                for t in tokens
+                {key: getattr(each, key) for key in fields}
+                | {"role": each.role.name.lower(), "projects": each.names_among(known)}
+                for each in tokens
             ]
         )
         return
     rows = [
         (
-            t.name,
-            t.role.name.lower(),
-            t.reach(known),
-            t.state,
-            local_time(t.expires_at) if t.expires_at else "never",
+            each.name,
+            each.role.name.lower(),
+            each.reach(known),
+            each.state,
+            local_time(each.expires_at) if each.expires_at else "never",
         )
-        for t in tokens
+        for each in tokens
     ]
     print_table(("Name", "Role", "Projects", "State", "Expires"), rows)
 
@@ -76,6 +71,6 @@ def list_tokens(settings: Settings, as_json: bool) -> None:
 @with_settings()
 def revoke(settings: Settings, name: str) -> None:
     """End a token at once, on open connections too."""
-    with open_database(settings) as database:
-        Tokens(database).revoke(operator(settings), name)
+    with command_call(settings) as (app, call):
+        app.tokens.revoke(call, name)
     say(f"Revoked {name}.")

@@ -3,29 +3,29 @@
 import re
 from dataclasses import dataclass, field
 from pathlib import Path, PureWindowsPath
-from typing import Any
 
 import click
 import httpx
 
 from lorebank_cli import aliases
 from lorebank_cli.options import given_flags, with_settings
-from lorebank_core.errors import InvalidInputError, UnavailableError
+from lorebank_core.errors import InvalidInputError
 from lorebank_core.settings import (
-    ENV_PREFIX,
     Settings,
-    checked_settings,
-    config_path,
-    read_config,
+    merge_settings,
     secret_of,
-    variable_of,
     without_secrets,
 )
-from lorebank_server.remote import endpoint, http_options, label_of, result_of, root_of
+from lorebank_server.gateway_address import endpoint, label_of, root_of
+from lorebank_server.rpc_client import HttpTransport, call_once
+
+_PING_SECONDS = 5
 
 
 @dataclass(frozen=True)
 class Address:
+    """A gateway that a client calls over HTTP."""
+
     url: str
     """Of /mcp, with its options."""
     token: str | None = None
@@ -40,21 +40,18 @@ class Address:
     def label(self) -> str:
         return label_of(self.url)
 
-    def ask(self, method: str, params: dict[str, Any], seconds: float) -> Any:
-        message = {"jsonrpc": "2.0", "id": 1, "method": method, "params": params}
-        options = http_options(httpx.URL(self.url), self.token, self.ca_file)
-        try:
-            with httpx.Client(timeout=seconds, **options) as client:
-                return result_of(client.post(self.url, json=message), self.label)
-        except httpx.HTTPError as error:
-            raise UnavailableError(
-                f"{self.label} does not answer ({error or 'time-out'}). Check that it is running"
-                f"{', and give a private CA with --ca-file' * self.url.startswith('https')}."
-            ) from error
+    def transport(self, seconds: float) -> HttpTransport:
+        return HttpTransport(httpx.URL(self.url), self.token, self.ca_file, httpx.Timeout(seconds))
+
+    def ping(self) -> None:
+        """Raises a LorebankError unless the gateway answers, and takes the token."""
+        call_once(self.transport(_PING_SECONDS), "ping", {})
 
 
 @dataclass(frozen=True)
 class Launch:
+    """A command that a client starts, and talks to on stdio."""
+
     command: str
     args: list[str]
     env: dict[str, str] = field(default_factory=dict)
@@ -64,7 +61,8 @@ class Launch:
         return PureWindowsPath(self.command).stem.lower()
 
     def settings(self) -> Settings | None:
-        """As a client would start it, without this shell's variables. None unless it runs here, natively."""
+        """Its settings as a client would start it, without this shell's variables. None unless it runs here,
+        natively."""
         if self.program != "lorebank":
             return None
         command = click.command(context_settings={"allow_extra_args": True})(with_settings()(lambda _: None))
@@ -72,19 +70,14 @@ class Launch:
             flags = given_flags(command.make_context("lorebank", aliases.translated(self.args)))
         except click.ClickException as error:
             raise InvalidInputError(f"Its arguments are wrong: {error.format_message()}") from error
-        variables = {
-            name: value for name in Settings.model_fields if (value := self.env.get(variable_of(name)))
-        }
-        config = Path(self.env.get(f"{ENV_PREFIX}CONFIG") or config_path())
-        given = read_config(config) | aliases.fallbacks(flags, self.env) | variables | flags
-        return checked_settings(given)
+        return merge_settings(flags, self.env, aliases.fallbacks(flags, self.env))
 
 
 Connection = Address | Launch
 
 
 def direct(connection: Connection) -> Connection:
-    """For a bridge, the address behind it."""
+    """The connection itself or, for a bridge, the address behind it."""
     settings = connection.settings() if isinstance(connection, Launch) else None
     return Address.of(settings, settings.url) if settings and settings.url else connection
 
@@ -110,7 +103,8 @@ def _server(url: str) -> str:
 
 
 def local_gateway(port: int) -> str | None:
-    """ContextBridge has the same port and /health, but no /ready."""
+    """The address of a gateway on this machine, if one answers. ContextBridge has the same port and /health,
+    but no /ready."""
     url = f"http://127.0.0.1:{port}"
     try:
         answer = httpx.get(f"{url}/ready", timeout=httpx.Timeout(5, connect=1), trust_env=False).json()

@@ -13,7 +13,15 @@ from pydantic import SecretStr
 
 from lorebank_cli.options import given_flags
 from lorebank_cli.setup.connections import Launch
-from lorebank_core.settings import ENV_PREFIX, Settings, config_path, flag_of, read_config, variable_of
+from lorebank_core.settings import (
+    ENV_PREFIX,
+    Settings,
+    config_path,
+    flag_of,
+    read_config,
+    variable_of,
+    variables_in,
+)
 from lorebank_core.system.container import DATA_FOLDER, PROJECTS_FOLDER
 from lorebank_core.workspace import names
 from lorebank_core.workspace.rules import is_project
@@ -24,28 +32,30 @@ _ADDRESSES_WITH_PASSWORDS = ("redis_url",)
 
 
 def own_program() -> str:
-    """In full, for desktop programs do not have the shell's PATH."""
+    """This program's full path, for desktop programs do not have the shell's PATH."""
     beside_python = shutil.which("lorebank", path=os.path.dirname(sys.executable))
     return os.path.abspath(beside_python or shutil.which("lorebank") or sys.argv[0])
 
 
 def native(settings: Settings) -> Launch:
-    args, env = _spelt(settings, _chosen(settings) - _ONLY_FOR_A_BRIDGE)
+    args, env = _as_arguments(settings, _chosen(settings) - _ONLY_FOR_A_BRIDGE)
     if f"{ENV_PREFIX}CONFIG" in os.environ and config_path().exists():
         env[f"{ENV_PREFIX}CONFIG"] = str(config_path())
     return Launch(own_program(), args, env)
 
 
 def bridge(settings: Settings, url: str) -> Launch:
-    args, env = _spelt(settings, settings.model_fields_set.intersection(_BRIDGED))
+    args, env = _as_arguments(settings, settings.model_fields_set.intersection(_BRIDGED))
     return Launch(own_program(), ["--url", url, *args], env)
 
 
 def in_docker(settings: Settings, image: str) -> Launch:
-    """The container does not see the config file, so its settings are spelt out too."""
+    """A `docker run -i` line. The container does not see the config file, so its settings are spelt out
+    too."""
     outside = {name for name, field in Settings.model_fields.items() if "Path" in str(field.annotation)}
-    outside |= set() if settings.url else _ONLY_FOR_A_BRIDGE
-    args, env = _spelt(settings, {*settings.model_fields_set, "author"} - outside - {"host_root"})
+    if not settings.url:
+        outside |= _ONLY_FOR_A_BRIDGE
+    args, env = _as_arguments(settings, {*settings.model_fields_set, "author"} - outside - {"host_root"})
     mounts = []
     if settings.url:
         if settings.ca_file:
@@ -54,30 +64,33 @@ def in_docker(settings: Settings, image: str) -> Launch:
         mounts = [(folder, f"/sources/{at}/{folder.name}") for at, folder in enumerate(settings.source_path)]
         args += [word for _, inside in mounts for word in ("--source-path", inside)]
         if folder := settings.directory:
-            is_one = is_project(folder) or names.is_bank(folder)
+            is_one_project = is_project(folder) or names.is_bank(folder)
             name = f"{folder.parent.name}/{folder.name}" if names.is_bank(folder) else folder.name
-            mounts.append((folder, PROJECTS_FOLDER.as_posix() + f"/{name}" * is_one))
+            inside = PROJECTS_FOLDER / name if is_one_project else PROJECTS_FOLDER
+            mounts.append((folder, inside.as_posix()))
         args += [word for host, inside in mounts for word in ("--host-root", f"{host}={inside}")]
     options = [word for host, inside in mounts for word in ("--mount", _mount(host, inside))]
     options += [word for name in env for word in ("-e", name)]
-    options += [] if settings.url else ["-v", f"lorebank:{DATA_FOLDER.as_posix()}"]
+    if not settings.url:
+        options += ["-v", f"lorebank:{DATA_FOLDER.as_posix()}"]
     if sys.platform == "linux" and os.getuid():
         options += ["--user", f"{os.getuid()}:{os.getgid()}"]
     return Launch(shutil.which("docker") or "docker", ["run", "-i", "--rm", *options, image, *args], env)
 
 
 def _chosen(settings: Settings) -> set[str]:
-    """What the config file says is left to it, so that a later change there takes effect."""
+    """The settings to spell out. Those of the config file are left to it, so that a later change takes
+    effect."""
     flags, in_file = given_flags(click.get_current_context()), read_config(config_path())
     return {
         name
         for name in settings.model_fields_set
-        if name not in in_file or name in flags or os.environ.get(variable_of(name))
+        if name not in in_file or name in flags or name in variables_in(os.environ)
     }
 
 
-def _spelt(settings: Settings, chosen: Collection[str]) -> tuple[list[str], dict[str, str]]:
-    """As arguments, and secrets as variables."""
+def _as_arguments(settings: Settings, chosen: Collection[str]) -> tuple[list[str], dict[str, str]]:
+    """Settings as arguments, and secrets as variables."""
     args: list[str] = []
     env = {}
     for name in filter(chosen.__contains__, Settings.model_fields):
@@ -89,16 +102,17 @@ def _spelt(settings: Settings, chosen: Collection[str]) -> tuple[list[str], dict
         elif name == "directory":
             args.append(str(value))
         elif isinstance(value, bool):
-            args += [flag if value else f"--no-{flag[2:]}"] * (value != Settings.model_fields[name].default)
+            if value != Settings.model_fields[name].default:
+                args.append(flag if value else f"--no-{flag[2:]}")
+        elif isinstance(value, list):
+            args += [word for each in value for word in (flag, str(each))]
         else:
-            args += [
-                word for each in (value if isinstance(value, list) else [value]) for word in (flag, str(each))
-            ]
+            args += [flag, str(value)]
     return args, env
 
 
 def _mount(host: Path, inside: str) -> str:
-    """Docker reads this as a line of CSV."""
+    """The value of --mount, which Docker reads as a line of CSV."""
     line = io.StringIO()
     csv.writer(line, lineterminator="").writerow(["type=bind", f"src={host}", f"dst={inside}", "ro"])
     return line.getvalue()

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from lorebank_cli.output import confirm, say
 from lorebank_cli.setup import launching
 from lorebank_cli.setup.clients import CLIENT_NAMES, Client, known_clients
-from lorebank_cli.setup.connections import Address, Launch, local_gateway
+from lorebank_cli.setup.connections import Address, Connection, Launch, local_gateway
 from lorebank_cli.setup.entries import entry_edit
 from lorebank_cli.setup.guidance import block_for, guidance_edit
 from lorebank_cli.setup.hooks import hook_edit
@@ -25,10 +25,15 @@ _LONGEST_SHOWN_LINE = 400
 
 @dataclass(frozen=True)
 class Plan:
+    """How clients are to reach Lorebank, and what their instruction files are to say."""
+
     launch: Launch
     address: Address | None
     """For the clients that can use it."""
     guidance: str
+
+    def connection_for(self, client: Client) -> Connection:
+        return self.address if self.address and client.url_key else self.launch
 
 
 def chosen_clients(names: Sequence[str]) -> list[Client]:
@@ -55,7 +60,7 @@ def plan_for(settings: Settings, image: str | None, *, local: bool) -> Plan:
         )
     address = Address.of(settings, url)
     try:
-        address.ask("ping", {}, 5)
+        address.ping()
     except LorebankError as error:
         say(f"Warning: {error}", err=True)
     # Only the bridge knows a private CA, and only it has the monitors.
@@ -65,7 +70,9 @@ def plan_for(settings: Settings, image: str | None, *, local: bool) -> Plan:
 
 
 def carry_out(clients: list[Client], plan: Plan | None, *, dry_run: bool, yes: bool) -> bool:
-    """Without a plan, it takes Lorebank out. Returns whether every file could be dealt with."""
+    """Shows the changes, asks, and makes them. Without a plan, it takes Lorebank out.
+
+    Returns whether every file could be dealt with."""
     pending, failures = list[Edit](), 0
     for client in clients:
         before = len(pending), failures
@@ -90,12 +97,12 @@ def carry_out(clients: list[Client], plan: Plan | None, *, dry_run: bool, yes: b
             except UnreadableFileError as error:
                 failures += 1
                 say(f"{edit.path} was left alone: {error}.", err=True)
-        say("Restart the clients." + " `lorebank doctor` checks the set-up." * bool(plan))
+        say("Restart the clients. `lorebank doctor` checks the set-up." if plan else "Restart the clients.")
     return not failures
 
 
 def _edits(client: Client, plan: Plan | None) -> Iterator[Edit]:
-    connection = (plan.address if client.url_key and plan.address else plan.launch) if plan else None
+    connection = plan.connection_for(client) if plan else None
     yield from (entry_edit(client, path, connection) for path in client.files)
     if client.guidance:
         yield guidance_edit(client.guidance, client.guidance_header, plan.guidance if plan else None)

@@ -4,7 +4,6 @@ import codecs
 import contextlib
 import difflib
 import os
-import secrets
 import shutil
 import stat
 from collections.abc import Callable
@@ -13,6 +12,7 @@ from datetime import datetime
 from pathlib import Path
 
 from lorebank_core.errors import UnreadableFileError
+from lorebank_core.system.atomic_write import atomic_write
 from lorebank_core.system.reading import explain
 
 MAX_BYTES = 100 << 20
@@ -22,12 +22,14 @@ _BOMS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_
 
 @dataclass(frozen=True)
 class TextFile:
+    """A file's text, and the byte order mark that says how to write it back."""
+
     text: str = ""
     bom: bytes = b""
 
     @classmethod
     def read(cls, path: Path) -> "TextFile":
-        """A missing file is empty. Bytes that are not UTF-8 are carried through."""
+        """Reads a file. A missing one is empty, and bytes that are not UTF-8 are carried through."""
         try:
             status = path.stat()
             if not stat.S_ISREG(status.st_mode) or status.st_size > MAX_BYTES:
@@ -49,7 +51,9 @@ class TextFile:
 
 @dataclass(frozen=True)
 class Edit:
-    """Every method raises UnreadableFileError, and leaves the file alone, if it cannot be done."""
+    """One change to one file.
+
+    Every method raises UnreadableFileError, and leaves the file alone, if it cannot be done."""
 
     path: Path
     rewrite: Callable[[str], str]
@@ -64,7 +68,8 @@ class Edit:
         return [line for line in list(lines)[2:] if not line.startswith("@@")]
 
     def apply(self) -> Path | None:
-        """Returns the backup. Reads the file anew, for its owner may have written since the preview."""
+        """Makes the change, and returns the backup. It reads the file anew, for its owner may have written
+        since."""
         old = TextFile.read(self.path)
         if (new := self._new(old.text)) == old.text:
             return None
@@ -89,19 +94,11 @@ class Edit:
             raise UnreadableFileError(f"cannot be parsed: {error}") from error
 
     def _write(self, path: Path, data: bytes, like: Path) -> None:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        draft = path.with_name(f".{secrets.token_hex(8)}.tmp")
-        try:
-            draft.touch(0o600)
-            with draft.open("wb") as file:
-                file.write(data)
-                file.flush()
-                os.fsync(file.fileno())
+        """Writes a file with the mode and the owner of another."""
+        with atomic_write(path) as draft:
+            draft.write_bytes(data)
             if like.exists():
                 if not self.is_private:
                     shutil.copymode(like, draft)
                 with contextlib.suppress(PermissionError, AttributeError):  # It matters under sudo.
                     os.chown(draft, like.stat().st_uid, like.stat().st_gid)
-            draft.replace(path)
-        finally:
-            draft.unlink(missing_ok=True)

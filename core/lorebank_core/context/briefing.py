@@ -1,18 +1,15 @@
-"""What an agent needs to know at the start of a day's work, within a budget."""
+"""What an agent needs to know at the start of a day's work."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
-from lorebank_core.context.banks import banks_in, sources_of
-from lorebank_core.context.fitting import Section, fit
+from lorebank_core.documents.records.summary import record_line
 from lorebank_core.errors import LorebankError, UnavailableError
-from lorebank_core.records.queries import RecordQuery
-from lorebank_core.replies.excerpt import excerpt
-from lorebank_core.search.query import Query
-from lorebank_core.search.record_search import RecordHit
-from lorebank_core.services import Services
+from lorebank_core.search.searcher import Searcher
+from lorebank_core.store.record_query import RecordQuery
+from lorebank_core.store.store import Store
 from lorebank_core.text import one_line, quoted
-from lorebank_core.values.caller import Caller
-from lorebank_core.values.projects import GLOBAL
+from lorebank_core.values.call import Call
+from lorebank_core.values.context import BriefingSection, Origin
 from lorebank_core.values.records import (
     BLOCKER,
     BUG_KINDS,
@@ -23,77 +20,50 @@ from lorebank_core.values.records import (
     PROGRESS_KINDS,
     RULE_KINDS,
     Record,
+    record_id_in,
 )
 from lorebank_core.values.times import age_of
 from lorebank_core.workspace import names
 from lorebank_core.workspace.access import check_servable
-from lorebank_core.workspace.workspace import ResolvedPath
+from lorebank_core.workspace.bank import banks_in
+from lorebank_core.workspace.workspace import ResolvedPath, Workspace
 
 _RELEVANT_HITS = 6
 _CORRECTIONS = 8
 _SHORT_LINE = 50
-_LISTED = "memory_list"
 
 
-@dataclass(frozen=True)
-class Briefing:
-    text: str
-    notices: list[str]
+class BriefingBuilder:
+    """Gathers one briefing's sections: as much of each as could fit in `characters`, were it alone."""
 
-
-def brief(services: Services, caller: Caller, project: str | None, hint: str, budget: int) -> Briefing:
-    """Text and notices together stay within `budget` characters."""
-    budget -= 1  # For the line break with which a client joins the two.
-    notices: list[str] = []
-    scope = services.records.scopes.for_reading(caller, project, notices, required=True) or GLOBAL
-    name = services.records.scopes.name_of(scope)
-    sections = _Gatherer(services, caller, scope, budget, notices).sections(hint)
-    title = f"# Context of {one_line(name, 80)}" if name else "# Context"
-    if not any(section.entries for section in sections):
-        title += "\n\nNothing is recorded yet. Save decisions, bugs and progress with update_context."
-    warnings = [one_line(" ".join(notices), budget // 8)] if notices else []
-    reserve = 0
-    while True:
-        room = budget - len(title) - sum(len(each) + 1 for each in warnings) - reserve
-        text, losses = fit(sections, room)
-        said = [*warnings, *([_omissions(losses, budget // 5)] if losses else [])]
-        excess = len(title) + len(text) + len("\n".join(said)) - budget
-        if excess <= 0 or not text:
-            return Briefing((title + text)[: budget - len("\n".join(said))], said)
-        reserve += excess
-
-
-def _omissions(losses: list[str], room: int) -> str:
-    full = f"Not all fitted; raise max_tokens for more. {'; '.join(losses)}."
-    return (
-        full
-        if len(full) <= room
-        else one_line(f"Left out: parts of {len(losses)} sections; raise max_tokens.", 60)
-    )
-
-
-class _Gatherer:
     def __init__(
-        self, services: Services, caller: Caller, scope: str, budget: int, notices: list[str]
+        self,
+        store: Store,
+        workspace: Workspace,
+        searcher: Searcher,
+        call: Call,
+        scopes: list[str],
+        characters: int,
     ) -> None:
-        self._services = services
-        self._queries = services.records.queries
-        self._caller = caller
-        self._scope = scope
-        self._everything = RecordQuery(services.records.scopes.visible(caller, scope))
-        self._budget = budget
-        self._line_length = max(400, budget // 16)
-        self._notices = notices
-        self._placed: dict[int, Record] = {}
+        self._records = store.records
+        self._workspace = workspace
+        self._searcher = searcher
+        self._call = call
+        self._everything = RecordQuery(scopes)
+        self._characters = characters
+        self._most_entries = characters // _SHORT_LINE
+        self._line_length = max(400, characters // 16)
+        self._listed: dict[str, str] = {}
+        """The label of each document that a section has, by its address."""
 
-    def sections(self, hint: str) -> list[Section]:
-        """A record shows once, in the first section to be made that it suits."""
+    def sections(self, task_hint: str) -> list[BriefingSection]:
+        """The sections, as they are shown. A record is only in the first to be made that it suits."""
         handoffs = self._handoffs()
         standing = self._of_kinds("Current task and blockers", (CURRENT_TASK, BLOCKER), 4)
         corrections = self._corrections()
-        relevant = self._relevant(hint)
+        relevant = self._relevant(task_hint)
         known = {DECISION, *BUG_KINDS, *RULE_KINDS, *PROGRESS_KINDS}
-        others = {kind for _, kind in self._queries.counts(self._everything.scopes)} - known
+        others = {kind for _, kind in self._records.counts(self._everything.scopes)} - known
         return [
             handoffs,
             standing,
@@ -108,71 +78,61 @@ class _Gatherer:
             self._bank_file("Active context", "activeContext.md"),
         ]
 
-    def _handoffs(self) -> Section:
-        selection = replace(self._everything, kinds=[HANDOFF])
-        entries = [
-            f"Handoff {each.id} from {one_line(each.author)}, {age_of(each.updated_at)}"
-            + (f", on branch {one_line(branch, 100)}" if (branch := each.body.details.branch) else "")
-            + f":\n{quoted(each.body.content)}"
-            for each in self._queries.last_changed(selection, self._budget // _SHORT_LINE)
+    def _handoffs(self) -> BriefingSection:
+        query = replace(self._everything, kinds=[HANDOFF])
+        entries = []
+        for handoff in self._records.last_changed(query, self._most_entries):
+            about = f"Handoff {handoff.id} from {one_line(handoff.author)}, {age_of(handoff.updated_at)}"
+            if branch := handoff.body.details.branch:
+                about += f", on branch {one_line(branch, 100)}"
+            entries.append(f"{about}:\n{quoted(handoff.body.content)}")
+        return BriefingSection("Open handoffs", entries, self._records.count(query), 5, Origin.HANDOFFS)
+
+    def _of_kinds(self, title: str, kinds: tuple[str, ...], weight: float) -> BriefingSection:
+        query = replace(self._everything, kinds=kinds)
+        elsewhere = [
+            address for address, label in self._listed.items() if label in kinds and record_id_in(address)
         ]
-        return Section("Open handoffs", entries, self._queries.total(selection), 5, "handoff_list")
+        entries = self._lines(self._records.last_changed(query, self._most_entries))
+        total = max(self._records.count(query) - len(elsewhere), len(entries))
+        return BriefingSection(title, entries, total, weight, Origin.RECORDS)
 
-    def _of_kinds(self, title: str, kinds: tuple[str, ...], weight: float) -> Section:
-        selection = replace(self._everything, kinds=kinds)
-        elsewhere = sum(record.body.kind in kinds for record in self._placed.values())
-        records = self._queries.last_changed(selection, self._budget // _SHORT_LINE)
-        entries = [self._line(record) for record in records if record.id not in self._placed]
-        return Section(
-            title, entries, max(self._queries.total(selection) - elsewhere, len(entries)), weight, _LISTED
-        )
+    def _corrections(self) -> BriefingSection:
+        query = replace(self._everything, corrections_only=True)
+        entries = self._lines(self._records.last_changed(query, _CORRECTIONS))
+        return BriefingSection("Newest corrections", entries, len(entries), 4.5, Origin.RECORDS)
 
-    def _corrections(self) -> Section:
-        records = self._queries.last_changed(replace(self._everything, corrections_only=True), _CORRECTIONS)
-        entries = [self._line(record) for record in records if record.id not in self._placed]
-        return Section("Newest corrections", entries, len(entries), 4.5, _LISTED)
-
-    def _relevant(self, hint: str) -> Section:
+    def _relevant(self, task_hint: str) -> BriefingSection:
         entries = []
-        try:
-            if hint.strip():
-                results = self._services.engine.searcher.search_in(
-                    self._caller, self._scope, hint, _RELEVANT_HITS
-                )
-                self._notices += results.notices
-                for hit in (hit for hit in results.hits if not hit.ranked.weak):
-                    if not isinstance(hit, RecordHit):
-                        path = self._services.workspace.client_path(
-                            self._caller, hit.source, hit.passage.path
-                        )
-                        text = excerpt(hit.passage.text, results.query, self._line_length)
-                        entries.append(
-                            f"{path}, lines {hit.passage.start_line}-{hit.passage.end_line}:\n{quoted(text)}"
-                        )
-                    elif hit.record.id not in self._placed:
-                        entries.append(self._line(hit.record, results.query))
-        except UnavailableError as error:
-            self._notices.append(f"The task hint was not searched. {error}")
-        return Section("Relevant to the task", entries, len(entries), 3, "search_memory_bank")
+        if task_hint.strip():
+            try:
+                found = self._searcher.search(self._call, task_hint, _RELEVANT_HITS)
+            except UnavailableError as error:
+                self._call.notices.append(f"The task hint was not searched. {error}")
+            else:
+                new = [
+                    (hit, corpus)
+                    for hit, corpus in found.hits
+                    if not hit.score.is_weak and hit.address not in self._listed
+                ]
+                entries = [corpus.cite(hit, found.query, self._line_length) for hit, corpus in new]
+                self._listed |= {hit.address: hit.label for hit, _ in new}
+        return BriefingSection("Relevant to the task", entries, len(entries), 3, Origin.SEARCH)
 
-    def _bank_file(self, title: str, name: str) -> Section:
+    def _bank_file(self, title: str, name: str) -> BriefingSection:
         entries = []
-        for bank in banks_in(sources_of(self._services, self._caller, self._scope))[:1]:
-            if found := names.names_in(bank.path).get(name.lower()):
-                try:
-                    file = check_servable(ResolvedPath(bank.source, bank.path / found))
-                    path = self._services.workspace.client_path(self._caller, file.source, file.relative)
-                    entries.append(f"{path}:\n{quoted(file.read()[: 2 * self._budget])}")
-                except LorebankError as error:
-                    self._notices.append(f"Not loaded: {error}")
-        return Section(title, entries, len(entries), 2, "get_memory_file")
+        banks = banks_in(self._workspace.sources_of(self._call))
+        if banks and (spelling := names.names_in(banks[0].path).get(name.lower())):
+            try:
+                file = check_servable(ResolvedPath(banks[0].source, banks[0].path / spelling))
+                path = self._workspace.client_path(self._call.caller, file.source, file.relative)
+                entries.append(f"{path}:\n{quoted(file.read()[: 2 * self._characters])}")
+            except LorebankError as error:
+                self._call.notices.append(f"Not loaded: {error}")
+        return BriefingSection(title, entries, len(entries), 2, Origin.FILE)
 
-    def _line(self, record: Record, query: Query | None = None) -> str:
-        self._placed[record.id] = record
-        body = record.body
-        about = [f"{body.kind} {record.id}", age_of(record.updated_at)]
-        about += [one_line(record.author)] * (record.author != self._caller.author)
-        about += [f"replaces {body.supersedes}"] * bool(body.supersedes)
-        text = " | ".join([body.content, *(f"{label}: {value}" for label, value in body.details.labelled())])
-        text = excerpt(text, query, self._line_length) if query else text
-        return f"- [{', '.join(about)}] {one_line(text, self._line_length)}"
+    def _lines(self, records: list[Record]) -> list[str]:
+        """A line for each of the records that no section has yet."""
+        new = [record for record in records if record.address not in self._listed]
+        self._listed |= {record.address: record.body.kind for record in new}
+        return [record_line(record, self._call.caller, self._line_length) for record in new]

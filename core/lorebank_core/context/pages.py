@@ -2,7 +2,8 @@
 
 from collections.abc import Callable
 
-from lorebank_core.records.queries import Queries, RecordQuery
+from lorebank_core.store.record_query import RecordQuery
+from lorebank_core.store.store import Store
 from lorebank_core.text import one_line, quoted
 from lorebank_core.values.records import (
     BLOCKER,
@@ -16,7 +17,7 @@ from lorebank_core.values.records import (
     Record,
 )
 
-MARK = "<!-- Rendered by Lorebank from its records. Edits here are not read back. -->"
+PAGE_SIGNATURE = "<!-- Rendered by Lorebank from its records. Edits here are not read back. -->"
 
 _DECISION_KINDS = (DECISION, *BUG_KINDS)
 _PROGRESS_KINDS = (HANDOFF, CURRENT_TASK, BLOCKER, COMPLETED)
@@ -26,7 +27,7 @@ PAGES: dict[str, tuple[str, Callable[[set[str]], list[str]]]] = {
     "decisions.md": ("Decisions and bugs", lambda _: list(_DECISION_KINDS)),
     "progress.md": ("Progress", lambda _: list(_PROGRESS_KINDS)),
 }
-"""By file name: the title, and which of the kinds that a project has belong there."""
+"""By file name: the title, and which of the types that a project has belong there."""
 
 _HEADINGS = {
     MEMORY: "Notes",
@@ -39,14 +40,17 @@ _HEADINGS = {
 }
 
 
-def render_page(queries: Queries, scope: str, project_name: str, page: str) -> str:
+def render_page(store: Store, scope: str, project_name: str, page: str) -> str:
     title, kinds_of = PAGES[page]
     parts = []
-    for kind in kinds_of({kind for _, kind in queries.counts([scope])}):
-        if records := queries.newest(RecordQuery([scope], [kind])):
+    for kind in kinds_of({kind for _, kind in store.records.counts([scope])}):
+        if records := store.records.newest(RecordQuery([scope], [kind])):
             parts += [f"## {_HEADINGS.get(kind, kind.capitalize())}", *map(render_record, records)]
     return (
-        "\n\n".join([f"{MARK}\n# {title}: {project_name}", *(parts or ["Nothing is recorded yet."])]) + "\n"
+        "\n\n".join(
+            [f"{PAGE_SIGNATURE}\n# {title}: {project_name}", *(parts or ["Nothing is recorded yet."])]
+        )
+        + "\n"
     )
 
 
@@ -55,6 +59,8 @@ def render_record(record: Record) -> str:
     heading = (
         f"### {body.kind.capitalize()} {record.id}, {record.updated_at[:10]}, by {one_line(record.author)}"
     )
-    fields = [*body.details.labelled(), *([("Tags", ", ".join(body.tags))] if body.tags else [])]
+    fields = body.details.labelled()
+    if body.tags:
+        fields.append(("Tags", ", ".join(body.tags)))
     listed = "\n".join(f"- **{label}:** {' '.join(value.split())}" for label, value in fields)
     return "\n\n".join(filter(None, [heading, quoted(body.content), listed]))

@@ -1,28 +1,85 @@
-"""Turning chunks into searchable points, embedding only the texts that the index does not have yet."""
+"""The one way from text to searchable points, for every kind of document."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 
+from lorebank_core.analysis.analyser import ENGLISH
+from lorebank_core.analysis.bm25 import term_weights
 from lorebank_core.embedding.protocol import Embedder, Vector
-from lorebank_core.index.protocol import Filter, Index
-from lorebank_core.markdown.chunker import Chunk
+from lorebank_core.index.protocol import Filter, Index, Payload, Point
+from lorebank_core.markdown.chunker import ROUGH_WINDOW, Chunk, Chunked, chunk_markdown
 from lorebank_core.system.reading import digest_of
+
+DOCUMENT_FIELD = "file"
+"""The payload field that all of a document's points have in common, whatever its kind."""
+
+_TEXT_HASH_FIELD = "text_hash"
+
+
+@dataclass(frozen=True)
+class PointDraft:
+    """A chunk of a document, with what its kind wants to store beside it."""
+
+    id: str
+    scope: str
+    document: str
+    chunk: Chunk
+    payload: Payload
+    extra_keywords: str = ""
+    """Words of the whole document, such as its name and tags, by which each of its chunks is found."""
 
 
 def text_hash(chunk: Chunk) -> str:
     return digest_of(chunk.embedded.encode())
 
 
-def vectors_for(
-    chunks: Sequence[Chunk], index: Index, embedder: Embedder, *, reuse: bool = True
-) -> dict[str, Vector]:
-    """A vector for each chunk, by its text's hash."""
-    texts = {text_hash(chunk): chunk.embedded for chunk in chunks}
-    vectors: dict[str, Vector] = {}
-    if reuse and texts:
+def of_documents(documents: Iterable[str]) -> Filter:
+    """The points of these documents."""
+    return Filter({DOCUMENT_FIELD: list(documents)})
+
+
+class PointBuilder:
+    """Chunks text and gives each chunk its keywords and its vector.
+
+    Methods raise ModelUnavailableError if they need the model and it cannot be had.
+    """
+
+    def __init__(self, index: Index, embedder: Embedder, language: str = ENGLISH) -> None:
+        self._index = index
+        self._embedder = embedder
+        self._language = language
+
+    def chunk(self, text: str, *, with_vectors: bool) -> Chunked:
+        """Cuts markdown to the model's window, or to an estimate of it where no vectors will be made."""
+        return chunk_markdown(text, self._embedder.window() if with_vectors else ROUGH_WINDOW)
+
+    def points(self, drafts: Sequence[PointDraft], *, with_vectors: bool, reuse: bool = True) -> list[Point]:
+        """A point for each draft. With `reuse`, a text whose vector the index has is not embedded again."""
+        hashes = [text_hash(draft.chunk) for draft in drafts]
+        vectors: dict[str, Vector] = {}
+        if with_vectors:
+            texts = {key: draft.chunk.embedded for key, draft in zip(hashes, drafts, strict=True)}
+            vectors = self._vectors(texts, reuse)
+        points = []
+        for key, draft in zip(hashes, drafts, strict=True):
+            payload = draft.payload | {"scope": draft.scope, DOCUMENT_FIELD: draft.document}
+            if with_vectors:
+                payload[_TEXT_HASH_FIELD] = key
+            terms = term_weights(f"{draft.extra_keywords}\n{draft.chunk.keywords}", self._language)
+            points.append(Point(draft.id, payload, vectors.get(key), terms))
+        return points
+
+    def _vectors(self, texts: dict[str, str], reuse: bool) -> dict[str, Vector]:
+        vectors = self._stored_vectors(list(texts)) if reuse and texts else {}
+        missing = [key for key in texts if key not in vectors]
+        embedded = self._embedder.embed_passages([texts[key] for key in missing])
+        return vectors | dict(zip(missing, embedded, strict=True))
+
+    def _stored_vectors(self, hashes: list[str]) -> dict[str, Vector]:
         # A heading such as "Overview" can be in thousands of files; only one copy's vector is needed.
-        holders = index.scan(Filter(any_of={"text_hash": list(texts)}), ["text_hash"])
-        if chosen := {point.payload["text_hash"]: point.id for point in holders}:
-            stored = index.scan(Filter(ids=list(chosen.values())), ["text_hash"], dense=True)
-            vectors = {point.payload["text_hash"]: point.dense for point in stored if point.dense}
-    missing = [key for key in texts if key not in vectors]
-    return vectors | dict(zip(missing, embedder.embed_passages([texts[key] for key in missing]), strict=True))
+        holders = self._index.scan(Filter({_TEXT_HASH_FIELD: hashes}), [_TEXT_HASH_FIELD])
+        chosen = {point.payload[_TEXT_HASH_FIELD]: point.id for point in holders}
+        if not chosen:
+            return {}
+        stored = self._index.scan(Filter(ids=list(chosen.values())), [_TEXT_HASH_FIELD], dense=True)
+        return {point.payload[_TEXT_HASH_FIELD]: point.dense for point in stored if point.dense}

@@ -1,4 +1,4 @@
-"""All that an index's contents depend on. A store records it, and the index is named by it."""
+"""The index spec: all that an index's contents depend on."""
 
 import hashlib
 import re
@@ -12,17 +12,14 @@ from lorebank_core.analysis.analyser import ANALYSER_VERSION, ENGLISH
 from lorebank_core.embedding.minilm import DIMENSIONS, MINILM
 from lorebank_core.errors import InvalidInputError, RefusedError
 from lorebank_core.settings import Settings, spellings_of, without_secrets
-from lorebank_core.store.database import Database
-
-CURRENT = "make"
-NEXT = "next_make"
-"""Of a `reindex` that has not finished."""
 
 _AZURE_DEPLOYMENT = "text-embedding-3-small"
 
 
 class IndexSpec(Struct, frozen=True):
-    """Its JSON is a stored format: add fields, and never alter one."""
+    """The model and language of an index. The store keeps it, and the index is named by it.
+
+    Its JSON is a stored format: add fields, and never alter one."""
 
     kind: Literal["built-in", "fastembed", "openai", "azure"] = "built-in"
     model: str = MINILM.name
@@ -46,6 +43,7 @@ class IndexSpec(Struct, frozen=True):
         return f"{self.model}{where}{size} (language: {self.language})"
 
     def is_like(self, other: "IndexSpec") -> bool:
+        """Whether both give the same vectors and terms."""
         return replace(self, url="", generation=0) == replace(other, url="", generation=0)
 
     def index_name(self, store_id: str, prefix: str = "lorebank") -> str:
@@ -57,19 +55,10 @@ class IndexSpec(Struct, frozen=True):
         return re.sub("[^a-z0-9]+", "-", "-".join(parts).lower()).strip("-")
 
 
-def stored_spec(database: Database, key: str = CURRENT) -> IndexSpec | None:
-    text = database.meta(key)
-    return msgspec.json.decode(text, type=IndexSpec) if text else None
-
-
-def save_spec(database: Database, spec: IndexSpec | None, key: str = CURRENT) -> None:
-    database.set_meta(key, msgspec.json.encode(spec).decode() if spec else "")
-
-
-def requested_spec(settings: Settings, recorded: IndexSpec | None) -> IndexSpec:
+def requested_spec(settings: Settings, stored: IndexSpec | None) -> IndexSpec:
     """What the settings ask for; where they are silent, what the store has."""
-    old = recorded or IndexSpec()
-    spec = replace(_named_model(settings, recorded), language=settings.language or old.language)
+    old = stored or IndexSpec()
+    spec = replace(_requested_model(settings, stored), language=settings.language or old.language)
     if (spec.kind, spec.model.lower()) == (old.kind, old.model.lower()):
         spec = replace(old, url=spec.url or old.url, language=spec.language)
     if spec.is_remote and (size := settings.embedding_dimensions) and size != spec.dimensions:
@@ -79,24 +68,29 @@ def requested_spec(settings: Settings, recorded: IndexSpec | None) -> IndexSpec:
     return spec
 
 
-def require_stored(named: IndexSpec, recorded: IndexSpec) -> None:
-    if not named.is_like(recorded):
-        model = "default" if named.kind == "built-in" else named.model
-        flags = {
-            "openai": f"--embedding-url {named.url} ",
-            "azure": "--provider azure --azure-openai-deployment ",
-        }
-        flag = flags.get(named.kind, "") + "--embedding-model " * (named.kind != "azure")
-        more = f" --language {named.language}" * (named.language != recorded.language)
-        more += f" --embedding-dimensions {named.dimensions}" * named.asks_for_dimensions
-        raise RefusedError(
-            f"This store uses {recorded.label}, but the settings name {named.label}. Leave them out to use "
-            f"the store's, or change it with `lorebank reindex {flag}{model}{more}`."
-        )
+def require_stored(requested: IndexSpec, stored: IndexSpec) -> None:
+    """Refuses settings that name another model or language than the store's, and says how to change it."""
+    if requested.is_like(stored):
+        return
+    model = "default" if requested.kind == "built-in" else requested.model
+    if requested.kind == "azure":
+        flags = [f"--provider azure --azure-openai-deployment {model}"]
+    elif requested.kind == "openai":
+        flags = [f"--embedding-url {requested.url} --embedding-model {model}"]
+    else:
+        flags = [f"--embedding-model {model}"]
+    if requested.language != stored.language:
+        flags.append(f"--language {requested.language}")
+    if requested.asks_for_dimensions:
+        flags.append(f"--embedding-dimensions {requested.dimensions}")
+    raise RefusedError(
+        f"This store uses {stored.label}, but the settings name {requested.label}. Leave them out to use "
+        f"the store's, or change it with `lorebank reindex {' '.join(flags)}`."
+    )
 
 
-def _named_model(settings: Settings, recorded: IndexSpec | None) -> IndexSpec:
-    name, old = settings.embedding_model, recorded or IndexSpec()
+def _requested_model(settings: Settings, stored: IndexSpec | None) -> IndexSpec:
+    name, old = settings.embedding_model, stored or IndexSpec()
     if name in ("default", MINILM.name):
         return IndexSpec()
     if settings.embedding_url:
@@ -106,7 +100,7 @@ def _named_model(settings: Settings, recorded: IndexSpec | None) -> IndexSpec:
     if name:
         return old if name.lower() == old.model.lower() else IndexSpec("fastembed", name, 0)
     endpoint, deployment = settings.azure_openai_endpoint, settings.azure_openai_deployment
-    if settings.provider == "azure" and (endpoint or deployment or not recorded):
+    if settings.provider == "azure" and (endpoint or deployment or not stored):
         known = old if old.kind == "azure" else IndexSpec("azure", _AZURE_DEPLOYMENT)
         return IndexSpec(
             "azure", deployment or known.model, 0, without_secrets(endpoint) if endpoint else known.url

@@ -1,1 +1,1 @@
-"""What agents remember: one model, kept as a log of revisions in SQLite."""
+"""The rules for records: what may be stored, by whom, and how a change is made and undone."""

@@ -1,4 +1,4 @@
-"""What may be stored."""
+"""What a record may hold: limits, types, tags and the secret filter."""
 
 import re
 from collections.abc import Iterable
@@ -11,6 +11,7 @@ MAX_TEXT_CHARACTERS = 100_000
 MAX_TAGS = 100
 MAX_TAG_CHARACTERS = 250
 MAX_BATCH = 1000
+MAX_TTL_DAYS = 36_500
 
 _KIND = re.compile(r"\w[\w./+-]{0,49}")
 # Only shapes that nothing else has: a false alarm would cost a memory.
@@ -34,7 +35,7 @@ _PLACEHOLDER = re.compile("EXAMPLE|x{8}|X{8}")
 
 
 def normalize_tags(tags: Iterable[str]) -> tuple[str, ...]:
-    """Trimmed, without blanks, and each once whatever its case."""
+    """The tags trimmed, without blanks, and each once whatever its case."""
     distinct: dict[str, str] = {}
     for tag in filter(None, (" ".join(tag.split()) for tag in tags)):
         distinct.setdefault(fold_name(tag), tag)
@@ -48,7 +49,7 @@ def tag_value(tag: str, key: str) -> str | None:
 
 
 def kind_of(category: str | None, tags: Iterable[str] = ()) -> str | None:
-    """The category if there is one, else the first `type:` tag that can be a kind."""
+    """A record's type: the category if there is one, else the first `type:` tag that can be one."""
     if category and category.strip():
         if kind := _as_kind(category):
             return kind
@@ -71,7 +72,9 @@ def check(body: Body, *, allow_secrets: bool) -> None:
 def check_text(text: str, *, allow_secrets: bool) -> None:
     if len(text) > MAX_TEXT_CHARACTERS:
         raise InvalidInputError(f"The text is over {MAX_TEXT_CHARACTERS:,} characters. Split it.")
-    for match in () if allow_secrets else _SECRET.finditer(text):
+    if allow_secrets:
+        return
+    for match in _SECRET.finditer(text):
         if not _PLACEHOLDER.search(match[0]):
             what = list(_SECRETS)[(match.lastindex or 1) - 1]
             raise RefusedError(

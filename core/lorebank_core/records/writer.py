@@ -1,130 +1,164 @@
-"""Changing records, as a caller who may or may not."""
+"""Adding and changing records."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from datetime import UTC, datetime, timedelta
 
 from msgspec.structs import replace
 
 from lorebank_core.errors import ConflictError, InvalidInputError, LorebankError
 from lorebank_core.records import checks
-from lorebank_core.records.checks import project_tag
-from lorebank_core.records.log import RecordLog, fingerprint
-from lorebank_core.records.queries import Queries
-from lorebank_core.records.snapshots import Snapshots
+from lorebank_core.records.lookup import find_record, get_record
+from lorebank_core.records.sessions import Sessions
+from lorebank_core.store.store import Store
+from lorebank_core.values.call import Call
 from lorebank_core.values.caller import Caller, Role
 from lorebank_core.values.records import HANDOFF, MEMORY, Action, Body, Details, Record, State
 from lorebank_core.values.scopes import require_writable
 from lorebank_core.values.times import timestamp
-from lorebank_core.values.writes import Draft, WriteResult
+from lorebank_core.values.writes import Draft, RecordUpdate, WriteResult
+from lorebank_core.workspace.resolver import CallResolver
 from lorebank_core.workspace.scopes import Scopes
 
 
-class Writer:
+class RecordWriter:
+    """Checks a change against the caller's rights and the rules, and stores it. It does not index."""
+
     def __init__(
-        self, log: RecordLog, queries: Queries, scopes: Scopes, snapshots: Snapshots, *, allow_secrets: bool
+        self, store: Store, resolver: CallResolver, scopes: Scopes, sessions: Sessions, *, allow_secrets: bool
     ) -> None:
-        self._log = log
-        self._queries = queries
+        self._store = store
+        self._resolver = resolver
         self._scopes = scopes
-        self._snapshots = snapshots
+        self._sessions = sessions
         self.allow_secrets = allow_secrets
 
     @contextmanager
     def transaction(self, caller: Caller) -> Iterator[None]:
         caller.require(Role.WRITE)
-        with self._log.database.write():
+        with self._store.write():
             yield
 
-    def add_all(self, caller: Caller, drafts: Sequence[Draft], scope: str | None = None) -> list[WriteResult]:
-        """All or none."""
-        if len(drafts) > checks.MAX_BATCH:
-            raise InvalidInputError(f"A batch may hold {checks.MAX_BATCH:,} records. Split it.")
-        written = []
-        with self.transaction(caller):
-            for number, draft in enumerate(drafts, start=1):
-                try:
-                    written.append(self.add(caller, draft, scope))
-                except LorebankError as error:
-                    raise type(error)(f"Nothing was stored, because of item {number}: {error}") from error
-        return written
-
-    def add(self, caller: Caller, draft: Draft, scope: str | None = None) -> WriteResult:
-        tags = checks.normalize_tags(draft.tags)
+    def add(
+        self, call: Call, draft: Draft, *, needs_project: bool = False, scope: str | None = None
+    ) -> WriteResult:
+        """Adds a record, or merges its tags into one that says exactly the same. `scope` overrides where."""
+        caller, tags = call.caller, checks.normalize_tags(draft.tags)
+        kind = checks.kind_of(draft.kind, tags)
         with self.transaction(caller):
             old = self._superseded_by(caller, draft)
-            name = draft.project or project_tag(tags)
-            # A correction stays where what it corrects was.
-            scope = scope or (old.scope if old and not name else self._scopes.for_writing(caller, name))
-            require_writable(caller, scope)
-            kind = draft.kind or checks.kind_of(None, tags) or (old.body.kind if old else MEMORY)
-            body = Body(kind, draft.content, tags=tags, details=draft.details, expires_at=draft.expires_at)
-            checks.check(body, allow_secrets=self.allow_secrets)
-            body = replace(body, supersedes=draft.supersedes)
-            if twin := self._twin(scope, caller, body):
-                record = self._repeat(caller, twin, body)
-            else:
-                change = self._snapshots.open_session(caller, scope)
-                record_id = self._log.begin(scope, caller.author, change.at)
-                record = self._snapshots.append(record_id, body, Action.CREATED, change)
+            if scope is None:
+                call = self._in_own_project(call, draft.project, tags)
+                if old and not call.names_project:
+                    scope = old.scope  # A correction stays where what it corrects was.
+                else:
+                    scope = self._scopes.for_writing(call, needs_project=needs_project)
+            kind = kind or (old.body.kind if old else MEMORY)
+            body = Body(kind, draft.content, tags=tags, details=draft.details, supersedes=draft.supersedes)
+            result = self._insert(caller, scope, body)
             if old:
-                self._retire(caller, old, record)
-        return WriteResult(record, twin is not None)
+                self._retire(caller, old, result.record)
+        return result
 
-    def update(
-        self,
-        caller: Caller,
-        record_id: int,
-        *,
-        content: str | None = None,
-        tags: Sequence[str] | None = None,
-        kind: str | None = None,
-        details: Details | None = None,
-        expected_revision: int | None = None,
-    ) -> Record | None:
-        """None if there is no such active memory."""
+    def add_all(self, call: Call, drafts: Sequence[Draft], scope: str | None = None) -> list[WriteResult]:
+        """Adds all of a batch, or none of it."""
+        if len(drafts) > checks.MAX_BATCH:
+            raise InvalidInputError(f"A batch may hold {checks.MAX_BATCH:,} records. Split it.")
+        results = []
+        with self.transaction(call.caller):
+            for number, draft in enumerate(drafts, start=1):
+                try:
+                    results.append(self.add(call, draft, scope=scope))
+                except LorebankError as error:
+                    raise type(error)(f"Nothing was stored, because of item {number}: {error}") from error
+        return results
+
+    def add_handoff(self, call: Call, content: str, ttl_days: float, branch: str) -> WriteResult:
+        if not 0 <= ttl_days <= checks.MAX_TTL_DAYS:
+            raise InvalidInputError(f"ttlDays must be from 0 to {checks.MAX_TTL_DAYS:,}.")
+        expiry = timestamp(datetime.now(UTC) + timedelta(days=ttl_days))
+        body = Body(HANDOFF, content, details=Details(branch=branch.strip()), expires_at=expiry)
+        with self.transaction(call.caller):
+            return self._insert(call.caller, self._scopes.for_writing(call), body)
+
+    def update(self, caller: Caller, record_id: int, update: RecordUpdate) -> Record | None:
+        """Changes a record. None if there is no such active one; a handoff cannot be changed."""
+        kind = checks.kind_of(update.kind)
         with self.transaction(caller):
             record = self._active(caller, record_id, is_handoff=False)
             if record is None:
                 return None
-            if expected_revision not in (None, record.revision):
+            if update.expected_revision not in (None, record.revision):
                 raise ConflictError(
-                    f"Record {record_id} is at revision {record.revision}, not {expected_revision}: it has "
-                    "changed since you read it. Read it again, and redo your change."
+                    f"Record {record_id} is at revision {record.revision}, not {update.expected_revision}: "
+                    "it has changed since you read it. Read it again, and redo your change."
                 )
             old = record.body
-            new_tags = old.tags if tags is None else checks.normalize_tags(tags)
-            added = [tag for tag in new_tags if tag not in old.tags]
-            if (name := project_tag(added)) and self._scopes.for_writing(caller, name) != record.scope:
+            tags = old.tags if update.tags is None else checks.normalize_tags(update.tags)
+            added = [tag for tag in tags if tag not in old.tags]
+            name = checks.project_tag(added)
+            if name and self._scopes.for_writing(self._resolver.resolve(caller, name)) != record.scope:
                 raise InvalidInputError(
                     f"A tag cannot move a record. Write it anew in {name!r}, with supersedes={record_id}."
                 )
             body = replace(
                 old,
-                content=old.content if content is None else content,
-                tags=new_tags,
+                content=old.content if update.content is None else update.content,
+                tags=tags,
                 kind=kind or checks.kind_of(None, added) or old.kind,
-                details=old.details if details is None else details,
+                details=old.details if update.details is None else update.details,
             )
             checks.check(body, allow_secrets=self.allow_secrets)
-            return self.revise(caller, record, body, Action.UPDATED)
+            return self._revise(caller, record, body, Action.UPDATED)
 
     def delete(self, caller: Caller, record_id: int) -> Record | None:
         with self.transaction(caller):
             record = self._active(caller, record_id, is_handoff=False)
             if record is None:
                 return None
-            return self.revise(caller, record, replace(record.body, state=State.DELETED), Action.DELETED)
+            return self._revise(caller, record, replace(record.body, state=State.DELETED), Action.DELETED)
 
     def acknowledge(self, caller: Caller, handoff_id: int) -> Record | None:
         with self.transaction(caller):
             handoff = self._active(caller, handoff_id, is_handoff=True)
             return self.close(caller, handoff) if handoff else None
 
-    def retire(self, caller: Caller, record_id: int, successor_id: int) -> Record:
-        """Supersedes a record by one that exists already."""
+    def supersede(self, caller: Caller, record_id: int, successor_id: int) -> Record:
+        """Retires a record in favour of one that exists already."""
         with self.transaction(caller):
-            old, new = self._queries.get(caller, record_id), self._queries.get(caller, successor_id)
-            return self._retire(caller, old, new)
+            old = get_record(self._store, caller, record_id)
+            return self._retire(caller, old, get_record(self._store, caller, successor_id))
+
+    def close(self, caller: Caller, record: Record) -> Record:
+        """Ends a handoff, a task or a blocker."""
+        return self._revise(caller, record, replace(record.body, state=State.CLOSED), Action.CLOSED)
+
+    def _in_own_project(self, call: Call, project: str | None, tags: Sequence[str]) -> Call:
+        """The call for one record, which may name its own project. A tag yields to the call's argument."""
+        if not project and not call.names_project:
+            project = checks.project_tag(tags)
+        return self._resolver.resolve(call.caller, project) if project else call
+
+    def _insert(self, caller: Caller, scope: str, body: Body) -> WriteResult:
+        require_writable(caller, scope)
+        checks.check(body, allow_secrets=self.allow_secrets)
+        for repeated in self._store.records.repeats_of(scope, caller.author, body):
+            if not repeated.body.has_expired:
+                return WriteResult(self._merge_repeat(caller, repeated, body), is_repeat=True)
+        change = self._sessions.open_session(caller, scope)
+        record_id = self._store.log.begin_record(scope, caller.author, change.at)
+        return WriteResult(self._sessions.append(record_id, body, Action.CREATED, change), is_repeat=False)
+
+    def _merge_repeat(self, caller: Caller, record: Record, body: Body) -> Record:
+        tags = checks.normalize_tags(record.body.tags + body.tags)
+        merged = replace(record.body, tags=tags, expires_at=body.expires_at)
+        if body.supersedes not in (None, record.id):
+            merged = replace(merged, supersedes=body.supersedes)
+        checks.check(merged, allow_secrets=True)
+        # A teammate's repeat is noted even if it adds nothing, so that undoing the first write spares it.
+        if merged == record.body and self._store.log.of_record(record.id)[-1].author == caller.author:
+            return record
+        return self._revise(caller, record, merged, Action.REPEATED)
 
     def _retire(self, caller: Caller, old: Record, new: Record) -> Record:
         if old.id == new.id or old.body.superseded_by == new.id:
@@ -134,47 +168,26 @@ class Writer:
                 successor = f" by record {record.body.superseded_by}" if record.body.superseded_by else ""
                 raise ConflictError(f"Record {record.id} is already {record.body.state}{successor}.")
         retired = replace(old.body, state=State.SUPERSEDED, superseded_by=new.id)
-        return self.revise(caller, old, retired, Action.SUPERSEDED)
+        return self._revise(caller, old, retired, Action.SUPERSEDED)
 
-    def close(self, caller: Caller, record: Record) -> Record:
-        return self.revise(caller, record, replace(record.body, state=State.CLOSED), Action.CLOSED)
-
-    def revise(self, caller: Caller, record: Record, body: Body, action: Action) -> Record:
+    def _revise(self, caller: Caller, record: Record, body: Body, action: Action) -> Record:
         require_writable(caller, record.scope)
         if body == record.body and action is not Action.REPEATED:
             return record
-        return self._snapshots.append(
-            record.id, body, action, self._snapshots.open_session(caller, record.scope)
+        return self._sessions.append(
+            record.id, body, action, self._sessions.open_session(caller, record.scope)
         )
 
     def _active(self, caller: Caller, record_id: int, *, is_handoff: bool) -> Record | None:
-        record = self._queries.find(caller, record_id)
-        fits = record and record.body.is_active and (record.body.kind == HANDOFF) == is_handoff
-        return record if fits else None
+        record = find_record(self._store, caller, record_id)
+        if record and record.body.is_active and (record.body.kind == HANDOFF) == is_handoff:
+            return record
+        return None
 
     def _superseded_by(self, caller: Caller, draft: Draft) -> Record | None:
         if draft.supersedes is None:
             return None
-        old = self._queries.get(caller, draft.supersedes)
+        old = get_record(self._store, caller, draft.supersedes)
         if old.body.kind == HANDOFF:
             raise InvalidInputError(f"Record {old.id} is a handoff. Acknowledge it instead.")
         return old
-
-    def _twin(self, scope: str, caller: Caller, body: Body) -> Record | None:
-        twins = self._log.where(
-            "fingerprint = ? AND (expires_at IS NULL OR expires_at > ?) LIMIT 1",
-            [fingerprint(scope, caller.author, body), timestamp()],
-        )
-        return twins[0] if twins else None
-
-    def _repeat(self, caller: Caller, twin: Record, body: Body) -> Record:
-        merged = replace(
-            twin.body, tags=checks.normalize_tags(twin.body.tags + body.tags), expires_at=body.expires_at
-        )
-        if body.supersedes not in (None, twin.id):
-            merged = replace(merged, supersedes=body.supersedes)
-        checks.check(merged, allow_secrets=True)
-        # A teammate's repeat is noted even if it adds nothing, so that undoing the first write spares it.
-        if merged == twin.body and self._log.revisions(twin.id)[-1].author == caller.author:
-            return twin
-        return self.revise(caller, twin, merged, Action.REPEATED)

@@ -9,9 +9,9 @@ from urllib.parse import unquote
 
 from lorebank_core.analysis.analyser import passage_terms
 from lorebank_core.markdown.cleaning import clean_inline
-from lorebank_core.search.query import Query
+from lorebank_core.values.search import Query
 
-_ELLIPSIS = "…"
+ELLIPSIS = "…"
 _LONGEST_PIECE = 48
 _PIECE = re.compile(rf"[\w%]{{1,{_LONGEST_PIECE}}}")
 _MARKABLE = re.compile(r"([\u3040-\u9fff\uac00-\ud7af]{2}|[^\W\u3040-\u9fff\uac00-\ud7af]+)")
@@ -20,36 +20,43 @@ _MOST_OCCURRENCES = 50
 
 
 def excerpt(text: str, query: Query | None, length: int) -> str:
-    """At most `length` characters: the stretch with the most query terms, the earliest of equals."""
+    """At most `length` characters of a text: the first of the stretches with the most query terms."""
     if len(text) <= length:
         return text
-    room = max(length - 2 * len(_ELLIPSIS), 0)
-    places = _places_of(query, text) if query else []
+    room = max(length - 2 * len(ELLIPSIS), 0)
+    start = min(_best_start(_positions_of(query, text), room) if query else 0, len(text) - room)
+    piece = text[start : start + room]
+    if start:
+        first_space = re.search(r"\s", piece[: room // 8])
+        piece = ELLIPSIS + (piece[first_space.end() :] if first_space else piece)
+    return piece + ELLIPSIS if start + room < len(text) else piece
+
+
+def _best_start(positions: list[list[int]], room: int) -> int:
+    """Where a stretch of `room` characters has the most terms. Each list has one term's positions."""
 
     def terms_from(start: int) -> int:
         end = start + room * 0.8
-        return sum((at := bisect_left(own, start)) < len(own) and own[at] < end for own in places)
+        return sum(bisect_left(own, start) < bisect_left(own, end) for own in positions)
 
+    if terms_from(0) == len(positions):
+        return 0
     step = max(room // 8, 1)
-    starts = {max(at - room // 8, 0) // step * step for own in places for at in own}
-    start = max(sorted({0, *starts}), key=terms_from) if terms_from(0) < len(places) else 0
-    start = min(start, len(text) - room)
-    piece = text[start : start + room]
-    if start and (space := re.search(r"\s", piece[: room // 8])):
-        piece = piece[space.end() :]
-    return _ELLIPSIS * bool(start) + piece + _ELLIPSIS * (start + room < len(text))
+    starts = {max(at - room // 8, 0) // step * step for own in positions for at in own}
+    return max(sorted({0, *starts}), key=terms_from)
 
 
-def _places_of(query: Query, text: str) -> list[list[int]]:
+def _positions_of(query: Query, text: str) -> list[list[int]]:
     """Where each term that occurs does so. Each distinct word is analysed only once."""
-    wanted, places = set(query.terms), dict[int, list[int]]()
+    wanted, positions = set(query.terms), dict[int, list[int]]()
     for word in set(text.split()):
-        for piece in (word,) if len(word) <= _LONGEST_PIECE else _PIECE.findall(word):
+        pieces = [word] if len(word) <= _LONGEST_PIECE else _PIECE.findall(word)
+        for piece in pieces:
             if not wanted.isdisjoint(terms := _terms_of(piece, query.language)):
                 found = list(islice(_occurrences(piece, text), _MOST_OCCURRENCES))
                 for term in wanted & terms:
-                    places.setdefault(term, []).extend(found)
-    return [sorted(own) for own in places.values()]
+                    positions.setdefault(term, []).extend(found)
+    return [sorted(own) for own in positions.values()]
 
 
 def _occurrences(piece: str, text: str) -> Iterator[int]:
@@ -65,16 +72,7 @@ def _terms_of(piece: str, language: str) -> frozenset[int]:
     return frozenset(passage_terms(f"{piece} {unquote(piece)} {clean_inline(piece)}", language))
 
 
-def fair_lengths(lengths: list[int], budget: int) -> list[int]:
-    """Shares a budget so that short texts stay whole and the long ones are cut alike."""
-    shares = [0] * len(lengths)
-    for done, at in enumerate(sorted(range(len(lengths)), key=lengths.__getitem__)):
-        shares[at] = min(lengths[at], max(budget, 0) // (len(lengths) - done))
-        budget -= shares[at]
-    return shares
-
-
-def marked(text: str, query: Query) -> list[tuple[str, bool]]:
+def highlighted(text: str, query: Query) -> list[tuple[str, bool]]:
     """The text in pieces, each with whether it matches the query."""
     wanted = set(query.terms)
     return [

@@ -1,90 +1,116 @@
 """From a query to enough hits that are still true."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Generic, Protocol, TypeVar
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 
-from msgspec.structs import replace
+import msgspec
 
-from lorebank_core.analysis.analyser import ENGLISH
+from lorebank_core.analysis.analyser import identifier_shares
+from lorebank_core.documents.points import DOCUMENT_FIELD
+from lorebank_core.documents.protocol import Corpus
 from lorebank_core.embedding.reranker import Reranker
 from lorebank_core.errors import ModelUnavailableError
-from lorebank_core.index.protocol import Candidate, CandidateSet, Filter, Index
-from lorebank_core.search.query import Query
-from lorebank_core.search.ranking import FAIR_SHARE, Fusion, Ranked, rank, rerank, spread
-
-
-class Found(Protocol):
-    @property
-    def ranked(self) -> Ranked: ...
-
-    @property
-    def reading(self) -> str:
-        """What a cross-encoder is shown."""
-
-
-Hit = TypeVar("Hit", bound=Found)
+from lorebank_core.index.protocol import Candidate, CandidateQuery, CandidateSet, Filter, Index
+from lorebank_core.search.ranking import (
+    FAIR_SHARE,
+    Fusion,
+    Ranked,
+    distance_of,
+    rank,
+    rerank,
+    score_parts,
+    spread,
+)
+from lorebank_core.values.search import Hit, Query, Score
 
 _DEPTH = 20
-_MOST_PROBES = 4
+_MOST_ROUNDS = 4
 _RERANKED = 20
 
 
 @dataclass(frozen=True)
-class Retrieved(Generic[Hit]):
-    hits: list[Hit]
+class Retrieved:
+    hits: list[tuple[Hit, Corpus]]
+    """The best first, each with the corpus that it is from."""
     corpus_size: int
     notices: list[str]
 
 
 @dataclass(frozen=True)
 class Retriever:
+    """Asks the index for candidates, ranks them, and keeps those that their corpus confirms."""
+
     index: Index
     fusion: Fusion
     reranker: Reranker | None = None
-    language: str = ENGLISH
 
     def retrieve(
-        self,
-        query: Query,
-        scopes: list[str],
-        limit: int,
-        verify: Callable[[Ranked], Hit | None],
-        where: Filter = Filter(),  # noqa: B008 - frozen
-        boost_of: Callable[[Candidate], float] = lambda _: 1.0,
-    ) -> Retrieved[Hit]:
-        """`verify` turns a candidate into a hit, unless it is out of date."""
+        self, query: Query, corpora: Sequence[Corpus], limit: int, where: Filter | None = None
+    ) -> Retrieved:
+        by_scope = {scope: corpus for corpus in corpora for scope in corpus.scopes}
+
+        def corpus_of(candidate: Candidate) -> Corpus:
+            return by_scope[candidate.payload["scope"]]
+
         wanted = max(limit, _RERANKED) if self.reranker else limit
         depth = max(_DEPTH, 2 * wanted)
+        identifiers = identifier_shares(query.text, query.language)
+        # A passage that has the whole identifier must be a candidate, however many have its parts.
+        term_boosts = {term: 1 + len(query.terms) * share**2 for term, share in identifiers.items()}
         pool: dict[str, Candidate] = {}
-        files: set[str] = set()
-        for _ in range(_MOST_PROBES):
-            # Stale files, or one long file, can fill the pool: then look beyond the files already in it.
+        documents: set[str] = set()
+        for _ in range(_MOST_ROUNDS):
+            # Stale documents, or one long one, can fill the pool: then look beyond those already in it.
+            beyond = msgspec.structs.replace(where or Filter(), none_of={DOCUMENT_FIELD: list(documents)})
             found = self.index.candidates(
-                query.probe(scopes, depth, replace(where, none_of={"file": list(files)}))
+                CandidateQuery(list(by_scope), query.dense, query.terms, depth, beyond, term_boosts)
             )
             pool |= {candidate.id: candidate for candidate in found.found}
-            files = {candidate.payload["file"] for candidate in pool.values()}
+            documents = set(map(_document_of, pool.values()))
             everything = CandidateSet(list(pool.values()), found.corpus_size, found.frequencies)
-            hits = _verified(rank(everything, self.fusion, boost_of, query.identifiers), wanted, verify)
-            is_all = len(found.found) < depth or len(pool) >= found.corpus_size
-            if is_all or min(FAIR_SHARE * len(files), len(hits)) >= limit:
+            ranked = rank(everything, self.fusion, lambda each: corpus_of(each).boost(each), identifiers)
+            verified = _verified(ranked, wanted, corpus_of)
+            is_exhausted = len(found.found) < depth or len(pool) >= found.corpus_size
+            if is_exhausted or min(FAIR_SHARE * len(documents), len(verified)) >= limit:
                 break
-        if self.reranker and hits:
+        notices = []
+        if self.reranker and verified:
+            texts = [corpus_of(item.candidate).text_to_rerank(hit) for item, hit in verified]
             try:
-                logits = self.reranker.judge(query.text, [hit.reading for hit in hits])
+                logits = self.reranker.judge(query.text, texts)
+                reranked = rerank([item for item, _ in verified], logits, self.fusion)
+                verified = _verified(reranked, limit, corpus_of)
             except ModelUnavailableError as error:
-                return Retrieved(hits[:limit], found.corpus_size, [f"Not reranked. {error}"])
-            hits = _verified(rerank([hit.ranked for hit in hits], logits, self.fusion), limit, verify)
-        return Retrieved(hits, found.corpus_size, [])
+                notices.append(f"Not reranked. {error}")
+        hits = [
+            (replace(hit, score=self._score(item)), corpus_of(item.candidate))
+            for item, hit in verified[:limit]
+        ]
+        return Retrieved(hits, found.corpus_size, notices)
+
+    def _score(self, item: Ranked) -> Score:
+        return Score(
+            item.score, item.weak, distance_of(item.score, self.fusion), score_parts(item, self.fusion)
+        )
 
 
-def _verified(ranked: list[Ranked], limit: int, verify: Callable[[Ranked], Hit | None]) -> list[Hit]:
-    hits: list[Hit] = []
-    shown_records = set()
-    for item in spread(ranked, lambda item: item.candidate.payload["file"]):
-        record = item.candidate.payload.get("record")
-        if len(hits) < limit and record not in shown_records and (hit := verify(item)):
-            hits.append(hit)
-            shown_records |= {record} - {None}
-    return hits
+def _document_of(candidate: Candidate) -> str:
+    return str(candidate.payload[DOCUMENT_FIELD])
+
+
+def _verified(
+    ranked: list[Ranked], limit: int, corpus_of: Callable[[Candidate], Corpus]
+) -> list[tuple[Ranked, Hit]]:
+    """The best candidates that are still true, spread over their documents."""
+    verified: list[tuple[Ranked, Hit]] = []
+    shown_documents: set[str] = set()
+    for item in spread(ranked, lambda each: _document_of(each.candidate)):
+        if len(verified) == limit:
+            break
+        corpus, document = corpus_of(item.candidate), _document_of(item.candidate)
+        if corpus.one_hit_per_document and document in shown_documents:
+            continue
+        if hit := corpus.verify(item.candidate):
+            verified.append((item, hit))
+            shown_documents.add(document)
+    return verified

@@ -1,4 +1,4 @@
-"""Connections, transactions and migrations."""
+"""The SQLite file: connections, transactions and migrations."""
 
 import contextlib
 import sqlite3
@@ -12,9 +12,11 @@ from pathlib import Path
 from lorebank_core.errors import StoreUnavailableError
 from lorebank_core.store.schema import MIGRATIONS
 
-FILE_NAME = "lorebank.db"
 APPLICATION_ID = 0x4C4F5245  # "LORE"
 BUSY_SECONDS = 10.0
+
+IN_LIST = "IN (SELECT value FROM json_each(?))"
+"""For a list of any length, which is passed as one JSON array."""
 
 
 class Database:
@@ -54,15 +56,6 @@ class Database:
             return
         with self._writer, self._transaction("BEGIN IMMEDIATE") as connection:
             yield connection
-
-    def meta(self, key: str) -> str | None:
-        with self.read() as connection:
-            row = connection.execute("SELECT value FROM meta WHERE key = ?", (key,)).fetchone()
-        return str(row["value"]) if row else None
-
-    def set_meta(self, key: str, value: str) -> None:
-        with self.write() as connection:
-            connection.execute("INSERT OR REPLACE INTO meta VALUES (?, ?)", (key, value))
 
     def close(self) -> None:
         while self._idle:
@@ -144,15 +137,15 @@ class Database:
 
 
 def _create_like_folder(path: Path) -> None:
-    """Whoever may use the folder may use the file, so that a container's --user can change later."""
+    """Creates the file for whoever may use its folder, so that a container's --user can change later."""
     folder_mode = path.parent.stat().st_mode
     with contextlib.suppress(FileExistsError):
         path.touch(0o600, exist_ok=False)
         if not folder_mode & stat.S_ISVTX:
             with contextlib.suppress(PermissionError):  # Some shared file systems have no modes.
-                path.chmod(
-                    0o600 | (0o060 if folder_mode & 0o020 else 0) | (0o006 if folder_mode & 0o002 else 0)
-                )
+                for_group = 0o060 if folder_mode & stat.S_IWGRP else 0
+                for_others = 0o006 if folder_mode & stat.S_IWOTH else 0
+                path.chmod(0o600 | for_group | for_others)
 
 
 def checked_version(connection: sqlite3.Connection, path: Path) -> int:

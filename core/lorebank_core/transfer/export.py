@@ -1,58 +1,53 @@
 """Writing the store out: losslessly, or as pages to read."""
 
-import json
 import re
-import sqlite3
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Generator
+from contextlib import closing
 from pathlib import Path
 from typing import BinaryIO
 
 import msgspec
 
-from lorebank_core.context.pages import MARK, PAGES, render_page
-from lorebank_core.records.store import RecordStore
-from lorebank_core.store.database import Database
+from lorebank_core.context.pages import PAGE_SIGNATURE, PAGES, render_page
+from lorebank_core.store.store import Store
 from lorebank_core.transfer.output import replacing
-from lorebank_core.values import export_lines as lines
-from lorebank_core.values.records import Body
-from lorebank_core.workspace.git import REMOTE_KEY_PREFIX
+from lorebank_core.values.export_lines import EXPORT_VERSION, EndLine, ExportLine, HeaderLine, ProjectLine
 from lorebank_core.workspace.registry import ProjectRegistry
 
-SIGNATURE = b'{"type":"lorebank-export"'
+_EXPORT_SIGNATURE = b'{"type":"lorebank-export"'
 
 # JSON allows these as they are, but many readers of lines break at them.
 _LINE_BREAK = re.compile("\x85|\u2028|\u2029".encode())
 
 
-def export_to(database: Database, path: Path) -> Counter[str]:
-    with replacing(path, SIGNATURE) as draft, draft.open("wb") as file:
-        return write_export(database, file)
+def export_to(store: Store, path: Path) -> Counter[str]:
+    with replacing(path, _EXPORT_SIGNATURE) as draft, draft.open("wb") as file:
+        return write_export(store, file)
 
 
-def write_export(database: Database, file: BinaryIO) -> Counter[str]:
-    """Returns how many lines of each type it wrote."""
+def write_export(store: Store, file: BinaryIO) -> Counter[str]:
+    """Writes the whole store as JSON Lines. Returns how many lines of each type there were."""
     counts: Counter[str] = Counter()
-    with database.read() as connection:
-        for line in _lines(database, connection):
+    with store.read(), closing(_lines(store)) as lines:
+        for line in lines:
             file.write(_LINE_BREAK.sub(_escaped, msgspec.json.encode(line)) + b"\n")
             counts[str(line.__struct_config__.tag)] += 1
-    file.write(msgspec.json.encode(lines.End(counts.total())) + b"\n")
+    file.write(msgspec.json.encode(EndLine(counts.total())) + b"\n")
     return counts
 
 
-def export_pages(store: RecordStore, scopes: list[str], folder: Path, *, flat: bool) -> list[Path]:
-    """Three pages for each scope, in a subfolder each unless `flat`."""
+def export_pages(store: Store, names_by_scope: dict[str, str], folder: Path, *, flat: bool) -> list[Path]:
+    """Writes three pages for each scope, in a subfolder each unless `flat`."""
     written: list[Path] = []
-    for scope in scopes:
-        name = store.scopes.name_of(scope) or scope.replace(":", "-")
-        place = folder if flat else folder / re.sub(r"[^\w.-]+|^\.", "_", name)
-        if any(path.parent == place for path in written):
-            place = place.with_name(f"{place.name}-{len(written)}")
+    for scope, name in names_by_scope.items():
+        target = folder if flat else folder / re.sub(r"[^\w.-]+|^\.", "_", name)
+        if any(path.parent == target for path in written):
+            target = target.with_name(f"{target.name}-{len(written)}")
         for page in PAGES:
-            with replacing(place / page, MARK.encode()) as draft:
-                draft.write_bytes(render_page(store.queries, scope, name, page).encode())
-            written.append(place / page)
+            with replacing(target / page, PAGE_SIGNATURE.encode()) as draft:
+                draft.write_bytes(render_page(store, scope, name, page).encode())
+            written.append(target / page)
     return written
 
 
@@ -60,21 +55,9 @@ def _escaped(match: re.Match[bytes]) -> bytes:
     return b"\\u%04x" % ord(match[0].decode())
 
 
-def _lines(database: Database, connection: sqlite3.Connection) -> Iterator[lines.Line]:
-    yield lines.Header(lines.VERSION)
-    for project in ProjectRegistry(database).projects():
-        marks = connection.execute(
-            "SELECT mark FROM project_marks WHERE project_id = ? AND mark LIKE ? ORDER BY 1",
-            (project.id, f"{REMOTE_KEY_PREFIX}%"),
-        )
-        yield lines.ProjectLine(project.id, project.name, list(project.aliases), [mark for (mark,) in marks])
-    for row in connection.execute("SELECT * FROM records WHERE state != 'purged' ORDER BY id"):
-        yield msgspec.convert(dict(row), lines.RecordLine)
-    for row in connection.execute("SELECT * FROM snapshots ORDER BY id"):
-        yield msgspec.convert({**row, "files": json.loads(row["files"])}, lines.SnapshotLine)
-    for row in connection.execute(
-        "SELECT revisions.* FROM revisions JOIN records ON id = record_id"
-        " WHERE state != 'purged' ORDER BY revisions.seq"
-    ):
-        body = msgspec.json.decode(row["body"], type=Body)
-        yield msgspec.convert({**row, "body": body}, lines.RevisionLine)
+def _lines(store: Store) -> Generator[ExportLine, None, None]:
+    yield HeaderLine(EXPORT_VERSION)
+    registry = ProjectRegistry(store)
+    for project in registry.projects():
+        yield ProjectLine(project.id, project.name, list(project.aliases), registry.remotes_of(project.id))
+    yield from store.rows.lines()

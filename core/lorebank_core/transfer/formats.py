@@ -1,25 +1,19 @@
-"""Recognising what a path to be imported holds, and importing it whole or not at all."""
+"""Recognising what a path to be imported holds."""
 
 import codecs
 import stat
 from collections.abc import Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from itertools import islice
 from pathlib import Path
 
 from lorebank_core.errors import InvalidInputError
-from lorebank_core.records.store import RecordStore
-from lorebank_core.store.database import Database
+from lorebank_core.store.store import Store
 from lorebank_core.system.reading import encoding_by_bom, explain, legacy_encoding
 from lorebank_core.transfer.foreign import claude_code, context_bridge, copilot_memory, knowledge_graph
 from lorebank_core.transfer.foreign.batch import ImportBatch
 from lorebank_core.transfer.foreign.databases import SQLITE_HEADER, private_copy, tables_of
-from lorebank_core.transfer.foreign.importer import ForeignImporter
-from lorebank_core.transfer.imported_files import mark_imported
-from lorebank_core.transfer.importing import import_export
-from lorebank_core.values.caller import Caller
-from lorebank_core.values.transfer import ImportSummary
 from lorebank_core.workspace.registry import ProjectRegistry
 
 MAX_IMPORT_BYTES = 2 << 30
@@ -31,39 +25,21 @@ _FORMATS = (
 )
 
 
-def import_path(store: RecordStore, caller: Caller, path: Path, *, dry_run: bool = False) -> ImportSummary:
-    database = store.log.database
+@contextmanager
+def open_import(path: Path, store: Store) -> Iterator[ImportBatch | Iterator[str]]:
+    """Another product's items, or the lines of our own export. Either is read as it is used."""
     try:
         with ExitStack() as stack:
-            contents = _contents(path, database, stack)
-            with database.write() as connection:
-                if isinstance(contents, ImportBatch):
-                    summary = ForeignImporter(store, caller, contents).import_all()
-                    mark_imported(database, path)
-                else:
-                    added = import_export(store.log, contents)
-                    summary = ImportSummary(
-                        "Lorebank",
-                        False,
-                        added["project"],
-                        added["record"],
-                        added["revision"],
-                        added["snapshot"],
-                    )
-                if dry_run:
-                    connection.rollback()
+            yield _contents(path, store, stack)
     except OSError as error:
         raise InvalidInputError(f"Cannot read {path}: {explain(error)}.") from error
-    summary.dry_run = dry_run
-    return summary
 
 
-def _contents(path: Path, database: Database, stack: ExitStack) -> ImportBatch | Iterator[str]:
-    """Our own export comes as its lines."""
+def _contents(path: Path, store: Store, stack: ExitStack) -> ImportBatch | Iterator[str]:
     status = path.stat()
     if stat.S_ISDIR(status.st_mode):
         if folders := claude_code.memory_folders(path.absolute()):
-            return claude_code.read_memory_folders(folders, ProjectRegistry(database))
+            return claude_code.read_memory_folders(folders, ProjectRegistry(store))
         raise InvalidInputError(
             f"{path} holds no Claude Code memory folder. Markdown needs no import: give the folder as DIR."
         )
@@ -73,7 +49,7 @@ def _contents(path: Path, database: Database, stack: ExitStack) -> ImportBatch |
         raise InvalidInputError(f"{path} is over the limit of {MAX_IMPORT_BYTES >> 30} GiB. Split it.")
     with path.open("rb") as file:
         if file.read(len(SQLITE_HEADER)) == SQLITE_HEADER:
-            return _database_batch(path, database, stack)
+            return _database_batch(path, store, stack)
     encoding = _encoding_of(path)
     first = list(islice(filter(str.strip, _text_lines(path, encoding)), 10))
     if first and "lorebank-export" in first[0][:200]:
@@ -83,8 +59,8 @@ def _contents(path: Path, database: Database, stack: ExitStack) -> ImportBatch |
     raise InvalidInputError(f"{path} is not {_FORMATS}.")
 
 
-def _database_batch(path: Path, database: Database, stack: ExitStack) -> ImportBatch:
-    connection = stack.enter_context(private_copy(path, database.path.parent))
+def _database_batch(path: Path, store: Store, stack: ExitStack) -> ImportBatch:
+    connection = stack.enter_context(private_copy(path, store.path.parent))
     tables = tables_of(connection)
     if {"revisions", "project_marks"} <= tables.keys():
         raise InvalidInputError(f"{path} is a Lorebank database. Use `lorebank restore`, or export from it.")
@@ -118,12 +94,17 @@ def _text_lines(path: Path, encoding: str) -> Iterator[str]:
 def _encoding_of(path: Path) -> str:
     with path.open("rb") as file:
         start = file.read(len(codecs.BOM_UTF32))
-    # JSON starts in ASCII, so UTF-16 without a mark shows in its first two bytes.
-    unmarked = "utf-16-be" if start[:1] == b"\0" else "utf-16-le" if start[1:2] == b"\0" else "utf-8"
-    if (encoding := encoding_by_bom(start) or unmarked) != "utf-8":
+    if encoding := encoding_by_bom(start):
         return encoding
+    # JSON starts in ASCII, so UTF-16 without a mark shows in its first two bytes.
+    if start[:1] == b"\0":
+        return "utf-16-be"
+    if start[1:2] == b"\0":
+        return "utf-16-le"
     with path.open("rb") as file:
         lines = iter(partial(file.readline, MAX_LINE_CHARACTERS), b"")
         sample = b"".join(islice((line for line in lines if not line.isascii()), 20))
     # An editor may have saved it in its own code page.
-    return "utf-8" if not sample or b"\0" in sample else legacy_encoding(sample) or "utf-8"
+    if not sample or b"\0" in sample:
+        return "utf-8"
+    return legacy_encoding(sample) or "utf-8"

@@ -1,9 +1,6 @@
 """Reading our own export into a store, which may hold some or all of it already."""
 
 import bisect
-import json
-import sqlite3
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from datetime import datetime
 
@@ -11,37 +8,45 @@ import msgspec
 from msgspec.structs import replace
 
 from lorebank_core.errors import InvalidInputError
-from lorebank_core.records.log import ChangeInfo, RecordLog
-from lorebank_core.values import export_lines as lines
+from lorebank_core.store.store import ConstraintError, Store
+from lorebank_core.values.export_lines import (
+    EXPORT_VERSION,
+    EndLine,
+    ExportLine,
+    HeaderLine,
+    ProjectLine,
+    RecordLine,
+    RevisionLine,
+    SnapshotLine,
+)
 from lorebank_core.values.projects import GLOBAL, Project
-from lorebank_core.values.records import LARGEST_ID, Action, Record, State
+from lorebank_core.values.records import LARGEST_ID, Action, ChangeInfo, Record
 from lorebank_core.values.scopes import UNASSIGNED, project_id_of, project_scope
 from lorebank_core.values.times import timestamp
+from lorebank_core.values.transfer import ImportSummary
 from lorebank_core.workspace.registry import ProjectRegistry
 
-_LINE = msgspec.json.Decoder(lines.Line)
-# An id near the end of the range would leave no room for new ones.
-_LARGEST_KEPT_ID = LARGEST_ID >> 16
+_LINE = msgspec.json.Decoder(ExportLine)
 
 
-def import_export(log: RecordLog, text_lines: Iterable[str]) -> Counter[str]:
-    """All or nothing. Returns how many of each type of line were new."""
-    with log.database.write() as connection:
-        importer = _Importer(log, connection)
+def import_export(store: Store, text_lines: Iterable[str]) -> ImportSummary:
+    """Adds what an export has and the store lacks: all of it, or nothing."""
+    with store.write():
+        importer = _Importer(store)
         for number, line in _parsed(text_lines):
             try:
                 importer.take(line)
-            except (KeyError, ValueError, OverflowError, sqlite3.IntegrityError) as error:
+            except (KeyError, ValueError, OverflowError, ConstraintError) as error:
                 raise _damaged(f"line {number} does not fit the lines before it: {error}") from error
         importer.finish()
-    return importer.added
+    return importer.summary
 
 
 def _damaged(reason: str) -> InvalidInputError:
     return InvalidInputError(f"The export is damaged ({reason}). Nothing was imported.")
 
 
-def _parsed(text_lines: Iterable[str]) -> Iterator[tuple[int, lines.Line]]:
+def _parsed(text_lines: Iterable[str]) -> Iterator[tuple[int, ExportLine]]:
     seen = None
     for number, text in enumerate(text_lines, start=1):
         if not text.strip():
@@ -50,11 +55,11 @@ def _parsed(text_lines: Iterable[str]) -> Iterator[tuple[int, lines.Line]]:
             line = _LINE.decode(text)
         except (msgspec.DecodeError, RecursionError) as error:
             raise _damaged(f"line {number}: {error}") from error
-        if isinstance(line, lines.Header) != (seen is None):
+        if isinstance(line, HeaderLine) != (seen is None):
             raise _damaged(f"line {number} is out of place")
-        if isinstance(line, lines.Header) and line.version > lines.VERSION:
+        if isinstance(line, HeaderLine) and line.version > EXPORT_VERSION:
             raise InvalidInputError(f"The export has format {line.version}, from a newer Lorebank. Upgrade.")
-        if isinstance(line, lines.End):
+        if isinstance(line, EndLine):
             if line.lines != seen:
                 raise _damaged(f"it should have {line.lines} lines before its last, and has {seen}")
             seen = None
@@ -70,13 +75,15 @@ def _stamp(text: str) -> str:
 
 
 class _Importer:
-    """Ids are kept where they are free; all that refers to one that is not gets the new id."""
+    """Takes in an export's lines, one at a time.
 
-    def __init__(self, log: RecordLog, connection: sqlite3.Connection) -> None:
-        self.added: Counter[str] = Counter()
-        self._log = log
-        self._connection = connection
-        self._head_before = log.head()
+    Ids are kept where they are free; all that refers to one that is not gets the new id."""
+
+    def __init__(self, store: Store) -> None:
+        self.summary = ImportSummary("Lorebank")
+        self._store = store
+        self._log = store.log
+        self._head_before = store.log.head()
         self._projects: dict[str, str] = {}
         self._records: dict[int, int | None] = {}
         """None for a record that was purged here."""
@@ -84,87 +91,80 @@ class _Importer:
         self._positions: list[tuple[int, int]] = [(0, 0)]
         """The file's positions in its log, and ours."""
         self._unplaced: list[tuple[int, int]] = []
+        """Snapshots, by our id, with their position in the file's log."""
         self._local: dict[int, Record] = {}
         """Records as they were here before the file added to them."""
 
-    def take(self, line: lines.Line) -> None:
-        if isinstance(line, lines.Header):
+    def take(self, line: ExportLine) -> None:
+        if isinstance(line, HeaderLine):
             self.finish()  # Of an earlier export in the same file.
-        elif isinstance(line, lines.ProjectLine):
+        elif isinstance(line, ProjectLine):
             project = Project(line.id, line.name, tuple(line.aliases))
-            self._projects[line.id], is_new = ProjectRegistry(self._log.database).adopt(project, line.marks)
-            self.added["project"] += is_new
-        elif isinstance(line, lines.RecordLine):
+            self._projects[line.id], is_new = ProjectRegistry(self._store).import_project(
+                project, line.remotes
+            )
+            if is_new:
+                self.summary.projects += 1
+        elif isinstance(line, RecordLine):
             self._take_record(line)
-        elif isinstance(line, lines.SnapshotLine):
+        elif isinstance(line, SnapshotLine):
             self._take_snapshot(line)
-        elif isinstance(line, lines.RevisionLine):
+        elif isinstance(line, RevisionLine):
             self._take_revision(line)
 
     def finish(self) -> None:
-        if self._connection.execute("SELECT 1 FROM records WHERE seq = 0").fetchone():
+        if self._store.rows.has_record_without_revision():
             raise _damaged("a record has no revision")
         for snapshot_id, position in self._unplaced:
             ours = self._positions[bisect.bisect(self._positions, (position, LARGEST_ID)) - 1][1]
-            self._connection.execute("UPDATE snapshots SET position = ? WHERE id = ?", (ours, snapshot_id))
+            self._store.snapshots.set_position(snapshot_id, ours)
         for local in self._local.values():
             # Changed in both stores: the later change stands, and both stay in the history.
-            merged = self._log.get(local.id)
+            merged = self._store.records.get(local.id)
             if merged and merged.body != local.body and merged.updated_at < local.updated_at:
                 self._log.append(
                     local.id, local.body, Action.MERGED, ChangeInfo(local.author, "import", local.updated_at)
                 )
         self._positions, self._unplaced, self._local = [(0, 0)], [], {}
 
-    def _take_record(self, line: lines.RecordLine) -> None:
-        row = self._connection.execute("SELECT id, state FROM records WHERE uid = ?", (line.uid,)).fetchone()
-        if row:
-            record_id = row["id"]
+    def _take_record(self, line: RecordLine) -> None:
+        rows = self._store.rows
+        if known := rows.find_record(line.uid):
+            record_id, is_purged = known
         else:
             scope, created_at = self._scope(line.scope), _stamp(line.created_at)
-            record_id = self._log.begin(
-                scope, line.author, created_at, line.uid, self._if_free("records", line.id)
+            kept_id = rows.id_if_unused("records", line.id)
+            record_id, is_purged = (
+                self._log.begin_record(scope, line.author, created_at, line.uid, kept_id),
+                False,
             )
-            self.added["record"] += 1
-        self._records[line.id] = None if row and row["state"] == State.PURGED else record_id
-        self._connection.execute(
-            "UPDATE records SET access_count = ?1, accessed_at = ?2 WHERE id = ?3 AND access_count < ?1",
-            (line.access_count, line.accessed_at, record_id),
-        )
+            self.summary.records += 1
+        self._records[line.id] = None if is_purged else record_id
+        self._store.records.raise_accesses(record_id, line.access_count, line.accessed_at)
 
-    def _take_snapshot(self, line: lines.SnapshotLine) -> None:
-        row = self._connection.execute("SELECT id, at FROM snapshots WHERE uid = ?", (line.uid,)).fetchone()
-        snapshot_id = row["id"] if row else self._if_free("snapshots", line.id)
-        if not row or row["at"] < _stamp(line.at):
-            [[snapshot_id]] = self._connection.execute(
-                "INSERT INTO snapshots VALUES (?, ?, ?, ?, ?, ?, 0, ?, ?, ?) ON CONFLICT (id) DO UPDATE"
-                " SET (at, open_until, summary, files) = (excluded.at, excluded.open_until, excluded.summary,"
-                " excluded.files) RETURNING id",
-                (
-                    *(
-                        snapshot_id,
-                        line.uid,
-                        self._scope(line.scope),
-                        line.author,
-                        line.client,
-                        _stamp(line.at),
-                    ),
-                    *(line.open_until and _stamp(line.open_until), line.summary, json.dumps(line.files)),
-                ),
-            ).fetchall()
-            self._unplaced.append((snapshot_id, line.position))
-            self.added["snapshot"] += not row
-        self._snapshots[line.id] = snapshot_id or 0
+    def _take_snapshot(self, line: SnapshotLine) -> None:
+        rows, at = self._store.rows, _stamp(line.at)
+        snapshot_id: int | None
+        if known := rows.find_snapshot(line.uid):
+            snapshot_id, known_at = known
+            if known_at >= at:
+                self._snapshots[line.id] = snapshot_id
+                return
+        else:
+            snapshot_id = rows.id_if_unused("snapshots", line.id)
+            self.summary.snapshots += 1
+        open_until = line.open_until and _stamp(line.open_until)
+        ours = replace(line, scope=self._scope(line.scope), at=at, open_until=open_until)
+        self._snapshots[line.id] = saved_id = rows.save_snapshot(snapshot_id, ours)
+        self._unplaced.append((saved_id, line.position))
 
-    def _take_revision(self, line: lines.RevisionLine) -> None:
+    def _take_revision(self, line: RevisionLine) -> None:
         record_id = self._records[line.record_id]
-        row = self._connection.execute("SELECT seq FROM revisions WHERE uid = ?", (line.uid,)).fetchone()
         if record_id is None:
             return
-        if row:
-            seq = row["seq"]
-        else:
-            local = self._log.get(record_id)
+        seq = self._log.seq_of(line.uid)
+        if seq is None:
+            local = self._store.records.get(record_id)
             if local and local.seq <= self._head_before:
                 self._local[record_id] = local
             body = replace(
@@ -176,7 +176,7 @@ class _Importer:
             snapshot_id = self._snapshots[line.snapshot_id] if line.snapshot_id else None
             change = ChangeInfo(line.author, line.client, _stamp(line.at), snapshot_id)
             seq = self._log.append(record_id, body, line.action, change, line.uid).seq
-            self.added["revision"] += 1
+            self.summary.revisions += 1
         self._positions.append((line.seq, max(seq, self._positions[-1][1])))
 
     def _scope(self, scope: str) -> str:
@@ -185,8 +185,3 @@ class _Importer:
         if scope != GLOBAL and not scope.startswith(f"{UNASSIGNED}:"):
             raise ValueError(f"{scope[:60]!r} is no scope")
         return scope
-
-    def _if_free(self, table: str, id_: int) -> int | None:
-        """Ids come in rising order, so one above all that were ever given out cannot meet a later one's."""
-        row = self._connection.execute("SELECT seq FROM sqlite_sequence WHERE name = ?", (table,)).fetchone()
-        return id_ if (row[0] if row else 0) < id_ <= _LARGEST_KEPT_ID else None

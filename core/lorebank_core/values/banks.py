@@ -12,6 +12,8 @@ class CoreFile:
 
 @dataclass
 class Bank:
+    core_file_count: int
+    """How many core files a whole bank has."""
     files: list[CoreFile] = field(default_factory=list)
     missing: list[str] = field(default_factory=list)
     withheld: list[str] = field(default_factory=list)

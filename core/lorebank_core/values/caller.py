@@ -1,4 +1,4 @@
-"""Who is asking."""
+"""Callers: who is asking, and what they may do."""
 
 from dataclasses import dataclass, field
 from enum import IntEnum
@@ -7,6 +7,8 @@ from lorebank_core.errors import RefusedError
 
 
 class Role(IntEnum):
+    """What a caller may do. Each role includes those before it."""
+
     READ = 1
     WRITE = 2
     ADMIN = 3
@@ -14,6 +16,8 @@ class Role(IntEnum):
 
 @dataclass(frozen=True)
 class Caller:
+    """The person or agent behind a connection."""
+
     project: str | None = None
     """The connection's project, for calls that name none."""
 
@@ -30,6 +34,15 @@ class Caller:
 
     host_folders: dict[str, str] = field(default_factory=dict)
     """Source id to the folder's path on the caller's machine, learnt from the paths that it sends."""
+
+    @property
+    def has_full_access(self) -> bool:
+        """Whether it is an admin of every project. An admin of one must not reach the rest by any means."""
+        return self.role is Role.ADMIN and self.projects is None
+
+    def require_full_access(self, what: str) -> None:
+        if not self.has_full_access:
+            raise RefusedError(f"{what} is for admins who are not limited to projects.")
 
     def may_know(self, project_id: str) -> bool:
         return self.projects is None or project_id in self.projects

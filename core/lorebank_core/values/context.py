@@ -1,9 +1,18 @@
 """What is reported of a project as a whole."""
 
+from collections import Counter
+from dataclasses import dataclass
+from enum import Enum, auto
+
 from msgspec import Struct
+
+from lorebank_core.values.history import Snapshot
+from lorebank_core.values.records import Record
 
 
 class Finding(Struct):
+    """One thing that has gone wrong with a project's records or bank."""
+
     kind: str
     ids: list[int]
     """Of records, the older first."""
@@ -11,3 +20,75 @@ class Finding(Struct):
     suggestion: str
     path: str | None = None
     line: int | None = None
+
+
+@dataclass(frozen=True)
+class Validation:
+    project: str | None
+    findings: list[Finding]
+
+
+class Origin(Enum):
+    """Where a briefing's section comes from, and so where the rest of it can be had."""
+
+    HANDOFFS = auto()
+    RECORDS = auto()
+    SEARCH = auto()
+    FILE = auto()
+
+
+@dataclass(frozen=True)
+class BriefingSection:
+    title: str
+    entries: list[str]
+    """In markdown, the most important first."""
+    total: int
+    """How many there are, with those that were not even fetched."""
+    weight: float
+    """Its share of the room, when not all fits."""
+    origin: Origin
+
+
+@dataclass(frozen=True)
+class Briefing:
+    project: str | None
+    sections: list[BriefingSection]
+
+
+@dataclass(frozen=True)
+class ContextPage:
+    """One of a project's readable pages."""
+
+    project: str
+    name: str
+    title: str
+
+
+@dataclass(frozen=True)
+class ProjectStatus:
+    project: str | None
+    counts: Counter[str]
+    """Of active records, by type."""
+    open_handoffs: int
+    snapshots: int
+    current_tasks: list[Record]
+    blockers: list[Record]
+    recently_completed: list[Record]
+    recent_sessions: list[Snapshot]
+
+
+@dataclass(frozen=True)
+class ProjectActivity:
+    name: str
+    records: int
+    latest_session: Snapshot | None
+
+
+@dataclass(frozen=True)
+class Overview:
+    """All projects at a glance."""
+
+    projects: list[ProjectActivity]
+    open_handoffs: int
+    changes_per_day: list[tuple[str, int]]
+    recent_sessions: list[Snapshot]

@@ -1,13 +1,13 @@
 """The export format: JSON Lines. A stored format: add fields, and never alter one."""
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from lorebank_core.values.records import Body
 
-VERSION = 1
+EXPORT_VERSION = 1
 
 
-class Header(Struct, tag="lorebank-export"):
+class HeaderLine(Struct, tag="lorebank-export"):
     version: int
 
 
@@ -15,7 +15,7 @@ class ProjectLine(Struct, tag="project"):
     id: str
     name: str
     aliases: list[str]
-    marks: list[str]
+    remotes: list[str] = field(name="marks")
     """Its git remotes, by which its clones are recognised."""
 
 
@@ -54,9 +54,9 @@ class RevisionLine(Struct, tag="revision"):
     body: Body
 
 
-class End(Struct, tag="end"):
+class EndLine(Struct, tag="end"):
     lines: int
     """Before this one; it shows that the file is whole."""
 
 
-Line = Header | ProjectLine | RecordLine | SnapshotLine | RevisionLine | End
+ExportLine = HeaderLine | ProjectLine | RecordLine | SnapshotLine | RevisionLine | EndLine

@@ -1,5 +1,6 @@
-"""Snapshots, the differences between them, and plans to undo them."""
+"""Snapshots, the differences between them, and plans to undo or erase."""
 
+import hashlib
 from dataclasses import dataclass, field
 
 from msgspec import Struct
@@ -10,6 +11,8 @@ from lorebank_core.values.records import Body, Record, State
 
 
 class Snapshot(Struct, frozen=True):
+    """A position in the log, with the changes that one author's session made in one scope."""
+
     id: int
     scope: str
     author: str
@@ -23,6 +26,8 @@ class Snapshot(Struct, frozen=True):
 
 
 class Difference(Struct, frozen=True):
+    """A record at two positions in the log."""
+
     record: Record
     before: Body | None
     after: Body | None
@@ -31,22 +36,22 @@ class Difference(Struct, frozen=True):
 
 @dataclass(frozen=True)
 class RollbackStep:
+    """One record, and what a rollback would make of it."""
+
     record: Record
     target: Body
 
     @property
     def verb(self) -> str:
-        return (
-            "revert"
-            if self.target.is_active == self.record.body.is_active
-            else "restore"
-            if self.target.is_active
-            else "remove"
-        )
+        if self.target.is_active == self.record.body.is_active:
+            return "revert"
+        return "restore" if self.target.is_active else "remove"
 
 
 @dataclass
 class RollbackPlan:
+    """What a rollback would do: its preview, and then its instructions."""
+
     scope: str
     summary: str
     role: Role = Role.WRITE
@@ -55,8 +60,33 @@ class RollbackPlan:
     """Changed again since, and so left alone."""
 
     def add(self, record: Record, target: Body | None) -> None:
-        """No target means that the record did not exist."""
+        """Adds a step, if one is needed. No target means that the record did not exist."""
         if target is None and record.body.is_active:
             target = replace(record.body, state=State.DELETED)
         if target and target != record.body:
             self.steps.append(RollbackStep(record, target))
+
+    @property
+    def fingerprint(self) -> str:
+        """Ties a confirmation to the preview that was seen."""
+        revisions = [(step.record.id, step.record.revision) for step in self.steps]
+        return hashlib.sha256(repr(revisions).encode()).hexdigest()
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """What differs between two snapshots of one scope, the latest change first."""
+
+    scope: str
+    start: Snapshot | None
+    """None for the scope's empty start."""
+    end: Snapshot | None
+    """None for now."""
+    differences: list[Difference]
+
+
+@dataclass(frozen=True)
+class PurgePlan:
+    records: list[Record]
+    whole_scope: str | None = None
+    """If all of a scope goes, so do the summaries of its snapshots."""

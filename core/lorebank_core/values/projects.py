@@ -12,3 +12,14 @@ class Project:
     id: str
     name: str
     aliases: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class SourceInfo:
+    """A folder that the store has indexed. This is also an item of `source list --json`."""
+
+    id: str
+    project: str
+    path: str
+    present: bool
+    excludes: tuple[str, ...]

@@ -1,8 +1,15 @@
-"""Records and their revisions."""
+"""Records and their revisions.
 
+What users call a record's type is `kind` here, as it is in the stored formats.
+"""
+
+import re
+from dataclasses import dataclass
 from enum import StrEnum
 
 from msgspec import Struct
+
+from lorebank_core.values.times import timestamp
 
 MEMORY = "memory"
 DECISION = "decision"
@@ -47,6 +54,8 @@ class Action(StrEnum):
 
 
 class Details(Struct, frozen=True, omit_defaults=True):
+    """The fields that a decision, a bug or a handoff has besides its text."""
+
     context: str = ""
     alternatives: tuple[str, ...] = ()
     cause: str = ""
@@ -83,11 +92,17 @@ class Body(Struct, frozen=True, omit_defaults=True):
         return self.state is State.ACTIVE
 
     @property
+    def has_expired(self) -> bool:
+        return self.expires_at is not None and self.expires_at <= timestamp()
+
+    @property
     def text(self) -> str:
         return "\n".join([self.content, *(f"{label}: {value}" for label, value in self.details.labelled())])
 
 
 class Record(Struct, frozen=True):
+    """A memory, decision, bug, note of progress or handoff, as of its latest revision."""
+
     id: int
     scope: str
     author: str
@@ -105,6 +120,8 @@ class Record(Struct, frozen=True):
 
 
 class Revision(Struct, frozen=True):
+    """One change to a record, with all that the record then held."""
+
     record_id: int
     number: int
     snapshot_id: int | None
@@ -116,4 +133,21 @@ class Revision(Struct, frozen=True):
 
 
 def kinds_like(kind: str) -> tuple[str, ...]:
+    """The types that a filter for this one matches."""
     return _FAMILIES.get(kind, (kind,))
+
+
+@dataclass(frozen=True)
+class ChangeInfo:
+    """Who makes a change, when, and in which session."""
+
+    author: str
+    client: str
+    at: str
+    snapshot_id: int | None = None
+
+
+def record_id_in(address: str) -> int | None:
+    """The id in a record's address; None for any other text."""
+    match = re.fullmatch(rf"{ADDRESS_PREFIX}(\d{{1,19}})", address.strip())
+    return int(match[1]) if match else None

@@ -1,4 +1,6 @@
-"""Scopes: where a record belongs, and who may see and change it there."""
+"""Scopes: where a record belongs, and who may see and change it there.
+
+A scope is `project:ID`, `global`, or `unassigned:AUTHOR` for records that were written without a project."""
 
 from lorebank_core.errors import RefusedError
 from lorebank_core.values.caller import Caller, Role
@@ -20,6 +22,7 @@ def project_id_of(scope: str) -> str | None:
 
 
 def own_scope(caller: Caller) -> str:
+    """The scope of the caller's unassigned records."""
     return f"{UNASSIGNED}:{caller.author}"
 
 

@@ -1,5 +1,6 @@
 """The state of the index and of what feeds it. `Status` is also the result of `status --json`."""
 
+from collections.abc import Callable
 from datetime import datetime
 
 from msgspec import Struct
@@ -38,3 +39,39 @@ class Status(Struct):
     warnings: list[FileProblem]
     problems: dict[str, str]
     """What is wrong, by the name of the part."""
+
+
+class ModelInfo(Struct):
+    name: str
+    dimensions: int
+    is_built_in: bool
+    index: str
+    """The name of the index that holds its vectors."""
+
+
+class ModelFolders(Struct, omit_defaults=True):
+    """Where the models are. This is also the result of `model download --json`."""
+
+    model: str
+    path: str
+    rerank_path: str | None = None
+
+
+class ScanSummary(Struct):
+    """What the first look at a source found."""
+
+    path: str
+    files: int
+    backlog: int
+    failures: int
+    problem: str | None
+
+
+class ReindexResult(Struct):
+    model: str
+    """With its language, and its endpoint if it has one."""
+    status: Status
+
+
+OnProgress = Callable[[int, int], None]
+"""Hears how many files are indexed, and how many there are."""

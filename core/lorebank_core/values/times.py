@@ -11,10 +11,11 @@ def timestamp(moment: datetime | None = None) -> str:
 
 
 def age_of(stamp: str) -> str:
+    """Such as "3 days ago"."""
     seconds = (datetime.now(UTC) - datetime.fromisoformat(stamp)).total_seconds()
     for unit, length in (("day", 86400), ("hour", 3600), ("minute", 60)):
         if (count := int(seconds // length)) > 0:
-            return f"{count} {unit}{'s' * (count > 1)} ago"
+            return f"{count} {unit} ago" if count == 1 else f"{count} {unit}s ago"
     return "just now"
 
 

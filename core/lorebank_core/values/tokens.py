@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 
-from lorebank_core.errors import RefusedError
 from lorebank_core.values.caller import Caller, Role
 from lorebank_core.values.projects import Project
 from lorebank_core.values.times import timestamp
@@ -14,6 +13,8 @@ SIGN_IN_LIFETIME = timedelta(days=14)
 
 @dataclass(frozen=True)
 class Token:
+    """An access token, without its secret."""
+
     hash: str
     name: str
     role: Role
@@ -29,7 +30,9 @@ class Token:
         return "expired" if self.expires_at and self.expires_at <= timestamp() else "active"
 
     def names_among(self, known: Sequence[Project]) -> list[str] | None:
-        """A project that has been merged into another is gone: a merge never widens a token."""
+        """The names of its projects; None if it is not limited.
+
+        A project that has been merged into another is gone: a merge never widens a token."""
         return None if self.projects is None else [each.name for each in known if each.id in self.projects]
 
     def reach(self, known: Sequence[Project]) -> str:
@@ -40,11 +43,11 @@ class Token:
         return Caller(author=self.name, role=self.role, projects=self.projects)
 
 
-def manages_tokens(caller: Caller) -> bool:
-    """An admin of one project could otherwise make a token for all."""
-    return caller.role is Role.ADMIN and caller.projects is None
-
-
-def require_token_manager(caller: Caller) -> None:
-    if not manages_tokens(caller):
-        raise RefusedError("Tokens are managed by admins who are not limited to projects.")
+@dataclass(frozen=True)
+class NewToken:
+    secret: str
+    """It cannot be had again."""
+    is_first: bool
+    """From now on the gateway asks everyone for a token."""
+    new_projects: list[str]
+    """The projects that were made for it."""

@@ -1,9 +1,13 @@
-"""What an import did. This is also the result of `import --json`."""
+"""What an import or a restore did."""
+
+from pathlib import Path
 
 from msgspec import Struct
 
 
 class ImportSummary(Struct):
+    """What an import did. This is also the result of `import --json`."""
+
     format: str
     dry_run: bool = False
     projects: int = 0
@@ -15,3 +19,10 @@ class ImportSummary(Struct):
     skipped: list[str] = []
     """Each refused item, with the reason."""
     notes: list[str] = []
+
+
+class RestoreResult(Struct):
+    previous: Path
+    """The file that keeps what the store held before."""
+    added_tokens: list[str]
+    """The names of the backup's tokens that work here now, and did not before."""

@@ -2,32 +2,35 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
 
-from lorebank_core.errors import InvalidInputError
 from lorebank_core.values.history import Snapshot
-from lorebank_core.values.records import HANDOFF, Details, Record
-from lorebank_core.values.times import timestamp
-
-MAX_TTL_DAYS = 36_500
+from lorebank_core.values.records import Details, Record
 
 
 @dataclass(frozen=True)
 class Draft:
+    """A record to be added."""
+
     content: str
     tags: Sequence[str] = ()
     kind: str | None = None
+    """As a caller words it. By default, that of a `type:` tag or of the record that this one supersedes."""
     project: str | None = None
+    """If it is not the call's, as in a batch."""
     details: Details = Details()  # noqa: RUF009 - frozen
     supersedes: int | None = None
-    expires_at: str | None = None
 
-    @classmethod
-    def handoff(cls, content: str, project: str | None, ttl_days: float, branch: str) -> "Draft":
-        if not 0 <= ttl_days <= MAX_TTL_DAYS:
-            raise InvalidInputError(f"ttlDays must be from 0 to {MAX_TTL_DAYS:,}.")
-        expiry = timestamp(datetime.now(UTC) + timedelta(days=ttl_days))
-        return cls(content, (), HANDOFF, project, Details(branch=branch.strip()), expires_at=expiry)
+
+@dataclass(frozen=True)
+class RecordUpdate:
+    """Changes to a record. What is None stays as it is."""
+
+    content: str | None = None
+    tags: Sequence[str] | None = None
+    kind: str | None = None
+    details: Details | None = None
+    expected_revision: int | None = None
+    """Nothing is changed if the record is at another."""
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,8 @@ class WriteResult:
 
 @dataclass(frozen=True)
 class SessionReport:
+    """All that an agent has to report at the end of a task."""
+
     drafts: Sequence[Draft] = ()
     completed: Sequence[str] = ()
     current_task: str | None = None

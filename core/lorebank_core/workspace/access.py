@@ -1,4 +1,4 @@
-"""The guard between a path that a client sends and the disk."""
+"""From a path that a client sends to a file that may be served."""
 
 import os
 from dataclasses import dataclass
@@ -6,6 +6,7 @@ from pathlib import Path
 
 from lorebank_core.errors import InvalidInputError, NotFoundError, RefusedError, UnreadableFileError
 from lorebank_core.system.reading import read_text
+from lorebank_core.values.call import Call
 from lorebank_core.values.caller import Caller
 from lorebank_core.workspace import names
 from lorebank_core.workspace.host_paths import HostPath
@@ -16,6 +17,8 @@ from lorebank_core.workspace.workspace import ResolvedPath, Workspace, exists_he
 
 @dataclass(frozen=True)
 class ServedFile:
+    """A markdown file that has passed `check_servable`."""
+
     source: Source
     relative: str
 
@@ -40,20 +43,25 @@ def checked_path(text: str) -> HostPath:
 def resolve_path(workspace: Workspace, caller: Caller, text: str) -> ResolvedPath | None:
     """Where an absolute path leads among the sources. A real path elsewhere never stands for one of ours."""
     path = checked_path(text)
-    place = workspace.locate(caller, text)
+    resolved = workspace.locate(caller, text)
     local = local_path(path)
-    if place and local and exists_here(path) and os.path.realpath(local) != os.path.realpath(place.path):
+    if (
+        resolved
+        and local
+        and exists_here(path)
+        and os.path.realpath(local) != os.path.realpath(resolved.path)
+    ):
         return None
-    return place
+    return resolved
 
 
-def check_servable(place: ResolvedPath) -> ServedFile:
-    """Passes only markdown that would be indexed, after following any links."""
-    source = place.source
-    asked = source.relative(place.path)
-    relative = source.relative(Path(os.path.realpath(place.path)))
+def check_servable(resolved: ResolvedPath) -> ServedFile:
+    """Refuses all but markdown that would be indexed, after following any links."""
+    source = resolved.source
+    asked = source.relative(resolved.path)
+    relative = source.relative(Path(os.path.realpath(resolved.path)))
     if asked is None or relative is None:
-        raise RefusedError(f"{place.path.name} is outside the sources. Use a path from a search result.")
+        raise RefusedError(f"{resolved.path.name} is outside the sources. Use a path from a search result.")
     if not (names.is_markdown(asked) and names.is_markdown(relative)):
         raise RefusedError(f"{asked or source.folder.name} is not a markdown file; only those are served.")
     if not is_included(source, relative):
@@ -61,7 +69,9 @@ def check_servable(place: ResolvedPath) -> ServedFile:
     return ServedFile(source, relative)
 
 
-def find_file(workspace: Workspace, caller: Caller, text: str, project: str | None = None) -> ServedFile:
+def find_file(workspace: Workspace, call: Call, text: str) -> ServedFile:
+    """The file that a client's path, absolute or relative, stands for."""
+    caller = call.caller
     path = checked_path(text)
     if not workspace.sources(caller):
         raise NotFoundError("no source folder is set. Start Lorebank with DIR or --source-path.")
@@ -70,31 +80,31 @@ def find_file(workspace: Workspace, caller: Caller, text: str, project: str | No
             if source.relative(Path(text)):
                 return check_servable(ResolvedPath(source, Path(text)))
     if path.anchor:
-        place = resolve_path(workspace, caller, text)
-        if place is None:
+        resolved = resolve_path(workspace, caller, text)
+        if resolved is None:
             raise RefusedError(f"{text} is outside the sources. Use a path from a search result.")
-        places = [place]
+        candidates = [resolved]
     else:
-        places = _relative_places(workspace, caller, path, project)
-    if len(places) > 1:
+        candidates = _resolve_relative(workspace, call, path)
+    if len(candidates) > 1:
         choices = ", ".join(
             workspace.client_path(caller, file.source, file.relative)
-            for file in map(check_servable, places[:10])
+            for file in map(check_servable, candidates[:10])
         )
         raise InvalidInputError(f"{text} is in several projects. Give `project`, or one of: {choices}")
-    if not places:
+    if not candidates:
         raise _not_found(text)
-    file = check_servable(places[0])
-    if not os.path.exists(places[0].path):
+    file = check_servable(candidates[0])
+    if not os.path.exists(candidates[0].path):
         raise _not_found(text)
     return file
 
 
-def _relative_places(
-    workspace: Workspace, caller: Caller, path: HostPath, project: str | None
-) -> list[ResolvedPath]:
-    """A relative path may start at a source, at a project's name, or at a source's bank."""
-    sources = workspace.sources(caller, workspace.project_for(caller, project))
+def _resolve_relative(workspace: Workspace, call: Call, path: HostPath) -> list[ResolvedPath]:
+    """Where a relative path leads. It may start at a source, at a project's name, or at a source's bank."""
+    call.require_known_project()
+    caller = call.caller
+    sources = workspace.sources(caller, call.project)
     named = workspace.find(caller, path.parts[0])
     readings = (
         [(source, source.folder, path.parts) for source in sources],
@@ -107,17 +117,17 @@ def _relative_places(
     )
     refused: list[ResolvedPath] = []
     for reading in readings:
-        places = [ResolvedPath(source, base.joinpath(*parts)) for source, base, parts in reading]
-        existing = [place for place in places if os.path.lexists(place.path)]
-        if served := [place for place in existing if _passes(place)]:
+        candidates = [ResolvedPath(source, base.joinpath(*parts)) for source, base, parts in reading]
+        existing = [resolved for resolved in candidates if os.path.lexists(resolved.path)]
+        if served := [resolved for resolved in existing if _is_servable(resolved)]:
             return served
         refused += existing
     return refused[:1]
 
 
-def _passes(place: ResolvedPath) -> bool:
+def _is_servable(resolved: ResolvedPath) -> bool:
     try:
-        check_servable(place)
+        check_servable(resolved)
     except RefusedError:
         return False
     return True

@@ -21,9 +21,9 @@ def find_bank(workspace: Workspace, caller: Caller, project_path: str, bank_name
     inner = HostPath.parse(bank_name or "")
     if inner.anchor or ".." in inner.parts:
         raise RefusedError("memoryBankDir must be a folder inside the project, such as 'memory-bank'.")
-    place = resolve_path(workspace, caller, project_path)
+    resolved = resolve_path(workspace, caller, project_path)
     anywhere = local_path(path) if caller.local else None
-    project_folder = place.path if place else anywhere
+    project_folder = resolved.path if resolved else anywhere
     if project_folder is None:
         raise RefusedError(f"{project_path} is outside the sources. {workspace.choices(caller)}")
     if not os.path.isdir(project_folder):
@@ -35,13 +35,13 @@ def find_bank(workspace: Workspace, caller: Caller, project_path: str, bank_name
             "Name the bank's folder with memoryBankDir."
         )
     real = Path(os.path.realpath(folder))
-    within = place.source.relative(real) if place else None
+    within = resolved.source.relative(real) if resolved else None
     if any(map(names.is_personal, (*inner.parts, real.name, (within or "").partition("/")[0]))):
         raise RefusedError("A personal folder is never served.")
-    if place and within is not None:
+    if resolved and within is not None:
         # The original loads any bank, so a local caller gets even one that the source's rules leave out.
-        if not caller.local or walk(place.source, below=f"{within}/" if within else "").files:
-            return ResolvedPath(place.source, real)
+        if not caller.local or walk(resolved.source, below=f"{within}/" if within else "").files:
+            return ResolvedPath(resolved.source, real)
     elif not caller.local:
         raise RefusedError(f"The bank of {project_path} is outside the sources.")
     return ResolvedPath(Source.at(real), real)
@@ -56,9 +56,9 @@ def _bank_folder(project_folder: Path, chosen: tuple[str, ...] | None) -> Path |
     return names.bank_in(project_folder) or (project_folder if names.is_bank(project_folder) else None)
 
 
-def load_bank(place: ResolvedPath) -> Bank:
-    bank = Bank()
-    present = names.names_in(place.path)
+def load_bank(resolved: ResolvedPath) -> Bank:
+    bank = Bank(len(names.CORE_FILES))
+    present = names.names_in(resolved.path)
     for position, wanted in enumerate(names.CORE_FILES, start=1):
         name = wanted if wanted in present.values() else present.get(wanted.lower())
         if name is None:
@@ -66,13 +66,23 @@ def load_bank(place: ResolvedPath) -> Bank:
             continue
         try:
             bank.files.append(
-                CoreFile(position, name, check_servable(ResolvedPath(place.source, place.path / name)).read())
+                CoreFile(
+                    position, name, check_servable(ResolvedPath(resolved.source, resolved.path / name)).read()
+                )
             )
         except (RefusedError, NotFoundError, UnreadableFileError) as error:
             bank.withheld.append(str(error))
-    inner = place.source.relative(place.path)
+    inner = resolved.source.relative(resolved.path)
     prefix = f"{inner}/" if inner else ""
     loaded = {file.name for file in bank.files}
-    found = (path.removeprefix(prefix) for path in walk(place.source, below=prefix).files)
+    found = (path.removeprefix(prefix) for path in walk(resolved.source, below=prefix).files)
     bank.extra = sorted(name for name in found if name not in loaded)
     return bank
+
+
+def banks_in(sources: list[Source]) -> list[ResolvedPath]:
+    return [
+        ResolvedPath(source, folder)
+        for source in sources
+        if (folder := source.folder if names.is_bank(source.folder) else names.bank_in(source.folder))
+    ]

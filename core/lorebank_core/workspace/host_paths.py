@@ -14,6 +14,8 @@ _FILE_URL = re.compile(r"file:(?://(?:localhost)?(?=/|[A-Za-z](?::|%3A)))?", re.
 
 @dataclass(frozen=True)
 class HostPath:
+    """A path in any system's spelling, or a `file:` address, taken apart."""
+
     anchor: str
     """"/", "//" for a network share, a drive such as "E:", or empty for a relative path."""
     parts: tuple[str, ...]

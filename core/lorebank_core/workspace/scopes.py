@@ -1,42 +1,24 @@
-"""Where a record belongs, and who may see and change it there."""
+"""Which scopes a resolved call reads, and which one it writes to."""
+
+from dataclasses import replace
 
 from lorebank_core.errors import InvalidInputError, UnknownProjectError
-from lorebank_core.store.database import Database
-from lorebank_core.text import fold_name
+from lorebank_core.store.store import Store
+from lorebank_core.values.call import Call
 from lorebank_core.values.caller import Caller
-from lorebank_core.values.projects import EVERY_PROJECT, GLOBAL, Project
+from lorebank_core.values.projects import GLOBAL, Project
 from lorebank_core.values.scopes import NO_SUCH_PROJECT, may_see, own_scope, project_id_of, project_scope
-from lorebank_core.workspace.workspace import Workspace
+from lorebank_core.workspace.registry import choices_among
+from lorebank_core.workspace.resolver import in_project
+from lorebank_core.workspace.workspace import Workspace, project_name_in
 
 
 class Scopes:
-    def __init__(self, database: Database, workspace: Workspace) -> None:
-        self._database = database
+    """Every read and write of records gets its scopes here, so that callers see only what they may."""
+
+    def __init__(self, store: Store, workspace: Workspace) -> None:
+        self._store = store
         self._workspace = workspace
-
-    def of_call(
-        self, caller: Caller, name: str | None = None, path: str | None = None, *, create: bool = False
-    ) -> str | None:
-        """None if the call has no project, or asks for all."""
-        if project := self._workspace.project_for(caller, name, path, create=create):
-            return project_scope(project.id)
-        return GLOBAL if fold_name(name or caller.project or "") == GLOBAL else None
-
-    def required(
-        self, caller: Caller, name: str | None = None, path: str | None = None, *, create: bool = False
-    ) -> str:
-        """For work that needs one project. Until there is any, the caller's unassigned records stand in."""
-        if scope := self.of_call(caller, name, path, create=create):
-            return scope
-        projects = self._workspace.projects(caller)
-        if len(projects) > 1:
-            raise InvalidInputError(f"Say which project, with `project`. {self._workspace.choices(caller)}")
-        return project_scope(projects[0].id) if projects else own_scope(caller)
-
-    def for_writing(self, caller: Caller, name: str | None, path: str | None = None) -> str:
-        if name and fold_name(name) == EVERY_PROJECT:
-            raise InvalidInputError(f"To share a record with every project, give the project {GLOBAL!r}.")
-        return self.of_call(caller, name, path, create=True) or own_scope(caller)
 
     def visible(self, caller: Caller, scope: str | None = None) -> list[str]:
         """What shows in a project: its own, the global and the caller's unassigned records. Or everything."""
@@ -44,25 +26,52 @@ class Scopes:
             return [GLOBAL]
         if scope:
             return list(dict.fromkeys([scope, GLOBAL, own_scope(caller)]))
-        with self._database.read() as connection:
-            rows = connection.execute("SELECT DISTINCT scope FROM record_counts WHERE total > 0").fetchall()
-        return [scope for (scope,) in rows if may_see(caller, scope)]
+        return [each for each in self._store.records.scopes() if may_see(caller, each)]
 
-    def for_reading(
-        self, caller: Caller, name: str | None, notices: list[str], *, required: bool = False
-    ) -> str | None:
-        """Agents look for a project's records before it has any, so an unknown name is only a notice."""
-        try:
-            return self.required(caller, name) if required else self.of_call(caller, name)
-        except UnknownProjectError as error:
-            notices.append(str(error))
-            return NO_SUCH_PROJECT
+    def narrowed(self, call: Call) -> tuple[Call, str]:
+        """The call and its scope, for work that needs exactly one.
 
-    def project(self, scope: str) -> Project | None:
-        project_id = project_id_of(scope)
-        return self._workspace.registry.find(project_id) if project_id and scope != NO_SUCH_PROJECT else None
+        Until there is any project, the caller's unassigned records stand in.
+        """
+        if call.scope:
+            return call, call.scope
+        projects = self._workspace.projects(call.caller)
+        if len(projects) > 1:
+            raise InvalidInputError(f"Say which project, with `project`. {choices_among(projects)}")
+        if projects:
+            return in_project(call, projects[0]), project_scope(projects[0].id)
+        return replace(call, scope=own_scope(call.caller)), own_scope(call.caller)
+
+    def for_writing(self, call: Call, *, needs_project: bool = False) -> str:
+        """The scope that a write goes to. A new name makes a project, so call it inside the transaction.
+
+        With no project the record is unassigned, unless it `needs_project`.
+        """
+        if call.project or call.unknown_project:
+            return project_scope(self._existing_project(call).id)
+        if needs_project:
+            return self.narrowed(call)[1]
+        if call.names_project and not call.scope:
+            raise InvalidInputError(f"To share a record with every project, give the project {GLOBAL!r}.")
+        return call.scope or own_scope(call.caller)
 
     def name_of(self, scope: str) -> str | None:
-        """None for unassigned records."""
-        project = self.project(scope)
-        return project.name if project else GLOBAL if scope == GLOBAL else None
+        """The name of a scope's project, or `global`. None for unassigned records."""
+        if scope == GLOBAL:
+            return GLOBAL
+        project_id = project_id_of(scope)
+        project = (
+            self._workspace.registry.find(project_id) if project_id and scope != NO_SUCH_PROJECT else None
+        )
+        return project.name if project else None
+
+    def _existing_project(self, call: Call) -> Project:
+        # A merge or a restore may have removed the project since the call was resolved.
+        if call.project and self._store.projects.exists(call.project.id):
+            return call.project
+        name = call.project.name if call.project else call.project_name or ""
+        if call.caller.projects is not None:
+            raise UnknownProjectError(
+                f"There is no project {name[:200]!r}. {self._workspace.choices(call.caller)}"
+            )
+        return self._workspace.registry.ensure(project_name_in(name))

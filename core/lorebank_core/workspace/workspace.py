@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import quote
 
-from lorebank_core.errors import InvalidInputError, UnknownProjectError
+from lorebank_core.errors import InvalidInputError
 from lorebank_core.settings import Settings
 from lorebank_core.text import fold_name
+from lorebank_core.values.call import Call
 from lorebank_core.values.caller import Caller
-from lorebank_core.values.projects import EVERY_PROJECT, GLOBAL, Project
+from lorebank_core.values.projects import Project
 from lorebank_core.workspace.host_paths import HostPath
 from lorebank_core.workspace.registry import ProjectRegistry, choices_among
 from lorebank_core.workspace.source_set import SourceSet
@@ -26,6 +27,8 @@ class ResolvedPath:
 
 
 class Workspace:
+    """The sources and projects that each caller may see, and the mapping between its paths and ours."""
+
     def __init__(self, settings: Settings, registry: ProjectRegistry, sources: SourceSet) -> None:
         self.registry = registry
         self.source_set = sources
@@ -44,6 +47,12 @@ class Workspace:
             and (project is None or owner.id == project.id)
         ]
 
+    def sources_of(self, call: Call) -> list[Source]:
+        """The sources that a call covers. The global scope and unassigned records have none."""
+        if call.scope and not call.project:
+            return []
+        return self.sources(call.caller, call.project)
+
     def projects(self, caller: Caller) -> list[Project]:
         return [project for project in self.registry.projects() if caller.may_know(project.id)]
 
@@ -53,36 +62,15 @@ class Workspace:
     def project_of(self, source: Source) -> Project | None:
         return self.registry.projects_by_source().get(source.id)
 
-    def project_for(
-        self, caller: Caller, name: str | None = None, path: str | None = None, *, create: bool = False
-    ) -> Project | None:
-        """A call's project: the one named, else its path's, else the connection's, else the only one."""
-        place = self.locate(caller, path) if path else None
-        if place and not name:
-            return self.project_of(place.source)
-        if name := name or caller.project:
-            return None if fold_name(name) in (EVERY_PROJECT, GLOBAL) else self._named(caller, name, create)
-        if caller.projects is not None:
-            projects = set(self.projects(caller))
-        else:
-            owners = self.registry.projects_by_source()
-            projects = {owners[source.id] for source in self.source_set.current if source.id in owners}
-        return projects.pop() if len(projects) == 1 else None
-
     def find(self, caller: Caller, name: str) -> Project | None:
         """The project with this name, alias or path. One that the caller may not know of does not exist."""
         project = self.registry.find(name)
         if not (project and caller.may_know(project.id)):
-            place = self.locate(caller, name)
-            project = self.project_of(place.source) if place else self.registry.find(_name_in(name))
+            resolved = self.locate(caller, name)
+            project = (
+                self.project_of(resolved.source) if resolved else self.registry.find(project_name_in(name))
+            )
         return project if project and caller.may_know(project.id) else None
-
-    def _named(self, caller: Caller, name: str, create: bool) -> Project:
-        if project := self.find(caller, name):
-            return project
-        if create and caller.projects is None:
-            return self.registry.ensure(_name_in(name))
-        raise UnknownProjectError(f"There is no project {name[:200]!r}. {self.choices(caller)}")
 
     def locate(self, caller: Caller, text: str) -> ResolvedPath | None:
         """Maps an absolute path: as it stands, else by a host root, else by a project's name in it."""
@@ -92,11 +80,13 @@ class Workspace:
         sources = self.sources(caller)
         for host, mount in self._host_roots:
             rest = path.below(host)
-            if rest is not None and (place := _holding(sources, mount.joinpath(*rest))):
-                return place
+            if rest is not None and (resolved := _in_source(sources, mount.joinpath(*rest))):
+                return resolved
         local = local_path(path)
-        if local and (place := _holding(sources, local) or _holding(sources, Path(os.path.realpath(local)))):
-            return place
+        if local and (
+            resolved := _in_source(sources, local) or _in_source(sources, Path(os.path.realpath(local)))
+        ):
+            return resolved
         return self._by_name(caller, path)
 
     def client_path(self, caller: Caller, source: Source, relative: str = "") -> str:
@@ -115,22 +105,26 @@ class Workspace:
         return str(path)
 
     def _by_name(self, caller: Caller, path: HostPath) -> ResolvedPath | None:
+        """Maps a path of another machine by the project's name in it, and remembers that machine's folder."""
         owners = self.registry.projects_by_source()
-        called = {p.id: {fold_name(name) for name in (p.name, *p.aliases)} for p in self.registry.projects()}
+        names_by_project = {
+            project.id: {fold_name(name) for name in (project.name, *project.aliases)}
+            for project in self.registry.projects()
+        }
         guesses = []
         for source in self.sources(caller):
-            own_name = fold_name(source.project_folder.name)
-            names = called.get(owners[source.id].id, set()) if source.id in owners else set()
+            folder, folder_name = source.project_folder, fold_name(source.project_folder.name)
+            known_as = {folder_name}
+            if source.id in owners:
+                known_as |= names_by_project.get(owners[source.id].id, set())
             for at, part in enumerate(path.parts, start=1):
                 rest = path.parts[at:]
-                if (fold_name(part) == own_name or fold_name(part) in names) and not (
-                    source.loose and len(rest) > 1
-                ):
-                    folder = source.project_folder
+                if fold_name(part) in known_as and not (source.loose and len(rest) > 1):
                     # In /code/api/src/shop/x.ts the project is the one that has the rest of the path.
-                    exists = bool(rest) and os.path.exists(folder.joinpath(*rest))
-                    starts = not rest or os.path.exists(folder / rest[0])
-                    guesses.append(((exists, starts, fold_name(part) == own_name, -at), source, at))
+                    has_whole_rest = bool(rest) and os.path.exists(folder.joinpath(*rest))
+                    has_first_step = not rest or os.path.exists(folder / rest[0])
+                    likelihood = (has_whole_rest, has_first_step, fold_name(part) == folder_name, -at)
+                    guesses.append((likelihood, source, at))
         if not guesses:
             return None
         _, source, at = max(guesses, key=lambda guess: guess[0])
@@ -141,7 +135,7 @@ class Workspace:
         return ResolvedPath(source, source.project_folder.joinpath(*path.parts[at:]))
 
 
-def _holding(sources: list[Source], path: Path) -> ResolvedPath | None:
+def _in_source(sources: list[Source], path: Path) -> ResolvedPath | None:
     holders = [
         source
         for source in sources
@@ -153,8 +147,8 @@ def _holding(sources: list[Source], path: Path) -> ResolvedPath | None:
     return ResolvedPath(max(holders, key=lambda s: (path.is_relative_to(s.folder), len(s.path))), path)
 
 
-def _name_in(text: str) -> str:
-    """Agents give a project's folder as often as its name."""
+def project_name_in(text: str) -> str:
+    """The project's name in a name or a path. Agents give a project's folder as often as its name."""
     path = HostPath.parse(text)
     return path.parts[-1] if path.anchor and path.parts else text
 

@@ -6,7 +6,7 @@ import hmac
 import secrets
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, cached_property
 from importlib import resources
 from typing import Any
 from urllib.parse import parse_qsl, urlencode, urlsplit
@@ -20,13 +20,12 @@ from starlette.responses import HTMLResponse, JSONResponse, RedirectResponse, Re
 from starlette.routing import Route
 
 from lorebank_core import errors
-from lorebank_core.records.store import RecordStore
-from lorebank_core.services import Services
+from lorebank_core.app.facade import Lorebank
 from lorebank_core.text import count_of, one_line
+from lorebank_core.values.call import Call
 from lorebank_core.values.caller import Caller, Role
 from lorebank_core.values.scopes import UNASSIGNED
 from lorebank_core.values.times import age_of
-from lorebank_core.values.tokens import manages_tokens
 from lorebank_server.http.auth import MAX_BODY_BYTES, Principal
 
 ROOT = "/dashboard"
@@ -53,7 +52,7 @@ _HEADERS = {
 
 def link(path: str = "", /, **query: object) -> str:
     given = {name: value for name, value in query.items() if value not in (None, "")}
-    return f"{ROOT}{path}{'?' * bool(given)}{urlencode(given)}"
+    return f"{ROOT}{path}?{urlencode(given)}" if given else f"{ROOT}{path}"
 
 
 @cache
@@ -72,7 +71,9 @@ def _templates() -> jinja2.Environment:
 
 @dataclass
 class Page:
-    services: Services
+    """One request to the dashboard: its input, and the ways to answer it."""
+
+    app: Lorebank
     request: Request
     principal: Principal | None
     """None only on the sign-in page."""
@@ -85,9 +86,16 @@ class Page:
             raise errors.RefusedError("Sign in first.")
         return replace(self.principal.caller, client="dashboard")
 
+    @cached_property
+    def call(self) -> Call:
+        """This request's call, about the project that its form or address names, or else about all."""
+        return self.app.resolve(self.caller, self.text("project") or None).widened()
+
     @property
-    def records(self) -> RecordStore:
-        return self.services.records
+    def filtered_call(self) -> Call:
+        """The same, for a page that is filtered by project, and so fails if there is no such project."""
+        self.call.require_known_project()
+        return self.call
 
     def text(self, name: str) -> str:
         """A field of the form, or else of the address. Browsers send every line break as CRLF."""
@@ -102,28 +110,28 @@ class Page:
             raise errors.InvalidInputError(f"`{name}` must be a whole number.")
         return default
 
-    def scope(self) -> str | None:
-        """Of the chosen project; None for all."""
-        return self.records.scopes.of_call(self.caller, name) if (name := self.text("project")) else None
+    def project_name(self, scope: str) -> str | None:
+        return self.app.projects.name_of(scope)
 
     def project_label(self, scope: str) -> str:
-        return self.records.scopes.name_of(scope) or UNASSIGNED
+        return self.project_name(scope) or UNASSIGNED
 
     def render(self, template: str, status: int = 200, /, **values: Any) -> HTMLResponse:
-        caller = self.principal and self.principal.caller
+        caller = self.principal.caller if self.principal else None
         common = {
             "page": self,
             "project": self.text("project"),
-            "projects": [each.name for each in self.services.workspace.projects(caller)] if caller else [],
+            "projects": [each.name for each in self.app.projects.visible(Call(caller))] if caller else [],
             "may_write": bool(caller and caller.role >= Role.WRITE),
             "is_admin": bool(caller and caller.role is Role.ADMIN),
-            "manages_tokens": bool(caller and manages_tokens(caller)),
+            "manages_tokens": bool(caller and caller.has_full_access),
         }
         html = _templates().get_template(f"{template}.html").render(common | values)
         return HTMLResponse(html.encode(errors="replace"), status)
 
     def go(self, path: str = "", /, **query: object) -> RedirectResponse:
-        """After a change: to the page that the form named, if it is one of ours, or else to `path`."""
+        """Redirects after a change: to the page that the form named, if it is one of ours, or else to
+        `path`."""
         back = self.text("back")
         is_ours = back.startswith(f"{ROOT}/") and back.isprintable()
         return RedirectResponse(back if is_ours else link(path, **query), 303)
@@ -134,10 +142,10 @@ class Page:
         response.set_cookie(name, value, max_age, secure=is_tls, httponly=True, samesite="lax")
 
 
-def route(services: Services, method: str, path: str, view: Callable[[Page], Response]) -> Route:
+def route(app: Lorebank, method: str, path: str, view: Callable[[Page], Response]) -> Route:
     async def endpoint(request: Request) -> Response:
         csrf = request.cookies.get(_CSRF_COOKIE) or secrets.token_urlsafe(24)
-        page = Page(services, request, request.state.principal, csrf, ImmutableMultiDict())
+        page = Page(app, request, request.state.principal, csrf, ImmutableMultiDict())
         try:
             if method == "POST":
                 page.form = await _form_of(request)
@@ -178,8 +186,8 @@ async def _form_of(request: Request) -> ImmutableMultiDict[str, str]:
 
 
 def _check_origin(page: Page) -> None:
-    """Another site can make a browser post here. So can another port of this host, which shares our
-    cookies."""
+    """Refuses a form that another site made a browser post. So could another port of this host, which shares
+    our cookies."""
     if page.principal and page.principal.has_bearer:
         return
     headers = page.request.headers

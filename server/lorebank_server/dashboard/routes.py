@@ -2,7 +2,7 @@
 
 from starlette.routing import Route
 
-from lorebank_core.services import Services
+from lorebank_core.app.facade import Lorebank
 from lorebank_server.dashboard import access, api, checks, history, overview, records, search
 from lorebank_server.dashboard.page import route
 
@@ -37,5 +37,5 @@ VIEWS = [
 ]
 
 
-def dashboard_routes(services: Services) -> list[Route]:
-    return [route(services, *view) for view in VIEWS]
+def dashboard_routes(app: Lorebank) -> list[Route]:
+    return [route(app, *view) for view in VIEWS]

@@ -3,23 +3,24 @@
 from starlette.applications import Starlette
 from starlette.middleware import Middleware
 
-from lorebank_core.services import Services
+from lorebank_core.app.facade import Lorebank
+from lorebank_core.settings import Settings
 from lorebank_server.dashboard.routes import dashboard_routes
-from lorebank_server.http.auth import AuthMiddleware
+from lorebank_server.http.auth import Authenticator, AuthMiddleware
 from lorebank_server.http.health import health_routes
 from lorebank_server.http.host_guard import HostGuard
 from lorebank_server.http.metrics import Metrics
 from lorebank_server.http.transports import Transports
 
 
-def build_app(services: Services) -> Starlette:
-    settings, metrics = services.settings, Metrics(services)
-    transports = Transports(services, metrics)
+def build_web_app(app: Lorebank, settings: Settings) -> Starlette:
+    metrics, authenticator = Metrics(app), Authenticator(app, settings)
+    transports = Transports(app, settings, authenticator, metrics)
     return Starlette(
-        routes=[*transports.routes(), *health_routes(services), metrics.route(), *dashboard_routes(services)],
+        routes=[*transports.routes(), *health_routes(app), metrics.route(), *dashboard_routes(app)],
         middleware=[
             Middleware(HostGuard, [*settings.allowed_hosts, settings.host]),
-            Middleware(AuthMiddleware, services, metrics.refused),
+            Middleware(AuthMiddleware, authenticator, settings.rate_limit, metrics.refused),
         ],
         lifespan=lambda _: transports.running(),
     )

@@ -1,4 +1,4 @@
-"""Listening."""
+"""The gateway's socket, and the HTTP server on it."""
 
 import ipaddress
 import logging
@@ -6,10 +6,10 @@ import socket
 
 import uvicorn
 
+from lorebank_core.app.facade import Lorebank
 from lorebank_core.errors import InvalidInputError, RefusedError
-from lorebank_core.services import Services
 from lorebank_core.settings import Settings
-from lorebank_server.http.app import build_app
+from lorebank_server.http.app import build_web_app
 
 log = logging.getLogger(__name__)
 
@@ -34,12 +34,11 @@ def bind(settings: Settings, *, has_tokens: bool) -> socket.socket:
     return listener
 
 
-def serve_http(services: Services, listener: socket.socket) -> None:
-    settings = services.settings
+def serve_http(app: Lorebank, settings: Settings, listener: socket.socket) -> None:
     host = f"[{settings.host}]" if ":" in settings.host else settings.host
     log.info("Serving /mcp and /dashboard at http://%s:%d", host, listener.getsockname()[1])
     config = uvicorn.Config(
-        build_app(services),
+        build_web_app(app, settings),
         log_config=None,
         access_log=False,
         timeout_graceful_shutdown=1,

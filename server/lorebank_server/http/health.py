@@ -4,19 +4,19 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse
 from starlette.routing import Route
 
-from lorebank_core.services import Services
-from lorebank_core.status import parts_of, status_of
+from lorebank_core.app.facade import Lorebank
+from lorebank_core.values.call import Call
 from lorebank_core.values.caller import Caller
 
 
-def health_routes(services: Services) -> list[Route]:
+def health_routes(app: Lorebank) -> list[Route]:
     async def health(request: Request) -> JSONResponse:
         return JSONResponse({"status": "ok"})
 
     def ready(request: Request) -> JSONResponse:
-        """States only; counts too for those who may see every project. Never a name."""
-        status = status_of(services, Caller())
-        parts = parts_of(services, status)
+        """Gives the parts' states, and counts too for those who may see every project. Never a name."""
+        status = app.health.status(Call(Caller()))
+        parts = app.health.parts(status)
         is_ready = set(parts.values()) == {"ok"}
         body: dict[str, object] = {"status": "ready" if is_ready else "not ready", "parts": parts}
         if (principal := request.state.principal) and principal.caller.projects is None:

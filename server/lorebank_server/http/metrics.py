@@ -10,15 +10,17 @@ from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
 from starlette.routing import Route
 
-from lorebank_core.services import Services
-from lorebank_core.status import parts_of, status_of
+from lorebank_core.app.facade import Lorebank
+from lorebank_core.values.call import Call
 from lorebank_core.values.caller import Caller
 from lorebank_server.http.auth import principal_of
 
 
 class Metrics(Collector):
-    def __init__(self, services: Services) -> None:
-        self._services = services
+    """Counts tool calls and refusals, and reads the rest from the status when it is scraped."""
+
+    def __init__(self, app: Lorebank) -> None:
+        self._health = app.health
         self._registry = registry = CollectorRegistry()
         self._calls = Counter("lorebank_tool_calls", "Tool calls.", ["tool", "outcome"], registry=registry)
         self._seconds = Histogram(
@@ -36,7 +38,7 @@ class Metrics(Collector):
         self._refusals.labels(status).inc()
 
     def collect(self) -> Iterator[GaugeMetricFamily]:
-        status = status_of(self._services, Caller())
+        status = self._health.status(Call(Caller()))
         for name, meaning, value in (
             ("files", "Markdown files on disk.", status.files),
             ("pending_files", "Files that are not fully indexed.", status.pending + status.awaiting_vectors),
@@ -47,7 +49,7 @@ class Metrics(Collector):
         ):
             yield GaugeMetricFamily(f"lorebank_{name}", meaning, value)
         up = GaugeMetricFamily("lorebank_part_up", "Whether a part works.", labels=["part"])
-        for part, state in parts_of(self._services, status).items():
+        for part, state in self._health.parts(status).items():
             up.add_metric([part], state == "ok")
         yield up
 

@@ -17,13 +17,13 @@ from starlette.responses import PlainTextResponse
 from starlette.routing import BaseRoute, Mount, Route
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from lorebank_core.app.facade import Lorebank
 from lorebank_core.errors import InvalidInputError
-from lorebank_core.services import Services
+from lorebank_core.settings import Settings
 from lorebank_core.values.caller import Caller, Role
-from lorebank_server.http.auth import MAX_BODY_BYTES, identify, principal_of
+from lorebank_server.http.auth import MAX_BODY_BYTES, Authenticator, principal_of
 from lorebank_server.http.metrics import Metrics
 from lorebank_server.mcp_server import ToolCatalog, build_server
-from lorebank_server.tools.tool import Effect
 from lorebank_server.tools.toolsets import select_tools
 
 # HostGuard does these checks for every route, and its refusals name the setting.
@@ -33,7 +33,7 @@ _RECHECK_SECONDS = 1.0
 
 
 class _Endpoint:
-    """Starlette would take a bare method for a function of a request."""
+    """An ASGI app as a route's endpoint. Starlette would take a bare method for a function of a request."""
 
     def __init__(self, app: ASGIApp) -> None:
         self._app = app
@@ -46,8 +46,14 @@ class _Endpoint:
 
 
 class Transports:
-    def __init__(self, services: Services, metrics: Metrics) -> None:
-        self._services = services
+    """The routes of Streamable HTTP and of legacy SSE."""
+
+    def __init__(
+        self, app: Lorebank, settings: Settings, authenticator: Authenticator, metrics: Metrics
+    ) -> None:
+        self._lorebank = app
+        self._settings = settings
+        self._authenticator = authenticator
         self._metrics = metrics
         self._sse = SseServerTransport(_SSE_MESSAGES, _UNGUARDED, max_request_body_size=MAX_BODY_BYTES)
         self._managers: dict[tuple[frozenset[str], frozenset[str]], StreamableHTTPSessionManager] = {}
@@ -100,7 +106,7 @@ class Transports:
         ):
 
             async def end_when_revoked() -> None:
-                while (principal := identify(self._services, request)) and principal.key == key:
+                while (principal := self._authenticator.identify(request)) and principal.key == key:
                     await anyio.sleep(_RECHECK_SECONDS)
                 await writer.aclose()
 
@@ -112,11 +118,11 @@ class Transports:
         await self._sse.handle_post_message(_owned(scope).scope, receive, send)
 
     def _caller(self, request: Request) -> Caller:
-        project = request.query_params.get("project") or self._services.settings.project
+        project = request.query_params.get("project") or self._settings.project
         return replace(principal_of(request).caller, project=project)
 
     def _catalog(self, request: Request) -> ToolCatalog:
-        settings, options = self._services.settings, request.query_params
+        settings, options = self._settings, request.query_params
         asked = [name.strip() for name in options.get("toolsets", "").split(",") if name.strip()]
         tools = select_tools(asked or settings.toolsets, read_only=False, debug=settings.debug)
         if "toolsets" in settings.model_fields_set:
@@ -127,14 +133,14 @@ class Transports:
             "1",
         )
         withheld = frozenset(
-            name for name, tool in tools.items() if only_reads and tool.effect is not Effect.READS
+            name for name, tool in tools.items() if only_reads and not tool.effect.only_reads
         )
         offered = {name: tool for name, tool in tools.items() if name not in withheld}
-        return ToolCatalog(offered, lambda: self._services, withheld, self._metrics.called)
+        return ToolCatalog(offered, lambda: self._lorebank, withheld, self._metrics.called)
 
 
 def _owned(scope: Scope) -> Request:
-    """The SDK then takes messages for a stream only from the token that opened it."""
+    """The request, marked so that the SDK takes messages for a stream only from the token that opened it."""
     request = Request(scope)
     if (principal := principal_of(request)).has_bearer:
         scope["user"] = AuthenticatedUser(AccessToken(token="", client_id=principal.key, scopes=[]))

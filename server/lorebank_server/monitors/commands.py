@@ -15,7 +15,7 @@ from lorebank_server.monitors.session import OUTPUT_BUDGET, SHORTEST_INTERVAL, M
 _OFF = -999
 _MOST_SNAPSHOTS = 1000
 _SNAPSHOT_LINES = 200
-_SNAPSHOT_CHARACTERS = OUTPUT_BUDGET // 2
+_SNAPSHOT_CHARACTERS = OUTPUT_BUDGET.characters // 2
 
 
 class RepeatArguments(MonitorArguments):
@@ -65,16 +65,17 @@ async def monitor_command(session: Session, arguments: RepeatArguments) -> str:
 
 
 def _latest_that_fit(snapshots: list[_Snapshot]) -> list[str]:
-    shown: list[str] = []
-    room, later = OUTPUT_BUDGET, None
+    latest_first: list[str] = []
+    later = None
     for run in reversed(snapshots):
         heading = f"--- Run {run.number} at {run.started:.0f} s, {_ending(run.exit_code)} ---"
         output = quoted(run.scan.tail(_SNAPSHOT_LINES, _SNAPSHOT_CHARACTERS))
-        text, later = f"{heading}\n{'[as in the next run]' if output == later else output}", output
-        if (room := room - len(text) - 2) < 0:
-            break
-        shown.insert(0, text)
-    return shown
+        latest_first.append(f"{heading}\n{'[as in the next run]' if output == later else output}")
+        later = output
+    count = OUTPUT_BUDGET.most_that_fit(
+        len(latest_first), lambda count: sum(len(text) + 2 for text in latest_first[:count])
+    )
+    return latest_first[:count][::-1]
 
 
 class OnceArguments(MonitorArguments):
@@ -97,9 +98,11 @@ async def run_long_command(session: Session, arguments: OnceArguments) -> str:
         scan = Scan(pattern)
         with session.limited():
             exit_code = await _run(arguments.command, scan, until_match=True)
-            reason = "the pattern matched; " * scan.has_matched + _ending(exit_code)
-    verdict = session.verdict(reason) + " The command was killed." * (not reason)
-    return f"{verdict}\n\n{scan.tail(arguments.tail_lines, OUTPUT_BUDGET)}"
+            reason = f"the pattern matched; {_ending(exit_code)}" if scan.has_matched else _ending(exit_code)
+    verdict = session.verdict(reason)
+    if not reason:
+        verdict += " The command was killed."
+    return f"{verdict}\n\n{scan.tail(arguments.tail_lines, OUTPUT_BUDGET.characters)}"
 
 
 async def _run(command: str, scan: Scan, *, until_match: bool) -> int | None:

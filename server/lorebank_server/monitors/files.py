@@ -45,16 +45,26 @@ async def watch_file(session: Session, arguments: FileArguments) -> str:
             with session.limited():
                 seen = _version_of(path)
                 scan = await _scanned(path, pattern, None, seen)
-                while not (reason := reason or (scan and scan.has_matched and "the pattern matched") or None):
+                while not reason:
+                    if scan and scan.has_matched:
+                        reason = "the pattern matched"
+                        break
                     await anyio.sleep(_LOOK_SECONDS)
                     if (now := _version_of(path)) != seen:
                         scan = await _scanned(path, pattern, seen, now)
-                        change = "was deleted" if not now else "changed" if seen else "was created"
-                        reason, seen = None if pattern else f"the file {change}", now
+                        if not pattern:
+                            reason = f"the file {_change_between(seen, now)}"
+                        seen = now
     except OSError as error:
         raise InvalidInputError(f"Cannot read {str(path)[:300]}: {explain(error)}.") from error
-    end = scan.tail(arguments.tail_lines, OUTPUT_BUDGET) if scan else "[no such file]"
+    end = scan.tail(arguments.tail_lines, OUTPUT_BUDGET.characters) if scan else "[no such file]"
     return f"{session.verdict(reason)}\n\n{end}"
+
+
+def _change_between(before: _Version | None, now: _Version | None) -> str:
+    if now is None:
+        return "was deleted"
+    return "changed" if before else "was created"
 
 
 def _version_of(path: Path) -> _Version | None:
@@ -72,8 +82,12 @@ async def _scanned(
 ) -> Scan | None:
     if now is None:
         return None
-    has_grown = before and before.inode == now.inode and _LARGE_BYTES < before.size < now.size
-    known = now.size if not pattern else before.size if before and has_grown else 0
+    if not pattern:
+        known = now.size  # Only its end is wanted.
+    elif before and before.inode == now.inode and _LARGE_BYTES < before.size < now.size:
+        known = before.size
+    else:
+        known = 0
     try:
         async with await anyio.open_file(path, "rb") as file:
             bom = await file.read(4)

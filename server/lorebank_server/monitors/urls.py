@@ -8,9 +8,9 @@ from pydantic import Field
 
 from lorebank_core.errors import InvalidInputError
 from lorebank_core.text import count_of, one_line
+from lorebank_server.gateway_address import is_local
 from lorebank_server.monitors.scanning import Scan, compiled
 from lorebank_server.monitors.session import OUTPUT_BUDGET, SHORTEST_INTERVAL, MonitorArguments, Session
-from lorebank_server.remote import is_local
 
 _ATTEMPT_SECONDS = 30
 _MOST_BODY_BYTES = 8 << 20
@@ -55,9 +55,9 @@ async def poll_url(session: Session, arguments: UrlArguments) -> str:
                 except httpx.HTTPError as error:
                     session.state = f"no answer ({one_line(str(error), 200) or type(error).__name__})"
                 if status == arguments.expected_status and (scan.has_matched or not pattern):
-                    reason = "the expected status" + " and body" * bool(pattern) + " came"
+                    reason = "the expected status and body came" if pattern else "the expected status came"
     summary = f"{session.verdict(reason)} {count_of(attempts, 'attempt')}; the last had {session.state}."
-    return f"{summary}\n\n{scan.tail(100, OUTPUT_BUDGET // 2)}"
+    return f"{summary}\n\n{scan.tail(100, OUTPUT_BUDGET.characters // 2)}"
 
 
 async def _read(response: httpx.Response, scan: Scan, *, only_start: bool) -> None:

@@ -12,7 +12,7 @@ from lorebank_core.errors import InvalidInputError
 
 
 class Arguments(BaseModel):
-    """A field's alias, where it has one, is the name that clients see."""
+    """The arguments of a tool. A field's alias, where it has one, is the name that clients see."""
 
     model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True, defer_build=True)
 
@@ -27,6 +27,14 @@ class Arguments(BaseModel):
             ]
             message = "; ".join(problems).replace("Value error, ", "")
             raise InvalidInputError(f"Wrong arguments. {message}.") from error
+
+    def named_project(self) -> str | None:
+        """The project that the call gives, if its tool has that argument."""
+        return getattr(self, "project", None)
+
+    def named_path(self) -> str | None:
+        """A file that the call gives, by which its project can be told."""
+        return None
 
     @classmethod
     def input_schema(cls) -> dict[str, Any]:
@@ -45,7 +53,7 @@ class Arguments(BaseModel):
 
     @model_validator(mode="before")
     @classmethod
-    def _tidy(cls, given: Any) -> Any:
+    def _normalize(cls, given: Any) -> Any:
         given = _decoded(given)
         if not isinstance(given, dict):
             return given
@@ -56,7 +64,7 @@ class Arguments(BaseModel):
             raise ValueError(f"Unknown argument {', '.join(unknown[:5])}; {known}")
         named = ((spellings[_plain(key)], value) for key, value in given.items() if value is not None)
         return {
-            name: _tidied(value, _without_none(fields[name].annotation), commas=name == "tags")
+            name: _normalized(value, _without_none(fields[name].annotation), commas=name == "tags")
             for name, value in named
             if value != "" or fields[name].is_required()
         }
@@ -67,7 +75,7 @@ def _plain(name: str) -> str:
 
 
 def _decoded(value: Any) -> Any:
-    """Some clients send lists and objects as JSON text."""
+    """A list or object from its JSON text, as which some clients send it."""
     if isinstance(value, str) and value.lstrip().startswith(("[", "{")):
         try:
             return json.loads(value)
@@ -76,13 +84,13 @@ def _decoded(value: Any) -> Any:
     return value
 
 
-def _tidied(value: Any, kind: Any, *, commas: bool = False) -> Any:
+def _normalized(value: Any, kind: Any, *, commas: bool = False) -> Any:
     if typing.get_origin(kind) is list:
         items = _decoded(value)
         if isinstance(items, str) and commas:
             items = items.split(",")
         items = items if isinstance(items, list) else [items]
-        return [_tidied(item, typing.get_args(kind)[0]) for item in items if item is not None]
+        return [_normalized(item, typing.get_args(kind)[0]) for item in items if item is not None]
     if isinstance(value, str) and not value.isascii():
         # JSON can spell half a character, which nothing could store.
         return value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")

@@ -4,22 +4,23 @@ from dataclasses import replace
 
 from pydantic import Field
 
-from lorebank_core.embedding.minilm import MINILM
-from lorebank_core.embedding.protocol import Embedder
+from lorebank_core.app.facade import Lorebank
 from lorebank_core.errors import InvalidInputError
-from lorebank_core.records.queries import RecordQuery
-from lorebank_core.status import problems_of
-from lorebank_core.values.writes import Draft
+from lorebank_core.replies.budget import Budget
+from lorebank_core.values.call import Call
+from lorebank_core.values.listings import RecordFilter
+from lorebank_core.values.status import ModelInfo
+from lorebank_core.values.writes import Draft, RecordUpdate
 from lorebank_server.tools.arguments import Arguments
-from lorebank_server.tools.record_replies import announce, budget_of, item_of, search_items
-from lorebank_server.tools.tool import Call, Effect, Reply, tool
+from lorebank_server.tools.record_replies import hit_limit, item_of, search_items
+from lorebank_server.tools.tool import Effect, as_json, tool
 
 MAX_PAGE_SIZE = 1000
 
 
-def model_name(embedder: Embedder) -> str:
-    """As the original spells it."""
-    return "all-MiniLM-L6-v2-INT8" if embedder.name == MINILM.name else embedder.name
+def model_name(model: ModelInfo) -> str:
+    """The model's name, as the original spells it."""
+    return "all-MiniLM-L6-v2-INT8" if model.is_built_in else model.name
 
 
 class Memory(Arguments):
@@ -27,11 +28,6 @@ class Memory(Arguments):
     tags: list[str] | None = None
     project: str | None = None
     supersedes: int | None = None
-
-    def draft(self, project: str | None = None) -> Draft:
-        return Draft(
-            self.content, self.tags or (), project=self.project or project, supersedes=self.supersedes
-        )
 
 
 class WriteArguments(Memory):
@@ -43,12 +39,11 @@ class WriteArguments(Memory):
 
 
 @tool(Effect.ADDS)
-def memory_write(call: Call, arguments: WriteArguments) -> Reply:
+def memory_write(app: Lorebank, call: Call, arguments: WriteArguments) -> str:
     """Remember one lasting fact, preference or lesson. Use as soon as you learn something that a later
     session will need."""
-    written = call.records.writer.add(call.caller, arguments.draft())
-    announce(call, [written])
-    return Reply.json({"id": written.record.id})
+    draft = Draft(arguments.content, arguments.tags or (), supersedes=arguments.supersedes)
+    return as_json({"id": app.memories.add(call, draft).id})
 
 
 class BatchArguments(Arguments):
@@ -57,25 +52,26 @@ class BatchArguments(Arguments):
 
 
 @tool(Effect.ADDS)
-def memory_batch_write(call: Call, arguments: BatchArguments) -> Reply:
+def memory_batch_write(app: Lorebank, call: Call, arguments: BatchArguments) -> str:
     """Remember several facts, all or none. Use instead of many memory_write calls."""
-    drafts = [memory.draft(arguments.project) for memory in arguments.memories]
-    written = call.records.writer.add_all(call.caller, drafts)
-    announce(call, written)
-    return Reply.json({"ids": [each.record.id for each in written]})
+    drafts = [
+        Draft(each.content, each.tags or (), project=each.project, supersedes=each.supersedes)
+        for each in arguments.memories
+    ]
+    return as_json({"ids": [record.id for record in app.memories.add_all(call, drafts)]})
 
 
 class Filters(Arguments):
+    """The filters that searching and listing share."""
+
     project: str | None = None
     tags: list[str] | None = Field(None, description="Any of these")
     type: str | None = Field(None, description="Such as decision, bug, convention, progress")
     since: str | None = Field(None, description="Created on or after this ISO date")
     until: str | None = None
 
-    def selection(self, call: Call) -> RecordQuery:
-        records = call.records
-        scope = records.scopes.for_reading(call.caller, self.project, call.notices) if self.project else None
-        return records.selection(call.caller, scope, self.type, self.tags or (), self.since, self.until)
+    def chosen(self) -> RecordFilter:
+        return RecordFilter(self.type, self.tags or (), self.since, self.until)
 
 
 class SearchArguments(Filters):
@@ -85,11 +81,13 @@ class SearchArguments(Filters):
 
 
 @tool(Effect.READS)
-def memory_search(call: Call, arguments: SearchArguments) -> Reply:
+def memory_search(app: Lorebank, call: Call, arguments: SearchArguments) -> str:
     """Search saved memories, decisions and bugs of all projects, nearest first. Use for records only, or
     with filters; search_memory_bank covers files too."""
-    selection, budget = arguments.selection(call), budget_of(arguments.max_tokens)
-    return Reply(search_items(call, arguments.query, selection, arguments.limit, budget))
+    results = app.search.records(
+        call.widened(), arguments.query, arguments.chosen(), hit_limit(arguments.limit)
+    )
+    return search_items(call, results, Budget.of_tokens(arguments.max_tokens))
 
 
 class ListArguments(Filters):
@@ -99,16 +97,12 @@ class ListArguments(Filters):
 
 
 @tool(Effect.READS)
-def memory_list(call: Call, arguments: ListArguments) -> Reply:
+def memory_list(app: Lorebank, call: Call, arguments: ListArguments) -> str:
     """List saved records in full, newest first. Use to browse, or to read some by id."""
     page, size = max(arguments.page, 1), min(max(arguments.page_size, 1), MAX_PAGE_SIZE)
-    selection = replace(arguments.selection(call), ids=arguments.ids)
-    with call.services.database.read():
-        items = [
-            item_of(call, each) for each in call.records.queries.newest(selection, size, (page - 1) * size)
-        ]
-        total = call.records.queries.total(selection)
-    return Reply.json({"page": page, "pageSize": size, "totalCount": total, "items": items})
+    found = app.memories.browse(call, replace(arguments.chosen(), ids=arguments.ids), size, (page - 1) * size)
+    items = [item_of(record, app.projects.name_of(record.scope)) for record in found.records]
+    return as_json({"page": page, "pageSize": size, "totalCount": found.total, "items": items})
 
 
 class UpdateArguments(Arguments):
@@ -119,19 +113,12 @@ class UpdateArguments(Arguments):
 
 
 @tool(Effect.CHANGES)
-def memory_update(call: Call, arguments: UpdateArguments) -> Reply:
+def memory_update(app: Lorebank, call: Call, arguments: UpdateArguments) -> str:
     """Replace a record's text; the old text stays in its history. Use to correct or complete a record."""
     if arguments.content is None and arguments.tags is None:
         raise InvalidInputError("Give the new `content`, or `tags`.")
-    record = call.records.writer.update(
-        call.caller,
-        arguments.id,
-        content=arguments.content,
-        tags=arguments.tags,
-        expected_revision=arguments.expected_revision,
-    )
-    announce(call, changed=[record])
-    return Reply.json({"updated": record is not None})
+    update = RecordUpdate(arguments.content, arguments.tags, expected_revision=arguments.expected_revision)
+    return as_json({"updated": app.memories.update(call, arguments.id, update) is not None})
 
 
 class IdArguments(Arguments):
@@ -139,27 +126,23 @@ class IdArguments(Arguments):
 
 
 @tool(Effect.CHANGES)
-def memory_delete(call: Call, arguments: IdArguments) -> Reply:
+def memory_delete(app: Lorebank, call: Call, arguments: IdArguments) -> str:
     """Delete a record; a person can restore it. Use when it is wrong or no longer matters."""
-    record = call.records.writer.delete(call.caller, arguments.id)
-    announce(call, changed=[record])
-    return Reply.json({"deleted": record is not None})
+    return as_json({"deleted": app.memories.delete(call, arguments.id) is not None})
 
 
 @tool(Effect.READS)
-def memory_status(call: Call, arguments: Arguments) -> Reply:
+def memory_status(app: Lorebank, call: Call, arguments: Arguments) -> str:
     """Show the store's health, model and record counts. Use when memory seems not to work."""
-    embedder, scopes = call.services.engine.embedder, call.records.scopes.visible(call.caller)
-    active, inactive = call.records.queries.totals(scopes)
-    problems = problems_of(call.services, call.caller)
+    model, totals, problems = app.health.model(), app.memories.totals(call), app.health.problems(call)
     call.notices.extend(dict.fromkeys(problems.values()))
-    return Reply.json(
+    return as_json(
         {
             "status": "degraded" if problems else "ok",
-            "model": model_name(embedder),
-            "embedding_dims": embedder.dimensions,
-            "total_count": active + inactive,
-            "active_count": active,
-            "deleted_count": inactive,
+            "model": model_name(model),
+            "embedding_dims": model.dimensions,
+            "total_count": totals.active + totals.inactive,
+            "active_count": totals.active,
+            "deleted_count": totals.inactive,
         }
     )

@@ -1,21 +1,23 @@
 """Copilot Memory's tools for memories."""
 
-from collections import Counter
+from collections.abc import Sequence
 
 from pydantic import Field
 
+from lorebank_core.app.facade import Lorebank
 from lorebank_core.errors import NotFoundError
-from lorebank_core.records.checks import kind_of
-from lorebank_core.records.queries import RecordQuery
+from lorebank_core.replies.budget import Budget
 from lorebank_core.text import count_of, one_line, quoted
+from lorebank_core.values.call import Call
+from lorebank_core.values.listings import RecordFilter
 from lorebank_core.values.records import Details
-from lorebank_core.values.writes import Draft
+from lorebank_core.values.writes import Draft, RecordUpdate
 from lorebank_server.tools.arguments import Arguments
-from lorebank_server.tools.record_replies import MOST_HITS, Item, announce, item_of, search_items
-from lorebank_server.tools.tool import Call, Effect, Reply, tool
+from lorebank_server.tools.record_replies import Item, hit_limit, item_of, search_items
+from lorebank_server.tools.tool import Effect, tool
 
 _CATEGORIES = "preference, lesson, fix, context, convention, environment or snippet"
-_MOST_LISTED = 10
+_MOST_LISTED = 30
 
 
 class SaveArguments(Arguments):
@@ -27,18 +29,13 @@ class SaveArguments(Arguments):
 
 
 @tool(Effect.ADDS, structured=True)
-def save_memory(call: Call, arguments: SaveArguments) -> Reply:
+def save_memory(app: Lorebank, call: Call, arguments: SaveArguments) -> str:
     """Save a preference, lesson, fix or fact. Use as soon as you learn something worth keeping."""
     draft = Draft(
-        arguments.content,
-        arguments.tags or (),
-        kind_of(arguments.category),
-        arguments.project,
-        supersedes=arguments.supersedes,
+        arguments.content, arguments.tags or (), arguments.category, supersedes=arguments.supersedes
     )
-    written = call.records.writer.add(call.caller, draft)
-    announce(call, [written])
-    return Reply(f"Saved memory #{written.record.id} ({written.record.body.kind}).")
+    record = app.memories.add(call, draft)
+    return f"Saved memory #{record.id} ({record.body.kind})."
 
 
 class RecallArguments(Arguments):
@@ -51,28 +48,24 @@ class RecallArguments(Arguments):
 
 
 @tool(Effect.READS, structured=True)
-def recall_memories(call: Call, arguments: RecallArguments) -> Reply:
+def recall_memories(app: Lorebank, call: Call, arguments: RecallArguments) -> str:
     """Search or browse saved memories. Call at the start of a session, and before solving a problem anew."""
-    records, limit = call.records, min(max(arguments.limit, 1), MOST_HITS)
-    scope = (
-        records.scopes.for_reading(call.caller, arguments.project, call.notices)
-        if arguments.project
-        else None
-    )
-    selection = records.selection(call.caller, scope, arguments.category, arguments.tags or ())
+    chosen, limit = RecordFilter(arguments.category, arguments.tags or ()), hit_limit(arguments.limit)
     if arguments.query.strip():
-        return Reply(search_items(call, arguments.query, selection, limit, render=_listing))
-    found = records.queries.newest(selection, limit, (arguments.page - 1) * limit)
-    records.queries.note_accesses(found)
-    if (rest := records.queries.total(selection) - arguments.page * limit) > 0:
+        results = app.search.records(call.widened(), arguments.query, chosen, limit)
+        return search_items(call, results, Budget(), render=_listing)
+    found = app.memories.browse(call, chosen, limit, (arguments.page - 1) * limit, counts_as_use=True)
+    if (rest := found.total - arguments.page * limit) > 0:
         call.notices.append(f"{rest:,} more: ask for page {arguments.page + 1}, or give a query.")
-    return Reply(_listing([item_of(call, record) for record in found]))
+    return _listing([item_of(record, app.projects.name_of(record.scope)) for record in found.records])
 
 
 def _listing(items: list[Item]) -> str:
     entries = []
     for item in items:
-        about = [item["type"], item["project"], item["updated_at"][:10], item.get("weak") and "weak match"]
+        about = [item["type"], item["project"], item["updated_at"][:10]]
+        if item.get("weak"):
+            about.append("weak match")
         tags = f" tags: {', '.join(item['tags'])}" if item["tags"] else ""
         details = Details(**{key: item[key] for key in Details.__struct_fields__ if key in item}).labelled()
         text = "\n".join([item["content"], *(f"{label}: {value}" for label, value in details)])
@@ -90,20 +83,18 @@ class UpdateArguments(Arguments):
 
 
 @tool(Effect.CHANGES, structured=True)
-def update_memory(call: Call, arguments: UpdateArguments) -> Reply:
+def update_memory(app: Lorebank, call: Call, arguments: UpdateArguments) -> str:
     """Change a memory; the old text stays in its history. Use when things have changed."""
-    record = call.records.writer.update(
-        call.caller,
-        arguments.memory_id,
-        content=arguments.content,
-        tags=arguments.tags or None,
-        kind=kind_of(arguments.category),
+    update = RecordUpdate(
+        arguments.content,
+        arguments.tags or None,
+        arguments.category,
         expected_revision=arguments.expected_revision,
     )
+    record = app.memories.update(call, arguments.memory_id, update)
     if record is None:
         raise _unknown(arguments.memory_id)
-    announce(call, changed=[record])
-    return Reply(f"Updated memory #{record.id}; it is at revision {record.revision}.")
+    return f"Updated memory #{record.id}; it is at revision {record.revision}."
 
 
 class ForgetArguments(Arguments):
@@ -111,36 +102,37 @@ class ForgetArguments(Arguments):
 
 
 @tool(Effect.CHANGES, structured=True)
-def forget_memory(call: Call, arguments: ForgetArguments) -> Reply:
+def forget_memory(app: Lorebank, call: Call, arguments: ForgetArguments) -> str:
     """Delete a memory; a person can restore it. Use when it is wrong or no longer matters."""
-    record = call.records.writer.delete(call.caller, arguments.memory_id)
+    record = app.memories.delete(call, arguments.memory_id)
     if record is None:
         raise _unknown(arguments.memory_id)
-    announce(call, changed=[record])
-    return Reply(f"Deleted memory #{record.id}. `lorebank rollback --record {record.id}` restores it.")
+    return f"Deleted memory #{record.id}. `lorebank rollback --record {record.id}` restores it."
 
 
 @tool(Effect.READS, structured=True)
-def memory_stats(call: Call, arguments: Arguments) -> Reply:
+def memory_stats(app: Lorebank, call: Call, arguments: Arguments) -> str:
     """Count the memories by category, project and tag, and list the most used. Use to see what is known."""
-    queries, scopes = call.records.queries, call.records.scopes.visible(call.caller)
-    by_kind: Counter[str] = Counter()
-    by_project: Counter[str] = Counter()
-    for (scope, kind), count in queries.counts(scopes).items():
-        by_kind[kind] += count
-        by_project[call.records.scopes.name_of(scope) or "(none)"] += count
-    groups = {
-        "By category": by_kind.most_common(3 * _MOST_LISTED),
-        "By project": by_project.most_common(3 * _MOST_LISTED),
-        "Top tags": queries.top_tags(scopes, _MOST_LISTED),
+    statistics = app.memories.statistics(call)
+    groups: dict[str, Sequence[tuple[str | None, int]]] = {
+        "By category": statistics.by_kind.most_common(_MOST_LISTED),
+        "By project": statistics.by_project.most_common(_MOST_LISTED),
+        "Top tags": statistics.top_tags,
     }
-    lines = [f"Total memories: {by_kind.total()}"]
+    lines = [f"Total memories: {statistics.by_kind.total()}"]
     for title, counts in groups.items():
-        lines += [f"\n{title}:"] * bool(counts) + [f"- {one_line(name, 60)}: {n}" for name, n in counts]
-    used = queries.most_used(RecordQuery(scopes), _MOST_LISTED)
-    lines += ["\nMost accessed:"] * bool(used)
-    lines += [f"- #{r.id}, {count_of(r.access_count, 'time')}: {one_line(r.body.content, 100)}" for r in used]
-    return Reply("\n".join(lines))
+        if counts:
+            lines += [
+                f"\n{title}:",
+                *(f"- {one_line(name or '(none)', 60)}: {count}" for name, count in counts),
+            ]
+    if statistics.most_used:
+        lines.append("\nMost accessed:")
+    for record in statistics.most_used:
+        lines.append(
+            f"- #{record.id}, {count_of(record.access_count, 'time')}: {one_line(record.body.content, 100)}"
+        )
+    return "\n".join(lines)
 
 
 def _unknown(memory_id: int) -> NotFoundError:

@@ -4,14 +4,13 @@ from typing import Any
 
 from pydantic import Field
 
-from lorebank_core.records.queries import RecordQuery
-from lorebank_core.values.records import HANDOFF, Record
+from lorebank_core.app.facade import Lorebank
+from lorebank_core.values.call import Call
+from lorebank_core.values.records import Record
 from lorebank_core.values.times import age_of
-from lorebank_core.values.writes import Draft
 from lorebank_server.tools.arguments import Arguments
 from lorebank_server.tools.context_bridge import IdArguments
-from lorebank_server.tools.record_replies import announce
-from lorebank_server.tools.tool import Call, Effect, Reply, tool
+from lorebank_server.tools.tool import Effect, as_json, tool
 
 _PAGE_SIZE = 100
 
@@ -24,13 +23,11 @@ class WriteArguments(Arguments):
 
 
 @tool(Effect.ADDS)
-def handoff_write(call: Call, arguments: WriteArguments) -> Reply:
+def handoff_write(app: Lorebank, call: Call, arguments: WriteArguments) -> str:
     """Leave a note for the next session on where work stands. Use before you stop with work unfinished;
     lasting facts belong in memory_write."""
-    draft = Draft.handoff(arguments.content, arguments.project, arguments.ttl_days, arguments.branch)
-    written = call.records.writer.add(call.caller, draft)
-    announce(call, [written])
-    return Reply.json({"id": written.record.id, "expires_at": written.record.body.expires_at})
+    handoff = app.memories.add_handoff(call, arguments.content, arguments.ttl_days, arguments.branch)
+    return as_json({"id": handoff.id, "expires_at": handoff.body.expires_at})
 
 
 class ListArguments(Arguments):
@@ -39,22 +36,19 @@ class ListArguments(Arguments):
 
 
 @tool(Effect.READS)
-def handoff_list(call: Call, arguments: ListArguments) -> Reply:
+def handoff_list(app: Lorebank, call: Call, arguments: ListArguments) -> str:
     """List open handoffs, newest first. Use to resume earlier work."""
-    scopes = call.records.scopes
-    scope = scopes.for_reading(call.caller, arguments.project, call.notices)
-    selection = RecordQuery(scopes.visible(call.caller, scope), [HANDOFF])
-    found = call.records.queries.last_changed(selection, _PAGE_SIZE + 1, (arguments.page - 1) * _PAGE_SIZE)
+    found = app.memories.handoffs(call, _PAGE_SIZE + 1, (arguments.page - 1) * _PAGE_SIZE)
     if len(found) > _PAGE_SIZE:
         call.notices.append(f"There are more: ask for page {arguments.page + 1}.")
-    return Reply.json([handoff_item(call, handoff) for handoff in found[:_PAGE_SIZE]])
+    return as_json([_item_of(app, call, handoff) for handoff in found[:_PAGE_SIZE]])
 
 
-def handoff_item(call: Call, handoff: Record) -> dict[str, Any]:
+def _item_of(app: Lorebank, call: Call, handoff: Record) -> dict[str, Any]:
     return {
         "id": handoff.id,
         "content": handoff.body.content,
-        "project": call.records.scopes.name_of(handoff.scope),
+        "project": app.projects.name_of(handoff.scope),
         "created_at": handoff.created_at,
         "expires_at": handoff.body.expires_at,
         "author": handoff.author,
@@ -65,8 +59,6 @@ def handoff_item(call: Call, handoff: Record) -> dict[str, Any]:
 
 
 @tool(Effect.CHANGES)
-def handoff_acknowledge(call: Call, arguments: IdArguments) -> Reply:
+def handoff_acknowledge(app: Lorebank, call: Call, arguments: IdArguments) -> str:
     """Close a handoff. Use once you have taken up its work; leave a teammate's unless the user says so."""
-    return Reply.json(
-        {"acknowledged": call.records.writer.acknowledge(call.caller, arguments.id) is not None}
-    )
+    return as_json({"acknowledged": app.memories.acknowledge(call, arguments.id) is not None})

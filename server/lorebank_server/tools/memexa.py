@@ -2,15 +2,20 @@
 
 from pydantic import Field
 
-from lorebank_core.records.session import save_session
+from lorebank_core.app.facade import Lorebank
+from lorebank_core.replies.budget import Budget
+from lorebank_core.values.call import Call
+from lorebank_core.values.listings import RecordFilter
 from lorebank_core.values.records import BUG, DECISION, Details
 from lorebank_core.values.writes import Draft, SessionReport
 from lorebank_server.tools.arguments import Arguments
-from lorebank_server.tools.record_replies import announce, search_items
-from lorebank_server.tools.tool import Call, Effect, Reply, tool
+from lorebank_server.tools.record_replies import hit_limit, search_items
+from lorebank_server.tools.tool import Effect, as_json, tool
 
 
 class Decision(Arguments):
+    """A decision, alone or in a session's report."""
+
     decision: str
     context: str = ""
     alternatives: list[str] | None = None
@@ -24,6 +29,8 @@ class Decision(Arguments):
 
 
 class Bug(Arguments):
+    """A bug, alone or in a session's report."""
+
     description: str
     cause: str = ""
     solution: str = ""
@@ -51,7 +58,7 @@ class UpdateArguments(Arguments):
 
 
 @tool(Effect.ADDS)
-def update_context(call: Call, arguments: UpdateArguments) -> Reply:
+def update_context(app: Lorebank, call: Call, arguments: UpdateArguments) -> str:
     """Save a session's decisions, bugs and progress at once, and take a snapshot. Call when you finish a
     task or a session."""
     progress = arguments.progress or Progress.parse({})
@@ -65,12 +72,11 @@ def update_context(call: Call, arguments: UpdateArguments) -> Reply:
         arguments.files_changed or (),
         arguments.summary,
     )
-    saved = save_session(call.records, call.caller, arguments.project, report)
-    announce(call, saved.written, saved.closed)
+    saved = app.memories.save_session(call, report)
     ids = [each.record.id for each in saved.written]
-    return Reply.json(
+    return as_json(
         {
-            "project": call.records.scopes.name_of(saved.snapshot.scope),
+            "project": app.projects.name_of(saved.snapshot.scope),
             "snapshot": saved.snapshot.id,
             "summary": saved.snapshot.summary,
             "decisions": ids[: len(decisions)],
@@ -88,30 +94,29 @@ class DecisionArguments(Decision):
 
 
 @tool(Effect.ADDS)
-def add_decision(call: Call, arguments: DecisionArguments) -> Reply:
+def add_decision(app: Lorebank, call: Call, arguments: DecisionArguments) -> str:
     """Record a technical or architectural decision. Use as soon as one is made or reversed."""
-    return _add(call, arguments.draft(), arguments.project)
+    return _add(app, call, arguments.draft())
 
 
 class BugArguments(Bug):
+    """A bug on its own, whose file may tell its project."""
+
     project: str | None = None
+
+    def named_path(self) -> str | None:
+        return self.file.replace("\0", "") or None
 
 
 @tool(Effect.ADDS)
-def log_bug(call: Call, arguments: BugArguments) -> Reply:
+def log_bug(app: Lorebank, call: Call, arguments: BugArguments) -> str:
     """Record a bug with its cause and solution. Use after fixing one that could come back."""
-    return _add(call, arguments.draft(), arguments.project)
+    return _add(app, call, arguments.draft())
 
 
-def _add(call: Call, draft: Draft, project: str | None) -> Reply:
-    records = call.records
-    with records.writer.transaction(call.caller):
-        follows_older = draft.supersedes is not None and not project
-        path = draft.details.file.replace("\0", "") or None
-        scope = None if follows_older else records.scopes.required(call.caller, project, path, create=True)
-        written = records.writer.add(call.caller, draft, scope)
-    announce(call, [written])
-    return Reply.json({"id": written.record.id, "project": records.scopes.name_of(written.record.scope)})
+def _add(app: Lorebank, call: Call, draft: Draft) -> str:
+    record = app.memories.add(call, draft, needs_project=True)
+    return as_json({"id": record.id, "project": app.projects.name_of(record.scope)})
 
 
 class SearchArguments(Arguments):
@@ -122,9 +127,10 @@ class SearchArguments(Arguments):
 
 
 @tool(Effect.READS)
-def search_memory(call: Call, arguments: SearchArguments) -> Reply:
+def search_memory(app: Lorebank, call: Call, arguments: SearchArguments) -> str:
     """Search the project's decisions, bugs, conventions and progress. Use to learn how something was
     handled before."""
-    scope = call.records.scopes.for_reading(call.caller, arguments.project, call.notices)
-    selection = call.records.selection(call.caller, scope, arguments.type)
-    return Reply(search_items(call, arguments.query, selection, arguments.limit))
+    results = app.search.records(
+        call, arguments.query, RecordFilter(arguments.type), hit_limit(arguments.limit)
+    )
+    return search_items(call, results, Budget())

@@ -2,14 +2,14 @@
 
 from pydantic import Field
 
+from lorebank_core.app.facade import Lorebank
 from lorebank_core.errors import NotFoundError
 from lorebank_core.text import one_line
 from lorebank_core.values.banks import Bank
-from lorebank_core.workspace.bank import find_bank, load_bank
-from lorebank_core.workspace.names import CORE_FILES
+from lorebank_core.values.call import Call
 from lorebank_server.tools.arguments import Arguments
 from lorebank_server.tools.plain_text import escape_separators
-from lorebank_server.tools.tool import Call, Effect, Reply, tool
+from lorebank_server.tools.tool import Effect, tool
 
 _MOST_NAMED_FILES = 40
 
@@ -20,19 +20,19 @@ class LoadArguments(Arguments):
 
 
 @tool(Effect.READS, name="loadMemoryBank")
-def load_memory_bank(call: Call, arguments: LoadArguments) -> Reply:
+def load_memory_bank(app: Lorebank, call: Call, arguments: LoadArguments) -> str:
     """Load the six core files of a project's Cline memory bank in full. Use when told to read the whole
     bank; for one question, search instead."""
-    workspace = call.services.workspace
-    bank = load_bank(find_bank(workspace, call.caller, arguments.project_path, arguments.memory_bank_dir))
+    bank = app.search.load_bank(call, arguments.project_path, arguments.memory_bank_dir)
     if not bank.files:
         raise NotFoundError(" ".join(["The bank has no core file to load.", *_notices(bank)]))
     sections = (
-        f"=== [{file.position}/{len(CORE_FILES)}] MEMORY BANK: {file.name} ===\n\n"
+        f"=== [{file.position}/{bank.core_file_count}] MEMORY BANK: {file.name} ===\n\n"
         f"{escape_separators(file.text)}\n\n"
         for file in bank.files
     )
-    return Reply("".join(sections), _notices(bank))
+    call.notices.extend(_notices(bank))
+    return "".join(sections)
 
 
 def _notices(bank: Bank) -> list[str]:

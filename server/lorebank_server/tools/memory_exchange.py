@@ -4,20 +4,18 @@ import re
 
 from pydantic import Field
 
+from lorebank_core.app.facade import Lorebank
 from lorebank_core.errors import InvalidInputError
-from lorebank_core.status import status_of
 from lorebank_core.text import one_line
-from lorebank_core.values.records import ADDRESS_PREFIX
+from lorebank_core.values.call import Call
 from lorebank_core.values.status import Status
-from lorebank_core.workspace.access import find_file
 from lorebank_server.tools.arguments import Arguments
 from lorebank_server.tools.search_reply import search_reply
-from lorebank_server.tools.tool import Call, Effect, Reply, tool
+from lorebank_server.tools.tool import Effect, tool
 
 MOST_HITS = 10
 
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
-_RECORD_ADDRESS = re.compile(rf"{ADDRESS_PREFIX}(\d{{1,19}})")
 _MOST_NAMED_FILES = 20
 _WHY_EMPTY = """
 The index is empty. Likely causes:
@@ -28,6 +26,8 @@ The index is empty. Likely causes:
 
 
 class SearchArguments(Arguments):
+    """A question, and the file whose project and domain it is about."""
+
     query: str = Field(description="A question, keywords or an exact identifier")
     current_file_path: str | None = Field(
         None, alias="currentFilePath", description="The file being edited; favours its project and domain"
@@ -35,17 +35,16 @@ class SearchArguments(Arguments):
     top_k: int = Field(5, alias="topK", description="1 to 10")
     project: str | None = Field(None, description="Project name, or * for all")
 
+    def named_path(self) -> str | None:
+        return self.current_file_path
+
 
 @tool(Effect.READS)
-def search_memory_bank(call: Call, arguments: SearchArguments) -> Reply:
+def search_memory_bank(app: Lorebank, call: Call, arguments: SearchArguments) -> str:
     """Search the team's memory banks and saved records by meaning and keyword. Use before answering
-    questions about the
-    codebase, implementing or deciding on architecture."""
+    questions about the codebase, implementing or deciding on architecture."""
     limit = min(max(arguments.top_k, 1), MOST_HITS)
-    results = call.services.engine.searcher.search(
-        call.caller, arguments.query, limit, arguments.project, arguments.current_file_path
-    )
-    return search_reply(call, results)
+    return search_reply(call, app.search.everything(call, arguments.query, limit))
 
 
 class FileArguments(Arguments):
@@ -56,31 +55,28 @@ class FileArguments(Arguments):
 
 
 @tool(Effect.READS)
-def get_memory_file(call: Call, arguments: FileArguments) -> Reply:
+def get_memory_file(app: Lorebank, call: Call, arguments: FileArguments) -> str:
     """Read a markdown file of a memory bank, whole or by lines. Use when a search hit needs its context."""
-    if address := _RECORD_ADDRESS.fullmatch(arguments.file_path.strip()):
-        record = call.records.queries.get(call.caller, int(address[1]))
-        successor = f" by {ADDRESS_PREFIX}{record.body.superseded_by}" if record.body.superseded_by else ""
-        call.notices.append(f"This record is {record.body.state}{successor}, at revision {record.revision}.")
-        text = record.body.text
-    else:
-        text = find_file(call.services.workspace, call.caller, arguments.file_path, arguments.project).read()
+    text = app.search.read(call, arguments.file_path).text
     if arguments.start_line is None and arguments.end_line is None:
-        return Reply(text)
+        return text
     lines = _LINE.findall(text)
     start, end = arguments.start_line or 1, min(arguments.end_line or len(lines), len(lines))
     if start > end:
         raise InvalidInputError(f"That range holds no line. The file has lines 1 to {len(lines)}.")
-    return Reply("".join(lines[start - 1 : end]), [f"Lines {start}-{end} of {len(lines)}."])
+    call.notices.insert(0, f"Lines {start}-{end} of {len(lines)}.")
+    return "".join(lines[start - 1 : end])
 
 
 @tool(Effect.READS)
-def get_index_status(call: Call, arguments: Arguments) -> Reply:
+def get_index_status(app: Lorebank, call: Call, arguments: Arguments) -> str:
     """Show what is indexed, pending and failed. Use when a search finds less than it should."""
-    status = status_of(call.services, call.caller)
-    lines = [f"- **{label}:** {one_line(str(value), 1000)}" for label, value in _status_fields(status)]
-    heading = "## Memory Exchange Index Status\n"
-    return Reply("\n".join([heading, *lines, *([] if status.chunks else [_WHY_EMPTY])]))
+    status = app.health.status(call)
+    lines = ["## Memory Exchange Index Status\n"]
+    lines += [f"- **{label}:** {one_line(str(value), 1000)}" for label, value in _status_fields(status)]
+    if not status.chunks:
+        lines.append(_WHY_EMPTY)
+    return "\n".join(lines)
 
 
 def _status_fields(status: Status) -> list[tuple[str, object]]:

@@ -1,100 +1,122 @@
-"""What a tool is."""
+"""What a tool is, and how one is declared."""
 
 import inspect
 import typing
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+import anyio.to_thread
 import msgspec
 from mcp import types
 
+from lorebank_core.app.facade import Lorebank
+from lorebank_core.values.call import Call
 from lorebank_core.values.caller import Caller
 from lorebank_server.tools.arguments import Arguments
 
-if TYPE_CHECKING:
-    from lorebank_core.records.store import RecordStore
-    from lorebank_core.services import Services
-
-REPLY_BUDGET = 8000
-"""Characters, notices included: where the strictest client cuts a reply."""
-CHARACTERS_PER_TOKEN = 4
-
-RESULT_SCHEMA = {"type": "object", "properties": {"result": {"type": "string"}}, "required": ["result"]}
+_RESULT_SCHEMA = {"type": "object", "properties": {"result": {"type": "string"}}, "required": ["result"]}
 
 
 class Effect(Enum):
+    """What a tool does, which decides its annotations and who is offered it."""
+
     READS = auto()
     ADDS = auto()
     CHANGES = auto()
+    WATCHES = auto()
+    """Reads something that keeps changing."""
+    ACTS_OUTSIDE = auto()
+    """Runs commands or calls servers."""
+
+    @property
+    def only_reads(self) -> bool:
+        return self in (Effect.READS, Effect.WATCHES)
 
 
 @dataclass(frozen=True)
-class Call:
-    services: "Services"
-    caller: Caller
-    notices: list[str] = field(default_factory=list)
-    """Gathered along the way, for the reply's second block."""
+class Invocation:
+    """What the server hands a tool besides its arguments."""
 
-    @property
-    def records(self) -> "RecordStore":
-        return self.services.records
+    caller: Caller
+    open_app: Callable[[], Lorebank]
+    report_progress: Callable[[float, float, str], Awaitable[None]]
 
 
 @dataclass(frozen=True)
 class Reply:
     text: str
-    """The result, in the shape that the tool's original gave it."""
+    """The first content block, in the shape that the tool's original gave it."""
     notices: list[str] = field(default_factory=list)
-
-    @classmethod
-    def json(cls, result: object) -> "Reply":
-        return cls(as_json(result))
-
-
-def as_json(result: object) -> str:
-    return msgspec.json.encode(result).decode()
+    """The second."""
 
 
 @dataclass(frozen=True)
 class Tool:
+    """An MCP tool: how it is listed, and how it is run."""
+
     name: str
     description: str
     effect: Effect
     arguments: type[Arguments]
-    run: Callable[[Call, Any], Reply]
+    run: Callable[[Invocation, dict[str, Any]], Awaitable[Reply]]
     is_structured: bool = False
     """The text also comes as `{"result": text}`, as Copilot Memory's does."""
 
     def listing(self) -> types.Tool:
+        hints = types.ToolAnnotations(
+            read_only_hint=self.effect.only_reads, open_world_hint=self.effect is Effect.ACTS_OUTSIDE
+        )
         if self.effect is Effect.READS:
-            hints = types.ToolAnnotations(read_only_hint=True, idempotent_hint=True, open_world_hint=False)
+            hints.idempotent_hint = True
         else:
-            changes = self.effect is Effect.CHANGES
-            hints = types.ToolAnnotations(
-                read_only_hint=False, destructive_hint=changes, open_world_hint=False
-            )
+            hints.destructive_hint = self.effect in (Effect.CHANGES, Effect.ACTS_OUTSIDE)
         return types.Tool(
             name=self.name,
             description=self.description,
             input_schema=self.arguments.input_schema(),
-            output_schema=RESULT_SCHEMA if self.is_structured else None,
+            output_schema=_RESULT_SCHEMA if self.is_structured else None,
             annotations=hints,
         )
 
 
+ToolFunction = Callable[[Lorebank, Call, Any], str]
+
+
 def tool(
     effect: Effect, name: str | None = None, *, structured: bool = False
-) -> Callable[[Callable[[Call, Any], Reply]], Tool]:
-    """Makes a tool of a function: its docstring is the description, and `arguments` gives the schema."""
+) -> Callable[[ToolFunction], Tool]:
+    """Makes a tool of a function: its docstring is the description, and `arguments` gives the schema.
 
-    def declare(function: Callable[[Call, Any], Reply]) -> Tool:
-        description = " ".join((inspect.getdoc(function) or "").split())
-        arguments = typing.get_type_hints(function)["arguments"]
-        return Tool(name or function.__name__, description, effect, arguments, function, structured)
+    The function runs on a thread, with its call resolved, and returns the reply's text.
+    """
+
+    def declare(function: ToolFunction) -> Tool:
+        argument_type: type[Arguments] = typing.get_type_hints(function)["arguments"]
+
+        def answer(invocation: Invocation, given: dict[str, Any]) -> Reply:
+            arguments = argument_type.parse(given)
+            app = invocation.open_app()
+            call = app.resolve(invocation.caller, arguments.named_project(), arguments.named_path())
+            return Reply(function(app, call, arguments), call.notices)
+
+        async def run(invocation: Invocation, given: dict[str, Any]) -> Reply:
+            return await anyio.to_thread.run_sync(answer, invocation, given, abandon_on_cancel=True)
+
+        return Tool(
+            name or function.__name__, description_of(function), effect, argument_type, run, structured
+        )
 
     return declare
+
+
+def description_of(function: object) -> str:
+    return " ".join((inspect.getdoc(function) or "").split())
+
+
+def as_json(result: object) -> str:
+    return msgspec.json.encode(result).decode()
 
 
 def tool_result(

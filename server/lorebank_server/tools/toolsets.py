@@ -12,7 +12,7 @@ from lorebank_server.tools import (
     memory_exchange,
     project_context,
 )
-from lorebank_server.tools.tool import Effect, Tool
+from lorebank_server.tools.tool import Tool
 
 _MEMORY_EXCHANGE = [
     memory_exchange.search_memory_bank,
@@ -83,4 +83,4 @@ def select_tools(toolsets: Iterable[str], *, read_only: bool, debug: bool) -> di
         chosen |= {tool.name: tool for tool in TOOLSETS[name]}
     if not debug:
         chosen.pop(memory_exchange.get_index_status.name, None)
-    return {name: tool for name, tool in chosen.items() if tool.effect is Effect.READS or not read_only}
+    return {name: tool for name, tool in chosen.items() if tool.effect.only_reads or not read_only}

@@ -16,34 +16,39 @@ LOSS = "The index is being rebuilt; files are still pending, so results are inco
 
 
 class Backlog:
-    def __init__(self, indexing: IndexerHandle) -> None:
-        self._indexing = indexing
+    """The indexer's unfinished work, as a search sees it."""
+
+    def __init__(self, indexer: IndexerHandle) -> None:
+        self._indexer = indexer
         self._starting_until = time.monotonic() + _START_UP_SECONDS
 
     def wait(self, sources: list[Source], *, for_vectors: bool) -> None:
-        """A whole answer in a moment beats a partial one now; but nobody waits for a long backlog."""
+        """Waits for a few files. A whole answer in a moment beats a partial one now, but nobody waits for a
+        long backlog."""
         deadline = max(time.monotonic() + _CATCH_UP_SECONDS, self._starting_until)
         while time.monotonic() < deadline:
-            progress = self._indexing.progress()
+            progress = self._indexer.progress()
             states = [progress.sources[s.id] for s in sources if s.id in progress.sources]
             pending = sum(state.pending for state in states)
-            behind = pending + for_vectors * sum(state.awaiting_vectors for state in states)
+            behind = pending
+            if for_vectors:
+                behind += sum(state.awaiting_vectors for state in states)
             starting = time.monotonic() < self._starting_until and (pending or len(states) < len(sources))
             if progress.problems or not (starting or 0 < behind <= _FEW_FILES):
                 return
             time.sleep(0.01)
 
     def loss(self, sources: list[Source], passages_found: int) -> list[str]:
-        """An index that has been wiped since the last rescan must not pass for one with no matches."""
-        states = self._indexing.progress().sources
+        """A notice if the index has been wiped since the last rescan, which must not pass for no matches."""
+        states = self._indexer.progress().sources
         expected = sum(states[s.id].chunks for s in sources if s.id in states)
         if expected < 2 * passages_found + 1:
             return []
-        self._indexing.rescan()
+        self._indexer.rescan()
         return [LOSS]
 
     def notices(self, caller: Caller, sources: list[Source]) -> list[str]:
-        progress = self._indexing.progress()
+        progress = self._indexer.progress()
         states = {source: progress.sources[source.id] for source in sources if source.id in progress.sources}
         notices = list(problems_for(caller, progress.problems).values())
         if len(states) < len(sources):

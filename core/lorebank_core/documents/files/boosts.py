@@ -7,6 +7,7 @@ from lorebank_core.documents.files.indexed_files import Passage
 from lorebank_core.documents.files.routing import Routes, domains_covering, parse_routes
 from lorebank_core.errors import InvalidInputError, UnreadableFileError
 from lorebank_core.system.reading import read_text
+from lorebank_core.values.search import ROOT_DOMAIN
 from lorebank_core.workspace import names
 from lorebank_core.workspace.globs import compile_globs
 from lorebank_core.workspace.host_paths import HostPath
@@ -14,11 +15,10 @@ from lorebank_core.workspace.sources import Source
 
 DOMAIN_BOOST = 1.3
 INSTRUCTION_BOOST = 1.2
-ROOT_DOMAIN = "root"
 
 
 def domain_of(path: str) -> str:
-    """`domains/<name>/…`, at the top of a source or of its bank."""
+    """The name in `domains/NAME/…`, at the top of a source or of its bank."""
     parts = path.split("/")
     if names.is_bank_name(parts[0]):
         parts = parts[1:]
@@ -28,7 +28,7 @@ def domain_of(path: str) -> str:
 
 
 class Boosts:
-    """For one source and one current file."""
+    """The boosts of one source's notes, for the file that the caller is working on."""
 
     def __init__(self, source: Source, current_file: str, in_project: str | None) -> None:
         """`in_project` is the file's path from the project's root, where that is known."""

@@ -18,7 +18,7 @@ class Freshness(Enum):
 
 
 class FreshnessCheck:
-    """For one pass over one search's hits."""
+    """Compares passages with their files, each file once. It serves one pass over one search's candidates."""
 
     def __init__(self, digests: DigestCache, on_stale: Callable[[str, str], None]) -> None:
         self._digests = digests

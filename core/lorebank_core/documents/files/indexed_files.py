@@ -7,11 +7,14 @@ from enum import StrEnum
 import msgspec
 from msgspec import Struct
 
+from lorebank_core.documents.points import DOCUMENT_FIELD, of_documents
 from lorebank_core.index.protocol import Delete, Filter, Index, Point, Upsert, point_id
 from lorebank_core.markdown.chunker import CHUNKER_VERSION
 
 
 class Stage(StrEnum):
+    """How far a file's indexing has come."""
+
     WRITING = "writing"
     KEYWORDS = "keywords"
     DONE = "done"
@@ -19,6 +22,8 @@ class Stage(StrEnum):
 
 
 class FileEntry(Struct, frozen=True):
+    """What the index knows of one file: which version its passages are from, and whether all are in."""
+
     path: str
     digest: str
     stage: Stage
@@ -29,10 +34,13 @@ class FileEntry(Struct, frozen=True):
     chunker: int = CHUNKER_VERSION
 
     def describes(self, digest: str) -> bool:
+        """Whether the index holds this version of the file, whole."""
         return (self.digest, self.chunker) == (digest, CHUNKER_VERSION) and self.stage is not Stage.WRITING
 
 
 class Passage(Struct, frozen=True):
+    """A chunk of a file, as a point's payload holds it."""
+
     source: str
     path: str
     digest: str
@@ -50,7 +58,7 @@ def source_scope(source_id: str) -> str:
 
 
 def file_id(source_id: str, path: str) -> str:
-    """The id of a file's entry, and the `file` field of its passages."""
+    """The id of a file's entry, which is also the document that its passages belong to."""
     return point_id("file", source_id, path)
 
 
@@ -84,8 +92,10 @@ class IndexedFiles:
         return {(p.id, p.payload["digest"]) for p in stored} == {(p.id, p.payload["digest"]) for p in points}
 
     def replace(self, entry: FileEntry, points: list[Point]) -> None:
-        """The entry says "writing" until the end, so that a write which is cut short gets redone."""
-        others = Filter(any_of={"file": self._ids([entry.path])}, except_ids=[point.id for point in points])
+        """Puts in a file's passages, and takes out its others.
+
+        The entry says "writing" until the end, so that a write which is cut short gets redone."""
+        others = Filter({DOCUMENT_FIELD: self._ids([entry.path])}, except_ids=[point.id for point in points])
         writing = msgspec.structs.replace(entry, stage=Stage.WRITING)
         self._index.apply(
             [Upsert([self._point(writing), *points]), Delete(others), Upsert([self._point(entry)])]
@@ -102,7 +112,7 @@ class IndexedFiles:
     def _passages(self, paths: Iterable[str] | None = None) -> Filter:
         if paths is None:
             return Filter(any_of={"scope": [source_scope(self._source_id)]})
-        return Filter(any_of={"file": self._ids(paths)})
+        return of_documents(self._ids(paths))
 
     def _ids(self, paths: Iterable[str]) -> list[str]:
         return [file_id(self._source_id, path) for path in paths]

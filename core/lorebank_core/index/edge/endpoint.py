@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from lorebank_core.system.atomic_write import atomic_write
+
 LOCK = "lock"
 
 _SOCKET = "socket"
@@ -28,9 +30,8 @@ def listen(folder: Path) -> tuple[socket.socket, str]:
             listener.close()  # Some file systems have no sockets.
     listener = socket.create_server(("127.0.0.1", 0))
     secret = secrets.token_hex(16)
-    draft = folder / f"{_ADDRESS}.new"
-    draft.write_text(f"{listener.getsockname()[1]} {secret}")
-    draft.replace(folder / _ADDRESS)
+    with atomic_write(folder / _ADDRESS) as draft:
+        draft.write_text(f"{listener.getsockname()[1]} {secret}")
     return listener, secret
 
 
@@ -40,7 +41,7 @@ def withdraw(folder: Path) -> None:
 
 
 def connect(folder: Path, timeout: float) -> tuple[socket.socket, str]:
-    """Raises OSError if no host listens."""
+    """A connection to the host, and the secret to show it. Raises OSError if no host listens."""
     if os.path.exists(folder / _ADDRESS) or not hasattr(socket, "AF_UNIX"):
         port, secret = (folder / _ADDRESS).read_text().split()
         connection = socket.create_connection(("127.0.0.1", int(port)), timeout)
@@ -59,7 +60,7 @@ def connect(folder: Path, timeout: float) -> tuple[socket.socket, str]:
 
 @contextmanager
 def _socket_path(folder: Path) -> Iterator[str]:
-    """A socket's path may be only about 100 bytes long. On Linux an open folder has a short name."""
+    """A path to the socket within the limit of about 100 bytes. On Linux an open folder has a short name."""
     if len(os.fsencode(folder / _SOCKET)) <= _LONGEST_SOCKET_PATH or not os.path.isdir("/proc/self/fd"):
         yield str(folder / _SOCKET)
         return

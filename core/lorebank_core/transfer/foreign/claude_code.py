@@ -19,7 +19,7 @@ _KINDS = {"user": "preference", "feedback": "preference", "reference": "referenc
 
 
 def memory_folders(path: Path) -> list[Path]:
-    """For a memory folder, a project's folder, `projects` or `.claude`."""
+    """The memory folders at a path: one itself, a project's folder, `projects` or `.claude`."""
     if path.name == "memory" or _INDEX in map(str.lower, os.listdir(path)):
         return [path]
     patterns = ("memory", "*/memory", "projects/*/memory")
@@ -64,7 +64,8 @@ def _text(value: object) -> str:
 
 
 def _project_of(folder: Path, registry: ProjectRegistry) -> str | None:
-    """The folder's name is the project's path, with a dash for every odd character."""
+    """A memory folder's project. Its parent is named after the project's path, with a dash for every odd
+    character."""
     slug = folder.parent.name
     if folder.parent.parent.name != "projects":
         return None

@@ -7,75 +7,94 @@ import msgspec
 
 from lorebank_core.errors import InvalidInputError, RefusedError
 from lorebank_core.records import checks
-from lorebank_core.records.checks import project_tag
-from lorebank_core.records.log import ChangeInfo, fingerprint
-from lorebank_core.records.store import RecordStore
+from lorebank_core.records.sessions import Sessions
+from lorebank_core.store.store import Store
 from lorebank_core.transfer.foreign.batch import ImportBatch, ImportItem
-from lorebank_core.values.caller import Caller
-from lorebank_core.values.records import MEMORY, Action, Body
+from lorebank_core.values.call import Call
+from lorebank_core.values.records import MEMORY, Action, Body, ChangeInfo
 from lorebank_core.values.times import timestamp
 from lorebank_core.values.transfer import ImportSummary
+from lorebank_core.workspace.resolver import CallResolver
+from lorebank_core.workspace.scopes import Scopes
 
 
 class ForeignImporter:
-    """To be used inside one transaction."""
+    """Adds a batch's new items, and revises those that have changed. Use it inside one transaction."""
 
-    def __init__(self, store: RecordStore, caller: Caller, batch: ImportBatch) -> None:
+    def __init__(
+        self,
+        store: Store,
+        resolver: CallResolver,
+        scopes: Scopes,
+        sessions: Sessions,
+        call: Call,
+        *,
+        allow_secrets: bool,
+    ) -> None:
         self._store = store
-        self._caller = replace(caller, client="import")
-        self._batch = batch
-        self._summary = ImportSummary(format=batch.format)
-        self._sessions: dict[str, ChangeInfo] = {}
+        self._resolver = resolver
+        self._scopes = scopes
+        self._sessions = sessions
+        self._call = call
+        self._caller = replace(call.caller, client="import")
+        self._allow_secrets = allow_secrets
+        self._open_sessions: dict[str, ChangeInfo] = {}
 
-    def import_all(self) -> ImportSummary:
-        summary, projects = self._summary, self._project_count()
-        for item in self._batch.items:
+    def import_all(self, batch: ImportBatch) -> ImportSummary:
+        summary, projects_before = ImportSummary(batch.format), self._store.projects.count()
+        for item in batch.items:
             try:
-                self._adopt(item)
+                self._import(item, summary)
             except (InvalidInputError, RefusedError) as error:
                 summary.skipped.append(f"{item.label}: {error}")
-        for session in self._sessions.values():
-            self._store.snapshots.take(session, f"Imported from {summary.format}")
-        summary.projects, summary.snapshots = self._project_count() - projects, len(self._sessions)
-        summary.notes = self._batch.notes
+        for session in self._open_sessions.values():
+            self._sessions.take_snapshot(session, f"Imported from {summary.format}")
+        summary.projects = self._store.projects.count() - projects_before
+        summary.snapshots = len(self._open_sessions)
+        summary.notes = batch.notes
         return summary
 
-    def _adopt(self, item: ImportItem) -> None:
-        log, tags = self._store.log, checks.normalize_tags(item.tags)
+    def _import(self, item: ImportItem, summary: ImportSummary) -> None:
+        store, tags = self._store, checks.normalize_tags(item.tags)
         kind = item.kind or checks.kind_of(None, tags) or MEMORY
         body = Body(kind, item.content, tags=tags, expires_at=item.expires_at)
-        checks.check(body, allow_secrets=self._store.writer.allow_secrets)
-        uid = _uid(self._batch.format, item.key)
+        checks.check(body, allow_secrets=self._allow_secrets)
+        uid = _uid(summary.format, item.key)
         revision_uid = _uid(uid, body)
-        known = next(iter(log.where("uid = ?", [uid])), None)
+        known = store.records.by_uid(uid)
         if known:
             # What was deleted here stays deleted.
-            if not known.body.is_active or log.revisions_where("uid = ?", [revision_uid]):
-                self._summary.unchanged += 1
+            if not known.body.is_active or store.log.seq_of(revision_uid):
+                summary.unchanged += 1
                 return
             record_id, scope = known.id, known.scope
         else:
-            scope = self._store.scopes.for_writing(self._caller, item.project or project_tag(tags))
-            twins = log.where("fingerprint = ?", [fingerprint(scope, self._caller.author, body)])
-            if any(set(tags) <= set(t.body.tags) and t.body.expires_at == body.expires_at for t in twins):
-                self._summary.unchanged += 1
+            scope = self._scope_for(item.project or checks.project_tag(tags))
+            if self._has_repeat(scope, body):
+                summary.unchanged += 1
                 return
-            record_id = log.begin(scope, self._caller.author, item.created_at or timestamp(), uid)
-            self._summary.records += 1
-        if scope not in self._sessions:
-            self._sessions[scope] = self._store.snapshots.open_session(self._caller, scope, apart=True)
-        change = replace(self._sessions[scope], at=item.updated_at or item.created_at or timestamp())
-        log.append(record_id, body, Action.UPDATED if known else Action.CREATED, change, revision_uid)
-        self._summary.revisions += 1
-        with log.database.write() as connection:
-            connection.execute(
-                "UPDATE records SET access_count = max(access_count, ?) WHERE id = ?",
-                (item.access_count, record_id),
+            record_id = store.log.begin_record(
+                scope, self._caller.author, item.created_at or timestamp(), uid
             )
+            summary.records += 1
+        if scope not in self._open_sessions:
+            self._open_sessions[scope] = self._sessions.open_session(self._caller, scope, separate=True)
+        change = replace(self._open_sessions[scope], at=item.updated_at or item.created_at or timestamp())
+        store.log.append(record_id, body, Action.UPDATED if known else Action.CREATED, change, revision_uid)
+        store.records.raise_accesses(record_id, item.access_count)
+        summary.revisions += 1
 
-    def _project_count(self) -> int:
-        with self._store.log.database.read() as connection:
-            return int(connection.execute("SELECT count(*) FROM projects").fetchone()[0])
+    def _scope_for(self, project: str | None) -> str:
+        return self._scopes.for_writing(
+            self._resolver.resolve(self._caller, project) if project else self._call
+        )
+
+    def _has_repeat(self, scope: str, body: Body) -> bool:
+        """Whether a record here says the same already, with all the same tags."""
+        return any(
+            set(body.tags) <= set(each.body.tags) and each.body.expires_at == body.expires_at
+            for each in self._store.records.repeats_of(scope, self._caller.author, body)
+        )
 
 
 def _uid(*parts: object) -> str:

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from contextlib import closing
 from urllib.parse import quote, urlsplit
 
+import msgspec
 from msgspec.structs import replace
 
 from lorebank_core.embedding.catalogue import fastembed_model
@@ -15,28 +16,40 @@ from lorebank_core.embedding.protocol import Embedder
 from lorebank_core.errors import IndexUnavailableError, ModelUnavailableError
 from lorebank_core.index.edge.client import EdgeIndex
 from lorebank_core.index.protocol import Index
-from lorebank_core.index.spec import IndexSpec, requested_spec, require_stored, save_spec, stored_spec
+from lorebank_core.index.spec import IndexSpec, requested_spec, require_stored
 from lorebank_core.settings import Settings, secret_of
-from lorebank_core.store.database import Database
+from lorebank_core.store.meta import SPEC_IN_USE
+from lorebank_core.store.store import Store
 
 log = logging.getLogger(__name__)
 
 _AZURE_OPENAI_VERSION = "2024-10-21"
 
 
-def spec_of_store(settings: Settings, database: Database, *, record: bool = False) -> IndexSpec:
-    """A new store takes what the settings name, once that has proved to exist."""
-    if not (recorded := stored_spec(database)):
-        recorded = measured(settings, requested_spec(settings, None))
-        if record:
-            with database.write():
-                save_spec(database, recorded := stored_spec(database) or recorded)
-    require_stored(requested_spec(settings, recorded), recorded)
-    return recorded
+def stored_spec(store: Store, key: str = SPEC_IN_USE) -> IndexSpec | None:
+    text = store.meta.index_spec(key)
+    return msgspec.json.decode(text, type=IndexSpec) if text else None
+
+
+def save_spec(store: Store, spec: IndexSpec | None, key: str = SPEC_IN_USE) -> None:
+    store.meta.set_index_spec(key, msgspec.json.encode(spec).decode() if spec else None)
+
+
+def spec_to_use(settings: Settings, store: Store, *, save: bool = False) -> IndexSpec:
+    """The store's spec. A new store takes what the settings name, once that has proved to exist."""
+    spec = stored_spec(store)
+    if spec is None:
+        spec = measured(settings, requested_spec(settings, None))
+        if save:
+            with store.write():
+                spec = stored_spec(store) or spec  # Another process may have been first.
+                save_spec(store, spec)
+    require_stored(requested_spec(settings, spec), spec)
+    return spec
 
 
 def measured(settings: Settings, spec: IndexSpec) -> IndexSpec:
-    """With its model's dimensions and exact name."""
+    """The spec with its model's dimensions and exact name."""
     with closing(open_embedder(settings, spec)) as embedder:
         if spec.is_remote:
             embedder.load()
@@ -68,7 +81,8 @@ def open_embedder(settings: Settings, spec: IndexSpec) -> Embedder:
         )
     url, key = settings.embedding_url or spec.url, secret_of(settings.embedding_api_key)
     # That variable is often set for other programs, and its key is for OpenAI alone.
-    key = key or (os.environ.get("OPENAI_API_KEY") if urlsplit(url).hostname == "api.openai.com" else None)
+    if not key and urlsplit(url).hostname == "api.openai.com":
+        key = os.environ.get("OPENAI_API_KEY")
     service = Service(
         "The embedding endpoint",
         url,
@@ -87,14 +101,13 @@ def open_embedder(settings: Settings, spec: IndexSpec) -> Embedder:
     )
 
 
-def index_name(settings: Settings, database: Database, spec: IndexSpec) -> str:
-    store_id = database.meta("store_id") or ""
-    return spec.index_name(
-        store_id, settings.azure_search_index if settings.provider == "azure" else "lorebank"
-    )
+def open_store_index(settings: Settings, store: Store, spec: IndexSpec) -> Index:
+    prefix = settings.azure_search_index if settings.provider == "azure" else "lorebank"
+    return open_index(settings, spec.index_name(store.meta.store_id(), prefix), spec)
 
 
 def open_index(settings: Settings, name: str, spec: IndexSpec, *, as_follower: bool = False) -> Index:
+    """An index by its name. A follower, such as a worker, uses one that the gateway makes."""
     if settings.provider == "azure":
         from lorebank_core.index.azure.index import AzureIndex
         from lorebank_core.index.azure.service import API_VERSION

@@ -1,0 +1,127 @@
+"""The search engine: the parts that belong to one index and its model."""
+
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Protocol
+
+from lorebank_core.app import providers
+from lorebank_core.app.kinds import document_kinds
+from lorebank_core.documents.points import PointBuilder
+from lorebank_core.documents.protocol import DocumentKind
+from lorebank_core.documents.records.kind import RecordKind
+from lorebank_core.documents.records.replay import Replay
+from lorebank_core.embedding.protocol import Embedder
+from lorebank_core.embedding.reranker import Reranker
+from lorebank_core.index.protocol import Index
+from lorebank_core.index.spec import IndexSpec
+from lorebank_core.progress import IndexerHandle
+from lorebank_core.records.access_counter import AccessCounter
+from lorebank_core.search.retrieval import Retriever
+from lorebank_core.search.searcher import Searcher
+from lorebank_core.settings import Settings
+from lorebank_core.store.store import Store
+from lorebank_core.system.periodic import PeriodicTask
+from lorebank_core.values.mode import Mode
+from lorebank_core.workspace.scopes import Scopes
+from lorebank_core.workspace.source_set import SourceSet
+from lorebank_core.workspace.workspace import Workspace
+
+_IDLE_REST_SECONDS = 5.0
+_BETWEEN_BATCHES_SECONDS = 0.002
+
+
+class StartIndexer(Protocol):
+    """Starts an indexer and its workers in this process. Core may not import them, so it is handed this."""
+
+    def __call__(
+        self,
+        settings: Settings,
+        sources: SourceSet,
+        index: Index,
+        embedder: Embedder,
+        language: str,
+        *,
+        only_compares: bool,
+    ) -> AbstractContextManager[IndexerHandle]: ...
+
+
+@dataclass(frozen=True)
+class Engine:
+    """An index and its embedder, which are only ever opened as a pair, and all that uses them."""
+
+    spec: IndexSpec
+    index: Index
+    embedder: Embedder
+    indexer: IndexerHandle
+    replay: Replay
+    records: RecordKind
+    kinds: list[DocumentKind]
+    searcher: Searcher
+    background_tasks: dict[str, PeriodicTask]
+    """By the name of the part that is down while the task fails."""
+
+
+@dataclass(frozen=True)
+class EngineFactory:
+    """Opens engines for one process."""
+
+    settings: Settings
+    mode: Mode
+    store: Store
+    workspace: Workspace
+    scopes: Scopes
+    accesses: AccessCounter
+    start_indexer: StartIndexer
+
+    @contextmanager
+    def open(self, spec: IndexSpec) -> Iterator[Engine]:
+        with ExitStack() as stack:
+            embedder = stack.enter_context(closing(providers.open_embedder(self.settings, spec)))
+            index = stack.enter_context(closing(providers.open_store_index(self.settings, self.store, spec)))
+            indexer, tasks = self._indexer(spec, index, embedder, stack)
+            replay = Replay(self.store, index, PointBuilder(index, embedder, spec.language))
+            records = RecordKind(self.store, self.scopes, replay, self.accesses)
+            kinds = document_kinds(self.workspace, indexer, records)
+            if self.mode is not Mode.INSPECT:
+                tasks["records"] = task = PeriodicTask("records", lambda: self._index_in_background(kinds))
+                replay.on_backlog, replay.on_loss = task.wake, indexer.rescan
+            for task in tasks.values():
+                task.start()
+                stack.callback(task.stop)
+            retriever = Retriever(index, self.settings.fusion, self._reranker)
+            searcher = Searcher(kinds, retriever, embedder, spec.language)
+            yield Engine(spec, index, embedder, indexer, replay, records, kinds, searcher, tasks)
+
+    def _indexer(
+        self, spec: IndexSpec, index: Index, embedder: Embedder, stack: ExitStack
+    ) -> tuple[IndexerHandle, dict[str, PeriodicTask]]:
+        """This process's indexer or the stack's, and the tasks by which a gateway leads the stack."""
+        settings, sources = self.settings, self.workspace.source_set
+        if not settings.redis_url:
+            only_compares = self.mode is Mode.INSPECT
+            local = self.start_indexer(
+                settings, sources, index, embedder, spec.language, only_compares=only_compares
+            )
+            return stack.enter_context(local), {}
+        from lorebank_core.app import stack_gateway  # The Redis client is slow to load.
+
+        indexer = stack_gateway.follow_indexer(settings, sources, stack)
+        if self.mode is not Mode.GATEWAY:
+            return indexer, {}
+        return indexer, stack_gateway.leader_tasks(settings, self.store.meta.store_id(), spec, index, stack)
+
+    def _index_in_background(self, kinds: list[DocumentKind]) -> float:
+        self.accesses.save()
+        had_work = [kind.index_batch() for kind in kinds]
+        return _BETWEEN_BATCHES_SECONDS if any(had_work) else _IDLE_REST_SECONDS
+
+    @cached_property
+    def _reranker(self) -> Reranker | None:
+        """One for all of a process's engines."""
+        if not self.settings.rerank:
+            return None
+        reranker = Reranker(self.settings.model_cache, self.settings.rerank_model_path)
+        providers.load_in_background(reranker.model.wait, "Searching without reranking")
+        return reranker

@@ -1,0 +1,45 @@
+"""The front door of core."""
+
+from dataclasses import dataclass
+
+from lorebank_core.app.context import ProjectContext
+from lorebank_core.app.health import Health
+from lorebank_core.app.history import History
+from lorebank_core.app.indexing import Indexing
+from lorebank_core.app.maintenance import Maintenance
+from lorebank_core.app.memories import Memories
+from lorebank_core.app.models import download_models
+from lorebank_core.app.projects import Projects
+from lorebank_core.app.search import Search
+from lorebank_core.app.tokens import Tokens
+from lorebank_core.app.transfer import Transfer
+from lorebank_core.values.call import Call
+from lorebank_core.values.caller import Caller
+from lorebank_core.workspace.resolver import CallResolver
+
+
+@dataclass(frozen=True)
+class Lorebank:
+    """Every use case, by topic.
+
+    Tools, pages and commands resolve a call, pass it to one use case, and present the result.
+    Use cases take and return only the types in `lorebank_core.values`, and fail with a LorebankError.
+    """
+
+    memories: Memories
+    search: Search
+    context: ProjectContext
+    history: History
+    projects: Projects
+    tokens: Tokens
+    transfer: Transfer
+    indexing: Indexing
+    maintenance: Maintenance
+    health: Health
+    _resolver: CallResolver
+
+    def resolve(self, caller: Caller, project: str | None = None, path: str | None = None) -> Call:
+        """A call about the project named, else its path's, else the connection's, else the only one."""
+        return self._resolver.resolve(caller, project, path)
+
+    download_models = staticmethod(download_models)

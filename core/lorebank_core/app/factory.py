@@ -1,0 +1,122 @@
+"""Putting core together."""
+
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
+from datetime import timedelta
+
+from lorebank_core.app import providers
+from lorebank_core.app.context import ProjectContext
+from lorebank_core.app.engine import EngineFactory, StartIndexer
+from lorebank_core.app.engine_manager import EngineManager
+from lorebank_core.app.facade import Lorebank
+from lorebank_core.app.health import Health
+from lorebank_core.app.history import History
+from lorebank_core.app.indexing import Indexing
+from lorebank_core.app.maintenance import Maintenance, OpenOther
+from lorebank_core.app.memories import Memories
+from lorebank_core.app.projects import Projects
+from lorebank_core.app.search import Search
+from lorebank_core.app.tokens import Tokens
+from lorebank_core.app.transfer import Transfer
+from lorebank_core.app.write_reporter import WriteReporter
+from lorebank_core.index.spec import IndexSpec
+from lorebank_core.records.access_counter import AccessCounter
+from lorebank_core.records.filters import RecordQueryBuilder
+from lorebank_core.records.rollback import Rollback
+from lorebank_core.records.session_report import SessionReporter
+from lorebank_core.records.sessions import Sessions
+from lorebank_core.records.writer import RecordWriter
+from lorebank_core.settings import DATABASE_FILE, Settings
+from lorebank_core.store.store import Store
+from lorebank_core.values.mode import Mode
+from lorebank_core.workspace.registry import ProjectRegistry
+from lorebank_core.workspace.resolver import CallResolver
+from lorebank_core.workspace.scopes import Scopes
+from lorebank_core.workspace.source_set import SourceSet
+from lorebank_core.workspace.workspace import Workspace
+
+_USES_KNOWN_SOURCES = (Mode.REINDEX, Mode.SEARCH, Mode.INSPECT)
+
+
+@contextmanager
+def open_lorebank(
+    settings: Settings, mode: Mode, start_indexer: StartIndexer, spec: IndexSpec | None = None
+) -> Iterator[Lorebank]:
+    """Opens the store, and what else the mode needs. A `spec` takes the place of the store's own."""
+    settings = _settings_for(mode, settings)
+    with ExitStack() as stack:
+        store = stack.enter_context(closing(Store(settings.data_dir / DATABASE_FILE)))
+        follows_store = spec is None and mode not in (Mode.STORE, Mode.INSPECT)
+        if spec is None and mode is not Mode.STORE:
+            spec = providers.spec_to_use(settings, store, save=follows_store)
+        registry = ProjectRegistry(store)
+        workspace = Workspace(settings, registry, _sources_for(mode, settings, registry))
+        scopes = Scopes(store, workspace)
+        accesses = AccessCounter(store)
+        stack.callback(accesses.save)
+        factory = EngineFactory(settings, mode, store, workspace, scopes, accesses, start_indexer)
+        engines = stack.enter_context(closing(EngineManager(store, factory)))
+        if spec:
+            engines.open(spec)
+        if follows_store:
+            engines.follow_store()
+        if mode in (Mode.SERVE, Mode.GATEWAY):
+            providers.load_in_background(engines.current.embedder.load)
+
+        def open_other(settings: Settings, mode: Mode, spec: IndexSpec) -> AbstractContextManager[Lorebank]:
+            return open_lorebank(settings, mode, start_indexer, spec)
+
+        yield _facade(settings, store, workspace, scopes, accesses, engines, open_other)
+
+
+def _facade(
+    settings: Settings,
+    store: Store,
+    workspace: Workspace,
+    scopes: Scopes,
+    accesses: AccessCounter,
+    engines: EngineManager,
+    open_other: OpenOther,
+) -> Lorebank:
+    resolver = CallResolver(workspace)
+    queries = RecordQueryBuilder(workspace, scopes)
+    sessions = Sessions(store, timedelta(minutes=settings.idle_minutes))
+    writer = RecordWriter(store, resolver, scopes, sessions, allow_secrets=settings.allow_secrets)
+    session_reporter = SessionReporter(store, scopes, sessions, writer)
+    write_reporter = WriteReporter(settings, store, workspace, scopes, engines)
+    return Lorebank(
+        memories=Memories(store, scopes, queries, writer, session_reporter, accesses, write_reporter),
+        search=Search(workspace, queries, engines),
+        context=ProjectContext(store, workspace, scopes, engines),
+        history=History(settings, store, scopes, Rollback(store, sessions), write_reporter),
+        projects=Projects(settings, store, workspace, scopes),
+        tokens=Tokens(store, workspace.registry),
+        transfer=Transfer(store, resolver, scopes, sessions, allow_secrets=settings.allow_secrets),
+        indexing=Indexing(store, workspace, scopes, engines),
+        maintenance=Maintenance(settings, store, workspace.registry, open_other),
+        health=Health(settings, store, workspace, scopes, engines),
+        _resolver=resolver,
+    )
+
+
+def _settings_for(mode: Mode, settings: Settings) -> Settings:
+    changes: dict[str, object] = {}
+    if mode in (Mode.SEARCH, Mode.INSPECT):
+        changes = {"watch": False}
+    elif mode is Mode.INDEX:
+        changes = {"redis_url": None}
+    elif mode is Mode.REINDEX:
+        changes = {"redis_url": None, "directory": None, "source_path": [], "watch": True}
+    return settings.model_copy(update=changes)
+
+
+def _sources_for(mode: Mode, settings: Settings, registry: ProjectRegistry) -> SourceSet:
+    if mode is Mode.STORE:
+        return SourceSet(list)
+    if mode in _USES_KNOWN_SOURCES and not (settings.directory or settings.source_path):
+        ours = (source for source, _ in registry.sources() if source.is_here() or not source.folder.exists())
+        # A folder that was served with different exclusions counts once, as it was served last.
+        known = {source.folder_id: source for source in ours}
+        if known:
+            return SourceSet(lambda: list(known.values()))
+    return SourceSet.from_settings(settings, registry.register)

@@ -1,0 +1,174 @@
+"""Use cases: the state of the index and of the parts that feed it."""
+
+import math
+import shutil
+import time
+from collections.abc import Iterator
+from datetime import datetime
+
+from lorebank_core.app.engine import Engine
+from lorebank_core.app.engine_manager import EngineManager
+from lorebank_core.documents.files.backlog import Backlog
+from lorebank_core.documents.files.indexed_files import source_scope
+from lorebank_core.embedding.minilm import MINILM
+from lorebank_core.errors import IndexUnavailableError, UnavailableError
+from lorebank_core.index.protocol import Filter
+from lorebank_core.progress import SourceProgress, problems_for
+from lorebank_core.settings import Settings
+from lorebank_core.store.record_query import RecordQuery
+from lorebank_core.store.store import Store
+from lorebank_core.system.container import TRANSIENT_WARNING, is_transient
+from lorebank_core.values.call import Call
+from lorebank_core.values.status import FileProblem, ModelInfo, ScanSummary, SourceStatus, Status
+from lorebank_core.workspace.scopes import Scopes
+from lorebank_core.workspace.workspace import Workspace
+
+_REMOTE_SCAN_SECONDS = 10.0
+_LOW_DISK_BYTES = 200 << 20
+
+
+class Health:
+    """Says what is indexed, pending and down."""
+
+    def __init__(
+        self, settings: Settings, store: Store, workspace: Workspace, scopes: Scopes, engines: EngineManager
+    ) -> None:
+        self._settings = settings
+        self._store = store
+        self._workspace = workspace
+        self._scopes = scopes
+        self._engines = engines
+
+    def status(self, call: Call) -> Status:
+        """The state of all that the caller may see, as it is known now."""
+        engine = self._engines.current
+        scanned = engine.indexer.progress().sources
+        owners = self._workspace.registry.projects_by_source()
+        states = {
+            source: scanned.get(source.id, SourceProgress())
+            for source in self._workspace.sources(call.caller)
+        }
+        scopes = self._scopes.visible(call.caller)
+        latest = max((state.last_indexed or 0 for state in states.values()), default=0)
+        sources, failures, warnings = [], [], []
+        for source, state in states.items():
+            sources.append(
+                SourceStatus(
+                    id=source.id,
+                    project=owners[source.id].name if source.id in owners else None,
+                    path=source.path,
+                    scanned=source.id in scanned,
+                    files=state.files,
+                    pending=state.pending + state.awaiting_vectors,
+                    problem=state.problem,
+                )
+            )
+            failures += [FileProblem(str(source.folder / path), why) for path, why in state.failures.items()]
+            warnings += [FileProblem(str(source.folder / path), why) for path, why in state.warnings.items()]
+        return Status(
+            data_dir=str(self._settings.data_dir),
+            index=engine.index.name,
+            model=engine.embedder.name,
+            files=sum(state.files for state in states.values()),
+            indexed_files=sum(state.indexed_files for state in states.values()),
+            chunks=sum(state.chunks for state in states.values()),
+            pending=sum(state.pending for state in states.values()),
+            awaiting_vectors=sum(state.awaiting_vectors for state in states.values()),
+            records=self._store.records.count(RecordQuery(scopes)),
+            pending_records=_pending_records(engine, scopes),
+            last_indexed=datetime.fromtimestamp(int(latest)).astimezone() if latest else None,
+            sources=sources,
+            failures=failures,
+            warnings=warnings,
+            problems=self.problems(call),
+        )
+
+    def status_after_scan(self, call: Call) -> Status:
+        """The status once the first scan has ended. A stack's indexer may never have these sources."""
+        indexer = self._engines.current.indexer
+        deadline = time.monotonic() + (_REMOTE_SCAN_SECONDS if self._settings.redis_url else math.inf)
+        while time.monotonic() < deadline:
+            progress = indexer.progress()
+            if progress.problems or all(
+                each.id in progress.sources for each in self._workspace.sources(call.caller)
+            ):
+                break
+            time.sleep(0.02)
+        return self.status(call)
+
+    def first_scans(self, call: Call, seconds: float) -> Iterator[ScanSummary]:
+        """What the first scan of each source finds, as it ends. Gives up after `seconds`."""
+        deadline = time.monotonic() + seconds
+        for source in self._workspace.sources(call.caller):
+            while not (state := self._engines.current.indexer.progress().sources.get(source.id)):
+                if time.monotonic() > deadline:
+                    return
+                time.sleep(0.1)
+            yield ScanSummary(source.path, state.files, state.backlog, len(state.failures), state.problem)
+
+    def has_sources(self, call: Call) -> bool:
+        return bool(self._workspace.sources(call.caller))
+
+    def problems(self, call: Call) -> dict[str, str]:
+        """What is wrong, by the name of the part."""
+        engine = self._engines.current
+        problems = dict(engine.indexer.progress().problems)
+        problems |= {part: task.failure for part, task in engine.background_tasks.items() if task.failure}
+        if problem := engine.embedder.state().problem:
+            problems["model"] = problem
+        sources = self._workspace.sources(call.caller)
+        try:
+            passages = engine.index.count(Filter({"scope": [source_scope(source.id) for source in sources]}))
+        except IndexUnavailableError as error:
+            problems["index"] = str(error)
+        else:
+            for loss in Backlog(engine.indexer).loss(sources, passages):
+                problems["index"] = loss
+        return problems_for(call.caller, problems)
+
+    def parts(self, status: Status) -> dict[str, str]:
+        """Each part's state, in a word."""
+        parts = {
+            "index": "ok",
+            "model": "ok" if self._engines.current.embedder.state().ready else "loading",
+            "indexer": "ok" if all(source.scanned for source in status.sources) else "starting",
+        }
+        if self._settings.redis_url:
+            parts |= {"redis": "ok", "worker": "ok"}
+            if "redis" in status.problems or "indexer" in status.problems:
+                parts |= {"indexer": "unknown", "worker": "unknown"}
+        return parts | dict.fromkeys(status.problems, "down")
+
+    def model(self) -> ModelInfo:
+        engine = self._engines.current
+        embedder = engine.embedder
+        return ModelInfo(embedder.name, embedder.dimensions, embedder.name == MINILM.name, engine.index.name)
+
+    def check_model(self) -> None:
+        """Loads the model and embeds a text. Raises ModelUnavailableError."""
+        embedder = self._engines.current.embedder
+        embedder.load()
+        embedder.embed_query("probe")
+
+    def check_database(self) -> None:
+        """Raises UnavailableError unless the database is whole and can be written."""
+        if damage := self._store.damage():
+            raise UnavailableError(
+                f"{self._store.path} is damaged ({damage}). Move it aside and restore a backup."
+            )
+
+    def disk_warnings(self) -> list[str]:
+        """What threatens the data folder, short of a failure."""
+        folder, warnings = self._settings.data_dir, []
+        if shutil.disk_usage(folder).free < _LOW_DISK_BYTES:
+            warnings.append(f"The disk of {folder} is nearly full. Free some space.")
+        if is_transient(folder):
+            warnings.append(TRANSIENT_WARNING)
+        return warnings
+
+
+def _pending_records(engine: Engine, scopes: list[str]) -> int:
+    try:
+        return engine.replay.pending(scopes)
+    except IndexUnavailableError:
+        return 0  # Unknown; the index is among the problems.

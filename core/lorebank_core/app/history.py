@@ -1,0 +1,136 @@
+"""Use cases: looking back, undoing, and erasing."""
+
+from collections.abc import Sequence
+from contextlib import closing
+
+from lorebank_core.app import providers
+from lorebank_core.app.write_reporter import WriteReporter
+from lorebank_core.documents.records.points import of_records
+from lorebank_core.errors import ConflictError, InvalidInputError, UnavailableError
+from lorebank_core.index.protocol import Delete
+from lorebank_core.records.differences import differences
+from lorebank_core.records.lookup import get_record, get_snapshot, latest_snapshots
+from lorebank_core.records.maintenance import purge_records
+from lorebank_core.records.rollback import Rollback
+from lorebank_core.settings import Settings
+from lorebank_core.store.store import Store
+from lorebank_core.text import count_of
+from lorebank_core.values.call import Call
+from lorebank_core.values.history import Comparison, PurgePlan, RollbackPlan, Snapshot
+from lorebank_core.values.records import LARGEST_ID, Revision
+from lorebank_core.workspace.scopes import Scopes
+
+
+class History:
+    """Snapshots and revisions. What changes many records is planned first, so that it can be previewed."""
+
+    def __init__(
+        self, settings: Settings, store: Store, scopes: Scopes, rollback: Rollback, reporter: WriteReporter
+    ) -> None:
+        self._settings = settings
+        self._store = store
+        self._scopes = scopes
+        self._rollback = rollback
+        self._reporter = reporter
+
+    # Looking back
+
+    def snapshots(self, call: Call, limit: int, offset: int = 0) -> list[Snapshot]:
+        """The latest snapshots and open sessions: the project's, or all if the call has none."""
+        call.require_known_project()
+        if call.scope:
+            return self._store.snapshots.latest([call.scope], limit, offset)
+        return latest_snapshots(self._store, call.caller, limit, offset)
+
+    def snapshot(self, call: Call, snapshot_id: int) -> Snapshot:
+        return get_snapshot(self._store, call.caller, snapshot_id)
+
+    def revisions_in(self, call: Call, snapshot_id: int) -> list[Revision]:
+        return self._store.log.of_snapshot(self.snapshot(call, snapshot_id).id)
+
+    def revisions_of(self, call: Call, record_id: int) -> list[Revision]:
+        return self._store.log.of_record(get_record(self._store, call.caller, record_id).id)
+
+    def compare(self, call: Call, start_id: int, end_id: int | None) -> Comparison:
+        """What differs between two snapshots, or between one and now."""
+        start = self.snapshot(call, start_id)
+        end = None if end_id is None else self.snapshot(call, end_id)
+        if end and end.scope != start.scope:
+            raise InvalidInputError("Choose two snapshots of one project.")
+        found = differences(self._store, start.scope, start.position, end.position if end else LARGEST_ID)
+        return Comparison(start.scope, start, end, found)
+
+    def changes_since(self, call: Call, nth_latest: int) -> Comparison:
+        """What has changed in the project since its n-th latest snapshot."""
+        call.note_unknown_project()
+        _, scope = self._scopes.narrowed(call)
+        snapshots = self._store.snapshots
+        start = next(iter(snapshots.latest([scope], 1, nth_latest - 1, taken_only=True)), None)
+        if start is None:
+            have = count_of(snapshots.count_taken(scope), "snapshot")
+            call.notices.append(f"The project has {have}, so this compares with its empty start.")
+        return Comparison(scope, start, None, differences(self._store, scope, start.position if start else 0))
+
+    # Undoing
+
+    def plan_rollback(self, call: Call, snapshot_id: int, *, whole_project: bool = False) -> RollbackPlan:
+        """Plans to undo a snapshot's own changes, or to return the whole project to it."""
+        if whole_project:
+            return self._rollback.to_snapshot(call.caller, snapshot_id)
+        return self._rollback.of_snapshot(call.caller, snapshot_id)
+
+    def plan_record_rollback(self, call: Call, record_id: int, revision: int | None = None) -> RollbackPlan:
+        """Plans to return a record to a revision; by default, to undo its latest change."""
+        return self._rollback.of_record(call.caller, record_id, revision)
+
+    def roll_back(self, call: Call, plan: RollbackPlan, previewed: str | None = None) -> Snapshot:
+        """Carries out a plan, and returns the snapshot that undoes it.
+
+        A plan that was made anew must have the fingerprint of the one that was `previewed`.
+        """
+        call.caller.require(plan.role)
+        if previewed not in (None, plan.fingerprint):
+            raise ConflictError(
+                "The project has changed since the preview, so nothing was done. Preview it again."
+            )
+        snapshot, changed = self._rollback.apply(call.caller, plan)
+        self._reporter.finish_bulk(call, changed)
+        return snapshot
+
+    def restore_record(self, call: Call, record_id: int, revision: int) -> None:
+        """Returns a record to a revision, without a preview."""
+        plan = self.plan_record_rollback(call, record_id, revision)
+        if not plan.steps:
+            raise InvalidInputError("The record is already as it was at that revision.")
+        self.roll_back(call, plan)
+
+    # Erasing
+
+    def plan_purge(self, call: Call, ids: Sequence[int] = (), *, inactive_only: bool = False) -> PurgePlan:
+        """Plans to erase these records, else the inactive ones, else all of the call's project."""
+        call.require_known_project()
+        if ids:
+            return PurgePlan([get_record(self._store, call.caller, each) for each in dict.fromkeys(ids)])
+        if inactive_only:
+            scopes = [call.scope] if call.scope else self._scopes.visible(call.caller)
+            return PurgePlan(self._store.records.in_scopes(scopes, inactive_only=True))
+        if not call.scope:
+            raise InvalidInputError("Say which project to erase, with --project.")
+        return PurgePlan(self._store.records.in_scopes([call.scope]), call.scope)
+
+    def purge(self, call: Call, plan: PurgePlan) -> None:
+        """Erases records and their history for good, from the database's pages and from the index."""
+        call.caller.require_full_access("Purging")
+        purge_records(self._store, call.caller, plan)
+        if not self._store.erase_free_pages():
+            call.notices.append(
+                "Another process is reading, so old pages remain on disk. Run `purge --deleted` later."
+            )
+        if not plan.records:
+            return
+        try:
+            spec = providers.spec_to_use(self._settings, self._store)
+            with closing(providers.open_store_index(self._settings, self._store, spec)) as index:
+                index.apply([Delete(of_records(plan.records))])
+        except UnavailableError as error:
+            call.notices.append(f"Their vectors will leave the index when it is back. {error}")

@@ -1,0 +1,54 @@
+"""Use case: waiting until the index holds every file and record."""
+
+import time
+
+from lorebank_core.app.engine_manager import EngineManager
+from lorebank_core.errors import UnavailableError
+from lorebank_core.store.store import Store
+from lorebank_core.values.call import Call
+from lorebank_core.values.status import OnProgress
+from lorebank_core.workspace.scopes import Scopes
+from lorebank_core.workspace.workspace import Workspace
+
+_LONGEST_STALL_SECONDS = 10.0
+
+
+class Indexing:
+    """Brings the index up to date while the caller waits."""
+
+    def __init__(self, store: Store, workspace: Workspace, scopes: Scopes, engines: EngineManager) -> None:
+        self._store = store
+        self._workspace = workspace
+        self._scopes = scopes
+        self._engines = engines
+
+    def has_anything_to_index(self, call: Call) -> bool:
+        return bool(self._workspace.sources(call.caller) or self._store.log.head())
+
+    def catch_up(self, call: Call, on_progress: OnProgress = lambda *_: None) -> None:
+        """Returns when nothing is pending. Raises UnavailableError when trouble lasts and nothing moves."""
+        engine = self._engines.current
+        engine.embedder.load()
+        last_healthy, last_behind = time.monotonic(), None
+        while True:
+            progress, sources = engine.indexer.progress(), self._workspace.sources(call.caller)
+            is_scanned = all(source.id in progress.sources for source in sources)
+            states = [progress.sources[source.id] for source in sources] if is_scanned else []
+            pending_records = 0
+            if is_scanned and not any(state.backlog for state in states):
+                if any(kind.index_batch() for kind in engine.kinds):
+                    continue
+                pending_records = engine.replay.pending(self._scopes.visible(call.caller))
+                if not pending_records:
+                    return
+            pending_files = sum(state.pending + state.awaiting_vectors for state in states)
+            problems = list(progress.problems.values())
+            if model_problem := engine.embedder.state().problem:
+                problems.append(model_problem)
+            if not problems or pending_files + pending_records != last_behind:
+                last_healthy, last_behind = time.monotonic(), pending_files + pending_records
+            elif time.monotonic() - last_healthy > _LONGEST_STALL_SECONDS:
+                raise UnavailableError(" ".join(problems))
+            if files := sum(state.files for state in states):
+                on_progress(files - pending_files, files)
+            time.sleep(0.05)

@@ -1,0 +1,143 @@
+"""Use cases: writing and listing records."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from lorebank_core.app.write_reporter import WriteReporter
+from lorebank_core.records.access_counter import AccessCounter
+from lorebank_core.records.filters import RecordQueryBuilder
+from lorebank_core.records.lookup import get_record
+from lorebank_core.records.session_report import SessionReporter
+from lorebank_core.records.writer import RecordWriter
+from lorebank_core.store.record_query import RecordQuery
+from lorebank_core.store.records import NO_LIMIT
+from lorebank_core.store.store import Store
+from lorebank_core.values.call import Call
+from lorebank_core.values.listings import RecordFilter, RecordPage, RecordStatistics, RecordTotals
+from lorebank_core.values.records import HANDOFF, Record, State
+from lorebank_core.values.writes import Draft, RecordUpdate, SavedSession, SessionReport
+from lorebank_core.workspace.scopes import Scopes
+
+_MOST_IN_STATISTICS = 10
+
+
+class Memories:
+    """Records of every type. Each write stores, indexes, and reports in the call's notices."""
+
+    def __init__(
+        self,
+        store: Store,
+        scopes: Scopes,
+        queries: RecordQueryBuilder,
+        writer: RecordWriter,
+        sessions: SessionReporter,
+        accesses: AccessCounter,
+        reporter: WriteReporter,
+    ) -> None:
+        self._store = store
+        self._scopes = scopes
+        self._queries = queries
+        self._writer = writer
+        self._sessions = sessions
+        self._accesses = accesses
+        self._reporter = reporter
+
+    # Writing
+
+    def add(self, call: Call, draft: Draft, *, needs_project: bool = False) -> Record:
+        """Adds a record. If the call has no project it is unassigned, unless it `needs_project`."""
+        result = self._writer.add(call, draft, needs_project=needs_project)
+        self._reporter.finish(call, [result])
+        return result.record
+
+    def add_all(self, call: Call, drafts: Sequence[Draft]) -> list[Record]:
+        """Adds all of a batch, or none of it."""
+        results = self._writer.add_all(call, drafts)
+        self._reporter.finish(call, results)
+        return [each.record for each in results]
+
+    def save_session(self, call: Call, report: SessionReport) -> SavedSession:
+        """Stores all that a session reports, and takes a snapshot."""
+        saved = self._sessions.save(call, report)
+        self._reporter.finish(call, saved.written, saved.closed)
+        return saved
+
+    def update(self, call: Call, record_id: int, update: RecordUpdate) -> Record | None:
+        """Changes a record. None if there is no such active one."""
+        return self._finished(call, self._writer.update(call.caller, record_id, update))
+
+    def delete(self, call: Call, record_id: int) -> Record | None:
+        """Deletes a record, which stays in history. None if there is no such active one."""
+        return self._finished(call, self._writer.delete(call.caller, record_id))
+
+    def supersede(self, call: Call, record_id: int, successor_id: int) -> Record:
+        """Retires a record in favour of one that exists already."""
+        record = self._writer.supersede(call.caller, record_id, successor_id)
+        self._reporter.finish(call, changed=[record])
+        return record
+
+    def add_handoff(self, call: Call, content: str, ttl_days: float, branch: str) -> Record:
+        result = self._writer.add_handoff(call, content, ttl_days, branch)
+        self._reporter.finish(call, [result])
+        return result.record
+
+    def acknowledge(self, call: Call, handoff_id: int) -> Record | None:
+        """Closes a handoff; None if there is no such open one. No handoff is in the index."""
+        return self._writer.acknowledge(call.caller, handoff_id)
+
+    # Reading
+
+    def get(self, call: Call, record_id: int) -> Record:
+        """A record in any state."""
+        return get_record(self._store, call.caller, record_id)
+
+    def browse(
+        self, call: Call, chosen: RecordFilter, limit: int, offset: int = 0, *, counts_as_use: bool = False
+    ) -> RecordPage:
+        """The newest records, of all projects unless the call names one."""
+        query = self._queries.build(call.widened(), chosen)
+        with self._store.read():
+            page = RecordPage(
+                self._store.records.newest(query, limit, offset), self._store.records.count(query)
+            )
+        if counts_as_use:
+            self._accesses.count(page.records)
+        return page
+
+    def kinds(self, call: Call, state: State) -> list[str]:
+        """The types that `browse` has to choose from."""
+        scopes = self._scopes.visible(call.caller, call.widened().scope)
+        return sorted({kind for _, kind in self._store.records.counts(scopes, state)})
+
+    def handoffs(
+        self, call: Call, limit: int = NO_LIMIT, offset: int = 0, state: State = State.ACTIVE
+    ) -> list[Record]:
+        """The handoffs that show in the call's project, the latest first."""
+        call.note_unknown_project()
+        query = RecordQuery(self._scopes.visible(call.caller, call.scope), [HANDOFF], state=state)
+        return self._store.records.last_changed(query, limit, offset)
+
+    def totals(self, call: Call) -> RecordTotals:
+        """How many records all projects have."""
+        scopes = self._scopes.visible(call.caller)
+        counts = {state: self._store.records.count(RecordQuery(scopes, state=state)) for state in State}
+        active = counts.pop(State.ACTIVE)
+        del counts[State.PURGED]
+        return RecordTotals(active, sum(counts.values()))
+
+    def statistics(self, call: Call) -> RecordStatistics:
+        """The active records of all projects, counted in several ways."""
+        records, scopes = self._store.records, self._scopes.visible(call.caller)
+        by_kind: Counter[str] = Counter()
+        by_project: Counter[str | None] = Counter()
+        for (scope, kind), count in records.counts(scopes).items():
+            by_kind[kind] += count
+            by_project[self._scopes.name_of(scope)] += count
+        self._accesses.save()
+        most_used = records.most_used(RecordQuery(scopes), _MOST_IN_STATISTICS)
+        return RecordStatistics(by_kind, by_project, records.top_tags(scopes, _MOST_IN_STATISTICS), most_used)
+
+    def _finished(self, call: Call, record: Record | None) -> Record | None:
+        if record:
+            self._reporter.finish(call, changed=[record])
+        return record

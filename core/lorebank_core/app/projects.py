@@ -1,0 +1,77 @@
+"""Use cases: projects and their sources."""
+
+import os
+from contextlib import closing
+
+from lorebank_core.app import providers
+from lorebank_core.documents.files.indexed_files import IndexedFiles
+from lorebank_core.errors import NotFoundError
+from lorebank_core.records.maintenance import move_records
+from lorebank_core.settings import Settings
+from lorebank_core.store.store import Store
+from lorebank_core.values.call import Call
+from lorebank_core.values.projects import Project, SourceInfo
+from lorebank_core.values.scopes import project_scope
+from lorebank_core.workspace.scopes import Scopes
+from lorebank_core.workspace.sources import Source
+from lorebank_core.workspace.workspace import Workspace
+
+_MANAGING = "Managing projects and sources"
+
+
+class Projects:
+    """Lists, renames and merges projects, and forgets their folders."""
+
+    def __init__(self, settings: Settings, store: Store, workspace: Workspace, scopes: Scopes) -> None:
+        self._settings = settings
+        self._store = store
+        self._workspace = workspace
+        self._registry = workspace.registry
+        self._scopes = scopes
+
+    def visible(self, call: Call) -> list[Project]:
+        return self._workspace.projects(call.caller)
+
+    def name_of(self, scope: str) -> str | None:
+        """The project of a record or snapshot that the caller was given; None if it is unassigned."""
+        return self._scopes.name_of(scope)
+
+    def sources(self, call: Call) -> list[SourceInfo]:
+        """Every folder that the store has indexed."""
+        call.caller.require_full_access(_MANAGING)
+        return [_described(source, project) for source, project in self._registry.sources()]
+
+    def rename(self, call: Call, name: str, new_name: str) -> Project:
+        call.caller.require_full_access(_MANAGING)
+        return self._registry.rename(name, new_name)
+
+    def merge(self, call: Call, name: str, into: str) -> tuple[Project, Project]:
+        """Makes one project, with all that it has, part of another. Returns both."""
+        call.caller.require_full_access(_MANAGING)
+        with self._store.write():
+            absorbed, kept = self._registry.get(name), self._registry.get(into)
+            self._registry.merge(absorbed, kept)
+            move_records(self._store, call.caller, project_scope(absorbed.id), project_scope(kept.id))
+        return absorbed, kept
+
+    def forget_source(self, call: Call, id_or_path: str) -> list[SourceInfo]:
+        """Drops a folder from the index. One path may be several sources, with different exclusions."""
+        call.caller.require_full_access(_MANAGING)
+        path = os.path.realpath(id_or_path)
+        chosen = [
+            (source, project)
+            for source, project in self._registry.sources()
+            if id_or_path == source.id or path == source.path
+        ]
+        if not chosen:
+            raise NotFoundError(f"There is no source {id_or_path!r}. See `lorebank source list`.")
+        spec = providers.spec_to_use(self._settings, self._store)
+        with closing(providers.open_store_index(self._settings, self._store, spec)) as index:
+            for source, _ in chosen:
+                IndexedFiles(index, source.id).remove_all()
+                self._registry.forget(source)
+        return [_described(source, project) for source, project in chosen]
+
+
+def _described(source: Source, project: Project) -> SourceInfo:
+    return SourceInfo(source.id, project.name, source.path, source.is_here(), source.excludes)

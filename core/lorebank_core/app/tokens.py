@@ -1,0 +1,127 @@
+"""Use cases: access tokens, and the dashboard's sign-ins. Only their hashes are stored."""
+
+import hashlib
+import re
+import secrets
+from collections.abc import Sequence
+from datetime import UTC, datetime, timedelta
+
+from lorebank_core.errors import InvalidInputError, NotFoundError
+from lorebank_core.store.store import Store
+from lorebank_core.text import fold_name
+from lorebank_core.values.call import Call
+from lorebank_core.values.caller import Role
+from lorebank_core.values.times import time_bound, timestamp
+from lorebank_core.values.tokens import SIGN_IN_LIFETIME, NewToken, Token
+from lorebank_core.workspace.registry import ProjectRegistry
+
+_MANAGING = "Managing tokens"
+_NAME = re.compile(r"\w[\w .@+-]{0,63}")
+_DURATION = re.compile(r"(\d{1,5}(?:\.\d+)?) ?([smhdwy]?)")
+_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "": 86400, "w": 7 * 86400, "y": 365 * 86400}
+
+
+class Tokens:
+    """Makes and revokes tokens, and tells whose a secret is."""
+
+    def __init__(self, store: Store, registry: ProjectRegistry) -> None:
+        self._store = store
+        self._registry = registry
+
+    # Managing
+
+    def create(
+        self, call: Call, name: str, role: Role, projects: Sequence[str] = (), expires: str | None = None
+    ) -> NewToken:
+        """Makes a token, limited to the projects of these names if there are any.
+
+        Whoever started the process may name new projects, and cannot be locked out by the first token.
+        """
+        caller = call.caller
+        caller.require_full_access(_MANAGING)
+        name = name.strip()
+        if not _NAME.fullmatch(name):
+            raise InvalidInputError("A token's name has up to 64 letters, digits, spaces and . @ + - _.")
+        secret = f"lorebank_{secrets.token_hex(24)}"
+        with self._store.write():
+            is_first = not self.are_required()
+            if is_first and not caller.local and (role is not Role.ADMIN or projects):
+                raise InvalidInputError("The first token must be an admin's, for all projects.")
+            if any(token.state == "active" for token in self._named(name)):
+                raise InvalidInputError(
+                    f"There is already a token {name!r}. Revoke it, or choose another name."
+                )
+            new_projects = [each for each in projects if not self._registry.find(each)]
+            project_named = self._registry.ensure if caller.local else self._registry.get
+            limits = frozenset(project_named(each).id for each in projects) if projects else None
+            self._store.tokens.insert(
+                Token(_hashed(secret), name, role, limits, timestamp(), _expiry(expires), None)
+            )
+        return NewToken(secret, is_first, new_projects)
+
+    def all(self, call: Call) -> list[Token]:
+        call.caller.require_full_access(_MANAGING)
+        return self._store.tokens.all()
+
+    def revoke(self, call: Call, name: str) -> None:
+        call.caller.require_full_access(_MANAGING)
+        with self._store.write():
+            tokens = [token for token in self._named(name) if not token.revoked_at]
+            if not tokens:
+                raise NotFoundError(f"There is no token {name[:64]!r} to revoke. See `lorebank token list`.")
+            for token in tokens:
+                self._store.tokens.revoke(token.hash)
+
+    # Authenticating, which comes before there is a call
+
+    def are_required(self) -> bool:
+        """Whether callers need a token: from the first one on, and for good."""
+        return self._store.tokens.has_any()
+
+    def by_secret(self, secret: str) -> Token | None:
+        return _if_active(self._store.tokens.by_hash(_hashed(secret)))
+
+    def by_sign_in(self, cookie: str) -> Token | None:
+        return _if_active(self._store.tokens.by_sign_in(_hashed(cookie)))
+
+    def sign_in(self, secret: str) -> str | None:
+        """A secret for a cookie, so that the browser need not keep the token. None if that is not active."""
+        token = self.by_secret(secret)
+        if token is None:
+            return None
+        cookie = secrets.token_urlsafe(32)
+        self._store.tokens.add_sign_in(
+            _hashed(cookie), token.hash, timestamp(datetime.now(UTC) + SIGN_IN_LIFETIME)
+        )
+        return cookie
+
+    def sign_out(self, cookie: str) -> None:
+        self._store.tokens.delete_sign_in(_hashed(cookie))
+
+    def _named(self, name: str) -> list[Token]:
+        return [token for token in self._store.tokens.all() if fold_name(token.name) == fold_name(name)]
+
+
+def _if_active(token: Token | None) -> Token | None:
+    return token if token and token.state == "active" else None
+
+
+def _hashed(secret: str) -> str:
+    # The secrets are long and random, so a slow hash would add nothing.
+    return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
+
+
+def _expiry(text: str | None) -> str | None:
+    if not text or text.strip() == "never":
+        return None
+    try:
+        if duration := _DURATION.fullmatch(text.strip()):
+            return timestamp(
+                datetime.now(UTC) + timedelta(seconds=float(duration[1]) * _SECONDS[duration[2]])
+            )
+        moment = time_bound(text, is_end=True)
+    except (InvalidInputError, OverflowError):
+        moment = None
+    if moment is None or moment <= timestamp():
+        raise InvalidInputError("A token expires after a time such as 12h, 90d or 1y, or on a date to come.")
+    return moment

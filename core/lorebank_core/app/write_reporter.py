@@ -1,0 +1,101 @@
+"""What follows every change to records: indexing it, and telling the writer what it should know."""
+
+from collections.abc import Sequence
+
+from lorebank_core.app.engine import Engine
+from lorebank_core.app.engine_manager import EngineManager
+from lorebank_core.documents.records.points import is_searchable
+from lorebank_core.documents.records.similarity import similar_records
+from lorebank_core.errors import LorebankError, UnavailableError
+from lorebank_core.settings import Settings
+from lorebank_core.store.store import Store
+from lorebank_core.system.container import TRANSIENT_WARNING, is_transient
+from lorebank_core.text import one_line
+from lorebank_core.values.call import Call
+from lorebank_core.values.records import HANDOFF, PROGRESS_KINDS, Record
+from lorebank_core.values.scopes import UNASSIGNED
+from lorebank_core.values.writes import WriteResult
+from lorebank_core.workspace.registry import choices_among
+from lorebank_core.workspace.scopes import Scopes
+from lorebank_core.workspace.workspace import Workspace
+
+_MOST_NAMED = 10
+_MOST_AWAITED = 64
+
+
+class WriteReporter:
+    """Runs after a commit, which has succeeded whatever happens here."""
+
+    def __init__(
+        self, settings: Settings, store: Store, workspace: Workspace, scopes: Scopes, engines: EngineManager
+    ) -> None:
+        self._data_dir = settings.data_dir
+        self._store = store
+        self._workspace = workspace
+        self._scopes = scopes
+        self._engines = engines
+
+    def finish(self, call: Call, written: Sequence[WriteResult] = (), changed: Sequence[Record] = ()) -> None:
+        """Makes new and changed records searchable, and adds the notices about them to the call."""
+        records = [*(each.record for each in written), *changed]
+        if not records or not self._engines.is_open:
+            return
+        engine = self._engines.current
+        problem = _index(engine, records)
+        if problem:
+            call.notices.append(problem)
+        self._note_repeats(call, written)
+        self._note_missing_project(call, written)
+        if is_transient(self._data_dir):
+            call.notices.append(TRANSIENT_WARNING)
+        if not problem:
+            new = [each.record for each in written if not each.is_repeat]
+            lasting = [record for record in new if record.body.kind not in (HANDOFF, *PROGRESS_KINDS)]
+            for record in lasting[:_MOST_NAMED]:
+                self._note_similar(call, engine, record)
+
+    def finish_bulk(self, call: Call, changed: Sequence[Record]) -> None:
+        """As `finish`, for any number of records. The caller waits only for the first few."""
+        self.finish(call, changed=changed[:_MOST_AWAITED])
+
+    def _note_repeats(self, call: Call, written: Sequence[WriteResult]) -> None:
+        repeats = [
+            each.record for each in written if each.is_repeat and each.record.body.kind not in PROGRESS_KINDS
+        ]
+        if repeats:
+            ids = ", ".join(str(record.id) for record in repeats[:_MOST_NAMED])
+            call.notices.append(f"Already stored, so only tags were merged: {ids}.")
+
+    def _note_missing_project(self, call: Call, written: Sequence[WriteResult]) -> None:
+        if not any(each.record.scope.startswith(UNASSIGNED) for each in written):
+            return
+        if projects := self._workspace.projects(call.caller):
+            call.notices.append(
+                f"Stored without a project; next time give `project`. {choices_among(projects)}"
+            )
+
+    def _note_similar(self, call: Call, engine: Engine, record: Record) -> None:
+        scopes = self._scopes.visible(call.caller, record.scope)
+        try:
+            similar = similar_records(self._store, engine.index, record, scopes)
+        except UnavailableError:
+            call.notices.append(f"Records similar to {record.id} could not be looked for.")
+            return
+        if similar:
+            listed = "; ".join(f"{other.id} ({one_line(other.body.content, 80)})" for other in similar)
+            call.notices.append(
+                f"Record {record.id} is similar to {listed}. If it corrects one, repeat it with `supersedes`."
+            )
+
+
+def _index(engine: Engine, records: Sequence[Record]) -> str | None:
+    """Indexes records now. Returns what to tell the writer if that could not be done in full."""
+    try:
+        engine.replay.catch_up(records)
+    except LorebankError as error:
+        engine.replay.on_backlog()
+        return f"Saved, but not searchable yet; it will be indexed later. {error}"
+    problem = engine.embedder.state().problem
+    if problem and any(map(is_searchable, records)):
+        return f"Saved, but found by keyword only; it will be indexed in full later. {problem}"
+    return None

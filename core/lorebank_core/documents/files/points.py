@@ -1,0 +1,41 @@
+"""From a file's text to its points."""
+
+from collections import Counter
+from pathlib import PurePosixPath
+
+import msgspec
+
+from lorebank_core.documents.files.indexed_files import Passage, file_id, source_scope
+from lorebank_core.documents.points import PointDraft, text_hash
+from lorebank_core.index.protocol import point_id
+from lorebank_core.markdown.chunker import Chunked
+from lorebank_core.markdown.tags import tags_of
+
+
+def file_drafts(source_id: str, path: str, digest: str, chunked: Chunked) -> list[PointDraft]:
+    """A draft for each chunk. Its id derives from its text, so an edit leaves the other chunks' ids alone."""
+    front_matter, document = chunked.front_matter, file_id(source_id, path)
+    about_file = " ".join((PurePosixPath(path).stem, *front_matter.tags, *front_matter.apply_to))
+    repeats: Counter[str] = Counter()
+    drafts = []
+    for chunk in chunked.chunks:
+        passage = Passage(
+            source=source_id,
+            path=path,
+            digest=digest,
+            text=chunk.text,
+            headings=chunk.headings,
+            start_line=chunk.start_line,
+            end_line=chunk.end_line,
+            tags=tags_of(chunk.text, front_matter.tags),
+            apply_to=front_matter.apply_to,
+        )
+        key = text_hash(chunk)
+        repeats[key] += 1
+        id_ = point_id(document, key, repeats[key])
+        drafts.append(
+            PointDraft(
+                id_, source_scope(source_id), document, chunk, msgspec.to_builtins(passage), about_file
+            )
+        )
+    return drafts

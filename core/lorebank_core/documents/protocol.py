@@ -1,0 +1,59 @@
+"""What a kind of document offers to search. To add a kind, implement these and list it in `app/kinds.py`."""
+
+from typing import Protocol
+
+from lorebank_core.index.protocol import Candidate
+from lorebank_core.replies.excerpt import excerpt
+from lorebank_core.text import quoted
+from lorebank_core.values.call import Call
+from lorebank_core.values.search import Document, Hit, Query
+
+
+class Corpus(Protocol):
+    """The documents of one kind that one search covers. Only `scopes` and `verify` have no default."""
+
+    scopes: list[str]
+    """The `scope` of their points in the index. No other kind may use the same."""
+
+    one_hit_per_document: bool = False
+
+    def prepare(self, query: Query) -> list[str]:
+        """Lets the index catch up, briefly, before it is asked. Returns notices for the caller."""
+        return []
+
+    def boost(self, candidate: Candidate) -> float:
+        """A factor for a candidate's score."""
+        return 1.0
+
+    def verify(self, candidate: Candidate) -> Hit | None:
+        """Checks a candidate against its document, and describes it. None if it is out of date or gone."""
+
+    def text_to_rerank(self, hit: Hit) -> str:
+        return hit.text
+
+    def cite(self, hit: Hit, query: Query, length: int) -> str:
+        """A hit as one entry of a briefing, with about `length` characters of its text."""
+        text = excerpt(hit.text, query, length)
+        return f"{hit.source}, lines {hit.start_line}-{hit.end_line}:\n{quoted(text)}"
+
+    def should_retry(self) -> bool:
+        """Whether something that `verify` rejected is about to be indexed, so that it pays to ask again."""
+        return False
+
+    def finish(self, hits: list[Hit], corpus_size: int) -> list[str]:
+        """Hears the search's hits, of all kinds, and how many passages it covered. Returns notices."""
+        return []
+
+
+class DocumentKind(Protocol):
+    """Files, records, or another sort of thing that can be searched and opened."""
+
+    def corpus(self, call: Call) -> Corpus:
+        """What a call may see of this kind, for one search."""
+
+    def read(self, call: Call, address: str) -> Document | None:
+        """Opens a hit's `source`. None if the address is not of this kind."""
+
+    def index_batch(self) -> bool:
+        """Indexes a little of what is pending, in the background. Returns whether there was any."""
+        return False

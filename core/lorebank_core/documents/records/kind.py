@@ -1,0 +1,110 @@
+"""Records as a kind of document."""
+
+from functools import cache
+
+from lorebank_core.documents.protocol import Corpus, DocumentKind
+from lorebank_core.documents.records.points import LINES_FIELD, current_record
+from lorebank_core.documents.records.replay import Replay
+from lorebank_core.documents.records.summary import record_line
+from lorebank_core.index.protocol import Candidate
+from lorebank_core.markdown.chunker import split_lines
+from lorebank_core.records.access_counter import AccessCounter
+from lorebank_core.records.lookup import get_record
+from lorebank_core.store.store import Store
+from lorebank_core.text import count_of
+from lorebank_core.values.call import Call
+from lorebank_core.values.records import ADDRESS_PREFIX, Record, record_id_in
+from lorebank_core.values.search import Document, Hit, Query
+from lorebank_core.workspace.scopes import Scopes
+
+_LONGEST_SHOWN_WHOLE = 1500
+
+
+class RecordKind(DocumentKind):
+    """The store's active records, without handoffs. Replaying the log indexes them."""
+
+    def __init__(self, store: Store, scopes: Scopes, replay: Replay, accesses: AccessCounter) -> None:
+        self._store = store
+        self._scopes = scopes
+        self._replay = replay
+        self._accesses = accesses
+
+    def corpus(self, call: Call) -> "RecordCorpus":
+        return RecordCorpus(call, self._store, self._scopes, self._replay, self._accesses)
+
+    def read(self, call: Call, address: str) -> Document | None:
+        record_id = record_id_in(address)
+        if record_id is None:
+            return None
+        record = get_record(self._store, call.caller, record_id)
+        body = record.body
+        successor = f" by {ADDRESS_PREFIX}{body.superseded_by}" if body.superseded_by else ""
+        call.notices.append(f"This record is {body.state}{successor}, at revision {record.revision}.")
+        return Document(
+            record.address, f"{body.kind} {record.id}", self._scopes.name_of(record.scope), body.text
+        )
+
+    def index_batch(self) -> bool:
+        return self._replay.step()
+
+
+class RecordCorpus(Corpus):
+    """The records that show in a call's scope. Each hit is read from the database."""
+
+    one_hit_per_document = True
+
+    def __init__(
+        self, call: Call, store: Store, scopes: Scopes, replay: Replay, accesses: AccessCounter
+    ) -> None:
+        self._call = call
+        self._store = store
+        self._project_name = cache(scopes.name_of)
+        self._replay = replay
+        self._accesses = accesses
+        self._verified: dict[str, Record] = {}
+        self.scopes = scopes.visible(call.caller, call.scope)
+
+    def prepare(self, query: Query) -> list[str]:
+        if self._replay.catch_up():
+            return []
+        pending = self._replay.pending(self.scopes)
+        return (
+            [f"{count_of(pending, 'record')} still pending: found by keyword only, or not yet."]
+            if pending
+            else []
+        )
+
+    def verify(self, candidate: Candidate) -> Hit | None:
+        record = current_record(self._store, candidate.payload)
+        if record is None:
+            return None
+        self._verified[record.address] = record
+        body, text, project = record.body, record.body.text, self._project_name(record.scope)
+        start, end = candidate.payload[LINES_FIELD]
+        return Hit(
+            address=record.address,
+            source=record.address,
+            project=project,
+            label=body.kind,
+            title=body.content,
+            position=f"#{record.id} by {record.author}",
+            headings=(f"{body.kind} {record.id}",),
+            text="\n".join(split_lines(text)[start - 1 : end]),
+            start_line=start,
+            end_line=end,
+            byline=f"({project or 'no project'}), by {record.author} on {record.updated_at[:10]}",
+            whole_text=text if len(text) <= _LONGEST_SHOWN_WHOLE else None,
+            tags=body.tags,
+        )
+
+    def cite(self, hit: Hit, query: Query, length: int) -> str:
+        return record_line(self.record_of(hit), self._call.caller, length, query)
+
+    def finish(self, hits: list[Hit], corpus_size: int) -> list[str]:
+        used = [hit for hit in hits if hit.address in self._verified and not hit.score.is_weak]
+        self._accesses.count(map(self.record_of, used))
+        return []
+
+    def record_of(self, hit: Hit) -> Record:
+        """The record behind one of this corpus's hits."""
+        return self._verified[hit.address]

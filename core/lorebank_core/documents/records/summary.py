@@ -1,0 +1,22 @@
+"""A record in one line."""
+
+from lorebank_core.replies.excerpt import excerpt
+from lorebank_core.text import one_line
+from lorebank_core.values.caller import Caller
+from lorebank_core.values.records import Record
+from lorebank_core.values.search import Query
+from lorebank_core.values.times import age_of
+
+
+def record_line(record: Record, reader: Caller, length: int, query: Query | None = None) -> str:
+    """A record as an item of a list. With a query, a long text is cut around the match."""
+    body = record.body
+    about = [f"{body.kind} {record.id}", age_of(record.updated_at)]
+    if record.author != reader.author:
+        about.append(one_line(record.author))
+    if body.supersedes:
+        about.append(f"replaces {body.supersedes}")
+    text = " | ".join([body.content, *(f"{label}: {value}" for label, value in body.details.labelled())])
+    if query:
+        text = excerpt(text, query, length)
+    return f"- [{', '.join(about)}] {one_line(text, length)}"

@@ -1,0 +1,50 @@
+"""From a filter as a caller words it to a query of the store."""
+
+from lorebank_core.records import checks
+from lorebank_core.store.record_query import AnyTag, RecordQuery
+from lorebank_core.text import fold_name
+from lorebank_core.values.call import Call
+from lorebank_core.values.caller import Caller
+from lorebank_core.values.listings import RecordFilter
+from lorebank_core.values.projects import GLOBAL
+from lorebank_core.values.records import kinds_like
+from lorebank_core.values.scopes import project_scope
+from lorebank_core.values.times import time_bound
+from lorebank_core.workspace.scopes import Scopes
+from lorebank_core.workspace.workspace import Workspace
+
+
+class RecordQueryBuilder:
+    """Builds queries that keep to what a call may see."""
+
+    def __init__(self, workspace: Workspace, scopes: Scopes) -> None:
+        self._workspace = workspace
+        self._scopes = scopes
+
+    def build(self, call: Call, given: RecordFilter) -> RecordQuery:
+        call.note_unknown_project()
+        kind = checks.kind_of(given.kind)
+        return RecordQuery(
+            scopes=self._scopes.visible(call.caller, call.scope),
+            kinds=kinds_like(kind) if kind and kind != "all" else None,
+            tags=self._any_tag(call.caller, checks.normalize_tags(given.tags)),
+            since=time_bound(given.since),
+            until=time_bound(given.until, is_end=True),
+            ids=given.ids,
+            state=given.state,
+        )
+
+    def _any_tag(self, caller: Caller, tags: tuple[str, ...]) -> AnyTag | None:
+        if not tags:
+            return None
+        scopes: list[str] = []
+        kinds: list[str] = []
+        for tag in tags:
+            if name := checks.tag_value(tag, "project"):
+                if fold_name(name) == GLOBAL:
+                    scopes.append(GLOBAL)
+                elif project := self._workspace.find(caller, name):
+                    scopes.append(project_scope(project.id))
+            elif kind := checks.kind_of(None, [tag]):
+                kinds += kinds_like(kind)
+        return AnyTag(tuple(map(fold_name, tags)), tuple(scopes), tuple(kinds))

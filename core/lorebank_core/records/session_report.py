@@ -1,0 +1,67 @@
+"""Saving all that a session has to report, at once."""
+
+from collections.abc import Sequence
+
+from lorebank_core.records import checks
+from lorebank_core.records.sessions import Sessions
+from lorebank_core.records.writer import RecordWriter
+from lorebank_core.store.record_query import RecordQuery
+from lorebank_core.store.store import Store
+from lorebank_core.values.call import Call
+from lorebank_core.values.caller import Caller
+from lorebank_core.values.records import BLOCKER, COMPLETED, CURRENT_TASK, Record
+from lorebank_core.values.scopes import require_writable
+from lorebank_core.values.writes import Draft, SavedSession, SessionReport
+from lorebank_core.workspace.scopes import Scopes
+
+
+class SessionReporter:
+    """Stores a report's records, ends the tasks and blockers that are over, and takes a snapshot."""
+
+    def __init__(self, store: Store, scopes: Scopes, sessions: Sessions, writer: RecordWriter) -> None:
+        self._store = store
+        self._scopes = scopes
+        self._sessions = sessions
+        self._writer = writer
+
+    def save(self, call: Call, report: SessionReport) -> SavedSession:
+        caller, writer = call.caller, self._writer
+        checks.check_text(
+            "\n".join([report.summary, *report.files_changed]), allow_secrets=writer.allow_secrets
+        )
+        with writer.transaction(caller):
+            scope = self._scopes.for_writing(call, needs_project=True)
+            require_writable(caller, scope)
+            standing = self._store.records.newest(RecordQuery([scope], [CURRENT_TASK, BLOCKER]))
+            closed = [writer.close(caller, record) for record in standing if _is_over(record, caller, report)]
+            written = writer.add_all(call, _drafts_of(report), scope)
+            change = self._sessions.open_session(caller, scope)
+            snapshot = self._sessions.take_snapshot(
+                change, report.summary.strip(), _not_blank(report.files_changed)
+            )
+        return SavedSession(snapshot, written, closed)
+
+
+def _drafts_of(report: SessionReport) -> list[Draft]:
+    return [
+        *report.drafts,
+        *(Draft(text, kind=COMPLETED) for text in _not_blank(report.completed)),
+        *(Draft(text, kind=CURRENT_TASK) for text in _not_blank([report.current_task or ""])),
+        *(Draft(text, kind=BLOCKER) for text in _not_blank(report.blockers or ())),
+    ]
+
+
+def _is_over(record: Record, caller: Caller, report: SessionReport) -> bool:
+    """Whether a report ends a current task or a blocker."""
+    text, is_own = record.body.content, record.author == caller.author
+    if record.body.kind == BLOCKER:
+        return is_own and report.blockers is not None and text not in _not_blank(report.blockers)
+    new_task = (report.current_task or "").strip()
+    if is_own and new_task:
+        return text != new_task
+    # Anybody may finish a task, as after a handoff.
+    return text.casefold() in map(str.casefold, _not_blank(report.completed))
+
+
+def _not_blank(texts: Sequence[str]) -> list[str]:
+    return [text.strip() for text in texts if text.strip()]

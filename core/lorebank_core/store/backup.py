@@ -1,0 +1,69 @@
+"""Copying the database, and replacing its rows with those of a copy, while others use it."""
+
+import sqlite3
+from collections.abc import Callable
+from contextlib import closing
+from pathlib import Path
+
+from lorebank_core.errors import InvalidInputError
+from lorebank_core.store.database import APPLICATION_ID, Database, checked_version
+from lorebank_core.store.meta import SPEC_IN_USE
+
+BACKUP_SIGNATURE = APPLICATION_ID.to_bytes(4)
+BACKUP_SIGNATURE_OFFSET = 68
+# Parents first. `meta` stays, for the store's id names the index that running clients use.
+_RESTORED_TABLES = (
+    *("projects", "project_names", "project_marks", "sources"),
+    *("snapshots", "records", "revisions", "record_tags"),
+)
+
+
+def copy_database(database: Database, path: Path) -> None:
+    with database.connection() as connection:
+        connection.execute("VACUUM INTO ?", (str(path),))
+
+
+def copy_checked_backup(path: Path, copy: Path) -> None:
+    """Copies a backup, unless it is damaged, newer than this release, or no backup at all."""
+    try:
+        with (
+            closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True)) as original,
+            closing(sqlite3.connect(copy)) as target,
+        ):
+            if not checked_version(original, path):
+                raise InvalidInputError(f"{path} is empty, not a backup. Nothing was changed.")
+            original.backup(target)
+            if (verdict := target.execute("PRAGMA integrity_check(1)").fetchone()[0]) != "ok":
+                raise sqlite3.DatabaseError(verdict)
+    except sqlite3.DatabaseError as error:
+        raise InvalidInputError(f"{path} is not a usable backup ({error}). Nothing was changed.") from error
+
+
+def replace_contents(database: Database, staged: Path, before: Callable[[], None]) -> None:
+    with database.connection() as connection:
+        connection.execute("ATTACH ? AS staged", (str(staged),))
+        try:
+            connection.execute("BEGIN IMMEDIATE")
+            before()
+            _replace_rows(connection)
+            connection.commit()
+        finally:
+            connection.rollback()
+            connection.execute("DETACH staged")
+
+
+def _replace_rows(connection: sqlite3.Connection) -> None:
+    # The counters of ids keep their height, so an id that a client remembers never means another record.
+    for table in reversed(_RESTORED_TABLES):
+        connection.execute(f"DELETE FROM main.{table}")
+    for table in _RESTORED_TABLES:
+        connection.execute(f"INSERT INTO main.{table} SELECT * FROM staged.{table}")
+    # A store that has never been indexed takes the backup's model.
+    connection.execute(
+        "INSERT OR IGNORE INTO main.meta SELECT * FROM staged.meta WHERE key = ?", (SPEC_IN_USE,)
+    )
+    # Tokens are only ever added and revoked, here or there: none comes back to life.
+    connection.execute(
+        "INSERT INTO main.tokens SELECT * FROM staged.tokens WHERE true"
+        " ON CONFLICT (hash) DO UPDATE SET revoked_at = coalesce(revoked_at, excluded.revoked_at)"
+    )

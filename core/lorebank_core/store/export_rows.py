@@ -1,0 +1,72 @@
+"""Whole rows, as an export holds them."""
+
+import json
+from collections.abc import Iterator
+from typing import Literal
+
+import msgspec
+
+from lorebank_core.store.database import Database
+from lorebank_core.store.revisions import decode_body
+from lorebank_core.values.export_lines import RecordLine, RevisionLine, SnapshotLine
+from lorebank_core.values.records import LARGEST_ID, State
+
+# An id near the end of the range would leave no room for new ones.
+_LARGEST_KEPT_ID = LARGEST_ID >> 16
+
+
+class ExportRows:
+    """Reads rows as the lines of an export, and writes those that an import brings."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def lines(self) -> Iterator[RecordLine | SnapshotLine | RevisionLine]:
+        """Every record, snapshot and revision, in that order, without what was purged."""
+        with self._database.read() as connection:
+            for row in connection.execute("SELECT * FROM records WHERE state != 'purged' ORDER BY id"):
+                yield msgspec.convert(dict(row), RecordLine)
+            for row in connection.execute("SELECT * FROM snapshots ORDER BY id"):
+                yield msgspec.convert({**row, "files": json.loads(row["files"])}, SnapshotLine)
+            for row in connection.execute(
+                "SELECT revisions.* FROM revisions JOIN records ON id = record_id"
+                " WHERE state != 'purged' ORDER BY revisions.seq"
+            ):
+                yield msgspec.convert({**row, "body": decode_body(row["body"])}, RevisionLine)
+
+    def find_record(self, uid: str) -> tuple[int, bool] | None:
+        """A record's id, and whether it was purged. It need not have a revision yet."""
+        with self._database.read() as connection:
+            row = connection.execute("SELECT id, state FROM records WHERE uid = ?", (uid,)).fetchone()
+        return (row["id"], row["state"] == State.PURGED) if row else None
+
+    def find_snapshot(self, uid: str) -> tuple[int, str] | None:
+        """A snapshot's id and time."""
+        with self._database.read() as connection:
+            row = connection.execute("SELECT id, at FROM snapshots WHERE uid = ?", (uid,)).fetchone()
+        return (row["id"], row["at"]) if row else None
+
+    def save_snapshot(self, snapshot_id: int | None, line: SnapshotLine) -> int:
+        """Inserts or updates all of a snapshot but its position. Returns its id, a new one for None."""
+        with self._database.write() as connection:
+            [[saved_id]] = connection.execute(
+                "INSERT INTO snapshots VALUES (:id, :uid, :scope, :author, :client, :at, 0, :open_until,"
+                " :summary, :files) ON CONFLICT (id) DO UPDATE SET (at, open_until, summary, files)"
+                " = (excluded.at, excluded.open_until, excluded.summary, excluded.files) RETURNING id",
+                msgspec.structs.asdict(line) | {"id": snapshot_id, "files": json.dumps(line.files)},
+            ).fetchall()
+        return int(saved_id)
+
+    def has_record_without_revision(self) -> bool:
+        with self._database.read() as connection:
+            return connection.execute("SELECT 1 FROM records WHERE seq = 0").fetchone() is not None
+
+    def id_if_unused(self, table: Literal["records", "snapshots"], id_: int) -> int | None:
+        """The id, if it is above all that were ever given out.
+
+        An export's ids come in rising order, so such an id cannot meet that of a later line.
+        """
+        with self._database.read() as connection:
+            row = connection.execute("SELECT seq FROM sqlite_sequence WHERE name = ?", (table,)).fetchone()
+        highest = row[0] if row else 0
+        return id_ if highest < id_ <= _LARGEST_KEPT_ID else None

@@ -1,0 +1,45 @@
+"""Single facts about the store."""
+
+import os
+from pathlib import Path
+
+from lorebank_core.store.database import Database
+
+SPEC_IN_USE = "make"
+SPEC_BEING_BUILT = "next_make"
+"""Of a `reindex` that has not finished."""
+
+
+class MetaTable:
+    """The store's id, its index specs as JSON, and the other products' files that it has imported."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def store_id(self) -> str:
+        return self._get("store_id") or ""
+
+    def index_spec(self, key: str) -> str | None:
+        return self._get(key) or None
+
+    def set_index_spec(self, key: str, spec: str | None) -> None:
+        self._set(key, spec or "")
+
+    def was_imported(self, path: Path) -> bool:
+        return self._get(_import_key(path)) is not None
+
+    def note_imported(self, path: Path) -> None:
+        self._set(_import_key(path), "yes")
+
+    def _get(self, key: str) -> str | None:
+        with self._database.read() as connection:
+            row = connection.execute("SELECT value FROM meta WHERE key = ?", (key,)).fetchone()
+        return str(row["value"]) if row else None
+
+    def _set(self, key: str, value: str) -> None:
+        with self._database.write() as connection:
+            connection.execute("INSERT OR REPLACE INTO meta VALUES (?, ?)", (key, value))
+
+
+def _import_key(path: Path) -> str:
+    return f"imported:{Path(os.path.realpath(path)).as_uri()}"

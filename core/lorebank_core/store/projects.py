@@ -1,0 +1,130 @@
+"""The tables of projects, their names, their identity keys and their sources."""
+
+import itertools
+from collections.abc import Sequence
+
+from lorebank_core.store.database import Database
+from lorebank_core.text import fold_name
+from lorebank_core.values.projects import Project
+
+
+class ProjectTable:
+    """Projects and what leads to them.
+
+    An identity key is a text by which a folder is recognised, such as its git remote.
+    """
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def all(self) -> list[Project]:
+        """Every project with its aliases, by name."""
+        with self._database.read() as connection:
+            rows = connection.execute(
+                "SELECT id, projects.name, project_names.name FROM projects"
+                " JOIN project_names ON project_id = id ORDER BY projects.name COLLATE NOCASE, id, folded"
+            ).fetchall()
+        return [
+            Project(id_, name, tuple(row[2] for row in group if fold_name(row[2]) != fold_name(name)))
+            for (id_, name), group in itertools.groupby(rows, key=lambda row: row[:2])
+        ]
+
+    def count(self) -> int:
+        with self._database.read() as connection:
+            return int(connection.execute("SELECT count(*) FROM projects").fetchone()[0])
+
+    def exists(self, project_id: str) -> bool:
+        with self._database.read() as connection:
+            return (
+                connection.execute("SELECT 1 FROM projects WHERE id = ?", (project_id,)).fetchone()
+                is not None
+            )
+
+    def find(self, name: str) -> Project | None:
+        """The project with this name, alias or id, without its aliases."""
+        with self._database.read() as connection:
+            row = connection.execute(
+                "SELECT id, name FROM projects"
+                " WHERE id = coalesce((SELECT project_id FROM project_names WHERE folded = ?1), ?1)",
+                (fold_name(name),),
+            ).fetchone()
+        return Project(*row) if row else None
+
+    def insert(self, project: Project) -> None:
+        with self._database.write() as connection:
+            connection.execute("INSERT INTO projects VALUES (?, ?)", (project.id, project.name))
+            self.add_name(project.id, project.name)
+
+    def rename(self, project_id: str, name: str) -> None:
+        with self._database.write() as connection:
+            connection.execute("UPDATE projects SET name = ? WHERE id = ?", (name, project_id))
+            self.add_name(project_id, name)
+
+    def add_name(self, project_id: str, name: str) -> None:
+        """Adds an alias, unless a project has that name already."""
+        with self._database.write() as connection:
+            connection.execute(
+                "INSERT OR IGNORE INTO project_names VALUES (?, ?, ?)", (fold_name(name), name, project_id)
+            )
+
+    def merge(self, absorbed_id: str, kept_id: str) -> None:
+        """Gives one project's names, keys and sources to another, and deletes it."""
+        with self._database.write() as connection:
+            for table in ("project_names", "project_marks", "sources"):
+                connection.execute(
+                    f"UPDATE {table} SET project_id = ? WHERE project_id = ?", (kept_id, absorbed_id)
+                )
+            connection.execute("DELETE FROM projects WHERE id = ?", (absorbed_id,))
+
+    def identity_keys(self, project_id: str) -> list[str]:
+        with self._database.read() as connection:
+            rows = connection.execute(
+                "SELECT mark FROM project_marks WHERE project_id = ? ORDER BY mark", (project_id,)
+            )
+            return [key for (key,) in rows]
+
+    def owner_of_key(self, key: str) -> str | None:
+        with self._database.read() as connection:
+            row = connection.execute("SELECT project_id FROM project_marks WHERE mark = ?", (key,)).fetchone()
+        return row[0] if row else None
+
+    def add_identity_keys(self, project_id: str, keys: Sequence[str], *, take_over: bool) -> None:
+        """Gives a project these keys. Without `take_over`, those that another project has stay with it."""
+        on_conflict = "REPLACE" if take_over else "IGNORE"
+        with self._database.write() as connection:
+            connection.executemany(
+                f"INSERT OR {on_conflict} INTO project_marks VALUES (?, ?)",
+                [(key, project_id) for key in keys],
+            )
+
+    def sources(self) -> list[tuple[str, Project]]:
+        """Each source's definition, as JSON, with its project."""
+        with self._database.read() as connection:
+            rows = connection.execute(
+                "SELECT definition, projects.id, name FROM sources JOIN projects ON projects.id = project_id"
+                " ORDER BY name COLLATE NOCASE, sources.rowid"
+            ).fetchall()
+        return [(definition, Project(id_, name)) for definition, id_, name in rows]
+
+    def by_source(self) -> dict[str, Project]:
+        """The project of each source, by the source's id."""
+        with self._database.read() as connection:
+            rows = connection.execute(
+                "SELECT sources.id, projects.id, name FROM sources JOIN projects ON projects.id = project_id"
+            ).fetchall()
+        return {source_id: Project(id_, name) for source_id, id_, name in rows}
+
+    def owner_of_source(self, source_id: str) -> str | None:
+        with self._database.read() as connection:
+            row = connection.execute("SELECT project_id FROM sources WHERE id = ?", (source_id,)).fetchone()
+        return row[0] if row else None
+
+    def save_source(self, source_id: str, project_id: str, definition: str) -> None:
+        with self._database.write() as connection:
+            connection.execute(
+                "INSERT OR REPLACE INTO sources VALUES (?, ?, ?)", (source_id, project_id, definition)
+            )
+
+    def delete_source(self, source_id: str) -> None:
+        with self._database.write() as connection:
+            connection.execute("DELETE FROM sources WHERE id = ?", (source_id,))

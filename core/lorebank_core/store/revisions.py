@@ -1,0 +1,177 @@
+"""The revision log. Every change to a record is appended here, and nowhere else."""
+
+import hashlib
+import json
+import secrets
+from collections.abc import Sequence
+
+import msgspec
+
+from lorebank_core.store.database import IN_LIST, Database
+from lorebank_core.text import fold_name
+from lorebank_core.values.records import (
+    BLOCKER,
+    CURRENT_TASK,
+    HANDOFF,
+    Action,
+    Body,
+    ChangeInfo,
+    Record,
+    Revision,
+    State,
+)
+
+# Two people may have the same task, and each ends their own.
+_PERSONAL_KINDS = (HANDOFF, CURRENT_TASK, BLOCKER)
+_PURGED_BODY = Body("", "", State.PURGED)
+
+decode_body = msgspec.json.Decoder(Body).decode
+
+
+def new_uid() -> str:
+    """A name for a row that holds across stores, which its id does not."""
+    return secrets.token_hex(12)
+
+
+def fingerprint(scope: str, author: str, body: Body) -> str:
+    """What a record has in common with an exact repeat of it."""
+    parts = (scope, body.kind, body.content, body.details, author if body.kind in _PERSONAL_KINDS else "")
+    return hashlib.sha256(msgspec.json.encode(parts)).hexdigest()[:24]
+
+
+class RevisionLog:
+    """Appends and reads revisions, and keeps each record's row in step with its latest one.
+
+    A revision's `seq` is its position in the log.
+    """
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def head(self) -> int:
+        """The position of the latest revision; 0 in an empty log."""
+        with self._database.read() as connection:
+            return int(connection.execute("SELECT coalesce(max(seq), 0) FROM revisions").fetchone()[0])
+
+    def uid_at(self, seq: int) -> str:
+        with self._database.read() as connection:
+            row = connection.execute("SELECT uid FROM revisions WHERE seq = ?", (seq,)).fetchone()
+        return row[0] if row else ""
+
+    def seq_of(self, uid: str) -> int | None:
+        with self._database.read() as connection:
+            row = connection.execute("SELECT seq FROM revisions WHERE uid = ?", (uid,)).fetchone()
+        return row[0] if row else None
+
+    def of_record(self, record_id: int) -> list[Revision]:
+        return self._select("record_id = ? ORDER BY number", [record_id])
+
+    def of_snapshot(self, snapshot_id: int) -> list[Revision]:
+        return self._select("snapshot_id = ? ORDER BY seq", [snapshot_id])
+
+    def body_at(self, record_id: int, position: int) -> Body | None:
+        """A record as it was at a position in the log; None if it did not exist yet."""
+        found = self._select("record_id = ? AND seq <= ? ORDER BY number DESC LIMIT 1", [record_id, position])
+        return found[0].body if found else None
+
+    def changes_per_day(self, scopes: Sequence[str], since: str) -> dict[str, int]:
+        """How many revisions there were on each day, in UTC."""
+        with self._database.read() as connection:
+            rows = connection.execute(
+                "SELECT substr(at, 1, 10), count(*) FROM revisions JOIN records ON id = record_id"
+                f" WHERE at >= ? AND scope {IN_LIST} GROUP BY 1",
+                (since, json.dumps(list(scopes))),
+            )
+            return dict(rows.fetchall())
+
+    def begin_record(
+        self, scope: str, author: str, at: str, uid: str | None = None, id_: int | None = None
+    ) -> int:
+        """Makes a record with no revision, and returns its id. `append` must follow in this transaction."""
+        with self._database.write() as connection:
+            made = connection.execute(
+                "INSERT INTO records (id, uid, scope, author, created_at) VALUES (?, ?, ?, ?, ?)",
+                (id_, uid or new_uid(), scope, author, at),
+            )
+        return made.lastrowid or 0
+
+    def append(
+        self, record_id: int, body: Body, action: str, change: ChangeInfo, uid: str | None = None
+    ) -> Record:
+        """Adds a revision, and returns the record as it now is."""
+        with self._database.write() as connection:
+            row = connection.execute(
+                "SELECT scope, records.author, created_at, updated_at, revision, access_count, corrects, body"
+                " FROM records LEFT JOIN revisions USING (seq) WHERE id = ?",
+                (record_id,),
+            ).fetchone()
+            scope, author, created_at, updated_at, revision, access_count, corrects, before = row
+            previous = decode_body(before) if before else None
+            number = revision + 1
+            inserted = connection.execute(
+                "INSERT INTO revisions"
+                " (uid, record_id, number, snapshot_id, action, author, client, at, body)"
+                " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                (
+                    uid or new_uid(),
+                    record_id,
+                    number,
+                    change.snapshot_id,
+                    action,
+                    change.author,
+                    change.client,
+                    change.at,
+                    _encode_body(body),
+                ),
+            )
+            seq = inserted.lastrowid or 0
+            if body != previous:
+                updated_at = change.at
+            is_correction = bool(corrects or body.supersedes or (previous and previous.text != body.text))
+            repeat_key = fingerprint(scope, author, body) if body.is_active else ""
+            connection.execute(
+                "UPDATE records SET (seq, revision, kind, state, fingerprint, corrects, expires_at,"
+                " updated_at) = (?, ?, ?, ?, ?, ?, ?, ?) WHERE id = ?",
+                (
+                    seq,
+                    number,
+                    body.kind,
+                    body.state,
+                    repeat_key,
+                    is_correction,
+                    body.expires_at,
+                    updated_at,
+                    record_id,
+                ),
+            )
+            if body.tags != (previous.tags if previous else ()):
+                connection.execute("DELETE FROM record_tags WHERE record_id = ?", (record_id,))
+                connection.executemany(
+                    "INSERT OR IGNORE INTO record_tags VALUES (?, ?)",
+                    [(record_id, fold_name(tag)) for tag in body.tags],
+                )
+        return Record(record_id, scope, author, created_at, updated_at, seq, number, access_count, body)
+
+    def purge(self, record_id: int, change: ChangeInfo) -> None:
+        """Blanks every revision of a record.
+
+        The rows stay: indexes find their place in the log by them, and no old export brings the text back.
+        """
+        with self._database.write() as connection:
+            self.append(record_id, _PURGED_BODY, Action.PURGED, change)
+            connection.execute(
+                "UPDATE revisions SET body = ? WHERE record_id = ?", (_encode_body(_PURGED_BODY), record_id)
+            )
+
+    def _select(self, condition: str, parameters: Sequence[object]) -> list[Revision]:
+        with self._database.read() as connection:
+            rows = connection.execute(
+                "SELECT record_id, number, snapshot_id, action, author, client, at, body"
+                f" FROM revisions WHERE {condition}",
+                parameters,
+            ).fetchall()
+        return [Revision(*row[:-1], decode_body(row[-1])) for row in rows]  # type: ignore[call-arg]
+
+
+def _encode_body(body: Body) -> str:
+    return msgspec.json.encode(body).decode()

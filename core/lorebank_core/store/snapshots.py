@@ -1,0 +1,120 @@
+"""The table of snapshots. A row is an open session until its `open_until` passes or is cleared."""
+
+import json
+from collections.abc import Sequence
+
+from lorebank_core.store.database import IN_LIST, Database
+from lorebank_core.store.revisions import new_uid
+from lorebank_core.values.history import Snapshot
+from lorebank_core.values.records import LARGEST_ID
+from lorebank_core.values.times import timestamp
+
+_IS_TAKEN = "(open_until IS NULL OR open_until <= ?)"
+_IS_OPEN_SESSION = "(scope, author, client) = (?, ?, ?) AND open_until > ?"
+
+
+class SnapshotTable:
+    """Snapshots, and the sessions that become them."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def get(self, snapshot_id: int) -> Snapshot | None:
+        if not 0 < snapshot_id <= LARGEST_ID:
+            return None
+        return next(iter(self._select("id = ?", [snapshot_id])), None)
+
+    def latest(
+        self, scopes: Sequence[str], limit: int, offset: int = 0, *, taken_only: bool = False
+    ) -> list[Snapshot]:
+        return self._select(
+            f"scope {IN_LIST} AND (? OR {_IS_TAKEN}) ORDER BY position DESC, id DESC LIMIT ? OFFSET ?",
+            [json.dumps(list(scopes)), not taken_only, timestamp(), limit, min(offset, LARGEST_ID)],
+        )
+
+    def count_taken(self, scope: str) -> int:
+        with self._database.read() as connection:
+            statement = f"SELECT count(*) FROM snapshots WHERE scope = ? AND {_IS_TAKEN}"
+            return int(connection.execute(statement, (scope, timestamp())).fetchone()[0])
+
+    def scopes(self) -> list[str]:
+        """The scopes that have any snapshot or session."""
+        with self._database.read() as connection:
+            return [scope for (scope,) in connection.execute("SELECT DISTINCT scope FROM snapshots")]
+
+    def extend_session(self, scope: str, author: str, client: str, now: str, until: str) -> int:
+        """Keeps this author's and client's session open for longer, or opens one. Returns its id."""
+        with self._database.write() as connection:
+            row = connection.execute(
+                f"SELECT id FROM snapshots WHERE {_IS_OPEN_SESSION}", (scope, author, client, now)
+            ).fetchone()
+            if row:
+                connection.execute(
+                    "UPDATE snapshots SET at = ?, open_until = ? WHERE id = ?", (now, until, row[0])
+                )
+                return int(row[0])
+            made = connection.execute(
+                "INSERT INTO snapshots (uid, scope, author, client, at, position, open_until)"
+                " VALUES (?, ?, ?, ?, ?, 0, ?)",
+                (new_uid(), scope, author, client, now, until),
+            )
+        return made.lastrowid or 0
+
+    def end_session(self, scope: str, author: str, client: str, now: str) -> None:
+        with self._database.write() as connection:
+            connection.execute(
+                f"UPDATE snapshots SET open_until = NULL WHERE {_IS_OPEN_SESSION}",
+                (scope, author, client, now),
+            )
+
+    def set_position(self, snapshot_id: int | None, position: int) -> None:
+        with self._database.write() as connection:
+            connection.execute("UPDATE snapshots SET position = ? WHERE id = ?", (position, snapshot_id))
+
+    def take(self, snapshot_id: int | None, position: int, summary: str, files: Sequence[str]) -> Snapshot:
+        """Makes a snapshot of a session now."""
+        with self._database.write() as connection:
+            connection.execute(
+                "UPDATE snapshots SET open_until = NULL, position = ?, summary = ?, files = ? WHERE id = ?",
+                (position, summary, json.dumps(list(files)), snapshot_id),
+            )
+            return self._select("id = ?", [snapshot_id])[0]
+
+    def move_scope(self, old: str, new: str) -> None:
+        with self._database.write() as connection:
+            connection.execute("UPDATE snapshots SET scope = ? WHERE scope = ?", (new, old))
+
+    def erase_summaries(self, scope: str) -> None:
+        with self._database.write() as connection:
+            connection.execute("UPDATE snapshots SET summary = '', files = '[]' WHERE scope = ?", (scope,))
+
+    def _select(self, condition: str, parameters: Sequence[object]) -> list[Snapshot]:
+        with self._database.read() as connection:
+            rows = connection.execute(
+                f"SELECT *, {_IS_TAKEN} AS is_taken FROM snapshots WHERE {condition}",
+                [timestamp(), *parameters],
+            ).fetchall()
+            return [
+                Snapshot(
+                    id=row["id"],
+                    scope=row["scope"],
+                    author=row["author"],
+                    client=row["client"],
+                    at=row["at"],
+                    position=row["position"],
+                    in_progress=not row["is_taken"],
+                    summary=row["summary"] or self._default_summary(row["id"]),
+                    files=json.loads(row["files"]),
+                )
+                for row in rows
+            ]
+
+    def _default_summary(self, snapshot_id: int) -> str:
+        """Such as "2 created, 1 deleted". It is never stored, so that a purge leaves no trace here."""
+        with self._database.read() as connection:
+            rows = connection.execute(
+                "SELECT action, count(DISTINCT record_id) FROM revisions WHERE snapshot_id = ?"
+                " GROUP BY action ORDER BY min(seq)",
+                (snapshot_id,),
+            ).fetchall()
+        return ", ".join(f"{count} {action}" for action, count in rows) or "no changes"

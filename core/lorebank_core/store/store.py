@@ -1,0 +1,74 @@
+"""The store: the database's tables behind named methods."""
+
+import sqlite3
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from lorebank_core.store import backup
+from lorebank_core.store.database import Database
+from lorebank_core.store.export_rows import ExportRows
+from lorebank_core.store.meta import MetaTable
+from lorebank_core.store.projects import ProjectTable
+from lorebank_core.store.records import RecordTable
+from lorebank_core.store.revisions import RevisionLog
+from lorebank_core.store.snapshots import SnapshotTable
+from lorebank_core.store.tokens import TokenTable
+
+ConstraintError = sqlite3.IntegrityError
+"""A row contradicts those that are there."""
+
+
+class Store:
+    """One database. It knows nothing of who may do what.
+
+    Each method of a table is a transaction, or joins the `read` or `write` block that its thread is in.
+    """
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._database = database = Database(path)
+        self.meta = MetaTable(database)
+        self.projects = ProjectTable(database)
+        self.log = RevisionLog(database)
+        self.records = RecordTable(database)
+        self.snapshots = SnapshotTable(database)
+        self.tokens = TokenTable(database)
+        self.rows = ExportRows(database)
+
+    @contextmanager
+    def read(self) -> Iterator[None]:
+        """A block in which every read sees the same state."""
+        with self._database.read():
+            yield
+
+    @contextmanager
+    def write(self, *, dry_run: bool = False) -> Iterator[None]:
+        """A block whose changes are all made or none, and are on disk when the outermost one ends."""
+        with self._database.write() as connection:
+            yield
+            if dry_run:
+                connection.rollback()
+
+    def damage(self) -> str | None:
+        """What a quick check finds wrong. It takes the write lock, which shows that writing is possible."""
+        with self._database.write() as connection:
+            verdict: str = connection.execute("PRAGMA quick_check(1)").fetchone()[0]
+        return None if verdict == "ok" else verdict
+
+    def erase_free_pages(self) -> bool:
+        """Leaves no deleted text on disk. False if a reader kept old pages in the write-ahead log."""
+        with self._database.connection() as connection:
+            connection.execute("VACUUM")
+            is_blocked = connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
+        return not is_blocked
+
+    def copy_to(self, path: Path) -> None:
+        backup.copy_database(self._database, path)
+
+    def replace_contents(self, staged: Path, before: Callable[[], None]) -> None:
+        """Takes the rows of another database of the same format. `before` runs with the write lock held."""
+        backup.replace_contents(self._database, staged, before)
+
+    def close(self) -> None:
+        self._database.close()

@@ -1,0 +1,42 @@
+"""Lists and counts of records."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from lorebank_core.values.records import Record, State
+
+
+@dataclass(frozen=True)
+class RecordFilter:
+    """Which records to list or search, as a caller words it."""
+
+    kind: str | None = None
+    tags: Sequence[str] = ()
+    """Any of these."""
+    since: str | None = None
+    until: str | None = None
+    ids: Sequence[int] | None = None
+    state: State = State.ACTIVE
+
+
+@dataclass(frozen=True)
+class RecordPage:
+    records: list[Record]
+    total: int
+    """On all pages."""
+
+
+@dataclass(frozen=True)
+class RecordTotals:
+    active: int
+    inactive: int
+    """Kept only in history."""
+
+
+@dataclass(frozen=True)
+class RecordStatistics:
+    by_kind: Counter[str]
+    by_project: Counter[str | None]
+    top_tags: list[tuple[str, int]]
+    most_used: list[Record]

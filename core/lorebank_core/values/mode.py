@@ -1,0 +1,22 @@
+"""The ways in which a process may open Lorebank."""
+
+from enum import Enum, auto
+
+
+class Mode(Enum):
+    """What a process needs besides the database, and what it runs in the background."""
+
+    STORE = auto()
+    """Nothing: no source, index or model. The next process that searches indexes what this one writes."""
+    SERVE = auto()
+    """Serves the folders in the settings, and keeps the index current."""
+    GATEWAY = auto()
+    """As SERVE, and points the stack's indexer and workers at this store's index."""
+    INDEX = auto()
+    """Indexes the folders in the settings itself, even beside a stack: workers on one file converge."""
+    REINDEX = auto()
+    """As INDEX, for every folder that the store knows, and watching them meanwhile."""
+    SEARCH = auto()
+    """Catches up once with the folders in the settings, or else with every folder that the store knows."""
+    INSPECT = auto()
+    """Compares those same folders with the index, and indexes nothing."""

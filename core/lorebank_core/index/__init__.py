@@ -1,1 +1,1 @@
-"""The Index seam, what is kept in it, and its back ends."""
+"""The search index: the Index protocol and its back ends."""

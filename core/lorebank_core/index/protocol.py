@@ -1,4 +1,4 @@
-"""The Index seam: what every back end offers. Every call is safe to repeat."""
+"""The Index protocol, which every back end implements, and its value types. Every call is safe to repeat."""
 
 import hashlib
 import uuid
@@ -21,6 +21,8 @@ Payload = dict[str, Any]
 
 
 class Point(Struct):
+    """One entry of the index: a payload, with a vector and keyword terms if it is searchable."""
+
     id: str
     payload: Payload
     """Always has a `scope`: the source, project or bookkeeping set that the point belongs to."""
@@ -30,7 +32,7 @@ class Point(Struct):
 
 
 class Filter(Struct, frozen=True, omit_defaults=True):
-    """Points that meet every condition."""
+    """Selects the points that meet every condition."""
 
     any_of: dict[str, list[str]] = {}
     none_of: dict[str, list[str]] = {}
@@ -68,14 +70,16 @@ Change = Upsert | Delete
 
 
 class CandidateQuery(Struct):
+    """A request for the best points by vector and by keywords, which `search.ranking` then orders."""
+
     scopes: list[str]
     """The corpus: both what is searched and what the term counts cover."""
     dense: Vector | None
     terms: list[int]
     depth: int
-    """How many candidates each of the two signals brings."""
+    """How many candidates the vector search and the keyword search each bring."""
     where: Filter = Filter()
-    term_boosts: dict[int, float] = field(default={}, name="stress")
+    term_boosts: dict[int, float] = field(default={}, name="stress")  # The name that other releases read.
     """Factors for terms that count for more in choosing the candidates."""
 
     def within_scopes(self) -> Filter:
@@ -101,16 +105,22 @@ class CandidateSet(Struct):
 
 
 class Index(Protocol):
-    """Every method but `close` raises IndexUnavailableError when the back end does not answer in time,
-    and RefusedError when it finds fault with the request."""
+    """Stores points, and finds candidates for a query by vector and by keywords.
+
+    Every method but `close` raises IndexUnavailableError when the back end does not answer in time, and
+    RefusedError when it finds fault with the request.
+    """
 
     name: str
 
     def apply(self, changes: Sequence[Change]) -> None:
-        """In order, and visible to every client on return. A failure may leave the first few applied."""
+        """Applies the changes in order; they are visible to every client on return.
+
+        A failure may leave the first few applied.
+        """
 
     def scan(self, where: Filter, fields: list[str] | None = None, *, dense: bool = False) -> list[Point]:
-        """Every matching point, with these payload fields (all by default) and never its terms."""
+        """Returns every matching point, with these payload fields (all by default) and never its terms."""
 
     def count(self, where: Filter) -> int: ...
 
@@ -123,11 +133,13 @@ class Index(Protocol):
 
 
 def point_id(*parts: object) -> str:
-    """The same parts give the same id, which is what makes a repeated write harmless."""
+    """Derives an id from its parts. The same parts give the same id, so a repeated write is harmless."""
     digest = hashlib.sha256("\0".join(map(str, parts)).encode()).digest()
     return str(uuid.UUID(bytes=digest[:16]))
 
 
 class Leases(Protocol):
+    """Short-lived locks by name, which keep two clients from indexing the same source."""
+
     def hold(self, names: list[str]) -> set[str]:
         """Takes or renews those names that nobody else holds, for LEASE_SECONDS, and gives up all others."""

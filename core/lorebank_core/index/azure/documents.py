@@ -1,4 +1,4 @@
-"""The seam's points and filters, as Azure AI Search spells them."""
+"""Converting our points and filters to Azure AI Search's documents and OData filters."""
 
 import itertools
 import math
@@ -11,22 +11,24 @@ from lorebank_core.index.protocol import DENSE, KEYWORD_FIELDS, NUMBER_FIELDS, T
 Document = dict[str, Any]
 
 PAYLOAD = "lorebank_payload"
-"""Also the mark of an index that we made."""
+"""The field for a point's payload. It also identifies an index as one that we created."""
 WEIGHTS = "weights"
 STAMP = "stamp"
-"""Differs with each write, which shows when one has become visible."""
+"""A field that differs with each write, and so shows when one has become visible."""
 
-_LISTS = ("labels",)
+_LIST_FIELDS = ("labels",)
 
 
 def definition(name: str, dimensions: int) -> dict[str, Any]:
-    def field(name: str, kind: str = "Edm.String", **abilities: object) -> dict[str, object]:
+    """Returns the body of the request that creates the index."""
+
+    def field(name: str, kind: str = "Edm.String", **attributes: object) -> dict[str, object]:
         # Unless told otherwise, the API turns all four on, and then refuses long texts.
         off = dict.fromkeys(("searchable", "filterable", "sortable", "facetable"), False)
-        return {"name": name, "type": kind, "retrievable": True, **off, **abilities}
+        return {"name": name, "type": kind, "retrievable": True, **off, **attributes}
 
     kinds = dict.fromkeys(KEYWORD_FIELDS, "Edm.String") | dict.fromkeys(NUMBER_FIELDS, "Edm.Double")
-    kinds |= dict.fromkeys(_LISTS, "Collection(Edm.String)")
+    kinds |= dict.fromkeys(_LIST_FIELDS, "Collection(Edm.String)")
     return {
         "name": name,
         "fields": [
@@ -51,7 +53,7 @@ def definition(name: str, dimensions: int) -> dict[str, Any]:
 
 def document_of(point: Point, stamp: str) -> Document:
     document = {key: point.payload[key] for key in (*KEYWORD_FIELDS, *NUMBER_FIELDS) if key in point.payload}
-    return document | {
+    document |= {
         "@search.action": "upload",
         "id": point.id,
         STAMP: stamp,
@@ -59,8 +61,10 @@ def document_of(point: Point, stamp: str) -> Document:
         WEIGHTS: msgspec.json.encode(point.terms).decode(),
         # Our own terms, as numbers; repeats let Azure's BM25 choose the candidates much as ours would.
         TERMS: " ".join(f"{term} " * math.ceil(2 * weight) for term, weight in point.terms.items()),
-        **({DENSE: point.dense} if point.dense else {}),
     }
+    if point.dense:
+        document[DENSE] = point.dense
+    return document
 
 
 def payload_of(document: Document) -> dict[str, Any]:
@@ -72,6 +76,7 @@ def weights_of(document: Document) -> dict[int, float]:
 
 
 def filter_of(where: Filter, after: str | None = None) -> str:
+    """Returns the OData expression for a filter; with `after`, only for the ids above that one."""
     clauses = [_one_of(key, values) for key, values in where.any_of.items()]
     clauses += [f"not {_one_of(key, values)}" for key, values in where.none_of.items() if values]
     for key, (low, high) in where.between.items():
@@ -92,9 +97,14 @@ def _one_of(key: str, values: list[str]) -> str:
     if not values:
         return "false"
     used = set("".join(values))
-    delimiter = next(c for c in itertools.chain("|,;", map(chr, itertools.count(0xA1))) if c not in used)
+    delimiters = itertools.chain("|,;", map(chr, itertools.count(0xA1)))
+    delimiter = next(character for character in delimiters if character not in used)
     arguments = f"{_literal(delimiter.join(values))}, {_literal(delimiter)}"
-    return f"{key}/any(v: search.in(v, {arguments}))" if key in _LISTS else f"search.in({key}, {arguments})"
+    return (
+        f"{key}/any(v: search.in(v, {arguments}))"
+        if key in _LIST_FIELDS
+        else f"search.in({key}, {arguments})"
+    )
 
 
 def _literal(text: str) -> str:

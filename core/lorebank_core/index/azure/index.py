@@ -1,4 +1,4 @@
-"""The Index seam's calls, on Azure AI Search."""
+"""The Index protocol, implemented on Azure AI Search."""
 
 import secrets
 import time
@@ -31,18 +31,22 @@ _CANDIDATE_FIELDS = f"id,{PAYLOAD},{WEIGHTS}"
 
 
 class AzureIndex:
+    """An Index in Azure AI Search, whose writes return only when searches can see them."""
+
     def __init__(self, api: WebApi, name: str, dimensions: int) -> None:
         self.name = name
         self._service = SearchService(api, name, dimensions)
         self._frequencies = FrequencyCache()
 
     def apply(self, changes: Sequence[Change]) -> None:
-        """Searches see a write only a second or so later. To wait just once, deletes go by what this call
-        has written as well as by what is visible."""
-        outcome: dict[str, Point | None] = {}
-        before = self._stamps(
-            {p.id for change in changes if isinstance(change, Upsert) for p in change.points}
-        )
+        """Writes the changes in order, and waits until they are visible.
+
+        Searches see a write only a second or so later. To wait just once, deletes go by what this call has
+        written as well as by what is visible.
+        """
+        written: dict[str, Point | None] = {}  # None stands for a deletion.
+        upserted = {point.id for change in changes if isinstance(change, Upsert) for point in change.points}
+        old_stamps = self._stamps(upserted)
         try:
             for change in changes:
                 step: dict[str, Point | None]
@@ -50,20 +54,25 @@ class AzureIndex:
                     step = {point.id: point for point in change.points}
                 else:
                     visible = {
-                        d["id"]: d[STAMP] for d in self._all(change.where, STAMP) if d["id"] not in outcome
+                        document["id"]: document[STAMP]
+                        for document in self._matching(change.where, STAMP)
+                        if document["id"] not in written
                     }
-                    own = [point.id for point in outcome.values() if point and change.where.matches(point)]
-                    before, step = visible | before, dict.fromkeys([*visible, *own])
+                    own = [point.id for point in written.values() if point and change.where.matches(point)]
+                    old_stamps = visible | old_stamps
+                    step = dict.fromkeys([*visible, *own])
                 stamp = secrets.token_hex(8)
                 self._service.write([_action(id_, point, stamp) for id_, point in step.items()])
-                outcome |= step
-            self._await({id_: before.get(id_) for id_, point in outcome.items() if point or id_ in before})
+                written |= step
+            changed = [id_ for id_, point in written.items() if point or id_ in old_stamps]
+            self._wait_until_visible({id_: old_stamps.get(id_) for id_ in changed})
         finally:
             self._frequencies.clear()
 
     def scan(self, where: Filter, fields: list[str] | None = None, *, dense: bool = False) -> list[Point]:
         points = []
-        for document in self._all(where, f"{PAYLOAD},{DENSE}" if dense else PAYLOAD):
+        selected = f"{PAYLOAD},{DENSE}" if dense else PAYLOAD
+        for document in self._matching(where, selected):
             payload = documents.payload_of(document)
             wanted = payload if fields is None else {key: payload[key] for key in fields if key in payload}
             points.append(Point(document["id"], wanted, document.get(DENSE) or None))
@@ -78,7 +87,8 @@ class AzureIndex:
         corpus = Filter(any_of={"scope": query.scopes})
         with ThreadPoolExecutor(_PARALLEL_CALLS, "azure") as threads:
             found = threads.submit(self._search, query)
-            known = self._frequencies.of(query.scopes, size := self.count(corpus))
+            size = self.count(corpus)
+            known = self._frequencies.of(query.scopes, size)
             missing = [term for term in query.terms if term not in known]
             known |= zip(missing, threads.map(lambda term: self.count(corpus, term), missing), strict=True)
             return CandidateSet(found.result(), size, {term: known[term] for term in query.terms})
@@ -90,7 +100,7 @@ class AzureIndex:
         self._service.api.close()
 
     def _search(self, query: CandidateQuery) -> list[Candidate]:
-        """The signals are asked apart, for a hybrid query gives only ranks."""
+        """Runs the keyword search and the vector search apart, since a hybrid query gives only ranks."""
         within = query.within_scopes()
         request = {"filter": filter_of(within), "top": query.depth, "select": _CANDIDATE_FIELDS}
         found: dict[str, Document] = {}
@@ -98,11 +108,14 @@ class AzureIndex:
             words = " ".join(f"{term}^{query.term_boosts.get(term, 1):.3f}" for term in query.terms)
             text = {"search": words, "searchFields": TERMS, "queryType": "full", "searchMode": "any"}
             found = {document["id"]: document for document in self._service.search(request | text)["value"]}
-        near = self._nearest(query, request) if query.dense else []
-        if query.dense and (rest := list(found.keys() - {document["id"] for document in near})):
-            among = {"filter": filter_of(Filter(ids=rest)), "top": len(rest), "select": _CANDIDATE_FIELDS}
-            near += self._nearest(query, among, exhaustive=True)
-        # Its score is 1 / (1 + the cosine distance).
+        near: list[Document] = []
+        if query.dense:
+            near = self._nearest(query, request)
+            unscored = list(found.keys() - {document["id"] for document in near})
+            if unscored:
+                among = request | {"filter": filter_of(Filter(ids=unscored)), "top": len(unscored)}
+                near += self._nearest(query, among, exhaustive=True)
+        # Azure's score is 1 / (1 + the cosine distance).
         cosines = {document["id"]: 2 - 1 / document["@search.score"] for document in near}
         found |= {document["id"]: document for document in near}
         return [_candidate(document, query, cosines.get(id_)) for id_, document in found.items()]
@@ -117,37 +130,43 @@ class AzureIndex:
             "k": request["top"],
             "exhaustive": exhaustive,
         }
-        return list(
-            self._service.search(
-                request | {"vectorQueries": [vector_query], "vectorFilterMode": "preFilter"}
-            )["value"]
+        answer = self._service.search(
+            request | {"vectorQueries": [vector_query], "vectorFilterMode": "preFilter"}
         )
+        return list(answer["value"])
 
-    def _all(self, where: Filter, fields: str) -> Iterator[Document]:
-        """By key, since `skip` ends at 100,000 and loses its place when others write."""
+    def _matching(self, where: Filter, fields: str) -> Iterator[Document]:
+        """Yields every matching document.
+
+        It pages by key, since `skip` ends at 100,000 and loses its place when others write.
+        """
         after = None
         while True:
             request = {"filter": filter_of(where, after), "orderby": "id", "top": _PAGE_SIZE}
             answer = self._service.search(request | {"select": f"id,{fields}"})
-            yield from (page := answer["value"])
+            page = answer["value"]
+            yield from page
             if not page or (len(page) < _PAGE_SIZE and not answer.get("@search.nextPageParameters")):
                 return
             after = page[-1]["id"]
 
     def _stamps(self, ids: Collection[str]) -> dict[str, str]:
-        return {d["id"]: d[STAMP] for d in self._all(Filter(ids=list(ids)), STAMP)} if ids else {}
+        if not ids:
+            return {}
+        return {document["id"]: document[STAMP] for document in self._matching(Filter(ids=list(ids)), STAMP)}
 
-    def _await(self, before: dict[str, str | None]) -> None:
-        """Until each document is no longer as it was; another writer's later version will do."""
+    def _wait_until_visible(self, old_stamps: dict[str, str | None]) -> None:
+        """Waits until no document has its old stamp; another writer's later version will do."""
         deadline, pause = time.monotonic() + _VISIBILITY_SECONDS, 0.05
-        while before:
+        while old_stamps:
             if time.monotonic() > deadline:
                 raise IndexUnavailableError(
                     f"{self._service.api.label} took a write, but does not show it yet."
                 )
             time.sleep(pause)
-            now, pause = self._stamps(before), min(pause * 1.5, 0.5)
-            before = {id_: stamp for id_, stamp in before.items() if now.get(id_) == stamp}
+            pause = min(pause * 1.5, 0.5)
+            current = self._stamps(old_stamps)
+            old_stamps = {id_: stamp for id_, stamp in old_stamps.items() if current.get(id_) == stamp}
 
 
 def _action(id_: str, point: Point | None, stamp: str) -> Document:

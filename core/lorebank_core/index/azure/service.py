@@ -1,4 +1,4 @@
-"""One index of ours in a search service: making it, and the two calls on its documents."""
+"""The REST calls for one index in Azure AI Search: creating it, searching it and writing to it."""
 
 import threading
 import time
@@ -19,11 +19,13 @@ _WRITE_SECONDS = 25.0
 _BATCH_DOCUMENTS = 1000
 _BATCH_BYTES = 8 << 20
 """Half of the service's limit."""
-_MOST_TRIES = 6
-_PASSING_ITEM_FAILURES = (409, 422, 429, 503)
+_MAX_ATTEMPTS = 6
+_TRANSIENT_STATUSES = (409, 422, 429, 503)
 
 
 class SearchService:
+    """The client for one index. It creates the index on first use, and again if it is lost."""
+
     def __init__(self, api: WebApi, name: str, dimensions: int) -> None:
         self.api = api
         self._name = name
@@ -33,38 +35,43 @@ class SearchService:
         self._is_checked = False
 
     def search(self, request: dict[str, Any]) -> dict[str, Any]:
-        return self._on_documents("search.post.search", request, _READ_SECONDS)
+        return self._call_on_documents("search.post.search", request, _READ_SECONDS)
 
     def write(self, actions: Sequence[Document]) -> None:
-        """In any order, so no two may have the same key."""
+        """Uploads or deletes documents. They are applied in any order, so no two may have the same key."""
         for batch in _batches(actions):
-            for attempt in range(_MOST_TRIES):
+            for attempt in range(_MAX_ATTEMPTS):
                 time.sleep(back_off(attempt))
-                answer = self._on_documents("search.index", {"value": list(batch.values())}, _WRITE_SECONDS)
-                if not (failures := [item for item in answer["value"] if not item["status"]]):
+                answer = self._call_on_documents(
+                    "search.index", {"value": list(batch.values())}, _WRITE_SECONDS
+                )
+                failures = [item for item in answer["value"] if not item["status"]]
+                if not failures:
                     break
-                worst = min(failures, key=lambda item: item["statusCode"] in _PASSING_ITEM_FAILURES)
-                said = f"{worst['statusCode']}: {self.api.scrubbed(worst.get('errorMessage') or '')}"
-                if worst["statusCode"] not in _PASSING_ITEM_FAILURES:
-                    raise RefusedError(f"{self.api.label} refused a document ({said}).")
+                permanent = [item for item in failures if item["statusCode"] not in _TRANSIENT_STATUSES]
+                worst = permanent[0] if permanent else failures[0]
+                detail = f"{worst['statusCode']}: {self.api.scrubbed(worst.get('errorMessage') or '')}"
+                if permanent:
+                    raise RefusedError(f"{self.api.label} refused a document ({detail}).")
                 batch = {item["key"]: batch[item["key"]] for item in failures}
             else:
-                raise IndexUnavailableError(f"{self.api.label} is too busy to take a write ({said}).")
+                raise IndexUnavailableError(f"{self.api.label} is too busy to take a write ({detail}).")
 
     def drop(self) -> None:
         if self._exists():
             self._call("DELETE", self._path)
 
-    def _on_documents(self, operation: str, body: object, seconds: float) -> dict[str, Any]:
+    def _call_on_documents(self, operation: str, body: object, seconds: float) -> dict[str, Any]:
+        """Calls an operation on the index's documents, and once more if the index had gone missing."""
         for _ in range(2):
-            self._check()
+            self._ensure_index()
             answer = self._call("POST", f"{self._path}/docs/{operation}", body, seconds)
             if isinstance(answer, dict) and isinstance(answer.get("value"), list):
                 return answer
             self._is_checked = False
-        raise self._no_search_service()
+        raise self._unusable_answer()
 
-    def _check(self) -> None:
+    def _ensure_index(self) -> None:
         if self._is_checked:
             return
         with self._checking:
@@ -79,15 +86,16 @@ class SearchService:
             except RejectionError as error:
                 if not self._exists():  # Else another process was first.
                     raise IndexUnavailableError(
-                        f"The index cannot be made. {error} Check --azure-search-endpoint, and the quota."
+                        f"The index cannot be created. {error} Check --azure-search-endpoint, and the quota."
                     ) from error
             self._is_checked = True
 
     def _exists(self) -> bool:
+        """Whether the index exists. Raises if one of that name is not ours."""
         if (found := self._call("GET", self._path)) is None:
             return False
         if not isinstance(found, dict) or "fields" not in found:
-            raise self._no_search_service()
+            raise self._unusable_answer()
         fields = {field["name"]: field for field in found["fields"]}
         if PAYLOAD not in fields or fields.get(DENSE, {}).get("dimensions") != self._dimensions:
             raise IndexUnavailableError(
@@ -97,7 +105,7 @@ class SearchService:
         return True
 
     def _call(self, method: str, path: str, body: object = None, seconds: float = _READ_SECONDS) -> Any:
-        """None for what is not there."""
+        """Makes a request. Returns None for a 404."""
         try:
             return self.api.call(method, path, body, seconds=seconds)
         except RejectionError as error:
@@ -105,7 +113,7 @@ class SearchService:
                 return None
             raise RefusedError(str(error)) from error
 
-    def _no_search_service(self) -> IndexUnavailableError:
+    def _unusable_answer(self) -> IndexUnavailableError:
         return IndexUnavailableError(
             f"{self.api.label} gave no usable answer. Check --azure-search-endpoint."
         )

@@ -25,17 +25,20 @@ from lorebank_core.index.protocol import CandidateQuery, CandidateSet, Change, F
 DEADLINE_SECONDS = 20.0
 
 _LOG = "host.log"
-_LONGEST_LOG_BYTES = 1 << 20
-_SUSPICION_SECONDS = 1.0
+_MAX_LOG_BYTES = 1 << 20
+# A host that is silent for this long may have been suspended.
+_STALL_SECONDS = 1.0
 
 
 class EdgeIndex:
+    """An Index that forwards each call to the host process, over a pool of connections. Also its Leases."""
+
     def __init__(self, data_dir: Path, name: str, dimensions: int) -> None:
         self.name = name
         self._folder = _own_folder(data_dir) / name
         self._dimensions = dimensions
-        self._client = secrets.token_hex(8)
-        self._idle: list[socket.socket] = []
+        self._client_id = secrets.token_hex(8)
+        self._idle_connections: list[socket.socket] = []
         self._starting = threading.Lock()
         self._host: subprocess.Popen[bytes] | None = None
         self._closed = False
@@ -78,8 +81,8 @@ class EdgeIndex:
     def close(self) -> None:
         self._closed = True
         is_last = False
-        while self._idle:
-            with self._idle.pop() as connection, contextlib.suppress(OSError):
+        while self._idle_connections:
+            with self._idle_connections.pop() as connection, contextlib.suppress(OSError):
                 is_last = self._exchange(connection, wire.Goodbye(), bool, time.monotonic() + 2)
         with self._starting:
             if is_last and self._host:
@@ -88,6 +91,7 @@ class EdgeIndex:
                     self._host.wait(timeout=5)
 
     def _call(self, request: wire.Request, result_type: Any) -> Any:
+        """Sends a request and returns its result, reconnecting until the deadline."""
         deadline = time.monotonic() + DEADLINE_SECONDS
         while not self._closed:
             connection = None
@@ -95,7 +99,7 @@ class EdgeIndex:
                 connection = self._connection(deadline)
                 result = self._exchange(connection, request, result_type, deadline)
                 if not self._closed:
-                    self._idle.append(connection)
+                    self._idle_connections.append(connection)
                     connection = None
                 return result
             except OSError as error:
@@ -110,14 +114,14 @@ class EdgeIndex:
 
     def _connection(self, deadline: float) -> socket.socket:
         with contextlib.suppress(IndexError):
-            return self._idle.pop()
+            return self._idle_connections.pop()
         try:
-            connection, secret = endpoint.connect(self._folder, _SUSPICION_SECONDS)
+            connection, secret = endpoint.connect(self._folder, _STALL_SECONDS)
         except OSError:
             self._start_host()
             raise
         try:
-            self._exchange(connection, wire.Hello(self._client, secret, wire.VERSION), None, deadline)
+            self._exchange(connection, wire.Hello(self._client_id, secret, wire.VERSION), None, deadline)
         except (OSError, IndexUnavailableError):
             connection.close()
             raise
@@ -126,7 +130,8 @@ class EdgeIndex:
     def _exchange(self, connection: socket.socket, request: object, result_type: Any, deadline: float) -> Any:
         connection.settimeout(max(deadline - time.monotonic(), 0.01))
         wire.send(connection, request)
-        if not select.select([connection], [], [], _SUSPICION_SECONDS)[0]:
+        readable, _, _ = select.select([connection], [], [], _STALL_SECONDS)
+        if not readable:
             _resume_peer(connection)
         answer = msgspec.msgpack.decode(wire.receive(connection), type=wire.Answer)
         if answer.error:
@@ -141,9 +146,10 @@ class EdgeIndex:
             log = self._folder / _LOG
             try:
                 if ended and ended.returncode > 0:
-                    raise self._unavailable(log.read_text(errors="replace").strip().rpartition("\n")[2])
+                    last_line = log.read_text(errors="replace").strip().rpartition("\n")[2]
+                    raise self._unavailable(last_line)
                 self._folder.mkdir(parents=True, exist_ok=True, mode=0o700)
-                is_long = log.exists() and log.stat().st_size > _LONGEST_LOG_BYTES
+                is_long = log.exists() and log.stat().st_size > _MAX_LOG_BYTES
                 with log.open("wb" if is_long else "ab") as output:
                     self._host = _spawn(self._folder, self._dimensions, output)
             except OSError as error:
@@ -158,15 +164,19 @@ class EdgeIndex:
 
 
 def _own_folder(data_dir: Path) -> Path:
-    """An index is its owner's alone; another user of the same data folder gets another."""
-    first = data_dir / "index"
+    """Returns the folder for this user's indexes.
+
+    An index is its owner's alone; another user of the same data folder gets another.
+    """
+    default = data_dir / "index"
     with contextlib.suppress(OSError):
-        first.mkdir(parents=True, exist_ok=True, mode=0o700)
-        if hasattr(os, "getuid") and (
-            not os.access(first, os.W_OK) or os.getuid() == 0 != first.stat().st_uid
-        ):
-            return data_dir / f"index-{os.getuid()}"
-    return first
+        default.mkdir(parents=True, exist_ok=True, mode=0o700)
+        if hasattr(os, "getuid"):
+            # Root can write anywhere, so for root only the owner tells.
+            is_root_in_foreign_folder = os.getuid() == 0 and default.stat().st_uid != 0
+            if is_root_in_foreign_folder or not os.access(default, os.W_OK):
+                return data_dir / f"index-{os.getuid()}"
+    return default
 
 
 def _spawn(folder: Path, dimensions: int, output: Any) -> "subprocess.Popen[bytes]":
@@ -183,7 +193,7 @@ def _spawn(folder: Path, dimensions: int, output: Any) -> "subprocess.Popen[byte
 
 
 def _resume_peer(connection: socket.socket) -> None:
-    """A host that was suspended along with its parent would keep everyone waiting."""
+    """Sends the host SIGCONT: one that was suspended along with its parent would keep everyone waiting."""
     if sys.platform == "linux" and connection.family == socket.AF_UNIX:
         pid, _, _ = struct.unpack("3i", connection.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12))
         if pid > 0:

@@ -17,22 +17,25 @@ from lorebank_core.index.protocol import Point, Upsert
 GRAPH_FROM_POINTS = 25_000
 """Below this, exact search takes under 10 ms."""
 
-_FEWEST_DEAD_POINTS = 2000
+_MIN_DEAD_POINTS = 2000
 _PAGE_SIZE = 100
 
-Reader = Callable[[str | None, int], tuple[list[Point], str | None]]
+PageReader = Callable[[str | None, int], tuple[list[Point], str | None]]
 
 
-def need_of(stats: TermStats) -> float:
-    """From 1 up, a compaction pays."""
+def urgency(stats: TermStats) -> float:
+    """Returns how urgently the shard needs a compaction. From 1 up, one pays."""
     live = stats.live
-    waste = (stats.written - live) / max(_FEWEST_DEAD_POINTS, live / 2)
+    waste = (stats.written - live) / max(_MIN_DEAD_POINTS, live / 2)
     outside_graph = min(stats.written - stats.at_compaction, live)
     return max(waste, outside_graph / max(GRAPH_FROM_POINTS, live / 3))
 
 
-def fill(draft: Path, dimensions: int, live: int, read: Reader, stopped: threading.Event) -> Shard | None:
-    """A copy of points that may be changing meanwhile; the caller replays those changes. None if stopped."""
+def fill(draft: Path, dimensions: int, live: int, read: PageReader, stopped: threading.Event) -> Shard | None:
+    """Copies the points into a new shard at `draft`, and returns it; None if stopped.
+
+    The points may be changing meanwhile; the caller replays those changes.
+    """
     needs_graph = live >= GRAPH_FROM_POINTS
     Shard.create(draft, dimensions, is_large=needs_graph)
     shard = Shard(draft)
@@ -44,7 +47,7 @@ def fill(draft: Path, dimensions: int, live: int, read: Reader, stopped: threadi
             shard.apply([Upsert(points)])
             if offset is None:
                 break
-        shard.stats.note_compaction()
+        shard.stats.record_compaction()
     finally:
         shard.close()
     if needs_graph and not stopped.is_set():
@@ -65,6 +68,6 @@ def _build_graph_in_child(draft: Path, stopped: threading.Event) -> None:
 if __name__ == "__main__":
     if hasattr(os, "nice"):
         os.nice(15)
-    whole = Shard(Path(sys.argv[1]))
-    whole.optimize()
-    whole.close()
+    filled = Shard(Path(sys.argv[1]))
+    filled.optimize()
+    filled.close()

@@ -25,6 +25,8 @@ _REQUEST = msgspec.msgpack.Decoder(wire.Request)
 
 
 class Host:
+    """Serves the shard and the leases to clients over a socket."""
+
     def __init__(self, shards: ShardManager, listener: socket.socket, secret: str) -> None:
         self._shards = shards
         self._listener = listener
@@ -41,7 +43,7 @@ class Host:
             self._shards.maintain()
             if time.monotonic() - started > _FIRST_CLIENT_SECONDS:
                 with self._lock:
-                    self._end_if_deserted()
+                    self._end_if_no_clients()
 
     def _accept(self) -> None:
         while True:
@@ -49,15 +51,17 @@ class Host:
             threading.Thread(target=self._serve, args=(self._listener.accept()[0],), daemon=True).start()
 
     def _serve(self, connection: socket.socket) -> None:
+        """Authenticates a new connection, and then serves it."""
         with connection:
             try:
                 hello = msgspec.msgpack.decode(wire.receive(connection, limit=1024), type=wire.Hello)
                 if hmac.compare_digest(hello.secret.encode(), self._secret.encode()):
-                    self._converse(connection, hello)
+                    self._answer_requests(connection, hello)
             except (OSError, msgspec.DecodeError):
                 return  # The client has gone, or never was one.
 
-    def _converse(self, connection: socket.socket, hello: wire.Hello) -> None:
+    def _answer_requests(self, connection: socket.socket, hello: wire.Hello) -> None:
+        """Answers one connection's requests until it closes."""
         if hello.version != wire.VERSION:
             wire.send(connection, _answer(None, "another version of Lorebank has it open; close that one"))
             return
@@ -78,7 +82,7 @@ class Host:
         finally:
             with self._lock:
                 self._connections -= Counter([hello.client])
-                self._end_if_deserted()
+                self._end_if_no_clients()
 
     def _handle(self, request: wire.Request, client: str) -> object:
         if isinstance(request, wire.Lease):
@@ -96,6 +100,7 @@ class Host:
             return shard.candidates(request.query)
 
     def _lease(self, names: list[str], client: str) -> list[str]:
+        """Replaces the client's leases with those of `names` that are free, and returns them."""
         now = time.monotonic()
         with self._lock:
             self._leases = {
@@ -107,7 +112,7 @@ class Host:
             self._leases |= dict.fromkeys(granted, (client, now + LEASE_SECONDS))
         return granted
 
-    def _end_if_deserted(self) -> None:
+    def _end_if_no_clients(self) -> None:
         if not self._connections:
             self._ending.set()
 

@@ -1,4 +1,4 @@
-"""Qdrant Edge behind the Index seam. Only the host process opens it."""
+"""The index's operations on a Qdrant Edge shard. Only the host process opens one."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
@@ -28,7 +28,10 @@ _SEARCH = edge.SearchParams(hnsw_ef=192)
 
 
 class Shard:
-    """Not safe for threads. Edge's own failures are plain exceptions, and pass through."""
+    """An Edge shard, with term statistics that are kept in step with it.
+
+    Not safe for threads. Edge's own failures are plain exceptions, and pass through.
+    """
 
     def __init__(self, folder: Path) -> None:
         self._edge = edge.EdgeShard.load(str(folder))
@@ -56,43 +59,51 @@ class Shard:
         shard.close()
 
     def apply(self, changes: Sequence[Change]) -> None:
-        self._recount_if_unsettled()
-        self.stats.unsettle()
+        self._recount_if_dirty()
+        self.stats.begin_write()
         deltas: Deltas = defaultdict(Counter)
         written = 0
         for change in changes:
             if isinstance(change, Upsert):
                 points = {point.id: point for point in change.points}
                 for old in self._edge.retrieve(list(points), ["scope"], [TERMS]):
-                    deltas[_scope(old)].subtract(_counted(_terms(old)))
+                    deltas[_scope(old)].subtract(_stats_keys(_terms(old)))
                 self._edge.update(edge.UpdateOperation.upsert_points([_point(p) for p in points.values()]))
                 for point in points.values():
-                    deltas[point.payload["scope"]].update(_counted(point.terms))
-                    written += bool(point.terms)
-            elif doomed := [old.id for old in self._subtracted(_filter(change.where), deltas)]:
-                self._edge.update(edge.UpdateOperation.delete_points(doomed))
-        self.stats.settle(deltas, written)
+                    deltas[point.payload["scope"]].update(_stats_keys(point.terms))
+                    if point.terms:
+                        written += 1
+            else:
+                deleted = []
+                for old in self._scroll_terms(_filter(change.where)):
+                    deltas[_scope(old)].subtract(_stats_keys(_terms(old)))
+                    deleted.append(old.id)
+                if deleted:
+                    self._edge.update(edge.UpdateOperation.delete_points(deleted))
+        self.stats.end_write(deltas, written)
 
     def whole_points(self, offset: str | None, size: int) -> tuple[list[Point], str | None]:
-        records, following = self._edge.scroll(edge.ScrollRequest(offset, size, None, True, True))
+        """Returns a page of points with their vectors and terms, and the next page's offset."""
+        records, next_offset = self._edge.scroll(edge.ScrollRequest(offset, size, None, True, True))
         points = [Point(str(r.id), r.payload or {}, _vectors(r).get(DENSE), _terms(r)) for r in records]
-        return points, None if following is None else str(following)
+        return points, None if next_offset is None else str(next_offset)
 
     def page(
         self, where: Filter, fields: list[str] | None, dense: bool, offset: str | None, size: int
     ) -> tuple[list[Point], str | None]:
-        request = edge.ScrollRequest(
-            offset, size, _filter(where), True if fields is None else fields, [DENSE] if dense else False
-        )
-        records, following = self._edge.scroll(request)
+        """Returns a page of matching points without their terms, and the next page's offset."""
+        with_payload = True if fields is None else fields
+        with_vectors = [DENSE] if dense else False
+        request = edge.ScrollRequest(offset, size, _filter(where), with_payload, with_vectors)
+        records, next_offset = self._edge.scroll(request)
         points = [Point(str(r.id), r.payload or {}, _vectors(r).get(DENSE)) for r in records]
-        return points, None if following is None else str(following)
+        return points, None if next_offset is None else str(next_offset)
 
     def count(self, where: Filter) -> int:
         return self._edge.count(edge.CountRequest(True, _filter(where)))
 
     def candidates(self, query: CandidateQuery) -> CandidateSet:
-        self._recount_if_unsettled()
+        self._recount_if_dirty()
         frequencies = self.stats.frequencies(query.scopes, [EVERY_POINT, *query.terms])
         size = frequencies.pop(EVERY_POINT)
         within = _filter(query.within_scopes())
@@ -134,30 +145,26 @@ class Shard:
         )
         return {str(point.id): point.score for point in self._edge.query(request)}
 
-    def _subtracted(self, chosen: edge.Filter, deltas: Deltas) -> Iterator[edge.Record]:
-        for record in self._with_terms(chosen):
-            deltas[_scope(record)].subtract(_counted(_terms(record)))
-            yield record
-
-    def _with_terms(self, chosen: edge.Filter | None) -> Iterator[edge.Record]:
+    def _scroll_terms(self, where: edge.Filter | None) -> Iterator[edge.Record]:
         offset = None
         while True:
             records, offset = self._edge.scroll(
-                edge.ScrollRequest(offset, _PAGE_SIZE, chosen, ["scope"], [TERMS])
+                edge.ScrollRequest(offset, _PAGE_SIZE, where, ["scope"], [TERMS])
             )
             yield from records
             if offset is None:
                 return
 
-    def _recount_if_unsettled(self) -> None:
-        if not self.stats.is_settled:
+    def _recount_if_dirty(self) -> None:
+        if self.stats.is_dirty:
             counts: Deltas = defaultdict(Counter)
-            for record in self._with_terms(None):
-                counts[_scope(record)].update(_counted(_terms(record)))
-            self.stats.start_over(counts)
+            for record in self._scroll_terms(None):
+                counts[_scope(record)].update(_stats_keys(_terms(record)))
+            self.stats.replace_counts(counts)
 
 
-def _counted(terms: dict[int, float]) -> list[int]:
+def _stats_keys(terms: dict[int, float]) -> list[int]:
+    """Returns the keys under which TermStats counts a point with these terms."""
     return [EVERY_POINT, *terms] if terms else []
 
 
@@ -190,14 +197,15 @@ def _point(point: Point) -> edge.Point:
     return edge.Point(point.id, vectors, point.payload)
 
 
+def _one_of(key: str, values: list[str]) -> edge.FieldCondition:
+    return edge.FieldCondition(key, match=edge.MatchAny(values))
+
+
 def _filter(where: Filter) -> edge.Filter:
-    must: list[Any] = [edge.FieldCondition(k, match=edge.MatchAny(v)) for k, v in where.any_of.items()]
-    must += [
-        edge.FieldCondition(k, range=edge.RangeFloat(gte=a, lte=b)) for k, (a, b) in where.between.items()
-    ]
-    must_not: list[Any] = [
-        edge.FieldCondition(k, match=edge.MatchAny(v)) for k, v in where.none_of.items() if v
-    ]
+    must: list[Any] = [_one_of(key, values) for key, values in where.any_of.items()]
+    for key, (low, high) in where.between.items():
+        must.append(edge.FieldCondition(key, range=edge.RangeFloat(gte=low, lte=high)))
+    must_not: list[Any] = [_one_of(key, values) for key, values in where.none_of.items() if values]
     if where.ids is not None:
         must.append(edge.HasIdCondition(set(where.ids)))
     if where.except_ids:

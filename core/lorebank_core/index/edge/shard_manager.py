@@ -1,4 +1,4 @@
-"""The shard's life on disk: made, opened, flushed, compacted and, when damaged, replaced."""
+"""The shard's life on disk: created, opened, flushed, compacted and, when damaged, replaced."""
 
 import logging
 import secrets
@@ -18,13 +18,16 @@ log = logging.getLogger(__name__)
 
 # A flush stalls every call, and a killed host loses nothing without one, so it waits for a lull.
 _LULL_SECONDS = 3.0
-_LONGEST_UNFLUSHED_SECONDS = 120.0
+_MAX_UNFLUSHED_SECONDS = 120.0
 # A compaction waits for a lull in the writes too, unless it is this many times overdue.
-_URGENT_NEED = 4
+_HIGH_URGENCY = 4
 _RETRY_SECONDS = 600.0
+_EXTERNAL_CAUSES = ("No space", "Permission", "Read-only", "WouldBlock")
 
 
 class ShardManager:
+    """Owns the shard: lets one thread use it at a time, and flushes and compacts it when that is due."""
+
     def __init__(self, folder: Path, dimensions: int) -> None:
         self._folder = folder / "shard"
         self._dimensions = dimensions
@@ -38,7 +41,7 @@ class ShardManager:
         for leftover in folder.glob("shard.*"):
             shutil.rmtree(leftover, ignore_errors=True)
         self._shard = self._open()
-        self._need = compaction.need_of(self._shard.stats)
+        self._urgency = compaction.urgency(self._shard.stats)
 
     @contextmanager
     def shard(self) -> Iterator[Shard]:
@@ -55,19 +58,19 @@ class ShardManager:
             shard.apply(changes)
 
     def maintain(self) -> None:
-        """To be called about once a second."""
+        """Flushes, and starts a compaction, if either is due. To be called about once a second."""
         now = time.monotonic()
         with self._lock:
             if self._unflushed_since:
-                self._need = compaction.need_of(self._shard.stats)
-                if (
-                    now - self._last_use > _LULL_SECONDS
-                    or now - self._unflushed_since > _LONGEST_UNFLUSHED_SECONDS
-                ):
+                self._urgency = compaction.urgency(self._shard.stats)
+                is_idle = now - self._last_use > _LULL_SECONDS
+                is_overdue = now - self._unflushed_since > _MAX_UNFLUSHED_SECONDS
+                if is_idle or is_overdue:
                     self._shard.flush()
                     self._unflushed_since = None
-            is_due = self._need >= (1 if now - self._last_write > _LULL_SECONDS else _URGENT_NEED)
-            if is_due and self._journal is None and now >= self._no_compaction_until:
+            threshold = 1 if now - self._last_write > _LULL_SECONDS else _HIGH_URGENCY
+            is_compacting = self._journal is not None
+            if self._urgency >= threshold and not is_compacting and now >= self._no_compaction_until:
                 self._journal = deque()
                 self._compaction = threading.Thread(
                     target=self._compact, args=(self._journal, self._shard.stats.live), daemon=True
@@ -105,6 +108,7 @@ class ShardManager:
                 shutil.rmtree(folder, ignore_errors=True)
 
     def _swap(self, draft: Path, old: Path, journal: deque[Sequence[Change]]) -> None:
+        """Replays the rest of the journal on the draft, and puts the draft in the live shard's place."""
         with self._lock:
             if journal:
                 with closing(Shard(draft)) as fresh:
@@ -117,17 +121,16 @@ class ShardManager:
                 draft.rename(self._folder)
             finally:
                 self._shard = self._open()
-            self._need = compaction.need_of(self._shard.stats)
+            self._urgency = compaction.urgency(self._shard.stats)
 
     def _open(self) -> Shard:
+        """Opens the shard, or creates an empty one if it is missing or damaged."""
         if self._folder.exists():
             try:
                 return Shard(self._folder)
             except Exception as error:  # Edge raises nothing more specific.
                 # With the cause elsewhere, a rebuild would fail too, and cost a good index.
-                if any(
-                    cause in str(error) for cause in ("No space", "Permission", "Read-only", "WouldBlock")
-                ):
+                if any(cause in str(error) for cause in _EXTERNAL_CAUSES):
                     raise
                 log.warning("The index cannot be opened (%s) and will be rebuilt", error)
                 shutil.rmtree(self._folder)

@@ -1,4 +1,4 @@
-"""How many points of each scope have each term.
+"""Document frequencies for IDF: how many points of each scope have each term.
 
 Edge can tell only by going through every point, which at 100,000 takes 20 ms for each term of a query.
 """
@@ -10,18 +10,21 @@ from collections.abc import Iterable
 from pathlib import Path
 
 EVERY_POINT = -1
-"""In the place of a term: the points that have any."""
+"""A pseudo-term that counts the points which have any term."""
 
-_NOTES = ""
-_UNSETTLED, _WRITTEN, _AT_COMPACTION = 0, 1, 2
+# The table also holds three counters, as pseudo-terms of a scope with no name.
+_META_SCOPE = ""
+_DIRTY, _WRITTEN, _AT_COMPACTION = 0, 1, 2
 
 Deltas = dict[str, Counter[int]]
 
 
 class TermStats:
+    """A shard's term counts, in a SQLite file inside the shard's folder."""
+
     def __init__(self, path: Path) -> None:
         self._database = sqlite3.connect(path, check_same_thread=False)
-        # Like the shard, it survives a kill but perhaps not a power cut; then both are made again.
+        # Like the shard, it survives a kill but perhaps not a power cut; then both are rebuilt.
         self._database.executescript(
             """PRAGMA journal_mode = WAL;
             PRAGMA synchronous = OFF;
@@ -31,21 +34,23 @@ class TermStats:
         )
 
     @property
-    def is_settled(self) -> bool:
-        """False if a change to the shard was begun, and never counted."""
-        return not self._note(_UNSETTLED)
+    def is_dirty(self) -> bool:
+        """Whether a change to the shard was begun, and never counted."""
+        return self._counter(_DIRTY) != 0
 
     @property
     def written(self) -> int:
-        """Points with terms, since the shard was made: each takes room until a compaction."""
-        return self._note(_WRITTEN)
+        """How many points with terms the shard has ever been given: each takes room until a compaction."""
+        return self._counter(_WRITTEN)
 
     @property
     def at_compaction(self) -> int:
-        return self._note(_AT_COMPACTION)
+        """What `written` was when a compaction had filled the shard."""
+        return self._counter(_AT_COMPACTION)
 
     @property
     def live(self) -> int:
+        """How many points with terms the shard has now."""
         return int(
             self._database.execute(
                 # One look-up for each scope, rather than a pass over all the terms.
@@ -66,24 +71,25 @@ class TermStats:
         )
         return dict.fromkeys(terms, 0) | dict(rows)
 
-    def unsettle(self) -> None:
-        self._add({_NOTES: Counter([_UNSETTLED])})
+    def begin_write(self) -> None:
+        """Marks the counts as dirty until `end_write`, so that an interrupted write leads to a recount."""
+        self._add({_META_SCOPE: Counter([_DIRTY])})
 
-    def settle(self, deltas: Deltas, written: int) -> None:
-        self._add(deltas | {_NOTES: Counter({_UNSETTLED: -1, _WRITTEN: written})})
+    def end_write(self, deltas: Deltas, written: int) -> None:
+        self._add(deltas | {_META_SCOPE: Counter({_DIRTY: -1, _WRITTEN: written})})
 
-    def start_over(self, counts: Deltas) -> None:
-        self._database.execute("DELETE FROM counts WHERE scope != ? OR term = ?", (_NOTES, _UNSETTLED))
+    def replace_counts(self, counts: Deltas) -> None:
+        self._database.execute("DELETE FROM counts WHERE scope != ? OR term = ?", (_META_SCOPE, _DIRTY))
         self._add(counts)
 
-    def note_compaction(self) -> None:
-        self._add({_NOTES: Counter({_AT_COMPACTION: self.written})})
+    def record_compaction(self) -> None:
+        self._add({_META_SCOPE: Counter({_AT_COMPACTION: self.written})})
 
     def close(self) -> None:
         self._database.close()
 
-    def _note(self, key: int) -> int:
-        return self.frequencies([_NOTES], [key])[key]
+    def _counter(self, key: int) -> int:
+        return self.frequencies([_META_SCOPE], [key])[key]
 
     def _add(self, deltas: Deltas) -> None:
         with self._database:

@@ -36,17 +36,20 @@ class Count(Struct, tag=True):
 
 
 class Find(Struct, tag=True):
-    query: CandidateQuery = field(name="probe")
+    query: CandidateQuery = field(name="probe")  # The name that other releases read.
 
 
 class Lease(Struct, tag=True):
-    """Asks to hold exactly these names, and gives up any others."""
+    """A request to hold exactly these names, and gives up any others."""
 
     names: list[str]
 
 
 class Goodbye(Struct, tag=True):
-    """Answered with whether this is the last client, which then waits for the host to end."""
+    """A client's last request.
+
+    The answer says whether it is the last client, which then waits for the host to end.
+    """
 
 
 Request = Apply | Page | Count | Find | Lease | Goodbye
@@ -63,13 +66,13 @@ def send(connection: socket.socket, message: object) -> None:
 
 
 def receive(connection: socket.socket, limit: int = 1 << 31) -> bytearray:
-    [length] = _LENGTH.unpack(_exactly(connection, _LENGTH.size))
+    [length] = _LENGTH.unpack(_receive_exactly(connection, _LENGTH.size))
     if length > limit:
         raise ConnectionError("the message is too long")
-    return _exactly(connection, length)
+    return _receive_exactly(connection, length)
 
 
-def _exactly(connection: socket.socket, length: int) -> bytearray:
+def _receive_exactly(connection: socket.socket, length: int) -> bytearray:
     buffer = bytearray(length)
     rest = memoryview(buffer)
     while rest:

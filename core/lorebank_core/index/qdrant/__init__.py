@@ -1,4 +1,4 @@
-"""A Qdrant server or cluster behind the Index seam."""
+"""The index on a Qdrant server or cluster."""
 
 from lorebank_core.embedding.model_files import switch_off_telemetry
 

@@ -1,4 +1,4 @@
-"""Which collection is the index. Whoever has the store makes it; the stack's other parts only use it."""
+"""The Qdrant collection that holds the index. Whoever has the store creates it; the others only use it."""
 
 import threading
 import time
@@ -27,13 +27,15 @@ _PAYLOAD_INDEXES: dict[str, models.PayloadFieldSchema] = {
 
 
 class Collection(Protocol):
+    """A collection's name, and the means to have it ready for use."""
+
     name: str
 
     def ready(self) -> str:
-        """The name of a collection that can be used now."""
+        """Returns the name once the collection can be used."""
 
     def forget(self) -> None:
-        """It has gone missing."""
+        """Notes that the collection has gone missing, so that `ready` prepares it again."""
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,8 @@ class Layout:
 
 
 class OwnedCollection:
+    """A Collection that this process creates and checks on first use, and again if it is lost."""
+
     def __init__(self, server: QdrantServer, name: str, layout: Layout) -> None:
         self.name = name
         self._server = server
@@ -53,11 +57,15 @@ class OwnedCollection:
 
     def ready(self) -> str:
         with self._lock:
-            last = self._preparation
-            if last is None or last.cancelled() or (last.done() and last.exception()):
-                last = self._preparation = self._server.start(self._prepare)
+            preparation = self._preparation
+            if (
+                preparation is None
+                or preparation.cancelled()
+                or (preparation.done() and preparation.exception())
+            ):
+                preparation = self._preparation = self._server.start(self._prepare)
         # It goes on in the background if this caller runs out of time.
-        self._server.wait(last, self._server.deadline())
+        self._server.wait(preparation, self._server.deadline())
         return self.name
 
     def forget(self) -> None:
@@ -109,7 +117,7 @@ class OwnedCollection:
 
 @dataclass
 class FollowedCollection:
-    """The gateway makes it, and makes it again if it is lost."""
+    """A Collection that this process only uses. The gateway creates it, and again if it is lost."""
 
     name: str
 

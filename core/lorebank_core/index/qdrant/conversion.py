@@ -1,4 +1,4 @@
-"""The seam's points and filters, as qdrant-client spells them."""
+"""Converting our points and filters to qdrant-client's models."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -13,7 +13,7 @@ _POINTS_PER_REQUEST = 128
 
 
 def requests_for(changes: Sequence[Change]) -> Iterator[list[models.UpdateOperation]]:
-    """The changes in order, in as few requests as their size allows."""
+    """Yields the changes in order, in as few requests as their size allows."""
     operations: list[models.UpdateOperation] = []
     size = 0
     for change in changes:

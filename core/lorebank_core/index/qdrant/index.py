@@ -1,4 +1,4 @@
-"""The Index seam's calls, on a server."""
+"""The Index protocol, implemented on a Qdrant server."""
 
 import operator
 from collections.abc import Callable, Sequence
@@ -30,6 +30,8 @@ _WHOLE_PAYLOAD = models.PayloadSelectorExclude(exclude=[TERM_IDS])
 
 
 class QdrantIndex:
+    """An Index in one collection of a Qdrant server or cluster."""
+
     def __init__(self, server: QdrantServer, collection: Collection) -> None:
         self.name = collection.name
         self._server = server
@@ -50,13 +52,18 @@ class QdrantIndex:
             self._frequencies.clear()
 
     def scan(self, where: Filter, fields: list[str] | None = None, *, dense: bool = False) -> list[Point]:
+        # To Qdrant, False means no payload at all.
+        with_payload: models.PayloadSelectorExclude | list[str] | bool = fields or False
+        if fields is None:
+            with_payload = _WHOLE_PAYLOAD
+
         def read(name: str) -> list[Point]:
             page = partial(
                 self._client.scroll,
                 name,
                 filter_of(where),
                 _PAGE_SIZE,
-                with_payload=_WHOLE_PAYLOAD if fields is None else fields or False,
+                with_payload=with_payload,
                 with_vectors=[DENSE] if dense else False,
             )
             points: list[Point] = []
@@ -84,6 +91,7 @@ class QdrantIndex:
         self._server.close()
 
     def _on_collection(self, work: Callable[[str], T]) -> T:
+        """Calls `work` with the collection's name, and once more if the collection had gone missing."""
         try:
             return work(self._collection.ready())
         except CollectionMissingError:
@@ -102,7 +110,8 @@ class QdrantIndex:
         known = self._frequencies.of(query.scopes, size)
         counts = {term: self._start_count(name, corpus, term) for term in query.terms if term not in known}
         known |= {term: self._server.wait(count, deadline) for term, count in counts.items()}
-        return CandidateSet(self._server.wait(search, deadline), size, {t: known[t] for t in query.terms})
+        found = self._server.wait(search, deadline)
+        return CandidateSet(found, size, {term: known[term] for term in query.terms})
 
     def _search(self, name: str, query: CandidateQuery) -> list[Candidate]:
         within = filter_of(query.within_scopes())
@@ -110,13 +119,13 @@ class QdrantIndex:
             indices=query.terms, values=[query.term_boosts.get(term, 1.0) for term in query.terms]
         )
         by_terms = models.Prefetch(query=terms, using=TERMS, filter=within, limit=query.depth)
-        by_meaning = models.Prefetch(query=query.dense, using=DENSE, filter=within, limit=query.depth)
+        by_vector = models.Prefetch(query=query.dense, using=DENSE, filter=within, limit=query.depth)
         requests = []
         if query.dense:
-            # Both signals' candidates, all scored by their vector.
+            # The candidates of both searches, all scored by their vector.
             requests.append(
                 models.QueryRequest(
-                    prefetch=[by_meaning, by_terms] if query.terms else [by_meaning],
+                    prefetch=[by_vector, by_terms] if query.terms else [by_vector],
                     query=query.dense,
                     using=DENSE,
                     limit=2 * query.depth,

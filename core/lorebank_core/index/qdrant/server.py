@@ -16,7 +16,7 @@ from lorebank_core.settings import without_secrets
 T = TypeVar("T")
 
 PATIENT_SECONDS = 30.0
-"""For work that no client is waiting on."""
+"""The time-out for work that no client is waiting on."""
 
 _PARALLEL_CALLS = 32
 _NEXT_STEP = "Check that it is running, and LOREBANK_QDRANT_URL."
@@ -27,15 +27,20 @@ class CollectionMissingError(IndexUnavailableError):
 
 
 class QdrantServer:
+    """A Qdrant client whose calls run on a pool of threads, so that each can have a deadline."""
+
     def __init__(self, url: str, api_key: str | None, timeout: float) -> None:
         self.label = f"Qdrant at {without_secrets(url)}"
         self._timeout = timeout
+        # A compressed answer comes in pieces, and the last waits 40 ms for an acknowledgement.
+        headers = {"Accept-Encoding": "identity"}
+        if api_key:
+            # A header, because the client's own parameter warns of plain HTTP, usual between containers.
+            headers["api-key"] = api_key
         self.client = QdrantClient(
             url,
             port=None,
-            # A compressed answer comes in pieces, and the last waits 40 ms for an acknowledgement. The key
-            # is a header because the client's own parameter warns of plain HTTP, usual between containers.
-            headers={"Accept-Encoding": "identity"} | ({"api-key": api_key} if api_key else {}),
+            headers=headers,
             timeout=int(max(timeout, PATIENT_SECONDS)),
             check_compatibility=False,
             # We send only finished vectors; this spares each request a slow search for texts to embed.
@@ -60,6 +65,7 @@ class QdrantServer:
             raise IndexUnavailableError("Lorebank is shutting down.") from error
 
     def wait(self, started: Future[T], deadline: float) -> T:
+        """Returns a started call's result, or raises its failure as one of our errors."""
         try:
             return started.result(max(deadline - time.monotonic(), 0))
         except TimeoutError as error:
@@ -68,7 +74,7 @@ class QdrantServer:
                 f"{self.label} did not answer in {self._timeout:g} s. {_NEXT_STEP}"
             ) from error
         except UnexpectedResponse as error:
-            raise self._explained(error) from error
+            raise self._error_for(error) from error
         except ResponseHandlingException as error:
             reason = str(error.source).partition("\n")[0][:200] or type(error.source).__name__
             raise IndexUnavailableError(f"{self.label} is down ({reason}). {_NEXT_STEP}") from error
@@ -82,12 +88,13 @@ class QdrantServer:
         self._threads.shutdown(wait=False)
         self.client.close()
 
-    def _explained(self, error: UnexpectedResponse) -> Exception:
-        said = f"{error.status_code}: {' '.join(error.content.decode(errors='replace').split())[:300]}"
+    def _error_for(self, error: UnexpectedResponse) -> Exception:
+        body = " ".join(error.content.decode(errors="replace").split())
+        detail = f"{error.status_code}: {body[:300]}"
         if error.status_code in (401, 403):
             return IndexUnavailableError(f"{self.label} refuses our API key. Check LOREBANK_QDRANT_API_KEY.")
         if error.status_code == 404:
-            return CollectionMissingError(f"{self.label} does not have the index ({said}). {_NEXT_STEP}")
+            return CollectionMissingError(f"{self.label} does not have the index ({detail}). {_NEXT_STEP}")
         if error.status_code in (400, 413, 422):
-            return RefusedError(f"{self.label} refused the request ({said}).")
-        return IndexUnavailableError(f"{self.label} failed ({said}). See its log.")
+            return RefusedError(f"{self.label} refused the request ({detail}).")
+        return IndexUnavailableError(f"{self.label} failed ({detail}). See its log.")

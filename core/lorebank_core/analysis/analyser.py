@@ -1,4 +1,4 @@
-"""From text to keyword terms. Passages and queries go through the same steps."""
+"""The text analyser, which turns text into keyword terms. Passages and queries go through the same steps."""
 
 import re
 import unicodedata
@@ -23,15 +23,15 @@ _CJK = (
 _WORD = rf"(?:[^\W{_CJK}]|[\u0900-\u0963\u0981-\u0dff])++"
 _TOKEN = re.compile(rf"(?P<unspaced>[{_CJK}]+)|{_WORD}(?:(?:[-./@:]|::){_WORD})*+(?:\+\+|#(?!\w))?")
 _SEPARATORS = re.compile(r"[-./@:_+#]+")
-_STEPS = re.compile(r"[/:@]+")
+_SEGMENT_SEPARATORS = re.compile(r"[/:@]+")
 _LINE_NUMBER = re.compile(r"(?::\d+){1,2}$")
-_VERSION_MARK = re.compile(r"^[vV](?=\d+\.)")
+_VERSION_PREFIX = re.compile(r"^[vV](?=\d+\.)")
 _IDENTIFIER = re.compile(r"[\d_./:@]|[a-z][A-Z]|[A-Z]{5}|-.*-")
-_CAMEL_HUMP = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
+_CAMEL_CASE_BOUNDARY = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _CLITIC = re.compile(r"(?<=\w)['’](?:s|t|d|m|re|ve|ll)\b", re.IGNORECASE)
 _ACCENTS = re.compile("[\u0300-\u036f]")
 # Soft hyphens, joiners, and the stress and vowel marks that nobody types in a query.
-_UNTYPED = re.compile(
+_IGNORED_CHARACTERS = re.compile(
     "[\u00ad\u200b-\u200f\u2060\ufeff\u0300-\u036f\u0591-\u05bd\u05bf-\u05c2\u064b-\u0652\u0670]"
 )
 # Unicode does not take these for a letter with an accent.
@@ -39,7 +39,7 @@ _PLAIN_LETTERS = str.maketrans(
     {"ł": "l", "ø": "o", "đ": "d", "ð": "d", "ħ": "h", "ı": "i", "æ": "ae", "œ": "oe", "þ": "th"}
 )
 _CYRILLIC = re.compile("[\u0400-\u04ff]")
-_LONGEST_TERM = 200
+_MAX_TERM_LENGTH = 200
 
 _stemmer = cache(SnowballStemmer)
 
@@ -52,47 +52,56 @@ _STOP_WORDS = frozenset(
 
 
 def passage_terms(text: str, language: str = ENGLISH) -> Counter[int]:
-    """How often each term occurs."""
+    """Counts how often each term occurs in a passage."""
     return Counter(chain.from_iterable(_passage_token_terms(match, language) for match in _tokens(text)))
 
 
 def _passage_token_terms(match: re.Match[str], language: str) -> Iterable[int]:
     run = match["unspaced"]
+    if not run:
+        return _word_terms(match[0], language)
     # Single characters too, for the queries that are one character long.
-    return map(term_id, (*run, *_bigrams(run))) if run else _word_terms(match[0], language)
+    return map(term_id, (*run, *_bigrams(run)))
 
 
 def query_terms(text: str, language: str = ENGLISH) -> list[int]:
+    """Returns a query's distinct terms, in order."""
     terms: list[int] = []
-    for match in _telling_tokens(text, language):
-        run = match["unspaced"]
-        terms += map(term_id, _bigrams(run) or [run]) if run else _word_terms(match[0], language)
+    for match in _query_tokens(text, language):
+        if run := match["unspaced"]:
+            terms += map(term_id, _bigrams(run) or [run])
+        else:
+            terms += _word_terms(match[0], language)
     return list(dict.fromkeys(terms))
 
 
 def identifier_shares(text: str, language: str) -> dict[int, float]:
-    """The whole term of each identifier, path, version or code in a query, with its share of the words."""
-    tokens = [match[0].strip("_") for match in _telling_tokens(text, language)]
+    """Maps the whole term of each identifier, path, version or code in a query to its share of the words."""
+    tokens = [match[0].strip("_") for match in _query_tokens(text, language)]
     return {
-        term_id(_whole(token, language)[:_LONGEST_TERM]): 1 / len(tokens)
+        term_id(_whole_term(token, language)[:_MAX_TERM_LENGTH]): 1 / len(tokens)
         for token in tokens
         if _IDENTIFIER.search(token) or (len(tokens) == 1 and "-" in token)
     }
 
 
-def _whole(token: str, language: str) -> str:
-    return (
-        _unaccented(_VERSION_MARK.sub("", token).casefold())
-        if _SEPARATORS.search(token)
-        else stem(token, language)
-    )
+def _whole_term(token: str, language: str) -> str:
+    if _SEPARATORS.search(token):
+        return _unaccented(_VERSION_PREFIX.sub("", token).casefold())
+    return stem(token, language)
 
 
-def _telling_tokens(text: str, language: str) -> list[re.Match[str]]:
-    """Without stop words, unless they are all there is. In capitals, "IT" and "US" are names."""
+def _query_tokens(text: str, language: str) -> list[re.Match[str]]:
+    """Returns a query's tokens without English stop words, unless they are all there is."""
     matches = list(_tokens(text))
-    telling = [m for m in matches if m[0].lower() not in _STOP_WORDS or (m[0].isupper() and len(m[0]) > 1)]
-    return (language == ENGLISH and telling) or matches
+    if language != ENGLISH:
+        return matches
+    return [match for match in matches if not _is_stop_word(match[0])] or matches
+
+
+def _is_stop_word(word: str) -> bool:
+    is_acronym = word.isupper() and len(word) > 1  # In capitals, "IT" and "US" are names.
+    return word.lower() in _STOP_WORDS and not is_acronym
 
 
 def term_id(term: str) -> int:
@@ -101,7 +110,7 @@ def term_id(term: str) -> int:
 
 def _tokens(text: str) -> Iterator[re.Match[str]]:
     if not text.isascii():
-        text = _UNTYPED.sub("", unicodedata.normalize("NFKC", text)).replace("\u2010", "-")
+        text = _IGNORED_CHARACTERS.sub("", unicodedata.normalize("NFKC", text)).replace("\u2010", "-")
     return _TOKEN.finditer(_CLITIC.sub("", text))
 
 
@@ -111,26 +120,29 @@ def _bigrams(run: str) -> list[str]:
 
 @lru_cache(maxsize=20_000)
 def _word_terms(token: str, language: str) -> tuple[int, ...]:
-    """A word's stem; for `src/db/loadUser.ts`, the whole, each step of the path and each word in it."""
+    """Returns a token's terms: for a plain word, its stem.
+
+    For `src/db/loadUser.ts`, they are the whole, each segment of the path and each word in it.
+    """
     token = token.strip("_")
     pieces = [piece for piece in _SEPARATORS.split(token) if piece]
-    words = [word for piece in pieces for word in _CAMEL_HUMP.split(piece)]
+    words = [word for piece in pieces for word in _CAMEL_CASE_BOUNDARY.split(piece)]
     # A whole piece is stemmed like a word, so that "GitHub" and "github" meet.
     terms = [stem(word, language) for word in (*words, *pieces)]
     if pieces != [token] and token:
         terms += [_unaccented(part.casefold()) for part in _compounds(token) if part and part not in pieces]
-    return tuple(dict.fromkeys(term_id(term[:_LONGEST_TERM]) for term in terms))
+    return tuple(dict.fromkeys(term_id(term[:_MAX_TERM_LENGTH]) for term in terms))
 
 
 def _compounds(token: str) -> Iterator[str]:
-    """The stretches of `src/db/pool.ts:42`, `cfg.load_user` or `v2.4.1` that someone might type alone."""
+    """Yields the parts of `src/db/pool.ts:42`, `cfg.load_user` or `v2.4.1` that someone might type alone."""
     yield token
     path = _LINE_NUMBER.sub("", token).split("/")
     yield from ("/".join(path[start:]) for start in (0, -2, -3))
-    for step in _STEPS.split(token):
-        yield _VERSION_MARK.sub("", step)
-        yield step
-        yield from (name for name in step.split(".") if "_" in name)
+    for segment in _SEGMENT_SEPARATORS.split(token):
+        yield _VERSION_PREFIX.sub("", segment)
+        yield segment
+        yield from (name for name in segment.split(".") if "_" in name)
 
 
 def stem(word: str, language: str = ENGLISH) -> str:
@@ -147,6 +159,5 @@ def stem(word: str, language: str = ENGLISH) -> str:
 def _unaccented(word: str) -> str:
     if word.isascii():
         return word
-    return unicodedata.normalize("NFC", _ACCENTS.sub("", unicodedata.normalize("NFD", word))).translate(
-        _PLAIN_LETTERS
-    )
+    without_accents = _ACCENTS.sub("", unicodedata.normalize("NFD", word))
+    return unicodedata.normalize("NFC", without_accents).translate(_PLAIN_LETTERS)

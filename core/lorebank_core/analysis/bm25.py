@@ -1,19 +1,19 @@
-"""BM25, in its two halves: a term's weight in a text, fixed when it is indexed, and the term's rarity."""
+"""BM25, in its two halves: a term's weight in a text, fixed when it is indexed, and the term's IDF."""
 
 import math
 
 from lorebank_core.analysis.analyser import ENGLISH, passage_terms, term_id
 
-_SATURATION = 1.2
-_LENGTH_EFFECT = 0.75
+_SATURATION = 1.2  # BM25's k1.
+_LENGTH_EFFECT = 0.75  # BM25's b.
 # Fixed rather than measured, so that no write changes the weights of other texts.
-_USUAL_LENGTH = 100
+_AVERAGE_LENGTH = 100
 
 
 def term_weights(text: str, language: str = ENGLISH) -> dict[int, float]:
     # A text without words still needs a term, or the index would not count it as part of the corpus.
     counts = passage_terms(text, language) or {term_id(""): 1}
-    damping = _SATURATION * (1 - _LENGTH_EFFECT + _LENGTH_EFFECT * sum(counts.values()) / _USUAL_LENGTH)
+    damping = _SATURATION * (1 - _LENGTH_EFFECT + _LENGTH_EFFECT * sum(counts.values()) / _AVERAGE_LENGTH)
     return {term: count * (_SATURATION + 1) / (count + damping) for term, count in counts.items()}
 
 

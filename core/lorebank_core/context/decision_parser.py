@@ -40,17 +40,20 @@ _REJECTION = re.compile(
     r"|(?:[,;]| and| but) (?:not|never|no))\b(?: in| with| on)?"
     r"(?P<rejected>[^;,]*?)(?=\s+(?:for|in|on|when|as|to|from)\b|[;,]|\.?$)"
 )
-LONGEST_TEXT = 600
+MAX_PARSED_CHARACTERS = 600
 
 
 @dataclass(frozen=True)
 class ParsedDecision:
+    """What a decision says, as sets of stems and amounts that can be compared with another's."""
+
     topic: str
     """The wording without its values."""
     subject: frozenset[str]
     modifiers: frozenset[tuple[str, str]]
     """Neighbouring words of the subject, as in "refresh token"."""
     names: frozenset[str]
+    """What it chooses, such as a product."""
     amounts: frozenset[float | str]
     is_negative: bool
     rejected: tuple[frozenset[str], ...]
@@ -61,7 +64,7 @@ class ParsedDecision:
 
 
 def parse_decision(body: Body) -> ParsedDecision:
-    text = _REASON.sub("", re.sub("n['’]t", " not", body.content[:LONGEST_TEXT]))
+    text = _REASON.sub("", re.sub("n['’]t", " not", body.content[:MAX_PARSED_CHARACTERS]))
     refusals = [*body.details.alternatives, *(match["rejected"] for match in _REJECTION.finditer(text))]
     words = _WORD.findall(_REJECTION.sub(" ", text))
     lowered = [word.lower() for word in words]
@@ -73,13 +76,19 @@ def parse_decision(body: Body) -> ParsedDecision:
     amounts: set[float | str] = set()
     is_choice = False
     for at, (word, lower) in enumerate(zip(words, lowered, strict=True)):
-        if lower in _CHOOSING or lower in _PREPOSITIONS:
+        previous = lowered[at - 1]
+        if lower in _CHOOSING:
+            is_choice = True
+        elif lower in _PREPOSITIONS:
             # "Switch to X" and "go with X" choose X; in "use X for Y", the preposition ends the choice.
-            is_choice = lower in _CHOOSING or (is_choice and lowered[at - 1] in _CHOOSING and lower != "for")
-        is_name = at >= verb_at and (is_choice or word[1:] != lower[1:] or (at > 0 and word != lower))
-        is_name |= at == len(words) - 1 and lowered[at - 1] in ("with", "via")
+            is_choice = is_choice and previous in _CHOOSING and lower != "for"
+        # The capital that starts the sentence says nothing.
+        has_capitals = word[1:] != lower[1:] or (at > 0 and word != lower)
+        is_last_after_with = at == len(words) - 1 and previous in ("with", "via")
+        is_name = is_last_after_with or (at >= verb_at and (is_choice or has_capitals))
         subject.append(None)
-        if (amount := _amount(lowered, at)) is not None:
+        amount = _amount(lowered, at)
+        if amount is not None:
             amounts.add(amount)
         elif lower in _NEGATIONS or (amounts and lower.removesuffix("s") in _SECONDS):
             continue
@@ -91,27 +100,33 @@ def parse_decision(body: Body) -> ParsedDecision:
             topic.append(word)
             subject[-1] = stem(word)
     affirmed = {*filter(None, subject), *names}
+    rejected = [_terms(refusal) - affirmed for refusal in refusals]
     return ParsedDecision(
-        " ".join(topic),
-        frozenset(filter(None, subject)),
-        frozenset((first, second) for first, second in pairwise(subject) if first and second),
-        frozenset(names),
-        frozenset(amounts),
-        not _NEGATIONS.isdisjoint(lowered),
-        tuple(terms for each in refusals if (terms := _terms(each) - affirmed)),
+        topic=" ".join(topic),
+        subject=frozenset(filter(None, subject)),
+        modifiers=frozenset((first, second) for first, second in pairwise(subject) if first and second),
+        names=frozenset(names),
+        amounts=frozenset(amounts),
+        is_negative=not _NEGATIONS.isdisjoint(lowered),
+        rejected=tuple(terms for terms in rejected if terms),
     )
 
 
 def _amount(words: list[str], at: int) -> float | str | None:
-    """A span of time in seconds, so that "five minutes" is "300 seconds"; a version as it stands."""
+    """Returns the amount that starts at a word, if any.
+
+    A span of time is in seconds, so that "five minutes" is "300 seconds"; a version stays as it stands.
+    """
     word = words[at]
     if word in _PERIODS:
         return _PERIODS[word]
     if word.count(".") > 1 and word[0].isdigit():
         return word
     number = float(word) if word.replace(".", "").isdecimal() else _NUMBERS.get(word)
-    unit = next((w for w in words[at + 1 : at + 3] if w != "a"), "")
-    return None if number is None else number * _SECONDS.get(unit.removesuffix("s") or unit, 1)
+    if number is None:
+        return None
+    unit = next((following for following in words[at + 1 : at + 3] if following != "a"), "")
+    return number * _SECONDS.get(unit.removesuffix("s") or unit, 1)
 
 
 def _terms(text: str) -> frozenset[str]:

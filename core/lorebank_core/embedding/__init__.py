@@ -1,1 +1,1 @@
-"""The Embedder seam and the built-in model."""
+"""Embedding models, local and remote, behind the Embedder protocol; and the reranker."""

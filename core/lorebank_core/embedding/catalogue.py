@@ -1,4 +1,4 @@
-"""The models that fastembed knows."""
+"""Looking a model up by name in fastembed's catalogue."""
 
 import difflib
 from pathlib import Path
@@ -13,11 +13,12 @@ def fastembed_model(name: str, cache: Path, path: Path | None) -> LocalEmbedder:
     from fastembed import TextEmbedding
 
     known = {each["model"].lower(): each for each in TextEmbedding.list_supported_models()}
-    if not (found := known.get(name.lower())):
-        near = [each for each in known if name.lower() in each] or difflib.get_close_matches(
-            name.lower(), known
-        )
-        guess = f" Did you mean {' or '.join(known[each]['model'] for each in near[:3])}?" if near else ""
+    key = name.lower()
+    found = known.get(key)
+    if not found:
+        similar = [each for each in known if key in each] or difflib.get_close_matches(key, known)
+        suggestions = " or ".join(known[each]["model"] for each in similar[:3])
+        guess = f" Did you mean {suggestions}?" if similar else ""
         raise InvalidInputError(
             f"fastembed has no model {name[:100]!r}.{guess} For a model on a server, add --embedding-url."
         )

@@ -20,6 +20,8 @@ _RETRY_SECONDS = 15.0
 
 
 class LazyModel(Generic[Loaded]):
+    """Loads a model once for all threads, and retries a download that has failed."""
+
     def __init__(
         self, model: HubModel, cache: Path, path: Path | None, opener: Callable[[ModelFiles], Loaded]
     ) -> None:
@@ -34,7 +36,7 @@ class LazyModel(Generic[Loaded]):
         self._retry_at = 0.0
 
     def wait(self) -> None:
-        """Unlike `get`, also for a download."""
+        """Loads the model. Unlike `get`, it also waits for a download."""
         try:
             self.get()
         except ModelUnavailableError:
@@ -47,6 +49,7 @@ class LazyModel(Generic[Loaded]):
         return ModelState(ready=True) if self._loaded else ModelState(problem=self._problem)
 
     def get(self) -> Loaded:
+        """Returns the loaded model. Raises ModelUnavailableError if it is missing, downloading or broken."""
         if self._loaded:
             return self._loaded
         with self._lock:
@@ -59,11 +62,13 @@ class LazyModel(Generic[Loaded]):
             return self._loaded
 
     def _files(self) -> ModelFiles:
+        """Returns the model's files. If they are not cached, starts a download and raises."""
         if self._path:
             return model_files.files_at(self._path, self._model)
         if files := model_files.cached(self._model, self._cache):
             return files
-        if not (self._download and self._download.is_alive()) and time.monotonic() >= self._retry_at:
+        is_downloading = self._download is not None and self._download.is_alive()
+        if not is_downloading and time.monotonic() >= self._retry_at:
             # A retry keeps showing why the last try failed.
             self._problem = self._problem or f"The model {self._model.name} is being downloaded."
             self._download = threading.Thread(target=self._fetch, name="download", daemon=True)

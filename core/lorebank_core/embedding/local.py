@@ -17,20 +17,23 @@ if TYPE_CHECKING:
     from fastembed import TextEmbedding
     from tokenizers import Tokenizer
 
-_LONGEST_CHUNK_TOKENS = 512
+_MAX_CHUNK_TOKENS = 512
 """Even where a model reads more: one vector for a long text finds little, and a hit must fit in a reply."""
 
 
 @dataclass(frozen=True)
 class _Loaded:
     model: "TextEmbedding"
-    counter: "Tokenizer"
-    room: int
+    token_counter: "Tokenizer"
+    passage_tokens: int
+    """The tokens left for a passage, after its prefix and the special tokens."""
 
 
 class LocalEmbedder:
+    """An Embedder that runs an ONNX model on the CPU, and loads it on first use."""
+
     window_tokens: int | None = None
-    """Unless it is the one that the model's files give."""
+    """Overrides the input length that the model's files give."""
 
     def __init__(self, name: str, dimensions: int, hub: HubModel, cache: Path, path: Path | None) -> None:
         self.name = name
@@ -49,23 +52,26 @@ class LocalEmbedder:
         loaded = self._lazy.get()
 
         def count(texts: Sequence[str]) -> list[int]:
-            return list(map(len, loaded.counter.encode_batch_fast(list(texts), add_special_tokens=False)))
+            return list(
+                map(len, loaded.token_counter.encode_batch_fast(list(texts), add_special_tokens=False))
+            )
 
-        return Window(loaded.room, count)
+        return Window(loaded.passage_tokens, count)
 
     def embed_passages(self, texts: Sequence[str]) -> list[Vector]:
         # One text at a time: int8 scales its numbers per batch, so a batch would make a text's vector
         # depend on its neighbours, and on a CPU it is no faster.
         embed = self._lazy.get().model.passage_embed
-        return [_unit(embed, self._prefixes.passage + text) for text in texts]
+        return [_unit_vector(embed, self._prefixes.passage + text) for text in texts]
 
     def embed_query(self, text: str) -> Vector:
-        return _unit(self._lazy.get().model.query_embed, self._prefixes.query + text)
+        return _unit_vector(self._lazy.get().model.query_embed, self._prefixes.query + text)
 
     def close(self) -> None:
-        """It holds nothing but memory."""
+        """Does nothing: the model holds only memory."""
 
     def fastembed_name(self, files: ModelFiles) -> str:
+        """Returns the name under which fastembed knows the model. A subclass may register it first."""
         return self.name
 
     def _open(self, files: ModelFiles) -> _Loaded:
@@ -77,30 +83,30 @@ class LocalEmbedder:
         try:
             # Single-threaded runs side by side beat one run on several threads.
             model = TextEmbedding(name, cache_dir=folder, threads=1, cuda=False, specific_model_path=folder)
-            probe = _unit(model.passage_embed, "probe")
+            sample = _unit_vector(model.passage_embed, "probe")
             tokenizer = model.model.tokenizer  # type: ignore[attr-defined]
             if self.window_tokens:
                 tokenizer.enable_truncation(self.window_tokens)
-            window = min(
-                (tokenizer.truncation or {}).get("max_length", _LONGEST_CHUNK_TOKENS), _LONGEST_CHUNK_TOKENS
-            )
-            counter = Tokenizer.from_file(str(files.folder / "tokenizer.json"))
+            max_length = (tokenizer.truncation or {}).get("max_length", _MAX_CHUNK_TOKENS)
+            window = min(max_length, _MAX_CHUNK_TOKENS)
+            token_counter = Tokenizer.from_file(str(files.folder / "tokenizer.json"))
         except Exception as error:  # onnxruntime and tokenizers raise plain exceptions.
             raise ModelUnavailableError(
                 f"The model in {files.folder} cannot be loaded ({str(error)[:200]}). "
                 "Fetch it again with `lorebank model download --force`."
             ) from error
-        if len(probe) != self.dimensions:
+        if len(sample) != self.dimensions:
             raise ModelUnavailableError(
-                f"The model in {files.folder} gives {len(probe)} dimensions, not {self.dimensions}. "
+                f"The model in {files.folder} gives {len(sample)} dimensions, not {self.dimensions}. "
                 f"--model-path must be a copy of {self.hub.repository}."
             )
-        counter.no_truncation()
-        counter.no_padding()
-        return _Loaded(model, counter, window - len(counter.encode(self._prefixes.passage)))
+        token_counter.no_truncation()
+        token_counter.no_padding()
+        return _Loaded(model, token_counter, window - len(token_counter.encode(self._prefixes.passage)))
 
 
-def _unit(embed: Callable[[list[str]], Any], text: str) -> Vector:
+def _unit_vector(embed: Callable[[list[str]], Any], text: str) -> Vector:
     [vector] = embed([text])
-    values: Vector = (vector / (float(vector @ vector) ** 0.5 or 1.0)).tolist()
+    norm = float(vector @ vector) ** 0.5
+    values: Vector = (vector / (norm or 1.0)).tolist()
     return values

@@ -15,6 +15,8 @@ DIMENSIONS = 384
 
 
 class MiniLM(LocalEmbedder):
+    """The default Embedder. It registers the int8 weights with fastembed as a custom model."""
+
     # The length that the model was tuned for; its own files say 128 in one place and 512 in another.
     window_tokens = 256
 

@@ -1,7 +1,6 @@
 """Finding a model's files, and fetching them from the Hugging Face hub."""
 
 import os
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,12 +13,14 @@ _ONNX_FILES = ("onnx/model_quantized.onnx", "model_quantized.onnx", "onnx/model.
 
 @dataclass(frozen=True)
 class HubModel:
+    """A model on the Hugging Face hub, and the files that it needs."""
+
     name: str
     repository: str
     revision: str
     weights: str
     flag: str = "--model-path"
-    """By which a user gives a copy."""
+    """The option with which a user names a local copy."""
     more_weights: tuple[str, ...] = ()
 
     @property
@@ -34,7 +35,7 @@ class ModelFiles:
 
 
 def switch_off_telemetry() -> None:
-    """Must run before onnxruntime or the hub client is imported."""
+    """Turns off the libraries' telemetry. Must run before onnxruntime or the hub client is imported."""
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
 
@@ -55,8 +56,11 @@ def download(model: HubModel, cache: Path, *, progress: bool = False) -> ModelFi
         disable_progress_bars()
     try:
         for name in (*_OPTIONAL_FILES, *model.files):
-            with suppress(*[RemoteEntryNotFoundError] * (name in _OPTIONAL_FILES)):
+            try:
                 hf_hub_download(model.repository, name, revision=model.revision, local_dir=cache / model.name)
+            except RemoteEntryNotFoundError:
+                if name not in _OPTIONAL_FILES:
+                    raise
     except Exception as error:  # The hub client's errors, and its HTTP library's, share no base class.
         reason = str(error).strip().partition("\n")[0][:200].rstrip(".") or type(error).__name__
         raise ModelUnavailableError(
@@ -67,13 +71,19 @@ def download(model: HubModel, cache: Path, *, progress: bool = False) -> ModelFi
 
 
 def files_at(path: Path, model: HubModel) -> ModelFiles:
-    """A copy that the user names: its folder, or its ONNX file with the tokenizer beside or above it."""
+    """Finds the files of a copy that the user names.
+
+    The path is the model's folder, or its ONNX file with the tokenizer beside or above it.
+    """
     is_file = os.path.isfile(path)
-    for folder in (path.parent, path.parent.parent) if is_file else (path,):
-        if os.path.isfile(folder / _TOKENIZER):
-            for name in [str(path.relative_to(folder))] if is_file else (model.weights, *_ONNX_FILES):
-                if os.path.isfile(folder / name):
-                    return ModelFiles(folder, name)
+    folders = [path.parent, path.parent.parent] if is_file else [path]
+    for folder in folders:
+        if not os.path.isfile(folder / _TOKENIZER):
+            continue
+        weight_files = [str(path.relative_to(folder))] if is_file else [model.weights, *_ONNX_FILES]
+        for name in weight_files:
+            if os.path.isfile(folder / name):
+                return ModelFiles(folder, name)
     raise ModelUnavailableError(
         f"There is no model at {path}. {model.flag} needs a folder with {_TOKENIZER} and "
         f"{model.weights}; `lorebank model download` makes one."

@@ -26,4 +26,7 @@ _KNOWN = {
 
 
 def prefixes_of(model: str) -> Prefixes:
-    return next((each for name, each in _KNOWN.items() if re.search(name, model.lower())), Prefixes())
+    for pattern, prefixes in _KNOWN.items():
+        if re.search(pattern, model.lower()):
+            return prefixes
+    return Prefixes()

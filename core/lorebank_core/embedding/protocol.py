@@ -1,4 +1,4 @@
-"""The Embedder seam."""
+"""The Embedder protocol, which every embedding model implements."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -18,7 +18,10 @@ class ModelState:
 
 
 class Embedder(Protocol):
-    """Every method but `state` and `close` raises ModelUnavailableError when the model cannot be had."""
+    """Turns passages and queries into vectors.
+
+    Every method but `state` and `close` raises ModelUnavailableError when the model cannot be had.
+    """
 
     name: str
     dimensions: int
@@ -28,10 +31,11 @@ class Embedder(Protocol):
 
     def state(self) -> ModelState: ...
 
-    def window(self) -> "Window": ...
+    def window(self) -> "Window":
+        """Returns how many tokens a passage may have, and how to count them."""
 
     def embed_passages(self, texts: Sequence[str]) -> list[Vector]:
-        """One vector of unit length for each text."""
+        """Returns one vector of unit length for each text."""
 
     def embed_query(self, text: str) -> Vector: ...
 

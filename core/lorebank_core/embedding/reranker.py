@@ -26,15 +26,24 @@ _THREADS = 2
 
 
 class Reranker:
+    """Scores passages against a query with the cross-encoder, which it loads on first use."""
+
     def __init__(self, cache: Path, path: Path | None = None) -> None:
         self.model = LazyModel(CROSS_ENCODER, cache, path, _open)
         self._threads = ThreadPoolExecutor(_THREADS, "rerank")
 
     def judge(self, query: str, passages: Sequence[str]) -> list[float]:
-        """A logit for each: above 0, it probably answers the query. Raises ModelUnavailableError."""
+        """Returns a logit for each passage: above 0, it probably answers the query.
+
+        Raises ModelUnavailableError.
+        """
         model = self.model.get()
-        # One at a time, for the same reason as with the embedding model.
-        return list(self._threads.map(lambda text: float(next(iter(model.rerank(query, [text])))), passages))
+        # One at a time: int8 scales its numbers per batch, so a score would depend on its neighbours.
+        return list(self._threads.map(lambda passage: _logit(model, query, passage), passages))
+
+
+def _logit(model: "TextCrossEncoder", query: str, passage: str) -> float:
+    return float(next(iter(model.rerank(query, [passage]))))
 
 
 def _open(files: ModelFiles) -> "TextCrossEncoder":
@@ -50,7 +59,7 @@ def _open(files: ModelFiles) -> "TextCrossEncoder":
             name, cache_dir=str(files.folder), threads=1, cuda=False, specific_model_path=str(files.folder)
         )
         model.model.tokenizer.enable_truncation(_WINDOW_TOKENS)  # type: ignore[attr-defined]
-        float(next(iter(model.rerank("probe", ["probe"]))))
+        _logit(model, "probe", "probe")  # A broken model should fail here, not in a search.
     except Exception as error:  # onnxruntime and tokenizers raise plain exceptions.
         raise ModelUnavailableError(
             f"The cross-encoder in {files.folder} cannot be loaded ({str(error)[:200]}). "

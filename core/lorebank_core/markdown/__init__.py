@@ -1,1 +1,1 @@
-"""From a markdown text to passages that fit the model."""
+"""Parsing markdown, and cutting it into passages that fit the embedding model."""

@@ -1,4 +1,4 @@
-"""CommonMark's block structure, at a bounded cost, and mended where a slip would hide headings."""
+"""Parsing CommonMark's block structure at a bounded cost, with repairs where a typo would hide headings."""
 
 import re
 from dataclasses import dataclass
@@ -13,8 +13,8 @@ MAX_LINES = 200_000
 MAX_NESTING = 64
 """A quote is one level and a list two. What lies deeper is read as plain text."""
 
-_MOST_TOKENS = 3 * MAX_LINES
-_MOST_MENDED_FENCES = 10
+_MAX_TOKENS = 3 * MAX_LINES
+_MAX_REPAIRED_FENCES = 10
 _DELIMITER_ROW = re.compile(r"[|: \t]*+-[-|: \t]*+")
 _HEADING = re.compile(r"#{1,6} \S")
 
@@ -27,7 +27,7 @@ class Blocks:
 
 
 def parse_blocks(lines: list[str]) -> Blocks:
-    """Raises UnreadableFileError for a text that is past a limit."""
+    """Parses lines into block tokens. Raises UnreadableFileError for a text that is past a limit."""
     unclosed: list[int] = []
     tokens = _BoundedTokens()
     # The inline pass is not needed, and is most of the parser's time.
@@ -36,8 +36,10 @@ def parse_blocks(lines: list[str]) -> Blocks:
 
 
 class _BoundedTokens(list[Token]):
+    """A list for the parser's tokens that raises when it grows past the limit."""
+
     def append(self, token: Token) -> None:
-        if len(self) >= _MOST_TOKENS:
+        if len(self) >= _MAX_TOKENS:
             raise UnreadableFileError(f"more than {MAX_LINES:,} paragraphs, items and headings; split it")
         super().append(token)
 
@@ -47,7 +49,10 @@ def _text_of(state: StateBlock, line: int) -> str:
 
 
 def _too_deep(state: StateBlock, start: int, end: int, silent: bool) -> bool:
-    """At its own limit the parser would skip the rest of the file."""
+    """A block rule that passes over one line nested too deeply.
+
+    At its own limit the parser would skip the rest of the file.
+    """
     if state.level < MAX_NESTING:
         return False
     state.line = start + 1
@@ -55,15 +60,17 @@ def _too_deep(state: StateBlock, start: int, end: int, silent: bool) -> bool:
 
 
 def _table(state: StateBlock, start: int, end: int, silent: bool) -> bool:
-    """One token, where the parser's own rule makes three for each cell."""
+    """A block rule that makes a table one token, where the parser's own makes three for each cell."""
     if start + 1 >= end or state.is_code_block(start) or "|" not in _text_of(state, start):
         return False
-    if "|" not in (second := _text_of(state, start + 1)) or not _DELIMITER_ROW.fullmatch(second):
+    second_row = _text_of(state, start + 1)
+    if "|" not in second_row or not _DELIMITER_ROW.fullmatch(second_row):
         return False
     if not silent:
-        line, others = start + 2, state.md.block.ruler.getRules("blockquote")
+        terminators = state.md.block.ruler.getRules("blockquote")
+        line = start + 2
         while line < end and not state.isEmpty(line) and state.sCount[line] >= state.blkIndent:
-            if any(rule(state, line, end, True) for rule in others):
+            if any(rule(state, line, end, True) for rule in terminators):
                 break
             line += 1
         state.push("table", "table", 0).map = [start, line]
@@ -72,23 +79,23 @@ def _table(state: StateBlock, start: int, end: int, silent: bool) -> bool:
 
 
 def _fence(state: StateBlock, start: int, end: int, silent: bool) -> bool:
-    """One that is never closed ends before the next heading that stands alone."""
+    """A block rule for code fences. An unclosed one ends before the next heading that stands alone."""
     if not rules_block.fence(state, start, end, silent):
         return False
     unclosed, last = state.env["unclosed"], state.line - 1
-    if silent or state.level or len(unclosed) >= _MOST_MENDED_FENCES:
+    if silent or state.level or len(unclosed) >= _MAX_REPAIRED_FENCES:
         return True
     token, closing = state.tokens[-1], _text_of(state, last).rstrip()
-    if last == start or not closing.startswith(token.markup) or closing.strip(token.markup[0]):
-        unclosed.append(start + 1)
-        for line in range(start + 2, last):
-            if (
-                state.isEmpty(line - 1)
-                and state.isEmpty(line + 1)
-                and _HEADING.match(state.src, state.bMarks[line])
-            ):
-                token.map, state.line = [start, line], line
-                break
+    is_closed = last != start and closing.startswith(token.markup) and not closing.strip(token.markup[0])
+    if is_closed:
+        return True
+    unclosed.append(start + 1)
+    for line in range(start + 2, last):
+        stands_alone = state.isEmpty(line - 1) and state.isEmpty(line + 1)
+        if stands_alone and _HEADING.match(state.src, state.bMarks[line]):
+            token.map = [start, line]
+            state.line = line
+            break
     return True
 
 

@@ -18,14 +18,14 @@ CHUNKER_VERSION = 1
 # Long runs of spaces or base64 cost no tokens, but a chunk must still fit in a reply.
 MAX_CHUNK_CHARACTERS = 4000
 
-_LONGEST_SHOWN_HEADING = 200
+_MAX_HEADING_CHARACTERS = 200
 _LINE_END = re.compile(r"\r\n|\r|\n")
 _CUT_PATTERNS = (re.compile(r"[.!?;]\s+|[。！？；]"), re.compile(r"\s+"), re.compile(r"\W"))
 
 
 @dataclass(frozen=True)
 class Window:
-    """How much text the model reads, and how it counts."""
+    """The model's input window: how many tokens it reads, and how it counts them."""
 
     tokens: int
     count: Callable[[Sequence[str]], list[int]]
@@ -41,6 +41,8 @@ ROUGH_WINDOW = Window(254, _estimate_tokens)
 
 @dataclass(frozen=True)
 class Chunk:
+    """A passage of a file, in the forms in which it is shown, embedded and searched by keyword."""
+
     text: str
     """As written, with line ends as \\n and without the data of embedded images."""
     headings: tuple[str, ...]
@@ -70,42 +72,46 @@ class _Piece:
 
 
 def split_lines(text: str) -> list[str]:
-    """As editors number them; str.splitlines also breaks at form feeds and the like."""
+    """Splits lines as editors number them; str.splitlines also breaks at form feeds and the like."""
     return _LINE_END.split(text)
 
 
 def chunk_markdown(text: str, window: Window) -> Chunked:
-    """Raises UnreadableFileError for a text that is past a limit."""
+    """Cuts a markdown text into chunks, section by section.
+
+    Raises UnreadableFileError for a text that is past a limit.
+    """
     if max(text.count("\n"), text.count("\r")) > MAX_LINES:
         raise UnreadableFileError(f"longer than the limit of {MAX_LINES:,} lines; split it")
     lines = split_lines(without_embedded_data(text))
     front_matter = parse_front_matter(lines)
     blocks = parse_blocks([""] * front_matter.line_count + lines[front_matter.line_count :])
     sections = outline(lines, front_matter, blocks.tokens)
-    fences = [f"the code fence on line {line} is never closed" for line in blocks.unclosed_fences[:1]]
-    warning = "; ".join(filter(None, [front_matter.warning, *fences])) or None
-    return Chunked(
-        [chunk for section in sections for chunk in _chunk_section(section, window)], front_matter, warning
-    )
+    chunks = [chunk for section in sections for chunk in _chunk_section(section, window)]
+    warnings = [front_matter.warning] if front_matter.warning else []
+    if blocks.unclosed_fences:
+        warnings.append(f"the code fence on line {blocks.unclosed_fences[0]} is never closed")
+    return Chunked(chunks, front_matter, "; ".join(warnings) or None)
 
 
 def _chunk_section(section: Section, window: Window) -> Iterator[Chunk]:
     prefix, prefix_tokens, prefix_is_whole = _prefix(section.headings, window)
-    room = window.tokens - prefix_tokens
+    max_tokens = window.tokens - prefix_tokens
     # Heading lines are in the prefix already, unless it had to be shortened.
     cleaned = ["" if line.is_title and prefix_is_whole else line.cleaned() for line in section.lines]
     pieces = [
         piece
         for line, words, tokens in zip(section.lines, cleaned, window.count(cleaned), strict=True)
-        for piece in _cut_line(_Piece(line, line.text, words, tokens), room, window)
+        for piece in _cut_line(_Piece(line, line.text, words, tokens), max_tokens, window)
     ]
-    headings = tuple(heading[:_LONGEST_SHOWN_HEADING] for heading in section.headings)
-    for group in _pack(_keep_together(pieces, room), room):
-        filled = [at for at, piece in enumerate(group) if piece.text.strip()]
-        if not filled:
+    headings = tuple(heading[:_MAX_HEADING_CHARACTERS] for heading in section.headings)
+    for group in _pack(_keep_together(pieces, max_tokens), max_tokens):
+        non_blank = [at for at, piece in enumerate(group) if piece.text.strip()]
+        if not non_blank:
             continue
-        group = group[filled[0] : filled[-1] + 1]
-        text = group[0].text + "".join("\n" * piece.starts_line + piece.text for piece in group[1:])
+        group = group[non_blank[0] : non_blank[-1] + 1]
+        rest = (f"\n{piece.text}" if piece.starts_line else piece.text for piece in group[1:])
+        text = group[0].text + "".join(rest)
         body = "\n".join(piece.cleaned for piece in group if piece.cleaned)
         yield Chunk(
             text=text,
@@ -118,25 +124,26 @@ def _chunk_section(section: Section, window: Window) -> Iterator[Chunk]:
 
 
 def _prefix(headings: tuple[str, ...], window: Window) -> tuple[str, int, bool]:
-    """The innermost headings that fit in a quarter of the window, their tokens, and whether all did."""
+    """Returns the innermost headings that fit in a quarter of the window, their tokens, and if all did."""
     for dropped in range(len(headings)):
-        prefix = " > ".join(headings[dropped:])
+        kept = headings[dropped:]
+        prefix = " > ".join(kept)
         [tokens] = window.count([prefix])
-        if tokens <= window.tokens // 4 and all(len(h) <= _LONGEST_SHOWN_HEADING for h in headings[dropped:]):
+        if tokens <= window.tokens // 4 and all(len(heading) <= _MAX_HEADING_CHARACTERS for heading in kept):
             return prefix, tokens, dropped == 0
     return "", 0, not headings
 
 
-def _fits(pieces: Sequence[_Piece], room: int) -> bool:
+def _fits(pieces: Sequence[_Piece], max_tokens: int) -> bool:
     return (
-        sum(piece.tokens for piece in pieces) <= room
+        sum(piece.tokens for piece in pieces) <= max_tokens
         and sum(len(piece.text) + 1 for piece in pieces) <= MAX_CHUNK_CHARACTERS
     )
 
 
-def _cut_line(piece: _Piece, room: int, window: Window) -> Iterator[_Piece]:
+def _cut_line(piece: _Piece, max_tokens: int, window: Window) -> Iterator[_Piece]:
     """Halves a line that is too long until each part fits: at a sentence's end if there is one."""
-    if _fits([piece], room) or len(piece.text) < 2:
+    if _fits([piece], max_tokens) or len(piece.text) < 2:
         yield piece
         return
     at = _middle_cut(piece.text)
@@ -144,7 +151,7 @@ def _cut_line(piece: _Piece, room: int, window: Window) -> Iterator[_Piece]:
         cleaned = piece.line.cleaned(text)
         # What is too long anyway need not be counted, which keeps an enormous line cheap.
         tokens = window.count([cleaned])[0] if len(text) < MAX_CHUNK_CHARACTERS else 0
-        yield from _cut_line(_Piece(piece.line, text, cleaned, tokens, starts_line), room, window)
+        yield from _cut_line(_Piece(piece.line, text, cleaned, tokens, starts_line), max_tokens, window)
 
 
 def _middle_cut(text: str) -> int:
@@ -157,25 +164,26 @@ def _middle_cut(text: str) -> int:
     return middle
 
 
-def _keep_together(pieces: list[_Piece], room: int) -> Iterator[list[_Piece]]:
-    """The largest runs that fit: whole blocks if possible, else their parts, else single lines."""
-    if len(pieces) < 2 or _fits(pieces, room):
+def _keep_together(pieces: list[_Piece], max_tokens: int) -> Iterator[list[_Piece]]:
+    """Yields the largest runs that fit: whole blocks if possible, else their parts, else single lines."""
+    if len(pieces) < 2 or _fits(pieces, max_tokens):
         yield pieces
         return
     costs = [piece.line.cut_cost if piece.starts_line else float("inf") for piece in pieces[1:]]
     cheapest = min(costs)
     cuts = [0, *(at for at, cost in enumerate(costs, start=1) if cost == cheapest), len(pieces)]
     for start, end in pairwise(cuts):
-        yield from _keep_together(pieces[start:end], room)
+        yield from _keep_together(pieces[start:end], max_tokens)
 
 
-def _pack(runs: Iterator[list[_Piece]], room: int) -> Iterator[list[_Piece]]:
+def _pack(runs: Iterator[list[_Piece]], max_tokens: int) -> Iterator[list[_Piece]]:
+    """Joins consecutive runs into groups, each as large as fits in a chunk."""
     group: list[_Piece] = []
     tokens = characters = 0
     for run in runs:
         run_tokens = sum(piece.tokens for piece in run)
         run_characters = sum(len(piece.text) + 1 for piece in run)
-        if tokens + run_tokens > room or characters + run_characters > MAX_CHUNK_CHARACTERS:
+        if tokens + run_tokens > max_tokens or characters + run_characters > MAX_CHUNK_CHARACTERS:
             yield group
             group, tokens, characters = [], 0, 0
         group += run

@@ -1,4 +1,4 @@
-"""The YAML block at the top of a file."""
+"""Parsing front matter: the YAML block at the top of a file."""
 
 import re
 from dataclasses import dataclass, field
@@ -23,13 +23,14 @@ class FrontMatter:
     title: str = ""
     tags: tuple[str, ...] = ()
     apply_to: tuple[str, ...] = ()
-    says_more: bool = False
+    has_other_content: bool = False
     """It holds something besides the fields above, which should be searchable as text."""
     warning: str | None = None
     fields: dict[str, object] = field(default_factory=dict, compare=False)
 
 
 def parse_front_matter(lines: list[str]) -> FrontMatter:
+    """Reads a file's front matter, if it has any. A malformed block gives a warning, not an error."""
     if len(lines) < 2 or lines[0].rstrip() != "---":
         return FrontMatter()
     first = next((line for line in lines[1:] if line.strip() and not line.startswith("#")), "")
@@ -55,7 +56,8 @@ def parse_front_matter(lines: list[str]) -> FrontMatter:
         if any(line.startswith("#") for line in block) and "" in block:
             # The closing line that we found is a rule further down, beyond headings and paragraphs.
             return FrontMatter(warning=_UNCLOSED)
-        loaded = {match[1]: (match[2] or "").strip() for line in block if (match := _KEY_LINE.match(line))}
+        matches = filter(None, map(_KEY_LINE.match, block))
+        loaded = {match[1]: (match[2] or "").strip() for match in matches}
         warning = "the front matter is not valid YAML; read line by line"
     fields = {str(key).lower(): value for key, value in loaded.items()}
     return FrontMatter(
@@ -63,26 +65,32 @@ def parse_front_matter(lines: list[str]) -> FrontMatter:
         title=" ".join(" ".join(_texts(fields, _TITLE_KEYS)).split()),
         tags=tuple(dict.fromkeys(tag.lstrip("#") for tag in _split(_texts(fields, _TAG_KEYS)))),
         apply_to=tuple(_split(_texts(fields, _GLOB_KEYS))),
-        says_more=bool(warning or not _is_all_taken(fields) or any(map(_COMMENT.search, block))),
+        has_other_content=bool(
+            warning or not _has_only_known_fields(fields) or any(map(_COMMENT.search, block))
+        ),
         warning=warning,
         fields=fields,
     )
 
 
-def _is_all_taken(fields: dict[str, object]) -> bool:
-    items = (item for value in fields.values() for item in (value if isinstance(value, list) else [value]))
-    return fields.keys() <= {*_TITLE_KEYS, *_TAG_KEYS, *_GLOB_KEYS} and all(
-        isinstance(item, str) for item in items
-    )
+def _has_only_known_fields(fields: dict[str, object]) -> bool:
+    """Whether the fields hold nothing but a title, tags and globs, all as plain text."""
+    if not fields.keys() <= {*_TITLE_KEYS, *_TAG_KEYS, *_GLOB_KEYS}:
+        return False
+    return all(isinstance(item, str) for value in fields.values() for item in _as_list(value))
+
+
+def _as_list(value: object) -> list[object]:
+    return value if isinstance(value, list) else [value]
 
 
 def _texts(fields: dict[str, object], keys: tuple[str, ...]) -> list[str]:
-    values = [fields.get(key) for key in keys]
-    items = [item for value in values for item in (value if isinstance(value, list) else [value])]
+    items = [item for key in keys for item in _as_list(fields.get(key))]
     # YAML's escapes can spell half a character, which nothing downstream could store.
     return [item.encode(errors="replace").decode() for item in items if isinstance(item, str)]
 
 
 def _split(texts: list[str]) -> list[str]:
+    """Splits texts at commas, except those within a glob's `{a,b}`."""
     pieces = (piece.strip(" \t\n\"'[]") for text in texts for piece in re.split(r",(?![^{]{0,200}\})", text))
     return [piece for piece in pieces if piece]

@@ -7,48 +7,56 @@ from markdown_it.token import Token
 from lorebank_core.markdown.cleaning import clean_inline, clean_line
 from lorebank_core.markdown.front_matter import FrontMatter
 
-_INSIDE_BLOCK = 100
+_COST_INSIDE_BLOCK = 100
 
 
 @dataclass(slots=True)
 class Line:
+    """A line of the text, with its role in the block structure."""
+
     number: int
     text: str
     """As written, without its line end."""
     is_code: bool = False
     is_title: bool = False
-    cut_cost: int = _INSIDE_BLOCK
-    """Of cutting just above this line: 0 between top-level blocks, more within them."""
+    cut_cost: int = _COST_INSIDE_BLOCK
+    """The cost of cutting just above this line: 0 between top-level blocks, more within them."""
 
     def cleaned(self, text: str | None = None) -> str:
-        """The words of this line, or of a piece of it."""
+        """Returns the words of this line, or of a piece of it."""
         text = self.text if text is None else text
         return text.strip().strip("`~") if self.is_code else clean_line(text)
 
 
 @dataclass
 class Section:
+    """The lines under one heading, with the path of headings that leads to it."""
+
     headings: tuple[str, ...]
     lines: list[Line] = field(default_factory=list)
     has_body: bool = False
 
 
 def outline(texts: list[str], front_matter: FrontMatter, tokens: list[Token]) -> list[Section]:
+    """Divides lines into sections at their headings, except those within a quote or a list."""
     lines = [Line(number, text) for number, text in enumerate(texts, start=1)]
     skipped = front_matter.line_count
     titles = _mark_blocks(lines, tokens)
     body_is_blank = not any(text.strip() for text in texts[skipped:])
     root = (front_matter.title,) if front_matter.title else ()
-    sections = [Section(root, lines[:skipped] if front_matter.says_more or body_is_blank else [])]
+    keeps_front_matter = front_matter.has_other_content or body_is_blank
+    sections = [Section(root, lines[:skipped] if keeps_front_matter else [])]
     open_headings: list[tuple[int, str]] = []
     for line in lines[skipped:]:
         if line.number in titles:
             level, title = titles[line.number]
-            open_headings = [*(heading for heading in open_headings if heading[0] < level), (level, title)]
+            open_headings = [heading for heading in open_headings if heading[0] < level]
+            open_headings.append((level, title))
             path = tuple(title for _, title in open_headings if title)
             _begin_section(sections, path if path[:1] == root else root + path)
         sections[-1].lines.append(line)
-        sections[-1].has_body |= not line.is_title and bool(line.text.strip())
+        if not line.is_title and line.text.strip():
+            sections[-1].has_body = True
     return sections
 
 
@@ -79,7 +87,7 @@ def _mark_blocks(lines: list[Line], tokens: list[Token]) -> dict[int, tuple[int,
                 line.is_code = True
             # When code must be cut, its blank lines are the best places.
             for above, line in zip(lines[start : end - 1], lines[start + 1 : end], strict=False):
-                line.cut_cost = _INSIDE_BLOCK - (not above.text.strip())
+                line.cut_cost = _COST_INSIDE_BLOCK if above.text.strip() else _COST_INSIDE_BLOCK - 1
         elif token.type == "heading_open" and token.level == 0:
             titles[start + 1] = (int(token.tag[1]), clean_inline(tokens[at + 1].content))
             for line in lines[start:end]:

@@ -12,6 +12,8 @@ _MENTION = re.compile(
 
 
 def tags_of(text: str, declared: tuple[str, ...]) -> tuple[str, ...]:
-    """Those of the front matter, then capitalised identifiers in backticks and file names."""
+    """Returns the front matter's tags, then capitalised identifiers in backticks and file names."""
     mentioned = (match["identifier"] or match["file"] for match in _MENTION.finditer(text))
-    return tuple(dict.fromkeys((*(tag[:60] for tag in declared), *mentioned)))[:MOST_TAGS]
+    shortened = (tag[:60] for tag in declared)
+    distinct = dict.fromkeys((*shortened, *mentioned))
+    return tuple(distinct)[:MOST_TAGS]

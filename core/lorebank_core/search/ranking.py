@@ -28,6 +28,8 @@ FAIR_SHARE = 2
 
 @dataclass(frozen=True)
 class Ranked:
+    """A candidate with its score, and the parts that the score was computed from."""
+
     candidate: Candidate
     coverage: float
     """BM25 over the sum of the query terms' IDF: about 1 when all are there, so a weak match stays weak."""
@@ -35,16 +37,19 @@ class Ranked:
     """The share of the query that is identifiers which the passage has letter for letter."""
     boost: float
     score: float
-    verdict: float | None = None
+    rerank_logit: float | None = None
     """The cross-encoder's logit, if it was asked."""
 
     @property
     def weak(self) -> bool:
-        """Gibberish reaches a cosine of 0.3, as some right answers do, so such hits are labelled, not cut."""
-        if self.verdict is not None and self.verdict > 0:
+        """Whether neither the vector nor the keywords match well.
+
+        Gibberish reaches a cosine of 0.3, as some right answers do, so such hits are labelled, not cut.
+        """
+        if self.rerank_logit is not None and self.rerank_logit > 0:
             return False
-        by_words = max(self.coverage, self.exactness)
-        return (self.candidate.similarity or 0) < _WEAK_SIMILARITY and by_words < _WEAK_COVERAGE
+        by_keywords = max(self.coverage, self.exactness)
+        return (self.candidate.similarity or 0) < _WEAK_SIMILARITY and by_keywords < _WEAK_COVERAGE
 
 
 def rank(
@@ -53,55 +58,62 @@ def rank(
     boost_of: Callable[[Candidate], float] = lambda _: 1.0,
     identifiers: Mapping[int, float] | None = None,
 ) -> list[Ranked]:
+    """Scores the candidates, and returns them best first."""
     found = sorted(candidates.found, key=lambda candidate: candidate.id)
     coverages = _coverages(candidates, found)
-    exactness = [sum(share for t, share in (identifiers or {}).items() if t in c.terms) for c in found]
+    shares = (identifiers or {}).items()
+    exactness = [sum(share for term, share in shares if term in candidate.terms) for candidate in found]
     scores = _reciprocal_ranks(found, coverages) if fusion == "rrf" else _blend(found, coverages, exactness)
-    ranked = [
-        Ranked(candidate, coverage, exact, boost, score * boost if score > 0 else score)
-        for candidate, coverage, exact, score in zip(found, coverages, exactness, scores, strict=True)
-        for boost in [boost_of(candidate)]
-    ]
+    ranked = []
+    for candidate, coverage, exact, score in zip(found, coverages, exactness, scores, strict=True):
+        boost = boost_of(candidate)
+        boosted = score * boost if score > 0 else score
+        ranked.append(Ranked(candidate, coverage, exact, boost, boosted))
     return sorted(ranked, key=lambda item: -round(item.score, 5))
 
 
-def rerank(ranked: list[Ranked], verdicts: list[float], fusion: Fusion) -> list[Ranked]:
-    """Blends the verdicts in: alone, the cross-encoder does worse than the first score on long texts."""
+def rerank(ranked: list[Ranked], logits: list[float], fusion: Fusion) -> list[Ranked]:
+    """Blends in the cross-encoder's logits: alone, it does worse than the first score on long texts."""
 
-    def score(item: Ranked, verdict: float) -> float:
-        second = item.boost * _perfect(fusion) * min(max(verdict / _LOGIT_RANGE + 0.5, 0), 1)
-        return (1 - RERANK_WEIGHT) * item.score + RERANK_WEIGHT * second
-
-    judged = [replace(r, score=score(r, v), verdict=v) for r, v in zip(ranked, verdicts, strict=True)]
-    return sorted(judged, key=lambda item: -round(item.score, 5))
+    reranked = []
+    for item, logit in zip(ranked, logits, strict=True):
+        relevance = min(max(logit / _LOGIT_RANGE + 0.5, 0), 1)
+        second_score = item.boost * _perfect_score(fusion) * relevance
+        score = (1 - RERANK_WEIGHT) * item.score + RERANK_WEIGHT * second_score
+        reranked.append(replace(item, score=score, rerank_logit=logit))
+    return sorted(reranked, key=lambda item: -round(item.score, 5))
 
 
 def score_parts(item: Ranked, fusion: Fusion) -> dict[str, float]:
-    """Why a hit ranks where it does. In the blend, before any boost or reranking, these add up to its
-    score."""
+    """Returns the parts of a hit's score, by name, to show why it ranks where it does.
+
+    In the blend, before any boost or reranking, these add up to its score.
+    """
     weight = COVERAGE_WEIGHT if fusion == "blend" else 1
+    has_exact_bonus = fusion == "blend" and item.exactness != 0
     parts = {
         "meaning": item.candidate.similarity,
         "keywords": weight * item.coverage,
-        "exact identifier": EXACT_WEIGHT * item.exactness**2
-        if item.exactness and fusion == "blend"
-        else None,
-        "cross-encoder": item.verdict,
+        "exact identifier": EXACT_WEIGHT * item.exactness**2 if has_exact_bonus else None,
+        "cross-encoder": item.rerank_logit,
     }
     return {name: value for name, value in parts.items() if value is not None}
 
 
-def _perfect(fusion: Fusion) -> float:
+def _perfect_score(fusion: Fusion) -> float:
     return 2 / RRF_K if fusion == "rrf" else 1 + COVERAGE_WEIGHT
 
 
 def distance_of(score: float, fusion: Fusion) -> float:
-    """A score on the scale of distances between unit vectors: 0 for a perfect match, 1.41 for none."""
-    return math.sqrt(2 - 2 * min(score / _perfect(fusion), 1))
+    """Converts a score to a distance between unit vectors: 0 for a perfect match, 1.41 for none."""
+    return math.sqrt(2 - 2 * min(score / _perfect_score(fusion), 1))
 
 
 def spread(ranked: Iterable[Ranked], group_of: Callable[[Ranked], Hashable]) -> list[Ranked]:
-    """Each further hit of a file counts for less, and past its share comes after all good hits of others."""
+    """Reorders hits so that no one file crowds out the others.
+
+    Each further hit of a file counts for less, and past its share comes after all good hits of others.
+    """
     seen: Counter[Hashable] = Counter()
     within_share: list[tuple[float, Ranked]] = []
     beyond_share: list[Ranked] = []
@@ -113,8 +125,8 @@ def spread(ranked: Iterable[Ranked], group_of: Callable[[Ranked], Hashable]) -> 
         else:
             beyond_share.append(item)
     ordered = [item for _, item in sorted(within_share, key=lambda pair: -round(pair[0], 5))]
-    good = max((at for at, item in enumerate(ordered, start=1) if not item.weak), default=0)
-    return ordered[:good] + beyond_share + ordered[good:]
+    end_of_good = max((at for at, item in enumerate(ordered, start=1) if not item.weak), default=0)
+    return ordered[:end_of_good] + beyond_share + ordered[end_of_good:]
 
 
 def _coverages(candidates: CandidateSet, found: list[Candidate]) -> list[float]:
@@ -124,8 +136,8 @@ def _coverages(candidates: CandidateSet, found: list[Candidate]) -> list[float]:
         term: idf(max(frequency, seen[term]), candidates.corpus_size)
         for term, frequency in candidates.frequencies.items()
     }
-    whole = sum(idfs.values()) or 1.0
-    return [sum(idfs[term] * weight for term, weight in c.terms.items()) / whole for c in found]
+    total_idf = sum(idfs.values()) or 1.0
+    return [sum(idfs[term] * weight for term, weight in c.terms.items()) / total_idf for c in found]
 
 
 def _blend(found: list[Candidate], coverages: list[float], exactness: list[float]) -> list[float]:
@@ -141,10 +153,10 @@ def _blend(found: list[Candidate], coverages: list[float], exactness: list[float
 
 
 def _reciprocal_ranks(found: list[Candidate], coverages: list[float]) -> list[float]:
-    by_meaning = {at: c.similarity for at, c in enumerate(found) if c.similarity is not None}
-    by_words = {at: coverage for at, coverage in enumerate(coverages) if coverage}
+    by_vector = {at: c.similarity for at, c in enumerate(found) if c.similarity is not None}
+    by_keywords = {at: coverage for at, coverage in enumerate(coverages) if coverage}
     scores = [0.0] * len(found)
-    for signal in (by_meaning, by_words):
-        for place, at in enumerate(sorted(signal, key=signal.__getitem__, reverse=True)):
-            scores[at] += 1 / (RRF_K + place)
+    for signal in (by_vector, by_keywords):
+        for position, at in enumerate(sorted(signal, key=signal.__getitem__, reverse=True)):
+            scores[at] += 1 / (RRF_K + position)
     return scores

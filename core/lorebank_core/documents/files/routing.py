@@ -10,15 +10,25 @@ Routes = dict[str, list[str]]
 
 
 def parse_routes(text: str) -> Routes:
-    """Read line by line: files written for the original need not be valid YAML."""
+    """Returns each domain's patterns, from the file's YAML fence.
+
+    It is read line by line: files written for the original need not be valid YAML.
+    """
     fence = _FENCE.search(text.replace("\r\n", "\n").replace("\r", "\n"))
+    if not fence:
+        return {}
     routes: Routes = {}
     patterns: list[str] = []
-    for line in fence[2].split("\n") if fence else ():
+    for line in fence[2].split("\n"):
         if named := _NAME.match(line):
             patterns = routes.setdefault(named[1].casefold(), [])
-        items = _ITEM.findall(named[2] if named else line.strip().removeprefix("- "))
-        patterns += filter(None, ((single or double or bare).strip() for single, double, _, bare in items))
+            items = named[2]
+        else:
+            items = line.strip().removeprefix("- ")
+        for single_quoted, double_quoted, _comment, bare in _ITEM.findall(items):
+            pattern = (single_quoted or double_quoted or bare).strip()
+            if pattern:
+                patterns.append(pattern)
     return {name: patterns for name, patterns in routes.items() if patterns}
 
 
@@ -28,6 +38,6 @@ def domains_covering(routes: Routes, path: str) -> set[str]:
 
 
 def _covers(pattern: str, path: str) -> bool:
-    """A pattern is a piece of the path; around a star, each of its pieces must occur."""
+    """Whether a pattern occurs in the path. With stars, each of the pieces between them must occur."""
     pieces = re.split(r"\*+", pattern.replace("\\", "/").casefold().rstrip("/"))
     return bool(pattern.strip("/")) and all(piece.rstrip("/") in path for piece in pieces)

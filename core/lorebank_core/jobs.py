@@ -1,4 +1,4 @@
-"""The Queue seam, between the indexer that finds differences and the workers that remove them."""
+"""Jobs and the JobQueue protocol, which takes them from the indexer to the workers."""
 
 from enum import IntEnum
 from typing import Protocol
@@ -9,7 +9,7 @@ from lorebank_core.workspace.sources import Source
 
 
 class Priority(IntEnum):
-    """In order of urgency."""
+    """How urgent a job is. A lower value goes first."""
 
     FRESH = 0
     """One of a few files that have just changed."""
@@ -21,11 +21,14 @@ class Priority(IntEnum):
 
 
 class Job(Struct, frozen=True):
-    """Says only "look at this file", so a job that is lost, late or repeated does no harm."""
+    """A request to bring one file's entry in the index up to date.
+
+    It says only "look at this file", so a job that is lost, late or repeated does no harm.
+    """
 
     source: Source
     path: str
-    priority: Priority = field(name="lane")
+    priority: Priority = field(name="lane")  # The name that other releases read.
     force: bool = False
     """Embed again even what the index already has."""
 
@@ -35,10 +38,10 @@ class Job(Struct, frozen=True):
 
 
 class JobQueue(Protocol):
-    """Methods raise UnavailableError when the queue cannot be reached."""
+    """Takes jobs to the workers. Methods raise UnavailableError when the queue cannot be reached."""
 
     def submit(self, job: Job) -> None:
-        """A job for a file that is already waiting can only move it to a more urgent lane."""
+        """Queues a job. One for a file that is already waiting can only raise its priority."""
 
     def outstanding(self) -> set[str]:
-        """The keys of the jobs that are waiting or running."""
+        """Returns the keys of the jobs that are waiting or running."""

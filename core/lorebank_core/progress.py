@@ -8,6 +8,8 @@ from lorebank_core.values.caller import Caller
 
 
 class SourceProgress(Struct):
+    """The state of one source's indexing."""
+
     files: int = 0
     """Markdown files on disk."""
     indexed_files: int = 0
@@ -29,6 +31,8 @@ class SourceProgress(Struct):
 
 
 class Progress(Struct):
+    """The state of all sources' indexing, and of the parts that do it."""
+
     sources: dict[str, SourceProgress] = {}
     """By source id. A source is absent until its first scan."""
     problems: dict[str, str] = {}
@@ -36,7 +40,7 @@ class Progress(Struct):
 
 
 def problems_for(caller: Caller, problems: dict[str, str]) -> dict[str, str]:
-    """A fault's details may name another project's files."""
+    """Returns the problems as a caller may see them: their details may name another project's files."""
     if caller.projects is None:
         return problems
     return {
@@ -45,8 +49,10 @@ def problems_for(caller: Caller, problems: dict[str, str]) -> dict[str, str]:
 
 
 class IndexerHandle(Protocol):
+    """What the rest of the system can ask of the indexer, in this process or another."""
+
     def progress(self) -> Progress:
-        """The latest that is known, without waiting."""
+        """Returns the latest progress that is known, without waiting."""
 
     def request_check(self, source_id: str, path: str) -> None:
         """Asks for a look at a file whose passages seem out of date."""

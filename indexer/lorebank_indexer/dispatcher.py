@@ -1,4 +1,4 @@
-"""Feeding the queue from the ledgers, a few jobs at a time."""
+"""Feeding the queue with the work that the sources need, a few jobs at a time."""
 
 import time
 from collections.abc import Iterable
@@ -9,19 +9,23 @@ from lorebank_core.documents.files.indexed_files import FileEntry
 from lorebank_core.jobs import Job, JobQueue, Priority
 from lorebank_indexer.source_state import SourceState
 
-# Enough to keep the workers busy. The rest of a backlog stays in the ledgers, where it costs nothing to lose.
-_WINDOW = {Priority.FRESH: 32, Priority.KEYWORDS: 128, Priority.VECTORS: 64, Priority.REMOVAL: 128}
+# Enough to keep the workers busy. The rest of a backlog stays in SourceState, where it costs nothing to lose.
+_MAX_IN_FLIGHT = {Priority.FRESH: 32, Priority.KEYWORDS: 128, Priority.VECTORS: 64, Priority.REMOVAL: 128}
 _PAUSE_SECONDS = 2.0
 
 
 @dataclass(frozen=True)
 class _Sent:
+    """A job in flight, with its file's state when it was submitted."""
+
     job: Job
     source_state: SourceState
     file_state: tuple[str | None, FileEntry | None]
 
 
 class Dispatcher:
+    """Submits jobs up to a limit for each priority, and checks each file again when its job has ended."""
+
     def __init__(self, queue: JobQueue) -> None:
         self._queue = queue
         self._sent: dict[str, _Sent] = {}
@@ -43,7 +47,7 @@ class Dispatcher:
             job = self._sent.pop(sent.job.key).job
             waiting = sent.source_state.wanted[job.priority]
             if job.path in waiting and sent.source_state.state_of(job.path) == sent.file_state:
-                # Nothing came of it, as when the model is down: rest, and let the others go first.
+                # Nothing came of it, as when the model is down: pause, and let the others go first.
                 waiting[job.path] = waiting.pop(job.path)
                 self._paused_until[job.priority] = time.monotonic() + _PAUSE_SECONDS
 
@@ -54,18 +58,16 @@ class Dispatcher:
                 continue
             if priority is Priority.REMOVAL and any(other is not priority for other in priorities_in_use):
                 continue
-            for source_state, job in list(
-                islice(
-                    self._unsent(source_states, priority),
-                    _WINDOW[priority] - priorities_in_use.count(priority),
-                )
-            ):
+            free_slots = _MAX_IN_FLIGHT[priority] - priorities_in_use.count(priority)
+            next_jobs = list(islice(self._unsent(source_states, priority), free_slots))
+            for source_state, job in next_jobs:
                 self._queue.submit(job)
                 self._sent[job.key] = _Sent(job, source_state, source_state.state_of(job.path))
 
     def _unsent(
         self, source_states: list[SourceState], priority: Priority
     ) -> Iterable[tuple[SourceState, Job]]:
+        """Yields the jobs of one priority that are not in flight, or only with a lower priority."""
         for source_state in source_states:
             for path in source_state.wanted[priority]:
                 job = Job(source_state.source, path, priority, source_state.is_forced(path))

@@ -21,8 +21,8 @@ from lorebank_indexer.watcher import Watcher
 
 POLL_SECONDS = 2.0
 
-_BUSY_REST_SECONDS = 0.1
-_IDLE_REST_SECONDS = 5.0
+_BUSY_PAUSE_SECONDS = 0.1
+_IDLE_PAUSE_SECONDS = 5.0
 _MANY_PATHS = 200
 
 
@@ -36,7 +36,10 @@ class _Inbox:
 
 
 class Indexer:
-    """Without a queue it only looks. Without leases it takes itself for the only indexer."""
+    """Keeps the index in step with the sources: finds the files that differ, and queues jobs for them.
+
+    Without a queue it only looks. Without leases it takes itself for the only indexer.
+    """
 
     def __init__(
         self,
@@ -60,7 +63,7 @@ class Indexer:
         self._inbox = _Inbox()
         self._scanned_at: float | None = None
         self._progress: dict[str, SourceProgress] = {}
-        self._watcher = Watcher(self._hear) if settings.watch and not settings.poll else None
+        self._watcher = Watcher(self._on_events) if settings.watch and not settings.poll else None
         self._loop = PeriodicTask("indexer", self.step)
 
     def start(self) -> None:
@@ -84,10 +87,10 @@ class Indexer:
         self.wake()
 
     def rescan(self) -> None:
-        self._hear(None)
+        self._on_events(None)
 
     def step(self) -> float:
-        """One round. Returns how long the next can wait."""
+        """Runs one round, and returns how many seconds the next can wait."""
         started = time.thread_time()
         with self._lock:
             inbox, self._inbox = self._inbox, _Inbox()
@@ -96,17 +99,18 @@ class Indexer:
         if scanned_at is None or inbox.scan or time.monotonic() - scanned_at >= self._scan_interval():
             touched |= self._scan_all()
             scanned_at = time.monotonic()
-        touched |= self._follow_up(inbox)
+        touched |= self._process_inbox(inbox)
         if self._dispatcher:
             self._dispatcher.collect()
-            self._dispatcher.dispatch(self._leased([each for each in self._states.values() if each.has_work]))
+            behind = [state for state in self._states.values() if state.has_work]
+            self._dispatcher.dispatch(self._leased(behind))
         fresh = self._progress | {state.source.id: state.progress() for state in touched}
         self._progress = {source_id: fresh[source_id] for source_id in self._states}
         self._scanned_at = scanned_at
         if self._dispatcher and (self._dispatcher.is_busy or any(each.has_work for each in touched)):
             # In a large source a round costs more, and must still leave the GIL to the others.
-            return min(max(_BUSY_REST_SECONDS, 10 * (time.thread_time() - started)), 1.0)
-        return min(scanned_at + self._scan_interval() - time.monotonic(), _IDLE_REST_SECONDS)
+            return min(max(_BUSY_PAUSE_SECONDS, 10 * (time.thread_time() - started)), 1.0)
+        return min(scanned_at + self._scan_interval() - time.monotonic(), _IDLE_PAUSE_SECONDS)
 
     def _scan_interval(self) -> float:
         settings = self._settings
@@ -134,23 +138,31 @@ class Indexer:
                 folders=parents + [folder for state in states for folder in state.folders],
             )
 
-    def _hear(self, paths: set[str] | None) -> None:
+    def _on_events(self, paths: set[str] | None) -> None:
+        """Notes the paths that have changed. None asks for a full scan."""
         with self._lock:
-            self._inbox.scan |= paths is None
-            self._inbox.paths |= {path for path in paths or () if is_nameable(path)}
+            if paths is None:
+                self._inbox.scan = True
+            else:
+                self._inbox.paths |= {path for path in paths if is_nameable(path)}
         self.wake()
 
-    def _follow_up(self, inbox: _Inbox) -> set[SourceState]:
+    def _process_inbox(self, inbox: _Inbox) -> set[SourceState]:
+        """Handles the file events and requests since the last round, and returns the sources they touched."""
         if self._changes_the_sources(inbox.paths):
             return self._scan_all()
         touched = set()
         for state in self._states.values():
-            changed = {p: r for p in inbox.paths if (r := state.source.relative(Path(p))) is not None}
+            changed: dict[str, str] = {}
+            for path in inbox.paths:
+                relative = state.source.relative(Path(path))
+                if relative is not None:
+                    changed[path] = relative
             notes = [
                 relative for relative in changed.values() if names.is_markdown(os.path.basename(relative))
             ]
             requested = [path for source_id, path in inbox.requested if source_id == state.source.id]
-            if len(notes) > _MANY_PATHS or any(_reshapes(state, path) for path in changed):
+            if len(notes) > _MANY_PATHS or any(_needs_scan(state, path) for path in changed):
                 state.scan()
                 self._watch()
             elif notes or requested:
@@ -171,18 +183,22 @@ class Indexer:
         return False
 
     def _leased(self, behind: list[SourceState]) -> list[SourceState]:
-        """The ledgers that are ours to work on. A lease is held only while there is work."""
+        """Returns the sources that are ours to work on. A lease is held only while there is work."""
         if self._leases is None or not (behind or self._held):
             return behind
-        before, self._held = self._held, self._leases.hold([state.source.id for state in behind])
+        held_before = self._held
+        self._held = self._leases.hold([state.source.id for state in behind])
         for state in behind:
-            if state.source.id not in before or state.source.id not in self._held:
+            if state.source.id not in held_before or state.source.id not in self._held:
                 state.catch_up()  # Another client is, or may have been, at it.
         return [state for state in behind if state.source.id in self._held]
 
 
-def _reshapes(state: SourceState, path: str) -> bool:
-    """A folder that comes, goes or moves is reported alone, without its files."""
+def _needs_scan(state: SourceState, path: str) -> bool:
+    """Whether an event at this path calls for a scan of the whole source.
+
+    A folder that comes, goes or moves is reported alone, without its files.
+    """
     name = os.path.basename(path)
     if name.lower() in names.TOOL_FOLDERS or state.source.loose:
         return False

@@ -1,4 +1,4 @@
-"""The stack's queue, from the side that fills it: RQ, with a queue for each lane."""
+"""The producer's side of the stack's job queue: RQ, with a queue for each priority."""
 
 import logging
 import secrets
@@ -14,12 +14,14 @@ from lorebank_core.stack.worker_registry import JOB_FUNCTION, WorkerRegistry
 
 log = logging.getLogger(__name__)
 
-# Between leaving its queue and showing in a worker's presence, a job is nowhere.
+# Between leaving its queue and showing in a worker's heartbeat, a job is nowhere.
 _HANDOVER_SECONDS = 3.0
 _NO_TIMEOUT = -1
 
 
 class RedisQueue:
+    """A JobQueue in Redis. A job that is in no queue and that no live worker names has ended."""
+
     def __init__(self, connection: RedisConnection) -> None:
         self._redis = connection
         self._workers = WorkerRegistry(connection)
@@ -33,12 +35,9 @@ class RedisQueue:
         with self._redis.use() as redis, redis.pipeline() as batch:
             if earlier := redis.hget(self._workers.unfinished, job.key):
                 earlier_id = earlier.decode() if isinstance(earlier, bytes) else earlier
-                if not any(
-                    self._queues[priority].remove(earlier_id)
-                    for priority in Priority
-                    if priority > job.priority
-                ):
-                    return
+                less_urgent = (self._queues[priority] for priority in Priority if priority > job.priority)
+                if not any(queue.remove(earlier_id) for queue in less_urgent):
+                    return  # The earlier job is running, or is at least as urgent.
                 redis.delete(RqJob.key_for(earlier_id))
             # RQ's own retries and failure records are not needed: the indexer asks again until it is done.
             queued = self._queues[job.priority].enqueue_call(
@@ -59,8 +58,8 @@ class RedisQueue:
             for queue in self._queues.values():
                 batch.lrange(queue.key, 0, -1)
             batch.hgetall(self._workers.unfinished)
-            *priorities, unfinished = batch.execute()
-            waiting = {job_id for priority in priorities for job_id in priority}
+            *queued, unfinished = batch.execute()
+            waiting = {job_id for job_ids in queued for job_id in job_ids}
             running = {worker.job for worker in self._workers.workers()}
             ids = {key.decode(): job_id for key, job_id in unfinished.items()}
             now = time.monotonic()
@@ -69,7 +68,8 @@ class RedisQueue:
                 for key in ids
                 if ids[key] not in waiting and key not in running
             }
-            for key in [key for key, since in self._missing_since.items() if now - since > _HANDOVER_SECONDS]:
+            lost = [key for key, since in self._missing_since.items() if now - since > _HANDOVER_SECONDS]
+            for key in lost:
                 log.warning("A worker died on %s; it will be queued again", key.partition(":")[2])
                 redis.hdel(self._workers.unfinished, key)
                 redis.delete(RqJob.key_for(ids.pop(key).decode()))

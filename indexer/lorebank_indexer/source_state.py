@@ -19,11 +19,13 @@ _FEW_FILES = 8
 
 
 class SourceState:
+    """Compares one source's files with the index, and keeps the list of those that need a job."""
+
     def __init__(self, source: Source, index: Index, *, force: bool = False) -> None:
         self.source = source
         self.folders: set[str] = set()
         self.wanted: dict[Priority, dict[str, None]] = {priority: {} for priority in Priority}
-        """Paths, in the order in which to take them."""
+        """The paths that need a job, in the order in which to take them."""
         self.scanned = False
         self._force = force
         self._files = IndexedFiles(index, source.id)
@@ -41,13 +43,14 @@ class SourceState:
         return any(self.wanted.values())
 
     def state_of(self, path: str) -> tuple[str | None, FileEntry | None]:
+        """Returns a file's digest on disk and its entry in the index."""
         return self._disk.get(path), self._entries.get(path)
 
     def is_forced(self, path: str) -> bool:
         return self._force and path in self._distrusted
 
     def scan(self) -> None:
-        """Compares everything."""
+        """Compares every file with the index."""
         listing = walk(self.source)
         entries = self._files.entries()
         self.folders = set(listing.folders)
@@ -58,15 +61,17 @@ class SourceState:
             self.wanted = {priority: {} for priority in Priority}
         else:
             for path in listing.files:
-                self._look_at(path)
+                self._read_digest(path)
             if not self.scanned:
                 # What failed in an earlier run gets one more try.
                 self._distrusted = {
-                    p: e for p, e in entries.items() if self._force or e.stage is Stage.FAILED
+                    path: entry
+                    for path, entry in entries.items()
+                    if self._force or entry.stage is Stage.FAILED
                 }
             if self._files.passage_count() != sum(entry.passages for entry in entries.values()):
                 self._audit(None)
-            self._judge({*self._disk, *self._entries, *(p for paths in self.wanted.values() for p in paths)})
+            self._schedule({*self._disk, *self._entries, *self._wanted_paths()})
         self.scanned = True
 
     def recheck(self, paths: Collection[str], *, audit: bool = False) -> None:
@@ -79,18 +84,18 @@ class SourceState:
             self._disk.pop(path, None)
             self._unreadable.pop(path, None)
             if is_included(self.source, path):
-                self._look_at(path)
+                self._read_digest(path)
         self._entries |= entries
-        if any(path not in self._disk for path in entries) and self._is_deserted():
+        if any(path not in self._disk for path in entries) and self._is_empty_or_missing():
             self.scan()
             return
         if audit:
             self._audit(paths)
-        self._judge(paths)
+        self._schedule(paths)
 
     def catch_up(self) -> None:
         """Learns what another client has done of the work that is wanted here."""
-        paths = [path for waiting in self.wanted.values() for path in waiting]
+        paths = self._wanted_paths()
         if len(paths) <= _FEW_FILES:
             self.recheck(paths)
         elif time.monotonic() >= self._next_catch_up:
@@ -99,23 +104,25 @@ class SourceState:
             self.recheck([path for path in paths if entries.get(path) != self._entries.get(path)])
 
     def progress(self) -> SourceProgress:
-        entries = [] if self._problem else [e for path, e in self._entries.items() if path in self._disk]
-        remarked = [e for e in entries if e.remark and e.describes(self._disk[e.path])]
+        entries: list[FileEntry] = []
+        if not self._problem:
+            entries = [entry for path, entry in self._entries.items() if path in self._disk]
+        remarked = [entry for entry in entries if entry.remark and entry.describes(self._disk[entry.path])]
         failed = {entry.path: entry.remark or "" for entry in remarked if entry.stage is Stage.FAILED}
-        later = [path for path in self.wanted[Priority.VECTORS] if self._is_searchable(path)]
+        awaiting_vectors = [path for path in self.wanted[Priority.VECTORS] if self._is_searchable(path)]
         behind = [
-            p
+            path
             for priority in Priority
             if priority is not Priority.REMOVAL
-            for p in self.wanted[priority]
-            if p not in failed
+            for path in self.wanted[priority]
+            if path not in failed
         ]
         return SourceProgress(
             files=len(self._disk) + sum(not path.endswith("/") for path in self._unreadable),
             indexed_files=sum(entry.stage in (Stage.KEYWORDS, Stage.DONE) for entry in entries),
             chunks=sum(entry.passages for entry in entries),
-            pending=len(behind) - len(later),
-            awaiting_vectors=len(later),
+            pending=len(behind) - len(awaiting_vectors),
+            awaiting_vectors=len(awaiting_vectors),
             removals=len(self.wanted[Priority.REMOVAL]),
             failures=self._unreadable | failed,
             warnings={entry.path: entry.remark or "" for entry in remarked if entry.path not in failed},
@@ -123,24 +130,27 @@ class SourceState:
             last_indexed=max((entry.indexed_at for entry in entries), default=None),
         )
 
+    def _wanted_paths(self) -> list[str]:
+        return [path for waiting in self.wanted.values() for path in waiting]
+
     def _problem_with(self, listing: Listing, has_entries: bool) -> str | None:
         if "" in listing.failures:
             return f"the folder cannot be read: {listing.failures['']}"
         if not os.path.isdir(self.source.path):
             return "the folder is missing"
-        if listing.bare and has_entries:
+        if listing.is_empty and has_entries:
             return (
                 "the folder is suddenly empty, as if not mounted; `lorebank source forget` drops its entries"
             )
         return None
 
-    def _is_deserted(self) -> bool:
+    def _is_empty_or_missing(self) -> bool:
         try:
             return not os.listdir(self.source.path)
         except OSError:
             return True
 
-    def _look_at(self, path: str) -> None:
+    def _read_digest(self, path: str) -> None:
         try:
             self._disk[path] = self._digests.digest(os.path.join(self.source.path, path))
         except FileNotFoundError:
@@ -151,18 +161,20 @@ class SourceState:
     def _audit(self, paths: Collection[str] | None) -> None:
         """Finds passages that a writer left behind when it died in a race with another."""
         stored = self._files.passage_digests(paths)
-        for path in {*stored, *(self._entries if paths is None else self._entries.keys() & paths)}:
+        with_entries = self._entries.keys() if paths is None else self._entries.keys() & paths
+        for path in {*stored, *with_entries}:
             entry = self._entries.setdefault(path, FileEntry(path, "", Stage.WRITING))
             if stored.get(path, Counter()) != Counter({entry.digest: entry.passages}):
                 self._distrusted[path] = entry
 
-    def _judge(self, paths: Collection[str]) -> None:
-        needs = {path: self._need_of(path) for path in sorted(paths)}
+    def _schedule(self, paths: Collection[str]) -> None:
+        """Puts each path under the priority of the job that it needs, or takes it off the list."""
+        needs = {path: self._priority_for(path) for path in sorted(paths)}
         # A file that is already waiting among many keeps its place.
         new = [
-            p
-            for p, need in needs.items()
-            if need is Priority.FRESH and p not in self.wanted[Priority.KEYWORDS]
+            path
+            for path, need in needs.items()
+            if need is Priority.FRESH and path not in self.wanted[Priority.KEYWORDS]
         ]
         fresh = set(new) if len(new) <= _FEW_FILES else set()
         for path, need in needs.items():
@@ -176,18 +188,23 @@ class SourceState:
                 else:
                     waiting.pop(path, None)
 
-    def _need_of(self, path: str) -> Priority | None:
+    def _priority_for(self, path: str) -> Priority | None:
+        """Returns the priority of the job that a file needs, or None if it needs none."""
         digest, entry = self.state_of(path)
         if self._distrusted.get(path) != entry:
             self._distrusted.pop(path, None)
         if digest is None:
-            hidden = path in self._unreadable or any(
-                path.startswith(f) for f in self._unreadable if f[-1] == "/"
-            )
-            return Priority.REMOVAL if entry and not hidden else None
+            return Priority.REMOVAL if entry and not self._is_unreadable(path) else None
         if entry is None or not entry.describes(digest):
             return Priority.FRESH
-        return Priority.VECTORS if entry.stage is Stage.KEYWORDS or path in self._distrusted else None
+        if entry.stage is Stage.KEYWORDS or path in self._distrusted:
+            return Priority.VECTORS
+        return None
+
+    def _is_unreadable(self, path: str) -> bool:
+        """Whether the file, or a folder above it, could not be read."""
+        folders = (each for each in self._unreadable if each.endswith("/"))
+        return path in self._unreadable or any(path.startswith(folder) for folder in folders)
 
     def _is_searchable(self, path: str) -> bool:
         digest, entry = self.state_of(path)

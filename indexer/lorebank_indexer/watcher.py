@@ -1,10 +1,10 @@
-"""File events. They are only hints: the periodic rescan finds whatever they miss."""
+"""Watching folders for file events. They are only hints: the periodic rescan finds whatever they miss."""
 
 import logging
 import os
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from lorebank_core.workspace.discovery import is_nameable
 
@@ -16,30 +16,40 @@ _RETRY_SECONDS = 1.0
 
 
 class Watcher:
+    """Reports file events from a thread of its own, and starts again when watching fails.
+
+    `on_events` gets the paths that changed, or None when events may have been missed.
+    """
+
     def __init__(self, on_events: Callable[[set[str] | None], None]) -> None:
-        """`on_events` gets the paths that changed, or None when events may have been missed."""
         self._on_events = on_events
         self._watched: set[tuple[str, int]] = set()
         self._stop = threading.Event()
         self.is_broken = False
 
     def watch(self, roots: list[str], folders: list[str]) -> None:
+        """Replaces what is watched: the roots where watches are recursive, or else every folder."""
+        candidates = roots if _RECURSIVE else folders
         # A folder that was deleted and made again needs a new watch, which its inode gives away.
-        wanted = {(path, inode) for path in (roots if _RECURSIVE else folders) if (inode := _inode(path))}
-        if wanted != self._watched:
-            self.stop()
-            self._watched, self._stop = wanted, threading.Event()
-            if paths := [path for path, _ in wanted]:
-                threading.Thread(
-                    target=self._run, args=(paths, self._stop), name="watcher", daemon=True
-                ).start()
+        wanted = {(path, inode) for path in candidates if (inode := _inode(path))}
+        if wanted == self._watched:
+            return
+        self.stop()
+        self._watched, self._stop = wanted, threading.Event()
+        if wanted:
+            paths = [path for path, _ in wanted]
+            threading.Thread(target=self._run, args=(paths, self._stop), name="watcher", daemon=True).start()
 
     def stop(self) -> None:
         self._stop.set()
 
     def _run(self, paths: list[str], stop: threading.Event) -> None:
+        for changed in self._changes(paths, stop):
+            self._on_events(changed)
+
+    def _changes(self, paths: list[str], stop: threading.Event) -> Iterator[set[str] | None]:
+        """Yields what `on_events` gets. A generator, so that its `except` covers watchfiles alone."""
         import watchfiles
-        from watchfiles._rust_notify import WatchfilesRustInternalError
 
         logging.getLogger("watchfiles").setLevel(logging.WARNING)
         while not stop.is_set():
@@ -59,19 +69,21 @@ class Watcher:
                 for number, batch in enumerate(batches):
                     if number == 0:
                         self.is_broken = False
-                        self._on_events(None)  # For what happened before the watches were in place.
+                        yield None  # For what happened before the watches were in place.
                     elif batch:
-                        self._on_events({path for _, path in batch})
-            except (OSError, WatchfilesRustInternalError) as error:
+                        yield {path for _, path in batch}
+            except (OSError, RuntimeError) as error:  # watchfiles does not export its own RuntimeError.
                 if not self.is_broken and not isinstance(error, FileNotFoundError):
                     log.warning("File events failed (%s); polling until they work again", error)
                 self.is_broken = True
                 stop.wait(_RETRY_SECONDS)
-                self._on_events(None)
+                yield None
 
 
 def _inode(path: str) -> int | None:
+    if not is_nameable(path):
+        return None
     try:
-        return (os.stat(path).st_ino or 1) if is_nameable(path) else None
+        return os.stat(path).st_ino or 1
     except OSError:
         return None

@@ -13,7 +13,10 @@ log = logging.getLogger(__name__)
 
 
 class FollowingWorker:
-    """A job keeps the pair that it began with, so vectors of two models never mix."""
+    """Runs each job on a FileWorker for the index and model that are announced.
+
+    A job keeps the pair that it began with, so vectors of two models never mix.
+    """
 
     def __init__(self, connection: RedisConnection, open_: Callable[[Announcement], FileWorker]) -> None:
         self._follower = Follower(connection, open_, lambda _: None)  # A job may still be using it.

@@ -1,4 +1,4 @@
-"""The stack's queue, from the side that empties it."""
+"""The consumer's side of the stack's job queue."""
 
 import contextlib
 import logging
@@ -24,21 +24,28 @@ log = logging.getLogger(__name__)
 
 MOST_DEATHS = 3
 
-_BEAT_SECONDS = 2.0
+_HEARTBEAT_SECONDS = 2.0
 _RECONNECT_SECONDS = 1.0
 _ATTEMPTS_KEPT_SECONDS = 3600
 
 
 class Work(Protocol):
+    """What a RedisWorker does with its jobs."""
+
     def work(self, job: Job) -> None: ...
 
-    def give_up(self, job: Job, reason: str) -> None: ...
+    def give_up(self, job: Job, reason: str) -> None:
+        """Records that the job's file cannot be indexed, and why."""
 
-    def problem(self) -> str | None: ...
+    def problem(self) -> str | None:
+        """Returns why jobs cannot be done now, if anything prevents it."""
 
 
 class _RqWorker(SimpleWorker):
-    """Without a fork for each job, so that the model is loaded once."""
+    """An RQ worker that passes each job's arguments to `handle`.
+
+    It does not fork for each job, so that the model is loaded once.
+    """
 
     max_connection_wait_time = _RECONNECT_SECONDS
     handle: Callable[[object], None]
@@ -53,13 +60,19 @@ class _RqWorker(SimpleWorker):
             job.delete(remove_from_queue=False)
 
     def _install_signal_handlers(self) -> None:
-        """RQ's would finish a long file first; a job that is cut short costs only its repetition."""
+        """Leaves the process's own signal handlers in place.
+
+        RQ's would finish a long file first; a job that is cut short costs only its repetition. RQ has no
+        public way to leave them out, so its minor version is pinned for this override of a private method.
+        """
 
     def subscribe(self) -> None:
-        """We take no commands through Redis."""
+        """Does nothing: we take no commands through Redis."""
 
 
 class RedisWorker:
+    """Takes jobs from Redis one at a time, sends heartbeats, and reconnects after an outage."""
+
     def __init__(self, connection: RedisConnection, work: Work) -> None:
         self._redis = connection
         self._work = work
@@ -67,12 +80,12 @@ class RedisWorker:
         self._name = secrets.token_hex(8)
         self._job: Job | None = None
         self._announcing = threading.RLock()
-        self._heart = PeriodicTask("heartbeat", self._beat)
+        self._heartbeats = PeriodicTask("heartbeat", self._send_heartbeat)
         # The heartbeat reports an outage once; RQ would every second.
         logging.getLogger("rq.worker").setLevel(logging.CRITICAL)
 
     def run(self, *, until_idle: bool = False) -> None:
-        self._heart.start()
+        self._heartbeats.start()
         while True:
             with contextlib.suppress(RedisError), self._redis.connect() as redis:
                 queues = [
@@ -87,16 +100,16 @@ class RedisWorker:
 
     def leave(self) -> None:
         """Hands back the job in hand, so that another worker gets it at once."""
-        self._heart.stop()
+        self._heartbeats.stop()
         with contextlib.suppress(QueueUnavailableError):
             self._workers.withdraw(self._name)
             if self._job:
                 self._release(self._job)
 
-    def _beat(self) -> float:
+    def _send_heartbeat(self) -> float:
         self._announce()
         self._redis.show_health()
-        return _BEAT_SECONDS
+        return _HEARTBEAT_SECONDS
 
     def _announce(self) -> None:
         with self._announcing:
@@ -104,6 +117,7 @@ class RedisWorker:
             self._workers.announce(self._name, Heartbeat(job.key if job else None, self._work.problem()))
 
     def _handle(self, arguments: object) -> None:
+        """Runs one job, or gives it up if too many workers have died on it."""
         try:
             [job] = msgspec.convert(arguments, tuple[Job])
         except msgspec.ValidationError as error:

@@ -8,11 +8,13 @@ from collections.abc import Callable
 
 from lorebank_core.jobs import Job, Priority
 
-_MOST_THREADS = 4
-_BULK_NICENESS = 10
+_MAX_BACKLOG_THREADS = 4
+_BACKLOG_NICENESS = 10
 
 
 class ThreadQueue:
+    """A JobQueue that runs its jobs on threads of this process, the most urgent first."""
+
     def __init__(self, work: Callable[[Job], None]) -> None:
         self._work = work
         self._changed = threading.Condition()
@@ -21,9 +23,13 @@ class ThreadQueue:
         self._stopped = False
 
     def start(self, on_done: Callable[[], None]) -> None:
-        # Fresh edits have a thread of their own, so that none waits behind a long file of the backlog.
-        for fresh in [True] + [False] * min(os.cpu_count() or 1, _MOST_THREADS):
+        def start_thread(*, fresh: bool) -> None:
             threading.Thread(target=self._run, args=(fresh, on_done), name="worker", daemon=True).start()
+
+        # Fresh edits have a thread of their own, so that none waits behind a long file of the backlog.
+        start_thread(fresh=True)
+        for _ in range(min(os.cpu_count() or 1, _MAX_BACKLOG_THREADS)):
+            start_thread(fresh=False)
 
     def stop(self) -> None:
         with self._changed:
@@ -43,7 +49,7 @@ class ThreadQueue:
 
     def _run(self, fresh: bool, on_done: Callable[[], None]) -> None:
         if not fresh:
-            _yield_to_searches()
+            _lower_thread_priority()  # So that searches go first.
         while job := self._next(fresh):
             try:
                 self._work(job)
@@ -56,17 +62,20 @@ class ThreadQueue:
                     on_done()
 
     def _next(self, fresh: bool) -> Job | None:
+        """Waits for a fresh job, or for one of the backlog, and takes it. Returns None once stopped."""
         with self._changed:
             while not self._stopped:
                 mine = (job for job in self._waiting.values() if (job.priority is Priority.FRESH) == fresh)
-                if job := min(mine, key=lambda job: job.priority, default=None):
-                    self._running.add(self._waiting.pop(job.key).key)
+                job = min(mine, key=lambda job: job.priority, default=None)
+                if job:
+                    del self._waiting[job.key]
+                    self._running.add(job.key)
                     return job
                 self._changed.wait()
             return None
 
 
-def _yield_to_searches() -> None:
+def _lower_thread_priority() -> None:
     if sys.platform == "linux":  # Elsewhere a priority belongs to the whole process.
         with contextlib.suppress(PermissionError):
-            os.setpriority(os.PRIO_PROCESS, threading.get_native_id(), _BULK_NICENESS)
+            os.setpriority(os.PRIO_PROCESS, threading.get_native_id(), _BACKLOG_NICENESS)

@@ -20,14 +20,16 @@ _REPEAT_SECONDS = 1.0
 
 
 class Announcement(Struct, frozen=True):
+    """The index that the gateway uses, as published in Redis."""
+
     store_id: str
     index: str
-    spec: IndexSpec = field(name="make")
+    spec: IndexSpec = field(name="make")  # The name that other releases read.
     analyser: int = ANALYSER_VERSION
 
 
 class Announcer:
-    """In the gateway. To be repeated, since Redis may forget."""
+    """Publishes the gateway's announcement. Its `step` is to be repeated, since Redis may forget."""
 
     def __init__(self, connection: RedisConnection, announcement: Announcement) -> None:
         self._redis = connection
@@ -35,13 +37,13 @@ class Announcer:
         self._has_announced = False
 
     def step(self) -> float:
-        heard = _heard(self._redis)
-        if heard and heard.store_id != self._announcement.store_id and self._has_announced:
+        announced = _read_announcement(self._redis)
+        if announced and announced.store_id != self._announcement.store_id and self._has_announced:
             raise QueueUnavailableError(
                 f"Another store's gateway has taken over the workers at {self._redis.label}. "
                 "Give each stack its own LOREBANK_NAMESPACE, and restart this one."
             )
-        if heard != self._announcement:
+        if announced != self._announcement:
             with self._redis.use() as redis:
                 redis.set(self._redis.key("index"), msgspec.json.encode(self._announcement))
         self._has_announced = True
@@ -49,7 +51,7 @@ class Announcer:
 
 
 class Follower(Generic[Opened]):
-    """Opens what is announced, and closes what it replaces."""
+    """Tracks the announcement: opens what is announced, and closes what that replaces."""
 
     def __init__(
         self,
@@ -62,32 +64,34 @@ class Follower(Generic[Opened]):
         self._close = close
         self._lock = threading.Lock()
         self._announcement: Announcement | None = None
-        self._known_until = 0.0
+        self._cached_until = 0.0
         self.latest: Opened | None = None
 
     def current(self) -> Opened:
         with self._lock:
-            if time.monotonic() >= self._known_until or self.latest is None:
-                self._follow(_heard(self._redis))
-                self._known_until = time.monotonic() + _REPEAT_SECONDS
+            if time.monotonic() >= self._cached_until or self.latest is None:
+                self._follow(_read_announcement(self._redis))
+                self._cached_until = time.monotonic() + _REPEAT_SECONDS
             if self.latest is None:
                 raise IndexUnavailableError("Waiting for the gateway to name the index.")
             return self.latest
 
-    def _follow(self, heard: Announcement | None) -> None:
-        if heard and heard.analyser != ANALYSER_VERSION:
+    def _follow(self, announced: Announcement | None) -> None:
+        if announced and announced.analyser != ANALYSER_VERSION:
             raise IndexUnavailableError(
-                f"The gateway's index, {heard.index}, is of another make than this process builds. "
-                "Run the same version of Lorebank in every service."
+                f"The gateway's index, {announced.index}, was built by an incompatible version of Lorebank. "
+                "Run the same version in every service."
             )
-        if heard and heard != self._announcement:
-            old, self.latest, self._announcement = self.latest, self._open(heard), heard
+        if announced and announced != self._announcement:
+            old = self.latest
+            self.latest = self._open(announced)
+            self._announcement = announced
             if old is not None:
                 self._close(old)
 
 
 class FollowedIndex:
-    """Whichever index is announced."""
+    """An Index that forwards each call to whichever index is announced."""
 
     name = "the gateway's index"
 
@@ -114,7 +118,7 @@ class FollowedIndex:
             self._follower.latest.close()
 
 
-def _heard(connection: RedisConnection) -> Announcement | None:
+def _read_announcement(connection: RedisConnection) -> Announcement | None:
     with connection.use() as redis:
         text = cast(bytes | None, redis.get(connection.key("index")))
     return msgspec.json.decode(text, type=Announcement) if text else None

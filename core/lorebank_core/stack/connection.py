@@ -16,6 +16,8 @@ _TIMEOUT_SECONDS = 3.0
 
 
 class RedisConnection:
+    """A Redis client, with the namespace that keeps one stack's keys apart from another's."""
+
     def __init__(self, url: str, namespace: str, health_file: Path | None = None) -> None:
         self.label = f"Redis at {without_secrets(url)}"
         self._url = url
@@ -37,6 +39,7 @@ class RedisConnection:
 
     @contextmanager
     def use(self) -> Iterator[Redis]:
+        """Yields the client, and turns its errors into QueueUnavailableError."""
         try:
             yield self.client
         except RedisError as error:
@@ -52,6 +55,7 @@ class RedisConnection:
         return f"{self._namespace}-{priority.name.lower()}"
 
     def show_health(self) -> None:
+        """Touches the health file, if there is one, to show that this process is working."""
         if self._health_file:
             self._health_file.touch()
 

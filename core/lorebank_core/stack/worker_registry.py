@@ -1,4 +1,4 @@
-"""Which workers are alive, and which jobs are not finished.
+"""The record in Redis of which workers are alive, and which jobs are not finished.
 
 RQ takes minutes to notice a dead worker. Ours renew a short-lived entry that names their job.
 """
@@ -16,12 +16,16 @@ JOB_FUNCTION = "lorebank.index_file"
 
 
 class Heartbeat(Struct):
+    """What a live worker reports about itself."""
+
     job: str | None = None
     """The key of the job in hand."""
     problem: str | None = None
 
 
 class WorkerRegistry:
+    """Writes and reads the workers' heartbeats."""
+
     def __init__(self, connection: RedisConnection) -> None:
         self._redis = connection
         self._names = connection.key("workers")
@@ -41,6 +45,7 @@ class WorkerRegistry:
             redis.delete(self._redis.key("worker", name))
 
     def workers(self) -> list[Heartbeat]:
+        """Returns the live workers' heartbeats, and forgets the workers whose heartbeat has expired."""
         with self._redis.use() as redis:
             names = [name.decode() for name in cast(set[bytes], redis.smembers(self._names))]
             keys = [self._redis.key("worker", name) for name in names]

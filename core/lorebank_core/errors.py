@@ -1,4 +1,4 @@
-"""One family of errors. Each message gives the cause and the next step, and is safe to show a client."""
+"""Lorebank's exceptions. Each message gives the cause and the next step, and is safe to show a client."""
 
 
 class LorebankError(Exception):

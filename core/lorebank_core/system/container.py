@@ -1,4 +1,4 @@
-"""What differs inside our own image."""
+"""What differs when Lorebank runs in its own container image: the data folder, and the projects' mount."""
 
 import os
 from pathlib import Path
@@ -15,19 +15,30 @@ _IN_MEMORY = Path("/dev/shm/lorebank")
 
 
 def is_transient(data_dir: Path) -> bool:
-    if data_dir != DATA_FOLDER or not any(map(os.path.exists, ("/.dockerenv", "/run/.containerenv"))):
-        return data_dir == _IN_MEMORY
+    """Whether the data folder will be lost with the container."""
+    if data_dir == _IN_MEMORY:
+        return True
+    if data_dir != DATA_FOLDER or not _is_in_container():
+        return False
     mount = mount_of(data_dir)
     return mount is not None and (mount.point != data_dir or mount.kind == "tmpfs")
 
 
+def _is_in_container() -> bool:
+    return os.path.exists("/.dockerenv") or os.path.exists("/run/.containerenv")
+
+
 def usable(data_dir: Path) -> Path:
-    """With a read-only root and no volume, memory is the only place left."""
+    """Returns the data folder to use. With a read-only root and no volume, memory is the only place left."""
     is_read_only = is_transient(data_dir) and data_dir.exists() and not os.access(data_dir, os.W_OK)
     return _IN_MEMORY if is_read_only else data_dir
 
 
 def name_on_host(folder: Path) -> str | None:
-    """What a single project is called outside, when it is mounted as all of /projects."""
-    mount = mount_of(folder) if folder == PROJECTS_FOLDER else None
-    return (Path(mount.root).name or None) if mount and mount.point == folder else None
+    """Returns a single project's name on the host, when it is mounted as all of /projects."""
+    if folder != PROJECTS_FOLDER:
+        return None
+    mount = mount_of(folder)
+    if mount is None or mount.point != folder:
+        return None
+    return Path(mount.root).name or None

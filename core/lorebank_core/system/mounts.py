@@ -1,4 +1,4 @@
-"""Telling apart different folders that are mounted at the same path."""
+"""Reading the mount table, to tell apart different folders that are mounted at the same path."""
 
 import os
 import re
@@ -18,7 +18,7 @@ class Mount:
 
 
 def mount_of(path: Path) -> Mount | None:
-    """The mount that holds a path; None where the system has no mount table to read."""
+    """Returns the mount that holds a path; None where the system has no mount table to read."""
     try:
         lines = os.fsdecode(_MOUNT_TABLE.read_bytes()).splitlines()
     except OSError:
@@ -36,7 +36,7 @@ def mount_of(path: Path) -> Mount | None:
 
 
 def origin_of(path: Path) -> str:
-    """Where a folder really is. Stays the same across restarts, and when the folder is made anew."""
+    """Returns where a folder really is: the same across restarts, and when the folder is made anew."""
     mount = mount_of(path)
     if mount is None or mount.point == Path("/"):
         return str(path)

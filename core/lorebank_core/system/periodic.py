@@ -10,11 +10,11 @@ log = logging.getLogger(__name__)
 
 
 class PeriodicTask:
-    """Calls `step` until stopped. The step returns how many seconds to rest; `wake` cuts a rest short."""
+    """Calls `step` until stopped. The step returns how many seconds to pause; `wake` cuts a pause short."""
 
-    def __init__(self, name: str, step: Callable[[], float], rest_after_failure: float = 1.0) -> None:
+    def __init__(self, name: str, step: Callable[[], float], pause_after_failure: float = 1.0) -> None:
         self._step = step
-        self._rest_after_failure = rest_after_failure
+        self._pause_after_failure = pause_after_failure
         self._woken = threading.Event()
         self._stopped = False
         self._thread = threading.Thread(target=self._run, name=name, daemon=True)
@@ -36,9 +36,9 @@ class PeriodicTask:
     def _run(self) -> None:
         while not self._stopped:
             self._woken.clear()
-            rest = self._rest_after_failure
+            pause = self._pause_after_failure
             try:
-                rest = self._step()
+                pause = self._step()
                 self.failure = None
             except UnavailableError as error:
                 if str(error) != self.failure and not self._stopped:
@@ -50,4 +50,4 @@ class PeriodicTask:
                     log.exception("The %s thread failed", self._thread.name)
                 self.failure = repr(error)
             if not self._stopped:
-                self._woken.wait(rest)
+                self._woken.wait(pause)

@@ -13,7 +13,7 @@ from lorebank_core.errors import UnreadableFileError
 
 MAX_FILE_BYTES = 10 * 1024 * 1024
 
-# UTF-32's little-endian mark starts with UTF-16's, so it goes first.
+# UTF-32's little-endian BOM starts with UTF-16's, so it goes first.
 _BOMS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
     (codecs.BOM_UTF32_BE, "utf-32"),
@@ -25,7 +25,7 @@ _NOT_TEXT = re.compile("[\x01-\x06\ufffd]")
 _LEGACY_ENCODINGS = ["cp1252", "cp1251", "cp932", "gb18030", "cp949", "big5"]
 
 # File systems round their timestamps, by up to two seconds.
-_TIMESTAMP_DOUBT_NS = 2_500_000_000
+_TIMESTAMP_MARGIN_NS = 2_500_000_000
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,10 @@ class Decoded:
 
 
 def read_bytes(path: Path) -> bytes:
-    """Raises FileNotFoundError if the file is gone, and UnreadableFileError for any other trouble."""
+    """Reads a regular file that is within the size limit.
+
+    Raises FileNotFoundError if the file is gone, and UnreadableFileError for any other trouble.
+    """
     try:
         # Without O_NONBLOCK, opening a named pipe would wait for a writer for ever.
         descriptor = os.open(path, os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0))
@@ -56,6 +59,7 @@ def read_bytes(path: Path) -> bytes:
 
 
 def explain(error: OSError) -> str:
+    """Returns the reason for a failed read, for the user, with a remedy if permission was denied."""
     reason = (error.strerror or str(error)).lower()
     if isinstance(error, PermissionError) and hasattr(os, "getuid"):
         return (
@@ -70,6 +74,7 @@ def encoding_by_bom(start: bytes) -> str | None:
 
 
 def decode(data: bytes) -> Decoded:
+    """Decodes a file's bytes, detecting the encoding. Raises UnreadableFileError for binary data."""
     if encoding := encoding_by_bom(data):
         return Decoded(data.decode(encoding, errors="replace"))
     if b"\0" in data:
@@ -81,35 +86,42 @@ def decode(data: bytes) -> Decoded:
 
 
 def _decode_with_nuls(data: bytes) -> Decoded:
-    """Text in UTF-16 has its zero bytes at every other place; other data has them anywhere."""
+    """Decodes data with zero bytes, as UTF-16 without a BOM or as damaged UTF-8.
+
+    Text in UTF-16 has its zero bytes at every other place; other data has them anywhere.
+    """
     even, odd = data[0::2].count(0), data[1::2].count(0)
-    if len(data) % 2 == 0 and max(even, odd) > max(len(data) // 20, 10 * min(even, odd)):
+    more, fewer = max(even, odd), min(even, odd)
+    if len(data) % 2 == 0 and more > len(data) // 20 and more > 10 * fewer:
         text = data.decode("utf-16-be" if even > odd else "utf-16-le", errors="replace")
         if "\ufffd" not in text and "\0" not in text:
             return Decoded(text)
     # A crash can leave a run of zero bytes in a text, and a pasted terminal log a stray one.
     text = re.sub(rb"\0+", b" ", data).decode("utf-8", errors="replace")
-    if len(re.findall(rb"\0+", data)) * 20 < len(text) and not _NOT_TEXT.search(text):
+    zero_runs = len(re.findall(rb"\0+", data))
+    if zero_runs * 20 < len(text) and not _NOT_TEXT.search(text):
         return Decoded(text, "it holds zero bytes, which were read as spaces")
     raise UnreadableFileError("binary data, not text")
 
 
 def _decode_legacy(data: bytes) -> Decoded:
     encoding = legacy_encoding(data)
-    warning = (
-        f"not UTF-8; read as {encoding}" if encoding else "some bytes are not valid UTF-8 and were replaced"
-    )
-    return Decoded(data.decode(encoding or "utf-8", errors="replace"), warning)
+    if encoding:
+        return Decoded(data.decode(encoding, errors="replace"), f"not UTF-8; read as {encoding}")
+    return Decoded(data.decode("utf-8", errors="replace"), "some bytes are not valid UTF-8 and were replaced")
 
 
 def legacy_encoding(data: bytes) -> str | None:
-    """None for UTF-8, even with a few damaged bytes."""
+    """Guesses a legacy encoding. Returns None for UTF-8, even with a few damaged bytes."""
     damaged = data.decode("utf-8", errors="replace")
-    bad = damaged.count("\ufffd") - data.count("\ufffd".encode())
-    if not bad or len(damaged) - len(damaged.encode("ascii", "ignore")) - bad > 2 * bad:
+    invalid = damaged.count("\ufffd") - data.count("\ufffd".encode())
+    if not invalid:
+        return None
+    valid_non_ascii = len(damaged) - len(damaged.encode("ascii", "ignore")) - invalid
+    if valid_non_ascii > 2 * invalid:
         return None
     # Western text has an accent here and there, and detectors misjudge so few bytes.
-    if damaged.count("\ufffd" * 3) * 12 <= bad:
+    if damaged.count("\ufffd" * 3) * 12 <= invalid:
         return "cp1252"
     from charset_normalizer import from_bytes
 
@@ -126,13 +138,13 @@ def digest_of(data: bytes) -> str:
 
 
 class DigestCache:
-    """Files' digests, read again only when a file may have changed."""
+    """A cache of files' digests, which reads a file again only when it may have changed."""
 
     def __init__(self) -> None:
         self._known: dict[str, tuple[tuple[int, ...], str]] = {}
 
     def digest(self, path: str) -> str:
-        """Raises as `read_bytes` does."""
+        """Returns the digest of a file's content. Raises as `read_bytes` does."""
         try:
             status = os.stat(path)
         except OSError:
@@ -144,6 +156,6 @@ class DigestCache:
             return known[1]
         digest = digest_of(read_bytes(Path(path)))
         # A second edit within one tick of the clock would leave the signature as it is.
-        if abs(time.time_ns() - max(status.st_mtime_ns, status.st_ctime_ns)) > _TIMESTAMP_DOUBT_NS:
+        if abs(time.time_ns() - max(status.st_mtime_ns, status.st_ctime_ns)) > _TIMESTAMP_MARGIN_NS:
             self._known[path] = (signature, digest)
         return digest

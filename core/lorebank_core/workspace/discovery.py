@@ -1,4 +1,4 @@
-"""From the folders named in the settings to sources."""
+"""Discovering sources in the folders that the settings name."""
 
 import os
 from pathlib import Path
@@ -24,6 +24,7 @@ def discover_sources(settings: Settings, working_directory: Path | None) -> list
 
 
 def _sources_in(directory: Path, excludes: tuple[str, ...]) -> list[Source]:
+    """Returns a project or a bank as one source; for any other folder, each subfolder and the loose files."""
     whole = Source.at(directory, excludes)
     if is_project(whole.folder) or names.is_bank(whole.folder):
         return [whole]
@@ -35,12 +36,12 @@ def _sources_in(directory: Path, excludes: tuple[str, ...]) -> list[Source]:
     sources = [
         Source.at(Path(entry.path), excludes, prefix=entry.name)
         for entry in entries
-        if entry.is_dir(follow_symlinks=False) and is_nameable(entry.name) and _counts(top, entry.name)
+        if entry.is_dir(follow_symlinks=False) and is_nameable(entry.name) and _is_included(top, entry.name)
     ]
     return [*sources, Source.at(whole.folder, excludes, loose=True)]
 
 
-def _counts(top: FolderRules, name: str) -> bool:
+def _is_included(top: FolderRules, name: str) -> bool:
     folder = top.enter(name)
     return folder is not None and not folder.ignored
 

@@ -22,7 +22,7 @@ def repository_around(folder: Path) -> Path | None:
 
 
 def git_identity_keys(folder: Path) -> list[str]:
-    """What a folder has in common with its clones, worktrees and renamed self, strongest first."""
+    """Returns the keys that a folder shares with its clones, worktrees and renamed self, strongest first."""
     repository = repository_around(folder)
     if repository is None:
         return []
@@ -30,15 +30,15 @@ def git_identity_keys(folder: Path) -> list[str]:
     keys = [f"git:{_repository_id(common)}"]
     remotes = dict(_REMOTE.findall(_read(common / "config")))
     if remotes:
-        keys.insert(
-            0, REMOTE_KEY_PREFIX + _plain_remote(remotes.get("origin") or next(iter(remotes.values())))
-        )
+        url = remotes.get("origin") or next(iter(remotes.values()))
+        keys.insert(0, REMOTE_KEY_PREFIX + _normalised_remote(url))
     # Folders of one repository that are served apart are projects apart.
     inner = "/".join(folder.relative_to(repository).parts)
     return [f"{key}#{inner}" for key in keys]
 
 
 def _common_folder(repository: Path) -> Path:
+    """Returns the git folder that all of a repository's worktrees share."""
     git_folder = repository / ".git"
     if pointer := _read(git_folder).partition("gitdir:")[2].strip():
         git_folder = repository / pointer
@@ -54,8 +54,8 @@ def _repository_id(git_folder: Path) -> str:
         return origin_of(git_folder)
 
 
-def _plain_remote(url: str) -> str:
-    """One spelling for SSH and HTTPS addresses, without any password."""
+def _normalised_remote(url: str) -> str:
+    """Returns one spelling for SSH and HTTPS addresses, without any password."""
     url = url.strip().rstrip("/").removesuffix(".git")
     match = _URL.fullmatch(url)
     return f"{match[1] or match[2]}/{match[3]}".lower() if match else url

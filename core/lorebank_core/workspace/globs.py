@@ -9,11 +9,11 @@ from pathspec.pattern import Pattern
 from lorebank_core.errors import InvalidInputError
 
 _CHOICE = re.compile(r"\{([^{}]*,[^{}]*)\}")
-_MOST_EXPANSIONS = 256
+_MAX_EXPANSIONS = 256
 
 
 def compile_glob(glob: str) -> list[Pattern]:
-    """The glob's pattern, or none for a comment or a blank."""
+    """Returns the glob's pattern, or none for a comment or a blank."""
     try:
         spec = GitIgnoreSpec.from_lines([glob], backend="simple")
     except (ValueError, re.error) as error:
@@ -23,20 +23,19 @@ def compile_glob(glob: str) -> list[Pattern]:
 
 @lru_cache(maxsize=256)
 def compile_globs(globs: tuple[str, ...]) -> GitIgnoreSpec:
-    """Globs as people type them: either slash, `./` in front, and `{a,b}` choices."""
-    patterns = [
-        pattern
-        for glob in globs
-        for choice in _expand(glob.replace("\\", "/"))
-        for pattern in compile_glob(choice[1:] if choice.startswith("./") else choice)
-    ]
+    """Compiles globs as people type them: either slash, `./` in front, and `{a,b}` choices."""
+    patterns: list[Pattern] = []
+    for glob in globs:
+        for choice in _expand_braces(glob.replace("\\", "/")):
+            # In this dialect, it is a leading slash that anchors a glob at the root.
+            patterns += compile_glob(choice[1:] if choice.startswith("./") else choice)
     return GitIgnoreSpec(patterns, backend="simple")  # type: ignore[arg-type]
 
 
-def _expand(glob: str) -> list[str]:
+def _expand_braces(glob: str) -> list[str]:
     done: list[str] = []
     waiting = [glob]
-    while waiting and len(done) < _MOST_EXPANSIONS:
+    while waiting and len(done) < _MAX_EXPANSIONS:
         current = waiting.pop()
         if choice := _CHOICE.search(current):
             before, after = current[: choice.start()], current[choice.end() :]

@@ -1,4 +1,4 @@
-"""What the names of files and folders mean."""
+"""The file and folder names that have a meaning: markdown, memory banks, and folders to skip."""
 
 import os
 from pathlib import Path
@@ -17,14 +17,14 @@ CORE_FILES = (
 )
 
 # A lone progress.md is too common to make its folder a bank.
-_BANK_SIGNS = frozenset(name.lower() for name in (*CORE_FILES, ROUTING_FILE)) - {"progress.md"}
+_BANK_MARKER_FILES = frozenset(name.lower() for name in (*CORE_FILES, ROUTING_FILE)) - {"progress.md"}
 
 TOOL_FOLDERS = frozenset(
     {".git", ".hg", ".svn", ".jj", ".obsidian", ".trash", ".idea", ".cache", ".terraform", ".gradle"}
     | {"node_modules", "bower_components", ".yarn", ".pnpm-store", ".next", ".nuxt", ".svelte-kit"}
     | {".venv", "site-packages", "__pycache__", ".tox", ".nox", ".mypy_cache", ".pytest_cache", ".ruff_cache"}
 )
-"""Never anybody's notes."""
+"""Folders of tools, which never hold anybody's notes."""
 
 BUILD_FOLDERS = frozenset({"venv", "vendor", "pods", "build", "dist", "target", "out", "obj", "_site"})
 """Dependencies or output, except in a bank, where `build/` holds notes about the build."""
@@ -45,7 +45,7 @@ def is_personal(name: str) -> bool:
 
 
 def is_bank(folder: Path) -> bool:
-    return is_bank_name(folder.name) or not _BANK_SIGNS.isdisjoint(names_in(folder))
+    return is_bank_name(folder.name) or not _BANK_MARKER_FILES.isdisjoint(names_in(folder))
 
 
 def bank_in(folder: Path) -> Path | None:
@@ -55,7 +55,7 @@ def bank_in(folder: Path) -> Path | None:
 
 
 def names_in(folder: Path) -> dict[str, str]:
-    """A folder's names by their lower-case form; none if it cannot be listed."""
+    """Returns a folder's names by their lower-case form; none if it cannot be listed."""
     try:
         return {name.lower(): name for name in sorted(os.listdir(folder))}
     except OSError:

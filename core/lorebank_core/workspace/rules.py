@@ -1,4 +1,4 @@
-"""Which files of a source count. Indexing and serving both ask here, so they cannot disagree."""
+"""Which files a source includes. Indexing and serving both ask here, so they cannot disagree."""
 
 import os
 from dataclasses import dataclass, replace
@@ -17,11 +17,13 @@ from lorebank_core.workspace.sources import Source
 IGNORE_FILE = ".gitignore"
 
 # Deep enough for .kilocode/rules/memory-bank, without walking all of an ignored tree.
-_DEEPEST_IGNORED_BANK = 3
+_MAX_IGNORED_DEPTH = 3
 
 
 @dataclass(frozen=True)
 class _Ignore:
+    """One pattern of a .gitignore, with the folder that it is relative to."""
+
     base: str
     pattern: Pattern
 
@@ -52,7 +54,7 @@ class FolderRules:
         return os.path.join(self.source.path, *self.relative.split("/")[:-1])
 
     def enter(self, name: str) -> "FolderRules | None":
-        """The rules inside a subfolder, or None if nothing there counts."""
+        """Returns the rules inside a subfolder, or None if nothing there is included."""
         relative = f"{self.relative}{name}/"
         if (
             self.source.loose
@@ -68,7 +70,7 @@ class FolderRules:
         if names.is_bank_name(name):
             return child._with_own_ignores()._as_bank()
         if self.ignored or self._ignores(relative):
-            return replace(child, ignored=True) if relative.count("/") < _DEEPEST_IGNORED_BANK else None
+            return replace(child, ignored=True) if relative.count("/") < _MAX_IGNORED_DEPTH else None
         return child._with_own_ignores()
 
     def includes(self, name: str) -> bool:
@@ -83,13 +85,16 @@ class FolderRules:
 
     def _excludes(self, relative: str) -> bool:
         prefix = self.source.prefix
-        return self.excludes.match_file(relative) or (
-            bool(prefix) and self.excludes.match_file(f"{prefix}/{relative}")
-        )
+        if self.excludes.match_file(relative):
+            return True
+        return bool(prefix) and self.excludes.match_file(f"{prefix}/{relative}")
 
     def _ignores(self, relative: str) -> bool:
-        last = next((ignore for ignore in reversed(self.ignores) if ignore.matches(relative)), None)
-        return last is not None and bool(last.pattern.include)
+        # As in git, the last pattern that matches decides.
+        for ignore in reversed(self.ignores):
+            if ignore.matches(relative):
+                return bool(ignore.pattern.include)
+        return False
 
     def _with_own_ignores(self) -> "FolderRules":
         try:
@@ -111,7 +116,7 @@ def is_project(folder: Path) -> bool:
 
 
 class FileFilter:
-    """For a moment's worth of questions about one source: it reads each folder's rules once."""
+    """Tells whether a source includes a path. It reads each folder's rules once, so keep it only briefly."""
 
     def __init__(self, source: Source) -> None:
         self._source = source
@@ -131,12 +136,15 @@ class FileFilter:
 
     def _folder(self, relative: str) -> FolderRules | None:
         if relative not in self._folders:
-            parent, _, name = relative.rpartition("/")
-            above = self._folder(parent) if relative else None
-            folder = (above and above.enter(name)) if relative else FolderRules.root_of(self._source)
-            self._folders[relative] = (
-                folder if folder and os.path.realpath(folder.path) == folder.path else None
-            )
+            if relative:
+                parent, _, name = relative.rpartition("/")
+                above = self._folder(parent)
+                folder = above.enter(name) if above else None
+            else:
+                folder = FolderRules.root_of(self._source)
+            if folder and os.path.realpath(folder.path) != folder.path:
+                folder = None  # It is reached through a link.
+            self._folders[relative] = folder
         return self._folders[relative]
 
 

@@ -12,6 +12,8 @@ from lorebank_core.workspace.sources import Source
 
 
 class SourceSet:
+    """The current sources. `refresh` discovers them again, and passes each that exists to `on_found`."""
+
     def __init__(
         self, discover: Callable[[], list[Source]], on_found: Callable[[Source], None] | None = None
     ) -> None:

@@ -11,6 +11,8 @@ from lorebank_core.workspace.names import is_bank_name
 
 
 class Source(Struct, frozen=True):
+    """A folder whose markdown files are indexed, with the exclusions that apply to it."""
+
     id: str
     """Covers the exclusions too, so that clients which leave out different files do not undo each other."""
     folder_id: str
@@ -37,7 +39,7 @@ class Source(Struct, frozen=True):
 
     @property
     def project_folder(self) -> Path:
-        """A bank folder stands for its parent."""
+        """The folder of the project that the source belongs to. A bank folder stands for its parent."""
         folder = self.folder
         return folder.parent if is_bank_name(folder.name) and folder.parent.name else folder
 
@@ -48,7 +50,7 @@ class Source(Struct, frozen=True):
         )
 
     def relative(self, path: Path) -> str | None:
-        """A path's place within this source, or None if it lies outside."""
+        """Returns a path's place within this source, or None if it lies outside."""
         if not path.is_relative_to(self.folder):
             return None
         return "/".join(path.relative_to(self.folder).parts)

@@ -16,12 +16,15 @@ class Listing:
     """Absolute paths of the folders that were listed."""
     failures: dict[str, str] = field(default_factory=dict)
     """Reasons by relative path. A folder's path ends in a slash; the root's is empty."""
-    bare: bool = True
+    is_empty: bool = True
     """Nothing at all is in the root, as when a drive is not mounted."""
 
 
 def walk(source: Source, below: str = "") -> Listing:
-    """Links are not followed: one that stays inside would list a file twice, and one that leaves may not."""
+    """Lists the files that a source includes; with `below`, only those under that relative path.
+
+    Links are not followed: one that stays inside would list a file twice, and one that leaves is not allowed.
+    """
     listing = Listing()
     waiting = [FolderRules.root_of(source)]
     while waiting:
@@ -36,13 +39,16 @@ def walk(source: Source, below: str = "") -> Listing:
                 listing.failures[folder.relative] = explain(error)
             continue
         listing.folders.append(folder.path)
-        listing.bare = listing.bare and not entries
+        if entries:
+            listing.is_empty = False
         for name, is_folder, is_link in sorted(entries):
             relative = folder.relative + name
-            if is_link or not (relative.startswith(below) or below.startswith(f"{relative}/")):
+            is_on_the_way = relative.startswith(below) or below.startswith(f"{relative}/")
+            if is_link or not is_on_the_way:
                 continue
             child = folder.enter(name) if is_folder else None
-            if not (child if is_folder else folder.includes(name)):
+            is_included = child is not None if is_folder else folder.includes(name)
+            if not is_included:
                 continue
             if not is_nameable(name):
                 readable = os.fsencode(relative).decode(errors="backslashreplace")

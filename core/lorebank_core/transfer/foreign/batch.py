@@ -1,4 +1,4 @@
-"""What a reader makes of another product's store."""
+"""The common form into which each reader converts another product's store."""
 
 import contextlib
 from collections.abc import Iterable, Sequence
@@ -7,11 +7,14 @@ from datetime import UTC, datetime
 
 from lorebank_core.values.times import timestamp
 
-_LATEST_SECONDS = 10**11
+# A larger number is taken for milliseconds.
+_MAX_EPOCH_SECONDS = 10**11
 
 
 @dataclass(frozen=True)
 class ImportItem:
+    """One memory or handoff of another product."""
+
     label: str
     """How its owner would find it."""
     key: str
@@ -28,6 +31,8 @@ class ImportItem:
 
 @dataclass
 class ImportBatch:
+    """All that a reader found in one file."""
+
     format: str
     items: Iterable[ImportItem] = ()
     notes: list[str] = field(default_factory=list)
@@ -35,10 +40,11 @@ class ImportBatch:
 
 
 def time_of(value: object) -> str | None:
-    """From ISO text, or from seconds or milliseconds since 1970. Without a zone it is UTC."""
+    """Parses ISO text, or seconds or milliseconds since 1970, into a timestamp. Without a zone it is UTC."""
     with contextlib.suppress(ValueError, OverflowError, OSError):
         if isinstance(value, int | float):
-            return timestamp(datetime.fromtimestamp(value / 1000 if value > _LATEST_SECONDS else value, UTC))
+            seconds = value / 1000 if value > _MAX_EPOCH_SECONDS else value
+            return timestamp(datetime.fromtimestamp(seconds, UTC))
         if isinstance(value, str):
             moment = datetime.fromisoformat(value.strip())
             return timestamp(moment if moment.tzinfo else moment.replace(tzinfo=UTC))

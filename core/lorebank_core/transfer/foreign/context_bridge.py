@@ -1,4 +1,4 @@
-"""ContextBridge's `memories.db`."""
+"""The reader for ContextBridge's `memories.db`."""
 
 import sqlite3
 from collections import defaultdict
@@ -34,8 +34,10 @@ def _items(connection: sqlite3.Connection, has_handoffs: bool) -> Iterator[Impor
             created_at=time_of(created),
             updated_at=time_of(updated),
         )
+    if not has_handoffs:
+        return
     query = "SELECT id, content, project, created_at, expires_at FROM handoffs ORDER BY id"
-    for id_, content, project, created, expires in connection.execute(query) if has_handoffs else ():
+    for id_, content, project, created, expires in connection.execute(query):
         yield ImportItem(
             f"handoff {id_}",
             f"handoff {id_} {created}",

@@ -1,8 +1,7 @@
-"""Copilot Memory's `memory.db`. Its schema is not published, so columns are known by their names."""
+"""The reader for Copilot Memory's `memory.db`. Its schema is not published, so columns are known by name."""
 
 import json
 import sqlite3
-from collections import Counter
 from collections.abc import Iterator
 
 from lorebank_core.errors import InvalidInputError
@@ -10,7 +9,7 @@ from lorebank_core.records.checks import kind_of
 from lorebank_core.text import count_of
 from lorebank_core.transfer.foreign.batch import ImportBatch, ImportItem, text_of, time_of
 
-_MEANINGS = {
+_COLUMN_NAMES = {
     "id": ("id", "memory_id", "uuid"),
     "content": ("content", "text", "memory", "body"),
     "category": ("category", "type", "kind"),
@@ -21,19 +20,23 @@ _MEANINGS = {
     "accesses": ("access_count", "accesses", "use_count"),
     "deleted": ("is_deleted", "deleted", "deleted_at"),
 }
-_MOST_ACCESSES = 2**31
+_MAX_ACCESS_COUNT = 2**31
 
 
 def memory_table(tables: dict[str, list[str]]) -> str | None:
-    fitting = [name for name, columns in tables.items() if "content" in _understood(columns)]
-    named = [name for name in fitting if "memor" in name.lower() or "category" in _understood(tables[name])]
-    return max(named, key=lambda name: len(_understood(tables[name])), default=None)
+    """Returns the table that most likely holds the memories, if any does."""
+    fitting = [name for name, columns in tables.items() if "content" in _known_columns(columns)]
+    named = [
+        name for name in fitting if "memor" in name.lower() or "category" in _known_columns(tables[name])
+    ]
+    return max(named, key=lambda name: len(_known_columns(tables[name])), default=None)
 
 
 def read_copilot_memory(
     connection: sqlite3.Connection, tables: dict[str, list[str]], table: str
 ) -> ImportBatch:
-    columns, notes = _understood(tables[table]), []
+    columns = _known_columns(tables[table])
+    notes = []
     if unknown := [name for name in tables[table] if name not in columns.values()]:
         notes.append(f"Not understood, and left out: the columns {', '.join(unknown)} of {table}.")
     if others := [name for name in tables if name != table]:
@@ -42,42 +45,48 @@ def read_copilot_memory(
     return ImportBatch("Copilot Memory", _items(rows, columns, notes), notes)
 
 
-def _understood(columns: list[str]) -> dict[str, str]:
-    spelt = {name.lower(): name for name in columns}
-    found = {meaning: [spelt[n] for n in names if n in spelt] for meaning, names in _MEANINGS.items()}
-    return {meaning: names[0] for meaning, names in found.items() if names}
+def _known_columns(columns: list[str]) -> dict[str, str]:
+    """Maps each field that we know to the column that holds it, where there is one."""
+    by_lower_case = {name.lower(): name for name in columns}
+    found = {
+        field: [by_lower_case[n] for n in names if n in by_lower_case]
+        for field, names in _COLUMN_NAMES.items()
+    }
+    return {field: names[0] for field, names in found.items() if names}
 
 
 def _items(rows: sqlite3.Cursor, columns: dict[str, str], notes: list[str]) -> Iterator[ImportItem]:
-    odd: Counter[str] = Counter()
+    deleted = unknown_times = 0
     for number, row in enumerate(rows, start=1):
-        values = {meaning: row[columns[meaning]] if meaning in columns else None for meaning in _MEANINGS}
+        values = {field: row[columns[field]] if field in columns else None for field in _COLUMN_NAMES}
         if values["deleted"] not in (None, 0, "", "0", "false"):
-            odd["Left out: {}, marked as deleted."] += 1
+            deleted += 1
             continue
-        content, tags, category = (
-            text_of(values["content"]),
-            _tags(values["tags"]),
-            text_of(values["category"]),
-        )
+        content = text_of(values["content"])
+        tags = _tags(values["tags"])
+        category = text_of(values["category"])
         try:
             kind = kind_of(category)
         except InvalidInputError:
             kind, tags = None, [*tags, category]
         created, accesses = time_of(values["created"]), values["accesses"]
-        odd["The time of {} was not understood; it is now."] += bool(values["created"] and not created)
+        if values["created"] and not created:
+            unknown_times += 1
         yield ImportItem(
-            f"memory {values['id'] or number}",
-            f"{values['id']} {created}" if created and values["id"] else f"{category} {tags} {content}",
-            content,
-            kind,
-            tags,
-            text_of(values["project"]).strip() or None,
-            created,
-            time_of(values["updated"]),
-            access_count=min(max(accesses, 0), _MOST_ACCESSES) if isinstance(accesses, int) else 0,
+            label=f"memory {values['id'] or number}",
+            key=f"{values['id']} {created}" if created and values["id"] else f"{category} {tags} {content}",
+            content=content,
+            kind=kind,
+            tags=tags,
+            project=text_of(values["project"]).strip() or None,
+            created_at=created,
+            updated_at=time_of(values["updated"]),
+            access_count=min(max(accesses, 0), _MAX_ACCESS_COUNT) if isinstance(accesses, int) else 0,
         )
-    notes += [note.format(count_of(count, "row")) for note, count in odd.items() if count]
+    if unknown_times:
+        notes.append(f"The time of {count_of(unknown_times, 'row')} was not understood; it is now.")
+    if deleted:
+        notes.append(f"Left out: {count_of(deleted, 'row')}, marked as deleted.")
 
 
 def _tags(value: object) -> list[str]:

@@ -12,16 +12,20 @@ from lorebank_core.errors import InvalidInputError
 
 SQLITE_HEADER = b"SQLite format 3\0"
 
-_COMPANIONS = ("", "-wal", "-journal")
-_MOST_COPIES = 5
+_FILE_SUFFIXES = ("", "-wal", "-journal")
+_MAX_ATTEMPTS = 5
 
 
 @contextmanager
 def private_copy(path: Path, scratch: Path) -> Iterator[sqlite3.Connection]:
-    """Even a read-only connection would leave files beside a database in WAL mode."""
+    """Opens a temporary copy of a database.
+
+    Even a read-only connection would leave files beside a database in WAL mode.
+    """
     with tempfile.TemporaryDirectory(dir=scratch) as folder:
         try:
-            with closing(sqlite3.connect(_steady_copy(Path(os.path.realpath(path)), folder))) as connection:
+            copy = _consistent_copy(Path(os.path.realpath(path)), folder)
+            with closing(sqlite3.connect(copy)) as connection:
                 connection.row_factory = sqlite3.Row
                 connection.text_factory = lambda data: data.decode(errors="replace")
                 connection.execute("PRAGMA trusted_schema = OFF")
@@ -31,25 +35,32 @@ def private_copy(path: Path, scratch: Path) -> Iterator[sqlite3.Connection]:
 
 
 def tables_of(connection: sqlite3.Connection) -> dict[str, list[str]]:
-    """The ordinary tables, with their columns; not the search indexes, which may need an extension."""
+    """Returns the ordinary tables with their columns; not the search indexes, which may need an extension."""
     rows = connection.execute("SELECT name, rootpage FROM sqlite_master WHERE type = 'table'").fetchall()
-    machinery = ("sqlite_", *(f"{name}_" for name, page in rows if not page))
+    # A virtual table has no root page, and its shadow tables are named after it.
+    internal_prefixes = ("sqlite_", *(f"{name}_" for name, root_page in rows if not root_page))
     return {
         name: [row[0] for row in connection.execute("SELECT name FROM pragma_table_info(?)", (name,))]
-        for name, page in rows
-        if page and not name.startswith(machinery)
+        for name, root_page in rows
+        if root_page and not name.startswith(internal_prefixes)
     }
 
 
-def _steady_copy(path: Path, folder: str) -> Path:
-    def versions() -> dict[str, tuple[int, int]]:
-        present = {end: os.stat(f"{path}{end}") for end in _COMPANIONS if os.path.exists(f"{path}{end}")}
-        return {end: (status.st_size, status.st_mtime_ns) for end, status in present.items()}
+def _consistent_copy(path: Path, folder: str) -> Path:
+    """Copies a database with its log files, again and again until none changes meanwhile."""
 
-    for attempt in range(_MOST_COPIES):
+    def versions() -> dict[str, tuple[int, int]]:
+        present = {
+            suffix: os.stat(f"{path}{suffix}")
+            for suffix in _FILE_SUFFIXES
+            if os.path.exists(f"{path}{suffix}")
+        }
+        return {suffix: (status.st_size, status.st_mtime_ns) for suffix, status in present.items()}
+
+    for attempt in range(_MAX_ATTEMPTS):
         copy, before = Path(folder, f"{attempt}.db"), versions()
-        for end in before:
-            shutil.copyfile(f"{path}{end}", f"{copy}{end}")
+        for suffix in before:
+            shutil.copyfile(f"{path}{suffix}", f"{copy}{suffix}")
         if versions() == before:
             return copy
     raise InvalidInputError(f"{path} keeps changing. Stop the program that uses it, and try again.")

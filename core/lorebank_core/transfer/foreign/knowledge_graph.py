@@ -1,4 +1,7 @@
-"""The JSON Lines of the MCP project's reference memory server. Each observation and relation is a memory."""
+"""The reader for the JSON Lines of the MCP project's reference memory server.
+
+Each observation and each relation becomes a memory.
+"""
 
 from collections.abc import Iterable, Iterator
 
@@ -46,7 +49,8 @@ def _items(lines: Iterable[str], notes: list[str]) -> Iterator[ImportItem]:
             notes.append(f"Line {number} was not understood, and left out: {error}.")
             continue
         if isinstance(line, _Relation):
-            facts, names = [f"{line.origin} {line.relation_type} {line.to}"], [line.origin, line.to]
+            facts = [f"{line.origin} {line.relation_type} {line.to}"]
+            names = [line.origin, line.to]
         else:
             subject = f"{line.name} ({line.entity_type})" if line.entity_type else line.name
             facts = [f"{subject}: {observation}" for observation in line.observations] or [subject]

@@ -1,4 +1,4 @@
-"""The process around the command line: what must be set before anything is imported, and how it ends."""
+"""The process's entry point: what must be set before anything is imported, and how the process ends."""
 
 import contextlib
 import gc
@@ -29,7 +29,7 @@ def main() -> NoReturn:
 
 
 def _use_utf8() -> None:
-    """Under an ASCII locale, no name or query with an accent could be read. Starts again in UTF-8 mode."""
+    """Restarts in UTF-8 mode under an ASCII locale, where no name or query with an accent could be read."""
     if sys.getfilesystemencoding() == "ascii" and os.environ.get("PYTHONUTF8") != "1":
         os.execve(sys.executable, sys.orig_argv, {**os.environ, "PYTHONUTF8": "1"})
     for stream in (sys.stdout, sys.stderr):

@@ -6,10 +6,12 @@ from datetime import UTC, datetime
 
 from lorebank_core.settings import Settings
 
-_OURS = ("lorebank_core", "lorebank_indexer", "lorebank_worker", "lorebank_server", "lorebank_cli")
+_OUR_LOGGERS = ("lorebank_core", "lorebank_indexer", "lorebank_worker", "lorebank_server", "lorebank_cli")
 
 
 class _JsonLines(logging.Formatter):
+    """Formats each record as one line of JSON."""
+
     def format(self, record: logging.LogRecord) -> str:
         line = {
             "time": datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds"),
@@ -17,9 +19,9 @@ class _JsonLines(logging.Formatter):
             "logger": record.name,
             "message": record.getMessage(),
         }
-        return json.dumps(
-            line | ({"exception": self.formatException(record.exc_info)} if record.exc_info else {})
-        )
+        if record.exc_info:
+            line["exception"] = self.formatException(record.exc_info)
+        return json.dumps(line)
 
 
 def configure(settings: Settings) -> None:
@@ -29,5 +31,5 @@ def configure(settings: Settings) -> None:
     # Other libraries stay quiet even with --debug: at that level they log headers and bodies.
     logging.basicConfig(level=logging.WARNING, handlers=[handler])
     logging.captureWarnings(True)
-    for name in _OURS:
+    for name in _OUR_LOGGERS:
         logging.getLogger(name).setLevel(logging.DEBUG if settings.debug else logging.INFO)

@@ -43,6 +43,8 @@ def _command(name: str) -> click.Command:
 
 
 class _CommandLine(click.Group):
+    """The top-level group, which imports commands on demand and lists them in sections."""
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(_MODULES)
 
@@ -55,11 +57,12 @@ class _CommandLine(click.Group):
                 formatter.write_dl([(name, _command(name).get_short_help_str(200)) for name in names])
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        """Flags may come before the command, and with no command it is `stdio`."""
+        """Moves the command to the front: flags may come before it, and with no command it is `stdio`."""
         at = 0
         while at < len(args) and args[at].startswith("-"):
             at += 2 if aliases.takes_value(args[at]) else 1
-        if at < len(args) and (command := self.get_command(ctx, args[at])):
+        command = self.get_command(ctx, args[at]) if at < len(args) else None
+        if command:
             end = at + (2 if isinstance(command, click.Group) else 1)
             args = args[at:end] + args[:at] + args[end:]
         elif not ctx.resilient_parsing and args[:1] not in (["--help"], ["-h"], ["--version"]):
@@ -78,7 +81,7 @@ def lorebank() -> None:
 
 
 def run() -> int:
-    """Returns the exit status."""
+    """Runs the command line, and returns the exit status."""
     try:
         lorebank()
     except LorebankError as error:

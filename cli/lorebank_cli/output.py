@@ -17,18 +17,21 @@ def print_json(result: object) -> None:
 
 
 def say(text: str = "", *, bold: bool = False, dim: bool = False, err: bool = False) -> None:
-    """Control characters in users' text would be commands to the terminal."""
+    """Prints a line, without control characters: in users' text they would be commands to the terminal."""
     click.secho(_CONTROL.sub("\ufffd", text), bold=bold or None, dim=dim or None, err=err)
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    lines = [list(headings), *([" ".join(str(cell).splitlines()) for cell in row] for row in rows)]
+    lines = [list(headings)]
+    for row in rows:
+        lines.append([" ".join(str(cell).splitlines()) for cell in row])
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     for number, line in enumerate(lines):
         say("  ".join(map(str.ljust, line, widths)).rstrip(), bold=number == 0)
 
 
 def confirm(question: str, yes: bool) -> None:
+    """Asks the question unless `yes` is set. Raises RefusedError if the user does not agree."""
     try:
         agreed = yes or click.confirm(question, err=True)
     except click.Abort:

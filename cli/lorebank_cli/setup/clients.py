@@ -15,6 +15,8 @@ CLIENT_NAMES = (
 
 @dataclass(frozen=True)
 class Client:
+    """An MCP client: its configuration files, and the keys that it uses in a server's entry."""
+
     name: str
     label: str
     is_installed: bool
@@ -34,22 +36,27 @@ class Client:
 
 def known_clients() -> list[Client]:
     home, apps = Path.home(), _applications_folder()
-    claude, copilot = _moved("CLAUDE_CONFIG_DIR", home / ".claude"), _moved("COPILOT_HOME", home / ".copilot")
-    codex, gemini = _moved("CODEX_HOME", home / ".codex"), _moved("GEMINI_CLI_HOME", home) / ".gemini"
-    claude_file = _moved("CLAUDE_CONFIG_DIR", home) / ".claude.json"
+    claude = _path_from_env("CLAUDE_CONFIG_DIR", home / ".claude")
+    claude_file = _path_from_env("CLAUDE_CONFIG_DIR", home) / ".claude.json"
+    copilot = _path_from_env("COPILOT_HOME", home / ".copilot")
+    # VS Code's instructions are in this folder too.
+    has_copilot_files = os.path.isdir(copilot) and os.listdir(copilot) != ["instructions"]
+    codex = _path_from_env("CODEX_HOME", home / ".codex")
+    gemini = _path_from_env("GEMINI_CLI_HOME", home) / ".gemini"
     windsurf = home / ".codeium/windsurf"
     desktops = [apps / "Claude", *_store_editions_of_claude(home)]
     editors = [apps / "Code/User", apps / "Code - Insiders/User"]
     cline = _cline_files(home, editors)
     cline_rules = home / ("Cline" if os.path.isdir(home / "Cline/Rules") else "Documents/Cline") / "Rules"
     codex_override = codex / "AGENTS.override.md"
+    has_codex_override = _any_exists(codex_override) and codex_override.stat().st_size > 0
     return [
         Client(
             "claude-code",
             "Claude Code",
-            _any(claude, claude_file, program="claude"),
+            _any_exists(claude, claude_file, program="claude"),
             [claude_file],
-            claude / "CLAUDE.md",
+            guidance=claude / "CLAUDE.md",
             hooks=claude / "settings.json",
             stdio_type="stdio",
             http_type="http",
@@ -57,7 +64,7 @@ def known_clients() -> list[Client]:
         Client(
             "claude-desktop",
             "Claude Desktop",
-            _any(*desktops),
+            _any_exists(*desktops),
             _in_each(desktops, "claude_desktop_config.json"),
             # It is reported to erase every server when one has a `url`.
             url_key=None,
@@ -65,10 +72,10 @@ def known_clients() -> list[Client]:
         Client(
             "vscode",
             "VS Code",
-            _any(*editors),
+            _any_exists(*editors),
             _in_each(editors, "mcp.json"),
-            home / ".copilot/instructions/lorebank.instructions.md",
-            '---\napplyTo: "**"\n---\n',
+            guidance=home / ".copilot/instructions/lorebank.instructions.md",
+            guidance_header='---\napplyTo: "**"\n---\n',
             servers_key="servers",
             stdio_type="stdio",
             http_type="http",
@@ -76,9 +83,9 @@ def known_clients() -> list[Client]:
         Client(
             "cline",
             "Cline",
-            _any(home / ".cline", *(file.parent.parent for file in cline), program="cline"),
+            _any_exists(home / ".cline", *(file.parent.parent for file in cline), program="cline"),
             cline,
-            cline_rules / "lorebank.md",
+            guidance=cline_rules / "lorebank.md",
             http_type="streamableHttp",
             # Without it, the handshake gets three seconds.
             extras={"timeout": 60},
@@ -86,18 +93,17 @@ def known_clients() -> list[Client]:
         Client(
             "cursor",
             "Cursor",
-            _any(home / ".cursor", program="cursor"),
+            _any_exists(home / ".cursor", program="cursor"),
             [home / ".cursor/mcp.json"],
-            home / ".cursor/rules/lorebank.mdc",
-            "---\nalwaysApply: true\n---\n",
+            guidance=home / ".cursor/rules/lorebank.mdc",
+            guidance_header="---\nalwaysApply: true\n---\n",
         ),
         Client(
             "copilot-cli",
             "Copilot CLI",
-            # VS Code's instructions are in this folder too.
-            (os.path.isdir(copilot) and os.listdir(copilot) != ["instructions"]) or _any(program="copilot"),
+            has_copilot_files or _any_exists(program="copilot"),
             [copilot / "mcp-config.json"],
-            copilot / "copilot-instructions.md",
+            guidance=copilot / "copilot-instructions.md",
             stdio_type="local",
             http_type="http",
             extras={"tools": ["*"]},
@@ -105,17 +111,17 @@ def known_clients() -> list[Client]:
         Client(
             "windsurf",
             "Windsurf",
-            _any(windsurf, program="windsurf"),
+            _any_exists(windsurf, program="windsurf"),
             [windsurf / "mcp_config.json"],
-            windsurf / "memories/global_rules.md",
+            guidance=windsurf / "memories/global_rules.md",
             url_key="serverUrl",
         ),
         Client(
             "codex",
             "Codex CLI",
-            _any(codex, program="codex"),
+            _any_exists(codex, program="codex"),
             [codex / "config.toml"],
-            codex_override if _any(codex_override) and codex_override.stat().st_size else codex / "AGENTS.md",
+            guidance=codex_override if has_codex_override else codex / "AGENTS.md",
             servers_key="mcp_servers",
             headers_key="http_headers",
             extras={"startup_timeout_sec": 30, "tool_timeout_sec": 120},
@@ -123,9 +129,9 @@ def known_clients() -> list[Client]:
         Client(
             "gemini",
             "Gemini CLI",
-            _any(gemini, program="gemini"),
+            _any_exists(gemini, program="gemini"),
             [gemini / "settings.json"],
-            gemini / "GEMINI.md",
+            guidance=gemini / "GEMINI.md",
             http_type="http",
         ),
     ]
@@ -133,34 +139,39 @@ def known_clients() -> list[Client]:
 
 def _applications_folder() -> Path:
     if platform.system() == "Windows":
-        return _moved("APPDATA", Path.home() / "AppData/Roaming")
+        return _path_from_env("APPDATA", Path.home() / "AppData/Roaming")
     if platform.system() == "Darwin":
         return Path.home() / "Library/Application Support"
-    return _moved("XDG_CONFIG_HOME", Path.home() / ".config")
+    return _path_from_env("XDG_CONFIG_HOME", Path.home() / ".config")
 
 
 def _store_editions_of_claude(home: Path) -> list[Path]:
-    packages = _moved("LOCALAPPDATA", home / "AppData/Local") / "Packages"
-    return (
-        sorted(packages.glob("Claude_*/LocalCache/Roaming/Claude")) if platform.system() == "Windows" else []
-    )
+    if platform.system() != "Windows":
+        return []
+    packages = _path_from_env("LOCALAPPDATA", home / "AppData/Local") / "Packages"
+    return sorted(packages.glob("Claude_*/LocalCache/Roaming/Claude"))
 
 
 def _cline_files(home: Path, editors: list[Path]) -> list[Path]:
     name = "settings/cline_mcp_settings.json"
-    current = _moved("CLINE_MCP_SETTINGS_PATH", home / ".cline/data" / name)
+    current = _path_from_env("CLINE_MCP_SETTINGS_PATH", home / ".cline/data" / name)
     older = [editor / "globalStorage/saoudrizwan.claude-dev" for editor in editors]
-    is_old = _any(*older) and not _any(home / ".cline") and "CLINE_MCP_SETTINGS_PATH" not in os.environ
+    is_old = (
+        _any_exists(*older)
+        and not _any_exists(home / ".cline")
+        and "CLINE_MCP_SETTINGS_PATH" not in os.environ
+    )
     return _in_each(older, name) if is_old else [current]
 
 
-def _moved(variable: str, default: Path) -> Path:
+def _path_from_env(variable: str, default: Path) -> Path:
     return Path(os.path.expanduser(os.environ.get(variable) or default))
 
 
-def _any(*paths: Path, program: str | None = None) -> bool:
+def _any_exists(*paths: Path, program: str | None = None) -> bool:
     return any(map(os.path.exists, paths)) or bool(program and shutil.which(program))
 
 
 def _in_each(folders: list[Path], name: str) -> list[Path]:
+    """Returns the file of this name in each folder that exists, or in the first folder if none does."""
     return [folder / name for folder in folders if os.path.isdir(folder)] or [folders[0] / name]

@@ -10,6 +10,7 @@ from lorebank_core.settings import checked_settings, config_path
 
 
 def store_setting(name: str, text: str | None) -> None:
+    """Writes a setting to the config file, or removes it if `text` is None."""
     value = None if text is None else _checked(name, text)
 
     def rewrite(old: str) -> str:
@@ -32,9 +33,12 @@ def store_setting(name: str, text: str | None) -> None:
 
 
 def _checked(name: str, text: str) -> object:
+    """Validates a setting's text, and returns the value to write."""
     settings = checked_settings({name: text})
     if name == "toolsets":
         from lorebank_server.tools.toolsets import select_tools
 
         select_tools(settings.toolsets, read_only=False, debug=False)
-    return text if isinstance(getattr(settings, name), SecretStr) else settings.model_dump(mode="json")[name]
+    if isinstance(getattr(settings, name), SecretStr):
+        return text  # A dump would mask it.
+    return settings.model_dump(mode="json")[name]

@@ -1,4 +1,4 @@
-"""Lorebank's entry in a client's list of servers."""
+"""Reading and editing Lorebank's entry in a client's list of servers."""
 
 import contextlib
 import os
@@ -30,40 +30,56 @@ _VARIABLE = re.compile(r"\$\{(?:env:)?(\w+)(?::-([^}]*))?\}")
 
 
 def entry_edit(client: Client, path: Path, connection: Connection | None) -> Edit:
-    """Without a connection, it removes the entry."""
+    """Returns the edit that writes our entry. Without a connection, it removes the entry."""
 
     def rewrite(text: str) -> str:
         old = _entry_in(client, path, text)
-        new = _entry(client, connection, old if isinstance(old, dict) else {}) if connection else None
+        new = None
+        if connection:
+            new = _new_entry(client, connection, old if isinstance(old, dict) else {})
         if new == old:
             return text
-        return (_in_toml if path.suffix == ".toml" else _in_json)(text, client.servers_key, old, new)
+        if path.suffix == ".toml":
+            return _edit_toml(text, client.servers_key, old, new)
+        return _edit_json(text, client.servers_key, old, new)
 
-    is_private = bool(
-        connection and (connection.token if isinstance(connection, Address) else connection.env)
-    )
-    return Edit(path, rewrite, is_private)
+    return Edit(path, rewrite, is_private=_may_hold_secret(connection))
+
+
+def _may_hold_secret(connection: Connection | None) -> bool:
+    if isinstance(connection, Address):
+        return bool(connection.token)
+    return connection is not None and bool(connection.env)
 
 
 def configured(client: Client, path: Path) -> Connection | None:
-    """Raises UnreadableFileError."""
+    """Returns the connection that a client's file has for Lorebank, if any. Raises UnreadableFileError."""
     try:
         entry = _entry_in(client, path, TextFile.read(path).text)
         if entry is None:
             return None
-        if url := next(filter(None, map(entry.get, _URL_KEYS)), None):
-            headers = {k.lower(): v for key in _HEADER_KEYS for k, v in entry.get(key, {}).items()}
-            token = _expanded(headers.get("authorization", "")).removeprefix("Bearer").strip()
-            return Address(_expanded(url), token or os.environ.get(entry.get("bearer_token_env_var", "")))
-        env = {name: _expanded(value) for name, value in entry.get("env", {}).items()}
-        return Launch(_expanded(entry["command"]), [_expanded(arg) for arg in entry.get("args", [])], env)
+        url = next((entry[key] for key in _URL_KEYS if entry.get(key)), None)
+        if url:
+            headers = {
+                name.lower(): value for key in _HEADER_KEYS for name, value in entry.get(key, {}).items()
+            }
+            token = _expand_variables(headers.get("authorization", "")).removeprefix("Bearer").strip()
+            return Address(
+                _expand_variables(url), token or os.environ.get(entry.get("bearer_token_env_var", ""))
+            )
+        env = {name: _expand_variables(value) for name, value in entry.get("env", {}).items()}
+        return Launch(
+            _expand_variables(entry["command"]),
+            [_expand_variables(arg) for arg in entry.get("args", [])],
+            env,
+        )
     except (ValueError, RecursionError) as error:
         raise UnreadableFileError(f"cannot be parsed: {error}") from error
     except (KeyError, TypeError, AttributeError) as error:
         raise UnreadableFileError(f"its entry {NAME!r} is neither a command nor an address") from error
 
 
-def _expanded(value: object) -> str:
+def _expand_variables(value: object) -> str:
     return _VARIABLE.sub(lambda match: os.environ.get(match[1], match[2] or match[0]), str(value))
 
 
@@ -75,28 +91,29 @@ def _entry_in(client: Client, path: Path, text: str) -> Any:
     return (servers or {}).get(NAME)
 
 
-def _entry(client: Client, connection: Connection, old: dict[str, Any]) -> dict[str, Any]:
-    """What the user has added, such as approvals and variables, stays."""
+def _new_entry(client: Client, connection: Connection, old: dict[str, Any]) -> dict[str, Any]:
+    """Builds the new entry from the old. What the user has added, such as approvals and variables, stays."""
     ours: dict[str, Any]
     if isinstance(connection, Address):
         ours = {"type": client.http_type, client.url_key or "": connection.url}
         if connection.token:
             ours[client.headers_key] = {"Authorization": f"Bearer {connection.token}"}
+        outdated = set(_STDIO_KEYS)
         # A token is never carried over to another address.
-        is_same = old.get(client.url_key or "") == connection.url
-        outdated = {*_STDIO_KEYS, *(() if is_same else _HTTP_KEYS)}
+        if old.get(client.url_key or "") != connection.url:
+            outdated.update(_HTTP_KEYS)
     else:
         env = dict(old["env"]) if isinstance(old.get("env"), dict) else {}
         if old.get("args") != connection.args:
             env.pop("LOREBANK_TOKEN", None)
         ours = {"type": client.stdio_type, "command": connection.command, "args": connection.args}
-        ours["env"] = env | connection.env or None
+        ours["env"] = (env | connection.env) or None
         outdated = set(_HTTP_KEYS)
     kept = {key: value for key, value in old.items() if key not in outdated and key not in ours}
     return {key: value for key, value in ours.items() if value is not None} | client.extras | kept
 
 
-def _in_json(text: str, servers_key: str, old: object, new: dict[str, Any] | None) -> str:
+def _edit_json(text: str, servers_key: str, old: object, new: dict[str, Any] | None) -> str:
     path = [servers_key, NAME]
     if new is None:
         return jsonc.remove(text, path)
@@ -109,20 +126,24 @@ def _in_json(text: str, servers_key: str, old: object, new: dict[str, Any] | Non
     return text
 
 
-def _in_toml(text: str, servers_key: str, old: object, new: dict[str, Any] | None) -> str:
-    """By whole lines if that gives the right result. To tomlkit, a table owns the comments up to the next
-    one's heading, which they are more likely to be about."""
+def _edit_toml(text: str, servers_key: str, old: object, new: dict[str, Any] | None) -> str:
+    """Replaces the entry in a TOML text, by whole lines if that gives the right result.
+
+    To tomlkit, a table owns the comments up to the next one's heading, which they are more likely to be
+    about.
+    """
     expected = tomllib.loads(text)
-    _change(expected, servers_key, old, new)
+    _edit_document(expected, servers_key, old, new)
     try:
         document = tomlkit.parse(text)
-        _change(document, servers_key, old, new)
+        _edit_document(document, servers_key, old, new)
     except TOMLKitError as error:
         raise ValueError(error) from error
     if new is None:
         by_lines = _OUR_TABLE.sub("", text)
     else:
-        by_lines = text + "\n" * bool(text) + tomlkit.dumps({servers_key: {NAME: new}})
+        table = tomlkit.dumps({servers_key: {NAME: new}})
+        by_lines = f"{text}\n{table}" if text else table
     for result in (by_lines, tomlkit.dumps(document)):
         with contextlib.suppress(tomllib.TOMLDecodeError):
             if {servers_key: {}} | tomllib.loads(result) == expected:
@@ -130,7 +151,9 @@ def _in_toml(text: str, servers_key: str, old: object, new: dict[str, Any] | Non
     raise ValueError(f"{servers_key} is written in a form that cannot be edited safely")
 
 
-def _change(document: MutableMapping[str, Any], key: str, old: object, new: dict[str, Any] | None) -> None:
+def _edit_document(
+    document: MutableMapping[str, Any], key: str, old: object, new: dict[str, Any] | None
+) -> None:
     if key not in document:
         document[key] = {NAME: new}
     elif new is None:

@@ -1,4 +1,4 @@
-"""The marked block in a client's instructions file."""
+"""Editing Lorebank's block, between two marker comments, in a client's instructions file."""
 
 import re
 from collections.abc import Collection
@@ -18,26 +18,27 @@ def block_for(tools: Collection[str]) -> str:
 
 
 def guidance_edit(path: Path, header: str, block: str | None) -> Edit:
-    """Without a block, it removes ours."""
+    """Returns the edit that writes our block. Without a block, it removes ours."""
 
     def rewrite(text: str) -> str:
         if not text.count(_BEGIN) == text.count(_END) == len(_BLOCK.findall(text)):
             raise ValueError(f"{_BEGIN} and {_END} are not in pairs")
         newline = "\r\n" if "\r\n" in f"{text}\n" else "\n"
         if block is None:
-            rest = _BLOCK.sub(lambda match: _joint(text, match), text)
-            return "" if rest != text and rest.strip() in ("", header.strip()) else rest
+            rest = _BLOCK.sub(lambda match: _separator(text, match), text)
+            held_only_ours = rest != text and rest.strip() in ("", header.strip())
+            return "" if held_only_ours else rest
         ours = block.replace("\n", newline)
         if _BEGIN in text:
             return _BLOCK.sub(lambda match: (match[1] or "") + ours, text)
         text = text or header
-        return f"{text}{newline * bool(text)}{ours}"
+        return f"{text}{newline}{ours}" if text else ours
 
     # Some clients would read a backup beside a file of our own as one more rule.
     return Edit(path, rewrite, needs_backup=not path.name.startswith("lorebank."))
 
 
-def _joint(text: str, match: re.Match[str]) -> str:
-    """Keeps the lines on either side apart."""
+def _separator(text: str, match: re.Match[str]) -> str:
+    """Returns what takes a removed block's place: a line end, if the lines on either side would be joined."""
     is_between_lines = match.end() < len(text) and not text[: match.start()].endswith("\n")
     return (match[1] or "") if is_between_lines else ""

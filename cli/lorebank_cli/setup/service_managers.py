@@ -17,6 +17,8 @@ Commands = list[list[str]]
 
 
 class Manager(Protocol):
+    """An operating system's service manager: the file that defines our service, and the commands for it."""
+
     file: Path
     commands: dict[str, Commands]
     """By action. The last of an action's commands must succeed; the others only clear the way."""
@@ -24,7 +26,8 @@ class Manager(Protocol):
     running: str
     """A line that the `status` command prints only for a service that runs."""
 
-    def definition(self, launch: Launch) -> bytes: ...
+    def definition(self, launch: Launch) -> bytes:
+        """Returns the content of `file`."""
 
 
 def service_manager() -> Manager:
@@ -34,6 +37,8 @@ def service_manager() -> Manager:
 
 
 class _Systemd:
+    """The Manager on Linux: a systemd user unit."""
+
     running = "active"
 
     def __init__(self) -> None:
@@ -49,30 +54,43 @@ class _Systemd:
         }
 
     def definition(self, launch: Launch) -> bytes:
-        words = [_unit_word(launch.command), *(_unit_word(arg.replace("$", "$$")) for arg in launch.args)]
+        words = [
+            _systemd_quote(launch.command),
+            *(_systemd_quote(arg.replace("$", "$$")) for arg in launch.args),
+        ]
+        variables = [_systemd_quote(f"{name}={value}") for name, value in launch.env.items()]
         lines = [
-            *("[Unit]", "Description=Lorebank", "", "[Service]", f"ExecStart={' '.join(words)}"),
-            *(f"Environment={_unit_word(f'{name}={value}')}" for name, value in launch.env.items()),
-            *("Restart=on-failure", "RestartSec=5", "", "[Install]", "WantedBy=default.target", ""),
+            "[Unit]",
+            "Description=Lorebank",
+            "",
+            "[Service]",
+            f"ExecStart={' '.join(words)}",
+            *(f"Environment={variable}" for variable in variables),
+            "Restart=on-failure",
+            "RestartSec=5",
+            "",
+            "[Install]",
+            "WantedBy=default.target",
+            "",
         ]
         return os.fsencode("\n".join(lines))
 
 
-def _unit_word(text: str) -> str:
+def _systemd_quote(text: str) -> str:
     escapes = {"\\": "\\\\", '"': '\\"', "%": "%%", "\n": "\\n", "\r": "\\r"}
     return f'"{text.translate(str.maketrans(escapes))}"'
 
 
 class _Launchd:
+    """The Manager on macOS: a launch agent."""
+
     running = "state = running"
 
     def __init__(self) -> None:
         self.file = Path.home() / "Library/LaunchAgents/lorebank.plist"
         domain = f"gui/{os.getuid()}"
-        unload, load = (
-            ["launchctl", "bootout", f"{domain}/lorebank"],
-            ["launchctl", "bootstrap", domain, str(self.file)],
-        )
+        unload = ["launchctl", "bootout", f"{domain}/lorebank"]
+        load = ["launchctl", "bootstrap", domain, str(self.file)]
         self.commands = {
             "install": [unload, load],
             "start": [load, ["launchctl", "kickstart", f"{domain}/lorebank"]],
@@ -109,7 +127,10 @@ _TASK = """<?xml version="1.0" encoding="UTF-16"?>
 
 
 class _TaskScheduler:
-    """A task, for a Windows service would need an administrator and would not run as the user."""
+    """The Manager on Windows: a scheduled task.
+
+    A Windows service would need an administrator, and would not run as the user.
+    """
 
     running = "Running"
 

@@ -1,5 +1,4 @@
-"""Markdown as HTML that can do nothing: no raw HTML, no images, and links only to the web and to other
-notes."""
+"""Rendering markdown as inert HTML: no raw HTML, no images, and links only to the web and to other notes."""
 
 import os
 from pathlib import Path
@@ -18,29 +17,36 @@ from lorebank_server.dashboard.page import link
 _PARSER = MarkdownIt("commonmark", {"html": False, "maxNesting": MAX_NESTING}).enable(
     ["table", "strikethrough"]
 )
-_LONGEST_RENDERED = 200_000
-_WEB = ("http://", "https://", "mailto:")
+_MAX_RENDERED_CHARACTERS = 200_000
+_WEB_SCHEMES = ("http://", "https://", "mailto:")
 
 
 def render_markdown(text: str, file: Path | None = None, hit: range = range(0)) -> Markup:
-    """The blocks on the lines of `hit` are marked, and the first has the id `hit`."""
-    lines = split_lines(text := without_embedded_data(text))
-    if len(text) > _LONGEST_RENDERED:
+    """Renders a text. The blocks on the lines of `hit` are highlighted, and the first has the id `hit`."""
+    text = without_embedded_data(text)
+    lines = split_lines(text)
+    if len(text) > _MAX_RENDERED_CHARACTERS:
         return _part_as_text(lines, hit)
     skipped = parse_front_matter(lines).line_count
-    html = [f"<pre><code>{escape(chr(10).join(lines[:skipped]))}</code></pre>"] if skipped else []
+    html = []
+    if skipped:
+        front_matter = "\n".join(lines[:skipped])
+        html.append(f"<pre><code>{escape(front_matter)}</code></pre>")
     block: list[Token] = []
     anchor = ' id="hit"'
     for token in _PARSER.parse("\n" * skipped + "\n".join(lines[skipped:])):
         token.attrs.pop("style", None)
         for child in token.children or ():
-            _tame(child, file)
+            _sanitise(child, file)
         block.append(token)
         if token.level == 0 and token.nesting <= 0:
-            html.append(_PARSER.renderer.render(block, _PARSER.options, {}))
+            rendered = _PARSER.renderer.render(block, _PARSER.options, {})
             start, end = block[0].map or (0, 0)
-            if start + 1 < hit.stop and end >= hit.start > 0:
-                html[-1], anchor = f'<div class="hit"{anchor}>{html[-1]}</div>', ""
+            overlaps_hit = hit.start > 0 and start + 1 < hit.stop and end >= hit.start
+            if overlaps_hit:
+                rendered = f'<div class="hit"{anchor}>{rendered}</div>'
+                anchor = ""
+            html.append(rendered)
             block = []
     return Markup("".join(html))
 
@@ -50,16 +56,17 @@ def _part_as_text(lines: list[str], hit: range) -> Markup:
     page = (
         '<p class="muted">This file is too long to format. Here it is from line {}.</p><pre id="hit">{}</pre>'
     )
-    return Markup(page).format(start + 1, "\n".join(lines[start:])[:_LONGEST_RENDERED])
+    return Markup(page).format(start + 1, "\n".join(lines[start:])[:_MAX_RENDERED_CHARACTERS])
 
 
-def _tame(token: Token, file: Path | None) -> None:
+def _sanitise(token: Token, file: Path | None) -> None:
+    """Turns an image into text, and keeps a link's target only if it is on the web or is another note."""
     if token.type == "image":
         token.type, token.content, token.children = "text", f"[image: {token.content}]", None
     elif token.type == "link_open":
         address = str(token.attrs.pop("href", ""))
         path = linked_path(address)
-        if address.lower().startswith(_WEB):
+        if address.lower().startswith(_WEB_SCHEMES):
             token.attrs |= {"href": address, "rel": "noreferrer"}
         elif file and path and is_markdown(path):
             token.attrs["href"] = link("/file", path=os.path.normpath(file.parent / path))

@@ -12,6 +12,8 @@ _REMEDY = "If it is yours, add it to --allowed-hosts (LOREBANK_ALLOWED_HOSTS)."
 
 
 class HostGuard:
+    """ASGI middleware against DNS rebinding: refuses a request whose Host or Origin is not allowed."""
+
     def __init__(self, app: ASGIApp, allowed_hosts: Iterable[str]) -> None:
         self._app = app
         self._allowed = {*_LOOPBACK_NAMES, *filter(None, map(_host_name, allowed_hosts))}

@@ -13,29 +13,37 @@ from anyio.abc import Process
 
 from lorebank_core.errors import UnavailableError
 
-# Its input ends when we do, even by SIGKILL.
-_GUARD = 'read _; kill -s KILL -- "-$0"'
-_LAST_WORDS_SECONDS = 0.5
+# Kills a process group when its own input ends, which happens however we end, even by SIGKILL.
+_WATCHDOG = 'read _; kill -s KILL -- "-$0"'
+_DRAIN_SECONDS = 0.5
 _POLL_SECONDS = 0.05
 
 
 @asynccontextmanager
 async def child(command: str | Sequence[str], *, has_input: bool = False) -> AsyncIterator[Process]:
-    """A text runs in the shell. Errors join the output, and the whole process group ends with the block."""
+    """Runs a command for the length of the block, and then kills its whole process group.
+
+    A string runs in the shell. Its stderr joins its stdout.
+    """
     async with AsyncExitStack() as stack:
         with anyio.CancelScope(shield=True):
-            process = await _start(command, subprocess.PIPE if has_input else subprocess.DEVNULL, stack)
+            stdin = subprocess.PIPE if has_input else subprocess.DEVNULL
+            process = await _start(command, stdin, stack)
             if sys.platform != "win32":
-                await _start(["/bin/sh", "-c", _GUARD, str(process.pid)], subprocess.PIPE, stack)
-                stack.callback(_kill_group, process)  # Before its guard.
+                await _start(["/bin/sh", "-c", _WATCHDOG, str(process.pid)], subprocess.PIPE, stack)
+                stack.callback(_kill_group, process)  # Before its watchdog.
         yield process
 
 
 async def output_of(process: Process) -> AsyncGenerator[bytes, None]:
-    """Until the process has ended: what it leaves in the background may hold the pipe open for ever."""
+    """Yields a process's output until the process has ended.
+
+    It does not wait for the pipe to close: what the process leaves in the background may hold it open for
+    ever.
+    """
     assert process.stdout
-    last_call = float("inf")
-    while anyio.current_time() < last_call:
+    deadline = float("inf")
+    while anyio.current_time() < deadline:
         data = b""
         with anyio.move_on_after(_POLL_SECONDS):
             try:
@@ -47,7 +55,7 @@ async def output_of(process: Process) -> AsyncGenerator[bytes, None]:
         if data:
             yield data
         if process.returncode is not None:
-            last_call = min(last_call, anyio.current_time() + _LAST_WORDS_SECONDS)
+            deadline = min(deadline, anyio.current_time() + _DRAIN_SECONDS)
 
 
 async def _start(command: str | Sequence[str], stdin: int, stack: AsyncExitStack) -> Process:

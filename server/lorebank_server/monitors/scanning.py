@@ -28,7 +28,10 @@ for line in sys.stdin:
 
 
 class Pattern:
-    """Matched in a process of its own, since nothing can interrupt `re` in ours."""
+    """A user's regular expression.
+
+    It is matched in a process of its own, since nothing can interrupt `re` in ours.
+    """
 
     def __init__(self, pattern: str, matcher: Process) -> None:
         self._pattern = pattern
@@ -54,6 +57,7 @@ class Pattern:
 
 @asynccontextmanager
 async def compiled(pattern: str) -> AsyncIterator[Pattern | None]:
+    """Yields a validated Pattern whose process lasts as long as the block, or None for an empty pattern."""
     if not pattern:
         yield None
         return
@@ -64,7 +68,7 @@ async def compiled(pattern: str) -> AsyncIterator[Pattern | None]:
 
 
 class Scan:
-    """One stream of text."""
+    """Follows one stream of text: keeps its end and its digest, and notes whether the pattern has matched."""
 
     def __init__(self, pattern: Pattern | None, encoding: str = "utf-8") -> None:
         self._pattern = pattern
@@ -80,7 +84,11 @@ class Scan:
         if len(text) > _KEPT_CHARACTERS:
             # From the start of a line if possible, so that ^ keeps its meaning.
             start = len(text) - _KEPT_CHARACTERS
-            self._end, self._is_cut = text[text.find("\n", start, start + 2000) + 1 or start :], True
+            line_end = text.find("\n", start, start + 2000)
+            if line_end != -1:
+                start = line_end + 1
+            self._end = text[start:]
+            self._is_cut = True
         else:
             self._end = text
         if self._pattern and not self.has_matched:
@@ -89,4 +97,6 @@ class Scan:
     def tail(self, lines: int, characters: int) -> str:
         whole = self._end.rstrip("\n")
         end = "\n".join(whole.split("\n")[-lines:])[-characters:] if lines else ""
-        return f"[earlier output left out]\n{end}" if self._is_cut or end != whole else end or "[no output]"
+        if self._is_cut or end != whole:
+            return f"[earlier output left out]\n{end}"
+        return end or "[no output]"

@@ -1,4 +1,4 @@
-"""Keeping stored text from passing for a reply's own structure."""
+"""Escaping stored text, so that it cannot pass for a reply's own structure."""
 
 import re
 
@@ -11,9 +11,10 @@ _SEPARATOR = re.compile(
 
 
 def escape_separators(text: str) -> str:
-    """Lines that look like a separator, and the headers under them, get markdown's escape."""
+    """Puts markdown's backslash in lines that look like a separator, and in the headers under them."""
     return _SEPARATOR.sub(_escaped, text)
 
 
 def _escaped(match: re.Match[str]) -> str:
-    return re.sub(r"---|===|(?<=\n)\w+:", lambda mark: f"{mark[0][:-1]}\\{mark[0][-1]}", match[0])
+    """Puts a backslash before the last character of each `---`, `===` and header name."""
+    return re.sub(r"---|===|(?<=\n)\w+:", lambda found: f"{found[0][:-1]}\\{found[0][-1]}", match[0])

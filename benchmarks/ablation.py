@@ -16,10 +16,10 @@ PARTS = {
     "BM25 alone": ([], False, lambda query: replace(query, dense=None)),
     "Vectors alone": ([], False, lambda query: replace(query, terms=[])),
     "No bonus for exact identifiers": ([(ranking, "EXACT_WEIGHT", 0)], False, None),
-    "No spreading over files": ([(retrieval, "spread", lambda ranked, _: ranked)], False, None),
+    "No spreading over files": ([(retrieval, "diversify", lambda ranked, _: ranked)], False, None),
     "No stop words": ([(analyser, "_STOP_WORDS", frozenset())], False, None),
     "No stemming": ([(analyser, "stem", lambda word, _: word.casefold())], True, None),
-    "No length normalisation": ([(bm25, "_LENGTH_EFFECT", 0)], True, None),
+    "No length normalisation": ([(bm25, "_B", 0)], True, None),
     "No heading path in vectors": ([(chunker, "_prefix", lambda *_: ("", 0, False))], True, None),
     "No cleaning of markup": ([(outline, "clean_line", str.strip)], True, None),
 }

@@ -14,7 +14,7 @@ import platformdirs
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, SecretStr, ValidationError
 
 from lorebank_core.errors import InvalidInputError, UnreadableFileError
-from lorebank_core.system.container import usable
+from lorebank_core.system.container import writable_data_dir
 from lorebank_core.system.reading import read_text
 
 ENV_PREFIX = "LOREBANK_"
@@ -268,7 +268,7 @@ def load_settings(flags: dict[str, Any], fallbacks: dict[str, Any] | None = None
         raise InvalidInputError(
             "--redis-url needs --qdrant-url (LOREBANK_QDRANT_URL): workers cannot reach the embedded index."
         )
-    data_dir = usable(settings.data_dir)
+    data_dir = writable_data_dir(settings.data_dir)
     return settings if data_dir == settings.data_dir else settings.model_copy(update={"data_dir": data_dir})
 
 

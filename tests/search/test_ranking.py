@@ -3,7 +3,7 @@ import pytest
 from lorebank_core.analysis.analyser import passage_terms, query_terms
 from lorebank_core.index.protocol import Candidate, CandidateSet
 from lorebank_core.replies.excerpt import excerpt
-from lorebank_core.search.ranking import COVERAGE_WEIGHT, rank, spread
+from lorebank_core.search.ranking import COVERAGE_WEIGHT, diversify, rank
 from lorebank_core.values.search import Query
 
 
@@ -35,7 +35,7 @@ def test_a_passage_without_its_vector_still_competes():
 
 def test_one_file_gives_way_to_good_hits_of_others_but_not_to_weak_ones():
     ranked = rank(pool(*((f"a{n}", 0.95, {}) for n in range(4)), ("b0", 0.45, {}), ("c0", 0.1, {})), "blend")
-    order = [item.candidate.id for item in spread(ranked, lambda item: item.candidate.id[0])]
+    order = [item.candidate.id for item in diversify(ranked, lambda item: item.candidate.id[0])]
     assert order == ["a0", "a1", "b0", "a2", "a3", "c0"]
 
 

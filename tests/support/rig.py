@@ -65,7 +65,7 @@ def work_through(link, work):
     try:
         worker.run(until_idle=True)
     finally:
-        worker.leave()
+        worker.shut_down()
 
 
 class Rig:

@@ -98,7 +98,7 @@ class RedisWorker:
                 return
             time.sleep(_RECONNECT_SECONDS)
 
-    def leave(self) -> None:
+    def shut_down(self) -> None:
         """Hands back the job in hand, so that another worker gets it at once."""
         self._heartbeats.stop()
         with contextlib.suppress(QueueUnavailableError):

@@ -18,7 +18,7 @@ from lorebank_core.system.reading import decode
 from lorebank_core.text import one_line
 
 if TYPE_CHECKING:
-    from lorebank_cli.setup.service_managers import Manager
+    from lorebank_cli.setup.service_managers import ServiceManager
 
 
 @click.group()
@@ -98,19 +98,19 @@ def uninstall(_: object) -> None:
     say(f"Removed {manager.file}.")
 
 
-def _manager() -> "Manager":
+def _manager() -> "ServiceManager":
     from lorebank_cli.setup.service_managers import service_manager
 
     return service_manager()
 
 
-def _installed() -> "Manager":
+def _installed() -> "ServiceManager":
     if not (manager := _manager()).file.exists():
         raise NotFoundError("The service is not installed. Run `lorebank service install`.")
     return manager
 
 
-def _do(manager: "Manager", action: str) -> None:
+def _do(manager: "ServiceManager", action: str) -> None:
     results = [_run(command) for command in manager.commands[action]]
     if results[-1].returncode:
         said = " ".join(dict.fromkeys(done.stdout for done in results if done.returncode))

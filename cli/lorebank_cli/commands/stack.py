@@ -36,6 +36,6 @@ def worker(settings: Settings) -> None:
 
     with ExitStack() as stack:
         redis_worker = make_worker(settings, stack)
-        end_at_once_on_signal(redis_worker.leave)
+        end_at_once_on_signal(redis_worker.shut_down)
         log.info("Waiting for jobs")
         redis_worker.run()

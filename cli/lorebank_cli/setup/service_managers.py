@@ -16,7 +16,7 @@ from lorebank_core.settings import config_path
 Commands = list[list[str]]
 
 
-class Manager(Protocol):
+class ServiceManager(Protocol):
     """An operating system's service manager: the file that defines our service, and the commands for it."""
 
     file: Path
@@ -30,7 +30,7 @@ class Manager(Protocol):
         """Returns the content of `file`."""
 
 
-def service_manager() -> Manager:
+def service_manager() -> ServiceManager:
     if platform.system() == "Windows":
         return _TaskScheduler()
     return _Launchd() if platform.system() == "Darwin" else _Systemd()

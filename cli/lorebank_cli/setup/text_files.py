@@ -13,7 +13,7 @@ from pathlib import Path
 
 from lorebank_core.errors import UnreadableFileError
 from lorebank_core.system.atomic_write import atomic_write
-from lorebank_core.system.reading import explain
+from lorebank_core.system.reading import describe_os_error
 
 MAX_BYTES = 100 << 20
 
@@ -40,7 +40,9 @@ class TextFile:
         except FileNotFoundError:
             return cls()
         except (OSError, UnicodeError) as error:
-            raise UnreadableFileError(explain(error) if isinstance(error, OSError) else str(error)) from error
+            raise UnreadableFileError(
+                describe_os_error(error) if isinstance(error, OSError) else str(error)
+            ) from error
         if "\0" in text:
             raise UnreadableFileError("not text in UTF-8, or in UTF-16 with a byte order mark")
         return cls(text, bom)

@@ -128,9 +128,9 @@ def open_index(settings: Settings, name: str, spec: IndexSpec, *, as_follower: b
         return EdgeIndex(settings.data_dir, name, spec.dimensions)
     from lorebank_core.index.qdrant.collection import FollowedCollection, Layout, OwnedCollection
     from lorebank_core.index.qdrant.index import QdrantIndex
-    from lorebank_core.index.qdrant.server import PATIENT_SECONDS, QdrantServer
+    from lorebank_core.index.qdrant.server import BACKGROUND_TIMEOUT_SECONDS, QdrantServer
 
-    timeout = max(settings.qdrant_timeout, PATIENT_SECONDS if as_follower else 0)
+    timeout = max(settings.qdrant_timeout, BACKGROUND_TIMEOUT_SECONDS if as_follower else 0)
     server = QdrantServer(settings.qdrant_url, secret_of(settings.qdrant_api_key), timeout)
     layout = Layout(spec.dimensions, settings.qdrant_shards, settings.qdrant_replicas)
     return QdrantIndex(

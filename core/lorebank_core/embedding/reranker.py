@@ -32,7 +32,7 @@ class Reranker:
         self.model = LazyModel(CROSS_ENCODER, cache, path, _open)
         self._threads = ThreadPoolExecutor(_THREADS, "rerank")
 
-    def judge(self, query: str, passages: Sequence[str]) -> list[float]:
+    def score(self, query: str, passages: Sequence[str]) -> list[float]:
         """Returns a logit for each passage: above 0, it probably answers the query.
 
         Raises ModelUnavailableError.

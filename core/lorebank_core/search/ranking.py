@@ -23,7 +23,7 @@ _LOGIT_RANGE = 24
 _WEAK_SIMILARITY = 0.4
 _WEAK_COVERAGE = 0.4
 _REPEAT_DECAY = 0.8
-FAIR_SHARE = 2
+HITS_PER_DOCUMENT = 2
 
 
 @dataclass(frozen=True)
@@ -109,7 +109,7 @@ def distance_of(score: float, fusion: Fusion) -> float:
     return math.sqrt(2 - 2 * min(score / _perfect_score(fusion), 1))
 
 
-def spread(ranked: Iterable[Ranked], group_of: Callable[[Ranked], Hashable]) -> list[Ranked]:
+def diversify(ranked: Iterable[Ranked], group_of: Callable[[Ranked], Hashable]) -> list[Ranked]:
     """Reorders hits so that no one file crowds out the others.
 
     Each further hit of a file counts for less, and past its share comes after all good hits of others.
@@ -120,7 +120,7 @@ def spread(ranked: Iterable[Ranked], group_of: Callable[[Ranked], Hashable]) -> 
     for item in ranked:
         repeats = seen[group_of(item)]
         seen[group_of(item)] += 1
-        if repeats < FAIR_SHARE or item.weak:
+        if repeats < HITS_PER_DOCUMENT or item.weak:
             within_share.append((min(item.score, item.score * _REPEAT_DECAY**repeats), item))
         else:
             beyond_share.append(item)

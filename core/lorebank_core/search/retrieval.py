@@ -12,14 +12,14 @@ from lorebank_core.embedding.reranker import Reranker
 from lorebank_core.errors import ModelUnavailableError
 from lorebank_core.index.protocol import Candidate, CandidateQuery, CandidateSet, Filter, Index
 from lorebank_core.search.ranking import (
-    FAIR_SHARE,
+    HITS_PER_DOCUMENT,
     Fusion,
     Ranked,
     distance_of,
+    diversify,
     rank,
     rerank,
     score_parts,
-    spread,
 )
 from lorebank_core.values.search import Hit, Query, Score
 
@@ -71,13 +71,13 @@ class Retriever:
             ranked = rank(everything, self.fusion, lambda each: corpus_of(each).boost(each), identifiers)
             verified = _verified(ranked, wanted, corpus_of)
             is_exhausted = len(found.found) < depth or len(pool) >= found.corpus_size
-            if is_exhausted or min(FAIR_SHARE * len(documents), len(verified)) >= limit:
+            if is_exhausted or min(HITS_PER_DOCUMENT * len(documents), len(verified)) >= limit:
                 break
         notices = []
         if self.reranker and verified:
             texts = [corpus_of(item.candidate).text_to_rerank(hit) for item, hit in verified]
             try:
-                logits = self.reranker.judge(query.text, texts)
+                logits = self.reranker.score(query.text, texts)
                 reranked = rerank([item for item, _ in verified], logits, self.fusion)
                 verified = _verified(reranked, limit, corpus_of)
             except ModelUnavailableError as error:
@@ -104,7 +104,7 @@ def _verified(
     """The best candidates that are still true, spread over their documents."""
     verified: list[tuple[Ranked, Hit]] = []
     shown_documents: set[str] = set()
-    for item in spread(ranked, lambda each: _document_of(each.candidate)):
+    for item in diversify(ranked, lambda each: _document_of(each.candidate)):
         if len(verified) == limit:
             break
         corpus, document = corpus_of(item.candidate), _document_of(item.candidate)

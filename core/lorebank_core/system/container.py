@@ -28,7 +28,7 @@ def _is_in_container() -> bool:
     return os.path.exists("/.dockerenv") or os.path.exists("/run/.containerenv")
 
 
-def usable(data_dir: Path) -> Path:
+def writable_data_dir(data_dir: Path) -> Path:
     """Returns the data folder to use. With a read-only root and no volume, memory is the only place left."""
     is_read_only = is_transient(data_dir) and data_dir.exists() and not os.access(data_dir, os.W_OK)
     return _IN_MEMORY if is_read_only else data_dir

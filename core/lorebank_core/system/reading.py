@@ -55,10 +55,10 @@ def read_bytes(path: Path) -> bytes:
     except (FileNotFoundError, NotADirectoryError) as error:
         raise FileNotFoundError(path) from error
     except OSError as error:
-        raise UnreadableFileError(explain(error)) from error
+        raise UnreadableFileError(describe_os_error(error)) from error
 
 
-def explain(error: OSError) -> str:
+def describe_os_error(error: OSError) -> str:
     """Returns the reason for a failed read, for the user, with a remedy if permission was denied."""
     reason = (error.strerror or str(error)).lower()
     if isinstance(error, PermissionError) and hasattr(os, "getuid"):

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from lorebank_core.errors import InvalidInputError
 from lorebank_core.store.store import Store
-from lorebank_core.system.reading import encoding_by_bom, explain, legacy_encoding
+from lorebank_core.system.reading import describe_os_error, encoding_by_bom, legacy_encoding
 from lorebank_core.transfer.foreign import claude_code, context_bridge, copilot_memory, knowledge_graph
 from lorebank_core.transfer.foreign.batch import ImportBatch
 from lorebank_core.transfer.foreign.databases import SQLITE_HEADER, private_copy, tables_of
@@ -32,7 +32,7 @@ def open_import(path: Path, store: Store) -> Iterator[ImportBatch | Iterator[str
         with ExitStack() as stack:
             yield _contents(path, store, stack)
     except OSError as error:
-        raise InvalidInputError(f"Cannot read {path}: {explain(error)}.") from error
+        raise InvalidInputError(f"Cannot read {path}: {describe_os_error(error)}.") from error
 
 
 def _contents(path: Path, store: Store, stack: ExitStack) -> ImportBatch | Iterator[str]:

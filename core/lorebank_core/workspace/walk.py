@@ -3,7 +3,7 @@
 import os
 from dataclasses import dataclass, field
 
-from lorebank_core.system.reading import explain
+from lorebank_core.system.reading import describe_os_error
 from lorebank_core.workspace.discovery import is_nameable
 from lorebank_core.workspace.rules import FolderRules
 from lorebank_core.workspace.sources import Source
@@ -36,7 +36,7 @@ def walk(source: Source, below: str = "") -> Listing:
             continue
         except OSError as error:
             if not folder.ignored:
-                listing.failures[folder.relative] = explain(error)
+                listing.failures[folder.relative] = describe_os_error(error)
             continue
         listing.folders.append(folder.path)
         if entries:

@@ -9,7 +9,7 @@ from pydantic import Field
 
 from lorebank_core.text import count_of, quoted
 from lorebank_server.monitors.children import child, output_of
-from lorebank_server.monitors.scanning import Scan, compiled
+from lorebank_server.monitors.scanning import OutputScanner, compiled
 from lorebank_server.monitors.session import OUTPUT_BUDGET, SHORTEST_INTERVAL, MonitorArguments, Session
 
 _OFF = -999
@@ -35,7 +35,7 @@ class RepeatArguments(MonitorArguments):
 class _Snapshot:
     number: int
     started: float
-    scan: Scan
+    scan: OutputScanner
     exit_code: int | None = None
 
 
@@ -49,7 +49,7 @@ async def monitor_command(session: Session, arguments: RepeatArguments) -> str:
             while not reason:
                 await anyio.sleep(arguments.interval if runs else 0)
                 runs += 1
-                snapshots.append(run := _Snapshot(runs, session.elapsed, Scan(pattern)))
+                snapshots.append(run := _Snapshot(runs, session.elapsed, OutputScanner(pattern)))
                 run.exit_code = await _run(arguments.command, run.scan, until_match=False)
                 session.state = f"Run {runs}: {_ending(run.exit_code)}"
                 first_digest = first_digest or run.scan.digest.digest()
@@ -95,7 +95,7 @@ async def run_long_command(session: Session, arguments: OnceArguments) -> str:
     is killed. Use for a build or a test suite."""
     reason, session.state = None, "Running"
     async with compiled(arguments.stop_pattern) as pattern:
-        scan = Scan(pattern)
+        scan = OutputScanner(pattern)
         with session.limited():
             exit_code = await _run(arguments.command, scan, until_match=True)
             reason = f"the pattern matched; {_ending(exit_code)}" if scan.has_matched else _ending(exit_code)
@@ -105,7 +105,7 @@ async def run_long_command(session: Session, arguments: OnceArguments) -> str:
     return f"{verdict}\n\n{scan.tail(arguments.tail_lines, OUTPUT_BUDGET.characters)}"
 
 
-async def _run(command: str, scan: Scan, *, until_match: bool) -> int | None:
+async def _run(command: str, scan: OutputScanner, *, until_match: bool) -> int | None:
     async with child(command) as process, aclosing(output_of(process)) as output:
         async for data in output:
             await scan.take(data)

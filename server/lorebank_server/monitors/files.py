@@ -9,8 +9,8 @@ import anyio
 from pydantic import Field
 
 from lorebank_core.errors import InvalidInputError
-from lorebank_core.system.reading import encoding_by_bom, explain
-from lorebank_server.monitors.scanning import Pattern, Scan, compiled
+from lorebank_core.system.reading import describe_os_error, encoding_by_bom
+from lorebank_server.monitors.scanning import OutputScanner, Pattern, compiled
 from lorebank_server.monitors.session import OUTPUT_BUDGET, MonitorArguments, Session
 
 _LOOK_SECONDS = 0.5
@@ -56,7 +56,7 @@ async def watch_file(session: Session, arguments: FileArguments) -> str:
                             reason = f"the file {_change_between(seen, now)}"
                         seen = now
     except OSError as error:
-        raise InvalidInputError(f"Cannot read {str(path)[:300]}: {explain(error)}.") from error
+        raise InvalidInputError(f"Cannot read {str(path)[:300]}: {describe_os_error(error)}.") from error
     end = scan.tail(arguments.tail_lines, OUTPUT_BUDGET.characters) if scan else "[no such file]"
     return f"{session.verdict(reason)}\n\n{end}"
 
@@ -79,7 +79,7 @@ def _version_of(path: Path) -> _Version | None:
 
 async def _scanned(
     path: Path, pattern: Pattern | None, before: _Version | None, now: _Version | None
-) -> Scan | None:
+) -> OutputScanner | None:
     if now is None:
         return None
     if not pattern:
@@ -91,7 +91,7 @@ async def _scanned(
     try:
         async with await anyio.open_file(path, "rb") as file:
             bom = await file.read(4)
-            scan = Scan(pattern, encoding_by_bom(bom) or "utf-8")
+            scan = OutputScanner(pattern, encoding_by_bom(bom) or "utf-8")
             if start := max(known - _BLOCK_BYTES, 0) // 4 * 4:
                 await scan.take(bom if encoding_by_bom(bom) else b"")
             await file.seek(start)

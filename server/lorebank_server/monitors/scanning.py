@@ -67,7 +67,7 @@ async def compiled(pattern: str) -> AsyncIterator[Pattern | None]:
         yield checked
 
 
-class Scan:
+class OutputScanner:
     """Follows one stream of text: keeps its end and its digest, and notes whether the pattern has matched."""
 
     def __init__(self, pattern: Pattern | None, encoding: str = "utf-8") -> None:

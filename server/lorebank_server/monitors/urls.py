@@ -9,7 +9,7 @@ from pydantic import Field
 from lorebank_core.errors import InvalidInputError
 from lorebank_core.text import count_of, one_line
 from lorebank_server.gateway_address import is_local
-from lorebank_server.monitors.scanning import Scan, compiled
+from lorebank_server.monitors.scanning import OutputScanner, compiled
 from lorebank_server.monitors.session import OUTPUT_BUDGET, SHORTEST_INTERVAL, MonitorArguments, Session
 
 _ATTEMPT_SECONDS = 30
@@ -41,12 +41,12 @@ async def poll_url(session: Session, arguments: UrlArguments) -> str:
         follow_redirects=not 300 <= arguments.expected_status < 400,
         trust_env=not is_local(request.url),
     )
-    reason, attempts, scan, session.state = None, 0, Scan(None), "no answer"
+    reason, attempts, scan, session.state = None, 0, OutputScanner(None), "no answer"
     async with client, compiled(arguments.expected_body_pattern) as pattern:
         with session.limited():
             while not reason:
                 await anyio.sleep(arguments.interval if attempts else 0)
-                attempts, scan, status = attempts + 1, Scan(pattern), None
+                attempts, scan, status = attempts + 1, OutputScanner(pattern), None
                 try:
                     with anyio.move_on_after(_ATTEMPT_SECONDS):
                         response = await client.send(request, stream=True)
@@ -60,7 +60,7 @@ async def poll_url(session: Session, arguments: UrlArguments) -> str:
     return f"{summary}\n\n{scan.tail(100, OUTPUT_BUDGET.characters // 2)}"
 
 
-async def _read(response: httpx.Response, scan: Scan, *, only_start: bool) -> None:
+async def _read(response: httpx.Response, scan: OutputScanner, *, only_start: bool) -> None:
     size = 0
     try:
         # A stream of events never ends.

@@ -11,7 +11,7 @@ from qdrant_client.http.exceptions import UnexpectedResponse
 
 from lorebank_core.errors import IndexUnavailableError
 from lorebank_core.index.protocol import DENSE, KEYWORD_FIELDS, NUMBER_FIELDS, TERMS
-from lorebank_core.index.qdrant.server import PATIENT_SECONDS, QdrantServer
+from lorebank_core.index.qdrant.server import BACKGROUND_TIMEOUT_SECONDS, QdrantServer
 
 TERM_IDS = "term_ids"
 """A point's terms once more, in its payload: the server can count by payload, but not by sparse vector."""
@@ -92,7 +92,7 @@ class OwnedCollection:
 
     def _await_replicas(self) -> None:
         """On a cluster, a new collection fails every call until its replicas have started."""
-        deadline = time.monotonic() + PATIENT_SECONDS
+        deadline = time.monotonic() + BACKGROUND_TIMEOUT_SECONDS
         while time.monotonic() < deadline:
             cluster = self._server.client.collection_cluster_info(self.name)
             states = [shard.state for shard in cluster.local_shards]

@@ -15,7 +15,7 @@ from lorebank_core.settings import without_secrets
 
 T = TypeVar("T")
 
-PATIENT_SECONDS = 30.0
+BACKGROUND_TIMEOUT_SECONDS = 30.0
 """The time-out for work that no client is waiting on."""
 
 _PARALLEL_CALLS = 32
@@ -41,7 +41,7 @@ class QdrantServer:
             url,
             port=None,
             headers=headers,
-            timeout=int(max(timeout, PATIENT_SECONDS)),
+            timeout=int(max(timeout, BACKGROUND_TIMEOUT_SECONDS)),
             check_compatibility=False,
             # We send only finished vectors; this spares each request a slow search for texts to embed.
             cloud_inference=True,

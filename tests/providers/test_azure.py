@@ -34,7 +34,8 @@ def writes(service):
 def test_only_the_failed_documents_of_a_207_are_sent_again(azure_search, index):
     azure_search.item_faults += [503, 200, 409]
     index.apply(points(5))
-    assert (index.count(Filter()), writes(azure_search)) == (5, [5, 2])
+    assert index.count(Filter()) == 5
+    assert writes(azure_search) == [5, 2]
     azure_search.item_faults.append(400)
     with pytest.raises(RefusedError, match="refused a document"):
         index.apply(points(5))
@@ -45,6 +46,13 @@ def test_large_writes_are_split_and_a_late_one_is_waited_for(azure_search, index
     index.apply(points(20, text="数" * 400_000))
     assert len(writes(azure_search)) > 1
     assert len(index.scan(Filter(), ["scope"])) == 20
+
+
+def test_of_two_writes_to_one_document_the_last_is_waited_for(azure_search, index, monkeypatch):
+    delays = iter([0, 0.5])
+    monkeypatch.setattr(type(azure_search), "delay", property(lambda _: next(delays)), raising=False)
+    index.apply([*points(1, stage="writing"), *points(1, stage="done")])
+    assert [point.payload["stage"] for point in index.scan(Filter())] == ["done"]
 
 
 def test_throttling_is_sat_out_and_a_lost_index_is_made_again(azure_search, index):

@@ -2,6 +2,7 @@
 
 import secrets
 import time
+from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
@@ -47,6 +48,7 @@ class AzureIndex:
         written: dict[str, Point | None] = {}  # None stands for a deletion.
         upserted = {point.id for change in changes if isinstance(change, Upsert) for point in change.points}
         old_stamps = self._stamps(upserted)
+        own_stamps: dict[str, list[str]] = defaultdict(list)
         try:
             for change in changes:
                 step: dict[str, Point | None]
@@ -64,8 +66,11 @@ class AzureIndex:
                 stamp = secrets.token_hex(8)
                 self._service.write([_action(id_, point, stamp) for id_, point in step.items()])
                 written |= step
+                for id_ in step:
+                    own_stamps[id_].append(stamp)
             changed = [id_ for id_, point in written.items() if point or id_ in old_stamps]
-            self._wait_until_visible({id_: old_stamps.get(id_) for id_ in changed})
+            # A document that was written twice may first show as it was after the first write.
+            self._wait_until_visible({id_: {old_stamps.get(id_), *own_stamps[id_][:-1]} for id_ in changed})
         finally:
             self._frequencies.clear()
 
@@ -155,18 +160,18 @@ class AzureIndex:
             return {}
         return {document["id"]: document[STAMP] for document in self._matching(Filter(ids=list(ids)), STAMP)}
 
-    def _wait_until_visible(self, old_stamps: dict[str, str | None]) -> None:
-        """Waits until no document has its old stamp; another writer's later version will do."""
+    def _wait_until_visible(self, outdated: dict[str, set[str | None]]) -> None:
+        """Waits until no document has one of its outdated stamps; another writer's later version will do."""
         deadline, pause = time.monotonic() + _VISIBILITY_SECONDS, 0.05
-        while old_stamps:
+        while outdated:
             if time.monotonic() > deadline:
                 raise IndexUnavailableError(
                     f"{self._service.api.label} took a write, but does not show it yet."
                 )
             time.sleep(pause)
             pause = min(pause * 1.5, 0.5)
-            current = self._stamps(old_stamps)
-            old_stamps = {id_: stamp for id_, stamp in old_stamps.items() if current.get(id_) == stamp}
+            current = self._stamps(outdated)
+            outdated = {id_: stamps for id_, stamps in outdated.items() if current.get(id_) in stamps}
 
 
 def _action(id_: str, point: Point | None, stamp: str) -> Document:

@@ -3,17 +3,30 @@ VENV := .venv
 BIN := $(VENV)/bin
 READY := $(VENV)/.ready
 
-.PHONY: demo test lint docs lock stack-up stack-down test-stack benchmark
+.PHONY: demo test test-released coverage test-needs lint docs lock stack-up stack-down test-stack benchmark
 
 demo: $(READY) ## Index the example banks and search them
 	$(BIN)/lorebank model download
 	$(BIN)/lorebank index examples --data-dir .demo
 	$(BIN)/lorebank search "what stops a customer from being charged twice?" --limit 3 --data-dir .demo
 
-test: $(READY) ## Run the tests; ARGS goes to pytest
+TESTS := -n 3 --dist worksteal -m "not docker" --ignore tests/compatibility
+
+test: test-needs ## Run the tests; ARGS goes to pytest
+	$(BIN)/pytest $(TESTS) $(ARGS)
+
+test-released: test-needs ## Check today's code against each release, installed from git's history
+	$(BIN)/pytest -n 2 tests/compatibility $(ARGS)
+
+coverage: test-needs ## Run the tests, and report the lines that they and their subprocesses reach
+	$(BIN)/coverage erase
+	$(BIN)/coverage run -m pytest $(TESTS) $(ARGS)
+	$(BIN)/coverage combine --quiet
+	$(BIN)/coverage report
+
+test-needs: $(READY)
 	$(BIN)/lorebank model download
 	tests/support/find-redis.sh $(BIN)
-	$(BIN)/pytest -n 3 --dist worksteal -m "not docker" $(ARGS)
 
 stack-up: ## Build the image and bring docker-compose.yml up, healthy
 	deploy/stack.sh up $(ARGS)

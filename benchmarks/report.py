@@ -5,6 +5,7 @@ import re
 from benchmarks.chart import chart
 from benchmarks.datasets import NAMES
 from benchmarks.stack import CLIENTS
+from lorebank_core.text import count_of
 from tests.support import ROOT
 from tests.support.reference import table
 
@@ -159,7 +160,7 @@ def _proportion(cases: dict) -> str:
 
 def _stack(stack: dict) -> str:
     rows = [
-        (f"Indexing the 200 files, {n} worker{'s' * (n > 1)}", f"{stack[f'index_{n}']:.0f} s") for n in (1, 2)
+        (f"Indexing the 200 files, {count_of(n, 'worker')}", f"{stack[f'index_{n}']:.0f} s") for n in (1, 2)
     ]
     rows += [
         (

@@ -33,8 +33,10 @@ class HostPath:
         text = text.replace("\\", "/").removeprefix("//?/")
         if drive := _DRIVE.match(text):
             anchor, text = f"{drive[1].upper()}:", text[drive.end() :]
+        elif share:
+            anchor = "//"
         else:
-            anchor = "//" if share else "/" if text.startswith("/") else ""
+            anchor = "/" if text.startswith("/") else ""
         return cls(anchor, tuple(part for part in text.split("/") if part not in ("", ".")))
 
     @property

@@ -19,6 +19,8 @@ _SNAPSHOT_CHARACTERS = OUTPUT_BUDGET.characters // 2
 
 
 class RepeatArguments(MonitorArguments):
+    """The arguments of `monitor_command`."""
+
     command: str = Field(pattern=r"\S", description="Run in a shell")
     interval_seconds: float = Field(10, description="At least 2")
     stop_pattern: str = Field("", description="A regular expression")
@@ -79,6 +81,8 @@ def _latest_that_fit(snapshots: list[_Snapshot]) -> list[str]:
 
 
 class OnceArguments(MonitorArguments):
+    """The arguments of `run_long_command`."""
+
     command: str = Field(pattern=r"\S", description="Run in a shell")
     timeout_seconds: float = Field(600, gt=0)
     tail_lines: int = Field(100, ge=0)

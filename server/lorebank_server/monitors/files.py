@@ -20,6 +20,8 @@ _LARGE_BYTES = 8 << 20
 
 
 class FileArguments(MonitorArguments):
+    """The arguments of `watch_file`."""
+
     path: str = Field(pattern=r"^[^\x00]+$")
     pattern: str = Field("", description="A regular expression; without one, any change")
     interval_seconds: float = Field(5, description="Seconds between progress reports")

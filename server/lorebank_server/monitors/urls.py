@@ -20,6 +20,8 @@ _HEADER = re.compile(rf"({_NAME}):([\t -~]*)", re.ASCII)
 
 
 class UrlArguments(MonitorArguments):
+    """The arguments of `poll_url`."""
+
     url: str
     method: str = Field("GET", pattern="^[A-Za-z]+$")
     headers: str = Field("", description="Key: Value, one on each line")

@@ -1,3 +1,4 @@
+import atexit
 import json
 import os
 import socket
@@ -8,6 +9,9 @@ import httpx
 import psutil
 
 from tests.support import LOREBANK, eventually
+
+# Below the ports that Linux, macOS and Windows give to outgoing connections and to listeners on port 0.
+_PORTS = range(20_000, 32_768)
 
 
 def run(*arguments, status=0, command=LOREBANK, **options):
@@ -38,8 +42,19 @@ def running(*arguments, command=LOREBANK, env=None, **options):
 
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
+    """A TCP port that no other call gets, in any process, for as long as this one lives."""
+    for port in _PORTS:
+        # The UDP port of the same number is the lock: it has one holder, and leaves the TCP port free.
+        lock = socket.socket(type=socket.SOCK_DGRAM)
+        try:
+            lock.bind(("127.0.0.1", port))
+            socket.create_server(("127.0.0.1", port)).close()
+        except OSError:
+            lock.close()
+        else:
+            atexit.register(lock.close)
+            return port
+    raise AssertionError(f"no port in {_PORTS} is free")
 
 
 def status_code(url):
@@ -67,3 +82,29 @@ def processes_with(*words):
             if all(str(word) in " ".join(process.cmdline()) for word in words):
                 found.append(process)
     return found
+
+
+@contextmanager
+def killed(process):
+    process.kill()
+    eventually(lambda: _state_of(process) in (psutil.STATUS_ZOMBIE, psutil.STATUS_DEAD))
+    yield
+
+
+@contextmanager
+def suspended(process):
+    """A signal takes effect a moment after it is sent, so this waits for it. The process always goes on."""
+    process.suspend()
+    try:
+        eventually(lambda: _state_of(process) == psutil.STATUS_STOPPED)
+        yield
+    finally:
+        with suppress(psutil.NoSuchProcess):
+            process.resume()
+
+
+def _state_of(process):
+    try:
+        return process.status()
+    except psutil.NoSuchProcess:
+        return psutil.STATUS_DEAD

@@ -104,7 +104,7 @@ def test_qdrant_away(stack, agent, fault, remedy):
     assert stack.readiness()["parts"]["index"] == "down"
     assert "indexed later" in agent.call("memory_write", content=f"The word is emu{fault}.").notices
     stack.do(remedy, "qdrant")
-    eventually(lambda: agent.finds(f"dingo{fault}") and agent.finds(f"emu{fault}"))
+    eventually(lambda: all(map(agent.finds_despite_errors, (f"dingo{fault}", f"emu{fault}"))))
 
 
 def test_qdrants_volume_deleted(stack, agent):
@@ -112,7 +112,7 @@ def test_qdrants_volume_deleted(stack, agent):
     docker("rm", "--force", *stack.containers("qdrant"))
     docker("volume", "rm", f"{stack.name}_index")
     stack.compose("up", "--detach", "--no-build", "qdrant")
-    eventually(lambda: agent.finds("idempotency") and agent.finds("cassowary"), 120)
+    eventually(lambda: all(map(agent.finds_despite_errors, ("idempotency", "cassowary"))), 120)
 
 
 def test_the_indexer_restarted_after_offline_edits(stack, agent):
@@ -123,7 +123,7 @@ def test_the_indexer_restarted_after_offline_edits(stack, agent):
     (folder / "galah.md").unlink()
     note(stack, "echidna")
     eventually(lambda: "indexer is not running" in agent.search("echidna").notices)
-    assert not agent.finds("galah")
+    assert agent.misses("galah")
     stack.do("start", "indexer")
     eventually(lambda: agent.finds("echidna"))
 
@@ -132,12 +132,13 @@ def test_services_stop_cleanly_and_start_in_any_order(stack, agent):
     stack.do("stop", "gateway", "indexer", "worker")
     stack.do("stop", "redis", "qdrant")
     services = stack.inspect()
-    assert [services[name]["State"]["ExitCode"] for name in ("gateway", "indexer", "worker")] == [0, 0, 0]
+    for name in ("gateway", "indexer", "worker"):
+        assert services[name]["State"]["ExitCode"] == 0, name
     note(stack, "taipan")
     stack.do("start", "worker", "indexer", "gateway")
     eventually(lambda: stack.readiness()["parts"].get("index") == "down")
     stack.do("start", "redis", "qdrant")
-    eventually(lambda: agent.finds("taipan"), 120)
+    eventually(lambda: agent.finds_despite_errors("taipan"), 120)
 
 
 def test_down_and_up_with_three_workers_and_edits_during_their_jobs(stack, agent, model):

@@ -60,8 +60,9 @@ def test_two_containers_share_a_volume_with_different_folders_at_one_path(projec
             second = later.enter_context(container(other, "-v", f"{volume}:/data"))
             eventually(lambda: second.finds("quokka"))
             assert first.finds("idempotency")
-            assert not first.finds("quokka")
-            assert not second.finds("idempotency")
+            eventually(lambda: first.is_settled() and second.is_settled())
+            assert first.misses("quokka")
+            assert second.misses("idempotency")
         # The index's host ran in the container that has gone.
         assert second.finds("quokka")
 

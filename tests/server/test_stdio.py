@@ -17,7 +17,7 @@ def test_with_no_model_and_a_long_backlog_tools_are_listed_and_replies_explain(b
     with stdio(bank, "--model-cache", tmp_path / "empty", env=no_hub) as agent:
         assert "search_memory_bank" in agent.tools()
         assert "search_memory_bank" in agent.client.instructions
-        eventually(lambda: agent.finds("zq1x"))
+        eventually(lambda: agent.finds_despite_errors("zq1x"))
         eventually(lambda: "lorebank model download" in agent.search("zq1x").notices)
         assert "keyword only" in agent.search("zq1x").notices
         assert "meaning was not searched" in agent.refusal("search_memory_bank", query="absent")
@@ -25,6 +25,7 @@ def test_with_no_model_and_a_long_backlog_tools_are_listed_and_replies_explain(b
 
 def test_with_no_usable_data_folder_tools_are_listed_and_calls_say_why(tmp_path):
     with stdio("--data-dir", write(tmp_path, {"file": ""}) / "file" / "data") as agent:
+        assert "search_memory_bank" in agent.tools()
         assert "get_index_status" not in agent.tools()
         assert "--data-dir" in agent.refusal("search_memory_bank", query="anything")
 
@@ -33,6 +34,7 @@ def test_a_changed_or_deleted_passage_is_not_served_even_without_watching(bank):
     write(bank, {"a.md": "ghost777 was here", "b.md": "the port is 8080", "bad.md": b"\0\1\0\0\2"})
     with stdio(bank, "--no-watch") as agent:
         assert agent.finds("ghost777")
+        assert agent.finds("8080")
         (bank / "a.md").unlink()
         write(bank, {"b.md": "the port is 9090"})
         answer = agent.search("ghost777 port")
@@ -46,9 +48,10 @@ def test_a_new_project_and_a_new_ignore_rule_take_effect_while_running(projects)
     with stdio(projects, "--rescan-seconds", 3600) as agent:
         eventually(agent.is_settled)
         write(projects, {"new/docs/a.md": "numbat", "loose.md": "bilby"})
-        eventually(lambda: agent.finds("numbat", project="new") and agent.finds("bilby"))
+        eventually(lambda: agent.finds("numbat") and agent.finds("bilby"))
+        assert agent.finds("numbat", project="new")
         write(projects, {"new/.gitignore": "docs/"})
-        assert not agent.finds("numbat")
+        assert agent.misses("numbat")
 
 
 @pytest.mark.parametrize("ending", ["end of input", signal.SIGTERM, signal.SIGKILL])
@@ -67,6 +70,7 @@ def test_only_json_rpc_reaches_stdout_and_nothing_is_left_behind(bank, data_dir,
         process.stdin.flush()
         replies = [json.loads(process.stdout.readline()) for _ in range(3)]
         assert any(b"2 markdown files" in line for line in process.stderr)
+        assert processes_with(data_dir)
         if ending == "end of input":
             process.stdin.close()
         else:

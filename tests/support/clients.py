@@ -14,6 +14,9 @@ from mcp.client.streamable_http import streamable_http_client
 
 from tests.support import LOREBANK
 
+# A notice that names a file, or the tool that reads one, tells of a bad file or a cut excerpt. Those stay.
+_ABOUT_A_FILE = re.compile(r"\.(md|markdown|mdx|mdc)\b|get_memory_file", re.IGNORECASE)
+
 
 @dataclass
 class Answer:
@@ -64,12 +67,31 @@ class Agent:
         return self.call("search_memory_bank", query=query, **arguments)
 
     def finds(self, word, **arguments):
+        return word in self.search(word, **arguments).text
+
+    def finds_despite_errors(self, word, **arguments):
+        """For polling through an outage. Never negate it: a broken search finds nothing."""
         answer = self.attempt("search_memory_bank", query=word, **arguments)
         return not answer.is_error and word in answer.text
 
+    def misses(self, word, **arguments):
+        """The search works and has hits, but none with this word."""
+        answer = self.search(word, **arguments)
+        assert answer.sources, f"the search for {word!r} had no hits at all: {answer.notices}"
+        return word not in answer.text
+
     def is_settled(self):
-        answer = self.attempt("search_memory_bank", query="anything")
-        return not answer.is_error and not re.search("pending|yet|keyword only|down|held up", answer.notices)
+        """Whatever is behind or down adds a notice to a search, so this counts them, whatever they say."""
+        answer = self.attempt("search_memory_bank", query="anything", topK=1)
+        if answer.is_error:
+            return False
+        notices = {line for line in answer.notices.splitlines() if not _ABOUT_A_FILE.search(line)}
+        if notices and not answer.sources:
+            # Having no folder earns a notice too. The global scope never has one, so it shows which.
+            control = self.attempt("search_memory_bank", query="anything", project="global")
+            notices -= set(control.notices.splitlines())
+        is_weak = "Match: weak" in answer.text.splitlines()
+        return len(notices) == (1 if is_weak else 0)
 
 
 @contextmanager

@@ -43,16 +43,25 @@ def test_each_file_past_a_limit_is_named_and_the_others_are_indexed(bank):
     }
     causes = {"size.md": "10 MiB", "lines.md": "200,000 lines", "blocks.md": "200,000 paragraphs"}
     causes |= {"matter.md": "64 KiB", "deep-matter.md": "not valid YAML"}
-    assert {name: causes[name] in reason for name, reason in said.items()} == dict.fromkeys(causes, True)
+    assert said.keys() == causes.keys()
+    for name, cause in causes.items():
+        assert cause in said[name]
     assert status["indexed_files"] == 5
 
 
-def test_a_query_an_import_and_a_config_file_past_their_limits(tmp_path, monkeypatch):
-    def refusal(*arguments):
-        return run(*arguments, status=1, preexec_fn=capped).stderr
+def refusal(*arguments):
+    return run(*arguments, status=1, preexec_fn=capped).stderr
 
+
+def test_a_query_past_its_limit_is_refused():
     assert "10,000 characters" in refusal("search", "x" * 10_001)
-    assert "2 GiB" in refusal("import", sparse(tmp_path / "large", 20 << 30))
-    assert "a line of over" in refusal("import", sparse(tmp_path / "one line", (2 << 30) - 2))
+
+
+@pytest.mark.parametrize(("size", "cause"), [(20 << 30, "2 GiB"), ((2 << 30) - 2, "a line of over")])
+def test_an_import_past_its_limits_is_refused(tmp_path, size, cause):
+    assert cause in refusal("import", sparse(tmp_path / "export", size))
+
+
+def test_a_config_file_past_its_limit_is_refused(tmp_path, monkeypatch):
     monkeypatch.setenv("LOREBANK_CONFIG", str(sparse(tmp_path / "config.toml", 20 << 30)))
     assert "10 MiB" in refusal("status")

@@ -1,9 +1,11 @@
 import os
+import time
 
 import pytest
 
 from lorebank_core.errors import UnreadableFileError
 from lorebank_core.system.reading import MAX_FILE_BYTES, DigestCache, decode, read_text
+from tests.support import eventually
 
 TEXT = "# Café\n\nThe naïve “cache” costs 5 €.\n"
 
@@ -19,23 +21,67 @@ def test_a_guessed_encoding_is_named():
     assert "cp1251" in decode("Мы храним настройки подключения в базе данных.".encode("cp1251")).warning
 
 
-def test_what_is_not_text_is_refused_with_the_cause(tmp_path):
-    (tmp_path / "binary.md").write_bytes(b"\x89PNG\0\0\0\rIHDR\0\0\x01\0")
-    (tmp_path / "huge.md").write_bytes(b"x" * (MAX_FILE_BYTES + 1))
-    os.mkfifo(tmp_path / "pipe.md")
-    for name, cause in [("binary.md", "binary"), ("huge.md", "10 MiB"), ("pipe.md", "regular")]:
-        with pytest.raises(UnreadableFileError, match=cause):
-            read_text(tmp_path / name)
+@pytest.mark.parametrize(
+    ("make", "cause"),
+    [
+        (lambda path: path.write_bytes(b"\x89PNG\0\0\0\rIHDR\0\0\x01\0"), "binary"),
+        (lambda path: path.write_bytes(b"x" * (MAX_FILE_BYTES + 1)), "10 MiB"),
+        (os.mkfifo, "regular"),
+    ],
+    ids=["binary", "huge", "pipe"],
+)
+def test_what_is_not_text_is_refused_with_the_cause(tmp_path, make, cause):
+    make(tmp_path / "a.md")
+    with pytest.raises(UnreadableFileError, match=cause):
+        read_text(tmp_path / "a.md")
 
 
-def test_an_edit_that_keeps_size_and_time_is_seen(tmp_path):
-    path, digests = tmp_path / "a.md", DigestCache()
-    seen = set()
-    for text in ("one", "two"):
-        path.write_text(text)
-        os.utime(path, (1, 1))
-        seen.add(digests.digest(str(path)))
-    assert len(seen) == 2
+@pytest.fixture
+def note(tmp_path):
+    (path := tmp_path / "a.md").write_text("one")
+    os.utime(path, (1, 1))
+    return path
+
+
+def set_clock(patch, path, seconds_after_its_change):
+    """Only the digest of a file that has been quiet for a while is kept."""
+    now = path.stat().st_ctime_ns + seconds_after_its_change * 10**9
+    patch.setattr(time, "time_ns", lambda: now)
+
+
+def freeze_status(patch, path):
+    """A stand-in for a file system on which an edit leaves no trace in the file's status."""
+    status, stat = path.stat(), os.stat
+    patch.setattr(os, "stat", lambda name, **options: status if name == str(path) else stat(name, **options))
+
+
+def test_a_quiet_file_is_not_read_again(note, monkeypatch):
+    set_clock(monkeypatch, note, 60)
+    freeze_status(monkeypatch, note)
+    first = (digests := DigestCache()).digest(str(note))
+    note.write_text("two")
+    assert digests.digest(str(note)) == first
+
+
+def test_an_edit_that_keeps_size_and_time_is_seen(note, monkeypatch):
+    set_clock(monkeypatch, note, 60)
+    first, changed_at = (digests := DigestCache()).digest(str(note)), note.stat().st_ctime_ns
+
+    def edit_in_a_later_tick():
+        note.write_text("two")
+        os.utime(note, (1, 1))
+        return note.stat().st_ctime_ns != changed_at
+
+    eventually(edit_in_a_later_tick)
+    assert digests.digest(str(note)) != first
+
+
+def test_a_second_edit_within_one_tick_of_the_clock_is_seen(note, monkeypatch):
+    set_clock(monkeypatch, note, 0)
+    freeze_status(monkeypatch, note)
+    first = (digests := DigestCache()).digest(str(note))
+    note.write_text("two")
+    assert digests.digest(str(note)) != first
 
 
 def test_stray_zero_bytes_in_a_text_are_read_as_spaces_with_a_warning():

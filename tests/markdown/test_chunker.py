@@ -47,7 +47,10 @@ def test_front_matter_gives_title_tags_and_globs(model):
     chunked = chunk_markdown(text, model.window())
     assert chunked.front_matter.tags == ("no", "b")
     assert chunked.front_matter.apply_to == ("src/**/*.{ts,tsx}", "lib/**")
-    assert [(c.headings, c.text, c.start_line) for c in chunked.chunks] == [(("1.10",), "Body", 6)]
+    [chunk] = chunked.chunks
+    assert chunk.headings == ("1.10",)
+    assert chunk.text == "Body"
+    assert chunk.start_line == 6
 
 
 @pytest.mark.parametrize("head", ["---\ntitle: *Bold*\n---\n", "---\ntitle: never closed\n"])
@@ -63,8 +66,8 @@ _WORDS = st.sampled_from(
 _TEXT = st.builds(
     lambda words, times: " ".join(words * times), st.lists(_WORDS, max_size=8), st.integers(1, 60)
 )
-_BOMS = ["", "", "# ", "### ", "- ", "  1. ", "> ", "    ", "| ", "```\n", "~~~\n", "\n", "===\n"]
-_LINES = st.lists(st.builds(str.__add__, st.sampled_from(_BOMS), _TEXT | st.text(max_size=30)), max_size=25)
+_STARTS = ["", "", "# ", "### ", "- ", "  1. ", "> ", "    ", "| ", "```\n", "~~~\n", "\n", "===\n"]
+_LINES = st.lists(st.builds(str.__add__, st.sampled_from(_STARTS), _TEXT | st.text(max_size=30)), max_size=25)
 
 
 @settings(max_examples=150)

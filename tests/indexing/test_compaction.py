@@ -7,7 +7,6 @@ import pytest
 from lorebank_core.index.edge import compaction, shard_manager
 from lorebank_core.index.edge.shard_manager import ShardManager
 from lorebank_core.index.protocol import CandidateQuery, Delete, Filter, Point, Upsert, point_id
-from tests.support import eventually
 
 
 def point(number, version=0):
@@ -31,10 +30,8 @@ def assert_holds(kept, versions):
     }
     assert all(p.dense and len(p.terms) == 2 for p in stored)
     in_a = [number for number in versions if number % 2 == 0]
-    assert (counts.corpus_size, counts.frequencies) == (
-        len(in_a),
-        {1: len(in_a), 10: sum(n % 7 == 0 for n in in_a)},
-    )
+    assert counts.corpus_size == len(in_a)
+    assert counts.frequencies == {1: len(in_a), 10: len([n for n in in_a if n % 7 == 0])}
 
 
 @pytest.mark.parametrize("graph_from", [100, 100_000], ids=["with a graph", "without"])
@@ -61,14 +58,28 @@ def test_a_compaction_under_writes_drops_the_dead_and_loses_nothing(tmp_path, mo
 
 
 def test_closing_during_a_compaction_keeps_the_old_shard(tmp_path, monkeypatch):
+    fill, is_copying = compaction.fill, threading.Event()
+
+    def fill_until_closed(draft, dimensions, live, read, stopped):
+        def read_and_wait(offset, size):
+            if not is_copying.is_set():
+                is_copying.set()
+                stopped.wait(30)
+            return read(offset, size)
+
+        return fill(draft, dimensions, live, read_and_wait, stopped)
+
+    monkeypatch.setattr(compaction, "fill", fill_until_closed)
     monkeypatch.setattr(shard_manager, "_LULL_SECONDS", 0)
     with closing(ShardManager(tmp_path, 2)) as kept:
         for version in range(3):
             kept.apply([Delete(Filter()), Upsert([point(number, version) for number in range(1200)])])
         kept.maintain()
-        eventually(lambda: list(tmp_path.glob("shard.*")) or not kept._compaction.is_alive())
+        assert is_copying.wait(30)
     with closing(ShardManager(tmp_path, 2)) as kept:
         assert_holds(kept, dict.fromkeys(range(1200), 2))
+        with kept.shard() as shard:
+            assert shard.stats.at_compaction == 0
 
 
 def test_counts_are_made_again_after_a_write_that_was_cut_short(tmp_path):

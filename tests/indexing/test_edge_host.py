@@ -9,7 +9,7 @@ from lorebank_core.index.edge import endpoint
 from lorebank_core.index.edge.client import EdgeIndex
 from lorebank_core.index.protocol import Filter, Point, Upsert, point_id
 from tests.support import eventually, write
-from tests.support.processes import processes_with
+from tests.support.processes import killed, processes_with, suspended
 
 ONE_POINT = [Upsert([Point(point_id(1), {"scope": "a"})])]
 
@@ -18,22 +18,30 @@ def opened(folder):
     return closing(EdgeIndex(folder, "test", 4))
 
 
-@pytest.mark.parametrize("blow", ["kill", "suspend"])
+@pytest.mark.parametrize("blow", [killed, suspended])
 def test_the_next_call_succeeds_whatever_befalls_the_host(edge_index, data_dir, blow):
     edge_index.apply(ONE_POINT)
     [host] = processes_with("edge.host", data_dir)
-    getattr(host, blow)()
-    assert edge_index.count(Filter()) == 1
+    with blow(host):
+        assert edge_index.count(Filter()) == 1
 
 
-def test_the_host_is_private_and_ends_with_its_last_client(data_dir):
+def test_the_hosts_socket_is_private_even_at_a_long_path(data_dir):
+    deep = data_dir / ("long" * 40)
+    with opened(deep) as index:
+        index.apply(ONE_POINT)
+        assert stat.S_IMODE((deep / "index/test/socket").stat().st_mode) & 0o077 == 0
+
+
+def test_the_host_ends_with_its_last_client(data_dir):
     deep = data_dir / ("long" * 40)
     with opened(deep) as second:
         with opened(deep) as first:
             first.apply(ONE_POINT)
             assert second.count(Filter()) == 1
-        assert stat.S_IMODE((deep / "index/test/socket").stat().st_mode) & 0o077 == 0
+            [host] = processes_with("edge.host", data_dir)
         assert second.count(Filter()) == 1
+        assert processes_with("edge.host", data_dir) == [host]
     eventually(lambda: not processes_with("edge.host", data_dir))
 
 
@@ -67,4 +75,6 @@ def test_without_unix_sockets_it_is_loopback_behind_a_secret(tmp_path, monkeypat
     listener, secret = endpoint.listen(tmp_path)
     connection, shown = endpoint.connect(tmp_path, 5)
     with listener, connection:
-        assert (connection.getpeername()[0], shown, len(secret)) == ("127.0.0.1", secret, 32)
+        assert connection.getpeername()[0] == "127.0.0.1"
+    assert shown == secret
+    assert len(secret) == 32

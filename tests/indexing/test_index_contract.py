@@ -80,7 +80,8 @@ def test_candidates_of_either_signal_come_with_both(index):
         "wordy": (pytest.approx(0.6), {7: 2.0}),
         "unembedded": (None, {7: 1.5}),
     }
-    assert (result.corpus_size, result.frequencies) == (5, {7: 3, 4_000_000_000: 0})
+    assert result.corpus_size == 5
+    assert result.frequencies == {7: 3, 4_000_000_000: 0}
 
 
 def test_counts_follow_deletes_and_ignore_the_probes_own_filter(index):
@@ -97,7 +98,8 @@ def test_counts_follow_deletes_and_ignore_the_probes_own_filter(index):
 
 def test_an_empty_index_has_no_candidates(index):
     result = index.candidates(CandidateQuery(["a"], toward(1), [1], 5))
-    assert (result.found, result.corpus_size) == ([], 0)
+    assert result.found == []
+    assert result.corpus_size == 0
 
 
 def test_a_delete_sees_what_its_own_call_wrote(index):
@@ -110,6 +112,5 @@ def test_a_delete_sees_what_its_own_call_wrote(index):
 def test_values_that_look_like_syntax_stay_values(index):
     odd = ["a' or true or 'b", "a|b,c;d", "a b", "a"]
     index.apply([Upsert([point(scope, scope=scope) for scope in odd])])
-    assert [names(index.scan(Filter(any_of={"scope": [scope]}))) for scope in odd] == [
-        [scope] for scope in odd
-    ]
+    for scope in odd:
+        assert names(index.scan(Filter(any_of={"scope": [scope]}))) == [scope]

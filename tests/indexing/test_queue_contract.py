@@ -65,6 +65,8 @@ def test_a_fresh_edit_does_not_wait_for_busy_threads(bank):
     queue.start(lambda: None)
     for number, priority in enumerate([Priority.VECTORS] * 10 + [Priority.FRESH]):
         queue.submit(Job(Source.at(bank), f"{number}.md", priority))
-    assert fresh_done.wait(30)
-    release.set()
-    queue.stop()
+    try:
+        assert fresh_done.wait(30)
+    finally:
+        release.set()
+        queue.stop()

@@ -14,7 +14,9 @@ SECTIONS = "".join(f"# Part {n}\n\nWords about part {n}.\n\n" for n in range(5))
 
 
 def is_current(rig):
-    return stored_passages(rig.index, rig.source) == expected_passages(rig.source, rig.embedder)
+    expected = expected_passages(rig.source, rig.embedder)
+    assert expected
+    return stored_passages(rig.index, rig.source) == expected
 
 
 def test_only_what_changed_is_embedded_again(rig, bank):
@@ -45,7 +47,9 @@ def test_many_new_files_get_keywords_first_and_an_edit_goes_ahead(rig, bank):
     assert rig.progress.pending == 20
     rig.work()
     rig.indexer.step()
-    assert (rig.progress.pending, rig.progress.awaiting_vectors, rig.embedder.embedded) == (0, 20, [])
+    assert rig.progress.pending == 0
+    assert rig.progress.awaiting_vectors == 20
+    assert rig.embedder.embedded == []
     write(bank, {"notes/7.md": "Edited"})
     rig.indexer.rescan()
     rig.indexer.step()
@@ -64,18 +68,25 @@ def test_an_edit_during_its_job_ends_with_the_current_passages(rig, bank):
 
     rig.embedder.before_embedding = edit_and_overtake
     rig.worker.work(job)
+    assert (bank / "a.md").read_text() == "# Short now"
     assert is_current(rig)
 
 
-def test_lost_jobs_and_lost_passages_are_made_good(rig, bank):
+def test_lost_jobs_are_made_good(rig, bank):
     write(bank, {"a.md": SECTIONS})
     rig.indexer.step()
+    assert rig.queue.jobs
     rig.queue.jobs.clear()
     rig.restart()
     rig.settle()
-    rig.index.apply(
-        [Delete(Filter(ids=[rig.index.scan(Filter(none_of={"scope": [f"entries:{rig.source.id}"]}))[0].id]))]
-    )
+    assert is_current(rig)
+
+
+def test_a_lost_passage_is_made_good(rig, bank):
+    write(bank, {"a.md": SECTIONS})
+    rig.settle()
+    passages = rig.index.scan(Filter(none_of={"scope": [f"entries:{rig.source.id}"]}))
+    rig.index.apply([Delete(Filter(ids=[passages[0].id]))])
     assert not is_current(rig)
     rig.settle()
     assert is_current(rig)
@@ -102,15 +113,21 @@ def test_bad_files_are_named_and_stop_nothing(rig, bank):
     progress = rig.settle()
     assert sorted(progress.failures) == ["binary.md", "huge.md"]
     assert list(progress.warnings) == ["odd.md"]
-    assert (progress.indexed_files, progress.backlog) == (1, 0)
+    assert progress.indexed_files == 1
+    assert progress.backlog == 0
 
 
 def test_a_file_that_keeps_failing_is_retried_recorded_and_tried_again_after_a_restart(
     rig, bank, monkeypatch
 ):
-    monkeypatch.setattr(file_job, "RETRY_DELAYS", (0, 0))
     tries = []
-    rig.embedder.before_embedding = lambda: tries.append(1) or 1 / 0
+
+    def fail():
+        tries.append(1)
+        raise ZeroDivisionError
+
+    monkeypatch.setattr(file_job, "RETRY_DELAYS", (0, 0))
+    rig.embedder.before_embedding = fail
     write(bank, {"a.md": "Text"})
     assert "ZeroDivisionError" in rig.settle().failures["a.md"]
     rig.settle()
@@ -131,16 +148,15 @@ def test_without_the_model_keywords_go_in_and_vectors_follow(bank, index, model,
 def test_a_forgotten_source_leaves_nothing(rig, bank):
     write(bank, {"a.md": SECTIONS})
     rig.settle()
+    assert is_current(rig)
     IndexedFiles(rig.index, rig.source.id).remove_all()
     assert rig.index.count(Filter()) == 0
 
 
 def test_edits_and_rescans_leave_nothing_behind(rig, bank, model):
     for edit in range(50):
-        write(
-            bank,
-            {"a.md": "".join(f"# Part {n}\n\nEdit {edit * (n == 0)}.\n\n" for n in range(10 - edit // 6))},
-        )
+        parts = [f"# Part {n}\n\nEdit {edit if n == 0 else 0}.\n\n" for n in range(10 - edit // 6)]
+        write(bank, {"a.md": "".join(parts)})
         rig.indexer.request_check(rig.source.id, "a.md")
         rig.settle()
     embedded = len(rig.embedder.embedded)
@@ -148,4 +164,5 @@ def test_edits_and_rescans_leave_nothing_behind(rig, bank, model):
         rig.restart()
         rig.settle()
     assert stored_passages(rig.index, rig.source) == expected_passages(rig.source, model)
-    assert (rig.index.count(Filter()), len(rig.embedder.embedded)) == (3, embedded)
+    assert rig.index.count(Filter()) == 3
+    assert len(rig.embedder.embedded) == embedded

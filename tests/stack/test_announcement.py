@@ -1,3 +1,5 @@
+import time
+
 import pytest
 
 from lorebank_core.errors import UnavailableError
@@ -6,17 +8,26 @@ from lorebank_core.stack.announcement import Announcement, Announcer, Follower
 from tests.support import eventually
 
 
-def test_a_follower_waits_then_follows_and_outlives_a_redis_that_forgets(link):
-    closed = []
-    follower = Follower(link, lambda heard: heard.index, closed.append)
+def test_a_follower_waits_for_the_first_announcement(link):
+    follower = Follower(link, lambda heard: heard.index, print)
     with pytest.raises(UnavailableError, match="Waiting for the gateway"):
         follower.current()
+    Announcer(link, Announcement("store", "first", IndexSpec())).step()
+    assert follower.current() == "first"
+
+
+def test_a_follower_moves_to_a_new_index_and_keeps_it_when_redis_forgets(link, monkeypatch):
+    closed = []
+    follower = Follower(link, lambda heard: heard.index, closed.append)
     Announcer(link, Announcement("store", "first", IndexSpec())).step()
     assert follower.current() == "first"
     Announcer(link, Announcement("store", "second", IndexSpec(generation=1))).step()
     eventually(lambda: follower.current() == "second")
     link.client.flushall()
-    assert (follower.current(), closed) == ("second", ["first"])
+    now = time.monotonic
+    monkeypatch.setattr(time, "monotonic", lambda: now() + 3600)  # Or it would not ask Redis again.
+    assert follower.current() == "second"
+    assert closed == ["first"]
 
 
 def test_a_follower_refuses_another_versions_index(link):

@@ -12,11 +12,14 @@ from tests.support.processes import gateway, run, running, status_code
 def test_the_parts_start_in_any_order_and_each_absence_is_named(projects, stack_env):
     with gateway(projects, env=stack_env) as url, connect(f"{url}/mcp") as agent:
         assert "indexer is not running" in agent.search("idempotency").notices
+        assert not agent.is_settled()
         with running("indexer", projects, env=stack_env):
             eventually(lambda: "files still pending" in agent.search("idempotency").notices)
             assert "No worker is running" in agent.search("idempotency").notices
+            assert not agent.is_settled()
             ready = httpx.get(f"{url}/ready", trust_env=False)
-            assert (ready.status_code, ready.json()["parts"]["worker"]) == (503, "down")
+            assert ready.status_code == 503
+            assert ready.json()["parts"]["worker"] == "down"
             assert ready.json()["pending"] > 10
             assert "Down (worker)" in run("status", status=1, env={**os.environ, **stack_env}).stdout
             with running("worker", env=stack_env):

@@ -28,9 +28,11 @@ def test_it_ranks_as_the_embedded_index_does(projects, qdrant_env):
     def answers(env):
         with stdio(projects, env=env) as agent:
             eventually(agent.is_settled)
-            return [agent.search(q, topK=10, project=p).text for q in QUESTIONS for p in ("shop", "*")]
+            return [agent.search(q, topK=10, project=p) for q in QUESTIONS for p in ("shop", "*")]
 
-    assert answers(qdrant_env) == answers({})
+    for from_server, embedded in zip(answers(qdrant_env), answers({}), strict=True):
+        assert len(embedded.sources) == 10
+        assert from_server.text == embedded.text
 
 
 def test_many_may_create_one_collection_at_once(qdrant_server, qdrant_index, namespace):
@@ -46,7 +48,8 @@ def test_many_may_create_one_collection_at_once(qdrant_server, qdrant_index, nam
 @pytest.mark.skipif(not REAL_QDRANT, reason="the stand-in has no shards or payload indexes")
 def test_a_new_collection_has_its_shards_and_payload_indexes(qdrant_server, qdrant_index, namespace):
     found = qdrant_server.client.get_collection(owned(qdrant_server, namespace, shards=2, replicas=2).ready())
-    assert (found.config.params.shard_number, found.config.params.replication_factor) == (2, 2)
+    assert found.config.params.shard_number == 2
+    assert found.config.params.replication_factor == 2
     assert set(KEYWORD_FIELDS) < found.payload_schema.keys()
 
 
@@ -62,8 +65,7 @@ def test_a_lost_collection_is_not_passed_off_as_no_results(projects, qdrant_env,
         eventually(agent.is_settled)
         name = run_json("status", projects, env={**os.environ, **qdrant_env})["index"]
         qdrant_request("DELETE", f"{qdrant_url}/collections/{name}")
-        answer = agent.search("idempotency")
-        assert answer.sources or "pending" in answer.notices
+        assert "pending" in agent.search("idempotency").notices
         eventually(lambda: agent.finds("idempotency"))
 
 

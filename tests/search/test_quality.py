@@ -49,18 +49,25 @@ def test_the_example_bank_answers_its_questions():
     assert scores(answers)["ndcg"] > 0.9
 
 
-def test_an_exact_identifier_ranks_its_passage_first(bank):
+@pytest.fixture(scope="module")
+def among_look_alikes(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("look-alikes")
+    bank = folder / "notes/memory-bank"
     padding = "The quarterly review also covered hiring, the office move and the holiday rota. " * 6
     for number, (_, written, decoy) in enumerate(LOOK_ALIKES):
         write(bank, {f"right{number}.md": f"{padding}See {written} too.", f"decoy{number}.md": decoy})
     write(bank, {f"more/{n}.md": f"{LOOK_ALIKES[3][2]} ({n})" for n in range(30)})
-    with stdio(bank) as agent:
+    with stdio(bank, "--data-dir", folder / "data") as agent:
         eventually(agent.is_settled)
-        for number, (query, _, _) in enumerate(LOOK_ALIKES):
-            for form in (query, f'"{query}"', f"what is `{query}`?"):
-                answer = agent.search(form)
-                assert answer.names[0] == f"right{number}.md", form
-                assert "Match: weak" not in answer.text.partition("Result 2")[0]
+        yield agent
+
+
+@pytest.mark.parametrize("form", ["{}", '"{}"', "what is `{}`?"], ids=["bare", "quoted", "in a question"])
+@pytest.mark.parametrize(("number", "identifier"), list(enumerate(each[0] for each in LOOK_ALIKES)))
+def test_an_exact_identifier_ranks_its_passage_first(among_look_alikes, number, identifier, form):
+    answer = among_look_alikes.search(form.format(identifier))
+    assert answer.names[0] == f"right{number}.md"
+    assert "Match: weak" not in answer.text.partition("Result 2")[0]
 
 
 def test_reranking_prefers_an_answer_to_an_echo():

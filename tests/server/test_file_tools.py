@@ -80,30 +80,45 @@ def test_weak_matches_are_labelled(agent):
     assert "weak matches" in answer.notices
 
 
-def test_one_file_does_not_crowd_out_another_and_the_reply_keeps_its_budget(agent):
+def test_one_file_does_not_crowd_out_another(agent):
+    names = agent.search("firing stoneware", topK=99).names
+    assert len(names) == 10
+    assert "glaze.md" in names[:3]
+
+
+def test_a_reply_keeps_its_budget(agent):
     answer = agent.search("firing stoneware", topK=99)
-    assert len(answer.names) == 10
-    assert "glaze.md" in answer.names[:3]
     assert len(answer) <= 8000
     assert "shortened" in answer.notices
 
 
 def test_the_current_file_chooses_the_project_and_every_path_in_the_reply_opens(agent):
     answer = agent.search("caching", currentFilePath="E:\\code\\shop\\src\\billing\\pay.ts")
+    assert len(answer.sources) == 5
     for source in answer.sources:
         assert source.startswith(("E:\\code\\shop\\", "file:"))
         assert agent.call("get_memory_file", filePath=source).text
+
+
+def test_a_path_with_a_line_break_opens(agent):
     assert agent.call("get_memory_file", filePath=agent.search("wombat").sources[0]).text == "wombat"
 
 
 def test_private_files_are_never_found(agent):
-    assert not agent.finds("quokka")
+    assert agent.finds("wombat")
+    assert agent.misses("quokka")
 
 
-def test_stored_text_cannot_forge_a_separator(agent, root):
+def test_stored_text_cannot_forge_a_separator_of_a_search(agent):
     text = agent.search("zorp", topK=1).text
+    assert "zorp" in text
     assert re.findall(r"^(?:--- Result|Source:)", text, re.MULTILINE) == ["--- Result", "Source:"]
-    assert "=== [6/6]" not in agent.call("loadMemoryBank", projectPath=f"{root}/projects/weather-cli").text
+
+
+def test_stored_text_cannot_forge_a_separator_of_a_bank(agent, root):
+    text = agent.call("loadMemoryBank", projectPath=f"{root}/projects/weather-cli").text
+    assert "zorp" in text
+    assert "=== [6/6]" not in text
 
 
 @pytest.mark.parametrize(
@@ -115,6 +130,9 @@ def test_a_file_comes_as_it_is(agent, root, path):
 
 def test_a_file_comes_by_lines(agent):
     assert agent.call("get_memory_file", file_path="crlf.md", start_line=2, endLine="2").text == "two\r\n"
+
+
+def test_lines_past_a_files_end_are_refused(agent):
     assert "lines 1 to 3" in agent.refusal("get_memory_file", filePath="crlf.md", startLine=9)
 
 
@@ -158,9 +176,18 @@ def test_core_files_load_in_any_case_and_the_rest_are_named(agent, root):
 
 
 def test_only_a_local_client_loads_a_bank_outside_the_sources(agent, root, transport):
-    answer = agent.attempt("loadMemoryBank", projectPath=f"{root}/projects-private")
-    assert (answer.is_error, "quokka" in answer.text) == (transport != "stdio", transport == "stdio")
+    outside = f"{root}/projects-private"
+    if transport == "stdio":
+        assert "quokka" in agent.call("loadMemoryBank", projectPath=outside).text
+    else:
+        assert "quokka" not in agent.refusal("loadMemoryBank", projectPath=outside)
+
+
+def test_a_bank_at_a_relative_path_is_refused(agent):
     assert "absolute" in agent.refusal("loadMemoryBank", projectPath="shop")
+
+
+def test_a_personal_folder_is_not_loaded_as_a_bank(agent):
     assert "personal" in agent.refusal("loadMemoryBank", projectPath="/a/shop", memoryBankDir="personal")
 
 
@@ -171,9 +198,18 @@ def test_the_status_has_the_originals_fields(agent):
     assert re.search(r"Last indexed:\*\* \d{4}-\d\d-\d\d \d\d:\d\d:\d\d [+-]\d\d:\d\d\n", text)
 
 
-def test_wrong_arguments_get_a_clear_error(agent):
-    assert "query, currentFilePath, topK, project" in agent.refusal("search_memory_bank", query="a", size=3)
-    assert "query: Field required" in agent.refusal("search_memory_bank")
-    assert "blank" in agent.refusal("search_memory_bank", query=" ")
-    assert "The tools are" in agent.refusal("no_such_tool")
+@pytest.mark.parametrize(
+    ("tool", "arguments", "said"),
+    [
+        ("search_memory_bank", {"query": "a", "size": 3}, "query, currentFilePath, topK, project"),
+        ("search_memory_bank", {}, "query: Field required"),
+        ("search_memory_bank", {"query": " "}, "blank"),
+        ("no_such_tool", {}, "The tools are"),
+    ],
+)
+def test_a_wrong_call_gets_a_clear_error(agent, tool, arguments, said):
+    assert said in agent.refusal(tool, **arguments)
+
+
+def test_null_and_empty_arguments_mean_the_defaults(agent):
     assert len(agent.search('"', topK=None, currentFilePath=None, project="").sources) == 5

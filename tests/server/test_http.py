@@ -21,7 +21,8 @@ def url(tmp_path_factory):
 )
 def test_a_foreign_host_or_origin_is_refused_naming_the_setting(url, route, headers, status):
     response = httpx.get(url + route, headers=headers, trust_env=False)
-    assert (response.status_code, "--allowed-hosts" in response.text) == (status, True)
+    assert response.status_code == status
+    assert "--allowed-hosts" in response.text
 
 
 @pytest.mark.parametrize("host", ["membox.lan", "MEMBOX.lan:8080", "localhost", "[::1]:5290"])
@@ -36,6 +37,9 @@ def test_the_address_can_name_the_project(url, route):
         assert any("/shop/" in source for source in agent.search("customers", project="*").sources)
 
 
-def test_a_port_in_use_and_an_open_address_are_refused(url):
+def test_a_port_in_use_is_refused(url):
     assert "--port" in run("serve", "--port", url.rpartition(":")[2], status=1).stderr
+
+
+def test_an_open_address_without_tokens_is_refused():
     assert "--allow-anonymous" in run("serve", "--host", "0.0.0.0", status=1).stderr

@@ -43,6 +43,7 @@ def served(tmp_path_factory):
     for name, content in SAVED.items():
         write(root / "projects" / name.partition(".")[0], {name: content})
     write(root / "projects/names", {name: f"The word is name{n}x." for n, name in enumerate(NAMES)})
+    write(root / "projects/edited", {"README.md": "Tests save their files here."})
     odd = write(
         root / "projects/odd",
         BROKEN | {"empty.md": "", "heading.md": "# Numbat", "cjk.md": "数据库连接池配置"},
@@ -72,7 +73,8 @@ def test_however_it_was_saved_the_reply_is_the_same(served, query):
         ]
 
     assert "Section: Café > Résumé" in reply("clean.md")
-    assert [name for name in SAVED if reply(name) != reply("clean.md")] == []
+    for name in SAVED:
+        assert reply(name) == reply("clean.md"), name
 
 
 @pytest.mark.parametrize("number", range(len(NAMES)), ids=NAMES)
@@ -81,48 +83,69 @@ def test_any_name_is_indexed_and_its_path_opens(served, number):
     assert served.agent.call("get_memory_file", filePath=source).text == f"The word is name{number}x."
 
 
-def test_odd_files_are_found_with_the_match_in_sight_or_are_named(served):
-    for query, name in {
-        "zq599x": "table.md",
-        "bilby": "line.md",
-        "Numbat": "heading.md",
-        "连接池 优惠券": "cjk.md",
-    }.items():
-        answer = served.agent.search(query, project="odd", topK=10)
-        assert answer.names[0] == name
-        assert query.split()[0] in answer.text.partition("--- Result 2")[0]
+@pytest.mark.parametrize(
+    ("query", "name"),
+    [("zq599x", "table.md"), ("bilby", "line.md"), ("Numbat", "heading.md"), ("连接池 优惠券", "cjk.md")],
+)
+def test_an_odd_file_is_found_with_the_match_in_sight(served, query, name):
+    answer = served.agent.search(query, project="odd", topK=10)
+    assert answer.names[0] == name
+    assert query.split()[0] in answer.text.partition("--- Result 2")[0]
+
+
+def test_a_file_with_broken_front_matter_is_found(served):
     assert set(served.agent.search("wombat", project="odd", topK=2).names) == {"bold.md", "unclosed.md"}
-    for query in ("don't", "C++", '"', "-", "NOT"):
-        assert served.agent.search(query).sources
+
+
+@pytest.mark.parametrize("query", ["don't", "C++", '"', "-", "NOT"])
+def test_a_query_that_looks_like_syntax_gets_hits(served, query):
+    assert served.agent.search(query).sources
+
+
+def test_the_status_names_the_files_that_failed_or_were_in_doubt(served):
     status = run_json("status", "--data-dir", served.data_dir)
-    remarks = [{os.path.basename(each["path"]) for each in status[kind]} for kind in ("failures", "warnings")]
-    assert remarks == [{"zip.md", "pipe.md", "socket.md"}, {"bold.md", "unclosed.md", "windows.mdx"}]
+
+    def names(kind):
+        return {os.path.basename(each["path"]) for each in status[kind]}
+
+    assert names("failures") == {"zip.md", "pipe.md", "socket.md"}
+    assert names("warnings") == {"bold.md", "unclosed.md", "windows.mdx"}
 
 
-def test_every_way_of_saving_leaves_one_current_entry(served):
-    file = served.projects / "clean/edited.md"
+def in_place(file, text):
+    file.write_text(text)
 
-    def by_renaming(text):
-        write(file.parent, {".edited.md.swp": text, "edited.md~": text, "edited.md.tmp": text})
-        (file.parent / "edited.md.tmp").rename(file)
 
-    def by_recreating(text):
-        file.unlink()
-        file.write_text(text)
+def by_renaming(file, text):
+    write(file.parent, {f".{file.name}.swp": text, f"{file.name}~": text, f"{file.name}.tmp": text})
+    file.with_name(f"{file.name}.tmp").rename(file)
 
-    for number, save in enumerate((file.write_text, file.write_text, by_renaming, by_recreating)):
-        save(f"---\ntags: [tag{number}x]\n---\nThe word is dingo." + " And more." * (number > 1))
-        eventually(lambda: served.agent.finds(f"tag{number}x"))  # noqa: B023
-        assert served.agent.search("dingo", topK=10).text.count("dingo") == 1
+
+def by_recreating(file, text):
+    file.unlink()
+    file.write_text(text)
+
+
+@pytest.mark.parametrize(
+    ("save", "word", "addition"),
+    [(in_place, "dingo", ""), (by_renaming, "galah", " And more."), (by_recreating, "taipan", " And more.")],
+)
+def test_every_way_of_saving_leaves_one_current_entry(served, save, word, addition):
+    file = served.projects / f"edited/{save.__name__}.md"
+    file.write_text(f"---\ntags: [{save.__name__}1]\n---\nThe word is {word}.")
+    eventually(lambda: served.agent.finds(f"{save.__name__}1"))
+    save(file, f"---\ntags: [{save.__name__}2]\n---\nThe word is {word}.{addition}")
+    eventually(lambda: served.agent.finds(f"{save.__name__}2"))
+    assert served.agent.search(word, topK=10).text.count(word) == 1
 
 
 def test_without_events_the_rescan_finds_all_and_nothing_deleted_meanwhile_is_served(bank):
     write(bank, {"edited.md": "old", "deleted.md": "dingo", "ghost.md": "ghost777"})
-    run_json("index", bank)
+    assert run_json("index", bank)["indexed_files"] == 3
     (bank / "ghost.md").unlink()
     with stdio(bank, "--poll", "--debug") as agent:
-        assert not agent.finds("ghost777")
-        assert agent.refusal("get_memory_file", filePath="ghost.md")
+        assert agent.misses("ghost777")
+        assert "not found" in agent.refusal("get_memory_file", filePath="ghost.md")
         write(bank, {"added.md": "bilby", "edited.md": "# A\n\none\n\n# B\n\ntwo"})
         (bank / "deleted.md").unlink()
         eventually(lambda: "chunks:** 3\n- **Indexed files:** 2" in agent.call("get_index_status").text)

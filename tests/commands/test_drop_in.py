@@ -118,11 +118,8 @@ def test_every_example_call_works(sdk_env, projects, request):
         run(script, *line, command=sys.executable, input=json.dumps(calls), env=os.environ | sdk_env).stdout
     )
     assert version[0] == request.node.callspec.id[0]
-    assert [
-        (name, reply)
-        for (name, _, expected), reply in zip(calls, replies, strict=True)
-        if expected not in reply
-    ] == []
+    for (name, _, expected), reply in zip(calls, replies, strict=True):
+        assert expected in reply, name
 
 
 def test_memory_exchanges_server_and_indexer_lines(projects, tmp_path):
@@ -139,11 +136,19 @@ def test_memory_exchanges_server_and_indexer_lines(projects, tmp_path):
     with stdio(*shared, "--source-path", bank, "--provider", "local", "--build-index", "--watch") as agent:
         assert agent.tools().keys() == {"search_memory_bank", "get_memory_file"}
         assert agent.finds("idempotency")
-    assert (database.exists(), (tmp_path / "exchange.db.lorebank/lorebank.db").exists()) == (False, True)
-    assert not {"--build-index", "--database-path", "--transport"} & {*run("stdio", "--help").stdout.split()}
+    assert not database.exists()
+    assert (tmp_path / "exchange.db.lorebank/lorebank.db").exists()
 
 
-def test_its_settings_file_gives_way_to_its_variables_and_those_to_ours(tmp_path):
+def test_the_help_leaves_out_the_originals_flags():
+    words = set(run("stdio", "--help").stdout.split())
+    assert "--toolsets" in words
+    assert words.isdisjoint({"--build-index", "--database-path", "--transport"})
+
+
+@pytest.fixture
+def with_app_settings(tmp_path):
+    """A folder with MemoryExchange's settings file."""
     section = {
         "SourcePath": "/a,b",
         "Provider": "Local",
@@ -152,18 +157,27 @@ def test_its_settings_file_gives_way_to_its_variables_and_those_to_ours(tmp_path
         "Watch": True,
     }
     section |= {"Local": {"ModelPath": ""}, "AzureOpenAI": {"EmbeddingDeployment": "file"}}
-    write(
+    return write(
         tmp_path, {"appsettings.json": "// Ours\n" + json.dumps({"Logging": {}, "MemoryExchange": section})}
     )
+
+
+def test_its_settings_file_gives_way_to_its_variables_and_those_to_ours(with_app_settings):
     env = os.environ | {
         "MEMORYEXCHANGE_AZURE_OPENAI_DEPLOYMENT": "theirs",
         "MEMORYEXCHANGE_WATCH": "true",
         "LOREBANK_WATCH": "0",
     }
-    found = run_json("config", "get", "--toolsets", "memory-exchange", cwd=tmp_path, env=env)
-    keys = ("source-path", "exclude", "debug", "azure-openai-deployment", "watch")
-    assert [found[key] for key in keys] == [["/a,b"], ["x/**"], True, "theirs", False]
-    assert run_json("config", "get", cwd=tmp_path)["source-path"] == []
+    found = run_json("config", "get", "--toolsets", "memory-exchange", cwd=with_app_settings, env=env)
+    assert found["source-path"] == ["/a,b"]
+    assert found["exclude"] == ["x/**"]
+    assert found["debug"] is True
+    assert found["azure-openai-deployment"] == "theirs"
+    assert found["watch"] is False
+
+
+def test_its_settings_file_is_not_read_without_its_toolset(with_app_settings):
+    assert run_json("config", "get", cwd=with_app_settings)["source-path"] == []
 
 
 def test_copilot_memorys_database_is_left_alone_and_the_advice_works(tmp_path, monkeypatch):

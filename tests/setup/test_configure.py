@@ -50,37 +50,58 @@ def contents(home):
     return {path: path.read_bytes() for path in home.rglob("*") if path.is_file() and path.suffix != ".bak"}
 
 
-@pytest.mark.parametrize("system", APPLICATIONS)
-def test_every_client_is_found_set_up_once_and_restored(home, projects, monkeypatch, system):
-    monkeypatch.setattr(platform, "system", lambda: system)
-    files = [home / name.format(APPLICATIONS[system]) for name in FILES]
+@pytest.fixture(params=APPLICATIONS)
+def files(request, home, monkeypatch):
+    """Every client's config file on one system, each with another server in it."""
+    monkeypatch.setattr(platform, "system", lambda: request.param)
+    files = [home / name.format(APPLICATIONS[request.param]) for name in FILES]
     for file in files:
-        write(
-            file.parent,
-            {
-                file.name: OTHERS[file.suffix].replace(
-                    "%s", "servers" if "Code" in file.parts else "mcpServers"
-                )
-            },
-        )
+        key = "servers" if "Code" in file.parts else "mcpServers"
+        write(file.parent, {file.name: OTHERS[file.suffix].replace("%s", key)})
     write(home, {".claude/CLAUDE.md": "My rules", ".claude/settings.json": '{\n  "model": "x"\n}\n'})
+    return files
+
+
+def test_a_dry_run_changes_nothing(home, projects, files):
     before = contents(home)
     assert "would change" in configure(projects, "--dry-run")
     assert contents(home) == before
+
+
+def test_every_client_is_found_backed_up_and_set_up(home, projects, files):
+    before = contents(home)
     configure(projects, "--yes")
     for file in files:
-        assert (entry_in(file)["command"], entry_in(file)["args"][0]) == (LOREBANK, str(projects))
+        assert entry_in(file)["command"] == LOREBANK
+        assert entry_in(file)["args"][0] == str(projects)
         assert "Keep" in file.read_text()
         assert [copy.read_bytes() for copy in file.parent.glob(f"{file.name}.*.bak")] == [before[file]]
-    assert sum(b"lorebank:begin" in data for data in contents(home).values()) == 8
-    everything = set(home.rglob("*")), contents(home)
+    assert len([data for data in contents(home).values() if b"lorebank:begin" in data]) == 8
+
+
+def test_a_second_run_changes_nothing(home, projects, files):
+    configure(projects, "--yes")
+    paths, before = set(home.rglob("*")), contents(home)
     assert configure(projects, "--yes").count("nothing to change") == 9
-    assert (set(home.rglob("*")), contents(home)) == everything
+    assert set(home.rglob("*")) == paths
+    assert contents(home) == before
+
+
+def test_removing_restores_every_file(home, projects, files):
+    before = contents(home)
+    configure(projects, "--yes")
+    assert contents(home) != before
     configure("--remove", "--yes")
     assert contents(home) == before
 
 
-def test_it_asks_and_goes_on_past_a_file_that_it_cannot_parse(home, projects):
+def test_it_asks_before_it_changes_a_file(home, projects):
+    write(home, {".gemini/settings.json": ""})
+    assert "--yes" in run("configure", projects, input="n\n", status=1).stderr
+    assert (home / ".gemini/settings.json").read_text() == ""
+
+
+def test_it_goes_on_past_a_file_that_it_cannot_parse(home, projects):
     write(
         home,
         {
@@ -89,8 +110,6 @@ def test_it_asks_and_goes_on_past_a_file_that_it_cannot_parse(home, projects):
             ".codex/config.toml": "[",
         },
     )
-    assert "--yes" in run("configure", projects, input="n\n", status=1).stderr
-    assert (home / ".gemini/settings.json").read_text() == ""
     said = run("configure", projects, input="y\n", status=1).stderr
     assert ".cursor/mcp.json was left alone: cannot be parsed: Expected a value: line 2" in said
     assert "config.toml was left alone" in said
@@ -125,15 +144,18 @@ def test_a_gateway_that_answers_is_used_in_each_clients_spelling(home, projects,
         )
         address, headers = f"{url}/mcp?project=shop", {"Authorization": f"Bearer {token}"}
         assert code == editor == {"type": "http", "url": address, "headers": headers}
-        assert (cline["type"], cline["timeout"], copilot["tools"]) == ("streamableHttp", 60, ["*"])
-        assert (windsurf["serverUrl"], codex["http_headers"]) == (address, headers)
+        assert cline["type"] == "streamableHttp"
+        assert cline["timeout"] == 60
+        assert copilot["tools"] == ["*"]
+        assert windsurf["serverUrl"] == address
+        assert codex["http_headers"] == headers
         assert (home / ".claude.json").stat().st_mode & 0o077 == 0
         monkeypatch.delenv("LOREBANK_TOKEN")
         for connection in (stdio(*desktop["args"], env=desktop["env"]), connect_with(token, code["url"])):
             with connection as agent:
                 assert "Context of shop" in agent.call("get_context").text
         configure(*EVERY_CLIENT, "--port", port, "--local", "--yes")
-    assert not any(token.encode() in data for data in contents(home).values())
+    assert [path for path, data in contents(home).items() if token.encode() in data] == []
 
 
 def test_docker_mounts_the_folder_read_only_beside_the_volume(home):
@@ -153,7 +175,9 @@ def test_docker_mounts_the_folder_read_only_beside_the_volume(home):
 def test_instructions_for_vs_code_do_not_pass_for_copilot_cli(home):
     (home / ".config/Code/User").mkdir(parents=True)
     configure("--yes")
-    assert "Copilot CLI" not in configure("--yes")
+    said = configure("--yes")
+    assert "VS Code" in said
+    assert "Copilot CLI" not in said
 
 
 def test_the_hook_joins_the_users_own_and_survives_a_space_in_its_path(home, monkeypatch):

@@ -23,7 +23,8 @@ def test_a_healthy_set_up_passes_and_its_store_gets_no_probe(home, projects):
         "clients",
         "probe",
     }
-    assert (report["ok"], found(report, "warning")) == (True, {})
+    assert report["ok"] is True
+    assert found(report, "warning") == {}
     assert run_json("history") == []
 
 
@@ -51,16 +52,16 @@ def test_each_failure_has_its_remedy_and_different_stores_are_named(home):
         "queue": "REDIS_URL",
         "clients": "configure",
     }
-    assert {check: remedy in failed[check] for check, remedy in remedies.items()} == dict.fromkeys(
-        remedies, True
-    )
+    for check, remedy in remedies.items():
+        assert remedy in failed[check]
     assert "Cursor: the folder /one; Gemini CLI: the folder /two" in found(report, "warning")["clients"]
 
 
-def test_wrong_settings_and_a_damaged_database_are_findings(home, data_dir):
-    assert (
-        "LOREBANK_PORT"
-        in found(run_json("doctor", env=os.environ | {"LOREBANK_PORT": "x"}, status=1), "failed")["settings"]
-    )
+def test_a_wrong_setting_is_a_finding(home):
+    report = run_json("doctor", env=os.environ | {"LOREBANK_PORT": "x"}, status=1)
+    assert "LOREBANK_PORT" in found(report, "failed")["settings"]
+
+
+def test_a_damaged_database_is_a_finding(home, data_dir):
     write(data_dir, {"lorebank.db": "not a database, but long enough to be taken for one" * 20})
     assert "restore a backup" in found(run_json("doctor", status=1), "failed")["database"]

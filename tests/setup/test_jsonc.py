@@ -12,6 +12,7 @@ VALUES = st.recursive(
     lambda inner: st.lists(inner, max_size=3) | st.dictionaries(KEYS, inner, max_size=3),
     max_leaves=8,
 )
+DOCUMENTS = st.dictionaries(KEYS, VALUES)
 GAPS = st.sampled_from(["", " ", "\n\t", "\r\n", ' // note, "}\n', "/* note ], */"])
 
 
@@ -30,15 +31,25 @@ def written(value, draw):
     return draw(GAPS) + ("{%s}" if isinstance(value, dict) else "[%s]") % inside + draw(GAPS)
 
 
-@given(st.dictionaries(KEYS, VALUES), VALUES, st.data())
-def test_an_edit_changes_its_value_and_keeps_the_rest(document, value, data):
+@given(DOCUMENTS, st.data())
+def test_comments_and_trailing_commas_are_read_past(document, data):
+    assert jsonc.loads(written(document, data.draw)) == document
+
+
+@given(DOCUMENTS, VALUES, st.data())
+def test_adding_a_key_and_removing_it_keep_the_rest_and_the_comments(document, value, data):
     text = written(document, data.draw)
-    assert jsonc.loads(text) == document
     added = jsonc.put(text, ["new", "inner"], value)
     assert jsonc.loads(added) == document | {"new": {"inner": value}}
     assert added.count("note") == text.count("note")
     restored = jsonc.remove(added, ["new"])
-    assert (jsonc.loads(restored), restored.count("note")) == (document, text.count("note"))
+    assert jsonc.loads(restored) == document
+    assert restored.count("note") == text.count("note")
+
+
+@given(st.dictionaries(KEYS, VALUES, min_size=1), VALUES, st.data())
+def test_removing_or_changing_any_key_keeps_the_rest(document, value, data):
+    text = written(document, data.draw)
     for key in document:
         assert jsonc.loads(jsonc.remove(text, [key])) == {k: v for k, v in document.items() if k != key}
         assert jsonc.loads(jsonc.put(text, [key], value)) == document | {key: value}

@@ -13,10 +13,8 @@ from tests.support.team import new_token
 
 
 def test_it_passes_project_and_toolsets_on_and_outlives_a_restart(projects, data_dir, tmp_path):
-    port, env = (
-        free_port(),
-        {"MEMEXA_API_KEY": new_token(data_dir, "ann"), "LOREBANK_DATA_DIR": str(tmp_path / "no")},
-    )
+    port = free_port()
+    env = {"MEMEXA_API_KEY": new_token(data_dir, "ann"), "LOREBANK_DATA_DIR": str(tmp_path / "no")}
     flags = ("--url", f"http://127.0.0.1:{port}", "--project", "shop", "--toolsets", "copilot-memory,memexa")
     with stdio(*flags, env=env) as agent, ThreadPoolExecutor(1) as thread:
         assert "save_memory" in agent.tools()
@@ -25,13 +23,17 @@ def test_it_passes_project_and_toolsets_on_and_outlives_a_restart(projects, data
             page = agent.run(agent.client.read_resource, "lorebank://projects/shop/decisions.md")
             assert "by ann" in page.contents[0].text
         waiting = thread.submit(agent.call, "save_memory", content="Written during a restart")
-        with gateway(projects, port=port) as url:
+        with gateway(projects, port=port):
             waiting.result()
             assert "Found 2 memories" in agent.call("recall_memories").text
             assert "ann     mcp" in run("history").stdout
-            with stdio("--url", f"{url}/mcp", env={"LOREBANK_TOKEN": "lorebank_wrong"}) as stranger:
-                assert "LOREBANK_TOKEN" in stranger.refusal("memory_list")
     assert not (tmp_path / "no").exists()
+
+
+def test_with_a_wrong_token_it_names_the_setting(data_dir):
+    new_token(data_dir, "ann")
+    with gateway() as url, stdio("--url", f"{url}/mcp", env={"LOREBANK_TOKEN": "lorebank_wrong"}) as stranger:
+        assert "LOREBANK_TOKEN" in stranger.refusal("memory_list")
 
 
 @contextmanager
@@ -67,12 +69,15 @@ def flaky_gateway(authority):
         server.shutdown()
 
 
-def test_a_read_is_repeated_a_write_is_not_and_a_private_ca_must_be_named(tmp_path):
-    (authority := trustme.CA()).cert_pem.write_to_path(tmp_path / "ca.pem")
-    with flaky_gateway(authority) as (url, calls):
-        with stdio("--url", url) as agent:
-            assert "--ca-file" in agent.refusal("memory_list")
-        with stdio("--url", url, "--ca-file", tmp_path / "ca.pem") as agent:
-            assert agent.call("memory_list").text == "fine"
-            assert "may or may not have been saved" in agent.refusal("memory_write", content="once")
+def test_a_private_ca_must_be_named():
+    with flaky_gateway(trustme.CA()) as (url, calls), stdio("--url", url) as agent:
+        assert "--ca-file" in agent.refusal("memory_list")
+    assert calls == []
+
+
+def test_a_read_is_repeated_and_a_write_is_not(tmp_path):
+    (authority := trustme.CA()).cert_pem.write_to_path(ca_file := tmp_path / "ca.pem")
+    with flaky_gateway(authority) as (url, calls), stdio("--url", url, "--ca-file", ca_file) as agent:
+        assert agent.call("memory_list").text == "fine"
+        assert "may or may not have been saved" in agent.refusal("memory_write", content="once")
     assert calls == ["memory_list", "memory_list", "memory_write"]

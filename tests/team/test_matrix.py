@@ -73,10 +73,10 @@ def arguments_for(tool, project, folder, record, handoff):
     return {name: value for name, value in known.items() if name in properties}
 
 
-def vault_is_untouched(team):
+def assert_vault_is_untouched(team):
     [record] = team.owner.call("memory_list", ids=[team.record]).json["items"]
-    handoffs = team.owner.call("handoff_list", project="vault").json
-    return record["revision"] == 1 and team.handoff in [each["id"] for each in handoffs]
+    assert record["revision"] == 1
+    assert team.handoff in [each["id"] for each in team.owner.call("handoff_list", project="vault").json]
 
 
 @pytest.mark.parametrize("name", [*ROLES, *(f"shop-{role}" for role in ROLES)])
@@ -88,44 +88,77 @@ def test_each_role_may_use_its_tools_in_its_project(team, name):
             answer = agent.attempt(
                 tool.name, **arguments_for(tool, "shop", team.projects / "shop", record, 0)
             )
-            is_allowed = tool.effect is Effect.READS or "read" not in name
-            assert (tool.name in offered, answer.is_error) == (is_allowed, not is_allowed), answer.text
-            assert is_allowed or "write role" in answer.text
+            if tool.effect is Effect.READS or "read" not in name:
+                assert tool.name in offered
+                assert not answer.is_error, f"{tool.name}: {answer.text}"
+            else:
+                assert tool.name not in offered
+                assert answer.is_error, tool.name
+                assert "write role" in answer.text
 
 
-@pytest.mark.parametrize("role", ROLES)
-def test_to_a_limited_token_another_project_is_like_one_that_does_not_exist(team, role):
-    with client(team, f"shop-{role}") as agent:
-        for tool in TOOLS.values():
-            real = arguments_for(tool, "vault", team.projects / "vault", team.record, team.handoff)
-            made_up = arguments_for(tool, "ghost", team.projects / "ghost", 90_001, 90_002)
-            answer, control = agent.attempt(tool.name, **real), agent.attempt(tool.name, **made_up)
-            expected = control.text.replace("ghost", "vault").replace("90001", str(team.record))
-            assert (answer.is_error, answer.text) == (control.is_error, expected)
-            assert answer.notices == control.notices.replace("ghost", "vault")
-            for project in ("*", None):
-                broad = agent.attempt(
-                    tool.name, **(real | ({"project": project} if "project" in real else {}))
-                )
-                assert "HIDDEN" not in broad.text + broad.notices
-                assert "weather-cli" not in broad.text + broad.notices
-        for tool, arguments in [
-            ("get_memory_file", {"filePath": f"lorebank://records/{team.record}"}),
-            ("get_memory_file", {"filePath": "vault/memory-bank/projectbrief.md"}),
-            ("search_memory_bank", {"query": "hidden", "currentFilePath": str(team.projects / "vault/a.ts")}),
-            ("memory_list", {"ids": [team.record], "tags": ["project:vault", "hidden"]}),
-            ("memory_write", {"content": "x", "supersedes": team.record}),
-        ]:
-            answer = agent.attempt(tool, **arguments)
-            assert "HIDDEN" not in answer.text + answer.notices
-        listed = agent.call("memory_list", pageSize=1000).json
-        assert (
-            agent.call("memory_status").json["active_count"] == listed["totalCount"] == len(listed["items"])
-        )
-        assert "vault" not in str(agent.run(agent.client.list_resources))
-        with pytest.raises(MCPError, match="no project"):
-            agent.run(agent.client.read_resource, "lorebank://projects/vault/decisions.md")
-    assert vault_is_untouched(team)
+@pytest.fixture(params=ROLES)
+def limited(request, team):
+    """A client whose token is for `shop` alone. Whatever it does, `vault` must stay as it is."""
+    with client(team, f"shop-{request.param}") as agent:
+        yield agent
+    assert_vault_is_untouched(team)
+
+
+def aimed_at_vault(team, tool):
+    return arguments_for(tool, "vault", team.projects / "vault", team.record, team.handoff)
+
+
+def test_to_a_limited_token_another_project_is_like_one_that_does_not_exist(team, limited):
+    for tool in TOOLS.values():
+        made_up = arguments_for(tool, "ghost", team.projects / "ghost", 90_001, 90_002)
+        answer = limited.attempt(tool.name, **aimed_at_vault(team, tool))
+        control = limited.attempt(tool.name, **made_up)
+        assert answer.is_error == control.is_error, tool.name
+        assert answer.text == control.text.replace("ghost", "vault").replace("90001", str(team.record))
+        assert answer.notices == control.notices.replace("ghost", "vault")
+
+
+@pytest.mark.parametrize("project", ["*", None])
+def test_to_a_limited_token_every_project_means_its_own(team, limited, project):
+    for tool in TOOLS.values():
+        arguments = aimed_at_vault(team, tool)
+        if "project" in arguments:
+            arguments["project"] = project
+        answer = limited.attempt(tool.name, **arguments)
+        assert "HIDDEN" not in answer.text + answer.notices, tool.name
+        assert "weather-cli" not in answer.text + answer.notices, tool.name
+    assert limited.finds("idempotency", project=project)
+
+
+def test_what_shows_another_project_to_its_owner_shows_a_limited_token_nothing(team, limited):
+    for tool, arguments in [
+        ("get_memory_file", {"filePath": f"lorebank://records/{team.record}"}),
+        ("get_memory_file", {"filePath": "vault/memory-bank/projectbrief.md"}),
+        ("search_memory_bank", {"query": "hidden", "currentFilePath": str(team.projects / "vault/a.ts")}),
+        ("memory_list", {"ids": [team.record], "tags": ["project:vault", "hidden"]}),
+    ]:
+        assert "HIDDEN" in team.owner.call(tool, **arguments).text
+        answer = limited.attempt(tool, **arguments)
+        assert "HIDDEN" not in answer.text + answer.notices
+
+
+def test_a_limited_token_cannot_supersede_another_projects_record(team, limited):
+    assert "HIDDEN" not in limited.refusal("memory_write", content="x", supersedes=team.record)
+
+
+def test_a_limited_token_counts_only_what_it_can_list(limited):
+    listed = limited.call("memory_list", pageSize=1000).json
+    assert listed["totalCount"] == len(listed["items"])
+    assert limited.call("memory_status").json["active_count"] == len(listed["items"])
+
+
+def test_a_limited_token_has_only_its_projects_resources(limited):
+    resources = str(limited.run(limited.client.list_resources))
+    assert "lorebank://projects/shop/decisions.md" in resources
+    assert "vault" not in resources
+    with pytest.raises(MCPError, match="no project"):
+        limited.run(limited.client.read_resource, "lorebank://projects/vault/decisions.md")
 
 
 def test_a_limited_token_reads_global_records_but_cannot_change_them(team):
@@ -133,6 +166,7 @@ def test_a_limited_token_reads_global_records_but_cannot_change_them(team):
         shared = unlimited.call("memory_write", content="The word is quokka.", project="global").json["id"]
         assert limited.finds("quokka")
         assert unlimited.finds("HIDDEN")
+        assert limited.misses("HIDDEN")
         for tool, arguments in [
             ("memory_write", {"content": "x", "project": "global"}),
             ("memory_write", {"content": "x", "supersedes": shared, "project": "shop"}),
@@ -143,8 +177,13 @@ def test_a_limited_token_reads_global_records_but_cannot_change_them(team):
             assert "global records" in limited.refusal(tool, **arguments)
 
 
-@pytest.mark.parametrize("token", [None, "lorebank_wrong"])
-def test_without_a_valid_token_only_three_routes_answer(team, token):
+@pytest.fixture(params=[None, "lorebank_wrong"])
+def stranger(request, team):
+    with web(team.url, request.param) as http:
+        yield http
+
+
+def test_without_a_valid_token_every_route_but_three_is_closed(team, stranger):
     routes = [(method, path.format(id=team.record)) for method, path, _ in VIEWS if "sign-in" not in path]
     routes += [
         ("POST", "/mcp"),
@@ -153,13 +192,15 @@ def test_without_a_valid_token_only_three_routes_answer(team, token):
         ("GET", "/metrics"),
         ("GET", "/other"),
     ]
-    with web(team.url, token) as http:
-        assert {http.request(*each).status_code for each in routes} == {401}
-        assert [http.get(path).status_code for path in ("/health", "/ready", "/dashboard/sign-in")] == [
-            200
-        ] * 3
-        assert http.get("/ready").json().keys() == {"status", "parts"}
-        assert "shop" not in http.get("/dashboard/sign-in").text
+    for method, path in routes:
+        assert stranger.request(method, path).status_code == 401, f"{method} {path}"
+
+
+def test_without_a_valid_token_three_routes_answer_and_give_nothing_away(stranger):
+    for path in ("/health", "/ready", "/dashboard/sign-in"):
+        assert stranger.get(path).status_code == 200, path
+    assert stranger.get("/ready").json().keys() == {"status", "parts"}
+    assert "shop" not in stranger.get("/dashboard/sign-in").text
 
 
 def request(http, method, path, /, **values):
@@ -181,7 +222,7 @@ def test_no_route_shows_or_changes_another_project(team, role):
                 if "{id}" in path or "tokens" in path or "diff" in path or path.endswith("file"):
                     assert response.status_code in (403, 404), path
         assert http.get("/metrics").status_code == 403
-    assert vault_is_untouched(team)
+    assert_vault_is_untouched(team)
 
 
 @pytest.mark.parametrize("role", ROLES)
@@ -213,8 +254,8 @@ def test_each_role_may_use_its_routes(team, role):
                 assert whole.status_code == (409 if role == "admin" else 403)
             needed = "admin" if "tokens" in path else "write" if method == "POST" or "new" in path else "read"
             status = request(http, method, path, **values).status_code
-            assert status in ((200, 303) if ROLES.index(role) >= ROLES.index(needed) else (403,)), (
-                method,
-                path,
-            )
+            if ROLES.index(role) >= ROLES.index(needed):
+                assert status in (200, 303), f"{method} {path}"
+            else:
+                assert status == 403, f"{method} {path}"
         assert 'lorebank_tool_calls_total{outcome="ok",tool="update_context"}' in http.get("/metrics").text

@@ -9,6 +9,7 @@ from lorebank_core.embedding.minilm import DIMENSIONS, MiniLM
 from lorebank_core.index.edge.client import EdgeIndex
 from lorebank_core.settings import Settings
 from tests.support import ROOT, SHARED_DATA
+from tests.support.clients import stdio
 from tests.support.processes import free_port
 
 pytest_plugins = ["tests.support.servers", "tests.support.providers"]
@@ -63,6 +64,20 @@ def model():
 @pytest.fixture
 def projects(tmp_path):
     return shutil.copytree(ROOT / "examples", tmp_path / "projects")
+
+
+@pytest.fixture(scope="module")
+def shared_store(tmp_path_factory):
+    return tmp_path_factory.mktemp("store")
+
+
+@pytest.fixture(scope="module")
+def shared_agent(shared_store):
+    """One server on the examples for a whole module, whose tests must keep out of each other's way."""
+    with stdio(
+        ROOT / "examples", "--data-dir", shared_store, "--toolsets", "all", "--author", "ann"
+    ) as agent:
+        yield agent
 
 
 @pytest.fixture

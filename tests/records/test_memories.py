@@ -1,14 +1,14 @@
-"""The memory tools of both vocabularies, through a real client."""
+"""Writing, changing and deleting memories, through a real client."""
+
+import secrets
 
 import pytest
 
-from tests.support import eventually
 from tests.support.clients import stdio
 from tests.support.processes import run, run_json
 
-
-def ids(items):
-    return [item["id"] for item in items]
+TEXT = "部署 ★ 🎉 We deploy on Tuesdays.\r\n"
+TOKEN = "ghp_" + "aB3" * 12
 
 
 def write(agent, content, **arguments):
@@ -16,174 +16,168 @@ def write(agent, content, **arguments):
 
 
 def found(agent, query, **arguments):
-    return ids(agent.call("memory_search", query=query, **arguments).json)
+    return [item["id"] for item in agent.call("memory_search", query=query, **arguments).json]
 
 
-def test_a_memory_is_written_found_changed_and_deleted_in_the_originals_shapes(agent):
-    text = "部署 ★ 🎉 We deploy on Tuesdays.\r\n"
-    memory = write(agent, text, tags=[" Ops ", "ops", "", "project:shop", "type:convention"])
-    write(agent, "The office plant is a fern.")
-    first, second = agent.call("memory_search", query="when do releases go out?").json
-    assert (first["id"], first["content"], first["project"], first["type"]) == (
-        memory,
-        text,
-        "shop",
-        "convention",
-    )
-    assert first["tags"] == ["Ops", "project:shop", "type:convention"]
+def stored(agent, memory):
+    [item] = agent.call("memory_list", ids=[memory]).json["items"]
+    return item
+
+
+@pytest.fixture
+def agent(shared_agent):
+    return shared_agent
+
+
+@pytest.fixture
+def project():
+    """The test's own, so that it sees no other test's memories."""
+    return f"project-{secrets.token_hex(4)}"
+
+
+@pytest.fixture
+def memory(agent, project):
+    return write(agent, TEXT, tags=[" Ops ", "ops", "", f"project:{project}", "type:convention"])
+
+
+@pytest.fixture
+def other(agent, project):
+    return write(agent, "The office plant is a fern.", project=project)
+
+
+def test_a_memory_is_found_by_meaning_in_the_originals_shape(agent, project, memory, other):
+    first, second = agent.call("memory_search", query="when do releases go out?", project=project).json
+    assert first["id"] == memory
+    assert first["content"] == TEXT
+    assert first["project"] == project
+    assert first["type"] == "convention"
+    assert first["tags"] == ["Ops", f"project:{project}", "type:convention"]
     assert first["distance"] < second["distance"]
+
+
+def test_a_changed_memory_keeps_its_tags_and_is_listed_by_any_of_them(agent, project, memory, other):
     assert agent.call("memory_update", id=memory, content="We deploy on Mondays.").json == {"updated": True}
+    listed = agent.call("memory_list", tags="OPS, nothing", project=project).json
+    assert listed["page"] == 1
+    assert listed["pageSize"] == 20
+    assert listed["totalCount"] == 1
+    assert listed["items"][0]["tags"] == ["Ops", f"project:{project}", "type:convention"]
+
+
+def test_a_change_to_an_older_revision_is_refused(agent, memory):
+    agent.call("memory_update", id=memory, content="We deploy on Mondays.")
     assert "revision 2, not 1" in agent.refusal("memory_update", id=memory, content="x", expected_revision=1)
-    listed = agent.call("memory_list", tags="OPS, nothing").json
-    assert (listed["page"], listed["pageSize"], listed["totalCount"]) == (1, 20, 1)
-    assert listed["items"][0]["tags"] == first["tags"]
+
+
+def test_a_deleted_memory_is_neither_found_nor_changed(agent, project, memory, other):
     assert agent.call("memory_delete", id=memory).json == {"deleted": True}
-    for absent in (memory, 999, -1, 10**30):
-        assert agent.call("memory_delete", id=absent).json == {"deleted": False}
-        assert agent.call("memory_update", id=absent, content="x").json == {"updated": False}
-    assert memory not in found(agent, "deploy")
-    assert agent.call("memory_status").json == {
-        "status": "ok",
-        "model": "all-MiniLM-L6-v2-INT8",
-        "embedding_dims": 384,
-        "total_count": 2,
-        "active_count": 1,
-        "deleted_count": 1,
-    }
-    run("rollback", "--record", memory, "--yes")
-    assert found(agent, "Mondays")[0] == memory
-    revisions = run_json("history", "--record", memory)
+    assert agent.call("memory_delete", id=memory).json == {"deleted": False}
+    assert agent.call("memory_update", id=memory, content="x").json == {"updated": False}
+    assert found(agent, "deploy", project=project) == [other]
+
+
+@pytest.mark.parametrize("absent", [999, -1, 10**30])
+def test_a_memory_that_never_was_is_neither_deleted_nor_changed(agent, absent):
+    assert agent.call("memory_delete", id=absent).json == {"deleted": False}
+    assert agent.call("memory_update", id=absent, content="x").json == {"updated": False}
+
+
+def test_a_deletion_is_rolled_back_and_the_history_has_every_step(
+    agent, shared_store, project, memory, other
+):
+    agent.call("memory_update", id=memory, content="We deploy on Mondays.")
+    agent.call("memory_delete", id=memory)
+    run("rollback", "--record", memory, "--yes", "--data-dir", shared_store)
+    assert found(agent, "Mondays", project=project)[0] == memory
+    revisions = run_json("history", "--record", memory, "--data-dir", shared_store)
     assert [each["action"] for each in revisions] == ["created", "updated", "deleted", "rolled back"]
-    assert (revisions[0]["author"], revisions[0]["client"], revisions[0]["body"]["content"]) == (
-        "ann",
-        "mcp",
-        text,
-    )
+    assert revisions[0]["author"] == "ann"
+    assert revisions[0]["client"] == "mcp"
+    assert revisions[0]["body"]["content"] == TEXT
 
 
-def test_what_one_vocabulary_writes_the_others_find(agent):
-    saved = agent.call(
-        "save_memory", content="gather() swallows errors", category="fix", tags="async", project="shop"
-    )
-    decision = agent.call(
-        "add_decision", decision="Use JWT", context="Stateless zebras", project="shop"
-    ).json["id"]
-    assert saved.text == "Saved memory #1 (fix)."
-    assert ids(agent.call("search_memory", query="errors", type="bug", project="shop").json) == [1]
-    assert ids(agent.call("memory_list", tags=["type:decision"]).json["items"]) == [decision]
-    assert "Stateless zebras" in agent.call("recall_memories", query="zebras", limit=1).text
-    hit = agent.search("stateless zebras", project="shop")
-    assert hit.sources[0] == f"lorebank://records/{decision}"
-    assert hit.sources[1].endswith((".md", "/1"))
-    assert agent.call("get_memory_file", filePath=hit.sources[0]).text == "Use JWT\nContext: Stateless zebras"
-    assert not agent.finds("zebras", project="weather-cli")
-    agent.call("update_memory", memory_id=1, content="", category="lesson", tags="")
-    assert "#1 [lesson, shop" in agent.call("recall_memories", category="lesson").text
-    assert f"#{decision}, 2 times" in agent.call("memory_stats").text
-    agent.call("forget_memory", memory_id=1)
-    assert "not found" in agent.refusal("forget_memory", memory_id=1)
-    assert (
-        agent.run(agent.client.call_tool, "memory_stats", {}).structured_content["result"].startswith("Total")
-    )
+def test_the_status_counts_in_the_originals_shape():
+    with stdio() as agent:
+        write(agent, "The office plant is a fern.")
+        agent.call("memory_delete", id=write(agent, TEXT))
+        assert agent.call("memory_status").json == {
+            "status": "ok",
+            "model": "all-MiniLM-L6-v2-INT8",
+            "embedding_dims": 384,
+            "total_count": 2,
+            "active_count": 1,
+            "deleted_count": 1,
+        }
 
 
-def test_filters_and_paging(agent):
-    memories = [
-        {"content": "Red apples", "tags": ["fruit"], "project": "shop"},
-        {"content": "Green apples", "tags": ["type:decision"], "project": "brand-new"},
-        {"content": "Shared apples", "project": "global"},
-    ]
-    red, green, shared = agent.call("memory_batch_write", memories=memories).json["ids"]
-    for filters, expected in [
-        ({}, {red, green, shared}),
-        ({"project": "shop"}, {red, shared}),
-        ({"project": "global"}, {shared}),
-        ({"project": "unheard-of"}, {shared}),
-        ({"tags": ["FRUIT", "project:brand-new"]}, {red, green}),
-        ({"type": "decision"}, {green}),
-        ({"since": "2001-01-01", "until": "2999-01-01"}, {red, green, shared}),
-        ({"until": "2001-01-01"}, set()),
-    ]:
-        assert set(found(agent, "apples", **filters)) == expected
-        assert set(ids(agent.call("memory_list", **filters).json["items"])) == expected
-    assert ids(agent.call("memory_list", page=2, pageSize=2).json["items"]) == [red]
-    assert "not a date" in agent.refusal("memory_list", since="last week")
+def test_a_repeat_merges_with_the_first_and_adds_its_tags(agent, project):
+    first = write(agent, "Our database is MySQL 8.", tags=["a"], project=project)
+    assert write(agent, "Our database is MySQL 8.", tags=["b"], project=project) == first
+    assert stored(agent, first)["tags"] == ["a", "b"]
 
 
-def test_repeats_merge_look_alikes_are_pointed_out_and_corrections_retire(agent):
-    old = write(agent, "Our database is MySQL 8.", tags=["a"], project="shop")
-    assert write(agent, "Our database is MySQL 8.", tags=["b"], project="shop") == old
-    assert write(agent, "Our database is MySQL 8.", project="weather-cli") != old
-    assert agent.call("memory_list", ids=[old]).json["items"][0]["tags"] == ["a", "b"]
-    near = agent.call("memory_write", content="Our database is MySQL 9.", project="shop")
-    assert f"similar to {old} " in near.notices
+def test_a_repeat_in_another_project_is_a_memory_of_its_own(agent, project):
+    first = write(agent, "Our database is MySQL 8.", project=project)
+    assert write(agent, "Our database is MySQL 8.", project="weather-cli") != first
+
+
+def test_a_look_alike_is_pointed_out(agent, project):
+    first = write(agent, "Our database is MySQL 8.", project=project)
+    near = agent.call("memory_write", content="Our database is MySQL 9.", project=project)
+    assert f"similar to {first} " in near.notices
+
+
+def test_a_correction_retires_the_old_memory_and_takes_its_project(agent, project):
+    old = write(agent, "Our database is MySQL 8.", project=project)
     new = write(agent, "We moved to Postgres.", supersedes=old)
     assert old not in found(agent, "which database")
-    assert new in found(agent, "which database", project="shop")
-    assert f"superseded by record {new}" in agent.refusal("memory_write", content="Oracle", supersedes=old)
+    assert found(agent, "which database", project=project) == [new]
+    assert stored(agent, new)["project"] == project
     assert "superseded" in agent.call("get_memory_file", filePath=f"lorebank://records/{old}").notices
 
 
-def test_bad_input_stores_nothing(agent):
-    token = "ghp_" + "aB3" * 12
-    refusal = agent.refusal("memory_batch_write", memories=[{"content": "fine"}, {"content": f"key {token}"}])
+def test_a_memory_is_superseded_only_once(agent, memory):
+    new = write(agent, "We deploy on Mondays.", supersedes=memory)
+    assert f"superseded by record {new}" in agent.refusal("memory_write", content="Never", supersedes=memory)
+
+
+def refusal_that_stores_nothing(agent, tool, **arguments):
+    before = agent.call("memory_status").json["total_count"]
+    refusal = agent.refusal(tool, **arguments)
+    assert agent.call("memory_status").json["total_count"] == before
+    return refusal
+
+
+def test_a_secret_stops_its_whole_batch_and_is_not_repeated(agent):
+    memories = [{"content": "fine"}, {"content": f"key {TOKEN}"}]
+    refusal = refusal_that_stores_nothing(agent, "memory_batch_write", memories=memories)
     assert "item 2" in refusal
     assert "GitHub token" in refusal
-    assert token not in refusal
-    assert "blank" in agent.refusal("memory_write", content=" ")
-    assert "100,000" in agent.refusal("memory_write", content="x" * 100_001)
-    assert "no record 77" in agent.refusal("memory_write", content="x", supersedes=77, project="not-made")
-    assert agent.call("memory_status").json["total_count"] == 0
-    assert "not-made" not in run("project", "list").stdout
+    assert TOKEN not in refusal
+
+
+def test_a_secret_is_stored_where_that_is_allowed():
     with stdio("--allow-secrets") as trusting:
-        assert write(trusting, token)
-
-
-def test_a_long_record_is_found_by_its_end_and_replies_keep_their_budget(agent):
-    filler = "The warehouse is swept each morning before the first van. " * 300
-    memories = [{"content": f"{n}. {filler} The safe's code word is marmalade{n}."} for n in range(3)]
-    memories += [{"content": f"Van {n} leaves the warehouse early. " * 9} for n in range(60)]
-    written = agent.call("memory_batch_write", memories=memories).json["ids"]
-    answer = agent.call("memory_search", query="marmalade2")
-    assert answer.json[0]["id"] == written[2]
-    assert "marmalade2" in answer.json[0]["content"]
-    assert len(answer.json) == 10
-    assert len(answer) < 8000
-    many = agent.call("memory_search", query="warehouse", limit=60)
-    assert len(many) < 8000
-    assert "left out" in many.notices
-    assert len(agent.call("memory_search", query="warehouse", limit=60, max_tokens=50_000).json) == 60
-
-
-@pytest.mark.parametrize("back_end", ["edge", "qdrant"])
-def test_a_write_is_searchable_by_another_client_when_it_returns(back_end, request):
-    env = request.getfixturevalue("qdrant_env") if back_end == "qdrant" else {}
-    with stdio(env=env) as one, stdio(env=env) as other:
-        for number in range(5):
-            memory = write(one, f"The word is quokka{number}.", tags=[f"t{number}"])
-            assert found(other, f"quokka{number}")[0] == memory
-            assert found(other, "word", tags=[f"t{number}"], since="2001-01-01") == [memory]
-        one.call("memory_update", id=memory, content="Now it is a numbat.")
-        assert other.call("memory_search", query="numbat").json[0]["content"] == "Now it is a numbat."
+        assert stored(trusting, write(trusting, TOKEN))["content"] == TOKEN
 
 
 @pytest.mark.parametrize(
-    ("fault", "said"),
-    [
-        (("--model-path", "/nowhere"), "keyword only"),
-        (("--qdrant-url", "http://127.0.0.1:1"), "not searchable yet"),
-    ],
+    ("content", "said"), [(" ", "blank"), ("x" * 100_001, "100,000")], ids=["blank", "too long"]
 )
-def test_a_write_succeeds_without_the_model_or_the_index_and_is_indexed_later(fault, said):
-    with stdio(*fault) as agent:
-        answer = agent.call("memory_write", content="Releases go out on Tuesdays.")
-        assert said in answer.notices
-    with stdio() as agent:
-        assert eventually(lambda: found(agent, "which weekday do we ship?")) == [answer.json["id"]]
+def test_bad_content_is_not_stored(agent, content, said):
+    assert said in refusal_that_stores_nothing(agent, "memory_write", content=content)
 
 
-def test_merging_projects_moves_their_records(agent):
-    memory = write(agent, "The word is quokka.", project="old-name")
-    run("project", "merge", "old-name", "shop")
+def test_a_refused_write_makes_no_project(agent, shared_store, project):
+    refusal = refusal_that_stores_nothing(agent, "memory_write", content="x", supersedes=777, project=project)
+    assert "no record 777" in refusal
+    listed = run("project", "list", "--data-dir", shared_store).stdout
+    assert "shop" in listed
+    assert project not in listed
+
+
+def test_merging_projects_moves_their_records(agent, shared_store, project):
+    memory = write(agent, "The word is quokka.", project=project)
+    run("project", "merge", project, "shop", "--data-dir", shared_store)
     assert found(agent, "quokka", project="shop") == [memory]
-    assert write(agent, "The word is quokka.", project="old-name") == memory
+    assert write(agent, "The word is quokka.", project=project) == memory

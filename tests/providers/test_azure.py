@@ -113,7 +113,7 @@ def test_the_stack_runs_on_it_and_tokens_keep_their_scope(azure_env, redis_url, 
         ann.call("memory_write", content="A quokka again.", project="vault")
         assert len([line for line in ann.search("quokka").text.splitlines() if "quokka" in line]) >= 2
         assert bob.finds("idempotency")
-        assert not bob.finds("quokka")
+        assert bob.misses("quokka")
 
 
 def test_a_wrong_search_key_is_named_but_not_shown(azure_env, projects):

@@ -120,15 +120,15 @@ def test_backup_and_restore_while_a_client_runs(projects, tmp_path):
         previous = run_json("restore", tmp_path / "one.db", "--yes")["previous"]
         newest = agent.call("memory_write", content="The word is bilby.").json["id"]
         assert newest > later
-        assert [agent.finds(word) for word in ("quokka", "numbat", "bilby", "idempotency")] == [
-            True,
-            False,
-            True,
-            True,
-        ]
+        assert agent.finds("quokka")
+        assert agent.misses("numbat")
+        assert agent.finds("bilby")
+        assert agent.finds("idempotency")
         with open(previous, "rb") as file:
             subprocess.run([LOREBANK, "restore", "-", "--yes"], stdin=file, check=True)
-        assert [agent.finds(word) for word in ("quokka", "numbat", "bilby")] == [True, True, False]
+        assert agent.finds("quokka")
+        assert agent.finds("numbat")
+        assert agent.misses("bilby")
 
 
 @pytest.mark.parametrize("name", ["notes.md", "cut.db", "absent.db"])

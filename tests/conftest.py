@@ -29,6 +29,7 @@ def _no_settings_of_the_developer(tmp_path_factory):
         home = tmp_path_factory.mktemp("settings")
         patch.setenv("LOREBANK_CONFIG", str(home / "config.toml"))
         patch.setenv("LOREBANK_DATA_DIR", str(home / "data"))
+        patch.setenv("XDG_DATA_HOME", str(home))  # For a Settings() that a test makes itself.
         patch.chdir(home)
         yield
 

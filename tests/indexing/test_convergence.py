@@ -46,9 +46,11 @@ def disturb(folder, chance, steps):
 
 
 @pytest.mark.parametrize(("seed", "poll"), [(1, False), (2, False), (3, False), (4, False), (5, True)])
-def test_random_operations_converge_while_running_and_while_stopped(bank, model, seed, poll):
+def test_random_operations_converge_while_running_and_while_stopped(bank, data_dir, model, seed, poll):
     chance = random.Random(seed)
-    settings = Settings(directory=write(bank, {"keep.md": "Kept"}), poll=poll, rescan_seconds=3600)
+    settings = Settings(
+        directory=write(bank, {"keep.md": "Kept"}), data_dir=data_dir, poll=poll, rescan_seconds=3600
+    )
     source = Source.at(bank)
     for _ in range(2):
         disturb(bank, chance, 8)

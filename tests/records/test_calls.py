@@ -84,3 +84,10 @@ OPERATORS_ONLY = {
 def test_what_reaches_the_whole_store_needs_an_unlimited_admin(app, tmp_path, use_case, caller):
     with pytest.raises(RefusedError, match="not limited to projects"):
         OPERATORS_ONLY[use_case](app, app.resolve(caller), tmp_path / "file")
+
+
+def test_a_record_without_a_project_shows_in_projects_only_to_its_author(app):
+    app.memories.add(app.resolve(Caller(), "shop"), Draft("Makes the project"))
+    app.memories.add_handoff(app.resolve(Caller(author="ann")), "Next: vouchers", 7, "")
+    for author, count in (("ann", 1), ("bob", 0)):
+        assert len(app.memories.handoffs(app.resolve(Caller(author=author), "shop"))) == count

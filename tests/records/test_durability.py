@@ -11,9 +11,10 @@ import pytest
 from mcp import MCPError
 
 from lorebank_core.documents.points import PointBuilder
-from lorebank_core.documents.records.points import EVERY_RECORD, current_record
+from lorebank_core.documents.records.points import EVERY_RECORD, changes_for, current_record
 from lorebank_core.documents.records.replay import Replay
 from lorebank_core.errors import StoreUnavailableError
+from lorebank_core.store.database import Database
 from lorebank_core.values.writes import Draft, RecordUpdate
 from tests.support import eventually
 from tests.support.clients import stdio
@@ -106,3 +107,18 @@ def test_a_slow_writer_of_an_older_revision_does_no_lasting_harm(app, call, stor
     assert replay(model).catch_up()
     [point] = edge_index.scan(EVERY_RECORD)
     assert current_record(store, point.payload).body.content == "newer"
+
+
+def test_a_point_of_an_earlier_revision_stands_for_no_record(app, call, store, edge_index, model):
+    record = app.memories.add(call, Draft("Deploy on Mondays"))
+    edge_index.apply(changes_for([record], PointBuilder(edge_index, model), with_vectors=True))
+    [point] = edge_index.scan(EVERY_RECORD)
+    assert current_record(store, point.payload).id == record.id
+    app.memories.update(call, record.id, RecordUpdate(content="Deploy on Fridays"))
+    assert current_record(store, point.payload) is None
+
+
+def test_a_commit_waits_for_the_disk(data_dir):
+    """Killing a process cannot show this, and a test cannot cut the power."""
+    with closing(Database(data_dir / "lorebank.db")) as database, database.write() as connection:
+        assert connection.execute("PRAGMA synchronous").fetchone()[0] == 2  # FULL

@@ -2,6 +2,8 @@ import json
 
 import pytest
 
+from lorebank_cli.wiring import command_call
+from lorebank_core.settings import Settings
 from tests.support import eventually
 from tests.support.clients import connect, connect_with
 from tests.support.processes import gateway, run, run_json
@@ -116,3 +118,12 @@ def test_an_address_narrows_the_tools_but_never_widens_what_the_operator_chose()
             assert "get_context" not in agent.client.instructions
         with connect(f"{url}/sse?read_only=true") as agent:
             assert "may only read" in agent.refusal("memory_write", content="x")
+
+
+def test_a_sign_in_ends_with_its_token(data_dir):
+    secret = new_token(data_dir, "ann")
+    with command_call(Settings(data_dir=data_dir)) as (app, call):
+        cookie = app.tokens.sign_in(secret)
+        assert app.tokens.by_sign_in(cookie).name == "ann"
+        app.tokens.revoke(call, "ann")
+        assert app.tokens.by_sign_in(cookie) is None

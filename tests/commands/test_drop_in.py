@@ -90,22 +90,11 @@ def sdk_env(request):
     if request.param == "2.x":
         return {}
     folder = request.config.cache.mkdir("mcp-1") / sys.implementation.cache_tag
-    if not (folder / "mcp").exists():  # Its other dependencies are those of 2.x.
-        subprocess.run(
-            [
-                sys.executable,
-                "-m",
-                "pip",
-                "install",
-                "-q",
-                "--no-deps",
-                "--target",
-                folder,
-                "mcp==1.30.*",
-                "httpx-sse",
-            ],
-            check=True,
-        )
+    if not (folder / "pydantic_settings").exists():
+        # Its other dependencies are those of 2.x.
+        packages = ["mcp==1.30.*", "httpx-sse", "pydantic-settings", "python-dotenv"]
+        install = [sys.executable, "-m", "pip", "install", "--quiet", "--upgrade", "--no-deps"]
+        subprocess.run([*install, "--target", folder, *packages], check=True)
     return {"PYTHONPATH": str(folder)}
 
 

@@ -22,6 +22,10 @@ RUN /opt/lorebank/bin/pip install --quiet --no-deps --prefix /out/opt/lorebank .
  && chmod a+w /out/opt/models
 
 FROM ${PYTHON_IMAGE}
+# For reading what a repository tracks.
+RUN command -v git || { apt-get update -qq \
+ && apt-get install -qq --yes --no-install-recommends git \
+ && rm -rf /var/lib/apt/lists/*; }
 # /data is open to every uid, so that --user can be set to the owner of the mounted projects.
 RUN useradd --uid 10001 --no-create-home lorebank \
  && mkdir /projects \

@@ -36,7 +36,9 @@ build_images() {
     choose_images pull
     if [[ "$PYTHON_IMAGE $LOREBANK_REDIS_IMAGE $LOREBANK_CADDY_IMAGE" == *lorebank-local-base* ]]; then
         echo "Official images cannot be pulled: Python, Redis and Caddy come from Debian's packages."
-        have lorebank-local-base || deploy/local-base.sh lorebank-local-base
+        # One that an earlier release made has no git.
+        { have lorebank-local-base && docker run --rm lorebank-local-base git --version >/dev/null 2>&1; } ||
+            deploy/local-base.sh lorebank-local-base
     fi
     docker build --quiet --network host --build-arg PYTHON_IMAGE --tag "$LOREBANK_IMAGE" .
     if [ "$LOREBANK_QDRANT_IMAGE" = lorebank-qdrant-stand-in ]; then

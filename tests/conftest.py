@@ -26,6 +26,7 @@ def _no_settings_of_the_developer(tmp_path_factory):
             is_setting = name.startswith(("LOREBANK_", "MEMORYEXCHANGE_", "COPILOT_", "MEMEXA_"))
             if is_setting and not name.endswith(("_MODEL_CACHE", "_IMAGE")):
                 patch.delenv(name)
+        patch.delenv("CLAUDE_PROJECT_DIR", raising=False)
         home = tmp_path_factory.mktemp("settings")
         patch.setenv("LOREBANK_CONFIG", str(home / "config.toml"))
         patch.setenv("LOREBANK_DATA_DIR", str(home / "data"))

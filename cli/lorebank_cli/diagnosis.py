@@ -112,6 +112,8 @@ def _mounts(status: Status) -> CheckResults:
         )
     elif not status.sources:
         yield CheckResult("mounts", "ok", "no folder has been served yet; give DIR to check one")
+    for each in status.skipped:
+        yield CheckResult("mounts", "warning", f"{each.path} is not indexed: {each.reason}. {each.remedy}")
     for failure in status.failures[:_MOST_FILES_NAMED]:
         yield CheckResult("mounts", "warning", f"{failure.path}: {failure.reason}. Mend it, or --exclude it.")
 

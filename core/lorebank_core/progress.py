@@ -5,6 +5,7 @@ from typing import Protocol
 from msgspec import Struct
 
 from lorebank_core.values.caller import Caller
+from lorebank_core.values.status import SkippedPath
 
 
 class SourceProgress(Struct):
@@ -21,6 +22,7 @@ class SourceProgress(Struct):
     removals: int = 0
     failures: dict[str, str] = {}
     warnings: dict[str, str] = {}
+    skipped: list[SkippedPath] = []
     problem: str | None = None
     """Why the source as a whole is not served."""
     last_indexed: float | None = None

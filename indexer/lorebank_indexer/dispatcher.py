@@ -11,6 +11,7 @@ from lorebank_indexer.source_state import SourceState
 
 # Enough to keep the workers busy. The rest of a backlog stays in SourceState, where it costs nothing to lose.
 _MAX_IN_FLIGHT = {Priority.FRESH: 32, Priority.KEYWORDS: 128, Priority.VECTORS: 64, Priority.REMOVAL: 128}
+_EMBEDDING = (Priority.FRESH, Priority.VECTORS)
 _PAUSE_SECONDS = 2.0
 
 
@@ -68,8 +69,19 @@ class Dispatcher:
         self, source_states: list[SourceState], priority: Priority
     ) -> Iterable[tuple[SourceState, Job]]:
         """Yields the jobs of one priority that are not in flight, or only with a lower priority."""
+        # A file's twin in another checkout waits for it, and then finds the vectors in the index.
+        embedding = {
+            (sent.source_state.group, sent.job.path): sent.source_state
+            for sent in self._sent.values()
+            if sent.job.priority in _EMBEDDING
+        }
         for source_state in source_states:
             for path in source_state.wanted[priority]:
+                if (
+                    priority in _EMBEDDING
+                    and embedding.setdefault((source_state.group, path), source_state) is not source_state
+                ):
+                    continue
                 job = Job(source_state.source, path, priority, source_state.is_forced(path))
                 if job.key not in self._sent or priority < self._sent[job.key].job.priority:
                     yield source_state, job

@@ -12,7 +12,7 @@ from lorebank_core.progress import Progress, SourceProgress
 from lorebank_core.settings import Settings
 from lorebank_core.system.periodic import PeriodicTask
 from lorebank_core.workspace import names
-from lorebank_core.workspace.discovery import is_nameable
+from lorebank_core.workspace.names import is_nameable
 from lorebank_core.workspace.rules import IGNORE_FILE
 from lorebank_core.workspace.source_set import SourceSet
 from lorebank_indexer.dispatcher import Dispatcher
@@ -125,6 +125,7 @@ class Indexer:
             for source in self._sources.refresh()
         }
         for state in self._states.values():
+            state.group = self._sources.groups.get(state.source.id, state.source.id)
             state.scan()
         self._watch()
         return set(self._states.values())
@@ -163,7 +164,10 @@ class Indexer:
             ]
             requested = [path for source_id, path in inbox.requested if source_id == state.source.id]
             if len(notes) > _MANY_PATHS or any(_needs_scan(state, path) for path in changed):
+                repositories = state.repositories
                 state.scan()
+                if state.repositories != repositories or state.source.is_removed_worktree:
+                    return self._scan_all()
                 self._watch()
             elif notes or requested:
                 state.recheck(notes)
@@ -175,23 +179,29 @@ class Indexer:
 
     def _changes_the_sources(self, paths: set[str]) -> bool:
         known = {state.source.path for state in self._states.values()}
+        parents = self._sources.parents if paths else []
         for path in map(Path, paths):
-            if path.parent in self._sources.parents:
+            if path.name == ".git" and str(path.parent) not in known:
+                return True
+            if path.parent in parents:
                 first_loose_note = names.is_markdown(path.name) and str(path.parent) not in known
                 if first_loose_note or str(path) in known or os.path.isdir(path):
                     return True
         return False
 
     def _leased(self, behind: list[SourceState]) -> list[SourceState]:
-        """Returns the sources that are ours to work on. A lease is held only while there is work."""
+        """Returns the sources that are ours to work on. A lease is held only while there is work.
+
+        It covers all checkouts of a folder, so that two clients do not embed the same text side by side.
+        """
         if self._leases is None or not (behind or self._held):
             return behind
         held_before = self._held
-        self._held = self._leases.hold([state.source.id for state in behind])
+        self._held = self._leases.hold(list({state.group for state in behind}))
         for state in behind:
-            if state.source.id not in held_before or state.source.id not in self._held:
+            if state.group not in held_before or state.group not in self._held:
                 state.catch_up()  # Another client is, or may have been, at it.
-        return [state for state in behind if state.source.id in self._held]
+        return [state for state in behind if state.group in self._held]
 
 
 def _needs_scan(state: SourceState, path: str) -> bool:

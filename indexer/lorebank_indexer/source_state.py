@@ -11,6 +11,7 @@ from lorebank_core.index.protocol import Index
 from lorebank_core.jobs import Priority
 from lorebank_core.progress import SourceProgress
 from lorebank_core.system.reading import DigestCache
+from lorebank_core.values.status import SkippedPath
 from lorebank_core.workspace.rules import is_included
 from lorebank_core.workspace.sources import Source
 from lorebank_core.workspace.walk import Listing, walk
@@ -23,7 +24,12 @@ class SourceState:
 
     def __init__(self, source: Source, index: Index, *, force: bool = False) -> None:
         self.source = source
+        self.group = source.id
+        """Shared with its twins in other checkouts, which mostly have the same texts."""
         self.folders: set[str] = set()
+        self.repositories: set[str] = set()
+        """The checkouts inside it, at the last scan."""
+        self._skipped: list[SkippedPath] = []
         self.wanted: dict[Priority, dict[str, None]] = {priority: {} for priority in Priority}
         """The paths that need a job, in the order in which to take them."""
         self.scanned = False
@@ -54,6 +60,8 @@ class SourceState:
         listing = walk(self.source)
         entries = self._files.entries()
         self.folders = set(listing.folders)
+        self.repositories = set(listing.repositories)
+        self._skipped = list(listing.skipped.values())
         self._problem = self._problem_with(listing, bool(entries))
         self._disk, self._entries = {}, entries
         self._unreadable = {} if self._problem else dict(listing.failures)
@@ -126,6 +134,7 @@ class SourceState:
             removals=len(self.wanted[Priority.REMOVAL]),
             failures=self._unreadable | failed,
             warnings={entry.path: entry.remark or "" for entry in remarked if entry.path not in failed},
+            skipped=self._skipped,
             problem=self._problem,
             last_indexed=max((entry.indexed_at for entry in entries), default=None),
         )

@@ -6,7 +6,7 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 
-from lorebank_core.workspace.discovery import is_nameable
+from lorebank_core.workspace.names import is_nameable
 
 log = logging.getLogger(__name__)
 

@@ -10,15 +10,19 @@ from typing import Any, NoReturn, TypeVar
 
 import anyio
 import httpx
+import msgspec
 from mcp import MCPError, types
 from mcp.server.lowlevel import Server
 from pydantic import BaseModel
 
 from lorebank_core import __version__
 from lorebank_core.errors import LorebankError, UnavailableError
+from lorebank_core.git.client_folder import describe_folder
 from lorebank_core.settings import Settings, secret_of
 from lorebank_core.values.caller import Caller
+from lorebank_core.values.client_folder import META_KEY, ClientFolder
 from lorebank_server import rpc_client
+from lorebank_server.client_folders import FolderFinder
 from lorebank_server.gateway_address import endpoint, is_local
 from lorebank_server.instructions import instructions_for
 from lorebank_server.mcp_server import Context, ToolCatalog, answer_tool_call, client_of
@@ -33,6 +37,8 @@ Result = TypeVar("Result", bound=BaseModel)
 _RESTART_SECONDS = 15.0
 _LISTING_SECONDS = 2.0
 _PAUSE_SECONDS = 0.25
+_OUR_OWN = {"meta", "input_responses", "request_state"}
+"""The parts of a request that are between the client and the bridge."""
 _TIMEOUT = httpx.Timeout(55, connect=5)
 
 
@@ -46,13 +52,23 @@ class _Gateway:
         self._transport = HttpTransport(url, token, settings.ca_file, _TIMEOUT)
         self.label = self._transport.label
 
-    async def ask(self, context: Context, method: str, params: BaseModel | None, *, may_repeat: bool) -> Any:
+    async def ask(
+        self,
+        context: Context,
+        method: str,
+        params: BaseModel | None,
+        *,
+        may_repeat: bool,
+        folder: ClientFolder | None = None,
+    ) -> Any:
         """Passes a request on. What may not be repeated is sent once, and only when the gateway answers."""
         sent = (
-            params.model_dump(mode="json", by_alias=True, exclude_none=True, exclude={"meta"})
+            params.model_dump(mode="json", by_alias=True, exclude_none=True, exclude=_OUR_OWN)
             if params
             else {}
         )
+        if folder:
+            sent["_meta"] = {META_KEY: msgspec.to_builtins(folder)}
         deadline = time.monotonic() + _RESTART_SECONDS
         while True:
             is_sent = False
@@ -79,7 +95,7 @@ class _Gateway:
 def build_bridge(settings: Settings, local_tools: dict[str, Tool]) -> Server[Any]:
     """A server that passes everything on to the gateway, but for the tools that run on this machine."""
     local = ToolCatalog(local_tools, _no_store)
-    gateway = _Gateway(settings)
+    gateway, folders = _Gateway(settings), FolderFinder()
     expected = select_tools(settings.toolsets, read_only=settings.read_only, debug=False)
     readers = select_tools(TOOLSETS, read_only=True, debug=True)
 
@@ -102,17 +118,26 @@ def build_bridge(settings: Settings, local_tools: dict[str, Tool]) -> Server[Any
             tools = [tool.listing() for tool in expected.values()]
         return types.ListToolsResult(tools=[*tools, *(tool.listing() for tool in local_tools.values())])
 
-    async def call_tool(context: Context, params: types.CallToolRequestParams) -> types.CallToolResult:
+    async def call_tool(
+        context: Context, params: types.CallToolRequestParams
+    ) -> types.CallToolResult | types.InputRequiredResult:
         if params.name in local_tools:
             return await answer_tool_call(local, context, Caller(local=True), params)
+        if question := folders.question(context, params):
+            return question
+        folder = await folders.folder(context, params)
+        if folder and not folder.root:
+            folder = describe_folder(folder.path)
         try:
-            answer = await gateway.ask(context, "tools/call", params, may_repeat=params.name in readers)
+            answer = await gateway.ask(
+                context, "tools/call", params, may_repeat=params.name in readers, folder=folder
+            )
         except LorebankError as error:
             return tool_result(f"Error: {error}", is_error=True)
         return types.CallToolResult.model_validate(answer)
 
     has_handoffs, has_context = "handoff_list" in expected, "get_context" in expected
-    return Server(
+    server = Server(
         "lorebank",
         version=__version__,
         instructions=instructions_for(expected),
@@ -123,6 +148,8 @@ def build_bridge(settings: Settings, local_tools: dict[str, Tool]) -> Server[Any
         on_list_resources=passing_on("resources/list", types.ListResourcesResult) if has_context else None,
         on_read_resource=passing_on("resources/read", types.ReadResourceResult) if has_context else None,
     )
+    folders.attach(server)
+    return server
 
 
 def _no_store() -> NoReturn:

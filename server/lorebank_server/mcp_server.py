@@ -17,6 +17,7 @@ from lorebank_core.errors import InvalidInputError, LorebankError, RefusedError,
 from lorebank_core.replies.budget import Budget
 from lorebank_core.text import one_line
 from lorebank_core.values.caller import Caller
+from lorebank_server.client_folders import FolderFinder
 from lorebank_server.instructions import instructions_for
 from lorebank_server.prompts import RESUME_SESSION, resume_session
 from lorebank_server.resources import list_pages, read_page
@@ -39,6 +40,8 @@ class ToolCatalog:
     """The writers that a caller who may only read is not offered."""
     observe: Callable[[str, bool, float], None] = lambda *_: None
     """Hears of each call: the tool, whether it failed, and its seconds."""
+    asks_for_project: bool = False
+    """The server cannot see its client's folder, and the address names no project."""
     unsent_notices: list[str] = field(default_factory=list)
     """For the user who started this process, by way of the next reply that has room."""
 
@@ -53,7 +56,10 @@ class ToolCatalog:
 
 
 def build_server(
-    catalog: ToolCatalog, caller_of: Callable[[Context], Caller], on_listed: Callable[[], None] = lambda: None
+    catalog: ToolCatalog,
+    caller_of: Callable[[Context], Caller],
+    folders: FolderFinder,
+    on_listed: Callable[[], None] = lambda: None,
 ) -> Server[Any]:
     """A server for these tools. `on_listed` is called when the handshake is over."""
 
@@ -64,10 +70,15 @@ def build_server(
         on_listed()
         return types.ListToolsResult(tools=[tool.listing() for tool in catalog.tools.values()])
 
-    async def call_tool(context: Context, params: types.CallToolRequestParams) -> types.CallToolResult:
+    async def call_tool(
+        context: Context, params: types.CallToolRequestParams
+    ) -> types.CallToolResult | types.InputRequiredResult:
         on_listed()  # Some clients remember the list.
+        if question := folders.question(context, params):
+            return question
         started, name = time.monotonic(), params.name
-        result = await answer_tool_call(catalog, context, caller(context), params)
+        in_folder = replace(caller(context), folder=await folders.folder(context, params))
+        result = await answer_tool_call(catalog, context, in_folder, params)
         catalog.observe(
             name if name in catalog.tools else "unknown", result.is_error, time.monotonic() - started
         )
@@ -92,10 +103,10 @@ def build_server(
         return await _in_thread(lambda: read_page(catalog.open_app(), caller(context), params.uri))
 
     has_handoffs, has_context = "handoff_list" in catalog.tools, "get_context" in catalog.tools
-    return Server(
+    server = Server(
         "lorebank",
         version=__version__,
-        instructions=instructions_for(catalog.tools),
+        instructions=instructions_for(catalog.tools, asks_for_project=catalog.asks_for_project),
         on_list_tools=list_tools,
         on_call_tool=call_tool,
         on_list_prompts=list_prompts if has_handoffs else None,
@@ -103,6 +114,8 @@ def build_server(
         on_list_resources=list_resources if has_context else None,
         on_read_resource=read_resource if has_context else None,
     )
+    folders.attach(server)
+    return server
 
 
 async def _in_thread(work: Callable[[], T]) -> T:

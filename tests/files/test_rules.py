@@ -46,7 +46,7 @@ def test_the_walk_and_the_guard_agree_on_what_counts(source):
     assert {path: is_included(source, path) for path in FILES} == FILES
 
 
-def test_links_are_not_followed(source, tmp_path):
+def test_a_link_in_a_circle_or_out_of_the_source_adds_nothing(source, tmp_path):
     before = walk(source).files
     (source.folder / "loop").symlink_to(source.folder)
     (source.folder / "out.md").symlink_to(write(tmp_path, {"secret.md": "x"}) / "secret.md")

@@ -66,6 +66,8 @@ class FileWorker:
 
     def _reconcile(self, job: Job) -> None:
         files = IndexedFiles(self._index, job.source.id)
+        if job.source.is_removed_worktree:
+            return
         if not job.source.is_here():
             self._mount_problem = f"Its {job.source.path} is not the indexer's. Give both the same mounts."
             return

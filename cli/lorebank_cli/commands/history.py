@@ -39,7 +39,7 @@ def history(settings: Settings, snapshot: int | None, record: int | None, limit:
 
 def _print_snapshots(snapshots: list[tuple[Snapshot, str | None]], as_json: bool) -> None:
     if as_json:
-        fields = ("id", "author", "client", "at", "in_progress", "summary", "files")
+        fields = ("id", "author", "client", "at", "in_progress", "summary", "files", "branch")
         print_json(
             [
                 {"project": project} | {key: getattr(each, key) for key in fields}

@@ -1,16 +1,19 @@
 """`project` and `source`."""
 
+import shlex
+
 import click
 
 from lorebank_cli.options import json_flag, with_settings
 from lorebank_cli.output import print_json, print_table, say
 from lorebank_cli.wiring import command_call
 from lorebank_core.settings import Settings
+from lorebank_core.text import count_of
 
 
 @click.group()
 def project() -> None:
-    """List, rename and merge projects."""
+    """List, rename, merge and split projects."""
 
 
 @project.command("list")
@@ -55,6 +58,30 @@ def merge(settings: Settings, name: str, into: str) -> None:
     with command_call(settings) as (app, call):
         absorbed, kept = app.projects.merge(call, name, into)
     say(f"{absorbed.name} is now part of {kept.name}.")
+
+
+@project.command()
+@click.argument("name")
+@click.argument("folder")
+@click.option("--as", "new_name", metavar="NAME", help="The new project's name. Default: the folder's.")
+@click.option(
+    "--record",
+    "record_ids",
+    metavar="ID",
+    type=int,
+    multiple=True,
+    help="Move this record along. Repeatable.",
+)
+@with_settings()
+def split(
+    settings: Settings, name: str, folder: str, new_name: str | None, record_ids: tuple[int, ...]
+) -> None:
+    """Make FOLDER, or an alias, of the project NAME a project of its own. `merge` undoes it."""
+    with command_call(settings) as (app, call):
+        old, new = app.projects.split(call, name, folder, new_name, record_ids)
+    say(f"{new.name} is now a project of its own, with {count_of(len(set(record_ids)), 'record')}.")
+    say(f"The other records and the tokens stay with {old.name}.")
+    say(f"`{shlex.join(['lorebank', 'project', 'merge', new.name, old.name])}` undoes it.")
 
 
 @click.group()

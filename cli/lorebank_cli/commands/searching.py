@@ -1,14 +1,17 @@
 """`search`."""
 
 import textwrap
+from dataclasses import replace
 
 import click
 
 from lorebank_cli.options import MODEL_FLAGS, SOURCE_FLAGS, directory_argument, json_flag, with_settings
 from lorebank_cli.output import print_json, say
 from lorebank_cli.wiring import open_app, operator
+from lorebank_core.git.client_folder import working_directory
 from lorebank_core.replies.excerpt import excerpt
 from lorebank_core.settings import Settings
+from lorebank_core.values.client_folder import ClientFolder
 from lorebank_core.values.mode import Mode
 from lorebank_core.values.search import Hit
 
@@ -23,9 +26,11 @@ _EXCERPT_LENGTH = 500
 @json_flag
 @with_settings(*SOURCE_FLAGS, "project", "fusion", *MODEL_FLAGS)
 def search(settings: Settings, query: str, limit: int, current_file: str | None, as_json: bool) -> None:
-    """Search the records, and DIR or else every folder that has been indexed."""
+    """Search the records, and DIR or else every indexed folder. This repository's hits come first."""
     with open_app(settings, Mode.SEARCH) as app:
-        call = app.resolve(operator(settings), path=current_file)
+        folder = working_directory()
+        caller = replace(operator(settings), folder=ClientFolder(folder) if folder else None)
+        call = app.resolve(caller, path=current_file)
         results = app.search.everything(call, query, limit)
     if as_json:
         print_json({"hits": [_as_item(hit) for hit in results.hits], "notices": call.notices})

@@ -36,6 +36,7 @@ _GATEWAY_FLAGS = ("host", "port", "allowed_hosts", "allow_anonymous", "rate_limi
 @with_settings(*_SERVER_FLAGS, "url", "ca_file", "max_monitor_seconds")
 def stdio(settings: Settings) -> None:
     """Serve MCP on stdio; with --url, from a gateway. This is the default command."""
+    from lorebank_server.client_folders import FolderFinder
     from lorebank_server.mcp_server import ToolCatalog, build_server
     from lorebank_server.stdio import local_tools, serve_stdio
     from lorebank_server.tools.toolsets import select_tools
@@ -58,8 +59,13 @@ def stdio(settings: Settings) -> None:
         catalog = ToolCatalog(
             tools | local_tools(settings), runtime.app, unsent_notices=runtime.start_up_notices
         )
-        caller = operator(settings)
-        serve_stdio(lambda on_listed: build_server(catalog, lambda _: caller, on_listed), runtime.warm_up)
+        caller, folders = (
+            operator(settings),
+            FolderFinder(list(filter(None, [settings.directory, *settings.source_path]))),
+        )
+        serve_stdio(
+            lambda on_listed: build_server(catalog, lambda _: caller, folders, on_listed), runtime.warm_up
+        )
         signal.signal(signal.SIGTERM, signal.SIG_IGN)
 
 

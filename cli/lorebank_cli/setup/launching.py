@@ -28,6 +28,8 @@ from lorebank_core.workspace.rules import is_project
 
 _BRIDGED = ("project", "toolsets", "read_only", "token", "ca_file", "max_monitor_seconds", "debug")
 _ONLY_FOR_A_BRIDGE = {"url", "token", "ca_file"}
+_FOLDER_VARIABLES = ("CLAUDE_PROJECT_DIR", "PWD")
+"""By which a container learns the folder of a client that offers no roots."""
 _ADDRESSES_WITH_PASSWORDS = ("redis_url",)
 
 
@@ -70,7 +72,7 @@ def in_docker(settings: Settings, image: str) -> Launch:
             mounts.append((folder, inside.as_posix()))
         args += [word for host, inside in mounts for word in ("--host-root", f"{host}={inside}")]
     options = [word for host, inside in mounts for word in ("--mount", _mount(host, inside))]
-    options += [word for name in env for word in ("-e", name)]
+    options += [word for name in (*env, *_FOLDER_VARIABLES) for word in ("-e", name)]
     if not settings.url:
         options += ["-v", f"lorebank:{DATA_FOLDER.as_posix()}"]
     if sys.platform == "linux" and os.getuid():

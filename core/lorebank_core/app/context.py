@@ -6,6 +6,7 @@ from datetime import UTC, datetime, timedelta
 from lorebank_core.app.engine_manager import EngineManager
 from lorebank_core.context.briefing import BriefingBuilder
 from lorebank_core.context.pages import PAGES, render_page
+from lorebank_core.context.pointers import pointers
 from lorebank_core.context.validation import Validator
 from lorebank_core.errors import NotFoundError
 from lorebank_core.records.lookup import latest_snapshots
@@ -46,7 +47,8 @@ class ProjectContext:
         call, scope = self._scopes.narrowed(call)
         visible, searcher = self._scopes.visible(call.caller, scope), self._engines.current.searcher
         builder = BriefingBuilder(self._store, self._workspace, searcher, call, visible, characters)
-        return Briefing(self._scopes.name_of(scope), builder.sections(task_hint))
+        call.notices.extend(pointers(self._store, self._workspace, call))
+        return Briefing(self._scopes.name_of(scope), builder.sections(task_hint), call.branch)
 
     def status(self, call: Call) -> ProjectStatus:
         call.note_unknown_project()

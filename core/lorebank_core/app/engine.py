@@ -81,9 +81,10 @@ class EngineFactory:
             embedder = stack.enter_context(closing(providers.open_embedder(self.settings, spec)))
             index = stack.enter_context(closing(providers.open_store_index(self.settings, self.store, spec)))
             indexer, tasks = self._indexer(spec, index, embedder, stack)
+            self.workspace.source_set.on_added = indexer.rescan
             replay = Replay(self.store, index, PointBuilder(index, embedder, spec.language))
             records = RecordKind(self.store, self.scopes, replay, self.accesses)
-            kinds = document_kinds(self.workspace, indexer, records)
+            kinds = document_kinds(self.workspace, index, indexer, records)
             if self.mode is not Mode.INSPECT:
                 tasks["records"] = task = PeriodicTask("records", lambda: self._index_in_background(kinds))
                 replay.on_backlog, replay.on_loss = task.wake, indexer.rescan
@@ -110,7 +111,7 @@ class EngineFactory:
         indexer = stack_gateway.follow_indexer(settings, sources, stack)
         if self.mode is not Mode.GATEWAY:
             return indexer, {}
-        return indexer, stack_gateway.leader_tasks(settings, self.store.meta.store_id(), spec, index, stack)
+        return indexer, stack_gateway.leader_tasks(settings, self.store, spec, index, stack)
 
     def _index_in_background(self, kinds: list[DocumentKind]) -> float:
         self.accesses.save()

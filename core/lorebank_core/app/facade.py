@@ -39,7 +39,7 @@ class Lorebank:
     _resolver: CallResolver
 
     def resolve(self, caller: Caller, project: str | None = None, path: str | None = None) -> Call:
-        """A call about the project named, else its path's, else the connection's, else the only one."""
+        """Finds the project, checkout and branch of a call that names this project or file, or neither."""
         return self._resolver.resolve(caller, project, path)
 
     download_models = staticmethod(download_models)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
 from datetime import timedelta
+from functools import partial
 
 from lorebank_core.app import providers
 from lorebank_core.app.context import ProjectContext
@@ -29,10 +30,12 @@ from lorebank_core.records.writer import RecordWriter
 from lorebank_core.settings import DATABASE_FILE, Settings
 from lorebank_core.store.store import Store
 from lorebank_core.values.mode import Mode
+from lorebank_core.workspace.registrar import Registrar
 from lorebank_core.workspace.registry import ProjectRegistry
 from lorebank_core.workspace.resolver import CallResolver
 from lorebank_core.workspace.scopes import Scopes
 from lorebank_core.workspace.source_set import SourceSet
+from lorebank_core.workspace.sources import Source
 from lorebank_core.workspace.workspace import Workspace
 
 _USES_KNOWN_SOURCES = (Mode.REINDEX, Mode.SEARCH, Mode.INSPECT)
@@ -50,7 +53,7 @@ def open_lorebank(
         if spec is None and mode is not Mode.STORE:
             spec = providers.spec_to_use(settings, store, save=follows_store)
         registry = ProjectRegistry(store)
-        workspace = Workspace(settings, registry, _sources_for(mode, settings, registry))
+        workspace = Workspace(settings, registry, _sources_for(mode, settings, store))
         scopes = Scopes(store, workspace)
         accesses = AccessCounter(store)
         stack.callback(accesses.save)
@@ -78,8 +81,8 @@ def _facade(
     engines: EngineManager,
     open_other: OpenOther,
 ) -> Lorebank:
-    resolver = CallResolver(workspace)
-    queries = RecordQueryBuilder(workspace, scopes)
+    resolver = CallResolver(store, workspace)
+    queries = RecordQueryBuilder(resolver, scopes)
     sessions = Sessions(store, timedelta(minutes=settings.idle_minutes))
     writer = RecordWriter(store, resolver, scopes, sessions, allow_secrets=settings.allow_secrets)
     session_reporter = SessionReporter(store, scopes, sessions, writer)
@@ -93,7 +96,7 @@ def _facade(
         tokens=Tokens(store, workspace.registry),
         transfer=Transfer(store, resolver, scopes, sessions, allow_secrets=settings.allow_secrets),
         indexing=Indexing(store, workspace, scopes, engines),
-        maintenance=Maintenance(settings, store, workspace.registry, open_other),
+        maintenance=Maintenance(settings, store, open_other),
         health=Health(settings, store, workspace, scopes, engines),
         _resolver=resolver,
     )
@@ -110,13 +113,22 @@ def _settings_for(mode: Mode, settings: Settings) -> Settings:
     return settings.model_copy(update=changes)
 
 
-def _sources_for(mode: Mode, settings: Settings, registry: ProjectRegistry) -> SourceSet:
+def _sources_for(mode: Mode, settings: Settings, store: Store) -> SourceSet:
     if mode is Mode.STORE:
         return SourceSet(list)
+    registry, registrar = ProjectRegistry(store), Registrar(store)
     if mode in _USES_KNOWN_SOURCES and not (settings.directory or settings.source_path):
-        ours = (source for source, _ in registry.sources() if source.is_here() or not source.folder.exists())
+        ours = (
+            source for source, _, _ in registry.sources() if source.is_here() or not source.folder.exists()
+        )
         # A folder that was served with different exclusions counts once, as it was served last.
         known = {source.folder_id: source for source in ours}
         if known:
-            return SourceSet(lambda: list(known.values()))
-    return SourceSet.from_settings(settings, registry.register)
+            return SourceSet(lambda: list(known.values()), partial(_register_new, registry, registrar))
+    return SourceSet.from_settings(settings, registrar.register, registrar.stays_apart)
+
+
+def _register_new(registry: ProjectRegistry, registrar: Registrar, sources: list[Source]) -> None:
+    """Registers a client's own checkout, and leaves the known sources to whoever serves them."""
+    known = registry.projects_by_source()
+    registrar.register([source for source in sources if source.id not in known])

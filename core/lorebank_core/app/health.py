@@ -1,10 +1,12 @@
 """Use cases: the state of the index and of the parts that feed it."""
 
 import math
+import os
 import shutil
 import time
 from collections.abc import Iterator
 from datetime import datetime
+from pathlib import Path
 
 from lorebank_core.app.engine import Engine
 from lorebank_core.app.engine_manager import EngineManager
@@ -19,8 +21,10 @@ from lorebank_core.store.record_query import RecordQuery
 from lorebank_core.store.store import Store
 from lorebank_core.system.container import TRANSIENT_WARNING, is_transient
 from lorebank_core.values.call import Call
-from lorebank_core.values.status import FileProblem, ModelInfo, ScanSummary, SourceStatus, Status
+from lorebank_core.values.status import FileProblem, ModelInfo, ScanSummary, SkippedPath, SourceStatus, Status
+from lorebank_core.workspace.discovery import passed_over_in
 from lorebank_core.workspace.scopes import Scopes
+from lorebank_core.workspace.sources import Source
 from lorebank_core.workspace.workspace import Workspace
 
 _REMOTE_SCAN_SECONDS = 10.0
@@ -80,8 +84,34 @@ class Health:
             sources=sources,
             failures=failures,
             warnings=warnings,
+            skipped=self._skipped(call, states),
             problems=self.problems(call),
         )
+
+    def _skipped(self, call: Call, states: dict[Source, SourceProgress]) -> list[SkippedPath]:
+        """What was passed over and is not served in another way. One checkout speaks for its twins."""
+        source_set = self._workspace.source_set
+        found = [
+            each
+            for source in self._workspace.sources_of(Call(call.caller))
+            if source in states
+            for each in states[source].skipped
+        ]
+        if call.caller.projects is None:
+            directories = {
+                source.found_in: source.excludes
+                for source in source_set.directories + source_set.current
+                if source.found_in
+            }
+            whole = {source.path for source in source_set.current if not source.loose}
+            found += [
+                each
+                for path, excludes in directories.items()
+                if path not in whole
+                for each in passed_over_in(Source.at(Path(path), excludes))
+            ]
+        served = [source for source in source_set.current if not source.loose]
+        return list({each.path: each for each in found if not _is_served(each, served)}.values())
 
     def status_after_scan(self, call: Call) -> Status:
         """The status once the first scan has ended. A stack's indexer may never have these sources."""
@@ -172,3 +202,11 @@ def _pending_records(engine: Engine, scopes: list[str]) -> int:
         return engine.replay.pending(scopes)
     except IndexUnavailableError:
         return 0  # Unknown; the index is among the problems.
+
+
+def _is_served(skipped: SkippedPath, sources: list[Source]) -> bool:
+    """Whether a source is that folder, or has what that link leads to."""
+    target = Path(os.path.realpath(skipped.path))
+    if os.path.islink(skipped.path):
+        return os.path.exists(target) and any(target.is_relative_to(source.folder) for source in sources)
+    return any(target == source.folder for source in sources)

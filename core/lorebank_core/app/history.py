@@ -61,13 +61,13 @@ class History:
         return Comparison(start.scope, start, end, found)
 
     def changes_since(self, call: Call, nth_latest: int) -> Comparison:
-        """What has changed in the project since its n-th latest snapshot."""
+        """What has changed in the project since its n-th latest snapshot, of those on the call's branch."""
         call.note_unknown_project()
         _, scope = self._scopes.narrowed(call)
         snapshots = self._store.snapshots
-        start = next(iter(snapshots.latest([scope], 1, nth_latest - 1, taken_only=True)), None)
+        start = snapshots.nth_taken(scope, nth_latest, call.branch)
         if start is None:
-            have = count_of(snapshots.count_taken(scope), "snapshot")
+            have = count_of(snapshots.count_taken(scope, call.branch), "snapshot")
             call.notices.append(f"The project has {have}, so this compares with its empty start.")
         return Comparison(scope, start, None, differences(self._store, scope, start.position if start else 0))
 
@@ -93,7 +93,7 @@ class History:
             raise ConflictError(
                 "The project has changed since the preview, so nothing was done. Preview it again."
             )
-        snapshot, changed = self._rollback.apply(call.caller, plan)
+        snapshot, changed = self._rollback.apply(call, plan)
         self._reporter.finish_bulk(call, changed)
         return snapshot
 

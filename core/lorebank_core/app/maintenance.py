@@ -25,7 +25,7 @@ from lorebank_core.values.call import Call
 from lorebank_core.values.mode import Mode
 from lorebank_core.values.status import OnProgress, ReindexResult, Status
 from lorebank_core.values.writes import Draft
-from lorebank_core.workspace.registry import ProjectRegistry
+from lorebank_core.workspace.registrar import Registrar
 from lorebank_core.workspace.source_set import SourceSet
 
 
@@ -52,12 +52,9 @@ OpenOther = Callable[[Settings, Mode, IndexSpec], AbstractContextManager[OtherIn
 class Maintenance:
     """Rebuilds the index, and tries the whole product out."""
 
-    def __init__(
-        self, settings: Settings, store: Store, registry: ProjectRegistry, open_other: OpenOther
-    ) -> None:
+    def __init__(self, settings: Settings, store: Store, open_other: OpenOther) -> None:
         self._settings = settings
         self._store = store
-        self._registry = registry
         self._open_other = open_other
 
     def reindex(self, call: Call, on_progress: OnProgress) -> ReindexResult:
@@ -121,7 +118,8 @@ class Maintenance:
 
     def _build(self, call: Call, spec: IndexSpec, on_progress: OnProgress) -> Status:
         if self._settings.directory or self._settings.source_path:
-            SourceSet.from_settings(self._settings, self._registry.register)  # The store now knows them too.
+            registrar = Registrar(self._store)  # So that the store knows these folders too.
+            SourceSet.from_settings(self._settings, registrar.register, registrar.stays_apart)
         try:
             with self._open_other(self._settings, Mode.REINDEX, spec) as other:
                 other.indexing.catch_up(call, on_progress)

@@ -1,7 +1,8 @@
 """Use cases: writing and listing records."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 from lorebank_core.app.write_reporter import WriteReporter
 from lorebank_core.records.access_counter import AccessCounter
@@ -64,15 +65,15 @@ class Memories:
 
     def update(self, call: Call, record_id: int, update: RecordUpdate) -> Record | None:
         """Changes a record. None if there is no such active one."""
-        return self._finished(call, self._writer.update(call.caller, record_id, update))
+        return self._finished(call, self._writer.update(call, record_id, update))
 
     def delete(self, call: Call, record_id: int) -> Record | None:
         """Deletes a record, which stays in history. None if there is no such active one."""
-        return self._finished(call, self._writer.delete(call.caller, record_id))
+        return self._finished(call, self._writer.delete(call, record_id))
 
     def supersede(self, call: Call, record_id: int, successor_id: int) -> Record:
         """Retires a record in favour of one that exists already."""
-        record = self._writer.supersede(call.caller, record_id, successor_id)
+        record = self._writer.supersede(call, record_id, successor_id)
         self._reporter.finish(call, changed=[record])
         return record
 
@@ -83,7 +84,7 @@ class Memories:
 
     def acknowledge(self, call: Call, handoff_id: int) -> Record | None:
         """Closes a handoff; None if there is no such open one. No handoff is in the index."""
-        return self._writer.acknowledge(call.caller, handoff_id)
+        return self._writer.acknowledge(call, handoff_id)
 
     # Reading
 
@@ -97,9 +98,10 @@ class Memories:
         """The newest records, of all projects unless the call names one."""
         query = self._queries.build(call.widened(), chosen)
         with self._store.read():
-            page = RecordPage(
-                self._store.records.newest(query, limit, offset), self._store.records.count(query)
+            records = self._own_project_first(
+                call.widened(), query, self._store.records.newest, limit, offset
             )
+            page = RecordPage(records, self._store.records.count(query))
         if counts_as_use:
             self._accesses.count(page.records)
         return page
@@ -113,9 +115,10 @@ class Memories:
         self, call: Call, limit: int = NO_LIMIT, offset: int = 0, state: State = State.ACTIVE
     ) -> list[Record]:
         """The handoffs that show in the call's project, the latest first."""
+        call = call.unnarrowed()
         call.note_unknown_project()
         query = RecordQuery(self._scopes.visible(call.caller, call.scope), [HANDOFF], state=state)
-        return self._store.records.last_changed(query, limit, offset)
+        return self._own_project_first(call, query, self._store.records.last_changed, limit, offset)
 
     def totals(self, call: Call) -> RecordTotals:
         """How many records all projects have."""
@@ -136,6 +139,24 @@ class Memories:
         self._accesses.save()
         most_used = records.most_used(RecordQuery(scopes), _MOST_IN_STATISTICS)
         return RecordStatistics(by_kind, by_project, records.top_tags(scopes, _MOST_IN_STATISTICS), most_used)
+
+    def _own_project_first(
+        self,
+        call: Call,
+        query: RecordQuery,
+        listing: Callable[[RecordQuery, int, int], list[Record]],
+        limit: int,
+        offset: int,
+    ) -> list[Record]:
+        """A page of a list that begins with what shows in the project that the client works in."""
+        if call.scope or not call.preferred_scope:
+            return listing(query, limit, offset)
+        preferred = self._scopes.visible(call.caller, call.preferred_scope)
+        own = replace(query, scopes=[scope for scope in query.scopes if scope in preferred])
+        others = replace(query, scopes=[scope for scope in query.scopes if scope not in preferred])
+        first = listing(own, limit, offset)
+        room = limit if limit == NO_LIMIT else limit - len(first)
+        return first + listing(others, room, max(offset - self._store.records.count(own), 0))
 
     def _finished(self, call: Call, record: Record | None) -> Record | None:
         if record:

@@ -1,6 +1,9 @@
 """The gateway's side of the stack: following the indexer, and naming the index for it and the workers."""
 
+import os
+import time
 from contextlib import ExitStack, closing
+from pathlib import Path
 
 from lorebank_core.errors import InvalidInputError
 from lorebank_core.index.protocol import Filter, Index
@@ -8,8 +11,11 @@ from lorebank_core.index.spec import IndexSpec
 from lorebank_core.settings import Settings
 from lorebank_core.stack.announcement import Announcement, Announcer
 from lorebank_core.stack.connection import RedisConnection
+from lorebank_core.stack.layout_channel import LayoutChannel
 from lorebank_core.stack.progress_channel import RemoteIndexer
+from lorebank_core.store.store import Store
 from lorebank_core.system.periodic import PeriodicTask
+from lorebank_core.workspace.registrar import Registrar
 from lorebank_core.workspace.source_set import SourceSet
 
 _INDEX_CHECK_SECONDS = 2.0
@@ -23,7 +29,7 @@ def follow_indexer(settings: Settings, sources: SourceSet, stack: ExitStack) -> 
 
 
 def leader_tasks(
-    settings: Settings, store_id: str, spec: IndexSpec, index: Index, stack: ExitStack
+    settings: Settings, store: Store, spec: IndexSpec, index: Index, stack: ExitStack
 ) -> dict[str, PeriodicTask]:
     """The tasks that keep the index there, and the other processes pointed at it."""
 
@@ -31,8 +37,16 @@ def leader_tasks(
         index.count(Filter(ids=[]))  # Any call makes it again if it was lost.
         return _INDEX_CHECK_SECONDS
 
-    announcer = Announcer(connect_to_redis(settings, stack), Announcement(store_id, index.name, spec))
-    return {"index": PeriodicTask("index", keep_index), "redis": PeriodicTask("announcer", announcer.step)}
+    def announce() -> float:
+        # Before the index, which is what the indexer waits for.
+        if settings.directory and time.monotonic() >= layout.due_at:
+            layout.publish(Registrar(store).stays_apart(Path(os.path.realpath(settings.directory))))
+        return announcer.step()
+
+    connection = connect_to_redis(settings, stack)
+    layout = LayoutChannel(connection)
+    announcer = Announcer(connection, Announcement(store.meta.store_id(), index.name, spec))
+    return {"index": PeriodicTask("index", keep_index), "redis": PeriodicTask("announcer", announce)}
 
 
 def connect_to_redis(settings: Settings, stack: ExitStack) -> RedisConnection:

@@ -4,6 +4,7 @@ import hashlib
 import re
 import secrets
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 from lorebank_core.errors import InvalidInputError, NotFoundError
@@ -61,7 +62,7 @@ class Tokens:
 
     def all(self, call: Call) -> list[Token]:
         call.caller.require_full_access(_MANAGING)
-        return self._store.tokens.all()
+        return [self._with_parts(token) for token in self._store.tokens.all()]
 
     def revoke(self, call: Call, name: str) -> None:
         call.caller.require_full_access(_MANAGING)
@@ -79,10 +80,10 @@ class Tokens:
         return self._store.tokens.has_any()
 
     def by_secret(self, secret: str) -> Token | None:
-        return _if_active(self._store.tokens.by_hash(_hashed(secret)))
+        return self._if_active(self._store.tokens.by_hash(_hashed(secret)))
 
     def by_sign_in(self, cookie: str) -> Token | None:
-        return _if_active(self._store.tokens.by_sign_in(_hashed(cookie)))
+        return self._if_active(self._store.tokens.by_sign_in(_hashed(cookie)))
 
     def sign_in(self, secret: str) -> str | None:
         """A secret for a cookie, so that the browser need not keep the token. None if that is not active."""
@@ -101,9 +102,15 @@ class Tokens:
     def _named(self, name: str) -> list[Token]:
         return [token for token in self._store.tokens.all() if fold_name(token.name) == fold_name(name)]
 
+    def _if_active(self, token: Token | None) -> Token | None:
+        return self._with_parts(token) if token and token.state == "active" else None
 
-def _if_active(token: Token | None) -> Token | None:
-    return token if token and token.state == "active" else None
+    def _with_parts(self, token: Token) -> Token:
+        """A token for a project also reaches that project's parts."""
+        if token.projects is None:
+            return token
+        parts = {part for part, whole in self._registry.parents().items() if whole in token.projects}
+        return replace(token, projects=token.projects | parts)
 
 
 def _hashed(secret: str) -> str:

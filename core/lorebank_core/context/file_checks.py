@@ -63,7 +63,11 @@ def bank_faults(workspace: Workspace, caller: Caller, bank: ResolvedPath) -> Ite
     source = bank.source
     inner = source.relative(bank.path) or ""
     present = names.names_in(bank.path)
-    if missing := [name for name in names.CORE_FILES if name.lower() not in present]:
+    missing = [name for name in names.CORE_FILES if name.lower() not in present]
+    # Other tools' banks have files of other names, or of any.
+    if missing and (
+        names.is_cline_bank(present) or not any(map(names.is_markdown, present.keys() - {"progress.md"}))
+    ):
         path_for_client = workspace.client_path(caller, source, inner)
         yield Finding(
             "missing_core_file", [], f"The bank lacks {', '.join(missing)}.", "Write them.", path_for_client

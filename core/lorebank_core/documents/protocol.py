@@ -1,5 +1,6 @@
 """What a kind of document offers to search. To add a kind, implement these and list it in `app/kinds.py`."""
 
+from collections.abc import Collection
 from typing import Protocol
 
 from lorebank_core.index.protocol import Candidate
@@ -14,6 +15,9 @@ class Corpus(Protocol):
 
     scopes: list[str]
     """The `scope` of their points in the index. No other kind may use the same."""
+
+    preferred_scopes: Collection[str] = ()
+    """Those of the client's own project, if the search covers others too. Their hits come first."""
 
     one_hit_per_document: bool = False
 

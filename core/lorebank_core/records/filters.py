@@ -10,15 +10,15 @@ from lorebank_core.values.projects import GLOBAL
 from lorebank_core.values.records import kinds_like
 from lorebank_core.values.scopes import project_scope
 from lorebank_core.values.times import time_bound
+from lorebank_core.workspace.resolver import CallResolver
 from lorebank_core.workspace.scopes import Scopes
-from lorebank_core.workspace.workspace import Workspace
 
 
 class RecordQueryBuilder:
     """Builds queries that keep to what a call may see."""
 
-    def __init__(self, workspace: Workspace, scopes: Scopes) -> None:
-        self._workspace = workspace
+    def __init__(self, resolver: CallResolver, scopes: Scopes) -> None:
+        self._resolver = resolver
         self._scopes = scopes
 
     def build(self, call: Call, given: RecordFilter) -> RecordQuery:
@@ -43,7 +43,7 @@ class RecordQueryBuilder:
             if name := checks.tag_value(tag, "project"):
                 if fold_name(name) == GLOBAL:
                     scopes.append(GLOBAL)
-                elif project := self._workspace.find(caller, name):
+                elif project := self._resolver.resolve(caller, name).project:
                     scopes.append(project_scope(project.id))
             elif kind := checks.kind_of(None, [tag]):
                 kinds += kinds_like(kind)

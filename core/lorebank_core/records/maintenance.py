@@ -3,7 +3,7 @@
 from lorebank_core.store.store import Store
 from lorebank_core.values.caller import Caller
 from lorebank_core.values.history import PurgePlan
-from lorebank_core.values.records import Action, ChangeInfo
+from lorebank_core.values.records import Action, ChangeInfo, Record
 from lorebank_core.values.times import timestamp
 
 
@@ -16,6 +16,12 @@ def move_records(store: Store, caller: Caller, old_scope: str, new_scope: str) -
         for record in moved:
             # The revision is what tells every index.
             store.log.append(record.id, record.body, Action.MOVED, _change_by(caller))
+
+
+def move_record(store: Store, caller: Caller, record: Record, scope: str) -> None:
+    with store.write():
+        store.records.move(record.id, scope)
+        store.log.append(record.id, record.body, Action.MOVED, _change_by(caller))
 
 
 def purge_records(store: Store, caller: Caller, plan: PurgePlan) -> None:

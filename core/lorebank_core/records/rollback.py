@@ -9,6 +9,7 @@ from lorebank_core.errors import ConflictError, NotFoundError
 from lorebank_core.records.lookup import get_record, get_snapshot
 from lorebank_core.records.sessions import Sessions
 from lorebank_core.store.store import Store
+from lorebank_core.values.call import Call
 from lorebank_core.values.caller import Caller, Role
 from lorebank_core.values.history import RollbackPlan, Snapshot
 from lorebank_core.values.records import Action, Record, Revision
@@ -63,13 +64,13 @@ class Rollback:
         plan.add(record, target)
         return plan
 
-    def apply(self, caller: Caller, plan: RollbackPlan) -> tuple[Snapshot, list[Record]]:
+    def apply(self, call: Call, plan: RollbackPlan) -> tuple[Snapshot, list[Record]]:
         """Does what was previewed, or nothing. Returns the rollback's own snapshot, and what it changed."""
-        require_writable(caller, plan.scope)
-        caller.require(plan.role)
+        require_writable(call.caller, plan.scope)
+        call.caller.require(plan.role)
         changed = []
         with self._store.write():
-            change = self._sessions.open_session(caller, plan.scope, separate=True)
+            change = self._sessions.open_session(call, plan.scope, separate=True)
             for step in plan.steps:
                 current = self._store.records.get(step.record.id)
                 if current is None or current.seq != step.record.seq:

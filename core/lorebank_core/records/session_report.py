@@ -8,8 +8,7 @@ from lorebank_core.records.writer import RecordWriter
 from lorebank_core.store.record_query import RecordQuery
 from lorebank_core.store.store import Store
 from lorebank_core.values.call import Call
-from lorebank_core.values.caller import Caller
-from lorebank_core.values.records import BLOCKER, COMPLETED, CURRENT_TASK, Record
+from lorebank_core.values.records import BLOCKER, COMPLETED, CURRENT_TASK, Details, Record
 from lorebank_core.values.scopes import require_writable
 from lorebank_core.values.writes import Draft, SavedSession, SessionReport
 from lorebank_core.workspace.scopes import Scopes
@@ -33,32 +32,48 @@ class SessionReporter:
             scope = self._scopes.for_writing(call, needs_project=True)
             require_writable(caller, scope)
             standing = self._store.records.newest(RecordQuery([scope], [CURRENT_TASK, BLOCKER]))
-            closed = [writer.close(caller, record) for record in standing if _is_over(record, caller, report)]
-            written = writer.add_all(call, _drafts_of(report), scope)
-            change = self._sessions.open_session(caller, scope)
+            closed = [writer.close(call, record) for record in standing if _is_over(record, call, report)]
+            written = writer.add_all(call, _drafts_of(report, call.branch or ""), scope)
+            change = self._sessions.open_session(call, scope)
             snapshot = self._sessions.take_snapshot(
                 change, report.summary.strip(), _not_blank(report.files_changed)
             )
         return SavedSession(snapshot, written, closed)
 
 
-def _drafts_of(report: SessionReport) -> list[Draft]:
+def _drafts_of(report: SessionReport, branch: str) -> list[Draft]:
     return [
         *report.drafts,
         *(Draft(text, kind=COMPLETED) for text in _not_blank(report.completed)),
-        *(Draft(text, kind=CURRENT_TASK) for text in _not_blank([report.current_task or ""])),
-        *(Draft(text, kind=BLOCKER) for text in _not_blank(report.blockers or ())),
+        *(
+            Draft(text, kind=CURRENT_TASK, details=Details(branch=branch))
+            for text in _not_blank([report.current_task or ""])
+        ),
+        *(
+            Draft(text, kind=BLOCKER, details=Details(branch=branch))
+            for text in _not_blank(report.blockers or ())
+        ),
     ]
 
 
-def _is_over(record: Record, caller: Caller, report: SessionReport) -> bool:
-    """Whether a report ends a current task or a blocker."""
-    text, is_own = record.body.content, record.author == caller.author
+def _is_over(record: Record, call: Call, report: SessionReport) -> bool:
+    """Whether a report ends a current task or a blocker.
+
+    It replaces its author's own on its branch, and those that were stored without one.
+    """
+    text, branch = record.body.content, record.body.details.branch
+    is_own = record.author == call.caller.author and branch in ("", call.branch)
+    # One that is repeated on a branch moves there.
+    stays_as_it_is = branch == (call.branch or "")
     if record.body.kind == BLOCKER:
-        return is_own and report.blockers is not None and text not in _not_blank(report.blockers)
+        return (
+            is_own
+            and report.blockers is not None
+            and not (stays_as_it_is and text in _not_blank(report.blockers))
+        )
     new_task = (report.current_task or "").strip()
     if is_own and new_task:
-        return text != new_task
+        return not (stays_as_it_is and text == new_task)
     # Anybody may finish a task, as after a handoff.
     return text.casefold() in map(str.casefold, _not_blank(report.completed))
 

@@ -1,10 +1,11 @@
-"""Sessions: one author's run of changes to one scope, which ends as a snapshot."""
+"""Sessions: one author's run of changes to one scope on one branch, which ends as a snapshot."""
 
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 
+from lorebank_core.store.snapshots import SessionKey
 from lorebank_core.store.store import Store
-from lorebank_core.values.caller import Caller
+from lorebank_core.values.call import Call
 from lorebank_core.values.history import Snapshot
 from lorebank_core.values.records import Body, ChangeInfo, Record
 from lorebank_core.values.times import timestamp
@@ -20,15 +21,21 @@ class Sessions:
         self._store = store
         self._idle = idle
 
-    def open_session(self, caller: Caller, scope: str, *, separate: bool = False) -> ChangeInfo:
+    def open_session(self, call: Call, scope: str, *, separate: bool = False) -> ChangeInfo:
         """Joins the caller's session for a change about to be made. A `separate` one starts a new session."""
         now = timestamp()
         until = timestamp(datetime.fromisoformat(now) + self._idle)
-        snapshots = self._store.snapshots
+        caller, snapshots = call.caller, self._store.snapshots
+        key = SessionKey(
+            scope,
+            caller.author,
+            caller.client,
+            call.branch if scope == call.scope or call.new_project else None,
+        )
         with self._store.write():
             if separate:
-                snapshots.end_session(scope, caller.author, caller.client, now)
-            snapshot_id = snapshots.extend_session(scope, caller.author, caller.client, now, until)
+                snapshots.end_session(key, now)
+            snapshot_id = snapshots.extend_session(key, now, until)
         return ChangeInfo(caller.author, caller.client, now, snapshot_id)
 
     def append(self, record_id: int, body: Body, action: str, change: ChangeInfo) -> Record:

@@ -43,10 +43,10 @@ class RecordWriter:
         self, call: Call, draft: Draft, *, needs_project: bool = False, scope: str | None = None
     ) -> WriteResult:
         """Adds a record, or merges its tags into one that says exactly the same. `scope` overrides where."""
-        caller, tags = call.caller, checks.normalize_tags(draft.tags)
+        tags = checks.normalize_tags(draft.tags)
         kind = checks.kind_of(draft.kind, tags)
-        with self.transaction(caller):
-            old = self._superseded_by(caller, draft)
+        with self.transaction(call.caller):
+            old = self._superseded_by(call.caller, draft)
             if scope is None:
                 call = self._in_own_project(call, draft.project, tags)
                 if old and not call.names_project:
@@ -55,9 +55,9 @@ class RecordWriter:
                     scope = self._scopes.for_writing(call, needs_project=needs_project)
             kind = kind or (old.body.kind if old else MEMORY)
             body = Body(kind, draft.content, tags=tags, details=draft.details, supersedes=draft.supersedes)
-            result = self._insert(caller, scope, body)
+            result = self._insert(call, scope, body)
             if old:
-                self._retire(caller, old, result.record)
+                self._retire(call, old, result.record)
         return result
 
     def add_all(self, call: Call, drafts: Sequence[Draft], scope: str | None = None) -> list[WriteResult]:
@@ -77,15 +77,18 @@ class RecordWriter:
         if not 0 <= ttl_days <= checks.MAX_TTL_DAYS:
             raise InvalidInputError(f"ttlDays must be from 0 to {checks.MAX_TTL_DAYS:,}.")
         expiry = timestamp(datetime.now(UTC) + timedelta(days=ttl_days))
-        body = Body(HANDOFF, content, details=Details(branch=branch.strip()), expires_at=expiry)
+        branch = branch.strip() or call.branch or ""
+        commit = call.commit if branch == call.branch else None
+        details = Details(branch=branch, commit=commit or "")
+        body = Body(HANDOFF, content, details=details, expires_at=expiry)
         with self.transaction(call.caller):
-            return self._insert(call.caller, self._scopes.for_writing(call), body)
+            return self._insert(call, self._scopes.for_writing(call), body)
 
-    def update(self, caller: Caller, record_id: int, update: RecordUpdate) -> Record | None:
+    def update(self, call: Call, record_id: int, update: RecordUpdate) -> Record | None:
         """Changes a record. None if there is no such active one; a handoff cannot be changed."""
         kind = checks.kind_of(update.kind)
-        with self.transaction(caller):
-            record = self._active(caller, record_id, is_handoff=False)
+        with self.transaction(call.caller):
+            record = self._active(call.caller, record_id, is_handoff=False)
             if record is None:
                 return None
             if update.expected_revision not in (None, record.revision):
@@ -97,7 +100,7 @@ class RecordWriter:
             tags = old.tags if update.tags is None else checks.normalize_tags(update.tags)
             added = [tag for tag in tags if tag not in old.tags]
             name = checks.project_tag(added)
-            if name and self._scopes.for_writing(self._resolver.resolve(caller, name)) != record.scope:
+            if name and self._scopes.for_writing(self._resolver.resolve(call.caller, name)) != record.scope:
                 raise InvalidInputError(
                     f"A tag cannot move a record. Write it anew in {name!r}, with supersedes={record_id}."
                 )
@@ -106,61 +109,61 @@ class RecordWriter:
                 content=old.content if update.content is None else update.content,
                 tags=tags,
                 kind=kind or checks.kind_of(None, added) or old.kind,
-                details=old.details if update.details is None else update.details,
+                details=_edited(old.details, update.details),
             )
             checks.check(body, allow_secrets=self.allow_secrets)
-            return self._revise(caller, record, body, Action.UPDATED)
+            return self._revise(call, record, body, Action.UPDATED)
 
-    def delete(self, caller: Caller, record_id: int) -> Record | None:
-        with self.transaction(caller):
-            record = self._active(caller, record_id, is_handoff=False)
+    def delete(self, call: Call, record_id: int) -> Record | None:
+        with self.transaction(call.caller):
+            record = self._active(call.caller, record_id, is_handoff=False)
             if record is None:
                 return None
-            return self._revise(caller, record, replace(record.body, state=State.DELETED), Action.DELETED)
+            return self._revise(call, record, replace(record.body, state=State.DELETED), Action.DELETED)
 
-    def acknowledge(self, caller: Caller, handoff_id: int) -> Record | None:
-        with self.transaction(caller):
-            handoff = self._active(caller, handoff_id, is_handoff=True)
-            return self.close(caller, handoff) if handoff else None
+    def acknowledge(self, call: Call, handoff_id: int) -> Record | None:
+        with self.transaction(call.caller):
+            handoff = self._active(call.caller, handoff_id, is_handoff=True)
+            return self.close(call, handoff) if handoff else None
 
-    def supersede(self, caller: Caller, record_id: int, successor_id: int) -> Record:
+    def supersede(self, call: Call, record_id: int, successor_id: int) -> Record:
         """Retires a record in favour of one that exists already."""
-        with self.transaction(caller):
-            old = get_record(self._store, caller, record_id)
-            return self._retire(caller, old, get_record(self._store, caller, successor_id))
+        with self.transaction(call.caller):
+            old = get_record(self._store, call.caller, record_id)
+            return self._retire(call, old, get_record(self._store, call.caller, successor_id))
 
-    def close(self, caller: Caller, record: Record) -> Record:
+    def close(self, call: Call, record: Record) -> Record:
         """Ends a handoff, a task or a blocker."""
-        return self._revise(caller, record, replace(record.body, state=State.CLOSED), Action.CLOSED)
+        return self._revise(call, record, replace(record.body, state=State.CLOSED), Action.CLOSED)
 
     def _in_own_project(self, call: Call, project: str | None, tags: Sequence[str]) -> Call:
         """The call for one record, which may name its own project. A tag yields to the call's argument."""
         if not project and not call.names_project:
             project = checks.project_tag(tags)
-        return self._resolver.resolve(call.caller, project) if project else call
+        return self._resolver.within(call, project) if project else call
 
-    def _insert(self, caller: Caller, scope: str, body: Body) -> WriteResult:
-        require_writable(caller, scope)
+    def _insert(self, call: Call, scope: str, body: Body) -> WriteResult:
+        require_writable(call.caller, scope)
         checks.check(body, allow_secrets=self.allow_secrets)
-        for repeated in self._store.records.repeats_of(scope, caller.author, body):
+        for repeated in self._store.records.repeats_of(scope, call.caller.author, body):
             if not repeated.body.has_expired:
-                return WriteResult(self._merge_repeat(caller, repeated, body), is_repeat=True)
-        change = self._sessions.open_session(caller, scope)
-        record_id = self._store.log.begin_record(scope, caller.author, change.at)
+                return WriteResult(self._merge_repeat(call, repeated, body), is_repeat=True)
+        change = self._sessions.open_session(call, scope)
+        record_id = self._store.log.begin_record(scope, call.caller.author, change.at)
         return WriteResult(self._sessions.append(record_id, body, Action.CREATED, change), is_repeat=False)
 
-    def _merge_repeat(self, caller: Caller, record: Record, body: Body) -> Record:
+    def _merge_repeat(self, call: Call, record: Record, body: Body) -> Record:
         tags = checks.normalize_tags(record.body.tags + body.tags)
-        merged = replace(record.body, tags=tags, expires_at=body.expires_at)
+        merged = replace(record.body, tags=tags, details=body.details, expires_at=body.expires_at)
         if body.supersedes not in (None, record.id):
             merged = replace(merged, supersedes=body.supersedes)
         checks.check(merged, allow_secrets=True)
         # A teammate's repeat is noted even if it adds nothing, so that undoing the first write spares it.
-        if merged == record.body and self._store.log.of_record(record.id)[-1].author == caller.author:
+        if merged == record.body and self._store.log.of_record(record.id)[-1].author == call.caller.author:
             return record
-        return self._revise(caller, record, merged, Action.REPEATED)
+        return self._revise(call, record, merged, Action.REPEATED)
 
-    def _retire(self, caller: Caller, old: Record, new: Record) -> Record:
+    def _retire(self, call: Call, old: Record, new: Record) -> Record:
         if old.id == new.id or old.body.superseded_by == new.id:
             return old
         for record in (old, new):
@@ -168,15 +171,13 @@ class RecordWriter:
                 successor = f" by record {record.body.superseded_by}" if record.body.superseded_by else ""
                 raise ConflictError(f"Record {record.id} is already {record.body.state}{successor}.")
         retired = replace(old.body, state=State.SUPERSEDED, superseded_by=new.id)
-        return self._revise(caller, old, retired, Action.SUPERSEDED)
+        return self._revise(call, old, retired, Action.SUPERSEDED)
 
-    def _revise(self, caller: Caller, record: Record, body: Body, action: Action) -> Record:
-        require_writable(caller, record.scope)
+    def _revise(self, call: Call, record: Record, body: Body, action: Action) -> Record:
+        require_writable(call.caller, record.scope)
         if body == record.body and action is not Action.REPEATED:
             return record
-        return self._sessions.append(
-            record.id, body, action, self._sessions.open_session(caller, record.scope)
-        )
+        return self._sessions.append(record.id, body, action, self._sessions.open_session(call, record.scope))
 
     def _active(self, caller: Caller, record_id: int, *, is_handoff: bool) -> Record | None:
         record = find_record(self._store, caller, record_id)
@@ -191,3 +192,8 @@ class RecordWriter:
         if old.body.kind == HANDOFF:
             raise InvalidInputError(f"Record {old.id} is a handoff. Acknowledge it instead.")
         return old
+
+
+def _edited(old: Details, new: Details | None) -> Details:
+    """Where a record was written is not for an edit to change."""
+    return old if new is None else replace(new, branch=old.branch, commit=old.commit)

@@ -47,6 +47,24 @@ class Retriever:
     def retrieve(
         self, query: Query, corpora: Sequence[Corpus], limit: int, where: Filter | None = None
     ) -> Retrieved:
+        """The best hits. Good ones from the corpora's preferred scopes come before all others."""
+        preferred = [scope for corpus in corpora for scope in corpus.preferred_scopes]
+        others = [scope for corpus in corpora for scope in corpus.scopes if scope not in preferred]
+        if not (preferred and others):
+            return self._retrieve(query, corpora, limit, where, [])
+        first = self._retrieve(query, corpora, limit, where, others)
+        good = [each for each in first.hits if not each[0].score.is_weak]
+        if len(good) == limit:
+            return first
+        second = self._retrieve(query, corpora, limit - len(good), where, preferred)
+        rest = [each for each in first.hits if each[0].score.is_weak] + second.hits
+        rest.sort(key=lambda each: each[0].score.is_weak)
+        return Retrieved((good + rest)[:limit], first.corpus_size, first.notices or second.notices)
+
+    def _retrieve(
+        self, query: Query, corpora: Sequence[Corpus], limit: int, where: Filter | None, left_out: list[str]
+    ) -> Retrieved:
+        """The best hits outside some scopes. Those still count for IDF, so that all scores compare."""
         by_scope = {scope: corpus for corpus in corpora for scope in corpus.scopes}
 
         def corpus_of(candidate: Candidate) -> Corpus:
@@ -61,7 +79,9 @@ class Retriever:
         documents: set[str] = set()
         for _ in range(_MOST_ROUNDS):
             # Stale documents, or one long one, can fill the pool: then look beyond those already in it.
-            beyond = msgspec.structs.replace(where or Filter(), none_of={DOCUMENT_FIELD: list(documents)})
+            beyond = msgspec.structs.replace(
+                where or Filter(), none_of={DOCUMENT_FIELD: list(documents), "scope": left_out}
+            )
             found = self.index.candidates(
                 CandidateQuery(list(by_scope), query.dense, query.terms, depth, beyond, term_boosts)
             )

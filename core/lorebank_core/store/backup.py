@@ -13,7 +13,8 @@ BACKUP_SIGNATURE = APPLICATION_ID.to_bytes(4)
 BACKUP_SIGNATURE_OFFSET = 68
 # Parents first. `meta` stays, for the store's id names the index that running clients use.
 _RESTORED_TABLES = (
-    *("projects", "project_names", "project_marks", "sources"),
+    *("projects", "project_names", "project_marks", "project_origins"),
+    *("sources", "source_identities"),
     *("snapshots", "records", "revisions", "record_tags"),
 )
 

@@ -51,7 +51,7 @@ class ExportRows:
         with self._database.write() as connection:
             [[saved_id]] = connection.execute(
                 "INSERT INTO snapshots VALUES (:id, :uid, :scope, :author, :client, :at, 0, :open_until,"
-                " :summary, :files) ON CONFLICT (id) DO UPDATE SET (at, open_until, summary, files)"
+                " :summary, :files, :branch) ON CONFLICT (id) DO UPDATE SET (at, open_until, summary, files)"
                 " = (excluded.at, excluded.open_until, excluded.summary, excluded.files) RETURNING id",
                 msgspec.structs.asdict(line) | {"id": snapshot_id, "files": json.dumps(line.files)},
             ).fetchall()

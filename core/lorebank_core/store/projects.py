@@ -1,4 +1,4 @@
-"""The tables of projects, their names, their identity keys and their sources."""
+"""The tables of projects, their names, their identity keys and their origins."""
 
 import itertools
 from collections.abc import Sequence
@@ -67,6 +67,14 @@ class ProjectTable:
                 "INSERT OR IGNORE INTO project_names VALUES (?, ?, ?)", (fold_name(name), name, project_id)
             )
 
+    def remove_alias(self, project: Project, name: str) -> None:
+        """Frees a name, if it is one of this project's aliases."""
+        with self._database.write() as connection:
+            connection.execute(
+                "DELETE FROM project_names WHERE project_id = ? AND folded = ? AND folded != ?",
+                (project.id, fold_name(name), fold_name(project.name)),
+            )
+
     def merge(self, absorbed_id: str, kept_id: str) -> None:
         """Gives one project's names, keys and sources to another, and deletes it."""
         with self._database.write() as connection:
@@ -74,6 +82,9 @@ class ProjectTable:
                 connection.execute(
                     f"UPDATE {table} SET project_id = ? WHERE project_id = ?", (kept_id, absorbed_id)
                 )
+            connection.execute(
+                "DELETE FROM project_origins WHERE ? IN (project_id, origin_id)", (absorbed_id,)
+            )
             connection.execute("DELETE FROM projects WHERE id = ?", (absorbed_id,))
 
     def identity_keys(self, project_id: str) -> list[str]:
@@ -97,34 +108,37 @@ class ProjectTable:
                 [(key, project_id) for key in keys],
             )
 
-    def sources(self) -> list[tuple[str, Project]]:
-        """Each source's definition, as JSON, with its project."""
+    def owners_of_keys_like(self, prefix: str) -> set[str]:
         with self._database.read() as connection:
             rows = connection.execute(
-                "SELECT definition, projects.id, name FROM sources JOIN projects ON projects.id = project_id"
-                " ORDER BY name COLLATE NOCASE, sources.rowid"
-            ).fetchall()
-        return [(definition, Project(id_, name)) for definition, id_, name in rows]
+                "SELECT project_id FROM project_marks WHERE substr(mark, 1, ?) = ?", (len(prefix), prefix)
+            )
+            return {owner for (owner,) in rows}
 
-    def by_source(self) -> dict[str, Project]:
-        """The project of each source, by the source's id."""
-        with self._database.read() as connection:
-            rows = connection.execute(
-                "SELECT sources.id, projects.id, name FROM sources JOIN projects ON projects.id = project_id"
-            ).fetchall()
-        return {source_id: Project(id_, name) for source_id, id_, name in rows}
-
-    def owner_of_source(self, source_id: str) -> str | None:
-        with self._database.read() as connection:
-            row = connection.execute("SELECT project_id FROM sources WHERE id = ?", (source_id,)).fetchone()
-        return row[0] if row else None
-
-    def save_source(self, source_id: str, project_id: str, definition: str) -> None:
+    def remove_identity_key(self, project_id: str, key: str) -> None:
         with self._database.write() as connection:
             connection.execute(
-                "INSERT OR REPLACE INTO sources VALUES (?, ?, ?)", (source_id, project_id, definition)
+                "DELETE FROM project_marks WHERE project_id = ? AND mark = ?", (project_id, key)
             )
 
-    def delete_source(self, source_id: str) -> None:
+    def set_origin(self, project_id: str, origin_id: str, *, is_part: bool) -> None:
         with self._database.write() as connection:
-            connection.execute("DELETE FROM sources WHERE id = ?", (source_id,))
+            connection.execute(
+                "INSERT OR REPLACE INTO project_origins VALUES (?, ?, ?)", (project_id, origin_id, is_part)
+            )
+
+    def origin_of(self, project_id: str) -> str | None:
+        with self._database.read() as connection:
+            row = connection.execute(
+                "SELECT origin_id FROM project_origins WHERE project_id = ?", (project_id,)
+            ).fetchone()
+        return row[0] if row else None
+
+    def parents(self) -> dict[str, str]:
+        """For each project that is part of another, that one's id."""
+        with self._database.read() as connection:
+            return dict(
+                connection.execute(
+                    "SELECT project_id, origin_id FROM project_origins WHERE is_part"
+                ).fetchall()
+            )

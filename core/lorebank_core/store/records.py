@@ -128,6 +128,10 @@ class RecordTable:
                 (count, accessed_at, record_id),
             )
 
+    def move(self, record_id: int, scope: str) -> None:
+        with self._database.write() as connection:
+            connection.execute("UPDATE records SET scope = ? WHERE id = ?", (scope, record_id))
+
     def move_scope(self, old: str, new: str) -> None:
         with self._database.write() as connection:
             connection.execute("UPDATE records SET scope = ? WHERE scope = ?", (new, old))

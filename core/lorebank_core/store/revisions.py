@@ -35,7 +35,8 @@ def new_uid() -> str:
 
 def fingerprint(scope: str, author: str, body: Body) -> str:
     """What a record has in common with an exact repeat of it."""
-    parts = (scope, body.kind, body.content, body.details, author if body.kind in _PERSONAL_KINDS else "")
+    details = msgspec.structs.replace(body.details, commit="")
+    parts = (scope, body.kind, body.content, details, author if body.kind in _PERSONAL_KINDS else "")
     return hashlib.sha256(msgspec.json.encode(parts)).hexdigest()[:24]
 
 

@@ -119,4 +119,21 @@ MIGRATIONS: list[list[str]] = [
         )""",
         "CREATE INDEX revisions_by_time ON revisions (at)",
     ],
+    # A process of version 2 may still have the database open: it names the columns of `snapshots`, but not
+    # those of `sources`, and no foreign key may keep it from replacing a row.
+    [
+        # What git said of a source when it was last seen. One without a row here is from version 2.
+        """CREATE TABLE source_identities (
+            source_id TEXT PRIMARY KEY,
+            repository TEXT NOT NULL,
+            remote TEXT NOT NULL
+        )""",
+        # The project that a project was once joined with. If `is_part`, it still counts as part of that one.
+        """CREATE TABLE project_origins (
+            project_id TEXT PRIMARY KEY,
+            origin_id TEXT NOT NULL,
+            is_part INTEGER NOT NULL
+        )""",
+        "ALTER TABLE snapshots ADD COLUMN branch TEXT",
+    ],
 ]

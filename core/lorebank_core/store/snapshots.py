@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from lorebank_core.store.database import IN_LIST, Database
 from lorebank_core.store.revisions import new_uid
@@ -10,7 +11,18 @@ from lorebank_core.values.records import LARGEST_ID
 from lorebank_core.values.times import timestamp
 
 _IS_TAKEN = "(open_until IS NULL OR open_until <= ?)"
-_IS_OPEN_SESSION = "(scope, author, client) = (?, ?, ?) AND open_until > ?"
+_IS_ON_BRANCH = "(? IS NULL OR branch IS NULL OR branch = ?)"
+_LATEST_FIRST = "ORDER BY position DESC, id DESC LIMIT ? OFFSET ?"
+_IS_OPEN_SESSION = "(scope, author, client) = (?, ?, ?) AND branch IS ? AND open_until > ?"
+
+
+class SessionKey(NamedTuple):
+    """What a session belongs to."""
+
+    scope: str
+    author: str
+    client: str
+    branch: str | None
 
 
 class SnapshotTable:
@@ -24,29 +36,35 @@ class SnapshotTable:
             return None
         return next(iter(self._select("id = ?", [snapshot_id])), None)
 
-    def latest(
-        self, scopes: Sequence[str], limit: int, offset: int = 0, *, taken_only: bool = False
-    ) -> list[Snapshot]:
+    def latest(self, scopes: Sequence[str], limit: int, offset: int = 0) -> list[Snapshot]:
+        """The latest snapshots and open sessions."""
         return self._select(
-            f"scope {IN_LIST} AND (? OR {_IS_TAKEN}) ORDER BY position DESC, id DESC LIMIT ? OFFSET ?",
-            [json.dumps(list(scopes)), not taken_only, timestamp(), limit, min(offset, LARGEST_ID)],
+            f"scope {IN_LIST} {_LATEST_FIRST}", [json.dumps(list(scopes)), limit, min(offset, LARGEST_ID)]
         )
 
-    def count_taken(self, scope: str) -> int:
+    def nth_taken(self, scope: str, nth_latest: int, branch: str | None) -> Snapshot | None:
+        """One of a scope's snapshots. With a branch, those that were taken on others do not count."""
+        found = self._select(
+            f"scope = ? AND {_IS_TAKEN} AND {_IS_ON_BRANCH} {_LATEST_FIRST}",
+            [scope, timestamp(), branch, branch, 1, min(nth_latest - 1, LARGEST_ID)],
+        )
+        return next(iter(found), None)
+
+    def count_taken(self, scope: str, branch: str | None = None) -> int:
         with self._database.read() as connection:
-            statement = f"SELECT count(*) FROM snapshots WHERE scope = ? AND {_IS_TAKEN}"
-            return int(connection.execute(statement, (scope, timestamp())).fetchone()[0])
+            statement = f"SELECT count(*) FROM snapshots WHERE scope = ? AND {_IS_TAKEN} AND {_IS_ON_BRANCH}"
+            return int(connection.execute(statement, (scope, timestamp(), branch, branch)).fetchone()[0])
 
     def scopes(self) -> list[str]:
         """The scopes that have any snapshot or session."""
         with self._database.read() as connection:
             return [scope for (scope,) in connection.execute("SELECT DISTINCT scope FROM snapshots")]
 
-    def extend_session(self, scope: str, author: str, client: str, now: str, until: str) -> int:
-        """Keeps this author's and client's session open for longer, or opens one. Returns its id."""
+    def extend_session(self, key: SessionKey, now: str, until: str) -> int:
+        """Keeps a session open for longer, or opens one. Returns its id."""
         with self._database.write() as connection:
             row = connection.execute(
-                f"SELECT id FROM snapshots WHERE {_IS_OPEN_SESSION}", (scope, author, client, now)
+                f"SELECT id FROM snapshots WHERE {_IS_OPEN_SESSION}", (*key, now)
             ).fetchone()
             if row:
                 connection.execute(
@@ -54,17 +72,17 @@ class SnapshotTable:
                 )
                 return int(row[0])
             made = connection.execute(
-                "INSERT INTO snapshots (uid, scope, author, client, at, position, open_until)"
-                " VALUES (?, ?, ?, ?, ?, 0, ?)",
-                (new_uid(), scope, author, client, now, until),
+                "INSERT INTO snapshots (uid, scope, author, client, branch, at, position, open_until)"
+                " VALUES (?, ?, ?, ?, ?, ?, 0, ?)",
+                (new_uid(), *key, now, until),
             )
         return made.lastrowid or 0
 
-    def end_session(self, scope: str, author: str, client: str, now: str) -> None:
+    def end_session(self, key: SessionKey, now: str) -> None:
         with self._database.write() as connection:
             connection.execute(
                 f"UPDATE snapshots SET open_until = NULL WHERE {_IS_OPEN_SESSION}",
-                (scope, author, client, now),
+                (*key, now),
             )
 
     def set_position(self, snapshot_id: int | None, position: int) -> None:
@@ -105,6 +123,7 @@ class SnapshotTable:
                     in_progress=not row["is_taken"],
                     summary=row["summary"] or self._default_summary(row["id"]),
                     files=json.loads(row["files"]),
+                    branch=row["branch"],
                 )
                 for row in rows
             ]

@@ -13,6 +13,7 @@ from lorebank_core.store.projects import ProjectTable
 from lorebank_core.store.records import RecordTable
 from lorebank_core.store.revisions import RevisionLog
 from lorebank_core.store.snapshots import SnapshotTable
+from lorebank_core.store.sources import SourceTable
 from lorebank_core.store.tokens import TokenTable
 
 ConstraintError = sqlite3.IntegrityError
@@ -30,6 +31,7 @@ class Store:
         self._database = database = Database(path)
         self.meta = MetaTable(database)
         self.projects = ProjectTable(database)
+        self.sources = SourceTable(database)
         self.log = RevisionLog(database)
         self.records = RecordTable(database)
         self.snapshots = SnapshotTable(database)

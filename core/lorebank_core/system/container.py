@@ -18,13 +18,13 @@ def is_transient(data_dir: Path) -> bool:
     """Whether the data folder will be lost with the container."""
     if data_dir == _IN_MEMORY:
         return True
-    if data_dir != DATA_FOLDER or not _is_in_container():
+    if data_dir != DATA_FOLDER or not is_container():
         return False
     mount = mount_of(data_dir)
     return mount is not None and (mount.point != data_dir or mount.kind == "tmpfs")
 
 
-def _is_in_container() -> bool:
+def is_container() -> bool:
     return os.path.exists("/.dockerenv") or os.path.exists("/run/.containerenv")
 
 

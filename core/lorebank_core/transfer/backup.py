@@ -10,6 +10,7 @@ from lorebank_core.errors import RefusedError
 from lorebank_core.store.backup import BACKUP_SIGNATURE, BACKUP_SIGNATURE_OFFSET, copy_checked_backup
 from lorebank_core.store.store import Store
 from lorebank_core.transfer.output import replacing
+from lorebank_core.workspace.registrar import Registrar
 from lorebank_core.workspace.registry import ProjectRegistry
 
 
@@ -28,9 +29,8 @@ def restore(store: Store, path: Path) -> Path:
         copy_checked_backup(path, staged)
         with closing(Store(staged)) as migrated:
             # Running clients go on serving their folders.
-            for source, _ in ProjectRegistry(store).sources():
-                if source.is_here():
-                    ProjectRegistry(migrated).register(source)
+            served = [source for source, _, _ in ProjectRegistry(store).sources() if source.is_here()]
+            Registrar(migrated).register(served)
         # With the write lock held, so that the copy misses nothing.
         store.replace_contents(staged, before=lambda: back_up(store, previous))
     return previous

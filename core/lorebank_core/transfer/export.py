@@ -57,7 +57,8 @@ def _escaped(match: re.Match[bytes]) -> bytes:
 
 def _lines(store: Store) -> Generator[ExportLine, None, None]:
     yield HeaderLine(EXPORT_VERSION)
-    registry = ProjectRegistry(store)
+    registry, parents = ProjectRegistry(store), store.projects.parents()
     for project in registry.projects():
-        yield ProjectLine(project.id, project.name, list(project.aliases), registry.remotes_of(project.id))
+        remotes = registry.remotes_of(project.id)
+        yield ProjectLine(project.id, project.name, list(project.aliases), remotes, parents.get(project.id))
     yield from store.rows.lines()

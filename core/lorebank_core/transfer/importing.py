@@ -85,6 +85,9 @@ class _Importer:
         self._log = store.log
         self._head_before = store.log.head()
         self._projects: dict[str, str] = {}
+        self._parents: dict[str, str] = {}
+        """Of the projects that are new here, by the file's ids."""
+        self._known_projects = {project.id for project in store.projects.all()}
         self._records: dict[int, int | None] = {}
         """None for a record that was purged here."""
         self._snapshots: dict[int, int] = {}
@@ -105,6 +108,8 @@ class _Importer:
             )
             if is_new:
                 self.summary.projects += 1
+                if line.part_of:
+                    self._parents[line.id] = line.part_of
         elif isinstance(line, RecordLine):
             self._take_record(line)
         elif isinstance(line, SnapshotLine):
@@ -115,6 +120,11 @@ class _Importer:
     def finish(self) -> None:
         if self._store.rows.has_record_without_revision():
             raise _damaged("a record has no revision")
+        for part, whole in self._parents.items():
+            parent = self._projects.get(whole)
+            # A project that was here already may have tokens, which must not reach further.
+            if parent and parent not in self._known_projects:
+                self._store.projects.set_origin(self._projects[part], parent, is_part=True)
         for snapshot_id, position in self._unplaced:
             ours = self._positions[bisect.bisect(self._positions, (position, LARGEST_ID)) - 1][1]
             self._store.snapshots.set_position(snapshot_id, ours)

@@ -1,10 +1,18 @@
-"""A call, resolved: who makes it, and which project it is about."""
+"""A call, resolved: who makes it, and which project, checkout and branch it is about."""
 
 from dataclasses import dataclass, field, replace
 
 from lorebank_core.errors import UnknownProjectError
 from lorebank_core.values.caller import Caller
 from lorebank_core.values.projects import Project
+from lorebank_core.values.scopes import project_scope
+
+
+@dataclass(frozen=True)
+class NewProject:
+    name: str
+    identity_keys: tuple[str, ...] = ()
+    """By which its folder will be recognised. With any, it is a project apart even from a namesake."""
 
 
 @dataclass(frozen=True)
@@ -22,6 +30,18 @@ class Call:
     """The call gave a project itself."""
     unknown_project: str | None = None
     """What to tell the caller, if no project has that name. The scope is then one that holds nothing."""
+    new_project: NewProject | None = None
+    """In that case, what a write would make."""
+    remote_key: str | None = None
+    """The identity key of the remote in the client's folder, if that folder decided the project."""
+    preferred_scope: str | None = None
+    """That of the project which the client works in, if that is what decided. Its hits come first."""
+    is_narrowed_by_folder: bool = False
+    """But for the client's folder, the call would have covered every project."""
+    checkout: str | None = None
+    """The root of the checkout that the call is made in, as this machine has it."""
+    branch: str | None = None
+    commit: str | None = None
     path: str | None = None
     """The file that the caller is working on, as it gave it."""
     path_in_project: str | None = None
@@ -35,6 +55,10 @@ class Call:
             return self
         return replace(self, scope=None, project=None, project_name=None, unknown_project=None)
 
+    def unnarrowed(self) -> "Call":
+        """The call for a search or a list, which the client's folder orders but does not narrow."""
+        return self.widened() if self.is_narrowed_by_folder else self
+
     def require_known_project(self) -> None:
         if self.unknown_project:
             raise UnknownProjectError(self.unknown_project)
@@ -43,3 +67,11 @@ class Call:
         """Makes an unknown project a notice, for agents look for a project's records before it has any."""
         if self.unknown_project and self.unknown_project not in self.notices:
             self.notices.append(self.unknown_project)
+
+
+def in_project(call: Call, project: Project | None) -> Call:
+    return (
+        replace(call, scope=project_scope(project.id), project=project, unknown_project=None)
+        if project
+        else call
+    )

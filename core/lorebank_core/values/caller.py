@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 
 from lorebank_core.errors import RefusedError
+from lorebank_core.values.client_folder import ClientFolder
 
 
 class Role(IntEnum):
@@ -31,6 +32,9 @@ class Caller:
     role: Role = Role.ADMIN
     projects: frozenset[str] | None = None
     """The ids of the only projects that it may know of, if it is limited."""
+
+    folder: ClientFolder | None = None
+    """Where it works, if that is known."""
 
     host_folders: dict[str, str] = field(default_factory=dict)
     """Source id to the folder's path on the caller's machine, learnt from the paths that it sends."""

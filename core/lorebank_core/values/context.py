@@ -33,6 +33,7 @@ class Origin(Enum):
 
     HANDOFFS = auto()
     RECORDS = auto()
+    OTHER_BRANCHES = auto()
     SEARCH = auto()
     FILE = auto()
 
@@ -53,6 +54,7 @@ class BriefingSection:
 class Briefing:
     project: str | None
     sections: list[BriefingSection]
+    branch: str | None = None
 
 
 @dataclass(frozen=True)

@@ -11,12 +11,14 @@ class HeaderLine(Struct, tag="lorebank-export"):
     version: int
 
 
-class ProjectLine(Struct, tag="project"):
+class ProjectLine(Struct, tag="project", omit_defaults=True):
     id: str
     name: str
     aliases: list[str]
     remotes: list[str] = field(name="marks")
     """Its git remotes, by which its clones are recognised."""
+    part_of: str | None = None
+    """The id of the project that it counts as part of."""
 
 
 class RecordLine(Struct, tag="record"):
@@ -29,7 +31,7 @@ class RecordLine(Struct, tag="record"):
     accessed_at: str | None = None
 
 
-class SnapshotLine(Struct, tag="snapshot"):
+class SnapshotLine(Struct, tag="snapshot", omit_defaults=True):
     id: int
     uid: str
     scope: str
@@ -40,6 +42,7 @@ class SnapshotLine(Struct, tag="snapshot"):
     open_until: str | None
     summary: str
     files: list[str]
+    branch: str | None = None
 
 
 class RevisionLine(Struct, tag="revision"):

@@ -23,6 +23,7 @@ class Snapshot(Struct, frozen=True):
     """Its author is still at work."""
     summary: str
     files: list[str]
+    branch: str | None = None
 
 
 class Difference(Struct, frozen=True):

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from lorebank_core.values.times import timestamp
 
@@ -62,6 +63,7 @@ class Details(Struct, frozen=True, omit_defaults=True):
     solution: str = ""
     file: str = ""
     branch: str = ""
+    commit: str = ""
 
     def labelled(self) -> list[tuple[str, str]]:
         fields = {
@@ -71,6 +73,7 @@ class Details(Struct, frozen=True, omit_defaults=True):
             "Solution": self.solution,
             "File": self.file,
             "Branch": self.branch,
+            "Commit": self.commit[:12],
         }
         return [(label, value) for label, value in fields.items() if value]
 
@@ -97,7 +100,13 @@ class Body(Struct, frozen=True, omit_defaults=True):
 
     @property
     def text(self) -> str:
-        return "\n".join([self.content, *(f"{label}: {value}" for label, value in self.details.labelled())])
+        """The content, and the details that add to what it says. A task's branch only says whose it is."""
+        details = (
+            self.details.labelled()
+            if self.kind not in (CURRENT_TASK, BLOCKER)
+            else replace(self.details, branch="").labelled()
+        )
+        return "\n".join([self.content, *(f"{label}: {value}" for label, value in details)])
 
 
 class Record(Struct, frozen=True):

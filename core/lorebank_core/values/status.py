@@ -11,6 +11,14 @@ class FileProblem(Struct):
     reason: str
 
 
+class SkippedPath(Struct, frozen=True):
+    """A file or folder that is not indexed, though a user might expect it to be."""
+
+    path: str
+    reason: str
+    remedy: str
+
+
 class SourceStatus(Struct):
     id: str
     project: str | None
@@ -37,6 +45,7 @@ class Status(Struct):
     sources: list[SourceStatus]
     failures: list[FileProblem]
     warnings: list[FileProblem]
+    skipped: list[SkippedPath]
     problems: dict[str, str]
     """What is wrong, by the name of the part."""
 

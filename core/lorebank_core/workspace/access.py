@@ -1,18 +1,21 @@
 """From a path that a client sends to a file that may be served."""
 
 import os
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
 from lorebank_core.errors import InvalidInputError, NotFoundError, RefusedError, UnreadableFileError
 from lorebank_core.system.reading import read_text
-from lorebank_core.values.call import Call
+from lorebank_core.values.call import Call, in_project
 from lorebank_core.values.caller import Caller
 from lorebank_core.workspace import names
 from lorebank_core.workspace.host_paths import HostPath
-from lorebank_core.workspace.rules import is_included
+from lorebank_core.workspace.rules import FileFilter
 from lorebank_core.workspace.sources import Source
 from lorebank_core.workspace.workspace import ResolvedPath, Workspace, exists_here, local_path
+
+_LINE_SUFFIX = re.compile(r"(?::\d{1,9}(?:[:-]\d{1,9})?|#L\d{1,9}(?:C\d{1,9})?(?:-L?\d{1,9}(?:C\d{1,9})?)?)$")
 
 
 @dataclass(frozen=True)
@@ -59,33 +62,34 @@ def check_servable(resolved: ResolvedPath) -> ServedFile:
     """Refuses all but markdown that would be indexed, after following any links."""
     source = resolved.source
     asked = source.relative(resolved.path)
-    relative = source.relative(Path(os.path.realpath(resolved.path)))
-    if asked is None or relative is None:
+    real = source.relative(Path(os.path.realpath(resolved.path)))
+    if asked is None or real is None:
         raise RefusedError(f"{resolved.path.name} is outside the sources. Use a path from a search result.")
-    if not (names.is_markdown(asked) and names.is_markdown(relative)):
+    if not all(names.is_markdown(path.rpartition("/")[2]) for path in (asked, real)):
         raise RefusedError(f"{asked or source.folder.name} is not a markdown file; only those are served.")
-    if not is_included(source, relative):
-        raise RefusedError(f"{asked} is personal, excluded or ignored, so it is not served.")
-    return ServedFile(source, relative)
+    files = FileFilter(source)
+    for relative in (real, asked):
+        if files.includes(relative):
+            return ServedFile(source, relative)
+    raise RefusedError(f"{asked} is personal, excluded or ignored, so it is not served.")
 
 
 def find_file(workspace: Workspace, call: Call, text: str) -> ServedFile:
-    """The file that a client's path, absolute or relative, stands for."""
+    """The file that a client's path, absolute or relative, stands for. It may end in a line's number."""
+    without_line = _LINE_SUFFIX.sub("", text.strip())
+    if names.is_markdown(re.split(r"[/\\]", without_line)[-1]):
+        text = without_line
     caller = call.caller
     path = checked_path(text)
     if not workspace.sources(caller):
         raise NotFoundError("no source folder is set. Start Lorebank with DIR or --source-path.")
     if "\\" in text and os.path.isfile(text):  # Here a backslash may be part of a name.
-        for source in workspace.sources(caller):
-            if source.relative(Path(text)):
-                return check_servable(ResolvedPath(source, Path(text)))
-    if path.anchor:
-        resolved = resolve_path(workspace, caller, text)
-        if resolved is None:
-            raise RefusedError(f"{text} is outside the sources. Use a path from a search result.")
-        candidates = [resolved]
-    else:
-        candidates = _resolve_relative(workspace, call, path)
+        resolved = workspace.source_holding(Path(text))
+        if resolved and resolved.source in workspace.sources(caller):
+            return check_servable(resolved)
+    candidates = (
+        _resolve_absolute(workspace, call, text) if path.anchor else _resolve_relative(workspace, call, path)
+    )
     if len(candidates) > 1:
         choices = ", ".join(
             workspace.client_path(caller, file.source, file.relative)
@@ -100,29 +104,48 @@ def find_file(workspace: Workspace, call: Call, text: str) -> ServedFile:
     return file
 
 
+def _resolve_absolute(workspace: Workspace, call: Call, text: str) -> list[ResolvedPath]:
+    if resolved := resolve_path(workspace, call.caller, text) or workspace.in_client_checkout(call, text):
+        return [workspace.through_link(call.caller, resolved)]
+    raise RefusedError(f"{text} is outside the sources. Use a path from a search result.")
+
+
 def _resolve_relative(workspace: Workspace, call: Call, path: HostPath) -> list[ResolvedPath]:
     """Where a relative path leads. It may start at a source, at a project's name, or at a source's bank."""
-    call.require_known_project()
-    caller = call.caller
-    sources = workspace.sources(caller, call.project)
-    named = workspace.find(caller, path.parts[0])
-    readings = (
-        [(source, source.folder, path.parts) for source in sources],
-        [(source, source.project_folder, path.parts) for source in sources],
-        [
-            (source, source.project_folder, path.parts[1:])
-            for source in (workspace.sources(caller, named) if named else [])
-        ],
-        [(source, bank, path.parts) for source in sources if (bank := names.bank_in(source.folder))],
-    )
+    everywhere = call.unnarrowed()
+    everywhere.require_known_project()
+    named = workspace.find(call.caller, path.parts[0])
+    in_named = workspace.sources_of(in_project(call, named)) if named else []
     refused: list[ResolvedPath] = []
-    for reading in readings:
-        candidates = [ResolvedPath(source, base.joinpath(*parts)) for source, base, parts in reading]
-        existing = [resolved for resolved in candidates if os.path.lexists(resolved.path)]
-        if served := [resolved for resolved in existing if _is_servable(resolved)]:
-            return served
-        refused += existing
+    # The project that the client works in comes first.
+    for sources in (workspace.sources_of(call), workspace.sources_of(everywhere)):
+        readings = (
+            [(source, source.folder, path.parts) for source in sources],
+            [(source, source.project_folder, path.parts) for source in sources],
+            [(source, source.project_folder, path.parts[1:]) for source in in_named],
+            [(source, bank, path.parts) for source in sources if (bank := names.bank_in(source.folder))],
+        )
+        for reading in readings:
+            candidates = [ResolvedPath(source, base.joinpath(*parts)) for source, base, parts in reading]
+            existing = [
+                workspace.through_link(call.caller, each)
+                for each in candidates
+                if os.path.lexists(each.path) and _is_own(workspace, each)
+            ]
+            if served := [each for each in existing if _is_servable(each)]:
+                return served
+            refused += existing
     return refused[:1]
+
+
+def _is_own(workspace: Workspace, resolved: ResolvedPath) -> bool:
+    """Whether a path is its source's, and not another project's. Even a refusal would say that it exists."""
+    holder = workspace.source_holding(resolved.path)
+    if holder is None or resolved.source.relative(resolved.path) is None:
+        return False
+    return holder.source == resolved.source or workspace.project_of(holder.source) == workspace.project_of(
+        resolved.source
+    )
 
 
 def _is_servable(resolved: ResolvedPath) -> bool:

@@ -35,6 +35,7 @@ def find_bank(workspace: Workspace, caller: Caller, project_path: str, bank_name
             "Name the bank's folder with memoryBankDir."
         )
     real = Path(os.path.realpath(folder))
+    resolved = resolved and workspace.through_link(caller, ResolvedPath(resolved.source, folder))
     within = resolved.source.relative(real) if resolved else None
     if any(map(names.is_personal, (*inner.parts, real.name, (within or "").partition("/")[0]))):
         raise RefusedError("A personal folder is never served.")
@@ -60,7 +61,7 @@ def load_bank(resolved: ResolvedPath) -> Bank:
     bank = Bank(len(names.CORE_FILES))
     present = names.names_in(resolved.path)
     for position, wanted in enumerate(names.CORE_FILES, start=1):
-        name = wanted if wanted in present.values() else present.get(wanted.lower())
+        name = wanted if wanted in present.values() else names.core_file_in(present, wanted)
         if name is None:
             bank.missing.append(wanted)
             continue

@@ -7,6 +7,8 @@ from urllib.parse import unquote
 from lorebank_core.errors import InvalidInputError
 from lorebank_core.text import fold_name
 
+HOME = "~/"
+
 _DRIVE = re.compile(r"/?([A-Za-z]):(?=/|$)")
 _ENCODED_DRIVE = re.compile(r"/?[A-Za-z]%3A", re.IGNORECASE)
 _FILE_URL = re.compile(r"file:(?://(?:localhost)?(?=/|[A-Za-z](?::|%3A)))?", re.IGNORECASE)
@@ -17,7 +19,7 @@ class HostPath:
     """A path in any system's spelling, or a `file:` address, taken apart."""
 
     anchor: str
-    """"/", "//" for a network share, a drive such as "E:", or empty for a relative path."""
+    """"/", "//" for a network share, a drive such as "E:", HOME, or empty for a relative path."""
     parts: tuple[str, ...]
 
     @classmethod
@@ -33,6 +35,8 @@ class HostPath:
         text = text.replace("\\", "/").removeprefix("//?/")
         if drive := _DRIVE.match(text):
             anchor, text = f"{drive[1].upper()}:", text[drive.end() :]
+        elif text.startswith("~/"):
+            anchor, text = HOME, text[2:]
         elif share:
             anchor = "//"
         else:
@@ -41,7 +45,7 @@ class HostPath:
 
     @property
     def is_windows(self) -> bool:
-        return self.anchor not in ("", "/")
+        return self.anchor not in ("", "/", HOME)
 
     def below(self, root: "HostPath") -> tuple[str, ...] | None:
         """The parts that follow a root, or None if the path does not start with it."""

@@ -4,6 +4,10 @@ import os
 from pathlib import Path
 
 MARKDOWN_SUFFIXES = (".md", ".markdown", ".mdx", ".mdc")
+RULE_FILES = frozenset(
+    {".clinerules", ".cursorrules", ".windsurfrules", ".roorules", ".kilocoderules", ".goosehints"}
+)
+"""Agents' rules, which are markdown without an extension."""
 BANK_FOLDERS = ("memory-bank", "cline_docs", ".memory-bank", "memory_bank")
 PERSONAL_FOLDER = "personal"
 ROUTING_FILE = "MemoryExchangeManagement.md"
@@ -16,6 +20,17 @@ CORE_FILES = (
     "progress.md",
 )
 
+OTHER_CORE_NAMES = {
+    "projectbrief.md": ("brief.md", "project-brief.md", "project_brief.md"),
+    "productContext.md": ("product.md", "product-context.md", "product_context.md"),
+    "activeContext.md": ("context.md", "active-context.md", "active_context.md"),
+    "systemPatterns.md": ("architecture.md", "structure.md", "system-patterns.md", "system_patterns.md"),
+    "techContext.md": ("tech.md", "tech-context.md", "tech_context.md"),
+}
+"""What other tools than Cline call the core files."""
+
+_DOCS_FOLDERS = ("docs", "doc", "documentation")
+
 # A lone progress.md is too common to make its folder a bank.
 _BANK_MARKER_FILES = frozenset(name.lower() for name in (*CORE_FILES, ROUTING_FILE)) - {"progress.md"}
 
@@ -27,12 +42,18 @@ TOOL_FOLDERS = frozenset(
 """Folders of tools, which never hold anybody's notes."""
 
 BUILD_FOLDERS = frozenset({"venv", "vendor", "pods", "build", "dist", "target", "out", "obj", "_site"})
-"""Dependencies or output, except in a bank, where `build/` holds notes about the build."""
+"""Dependencies or output, unless git tracks notes there. In a bank, `build/` holds notes about the build."""
+
+THIRD_PARTY_FOLDERS = frozenset({"vendor", "pods", "third_party", "third-party", "thirdparty", "3rdparty"})
+"""Other people's code, at the top of a repository or wherever they hold code."""
 
 
 def is_markdown(name: str) -> bool:
     # "._" files are macOS's metadata and ".#" files are Emacs's locks.
-    return name.lower().endswith(MARKDOWN_SUFFIXES) and not name.startswith(("._", ".#"))
+    lowered = name.lower()
+    return (lowered.endswith(MARKDOWN_SUFFIXES) or lowered in RULE_FILES) and not name.startswith(
+        ("._", ".#")
+    )
 
 
 def is_bank_name(name: str) -> bool:
@@ -48,9 +69,41 @@ def is_bank(folder: Path) -> bool:
     return is_bank_name(folder.name) or not _BANK_MARKER_FILES.isdisjoint(names_in(folder))
 
 
+def is_cline_bank(present: dict[str, str]) -> bool:
+    """Whether a bank with these names, from `names_in`, is laid out as Cline does it."""
+    return any(name.lower() in present for name in OTHER_CORE_NAMES)
+
+
+def core_file_in(present: dict[str, str], core_name: str) -> str | None:
+    """The name, among those from `names_in`, of a bank's file that has the part of one of CORE_FILES."""
+    others = () if is_cline_bank(present) else OTHER_CORE_NAMES.get(core_name, ())
+    return next((present[name] for name in (core_name.lower(), *others) if name in present), None)
+
+
+def bank_directly_in(folder: Path) -> Path | None:
+    return _first_bank(folder, names_in(folder))
+
+
 def bank_in(folder: Path) -> Path | None:
-    names = names_in(folder)
-    found = (folder / names[name] for name in BANK_FOLDERS if name in names)
+    """A project's bank: at its top, in its docs, or in a tool's folder such as `.kilocode/rules`."""
+    present = names_in(folder)
+    if bank := _first_bank(folder, present):
+        return bank
+    docs = [name for name in _DOCS_FOLDERS if name in present]
+    of_tools = [name for name in present if name.startswith(".") and name not in TOOL_FOLDERS]
+    for holder in (folder / present[name] for name in docs + of_tools):
+        if os.path.isdir(holder) and (bank := bank_directly_in(holder) or bank_directly_in(holder / "rules")):
+            return bank
+    return None
+
+
+def is_bank_holder(name: str) -> bool:
+    """Whether a folder of this name keeps a bank for the folder above it, as `docs` does."""
+    return name.lower() in (*_DOCS_FOLDERS, "rules") or name.startswith(".")
+
+
+def _first_bank(folder: Path, present: dict[str, str]) -> Path | None:
+    found = (folder / present[name] for name in BANK_FOLDERS if name in present)
     return next((bank for bank in found if os.path.isdir(bank)), None)
 
 
@@ -60,3 +113,8 @@ def names_in(folder: Path) -> dict[str, str]:
         return {name.lower(): name for name in sorted(os.listdir(folder))}
     except OSError:
         return {}
+
+
+def is_nameable(name: str) -> bool:
+    """Whether a file name is valid Unicode, and so can be stored and sent to a client."""
+    return name.encode(errors="replace").decode() == name

@@ -1,54 +1,157 @@
-"""Resolving a call: from what a caller names to the project that it means."""
+"""Resolving a call: from what a caller names, and where it works, to a project, a checkout and a branch."""
 
+import os
 from dataclasses import replace
+from pathlib import Path
 
-from lorebank_core.text import fold_name
-from lorebank_core.values.call import Call
+from lorebank_core.git.checkout import checkout_at
+from lorebank_core.store.store import Store
+from lorebank_core.text import fold_name, one_line
+from lorebank_core.values.call import Call, NewProject, in_project
 from lorebank_core.values.caller import Caller
+from lorebank_core.values.client_folder import ClientFolder
 from lorebank_core.values.projects import EVERY_PROJECT, GLOBAL, Project
-from lorebank_core.values.scopes import NO_SUCH_PROJECT, project_scope
-from lorebank_core.workspace.workspace import Workspace
+from lorebank_core.values.scopes import NO_SUCH_PROJECT
+from lorebank_core.workspace import names
+from lorebank_core.workspace.host_paths import HostPath
+from lorebank_core.workspace.places import Place, PlaceFinder
+from lorebank_core.workspace.workspace import Workspace, exists_here
 
 
 class CallResolver:
-    """Finds a call's project. It changes nothing in the store: only a write makes a project."""
+    """Finds what a call is about. It makes no project: only a write does."""
 
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, store: Store, workspace: Workspace) -> None:
         self._workspace = workspace
+        self._places = PlaceFinder(store, workspace)
 
     def resolve(self, caller: Caller, project: str | None = None, path: str | None = None) -> Call:
-        """A call about the project named, else its path's, else the connection's, else the only one."""
+        """The project is the one named, else the path's, the connection's, the folder's, or the only one."""
         call = Call(caller, project_name=project or caller.project, names_project=bool(project), path=path)
-        if path and (located := self._workspace.locate(caller, path)):
-            inner = located.path.relative_to(located.source.project_folder)
-            call = replace(call, path_in_project="/".join(inner.parts))
-            if not project:
-                return in_project(call, self._workspace.project_of(located.source))
-        if call.project_name:
-            return self._by_name(call, call.project_name)
-        return in_project(call, self._only_project(caller))
+        home = self._home(caller)
+        of_path = None
+        if path:
+            of_path, inner = self._place_of_file(caller, path, home)
+            call = replace(call, path_in_project=inner)
+        if project:
+            return self._by_name(call, project, of_path, home)
+        if of_path and of_path.project:
+            return _at(call, of_path, home)
+        if caller.project:
+            return self._by_name(call, caller.project, None, home)
+        only = self._only_project(caller)
+        if home is None or not (home.project or home.is_repository):
+            return in_project(call, only)
+        home = self._or_only(home, only)
+        call = replace(
+            self._at_or_unknown(call, home, None), is_narrowed_by_folder=only is None or home.project != only
+        )
+        return replace(call, preferred_scope=call.scope, remote_key=home.remote_key) if home.project else call
 
-    def _by_name(self, call: Call, name: str) -> Call:
+    def within(self, call: Call, project: str) -> Call:
+        """The call for one of its records that names a project of its own. They share their notices."""
+        return replace(self.resolve(call.caller, project), notices=call.notices)
+
+    def _home(self, caller: Caller) -> Place | None:
+        """The place of the folder that the client works in."""
+        if caller.folder is None:
+            return None
+        path = caller.folder.path
+        if caller.local and os.path.isabs(path) and os.path.isdir(path):
+            self._workspace.source_set.follow_client(Path(path))
+        return self._places.find(caller, caller.folder)
+
+    def _place_of_file(
+        self, caller: Caller, text: str, home: Place | None
+    ) -> tuple[Place | None, str | None]:
+        """A file's place, and its path from its project's root."""
+        path, folder = HostPath.parse(text), caller.folder
+        if not path.anchor:
+            return None, None
+        if folder and folder.root:
+            root = HostPath.parse(folder.root)
+            if (rest := path.below(root)) is not None and not exists_here(root):
+                return home, "/".join(rest)
+        resolved = self._workspace.locate(caller, text)
+        if resolved is None:
+            return (self._places.find(caller, ClientFolder(text)) if exists_here(path) else None), None
+        inner = "/".join(resolved.path.relative_to(resolved.source.project_folder).parts)
+        if any(local == resolved.path for local in self._workspace.local_paths(path)):
+            return self._places.find(caller, ClientFolder(text)), inner
+        # By its name alone, which says nothing of the client's branch.
+        return Place(self._workspace.project_of(resolved.source)), inner
+
+    def _by_name(self, call: Call, name: str, of_path: Place | None, home: Place | None) -> Call:
+        caller, folder = call.caller, call.caller.folder
         if fold_name(name) == EVERY_PROJECT:
-            return call
+            return _in_checkout_of(call, home)
         if fold_name(name) == GLOBAL:
             return replace(call, scope=GLOBAL)
-        if project := self._workspace.find(call.caller, name):
-            return in_project(call, project)
-        problem = f"There is no project {name[:200]!r}. {self._workspace.choices(call.caller)}"
-        return replace(call, scope=NO_SUCH_PROJECT, unknown_project=problem)
+        if not HostPath.parse(name).anchor:
+            project = self._workspace.find(caller, name)
+            place = (
+                of_path
+                if of_path and project and of_path.project == project
+                else Place(project, NewProject(name))
+            )
+        elif home and folder and name in (folder.path, folder.root):
+            place = self._or_only(home, self._only_project(caller))
+        else:
+            place = self._places.find(caller, ClientFolder(name))
+        return self._at_or_unknown(call, place, home)
+
+    def _at_or_unknown(self, call: Call, place: Place, home: Place | None) -> Call:
+        if place.project:
+            return _at(call, place, home)
+        choices = self._workspace.choices(call.caller)
+        if call.project_name or not place.new_project:
+            problem = f"There is no project {(call.project_name or '')[:200]!r}. {choices}"
+        else:
+            problem = f"This repository, {one_line(place.new_project.name, 80)}, is no project yet. {choices}"
+        unknown = replace(call, scope=NO_SUCH_PROJECT, unknown_project=problem, new_project=place.new_project)
+        return _in_checkout_of(unknown, place)
+
+    def _or_only(self, home: Place, only: Project | None) -> Place:
+        """An unknown folder's place is the only project's, as with a bank kept apart from the code.
+
+        But not if that project is a repository served as a whole, or has the folder's name: then git has
+        said that the two are different.
+        """
+        if home.project or only is None:
+            return home
+        if home.new_project and fold_name(home.new_project.name) == fold_name(only.name):
+            return home
+        for source in self._workspace.sources(Caller(), only):
+            if (
+                home.is_repository
+                and source.found_in
+                and checkout_at(source.folder)
+                and not names.is_bank(source.folder)
+            ):
+                return home
+        return replace(home, project=only, new_project=None, remote_key=None)
 
     def _only_project(self, caller: Caller) -> Project | None:
         """The one project that a token is limited to, or else the one whose folders are served."""
+        registry = self._workspace.registry
         if caller.projects is not None:
-            projects = set(self._workspace.projects(caller))
+            ids = {project.id for project in self._workspace.projects(caller)}
         else:
-            owners = self._workspace.registry.projects_by_source()
-            projects = {
-                owners[source.id] for source in self._workspace.sources(caller) if source.id in owners
-            }
-        return projects.pop() if len(projects) == 1 else None
+            owners = registry.projects_by_source()
+            ids = {owners[source.id].id for source in self._workspace.sources(caller) if source.id in owners}
+        if len(ids) > 1:
+            parents = registry.parents()
+            wholes = {parents.get(id_, id_) for id_ in ids}
+            if all(map(caller.may_know, wholes)):
+                ids = wholes
+        return registry.find(ids.pop()) if len(ids) == 1 else None
 
 
-def in_project(call: Call, project: Project | None) -> Call:
-    return replace(call, scope=project_scope(project.id), project=project) if project else call
+def _at(call: Call, place: Place, home: Place | None) -> Call:
+    """The call in a place's project. If the place names no branch, the client's own holds."""
+    is_at_home = home is not None and home.project == place.project and not place.branch
+    return _in_checkout_of(in_project(call, place.project), home if is_at_home else place)
+
+
+def _in_checkout_of(call: Call, place: Place | None) -> Call:
+    return replace(call, checkout=place.checkout, branch=place.branch, commit=place.commit) if place else call

@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import dataclass, replace
+from enum import Enum, auto
 from functools import lru_cache
 from pathlib import Path
 
@@ -9,15 +10,34 @@ from pathspec import GitIgnoreSpec
 from pathspec.pattern import Pattern
 
 from lorebank_core.errors import InvalidInputError, UnreadableFileError
+from lorebank_core.git.checkout import Checkout, checkout_around, checkout_at
 from lorebank_core.system.reading import read_text
 from lorebank_core.workspace import names
 from lorebank_core.workspace.globs import compile_glob, compile_globs
 from lorebank_core.workspace.sources import Source
+from lorebank_core.workspace.tracked import Tracked, tracked_in
 
 IGNORE_FILE = ".gitignore"
 
-# Deep enough for .kilocode/rules/memory-bank, without walking all of an ignored tree.
-_MAX_IGNORED_DEPTH = 3
+
+class Verdict(Enum):
+    """What the rules make of a file or a folder."""
+
+    INCLUDED = auto()
+    IGNORED = auto()
+    """By git's ignore rules. What git tracks there still counts, and so does a bank."""
+    BUILD_OUTPUT = auto()
+    """By its name. What git tracks there still counts."""
+    THIRD_PARTY = auto()
+    REPOSITORY = auto()
+    """A clone or a worktree inside the source, which is no part of it."""
+    OFF_LIMITS = auto()
+    """Excluded, personal, a tool's own, or no note at all."""
+
+    @property
+    def is_hidden(self) -> bool:
+        """Whether it is left out only because nothing says that it is wanted."""
+        return self in (Verdict.IGNORED, Verdict.BUILD_OUTPUT)
 
 
 @dataclass(frozen=True)
@@ -39,44 +59,93 @@ class FolderRules:
     relative: str
     """Empty at the source's root, else ending in a slash."""
     excludes: GitIgnoreSpec
+    checkout: Checkout | None = None
+    in_checkout: str = ""
+    """As `relative`, from the checkout's root."""
     ignores: tuple[_Ignore, ...] = ()
     in_bank: bool = False
-    ignored: bool = False
-    """Visited only to look for a bank inside."""
+    verdict: Verdict = Verdict.INCLUDED
 
     @classmethod
     def root_of(cls, source: Source) -> "FolderRules":
-        root = cls(source, "", compile_globs(source.excludes))._with_own_ignores()
+        root = cls(source, "", compile_globs(source.excludes), checkout_around(source.folder))
+        if root.checkout and root.checkout.root == source.folder:
+            root = root._with_ignores(root.checkout.common_folder / "info/exclude")
+        elif root.checkout:
+            root = replace(
+                root, in_checkout=f"{Path(os.path.relpath(source.folder, root.checkout.root)).as_posix()}/"
+            )
+        root = root._with_own_ignores()
         return root._as_bank() if names.is_bank(source.folder) else root
 
     @property
     def path(self) -> str:
         return os.path.join(self.source.path, *self.relative.split("/")[:-1])
 
-    def enter(self, name: str) -> "FolderRules | None":
-        """Returns the rules inside a subfolder, or None if nothing there is included."""
-        relative = f"{self.relative}{name}/"
-        if (
+    @property
+    def is_open(self) -> bool:
+        """Whether anything in it could count."""
+        return self.verdict is Verdict.INCLUDED or self.verdict.is_hidden
+
+    @property
+    def tracked(self) -> Tracked:
+        return tracked_in(self.checkout) if self.checkout else Tracked()
+
+    @property
+    def has_tracked_notes(self) -> bool:
+        return self.in_checkout in self.tracked.folders_with_notes
+
+    def enter(self, name: str) -> "FolderRules":
+        """The rules inside a subfolder of an open folder."""
+        child = replace(self, relative=f"{self.relative}{name}/", in_checkout=f"{self.in_checkout}{name}/")
+        if self._is_off_limits(name, child):
+            return replace(child, verdict=Verdict.OFF_LIMITS)
+        if names.is_bank_name(name) and self.verdict is not Verdict.BUILD_OUTPUT:
+            return child._with_own_ignores()._as_bank()
+        may_be_third_party = name.lower() in names.THIRD_PARTY_FOLDERS and not self.in_bank
+        if may_be_third_party and child.in_checkout in self.tracked.third_party:
+            return replace(child, verdict=Verdict.THIRD_PARTY)
+        if os.path.lexists(os.path.join(child.path, ".git")) and (inner := checkout_at(Path(child.path))):
+            if inner.superproject():
+                child = replace(child, checkout=inner, in_checkout="")
+            elif inner.is_worktree or not self.source.with_repositories:
+                return replace(child, verdict=Verdict.REPOSITORY)
+        if name.lower() in names.BUILD_FOLDERS and not self.in_bank:
+            return replace(child, verdict=Verdict.BUILD_OUTPUT)
+        if self.verdict.is_hidden:
+            return child
+        return (
+            replace(child, verdict=Verdict.IGNORED)
+            if self.ignores_path(child.relative)
+            else child._with_own_ignores()
+        )
+
+    def judge(self, name: str) -> Verdict:
+        """The verdict on a file in an open folder."""
+        relative = self.relative + name
+        if not names.is_markdown(name) or self._excludes(relative):
+            return Verdict.OFF_LIMITS
+        verdict = self.verdict
+        if verdict is Verdict.INCLUDED and self.ignores_path(relative):
+            verdict = Verdict.IGNORED
+        if verdict.is_hidden and self.in_checkout + name in self.tracked.notes:
+            return Verdict.INCLUDED
+        return verdict
+
+    def ignores_path(self, relative: str) -> bool:
+        # As in git, the last pattern that matches decides.
+        for ignore in reversed(self.ignores):
+            if ignore.matches(relative):
+                return bool(ignore.pattern.include)
+        return False
+
+    def _is_off_limits(self, name: str, child: "FolderRules") -> bool:
+        return (
             self.source.loose
             or name.lower() in names.TOOL_FOLDERS
-            or (name.lower() in names.BUILD_FOLDERS and not self.in_bank)
             or (names.is_personal(name) and self._is_top())
-            or self._excludes(relative)
-        ):
-            return None
-        child = replace(self, relative=relative)
-        if os.path.exists(os.path.join(child.path, "pyvenv.cfg")):
-            return None
-        if names.is_bank_name(name):
-            return child._with_own_ignores()._as_bank()
-        if self.ignored or self._ignores(relative):
-            return replace(child, ignored=True) if relative.count("/") < _MAX_IGNORED_DEPTH else None
-        return child._with_own_ignores()
-
-    def includes(self, name: str) -> bool:
-        relative = self.relative + name
-        return names.is_markdown(name) and not (
-            self.ignored or self._excludes(relative) or self._ignores(relative)
+            or self._excludes(child.relative)
+            or os.path.exists(os.path.join(child.path, "pyvenv.cfg"))
         )
 
     def _is_top(self) -> bool:
@@ -84,21 +153,20 @@ class FolderRules:
         return not self.relative or names.is_bank(folder) or is_project(folder)
 
     def _excludes(self, relative: str) -> bool:
-        prefix = self.source.prefix
-        if self.excludes.match_file(relative):
-            return True
-        return bool(prefix) and self.excludes.match_file(f"{prefix}/{relative}")
-
-    def _ignores(self, relative: str) -> bool:
-        # As in git, the last pattern that matches decides.
-        for ignore in reversed(self.ignores):
-            if ignore.matches(relative):
-                return bool(ignore.pattern.include)
-        return False
+        """Whether a glob matches the path from the source, from DIR, or from any folder between them."""
+        if not self.source.excludes:
+            return False
+        steps = [f"{step}/" for step in self.source.prefix.split("/") if step]
+        return any(
+            self.excludes.match_file("".join(steps[start:]) + relative) for start in range(len(steps) + 1)
+        )
 
     def _with_own_ignores(self) -> "FolderRules":
+        return self._with_ignores(Path(self.path, IGNORE_FILE))
+
+    def _with_ignores(self, file: Path) -> "FolderRules":
         try:
-            text = read_text(Path(self.path, IGNORE_FILE))
+            text = read_text(file)
         except (FileNotFoundError, UnreadableFileError):
             return self
         own = tuple(_Ignore(self.relative, pattern) for pattern in _ignore_patterns(text))
@@ -108,11 +176,11 @@ class FolderRules:
         """Lifts the patterns that would hide the whole bank; those that name some of its files stay."""
         any_note = f"{self.relative}\N{BULLET}.md"
         kept = tuple(ignore for ignore in self.ignores if not ignore.matches(any_note))
-        return replace(self, ignores=kept, in_bank=True, ignored=False)
+        return replace(self, ignores=kept, in_bank=True, verdict=Verdict.INCLUDED)
 
 
 def is_project(folder: Path) -> bool:
-    return os.path.exists(folder / ".git") or names.bank_in(folder) is not None
+    return os.path.exists(folder / ".git") or names.bank_directly_in(folder) is not None
 
 
 class FileFilter:
@@ -120,32 +188,40 @@ class FileFilter:
 
     def __init__(self, source: Source) -> None:
         self._source = source
-        self._folders: dict[str, FolderRules | None] = {}
+        self._folders: dict[str, FolderRules] = {}
 
     def includes(self, relative: str) -> bool:
-        """Whether a walk of the source would take this path: by the rules, and through no link."""
-        if not {"", ".", ".."}.isdisjoint(relative.split("/")):
-            return False
-        parent, _, name = relative.rpartition("/")
-        folder = self._folder(parent)
-        return (
-            folder is not None
-            and folder.includes(name)
-            and not os.path.islink(os.path.join(folder.path, name))
-        )
+        """Whether a walk of the source would take this path.
 
-    def _folder(self, relative: str) -> FolderRules | None:
+        A path through a link counts only if it stays in the source, and its file does not count by itself.
+        """
+        if (
+            not {"", ".", ".."}.isdisjoint(relative.split("/"))
+            or self._judge(relative) is not Verdict.INCLUDED
+        ):
+            return False
+        path = os.path.join(self._source.path, *relative.split("/"))
+        real = os.path.realpath(path)
+        if real == path:
+            return True
+        target = self._source.relative(Path(real))
+        return target is not None and self._judge(target).is_hidden
+
+    def folder(self, relative: str) -> FolderRules:
+        """The rules of a folder, or of the one above it that nothing in can count."""
         if relative not in self._folders:
             if relative:
                 parent, _, name = relative.rpartition("/")
-                above = self._folder(parent)
-                folder = above.enter(name) if above else None
+                above = self.folder(parent)
+                self._folders[relative] = above.enter(name) if above.is_open else above
             else:
-                folder = FolderRules.root_of(self._source)
-            if folder and os.path.realpath(folder.path) != folder.path:
-                folder = None  # It is reached through a link.
-            self._folders[relative] = folder
+                self._folders[relative] = FolderRules.root_of(self._source)
         return self._folders[relative]
+
+    def _judge(self, relative: str) -> Verdict:
+        parent, _, name = relative.rpartition("/")
+        folder = self.folder(parent)
+        return folder.judge(name) if folder.is_open else folder.verdict
 
 
 def is_included(source: Source, relative: str) -> bool:

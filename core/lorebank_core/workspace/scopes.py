@@ -4,13 +4,13 @@ from dataclasses import replace
 
 from lorebank_core.errors import InvalidInputError, UnknownProjectError
 from lorebank_core.store.store import Store
-from lorebank_core.values.call import Call
+from lorebank_core.values.call import Call, NewProject, in_project
 from lorebank_core.values.caller import Caller
 from lorebank_core.values.projects import GLOBAL, Project
 from lorebank_core.values.scopes import NO_SUCH_PROJECT, may_see, own_scope, project_id_of, project_scope
-from lorebank_core.workspace.registry import choices_among
-from lorebank_core.workspace.resolver import in_project
-from lorebank_core.workspace.workspace import Workspace, project_name_in
+from lorebank_core.workspace.project_names import similar_names
+from lorebank_core.workspace.registry import checked_name, choices_among
+from lorebank_core.workspace.workspace import Workspace
 
 
 class Scopes:
@@ -21,12 +21,25 @@ class Scopes:
         self._workspace = workspace
 
     def visible(self, caller: Caller, scope: str | None = None) -> list[str]:
-        """What shows in a project: its own, the global and the caller's unassigned records. Or everything."""
+        """What shows in a project: its own, the global and the caller's unassigned records. Or everything.
+
+        A project and its parts also show each other's.
+        """
         if scope == GLOBAL:
             return [GLOBAL]
-        if scope:
-            return list(dict.fromkeys([scope, GLOBAL, own_scope(caller)]))
-        return [each for each in self._store.records.scopes() if may_see(caller, each)]
+        if not scope:
+            return [each for each in self._store.records.scopes() if may_see(caller, each)]
+        project_id, parents = project_id_of(scope), self._workspace.registry.parents()
+        related = [
+            whole if part == project_id else part
+            for part, whole in parents.items()
+            if project_id in (part, whole)
+        ]
+        return list(
+            dict.fromkeys(
+                [scope, *map(project_scope, filter(caller.may_know, related)), GLOBAL, own_scope(caller)]
+            )
+        )
 
     def narrowed(self, call: Call) -> tuple[Call, str]:
         """The call and its scope, for work that needs exactly one.
@@ -37,7 +50,10 @@ class Scopes:
             return call, call.scope
         projects = self._workspace.projects(call.caller)
         if len(projects) > 1:
-            raise InvalidInputError(f"Say which project, with `project`. {choices_among(projects)}")
+            raise InvalidInputError(
+                "Say which project, with `project`: its name, or your folder's path. "
+                + choices_among(projects)
+            )
         if projects:
             return in_project(call, projects[0]), project_scope(projects[0].id)
         return replace(call, scope=own_scope(call.caller)), own_scope(call.caller)
@@ -65,13 +81,37 @@ class Scopes:
         )
         return project.name if project else None
 
+    def _note_remote(self, call: Call, project: Project) -> None:
+        """Ties a project that has been only a name to the writer's repository, so no namesake shares it."""
+        # A limited token could otherwise claim a repository that is served later.
+        if (
+            call.remote_key
+            and call.caller.projects is None
+            and not self._workspace.registry.keys_of(project.id)
+        ):
+            self._store.projects.add_identity_keys(project.id, [call.remote_key], take_over=False)
+
     def _existing_project(self, call: Call) -> Project:
         # A merge or a restore may have removed the project since the call was resolved.
         if call.project and self._store.projects.exists(call.project.id):
+            self._note_remote(call, call.project)
             return call.project
-        name = call.project.name if call.project else call.project_name or ""
+        wanted = NewProject(call.project.name) if call.project else call.new_project or NewProject("")
         if call.caller.projects is not None:
             raise UnknownProjectError(
-                f"There is no project {name[:200]!r}. {self._workspace.choices(call.caller)}"
+                call.unknown_project
+                or f"There is no project {wanted.name!r}. {self._workspace.choices(call.caller)}"
             )
-        return self._workspace.registry.ensure(project_name_in(name))
+        registry, keys = self._workspace.registry, list(wanted.identity_keys)
+        # So may another write have made it, as the item before this one does in a batch.
+        known_as = registry.first_owner(keys) if keys else wanted.name
+        if known_as and (made := registry.find(known_as)):
+            return made
+        others = registry.projects()
+        project = registry.create(checked_name(wanted.name))
+        self._store.projects.add_identity_keys(project.id, keys, take_over=False)
+        notice = f"Made the new project {project.name!r}."
+        if similar := similar_names(others, wanted.name):
+            notice += f" If you meant {' or '.join(similar)}, `lorebank project merge` joins them."
+        call.notices.append(notice)
+        return project

@@ -5,40 +5,76 @@ import threading
 from collections.abc import Callable
 from pathlib import Path
 
+from lorebank_core.git.client_folder import working_directory
 from lorebank_core.settings import Settings
 from lorebank_core.workspace import names
-from lorebank_core.workspace.discovery import discover_sources
+from lorebank_core.workspace.discovery import StaysApart, client_checkout_sources, discover_sources
+from lorebank_core.workspace.identity import checkout_group
 from lorebank_core.workspace.sources import Source
+
+Discover = Callable[[], list[Source]]
 
 
 class SourceSet:
-    """The current sources. `refresh` discovers them again, and passes each that exists to `on_found`."""
+    """The current sources. `refresh` discovers them again, and passes those that exist to `on_found`."""
 
-    def __init__(
-        self, discover: Callable[[], list[Source]], on_found: Callable[[Source], None] | None = None
-    ) -> None:
+    def __init__(self, discover: Discover, on_found: Callable[[list[Source]], None] | None = None) -> None:
         self._discover = discover
         self._on_found = on_found
-        self._lock = threading.Lock()
+        self._lock = threading.RLock()
+        self._client_folders: list[Path] = []
         self.current: list[Source] = []
-        self.parents: list[Path] = []
-        """Folders in which a new subfolder is a new source."""
+        self.groups: dict[str, str] = {}
+        """By a source's id, a key that it shares with its twins in other checkouts."""
+        self.directories: list[Source] = []
+        """The loose files of each folder in which a new subfolder is a new source, even if there are none."""
+        self.on_added: Callable[[], None] = lambda: None
+        """Called when a client's folder has brought a new source."""
         self.refresh()
 
     @classmethod
     def from_settings(
-        cls, settings: Settings, on_found: Callable[[Source], None] | None = None
+        cls,
+        settings: Settings,
+        on_found: Callable[[list[Source]], None] | None = None,
+        stays_apart: StaysApart = lambda _: False,
     ) -> "SourceSet":
-        try:
-            working_directory = Path.cwd()
-        except OSError:
-            working_directory = None
-        return cls(lambda: discover_sources(settings, working_directory), on_found)
+        folder = working_directory()
+        return cls(
+            lambda: discover_sources(settings, Path(folder) if folder else None, stays_apart), on_found
+        )
+
+    @property
+    def parents(self) -> list[Path]:
+        """The folders to watch for new sources: DIR, and those in it that only group repositories."""
+        served = {source.path for source in self.current if not source.loose}
+        groups = {
+            folder
+            for source in self.current
+            for folder in source.folder.parents
+            if source.found_in
+            and folder.is_relative_to(source.found_in)
+            and not any(str(each) in served for each in (folder, *folder.parents))
+        }
+        return sorted(groups | {source.folder for source in self.directories})
+
+    def follow_client(self, folder: Path) -> None:
+        """Also serves the checkout that a client on this machine works in, if its repository is served."""
+        with self._lock:
+            if folder in self._client_folders:
+                return
+            self._client_folders.append(folder)
+            before = self.current
+            if self.refresh() != before:
+                self.on_added()
 
     def refresh(self) -> list[Source]:
         with self._lock:
             discovered = self._discover()
-            self.parents = [source.folder for source in discovered if source.loose]
+            for folder in self._client_folders:
+                discovered = discovered + client_checkout_sources(discovered, folder)
+            discovered = [source for source in discovered if not source.is_removed_worktree]
+            self.directories = [source for source in discovered if source.loose]
             found = [
                 source
                 for source in discovered
@@ -46,11 +82,16 @@ class SourceSet:
             ]
             paths = {source.path for source in discovered}
             # A folder that has vanished is still ours, so that its absence gets reported.
-            vanished = [s for s in self.current if s.path not in paths and not os.path.exists(s.path)]
+            vanished = [
+                source
+                for source in self.current
+                if source.path not in paths
+                and not os.path.exists(source.path)
+                and not source.is_removed_worktree
+            ]
             if self._on_found:
-                for source in found:
-                    if os.path.isdir(source.path):
-                        self._on_found(source)
+                self._on_found([source for source in found if os.path.isdir(source.path)])
+            self.groups = {source.id: checkout_group(source) for source in found}
             self.current = found + vanished
             return self.current
 

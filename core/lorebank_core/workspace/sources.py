@@ -2,12 +2,16 @@
 
 import hashlib
 import os
+from functools import lru_cache
 from pathlib import Path
 
 from msgspec import Struct
 
 from lorebank_core.system.mounts import origin_of
 from lorebank_core.workspace.names import is_bank_name
+
+_as_path = lru_cache(maxsize=4096)(Path)
+"""A search asks for a source's folder dozens of times, and making a Path is slow."""
 
 
 class Source(Struct, frozen=True):
@@ -22,20 +26,35 @@ class Source(Struct, frozen=True):
     """Only the files directly in the folder: its subfolders are sources of their own."""
     excludes: tuple[str, ...] = ()
     prefix: str = ""
-    """The folder's name within DIR, for exclusions that are written relative to DIR."""
+    """The folder's path within DIR, for exclusions that are written relative to DIR."""
+    found_in: str = ""
+    """DIR, if it is DIR or was found there."""
+    worktree_of: str = ""
+    """The repository's git folder, if it is in a linked worktree."""
+    with_repositories: bool = False
+    """The clones inside it are part of it, since the user has named it as one project."""
 
     @classmethod
     def at(
-        cls, folder: Path, excludes: tuple[str, ...] = (), *, loose: bool = False, prefix: str = ""
+        cls,
+        folder: Path,
+        excludes: tuple[str, ...] = (),
+        *,
+        loose: bool = False,
+        prefix: str = "",
+        with_repositories: bool = False,
     ) -> "Source":
         folder = Path(os.path.realpath(folder))
         prefix = prefix if excludes else ""
         folder_id = _short_hash(str(folder), origin_of(folder), str(loose))
-        return cls(_short_hash(folder_id, prefix, *excludes), folder_id, str(folder), loose, excludes, prefix)
+        id_ = _short_hash(folder_id, prefix, *excludes)
+        if with_repositories:
+            id_ = _short_hash(id_, "with repositories")
+        return cls(id_, folder_id, str(folder), loose, excludes, prefix, with_repositories=with_repositories)
 
     @property
     def folder(self) -> Path:
-        return Path(self.path)
+        return _as_path(self.path)
 
     @property
     def project_folder(self) -> Path:
@@ -48,6 +67,19 @@ class Source(Struct, frozen=True):
         return (
             os.path.isdir(self.path) and Source.at(self.folder, loose=self.loose).folder_id == self.folder_id
         )
+
+    def is_out_of_sight(self) -> bool:
+        """Whether it is on another machine or mount, rather than here or deleted from here."""
+        is_same_place = Source.at(self.folder, loose=self.loose).folder_id == self.folder_id
+        return not (is_same_place and os.path.isdir(self.found_in or self.folder.parent))
+
+    def may_exist(self) -> bool:
+        return self.is_here() or self.is_out_of_sight()
+
+    @property
+    def is_removed_worktree(self) -> bool:
+        """Whether it is a worktree that has gone while its repository is still here."""
+        return bool(self.worktree_of) and not os.path.exists(self.path) and os.path.isdir(self.worktree_of)
 
     def relative(self, path: Path) -> str | None:
         """Returns a path's place within this source, or None if it lies outside."""

@@ -1,6 +1,7 @@
 """This process's sources and their projects, and the way between clients' paths and ours."""
 
 import os
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import quote
@@ -11,7 +12,9 @@ from lorebank_core.text import fold_name
 from lorebank_core.values.call import Call
 from lorebank_core.values.caller import Caller
 from lorebank_core.values.projects import Project
+from lorebank_core.workspace.checkouts import one_checkout_each
 from lorebank_core.workspace.host_paths import HostPath
+from lorebank_core.workspace.project_names import find_by_name
 from lorebank_core.workspace.registry import ProjectRegistry, choices_among
 from lorebank_core.workspace.source_set import SourceSet
 from lorebank_core.workspace.sources import Source
@@ -35,23 +38,27 @@ class Workspace:
         self._host_roots = [_host_root(pair, settings) for pair in settings.host_root]
 
     def sources(self, caller: Caller, project: Project | None = None) -> list[Source]:
-        """One project's sources, or all that the caller may see."""
+        """The sources of a project and its parts, or all that the caller may see, in every checkout."""
         if project is None and caller.projects is None:
             return self.source_set.current
         owners = self.registry.projects_by_source()
+        parents = self.registry.parents() if project else {}
         return [
             source
             for source in self.source_set.current
             if (owner := owners.get(source.id))
             and caller.may_know(owner.id)
-            and (project is None or owner.id == project.id)
+            and (project is None or project.id in (owner.id, parents.get(owner.id)))
         ]
 
     def sources_of(self, call: Call) -> list[Source]:
-        """The sources that a call covers. The global scope and unassigned records have none."""
+        """The sources that a call covers, each in one checkout. Global and unassigned scopes have none."""
         if call.scope and not call.project:
             return []
-        return self.sources(call.caller, call.project)
+        sources, groups = self.sources(call.caller, call.project), self.source_set.groups
+        if len({groups.get(source.id, source.id) for source in sources}) == len(sources):
+            return sources
+        return one_checkout_each(sources, groups, self.registry.projects_by_source(), call)
 
     def projects(self, caller: Caller) -> list[Project]:
         return [project for project in self.registry.projects() if caller.may_know(project.id)]
@@ -63,31 +70,68 @@ class Workspace:
         return self.registry.projects_by_source().get(source.id)
 
     def find(self, caller: Caller, name: str) -> Project | None:
-        """The project with this name, alias or path. One that the caller may not know of does not exist."""
-        project = self.registry.find(name)
-        if not (project and caller.may_know(project.id)):
-            resolved = self.locate(caller, name)
-            project = (
-                self.project_of(resolved.source) if resolved else self.registry.find(project_name_in(name))
-            )
-        return project if project and caller.may_know(project.id) else None
+        """The project that a name plainly means. One that the caller may not know of does not exist."""
+        return find_by_name(self.registry, caller, name)
 
     def locate(self, caller: Caller, text: str) -> ResolvedPath | None:
-        """Maps an absolute path: as it stands, else by a host root, else by a project's name in it."""
+        """Maps an absolute path: by a host root, else as it stands, else by a project's name in it."""
         path = HostPath.parse(text)
         if not path.anchor:
             return None
-        sources = self.sources(caller)
+        for local in self.local_paths(path):
+            if resolved := self.source_holding(local):
+                return resolved if resolved.source in self.sources(caller) else None
+            if any(local.is_relative_to(each.folder) for each in self.source_set.directories):
+                return None  # It is in DIR, so it is not another machine's name for anything.
+        return self.locate_by_name(caller, path)
+
+    def local_paths(self, path: HostPath) -> Iterator[Path]:
+        """What a client's path may be on this machine, the likeliest first."""
         for host, mount in self._host_roots:
-            rest = path.below(host)
-            if rest is not None and (resolved := _in_source(sources, mount.joinpath(*rest))):
-                return resolved
-        local = local_path(path)
-        if local and (
-            resolved := _in_source(sources, local) or _in_source(sources, Path(os.path.realpath(local)))
+            if (rest := path.below(host)) is not None:
+                yield mount.joinpath(*rest)
+        if local := local_path(path):
+            yield local
+            yield Path(os.path.realpath(local))
+
+    def source_holding(self, path: Path) -> ResolvedPath | None:
+        """The innermost source whose project's folder holds a path, whoever may see it."""
+        holders = [
+            source
+            for source in self.source_set.current
+            if path.is_relative_to(source.project_folder) and self._may_hold(source, path)
+        ]
+        if not holders:
+            return None
+        return ResolvedPath(
+            max(holders, key=lambda each: (path.is_relative_to(each.folder), len(each.path))), path
+        )
+
+    def through_link(self, caller: Caller, resolved: ResolvedPath) -> ResolvedPath:
+        """Where a link out of a source leads, if that is in another that the caller may see."""
+        real = Path(os.path.realpath(resolved.path))
+        target = self.source_holding(real) if resolved.source.relative(real) is None else None
+        is_served = target is not None and target.source.relative(real) is not None
+        return target if target and is_served and target.source in self.sources(caller) else resolved
+
+    def in_client_checkout(self, call: Call, text: str) -> ResolvedPath | None:
+        """Maps a path in a client's checkout on another machine to the checkout that is served here."""
+        folder, path = call.caller.folder, HostPath.parse(text)
+        rest = path.below(HostPath.parse(folder.root)) if folder and folder.root else None
+        if rest is None or not call.project or not (call.preferred_scope or call.branch):
+            return None
+        candidates = [
+            ResolvedPath(source, source.project_folder.joinpath(*rest)) for source in self.sources_of(call)
+        ]
+        return next((each for each in candidates if each.path.is_relative_to(each.source.folder)), None)
+
+    def _may_hold(self, source: Source, path: Path) -> bool:
+        """Loose files, and a bank that lies among projects, do not stand for what is in those projects."""
+        if not source.loose and (
+            path.is_relative_to(source.folder) or source.found_in != str(source.project_folder)
         ):
-            return resolved
-        return self._by_name(caller, path)
+            return True
+        return source.project_folder in (path, path.parent)
 
     def client_path(self, caller: Caller, source: Source, relative: str = "") -> str:
         """A file's path as the caller knows it."""
@@ -104,7 +148,7 @@ class Workspace:
             return str(HostPath.parse(learnt).joined(*path.relative_to(source.project_folder).parts))
         return str(path)
 
-    def _by_name(self, caller: Caller, path: HostPath) -> ResolvedPath | None:
+    def locate_by_name(self, caller: Caller, path: HostPath) -> ResolvedPath | None:
         """Maps a path of another machine by the project's name in it, and remembers that machine's folder."""
         owners = self.registry.projects_by_source()
         names_by_project = {
@@ -119,43 +163,27 @@ class Workspace:
                 known_as |= names_by_project.get(owners[source.id].id, set())
             for at, part in enumerate(path.parts, start=1):
                 rest = path.parts[at:]
-                if fold_name(part) in known_as and not (source.loose and len(rest) > 1):
+                if fold_name(part) not in known_as or (source.loose and len(rest) > 1):
+                    continue
+                # A folder that exists here is not the host's name for one of ours.
+                if not exists_here(HostPath(path.anchor, path.parts[:at])):
                     # In /code/api/src/shop/x.ts the project is the one that has the rest of the path.
                     has_whole_rest = bool(rest) and os.path.exists(folder.joinpath(*rest))
                     has_first_step = not rest or os.path.exists(folder / rest[0])
-                    likelihood = (has_whole_rest, has_first_step, fold_name(part) == folder_name, -at)
+                    is_own_name = fold_name(part) == folder_name
+                    likelihood = (has_whole_rest, has_first_step, is_own_name, -at, not source.worktree_of)
                     guesses.append((likelihood, source, at))
         if not guesses:
             return None
         _, source, at = max(guesses, key=lambda guess: guess[0])
-        host_folder = HostPath(path.anchor, path.parts[:at])
-        # A folder that exists here is another checkout, not the host's name for this one.
-        if not exists_here(host_folder) and ".." not in path.parts:
-            caller.host_folders[source.id] = str(host_folder)
+        if ".." not in path.parts:
+            caller.host_folders[source.id] = str(HostPath(path.anchor, path.parts[:at]))
         return ResolvedPath(source, source.project_folder.joinpath(*path.parts[at:]))
-
-
-def _in_source(sources: list[Source], path: Path) -> ResolvedPath | None:
-    holders = [
-        source
-        for source in sources
-        if path.is_relative_to(source.project_folder)
-        and not (source.loose and len(path.parts) > len(source.folder.parts) + 1)
-    ]
-    if not holders:
-        return None
-    return ResolvedPath(max(holders, key=lambda s: (path.is_relative_to(s.folder), len(s.path))), path)
-
-
-def project_name_in(text: str) -> str:
-    """The project's name in a name or a path. Agents give a project's folder as often as its name."""
-    path = HostPath.parse(text)
-    return path.parts[-1] if path.anchor and path.parts else text
 
 
 def local_path(path: HostPath) -> Path | None:
     """The path as this machine would read it, if it is of this machine's kind."""
-    return Path(str(path)) if path.is_windows == (os.name == "nt") else None
+    return Path(os.path.expanduser(str(path))) if path.is_windows == (os.name == "nt") else None
 
 
 def exists_here(path: HostPath) -> bool:

@@ -21,6 +21,7 @@ from lorebank_core.app.facade import Lorebank
 from lorebank_core.errors import InvalidInputError
 from lorebank_core.settings import Settings
 from lorebank_core.values.caller import Caller, Role
+from lorebank_server.client_folders import FolderFinder
 from lorebank_server.http.auth import MAX_BODY_BYTES, Authenticator, principal_of
 from lorebank_server.http.metrics import Metrics
 from lorebank_server.mcp_server import ToolCatalog, build_server
@@ -56,7 +57,7 @@ class Transports:
         self._authenticator = authenticator
         self._metrics = metrics
         self._sse = SseServerTransport(_SSE_MESSAGES, _UNGUARDED, max_request_body_size=MAX_BODY_BYTES)
-        self._managers: dict[tuple[frozenset[str], frozenset[str]], StreamableHTTPSessionManager] = {}
+        self._managers: dict[tuple[frozenset[str], frozenset[str], bool], StreamableHTTPSessionManager] = {}
         self._tasks: TaskGroup
 
     def routes(self) -> list[BaseRoute]:
@@ -76,7 +77,7 @@ class Transports:
 
     async def _streamable(self, scope: Scope, receive: Receive, send: Send) -> None:
         catalog = self._catalog(Request(scope))
-        key = (frozenset(catalog.tools), catalog.withheld)
+        key = (frozenset(catalog.tools), catalog.withheld, catalog.asks_for_project)
         if key not in self._managers:
             self._managers[key] = await self._tasks.start(self._manage, catalog)
         await self._managers[key].handle_request(scope, receive, send)
@@ -86,7 +87,11 @@ class Transports:
     ) -> None:
         # Without sessions, a client outlives a restart. Plain JSON, because clients cap an event at 1 MiB.
         manager = StreamableHTTPSessionManager(
-            build_server(catalog, lambda context: self._caller(cast(Request, context.request))),
+            build_server(
+                catalog,
+                lambda context: self._caller(cast(Request, context.request)),
+                FolderFinder(is_shared=True),
+            ),
             json_response=True,
             stateless=True,
             security_settings=_UNGUARDED,
@@ -99,7 +104,7 @@ class Transports:
     async def _stream(self, scope: Scope, receive: Receive, send: Send) -> None:
         request = _owned(scope)
         caller, key = self._caller(request), principal_of(request).key
-        server = build_server(self._catalog(request), lambda _: caller)
+        server = build_server(self._catalog(request), lambda _: caller, FolderFinder(is_shared=True))
         async with (
             self._sse.connect_sse(scope, receive, send) as (reader, writer),
             anyio.create_task_group() as tasks,
@@ -136,7 +141,13 @@ class Transports:
             name for name, tool in tools.items() if only_reads and not tool.effect.only_reads
         )
         offered = {name: tool for name, tool in tools.items() if name not in withheld}
-        return ToolCatalog(offered, lambda: self._lorebank, withheld, self._metrics.called)
+        return ToolCatalog(
+            offered,
+            lambda: self._lorebank,
+            withheld,
+            self._metrics.called,
+            asks_for_project=not (options.get("project") or settings.project),
+        )
 
 
 def _owned(scope: Scope) -> Request:

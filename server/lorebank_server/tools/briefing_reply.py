@@ -12,6 +12,7 @@ _SHORTEST_ENTRY = 90
 _TOOL_FOR_MORE = {
     Origin.HANDOFFS: "handoff_list",
     Origin.RECORDS: "memory_list",
+    Origin.OTHER_BRANCHES: "get_project_status",
     Origin.SEARCH: "search_memory_bank",
     Origin.FILE: "get_memory_file",
 }
@@ -26,6 +27,8 @@ def briefing_reply(call: Call, briefing: Briefing, budget: Budget) -> str:
     sections = [section for section in briefing.sections if section.entries]
     heaviest_first = sorted(sections, key=lambda section: -section.weight)
     title = f"# Context of {one_line(briefing.project, 80)}" if briefing.project else "# Context"
+    if briefing.branch:
+        title += f"\n\nBranch: {one_line(briefing.branch, 80)}"
     if not sections:
         title += "\n\nNothing is recorded yet. Save decisions, bugs and progress with update_context."
     warnings = [one_line(" ".join(call.notices), budget.characters // 8)] if call.notices else []

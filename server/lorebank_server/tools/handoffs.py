@@ -19,7 +19,7 @@ class WriteArguments(Arguments):
     content: str = Field(description="What you were doing, what is next, open questions")
     project: str | None = None
     ttl_days: float = Field(7, alias="ttlDays", description="Days until it expires")
-    branch: str = Field("", description="Git branch")
+    branch: str = Field("", description="Git branch, if not your own")
 
 
 @tool(Effect.ADDS)
@@ -55,6 +55,7 @@ def _item_of(app: Lorebank, call: Call, handoff: Record) -> dict[str, Any]:
         "yours": handoff.author == call.caller.author,
         "age": age_of(handoff.updated_at),
         "branch": handoff.body.details.branch or None,
+        "commit": handoff.body.details.commit or None,
     }
 
 

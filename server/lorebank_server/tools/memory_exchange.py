@@ -91,6 +91,10 @@ def _status_fields(status: Status) -> list[tuple[str, object]]:
         ("Pending files", status.pending + status.awaiting_vectors),
         ("Failed files", len(status.failures)),
         *(("Failed", f"{each.path}: {each.reason}") for each in status.failures[:_MOST_NAMED_FILES]),
+        *(
+            ("Not indexed", f"{each.path}: {each.reason}. {each.remedy}")
+            for each in status.skipped[:_MOST_NAMED_FILES]
+        ),
         *(("Not served", f"{each.path}: {each.problem}") for each in status.sources if each.problem),
         *(("Problem", problem) for problem in status.problems.values()),
     ]

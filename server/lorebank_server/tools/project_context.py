@@ -99,6 +99,7 @@ def _progress_item(record: Record) -> dict[str, Any]:
         "content": one_line(record.body.content),
         "author": record.author,
         "age": age_of(record.updated_at),
+        "branch": record.body.details.branch or None,
     }
 
 
@@ -115,6 +116,7 @@ def _snapshot_item(snapshot: Snapshot) -> dict[str, Any]:
         "summary": one_line(snapshot.summary),
         "files_changed": [one_line(path, 100) for path in snapshot.files[:10]],
         "in_progress": snapshot.in_progress,
+        "branch": snapshot.branch,
     }
 
 

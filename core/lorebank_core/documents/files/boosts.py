@@ -20,8 +20,9 @@ INSTRUCTION_BOOST = 1.2
 def domain_of(path: str) -> str:
     """The name in `domains/NAME/…`, at the top of a source or of its bank."""
     parts = path.split("/")
-    if names.is_bank_name(parts[0]):
-        parts = parts[1:]
+    bank = next((at for at, part in enumerate(parts[:3]) if names.is_bank_name(part)), None)
+    if bank is not None:
+        parts = parts[bank + 1 :]
     if len(parts) < 2 or parts[0].lower() != "domains":
         return ROOT_DOMAIN
     return parts[1] if len(parts) > 2 else parts[1].partition(".")[0]

@@ -1,5 +1,6 @@
 """Files as a kind of document."""
 
+import time
 from functools import cached_property
 
 import msgspec
@@ -7,24 +8,29 @@ import msgspec
 from lorebank_core.documents.files.backlog import Backlog
 from lorebank_core.documents.files.boosts import Boosts, domain_of
 from lorebank_core.documents.files.freshness import FreshnessCheck
-from lorebank_core.documents.files.indexed_files import Passage, source_scope
+from lorebank_core.documents.files.indexed_files import IndexedFiles, Passage, source_scope
 from lorebank_core.documents.protocol import Corpus, DocumentKind
-from lorebank_core.index.protocol import Candidate
+from lorebank_core.index.protocol import Candidate, Index
 from lorebank_core.markdown.cleaning import clean_line
 from lorebank_core.progress import IndexerHandle
 from lorebank_core.system.reading import DigestCache
 from lorebank_core.text import count_of
 from lorebank_core.values.call import Call
 from lorebank_core.values.projects import Project
+from lorebank_core.values.scopes import project_id_of
 from lorebank_core.values.search import Document, Hit, Query
 from lorebank_core.workspace.access import find_file
 from lorebank_core.workspace.workspace import Workspace
+
+_SWEEP_SECONDS = 4.0
 
 
 class FileKind(DocumentKind):
     """The markdown files of the sources. The indexer and the workers index them."""
 
-    def __init__(self, workspace: Workspace, indexer: IndexerHandle) -> None:
+    def __init__(self, workspace: Workspace, indexer: IndexerHandle, index: Index) -> None:
+        self._index = index
+        self._next_sweep = 0.0
         self._workspace = workspace
         self._indexer = indexer
         self._backlog = Backlog(indexer)
@@ -40,6 +46,17 @@ class FileKind(DocumentKind):
         project = self._workspace.project_of(file.source)
         path = str(file.source.folder / file.relative)
         return Document(path, file.relative, project.name if project else None, text)
+
+    def index_batch(self) -> bool:
+        """Removes what deleted worktrees have left in the index and the store. The indexer does the rest."""
+        if time.monotonic() >= self._next_sweep:
+            self._next_sweep = time.monotonic() + _SWEEP_SECONDS
+            for source, _, _ in self._workspace.registry.sources():
+                if source.is_removed_worktree:
+                    IndexedFiles(self._index, source.id).remove_all()
+                    self._workspace.registry.forget(source)
+                    self._indexer.rescan()
+        return False
 
 
 class _FileCorpus(Corpus):
@@ -60,6 +77,13 @@ class _FileCorpus(Corpus):
         if call.path:
             self._boosts = {each.id: Boosts(each, call.path, call.path_in_project) for each in self._sources}
         self.scopes = [source_scope(source.id) for source in self._sources]
+        if call.preferred_scope and not call.scope:
+            preferred = project_id_of(call.preferred_scope)
+            self.preferred_scopes = [
+                source_scope(id_)
+                for id_, project in self._projects.items()
+                if project.id == preferred and id_ in self._by_id
+            ]
 
     def prepare(self, query: Query) -> list[str]:
         self._backlog.wait(self._sources, for_vectors=query.dense is not None)

@@ -63,6 +63,10 @@ class RecordCorpus(Corpus):
         self._accesses = accesses
         self._verified: dict[str, Record] = {}
         self.scopes = scopes.visible(call.caller, call.scope)
+        if call.preferred_scope and not call.scope:
+            self.preferred_scopes = set(scopes.visible(call.caller, call.preferred_scope)).intersection(
+                self.scopes
+            )
 
     def prepare(self, query: Query) -> list[str]:
         if self._replay.catch_up():

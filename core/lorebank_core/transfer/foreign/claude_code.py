@@ -69,7 +69,7 @@ def _project_of(folder: Path, registry: ProjectRegistry) -> str | None:
     slug = folder.parent.name
     if folder.parent.parent.name != "projects":
         return None
-    for source, project in registry.sources():
+    for source, project, _ in registry.sources():
         if _slug(str(source.project_folder)) == slug:
             return project.name
     drive = re.match(r"([A-Za-z])--", slug)

@@ -35,8 +35,8 @@ class ForeignImporter:
         self._resolver = resolver
         self._scopes = scopes
         self._sessions = sessions
-        self._call = call
         self._caller = replace(call.caller, client="import")
+        self._call = replace(call, caller=self._caller)
         self._allow_secrets = allow_secrets
         self._open_sessions: dict[str, ChangeInfo] = {}
 
@@ -78,7 +78,7 @@ class ForeignImporter:
             )
             summary.records += 1
         if scope not in self._open_sessions:
-            self._open_sessions[scope] = self._sessions.open_session(self._caller, scope, separate=True)
+            self._open_sessions[scope] = self._sessions.open_session(self._call, scope, separate=True)
         change = replace(self._open_sessions[scope], at=item.updated_at or item.created_at or timestamp())
         store.log.append(record_id, body, Action.UPDATED if known else Action.CREATED, change, revision_uid)
         store.records.raise_accesses(record_id, item.access_count)

@@ -1,0 +1,71 @@
+"""The tables of sources."""
+
+from typing import NamedTuple
+
+from lorebank_core.store.database import Database
+from lorebank_core.values.projects import Project
+
+
+class SourceRow(NamedTuple):
+    definition: str
+    """As JSON."""
+    project: Project
+    identity: tuple[str, str] | None
+    """Its repository and remote keys when it was last seen; None if only version 2 has seen it."""
+
+
+class SourceTable:
+    """The folders that the store has indexed, each with its project."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def all(self) -> list[SourceRow]:
+        """Every source, by its project's name, and there the oldest first."""
+        return self._select("true")
+
+    def get(self, source_id: str) -> SourceRow | None:
+        return next(iter(self._select("sources.id = ?", source_id)), None)
+
+    def projects(self) -> dict[str, Project]:
+        """The project of each source, by the source's id."""
+        with self._database.read() as connection:
+            rows = connection.execute(
+                "SELECT sources.id, projects.id, name FROM sources JOIN projects ON projects.id = project_id"
+            ).fetchall()
+        return {source_id: Project(id_, name) for source_id, id_, name in rows}
+
+    def save(self, source_id: str, project_id: str, definition: str) -> None:
+        with self._database.write() as connection:
+            connection.execute(
+                "INSERT OR REPLACE INTO sources VALUES (?, ?, ?)", (source_id, project_id, definition)
+            )
+
+    def save_identity(self, source_id: str, repository: str, remote: str) -> None:
+        with self._database.write() as connection:
+            connection.execute(
+                "INSERT OR REPLACE INTO source_identities VALUES (?, ?, ?)", (source_id, repository, remote)
+            )
+
+    def move(self, source_id: str, project_id: str) -> None:
+        with self._database.write() as connection:
+            connection.execute("UPDATE sources SET project_id = ? WHERE id = ?", (project_id, source_id))
+
+    def delete(self, source_id: str) -> None:
+        with self._database.write() as connection:
+            connection.execute("DELETE FROM sources WHERE id = ?", (source_id,))
+            connection.execute("DELETE FROM source_identities WHERE source_id = ?", (source_id,))
+
+    def _select(self, condition: str, *parameters: str) -> list[SourceRow]:
+        with self._database.read() as connection:
+            rows = connection.execute(
+                "SELECT definition, projects.id, name, repository, remote FROM sources"
+                " JOIN projects ON projects.id = project_id"
+                f" LEFT JOIN source_identities ON source_id = sources.id WHERE {condition}"
+                " ORDER BY name COLLATE NOCASE, sources.rowid",
+                parameters,
+            ).fetchall()
+        return [
+            SourceRow(definition, Project(id_, name), None if repository is None else (repository, remote))
+            for definition, id_, name, repository, remote in rows
+        ]

@@ -9,6 +9,7 @@ import pytest
 from tests.support import eventually, write
 from tests.support.clients import stdio
 from tests.support.docker import IMAGE, docker
+from tests.support.git import repository, worktree
 
 pytestmark = [pytest.mark.docker, pytest.mark.timeout(300, func_only=True)]
 
@@ -79,3 +80,24 @@ def test_a_private_mount_says_what_to_set_and_setting_it_works(projects, volume)
     (projects / "shop").chmod(0o755)
     with container(projects / "shop", "-v", f"{volume}:/data", "--user=4321:4321") as agent:
         eventually(lambda: agent.finds("idempotency"))
+
+
+@pytest.mark.parametrize("host_root", [True, False])
+@pytest.mark.parametrize("variable", ["CLAUDE_PROJECT_DIR", "PWD"])
+def test_it_knows_the_clients_project_checkout_and_branch(tmp_path, volume, variable, host_root):
+    code = tmp_path / "code"
+    files = {
+        "memory-bank/activeContext.md": "On Postgres.",
+        ".gitignore": "AGENTS.md",
+        "AGENTS.md": "Be brief.",
+    }
+    repository(code / "blog", files=files)
+    mine = worktree(repository(code / "shop", files=files), code / "shop/.claude/worktrees/tax")
+    write(mine, {"memory-bank/activeContext.md": "On DynamoDB."})
+    options = ["-e", f"{variable}={mine}", "-v", f"{volume}:/data", "-v", f"{code}:/projects:ro"]
+    arguments = ["/projects", *(["--host-root", code] if host_root else [])]
+    with stdio("run", "-i", "--rm", "--network=none", *options, IMAGE, *arguments, command="docker") as agent:
+        context = agent.call("get_context").text
+        assert context.startswith("# Context of shop\n\nBranch: tax")
+        assert "DynamoDB" in context
+        assert "Be brief" in agent.call("get_memory_file", filePath="AGENTS.md").text

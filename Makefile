@@ -3,20 +3,23 @@ VENV := .venv
 BIN := $(VENV)/bin
 READY := $(VENV)/.ready
 
-.PHONY: demo test test-released coverage test-needs lint docs lock stack-up stack-down test-stack benchmark
+.PHONY: demo test test-released test-clients coverage test-needs lint docs lock stack-up stack-down test-stack benchmark
 
 demo: $(READY) ## Index the example banks and search them
 	$(BIN)/lorebank model download
 	$(BIN)/lorebank index examples --data-dir .demo
 	$(BIN)/lorebank search "what stops a customer from being charged twice?" --limit 3 --data-dir .demo
 
-TESTS := -n 3 --dist worksteal -m "not docker" --ignore tests/compatibility
+TESTS := -n 3 --dist worksteal -m "not docker" --ignore tests/compatibility --ignore tests/clients
 
 test: test-needs ## Run the tests; ARGS goes to pytest
 	$(BIN)/pytest $(TESTS) $(ARGS)
 
 test-released: test-needs ## Check today's code against each release, installed from git's history
 	$(BIN)/pytest -n 2 tests/compatibility $(ARGS)
+
+test-clients: test-needs ## Run the real Codex CLI and Claude Code against a scripted model
+	$(BIN)/pytest tests/clients $(ARGS)
 
 coverage: test-needs ## Run the tests, and report the lines that they and their subprocesses reach
 	$(BIN)/coverage erase

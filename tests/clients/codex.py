@@ -1,0 +1,37 @@
+"""The real Codex CLI, run by a script."""
+
+from tests.clients.installing import installed
+from tests.clients.isolation import run_isolated
+from tests.clients.runs import Run, text_of
+from tests.clients.scripted_model import URL, call_id
+
+NAMESPACE = "mcp__lorebank"
+SETTINGS = [
+    'model="scripted"',
+    'model_provider="scripted"',
+    f'model_providers.scripted={{name="scripted",base_url="{URL}/v1",wire_api="responses",env_key="KEY"}}',
+    # Codex otherwise waits about a second for a server, and goes on without the tools of a slower one.
+    "mcp_servers.lorebank.required=true",
+    # Without a network, these two cost seconds.
+    "analytics.enabled=false",
+    "features.plugins=false",
+]
+
+
+class Codex:
+    instructions = ".codex/AGENTS.md"
+
+    def __init__(self):
+        self.program = installed("openai-codex-cli-bin==0.169.0") / "codex_cli_bin" / "bin" / "codex"
+
+    def run(self, home, folder, script):
+        command = [self.program, "exec", *(f"--config={setting}" for setting in SETTINGS), "Carry on."]
+        steps = [{"namespace": NAMESPACE, "name": step.tool, "arguments": step.arguments} for step in script]
+        requests = run_isolated(command, folder, {**home.environment(folder), "KEY": "dummy"}, steps)
+        groups = [group for group in requests[0]["tools"] if group.get("name") == NAMESPACE]
+        results = {item["call_id"]: item["output"] for item in requests[-1]["input"] if "output" in item}
+        return Run(
+            requests,
+            tools={tool["name"] for group in groups for tool in group["tools"]},
+            answers=[text_of(results[call_id(step)]) for step in range(len(steps))],
+        )

@@ -20,7 +20,7 @@ from lorebank_core.values.mode import Mode
 from lorebank_core.values.status import Status
 
 _LOW_DISK_BYTES = 200 << 20
-_MOST_FILES_NAMED = 5
+_MAX_FILES_NAMED = 5
 
 
 class CheckResult(Struct):
@@ -114,7 +114,7 @@ def _mounts(status: Status) -> CheckResults:
         yield CheckResult("mounts", "ok", "no folder has been served yet; give DIR to check one")
     for each in status.skipped:
         yield CheckResult("mounts", "warning", f"{each.path} is not indexed: {each.reason}. {each.remedy}")
-    for failure in status.failures[:_MOST_FILES_NAMED]:
+    for failure in status.failures[:_MAX_FILES_NAMED]:
         yield CheckResult("mounts", "warning", f"{failure.path}: {failure.reason}. Mend it, or --exclude it.")
 
 

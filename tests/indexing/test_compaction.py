@@ -23,7 +23,7 @@ def rewrite(number, version):
 
 def assert_holds(kept, versions):
     with kept.shard() as shard:
-        stored, _ = shard.whole_points(None, 10_000)
+        stored, _ = shard.full_points(None, 10_000)
         counts = shard.candidates(CandidateQuery(["a"], [1.0, 0.0], [1, 10], 5))
     assert {(p.payload["file"], p.payload["version"]) for p in stored} == {
         (str(n), v) for n, v in versions.items()
@@ -36,7 +36,7 @@ def assert_holds(kept, versions):
 
 @pytest.mark.parametrize("graph_from", [100, 100_000], ids=["with a graph", "without"])
 def test_a_compaction_under_writes_drops_the_dead_and_loses_nothing(tmp_path, monkeypatch, graph_from):
-    monkeypatch.setattr(shard_manager, "_LULL_SECONDS", 0)
+    monkeypatch.setattr(shard_manager, "_IDLE_SECONDS", 0)
     monkeypatch.setattr(compaction, "GRAPH_FROM_POINTS", graph_from)
     versions, chance = dict.fromkeys(range(1200), 2), random.Random(1)
     with closing(ShardManager(tmp_path, 2)) as kept:
@@ -70,7 +70,7 @@ def test_closing_during_a_compaction_keeps_the_old_shard(tmp_path, monkeypatch):
         return fill(draft, dimensions, live, read_and_wait, stopped)
 
     monkeypatch.setattr(compaction, "fill", fill_until_closed)
-    monkeypatch.setattr(shard_manager, "_LULL_SECONDS", 0)
+    monkeypatch.setattr(shard_manager, "_IDLE_SECONDS", 0)
     with closing(ShardManager(tmp_path, 2)) as kept:
         for version in range(3):
             kept.apply([Delete(Filter()), Upsert([point(number, version) for number in range(1200)])])

@@ -6,7 +6,7 @@ from rq import Queue
 from lorebank_core.jobs import Job, Priority
 from lorebank_core.workspace.sources import Source
 from lorebank_indexer.redis_queue import RedisQueue
-from lorebank_worker.redis_worker import MOST_DEATHS
+from lorebank_worker.redis_worker import MAX_ATTEMPTS
 from tests.support import eventually
 from tests.support.rig import NotedWork, work_through
 
@@ -49,7 +49,7 @@ def test_a_job_that_no_live_worker_has_stops_being_outstanding(link, bank):
 
 def test_a_file_that_keeps_killing_workers_is_given_up(link, bank):
     job = Job(Source.at(bank), "a.md", Priority.FRESH)
-    link.client.set(link.key("attempts", job.key), MOST_DEATHS)
+    link.client.set(link.key("attempts", job.key), MAX_ATTEMPTS)
     RedisQueue(link).submit(job)
     work_through(link, work := NotedWork())
     assert work.done == []

@@ -22,7 +22,7 @@ log = logging.getLogger(__name__)
 
 RETRY_DELAYS = (0.2, 1.0)
 
-_MOST_REWRITES = 3
+_MAX_REWRITES = 3
 
 
 class FileWorker:
@@ -74,7 +74,7 @@ class FileWorker:
         self._mount_problem = None
         try:
             data = _content(job)
-            for _ in range(_MOST_REWRITES):
+            for _ in range(_MAX_REWRITES):
                 points = self._write(job, files, data)
                 # An edit, or another worker on the same file, may have come between our read and our write.
                 written, data = data, _content(job)

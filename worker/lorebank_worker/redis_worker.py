@@ -22,7 +22,7 @@ from lorebank_core.system.periodic import PeriodicTask
 
 log = logging.getLogger(__name__)
 
-MOST_DEATHS = 3
+MAX_ATTEMPTS = 3
 
 _HEARTBEAT_SECONDS = 2.0
 _RECONNECT_SECONDS = 1.0
@@ -131,8 +131,8 @@ class RedisWorker:
                 batch.incr(key)
                 batch.expire(key, _ATTEMPTS_KEPT_SECONDS)
                 attempts, _ = batch.execute()
-            if attempts > MOST_DEATHS:
-                self._work.give_up(job, f"{MOST_DEATHS} workers died on it, perhaps for lack of memory")
+            if attempts > MAX_ATTEMPTS:
+                self._work.give_up(job, f"{MAX_ATTEMPTS} workers died on it, perhaps for lack of memory")
             else:
                 self._work.work(job)
             self._release(job)

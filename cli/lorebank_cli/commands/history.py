@@ -14,7 +14,7 @@ from lorebank_core.text import count_of, one_line
 from lorebank_core.values.history import RollbackPlan, Snapshot
 from lorebank_core.values.records import Revision
 
-_MOST_PREVIEWED = 50
+_MAX_PREVIEWED = 50
 
 
 @click.command()
@@ -148,7 +148,7 @@ def purge(
         if [bool(ids), deleted, everything].count(True) != 1 or (everything and not call.scope):
             raise InvalidInputError("Give the ids of records, or --deleted, or --all with --project.")
         plan = app.history.plan_purge(call, ids, inactive_only=deleted)
-        for record in plan.records[:_MOST_PREVIEWED]:
+        for record in plan.records[:_MAX_PREVIEWED]:
             body = record.body
             say(f"{body.kind} {record.id} ({body.state}): {one_line(body.content, 100)}", err=as_json)
         count = count_of(len(plan.records), "record")

@@ -18,7 +18,7 @@ from lorebank_core.text import count_of
 _STREAM = Path("-")
 _PATH = click.Path(path_type=Path, allow_dash=True, readable=False)
 _COUNTED = ("project", "record", "revision", "snapshot")
-_MOST_REMARKS = 30
+_MAX_REMARKS = 30
 
 
 @click.command()
@@ -55,10 +55,10 @@ def import_(settings: Settings, path: Path, dry_run: bool, as_json: bool) -> Non
     if summary.unchanged:
         say(f"Here already: {count_of(summary.unchanged, 'item')}.")
     remarks = [*summary.notes, *(f"Skipped {each}" for each in summary.skipped)]
-    for remark in remarks[:_MOST_REMARKS]:
+    for remark in remarks[:_MAX_REMARKS]:
         say(remark)
-    if len(remarks) > _MOST_REMARKS:
-        say(f"And {len(remarks) - _MOST_REMARKS:,} more; --json lists them all.")
+    if len(remarks) > _MAX_REMARKS:
+        say(f"And {len(remarks) - _MAX_REMARKS:,} more; --json lists them all.")
 
 
 @click.command()

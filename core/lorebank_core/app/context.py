@@ -28,7 +28,7 @@ from lorebank_core.workspace.scopes import Scopes
 from lorebank_core.workspace.workspace import Workspace
 
 _RECENT = 5
-_MOST_STANDING = 50
+_MAX_STANDING = 50
 _OVERVIEW_DAYS = 30
 
 
@@ -59,8 +59,8 @@ class ProjectContext:
             counts=Counter({kind: count for (_, kind), count in records.counts([scope]).items()}),
             open_handoffs=records.count(RecordQuery([scope], [HANDOFF])),
             snapshots=snapshots.count_taken(scope),
-            current_tasks=records.last_changed(RecordQuery([scope], [CURRENT_TASK]), _MOST_STANDING),
-            blockers=records.last_changed(RecordQuery([scope], [BLOCKER]), _MOST_STANDING),
+            current_tasks=records.last_changed(RecordQuery([scope], [CURRENT_TASK]), _MAX_STANDING),
+            blockers=records.last_changed(RecordQuery([scope], [BLOCKER]), _MAX_STANDING),
             recently_completed=records.last_changed(RecordQuery([scope], [COMPLETED]), _RECENT),
             recent_sessions=snapshots.latest([scope], _RECENT),
         )

@@ -19,7 +19,7 @@ from lorebank_core.values.records import HANDOFF, Record, State
 from lorebank_core.values.writes import Draft, RecordUpdate, SavedSession, SessionReport
 from lorebank_core.workspace.scopes import Scopes
 
-_MOST_IN_STATISTICS = 10
+_MAX_IN_STATISTICS = 10
 
 
 class Memories:
@@ -137,8 +137,8 @@ class Memories:
             by_kind[kind] += count
             by_project[self._scopes.name_of(scope)] += count
         self._accesses.save()
-        most_used = records.most_used(RecordQuery(scopes), _MOST_IN_STATISTICS)
-        return RecordStatistics(by_kind, by_project, records.top_tags(scopes, _MOST_IN_STATISTICS), most_used)
+        most_used = records.most_used(RecordQuery(scopes), _MAX_IN_STATISTICS)
+        return RecordStatistics(by_kind, by_project, records.top_tags(scopes, _MAX_IN_STATISTICS), most_used)
 
     def _own_project_first(
         self,

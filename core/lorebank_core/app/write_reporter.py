@@ -19,8 +19,8 @@ from lorebank_core.workspace.registry import choices_among
 from lorebank_core.workspace.scopes import Scopes
 from lorebank_core.workspace.workspace import Workspace
 
-_MOST_NAMED = 10
-_MOST_AWAITED = 64
+_MAX_NAMED = 10
+_MAX_AWAITED = 64
 
 
 class WriteReporter:
@@ -51,19 +51,19 @@ class WriteReporter:
         if not problem:
             new = [each.record for each in written if not each.is_repeat]
             lasting = [record for record in new if record.body.kind not in (HANDOFF, *PROGRESS_KINDS)]
-            for record in lasting[:_MOST_NAMED]:
+            for record in lasting[:_MAX_NAMED]:
                 self._note_similar(call, engine, record)
 
     def finish_bulk(self, call: Call, changed: Sequence[Record]) -> None:
         """As `finish`, for any number of records. The caller waits only for the first few."""
-        self.finish(call, changed=changed[:_MOST_AWAITED])
+        self.finish(call, changed=changed[:_MAX_AWAITED])
 
     def _note_repeats(self, call: Call, written: Sequence[WriteResult]) -> None:
         repeats = [
             each.record for each in written if each.is_repeat and each.record.body.kind not in PROGRESS_KINDS
         ]
         if repeats:
-            ids = ", ".join(str(record.id) for record in repeats[:_MOST_NAMED])
+            ids = ", ".join(str(record.id) for record in repeats[:_MAX_NAMED])
             call.notices.append(f"Already stored, so only tags were merged: {ids}.")
 
     def _note_missing_project(self, call: Call, written: Sequence[WriteResult]) -> None:

@@ -32,7 +32,7 @@ from lorebank_core.workspace.workspace import ResolvedPath, Workspace
 _RELEVANT_HITS = 6
 _CORRECTIONS = 8
 _SHORT_LINE = 50
-_MOST_OPEN = 1000
+_MAX_OPEN = 1000
 
 
 class BriefingBuilder:
@@ -83,7 +83,7 @@ class BriefingBuilder:
         """The handoffs and tasks of the call's branch, the caller's own first; and other branches' work."""
         call = self._call
         work = self._records.last_changed(
-            replace(self._everything, kinds=[HANDOFF, CURRENT_TASK, BLOCKER]), _MOST_OPEN
+            replace(self._everything, kinds=[HANDOFF, CURRENT_TASK, BLOCKER]), _MAX_OPEN
         )
         here = [each for each in work if not call.branch or each.body.details.branch in ("", call.branch)]
         here.sort(key=lambda each: each.author != call.caller.author)
@@ -93,10 +93,8 @@ class BriefingBuilder:
         tasks = self._lines([each for each in here if each.body.kind != HANDOFF])
         self._listed |= {each.address: each.body.kind for each in elsewhere}
         others = branch_lines(elsewhere, call.caller)
-        if len(work) == _MOST_OPEN:
-            call.notices.append(
-                f"Only the latest {_MOST_OPEN:,} handoffs, tasks and blockers were looked at."
-            )
+        if len(work) == _MAX_OPEN:
+            call.notices.append(f"Only the latest {_MAX_OPEN:,} handoffs, tasks and blockers were looked at.")
         return (
             BriefingSection("Open handoffs", handoffs, len(handoffs), 5, Origin.HANDOFFS),
             BriefingSection("Current task and blockers", tasks, len(tasks), 4, Origin.RECORDS),

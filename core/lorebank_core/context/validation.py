@@ -17,8 +17,8 @@ from lorebank_core.workspace.bank import banks_in
 from lorebank_core.workspace.workspace import Workspace
 
 # The checks of pairs grow with the square of these.
-_MOST_RECORDS = 2000
-_MOST_DECISIONS = 1000
+_MAX_RECORDS = 2000
+_MAX_DECISIONS = 1000
 
 
 @dataclass(frozen=True)
@@ -34,11 +34,11 @@ class Validator:
     def findings(self, call: Call, scope: str, visible: list[str]) -> list[Finding]:
         """Decisions are compared with those of all `visible` scopes; the rest keeps to `scope`."""
         table = self.store.records
-        records = table.newest(RecordQuery([scope]), _MOST_RECORDS)[::-1]
-        decisions = table.newest(RecordQuery(visible, [DECISION]), _MOST_DECISIONS)[::-1]
-        if len(records) == _MOST_RECORDS or len(decisions) == _MOST_DECISIONS:
+        records = table.newest(RecordQuery([scope]), _MAX_RECORDS)[::-1]
+        decisions = table.newest(RecordQuery(visible, [DECISION]), _MAX_DECISIONS)[::-1]
+        if len(records) == _MAX_RECORDS or len(decisions) == _MAX_DECISIONS:
             call.notices.append(
-                f"Only the newest {_MOST_RECORDS:,} records and {_MOST_DECISIONS:,} decisions were checked."
+                f"Only the newest {_MAX_RECORDS:,} records and {_MAX_DECISIONS:,} decisions were checked."
             )
         findings: list[Finding] = []
         try:

@@ -2,7 +2,7 @@
 
 import re
 
-MOST_TAGS = 10
+MAX_TAGS = 10
 
 _MENTION = re.compile(
     r"`(?P<identifier>[A-Z][\w.]{2,60})`"
@@ -16,4 +16,4 @@ def tags_of(text: str, declared: tuple[str, ...]) -> tuple[str, ...]:
     mentioned = (match["identifier"] or match["file"] for match in _MENTION.finditer(text))
     shortened = (tag[:60] for tag in declared)
     distinct = dict.fromkeys((*shortened, *mentioned))
-    return tuple(distinct)[:MOST_TAGS]
+    return tuple(distinct)[:MAX_TAGS]

@@ -16,7 +16,7 @@ _LONGEST_PIECE = 48
 _PIECE = re.compile(rf"[\w%]{{1,{_LONGEST_PIECE}}}")
 _MARKABLE = re.compile(r"([\u3040-\u9fff\uac00-\ud7af]{2}|[^\W\u3040-\u9fff\uac00-\ud7af]+)")
 _SHORT_WORD = 8
-_MOST_OCCURRENCES = 50
+_MAX_OCCURRENCES = 50
 
 
 def excerpt(text: str, query: Query | None, length: int) -> str:
@@ -53,7 +53,7 @@ def _positions_of(query: Query, text: str) -> list[list[int]]:
         pieces = [word] if len(word) <= _LONGEST_PIECE else _PIECE.findall(word)
         for piece in pieces:
             if not wanted.isdisjoint(terms := _terms_of(piece, query.language)):
-                found = list(islice(_occurrences(piece, text), _MOST_OCCURRENCES))
+                found = list(islice(_occurrences(piece, text), _MAX_OCCURRENCES))
                 for term in wanted & terms:
                     positions.setdefault(term, []).extend(found)
     return [sorted(own) for own in positions.values()]

@@ -7,7 +7,7 @@ from lorebank_core.values.search import Query
 
 MAX_QUERY_CHARACTERS = 10_000
 
-_MOST_TERMS = 64
+_MAX_TERMS = 64
 
 
 def parse_query(text: str, embedder: Embedder, language: str = ENGLISH) -> Query:
@@ -18,7 +18,7 @@ def parse_query(text: str, embedder: Embedder, language: str = ENGLISH) -> Query
         raise InvalidInputError(f"The query is over {MAX_QUERY_CHARACTERS:,} characters. Shorten it.")
     # An argument that is not UTF-8 arrives with half characters, which the tokenizer refuses.
     text = text.encode(errors="replace").decode()
-    terms = query_terms(text, language)[:_MOST_TERMS]
+    terms = query_terms(text, language)[:_MAX_TERMS]
     try:
         return Query(text, terms, embedder.embed_query(text), None, language)
     except ModelUnavailableError as error:

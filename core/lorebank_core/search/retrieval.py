@@ -24,7 +24,7 @@ from lorebank_core.search.ranking import (
 from lorebank_core.values.search import Hit, Query, Score
 
 _DEPTH = 20
-_MOST_ROUNDS = 4
+_MAX_ROUNDS = 4
 _RERANKED = 20
 
 
@@ -77,7 +77,7 @@ class Retriever:
         term_boosts = {term: 1 + len(query.terms) * share**2 for term, share in identifiers.items()}
         pool: dict[str, Candidate] = {}
         documents: set[str] = set()
-        for _ in range(_MOST_ROUNDS):
+        for _ in range(_MAX_ROUNDS):
             # Stale documents, or one long one, can fill the pool: then look beyond those already in it.
             beyond = msgspec.structs.replace(
                 where or Filter(), none_of={DOCUMENT_FIELD: list(documents), "scope": left_out}

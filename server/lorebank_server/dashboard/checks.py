@@ -6,7 +6,7 @@ from lorebank_core.values.call import Call
 from lorebank_core.values.projects import EVERY_PROJECT
 from lorebank_server.dashboard.page import Page
 
-_MOST_SHOWN = 100
+_MAX_SHOWN = 100
 
 
 def show(page: Page) -> Response:
@@ -15,11 +15,9 @@ def show(page: Page) -> Response:
     call = page.app.resolve(page.caller, name or EVERY_PROJECT)
     call.require_known_project()
     findings = page.app.context.validate(call).findings if call.scope else []
-    if len(findings) > _MOST_SHOWN:
-        call.notices.append(f"These are the first {_MOST_SHOWN} of {len(findings):,}.")
-    shown = [
-        (each, [page.app.memories.get(call, id_) for id_ in each.ids]) for each in findings[:_MOST_SHOWN]
-    ]
+    if len(findings) > _MAX_SHOWN:
+        call.notices.append(f"These are the first {_MAX_SHOWN} of {len(findings):,}.")
+    shown = [(each, [page.app.memories.get(call, id_) for id_ in each.ids]) for each in findings[:_MAX_SHOWN]]
     return page.render(
         "checks", project=name, is_checked=bool(call.scope), findings=shown, notices=call.notices
     )

@@ -11,15 +11,15 @@ from lorebank_core.values.records import Body
 from lorebank_server.dashboard.page import Page
 from lorebank_server.dashboard.records import PAGE_SIZE
 
-_MOST_CHOICES = 500
-_MOST_CHANGES = 300
+_MAX_CHOICES = 500
+_MAX_CHANGES = 300
 _LONGEST_COMPARED_TEXT = 5000
 
 
 def show(page: Page) -> Response:
     call, number = page.call, max(page.number("page", 1), 1)
     found = page.app.history.snapshots(call, PAGE_SIZE + 1, (number - 1) * PAGE_SIZE)
-    choices = page.app.history.snapshots(call, _MOST_CHOICES) if call.scope else []
+    choices = page.app.history.snapshots(call, _MAX_CHOICES) if call.scope else []
     return page.render(
         "history",
         snapshots=found[:PAGE_SIZE],
@@ -33,7 +33,7 @@ def compare(page: Page) -> Response:
     end_id = page.number("to") if page.text("to") else None
     comparison = page.app.history.compare(page.call, page.number("from"), end_id)
     found = comparison.differences
-    changes = [_change(each.record.id, each.before, each.after) for each in found[:_MOST_CHANGES]]
+    changes = [_change(each.record.id, each.before, each.after) for each in found[:_MAX_CHANGES]]
     return page.render("diff", start=comparison.start, end=comparison.end, changes=changes, total=len(found))
 
 
@@ -46,7 +46,7 @@ def preview(page: Page) -> Response:
         plan=plan,
         is_allowed=page.caller.role >= plan.role,
         changes=[
-            _change(step.record.id, step.record.body, step.target) for step in plan.steps[:_MOST_CHANGES]
+            _change(step.record.id, step.record.body, step.target) for step in plan.steps[:_MAX_CHANGES]
         ],
         total=len(plan.steps),
         seal=plan.fingerprint,

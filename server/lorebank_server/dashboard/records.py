@@ -15,7 +15,7 @@ PAGE_SIZE = 30
 _STATES = [state for state in State if state is not State.PURGED]
 _DETAILS = ("context", "cause", "solution", "file")
 _FIELDS = ("content", "type", "tags", "alternatives", *_DETAILS)
-_MOST_OPEN = 200
+_MAX_OPEN = 200
 _RECENTLY_CLOSED = 10
 
 
@@ -104,7 +104,7 @@ def handoffs(page: Page) -> Response:
     call, memories = page.filtered_call, page.app.memories
     return page.render(
         "handoffs",
-        handoffs=[(each, render_markdown(each.body.content)) for each in memories.handoffs(call, _MOST_OPEN)],
+        handoffs=[(each, render_markdown(each.body.content)) for each in memories.handoffs(call, _MAX_OPEN)],
         closed=memories.handoffs(call, _RECENTLY_CLOSED, state=State.CLOSED),
     )
 

@@ -4,7 +4,7 @@ import time
 
 _BURST_SECONDS = 10
 
-_MOST_BUCKETS = 10_000
+_MAX_BUCKETS = 10_000
 
 
 class RateLimit:
@@ -23,6 +23,6 @@ class RateLimit:
         level, at = self._buckets.pop(key, (self._capacity, now))
         level = min(level + (now - at) * self._per_second, self._capacity)
         self._buckets[key] = (level - 1 if level >= 1 else level, now)
-        if len(self._buckets) > _MOST_BUCKETS:
+        if len(self._buckets) > _MAX_BUCKETS:
             del self._buckets[next(iter(self._buckets))]
         return 0 if level >= 1 else (1 - level) / self._per_second

@@ -13,7 +13,7 @@ from lorebank_server.monitors.scanning import OutputScanner, compiled
 from lorebank_server.monitors.session import OUTPUT_BUDGET, SHORTEST_INTERVAL, MonitorArguments, Session
 
 _OFF = -999
-_MOST_SNAPSHOTS = 1000
+_MAX_SNAPSHOTS = 1000
 _SNAPSHOT_LINES = 200
 _SNAPSHOT_CHARACTERS = OUTPUT_BUDGET.characters // 2
 
@@ -44,7 +44,7 @@ class _Snapshot:
 async def monitor_command(session: Session, arguments: RepeatArguments) -> str:
     """Run a shell command again and again until its output matches or changes, it gives an exit code, or time
     is up. Use to wait for a deployment or a job in one call."""
-    snapshots: deque[_Snapshot] = deque(maxlen=min(arguments.max_snapshots, _MOST_SNAPSHOTS))
+    snapshots: deque[_Snapshot] = deque(maxlen=min(arguments.max_snapshots, _MAX_SNAPSHOTS))
     reason, first_digest, runs = None, b"", 0
     async with compiled(arguments.stop_pattern) as pattern:
         with session.limited():

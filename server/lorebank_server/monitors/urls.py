@@ -13,7 +13,7 @@ from lorebank_server.monitors.scanning import OutputScanner, compiled
 from lorebank_server.monitors.session import OUTPUT_BUDGET, SHORTEST_INTERVAL, MonitorArguments, Session
 
 _ATTEMPT_SECONDS = 30
-_MOST_BODY_BYTES = 8 << 20
+_MAX_BODY_BYTES = 8 << 20
 _BLOCK_BYTES = 1 << 18
 _NAME = r"[\w!#$%&'*+.^`|~-]+"
 _HEADER = re.compile(rf"({_NAME}):([\t -~]*)", re.ASCII)
@@ -68,9 +68,9 @@ async def _read(response: httpx.Response, scan: OutputScanner, *, only_start: bo
         # A stream of events never ends.
         with anyio.move_on_after(1 if only_start else None):
             async for data in response.aiter_bytes():
-                for at in range(0, min(len(data), _MOST_BODY_BYTES), _BLOCK_BYTES):
+                for at in range(0, min(len(data), _MAX_BODY_BYTES), _BLOCK_BYTES):
                     await scan.take(data[at : at + _BLOCK_BYTES])
-                if scan.has_matched or (size := size + len(data)) > _MOST_BODY_BYTES:
+                if scan.has_matched or (size := size + len(data)) > _MAX_BODY_BYTES:
                     return
     finally:
         with anyio.CancelScope(shield=True):

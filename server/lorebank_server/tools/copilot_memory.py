@@ -17,7 +17,7 @@ from lorebank_server.tools.record_replies import Item, hit_limit, item_of, searc
 from lorebank_server.tools.tool import Effect, tool
 
 _CATEGORIES = "preference, lesson, fix, context, convention, environment or snippet"
-_MOST_LISTED = 30
+_MAX_LISTED = 30
 
 
 class SaveArguments(Arguments):
@@ -115,8 +115,8 @@ def memory_stats(app: Lorebank, call: Call, arguments: Arguments) -> str:
     """Count the memories by category, project and tag, and list the most used. Use to see what is known."""
     statistics = app.memories.statistics(call)
     groups: dict[str, Sequence[tuple[str | None, int]]] = {
-        "By category": statistics.by_kind.most_common(_MOST_LISTED),
-        "By project": statistics.by_project.most_common(_MOST_LISTED),
+        "By category": statistics.by_kind.most_common(_MAX_LISTED),
+        "By project": statistics.by_project.most_common(_MAX_LISTED),
         "Top tags": statistics.top_tags,
     }
     lines = [f"Total memories: {statistics.by_kind.total()}"]

@@ -11,7 +11,7 @@ from lorebank_server.tools.arguments import Arguments
 from lorebank_server.tools.plain_text import escape_separators
 from lorebank_server.tools.tool import Effect, tool
 
-_MOST_NAMED_FILES = 40
+_MAX_NAMED_FILES = 40
 
 
 class LoadArguments(Arguments):
@@ -40,9 +40,7 @@ def _notices(bank: Bank) -> list[str]:
     if bank.missing:
         notices.append(f"Missing core files: {', '.join(bank.missing)}.")
     if bank.extra:
-        named = ", ".join(one_line(name) for name in bank.extra[:_MOST_NAMED_FILES])
-        more = (
-            f" and {len(bank.extra) - _MOST_NAMED_FILES} more" if len(bank.extra) > _MOST_NAMED_FILES else ""
-        )
+        named = ", ".join(one_line(name) for name in bank.extra[:_MAX_NAMED_FILES])
+        more = f" and {len(bank.extra) - _MAX_NAMED_FILES} more" if len(bank.extra) > _MAX_NAMED_FILES else ""
         notices.append(f"Extra files in the bank, not loaded: {named}{more}.")
     return notices

@@ -13,10 +13,10 @@ from lorebank_server.tools.arguments import Arguments
 from lorebank_server.tools.search_reply import search_reply
 from lorebank_server.tools.tool import Effect, tool
 
-MOST_HITS = 10
+MAX_HITS = 10
 
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
-_MOST_NAMED_FILES = 20
+_MAX_NAMED_FILES = 20
 _WHY_EMPTY = """
 The index is empty. Likely causes:
 - No folder was given: start Lorebank with DIR or --source-path.
@@ -43,7 +43,7 @@ class SearchArguments(Arguments):
 def search_memory_bank(app: Lorebank, call: Call, arguments: SearchArguments) -> str:
     """Search the team's memory banks and saved records by meaning and keyword. Use before answering
     questions about the codebase, implementing or deciding on architecture."""
-    limit = min(max(arguments.top_k, 1), MOST_HITS)
+    limit = min(max(arguments.top_k, 1), MAX_HITS)
     return search_reply(call, app.search.everything(call, arguments.query, limit))
 
 
@@ -90,10 +90,10 @@ def _status_fields(status: Status) -> list[tuple[str, object]]:
         ("Last indexed", f"{latest[:19]} {latest[19:]}" if latest else "never"),
         ("Pending files", status.pending + status.awaiting_vectors),
         ("Failed files", len(status.failures)),
-        *(("Failed", f"{each.path}: {each.reason}") for each in status.failures[:_MOST_NAMED_FILES]),
+        *(("Failed", f"{each.path}: {each.reason}") for each in status.failures[:_MAX_NAMED_FILES]),
         *(
             ("Not indexed", f"{each.path}: {each.reason}. {each.remedy}")
-            for each in status.skipped[:_MOST_NAMED_FILES]
+            for each in status.skipped[:_MAX_NAMED_FILES]
         ),
         *(("Not served", f"{each.path}: {each.problem}") for each in status.sources if each.problem),
         *(("Problem", problem) for problem in status.problems.values()),

@@ -13,7 +13,7 @@ from lorebank_core.values.records import Record
 from lorebank_core.values.search import Hit, Query, RecordResults
 from lorebank_server.tools.tool import as_json
 
-_MOST_HITS = 100
+_MAX_HITS = 100
 _RESERVE = 250
 _SHORTEST_EXCERPT = 100
 _EXCERPT_STEP = 20
@@ -22,7 +22,7 @@ Item = dict[str, Any]
 
 
 def hit_limit(asked: int) -> int:
-    return min(max(asked, 1), _MOST_HITS)
+    return min(max(asked, 1), _MAX_HITS)
 
 
 def item_of(record: Record, project: str | None) -> Item:

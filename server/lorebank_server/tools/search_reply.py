@@ -10,7 +10,7 @@ from lorebank_server.tools.plain_text import escape_separators
 # For the opening line, and for the notices about cutting.
 _RESERVE = 350
 _SHORTEST_EXCERPT = 120
-_MOST_TAGS = 10
+_MAX_TAGS = 10
 
 
 def search_reply(call: Call, results: SearchResults) -> str:
@@ -47,7 +47,7 @@ def _header(number: int, hit: Hit) -> str:
         "Source": hit.source,
         "Section": one_line(f"{' > '.join(hit.headings)} {hit.byline}"),
         "Domain": one_line(hit.domain),
-        "Tags": one_line(", ".join(hit.tags[:_MOST_TAGS])),
+        "Tags": one_line(", ".join(hit.tags[:_MAX_TAGS])),
         "Lines": f"{hit.start_line}-{hit.end_line}",
         "Match": "weak" if hit.score.is_weak else "",
     }

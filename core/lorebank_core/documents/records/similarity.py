@@ -9,7 +9,7 @@ from lorebank_core.store.store import Store
 from lorebank_core.values.records import Record
 
 _SIMILAR_COSINE = 0.8
-_MOST_SIMILAR = 3
+_MAX_SIMILAR = 3
 
 
 def similar_records(store: Store, index: Index, record: Record, scopes: Sequence[str]) -> list[Record]:
@@ -19,7 +19,7 @@ def similar_records(store: Store, index: Index, record: Record, scopes: Sequence
     if not points:
         return []
     first = min(points, key=lambda point: point.payload[LINES_FIELD])
-    query = CandidateQuery(list(scopes), first.dense, [], _MOST_SIMILAR, Filter(none_of=own.any_of))
+    query = CandidateQuery(list(scopes), first.dense, [], _MAX_SIMILAR, Filter(none_of=own.any_of))
     similar: dict[int, Record] = {}
     for candidate in sorted(index.candidates(query).found, key=lambda each: -(each.similarity or 0)):
         is_near = (candidate.similarity or 0) >= _SIMILAR_COSINE

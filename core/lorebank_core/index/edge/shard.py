@@ -82,7 +82,7 @@ class Shard:
                     self._edge.update(edge.UpdateOperation.delete_points(deleted))
         self.stats.end_write(deltas, written)
 
-    def whole_points(self, offset: str | None, size: int) -> tuple[list[Point], str | None]:
+    def full_points(self, offset: str | None, size: int) -> tuple[list[Point], str | None]:
         """Returns a page of points with their vectors and terms, and the next page's offset."""
         records, next_offset = self._edge.scroll(edge.ScrollRequest(offset, size, None, True, True))
         points = [Point(str(r.id), r.payload or {}, _vectors(r).get(DENSE), _terms(r)) for r in records]

@@ -17,7 +17,7 @@ from lorebank_core.index.protocol import Change, Point
 log = logging.getLogger(__name__)
 
 # A flush stalls every call, and a killed host loses nothing without one, so it waits for a lull.
-_LULL_SECONDS = 3.0
+_IDLE_SECONDS = 3.0
 _MAX_UNFLUSHED_SECONDS = 120.0
 # A compaction waits for a lull in the writes too, unless it is this many times overdue.
 _HIGH_URGENCY = 4
@@ -63,12 +63,12 @@ class ShardManager:
         with self._lock:
             if self._unflushed_since:
                 self._urgency = compaction.urgency(self._shard.stats)
-                is_idle = now - self._last_use > _LULL_SECONDS
+                is_idle = now - self._last_use > _IDLE_SECONDS
                 is_overdue = now - self._unflushed_since > _MAX_UNFLUSHED_SECONDS
                 if is_idle or is_overdue:
                     self._shard.flush()
                     self._unflushed_since = None
-            threshold = 1 if now - self._last_write > _LULL_SECONDS else _HIGH_URGENCY
+            threshold = 1 if now - self._last_write > _IDLE_SECONDS else _HIGH_URGENCY
             is_compacting = self._journal is not None
             if self._urgency >= threshold and not is_compacting and now >= self._no_compaction_until:
                 self._journal = deque()
@@ -87,7 +87,7 @@ class ShardManager:
     def _compact(self, journal: deque[Sequence[Change]], live: int) -> None:
         def read(offset: str | None, size: int) -> tuple[list[Point], str | None]:
             with self._lock:
-                return self._shard.whole_points(offset, size)
+                return self._shard.full_points(offset, size)
 
         # A name of its own, since a killed host's child may still be at work on an earlier draft.
         draft = self._folder.with_suffix(f".{secrets.token_hex(4)}")

@@ -28,6 +28,8 @@ coverage: test-needs ## Run the tests, and report the lines that they and their 
 	$(BIN)/coverage report
 
 test-needs: $(READY)
+	@# Where Python may not write bytecode, each of the tests' many processes would compile it all again.
+	$(BIN)/python -m compileall -q core indexer worker server cli
 	$(BIN)/lorebank model download
 	tests/support/find-redis.sh $(BIN)
 

@@ -1,5 +1,6 @@
 """Files as a kind of document."""
 
+import threading
 import time
 from functools import cached_property
 
@@ -30,6 +31,7 @@ class FileKind(DocumentKind):
 
     def __init__(self, workspace: Workspace, indexer: IndexerHandle, index: Index) -> None:
         self._index = index
+        self._sweeping = threading.Lock()
         self._next_sweep = 0.0
         self._workspace = workspace
         self._indexer = indexer
@@ -49,14 +51,19 @@ class FileKind(DocumentKind):
 
     def index_batch(self) -> bool:
         """Removes what deleted worktrees have left in the index and the store. The indexer does the rest."""
-        if time.monotonic() >= self._next_sweep:
-            self._next_sweep = time.monotonic() + _SWEEP_SECONDS
-            for source, _, _ in self._workspace.registry.sources():
-                if source.is_removed_worktree:
-                    IndexedFiles(self._index, source.id).remove_all()
-                    self._workspace.registry.forget(source)
-                    self._indexer.rescan()
+        # `lorebank index` must wait for a sweep that the background thread has begun.
+        with self._sweeping:
+            if time.monotonic() >= self._next_sweep:
+                self._next_sweep = time.monotonic() + _SWEEP_SECONDS
+                self._sweep()
         return False
+
+    def _sweep(self) -> None:
+        for source, _, _ in self._workspace.registry.sources():
+            if source.is_removed_worktree:
+                IndexedFiles(self._index, source.id).remove_all()
+                self._workspace.registry.forget(source)
+                self._indexer.rescan()
 
 
 class _FileCorpus(Corpus):

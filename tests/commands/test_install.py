@@ -25,7 +25,10 @@ def test_a_wheel_and_a_git_address_each_install_a_working_server(tmp_path, proje
     call(sys.executable, "-m", "build", "--wheel", "--outdir", tmp_path, checkout)
     call(sys.executable, "-m", "venv", tmp_path / "venv")
     pip = tmp_path / "venv/bin/pip"
-    for origin in (next(tmp_path.glob("*.whl")), f"git+{checkout.as_uri()}"):
+    wheel, uv = next(tmp_path.glob("*.whl")), [sys.executable, "-m", "uv", "pip", "install"]
+    # uv fetches the wheel's dependencies far sooner. Where it cannot, as behind pip's mirror, pip does.
+    subprocess.run([*uv, "--python", pip.with_name("python"), wheel], capture_output=True)
+    for origin in (wheel, f"git+{checkout.as_uri()}"):
         call(pip, "install", "--no-compile", origin)
         with stdio(projects, command=tmp_path / "venv/bin/lorebank") as agent:
             eventually(agent.is_settled)

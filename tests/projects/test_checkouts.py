@@ -9,6 +9,7 @@ from lorebank_core.embedding.minilm import MiniLM
 from lorebank_core.index.protocol import Filter
 from lorebank_core.settings import Settings
 from lorebank_core.values.caller import Caller
+from lorebank_core.values.client_folder import ClientFolder
 from lorebank_core.values.mode import Mode
 from tests.support import eventually, many_notes, write
 from tests.support.clients import stdio
@@ -89,3 +90,14 @@ def test_a_running_server_follows_worktrees_as_they_come_and_go(code, shop, tmp_
         git(shop, "worktree", "remove", "--force", added)
         eventually(lambda: str(added) not in [each["path"] for each in run_json("source", "list")])
         eventually(agent.is_settled)
+
+
+@pytest.mark.parametrize("place", ["tax", "shop/.claude/worktrees/tax"])
+def test_a_checkout_that_is_mounted_at_another_path_is_found_by_its_name(serve, code, shop, place):
+    mine = worktree(shop, code / place)
+    served, folder = serve(code), ClientFolder(f"/Users/ann/code/{place}")
+    call = served.resolve(Caller(local=True, folder=folder))
+    assert (call.project.name, call.branch) == ("shop", "tax")
+    assert served.files_of(call) == [mine / ACTIVE]
+    # A server's checkout says nothing of the branch that another machine is on.
+    assert served.resolve(Caller(folder=folder)).branch is None

@@ -118,8 +118,21 @@ class PlaceFinder:
                 self._workspace.find(caller, name) if folder.root else self._named_in(caller, path, name)
             )
             project = None if namesake and self._contradicts(namesake, folder) else namesake
+        if project and caller.local and (mounted := self._mounted_checkout(caller, path, project)):
+            return Place(project, None, True, str(mounted.root), mounted.branch(), mounted.commit())
         new = None if project else NewProject(name, tuple(filter(None, keys[-1])))
         return Place(project, new, bool(folder.root), None, folder.branch, folder.commit, keys[-1][0] or None)
+
+    def _mounted_checkout(self, caller: Caller, path: HostPath, project: Project) -> Checkout | None:
+        """The client's own checkout, which a container that it has started has at another path."""
+        resolved = self._workspace.locate_by_name(caller, path)
+        if (
+            resolved
+            and os.path.exists(resolved.path)
+            and self._workspace.project_of(resolved.source) == project
+        ):
+            return project_checkout_around(resolved.path)
+        return None
 
     def _holder(self, caller: Caller, here: Path, checkout_root: Path | None = None) -> Project | None:
         """The project of the source that holds a folder, unless a repository of its own lies between them."""

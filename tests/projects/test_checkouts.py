@@ -101,3 +101,12 @@ def test_a_checkout_that_is_mounted_at_another_path_is_found_by_its_name(serve, 
     assert served.files_of(call) == [mine / ACTIVE]
     # A server's checkout says nothing of the branch that another machine is on.
     assert served.resolve(Caller(folder=folder)).branch is None
+
+
+def test_a_worktree_that_is_seen_half_deleted_is_not_missed_afterwards(serve, code, shop):
+    tax = worktree(shop, code / "tax")
+    sources = serve(code).workspace.source_set
+    (tax / ".git").unlink()
+    sources.refresh()
+    shutil.rmtree(tax)
+    assert str(tax) not in [source.path for source in sources.refresh()]

@@ -73,6 +73,8 @@ class SourceSet:
             discovered = self._discover()
             for folder in self._client_folders:
                 discovered = discovered + client_checkout_sources(discovered, folder)
+            known = {source.id: source for source in self.current}
+            discovered = [_still_a_worktree(source, known.get(source.id)) for source in discovered]
             discovered = [source for source in discovered if not source.is_removed_worktree]
             self.directories = [source for source in discovered if source.loose]
             found = [
@@ -94,6 +96,13 @@ class SourceSet:
             self.groups = {source.id: checkout_group(source) for source in found}
             self.current = found + vanished
             return self.current
+
+
+def _still_a_worktree(source: Source, before: Source | None) -> Source:
+    """Git deletes a worktree's `.git` before its folder. In between, it must not pass for a plain folder."""
+    if before and before.worktree_of and not source.worktree_of and not os.path.isdir(source.folder / ".git"):
+        return before
+    return source
 
 
 def _has_notes(source: Source) -> bool:

@@ -29,6 +29,10 @@ class UnreadableFileError(LorebankError):
     """A file cannot be read as text."""
 
 
+class CancelledError(LorebankError):
+    """The caller no longer waits for the answer."""
+
+
 class UnavailableError(LorebankError):
     """A part of the system is down; the same call may succeed later."""
 
@@ -43,6 +47,10 @@ class ModelUnavailableError(UnavailableError):
 
 class StoreUnavailableError(UnavailableError):
     """The database cannot be opened or written."""
+
+
+class StoreDamagedError(StoreUnavailableError):
+    """The database's file is corrupt."""
 
 
 class QueueUnavailableError(UnavailableError):

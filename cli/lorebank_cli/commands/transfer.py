@@ -3,6 +3,7 @@
 import os
 import sys
 from collections import Counter
+from contextlib import ExitStack
 from datetime import datetime
 from pathlib import Path
 
@@ -11,7 +12,8 @@ import click
 from lorebank_cli.options import dry_run_flag, json_flag, with_settings, yes_flag
 from lorebank_cli.output import confirm, print_json, say
 from lorebank_cli.wiring import command_call
-from lorebank_core.errors import InvalidInputError
+from lorebank_core.app.facade import Lorebank
+from lorebank_core.errors import InvalidInputError, StoreDamagedError
 from lorebank_core.settings import Settings
 from lorebank_core.text import count_of
 
@@ -87,10 +89,20 @@ def restore(settings: Settings, file: Path, yes: bool, as_json: bool) -> None:
     """Replace the store's contents with a backup, even while it is in use; - is stdin."""
     if file == _STREAM and not yes:
         raise InvalidInputError("With the backup on stdin, nobody can be asked. Add --yes.")
-    with command_call(settings) as (app, call):
-        question = f"Replace every record in {settings.data_dir} with those of {file}?"
-        confirm(question, yes or app.transfer.is_empty())
-        result = app.transfer.restore(call, sys.stdin.buffer if file == _STREAM else file)
+    source = sys.stdin.buffer if file == _STREAM else file
+    with ExitStack() as stack:
+        try:
+            app, call = stack.enter_context(command_call(settings))
+            plan = app.transfer.plan_restore(call)
+        except StoreDamagedError:
+            stack.close()
+            confirm(f"The database in {settings.data_dir} is damaged. Replace it with {file}?", yes)
+            result = Lorebank.restore_damaged(settings, source)
+            say("Restart the gateway and the clients that were open: they refuse the new file.", err=True)
+        else:
+            held = f"the {count_of(plan.active_records, 'record')} in {settings.data_dir}"
+            confirm(f"Replace {held}, and all history, with those of {file}?", yes or app.transfer.is_empty())
+            result = app.transfer.restore(call, source, None if yes else plan)
     if result.added_tokens:
         added = ", ".join(result.added_tokens)
         say(f"The backup's tokens work here now: {added}. Revoke any that has been revoked since.", err=True)

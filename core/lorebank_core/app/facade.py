@@ -12,7 +12,7 @@ from lorebank_core.app.models import download_models
 from lorebank_core.app.projects import Projects
 from lorebank_core.app.search import Search
 from lorebank_core.app.tokens import Tokens
-from lorebank_core.app.transfer import Transfer
+from lorebank_core.app.transfer import Transfer, restore_damaged
 from lorebank_core.values.call import Call
 from lorebank_core.values.caller import Caller
 from lorebank_core.workspace.resolver import CallResolver
@@ -43,3 +43,4 @@ class Lorebank:
         return self._resolver.resolve(caller, project, path)
 
     download_models = staticmethod(download_models)
+    restore_damaged = staticmethod(restore_damaged)

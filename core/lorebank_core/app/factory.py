@@ -29,6 +29,7 @@ from lorebank_core.records.sessions import Sessions
 from lorebank_core.records.writer import RecordWriter
 from lorebank_core.settings import DATABASE_FILE, Settings
 from lorebank_core.store.store import Store
+from lorebank_core.system.scratch import clear_abandoned_scratch
 from lorebank_core.values.mode import Mode
 from lorebank_core.workspace.registrar import Registrar
 from lorebank_core.workspace.registry import ProjectRegistry
@@ -49,6 +50,7 @@ def open_lorebank(
     settings = _settings_for(mode, settings)
     with ExitStack() as stack:
         store = stack.enter_context(closing(Store(settings.data_dir / DATABASE_FILE)))
+        clear_abandoned_scratch(settings.data_dir)
         follows_store = spec is None and mode not in (Mode.STORE, Mode.INSPECT)
         if spec is None and mode is not Mode.STORE:
             spec = providers.spec_to_use(settings, store, save=follows_store)
@@ -94,7 +96,7 @@ def _facade(
         history=History(settings, store, scopes, Rollback(store, sessions), write_reporter),
         projects=Projects(settings, store, workspace, scopes),
         tokens=Tokens(store, workspace.registry),
-        transfer=Transfer(store, resolver, scopes, sessions, allow_secrets=settings.allow_secrets),
+        transfer=Transfer(settings, store, workspace, scopes),
         indexing=Indexing(store, workspace, scopes, engines),
         maintenance=Maintenance(settings, store, open_other),
         health=Health(settings, store, workspace, scopes, engines),

@@ -13,7 +13,7 @@ from lorebank_core.app.engine_manager import EngineManager
 from lorebank_core.documents.files.backlog import Backlog
 from lorebank_core.documents.files.indexed_files import source_scope
 from lorebank_core.embedding.minilm import MINILM
-from lorebank_core.errors import IndexUnavailableError, UnavailableError
+from lorebank_core.errors import IndexUnavailableError
 from lorebank_core.index.protocol import Filter
 from lorebank_core.progress import SourceProgress, problems_for
 from lorebank_core.settings import Settings
@@ -182,10 +182,9 @@ class Health:
 
     def check_database(self) -> None:
         """Raises UnavailableError unless the database is whole and can be written."""
-        if damage := self._store.damage():
-            raise UnavailableError(
-                f"{self._store.path} is damaged ({damage}). Move it aside and restore a backup."
-            )
+        self._store.require_whole()
+        with self._store.write():
+            pass  # Taking the lock shows that writing is possible.
 
     def disk_warnings(self) -> list[str]:
         """What threatens the data folder, short of a failure."""

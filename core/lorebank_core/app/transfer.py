@@ -1,25 +1,32 @@
 """Use cases: taking records out of the store, and putting them in."""
 
 import shutil
-import tempfile
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
+from dataclasses import replace
+from datetime import timedelta
 from pathlib import Path
 from typing import BinaryIO
 
+from lorebank_core.errors import LorebankError
 from lorebank_core.records.sessions import Sessions
+from lorebank_core.settings import DATABASE_FILE, Settings
+from lorebank_core.store.record_query import RecordQuery
 from lorebank_core.store.store import Store
-from lorebank_core.transfer.backup import back_up, restore
+from lorebank_core.system.scratch import scratch_folder
+from lorebank_core.transfer.backup import back_up, restore, restore_over_damage, state_of
 from lorebank_core.transfer.export import export_pages, export_to, write_export
 from lorebank_core.transfer.foreign.batch import ImportBatch
 from lorebank_core.transfer.foreign.importer import ForeignImporter
 from lorebank_core.transfer.formats import open_import
 from lorebank_core.transfer.importing import import_export
 from lorebank_core.values.call import Call
-from lorebank_core.values.transfer import ImportSummary, RestoreResult
+from lorebank_core.values.transfer import ImportSummary, RestorePlan, RestoreResult
+from lorebank_core.workspace.registry import ProjectRegistry
 from lorebank_core.workspace.resolver import CallResolver
 from lorebank_core.workspace.scopes import Scopes
+from lorebank_core.workspace.workspace import Workspace
 
 _TRANSFERRING = "Exporting, importing, backing up and restoring"
 
@@ -27,14 +34,11 @@ _TRANSFERRING = "Exporting, importing, backing up and restoring"
 class Transfer:
     """Export and import, backup and restore. All work while other processes use the store."""
 
-    def __init__(
-        self, store: Store, resolver: CallResolver, scopes: Scopes, sessions: Sessions, *, allow_secrets: bool
-    ) -> None:
+    def __init__(self, settings: Settings, store: Store, workspace: Workspace, scopes: Scopes) -> None:
+        self._settings = settings
         self._store = store
-        self._resolver = resolver
+        self._workspace = workspace
         self._scopes = scopes
-        self._sessions = sessions
-        self._allow_secrets = allow_secrets
 
     def export(self, call: Call, target: Path | BinaryIO) -> Counter[str]:
         """Writes the whole store as JSON Lines. Returns how many lines of each type there were."""
@@ -52,29 +56,26 @@ class Transfer:
         return export_pages(self._store, labels, folder, flat=bool(call.scope))
 
     def import_(self, call: Call, source: Path | BinaryIO, *, dry_run: bool = False) -> ImportSummary:
-        """Adds the records of an export or of another product: all of them, or none."""
+        """Adds the records of an export or of another product.
+
+        It is tried on a copy first, so a damaged file adds nothing although the import commits in steps.
+        """
         call.caller.require_full_access(_TRANSFERRING)
-        store = self._store
-        with (
-            self._as_file(source) as path,
-            open_import(path, store) as contents,
-            store.write(dry_run=dry_run),
-        ):
-            if isinstance(contents, ImportBatch):
-                importer = ForeignImporter(
-                    store,
-                    self._resolver,
-                    self._scopes,
-                    self._sessions,
-                    call,
-                    allow_secrets=self._allow_secrets,
-                )
-                summary = importer.import_all(contents)
-                store.meta.note_imported(path)
-            else:
-                summary = import_export(store, contents)
-        summary.dry_run = dry_run
-        return summary
+        with _as_file(source, self._settings) as path:
+            with scratch_folder(self._settings.data_dir) as folder:
+                self._store.copy_to(folder / "trial.db")
+                with closing(Store(folder / "trial.db")) as copy:
+                    summary = self._import_into(copy, call if dry_run else replace(call, notices=[]), path)
+            if dry_run:
+                summary.dry_run = True
+                return summary
+            try:
+                return self._import_into(self._store, call, path)
+            except LorebankError as error:
+                raise type(error)(
+                    "The import stopped, perhaps part of the way. Run it again: that adds nothing twice. "
+                    f"What stopped it: {error}"
+                ) from error
 
     def was_imported(self, path: Path) -> bool:
         """Whether this file of another product has been imported."""
@@ -84,36 +85,77 @@ class Transfer:
         """Whether no record was ever written, so that a restore would replace nothing."""
         return not self._store.log.head()
 
+    def plan_restore(self, call: Call) -> RestorePlan:
+        """What a restore would replace. Raises StoreDamagedError if only `restore_damaged` can."""
+        call.caller.require_full_access(_TRANSFERRING)
+        store = self._store
+        with store.read():
+            store.require_whole()
+            return RestorePlan(store.records.count(RecordQuery(store.records.scopes())), state_of(store))
+
     def back_up(self, call: Call, target: Path | BinaryIO) -> None:
         call.caller.require_full_access(_TRANSFERRING)
         if isinstance(target, Path):
             back_up(self._store, target)
             return
-        with self._scratch_file("backup.db") as copy:
+        with scratch_folder(self._settings.data_dir) as folder:
+            copy = folder / "backup.db"
             back_up(self._store, copy)
             with copy.open("rb") as content:
                 shutil.copyfileobj(content, target)
 
-    def restore(self, call: Call, source: Path | BinaryIO) -> RestoreResult:
-        """Replaces the store's contents with a backup's, and keeps the old ones beside the database."""
+    def restore(self, call: Call, source: Path | BinaryIO, plan: RestorePlan | None = None) -> RestoreResult:
+        """Replaces the store's contents with a backup's, and keeps the old ones beside the database.
+
+        With a plan, it replaces only what the store held then.
+        """
         call.caller.require_full_access(_TRANSFERRING)
         known = {token.hash for token in self._store.tokens.all()}
-        with self._as_file(source) as path:
-            previous = restore(self._store, path)
-        added = [token for token in self._store.tokens.all() if token.hash not in known]
-        return RestoreResult(previous, [token.name for token in added if token.state == "active"])
+        with _as_file(source, self._settings) as path:
+            previous = restore(self._store, path, plan.state if plan else None)
+        return RestoreResult(previous, _active_tokens(self._store, known))
 
-    @contextmanager
-    def _as_file(self, source: Path | BinaryIO) -> Iterator[Path]:
-        if isinstance(source, Path):
-            yield source
-            return
-        with self._scratch_file("stdin") as copy:
-            with copy.open("wb") as file:
-                shutil.copyfileobj(source, file)
-            yield copy
+    def _import_into(self, store: Store, call: Call, path: Path) -> ImportSummary:
+        """Imports into our store, or into a copy of it."""
+        settings, is_shared = self._settings, store is self._store
+        with open_import(path, store) as contents:
+            if not isinstance(contents, ImportBatch):
+                return import_export(store, contents, is_shared=is_shared)
+            workspace = Workspace(settings, ProjectRegistry(store), self._workspace.source_set)
+            importer = ForeignImporter(
+                store,
+                CallResolver(store, workspace),
+                Scopes(store, workspace),
+                Sessions(store, timedelta(minutes=settings.idle_minutes)),
+                call,
+                allow_secrets=settings.allow_secrets,
+            )
+            summary = importer.import_all(contents, is_shared=is_shared)
+        store.meta.note_imported(path)
+        return summary
 
-    @contextmanager
-    def _scratch_file(self, name: str) -> Iterator[Path]:
-        with tempfile.TemporaryDirectory(dir=self._store.path.parent) as folder:
-            yield Path(folder, name)
+
+def restore_damaged(settings: Settings, source: Path | BinaryIO) -> RestoreResult:
+    """Replaces a database that is too damaged to open. Whoever has it open must be restarted."""
+    database = settings.data_dir / DATABASE_FILE
+    with _as_file(source, settings) as path:
+        previous = restore_over_damage(database, path)
+    with closing(Store(database)) as store:
+        return RestoreResult(previous, _active_tokens(store, set()))
+
+
+def _active_tokens(store: Store, except_hashes: set[str]) -> list[str]:
+    return [
+        each.name for each in store.tokens.all() if each.state == "active" and each.hash not in except_hashes
+    ]
+
+
+@contextmanager
+def _as_file(source: Path | BinaryIO, settings: Settings) -> Iterator[Path]:
+    if isinstance(source, Path):
+        yield source
+        return
+    with scratch_folder(settings.data_dir) as folder:
+        with (folder / "stdin").open("wb") as file:
+            shutil.copyfileobj(source, file)
+        yield folder / "stdin"

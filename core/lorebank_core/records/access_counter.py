@@ -4,9 +4,11 @@ import threading
 from collections import Counter
 from collections.abc import Iterable
 
-from lorebank_core.errors import StoreUnavailableError
+from lorebank_core.errors import CancelledError, StoreUnavailableError
 from lorebank_core.store.store import Store
 from lorebank_core.values.records import Record
+
+_WAIT_SECONDS = 0.2
 
 
 class AccessCounter:
@@ -27,7 +29,8 @@ class AccessCounter:
         if not counts:
             return
         try:
-            self._store.records.add_accesses(counts)
-        except StoreUnavailableError:
+            with self._store.write(wait_seconds=_WAIT_SECONDS):
+                self._store.records.add_accesses(counts)
+        except (StoreUnavailableError, CancelledError):
             with self._lock:
                 self._unsaved += counts  # For the next try.

@@ -7,7 +7,8 @@ from pathlib import Path
 
 from lorebank_core.errors import InvalidInputError
 from lorebank_core.store.database import APPLICATION_ID, Database, checked_version
-from lorebank_core.store.meta import SPEC_IN_USE
+from lorebank_core.store.meta import RESTORE_ID, SPEC_IN_USE
+from lorebank_core.store.revisions import new_uid
 
 BACKUP_SIGNATURE = APPLICATION_ID.to_bytes(4)
 BACKUP_SIGNATURE_OFFSET = 68
@@ -63,8 +64,31 @@ def _replace_rows(connection: sqlite3.Connection) -> None:
     connection.execute(
         "INSERT OR IGNORE INTO main.meta SELECT * FROM staged.meta WHERE key = ?", (SPEC_IN_USE,)
     )
+    connection.execute("INSERT OR REPLACE INTO main.meta VALUES (?, ?)", (RESTORE_ID, new_uid()))
     # Tokens are only ever added and revoked, here or there: none comes back to life.
     connection.execute(
         "INSERT INTO main.tokens SELECT * FROM staged.tokens WHERE true"
         " ON CONFLICT (hash) DO UPDATE SET revoked_at = coalesce(revoked_at, excluded.revoked_at)"
     )
+
+
+def salvage_into(staged: Path, damaged: Path) -> None:
+    """Readies a backup to replace a damaged database, with as much as can be read of what a restore keeps."""
+    with closing(sqlite3.connect(staged)) as target, target:
+        target.execute("INSERT OR REPLACE INTO meta VALUES (?, ?)", (RESTORE_ID, new_uid()))
+        for name, height in _readable_rows(damaged, "SELECT name, seq FROM sqlite_sequence"):
+            [[own]] = target.execute("SELECT total(seq) FROM sqlite_sequence WHERE name = ?", (name,))
+            if isinstance(height, int) and own < height:
+                target.execute("DELETE FROM sqlite_sequence WHERE name = ?", (name,))
+                target.execute("INSERT INTO sqlite_sequence VALUES (?, ?)", (name, height))
+        # Only revocations: a damaged row must not let anybody in.
+        revoked = _readable_rows(damaged, "SELECT revoked_at, hash FROM tokens WHERE revoked_at IS NOT NULL")
+        target.executemany("UPDATE tokens SET revoked_at = ? WHERE hash = ?", revoked)
+
+
+def _readable_rows(damaged: Path, query: str) -> list[tuple[object, object]]:
+    try:
+        with closing(sqlite3.connect(damaged)) as connection:
+            return connection.execute(query).fetchall()
+    except sqlite3.DatabaseError:
+        return []

@@ -1,19 +1,23 @@
 """The SQLite file: connections, transactions and migrations."""
 
-import contextlib
 import sqlite3
-import stat
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
-from lorebank_core.errors import StoreUnavailableError
+from lorebank_core.errors import StoreDamagedError, StoreUnavailableError
+from lorebank_core.store import database_file
+from lorebank_core.store.database_file import LOG_SUFFIX, identity_of
 from lorebank_core.store.schema import MIGRATIONS
+from lorebank_core.system.cancellation import acquire_unless_cancelled
 
 APPLICATION_ID = 0x4C4F5245  # "LORE"
 BUSY_SECONDS = 10.0
+
+IF_DAMAGED = "Run `lorebank restore BACKUP`, which keeps the damaged file. Do not move or overwrite it."
+_IF_BUSY = "Another process holds it, perhaps a suspended one: resume or end that, and try again."
 
 IN_LIST = "IN (SELECT value FROM json_each(?))"
 """For a list of any length, which is passed as one JSON array."""
@@ -28,9 +32,11 @@ class Database:
         self._current = threading.local()
         # Threads queue here in turn; SQLite's own waiting is a slow poll.
         self._writer = threading.Lock()
+        self._log_identity: database_file.FileIdentity | None = None
         try:
             path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
-            _create_like_folder(path)
+            database_file.create_if_missing(path)
+            self._identity = identity_of(path)
         except OSError as error:
             raise StoreUnavailableError(
                 f"Cannot write to the data folder {path.parent}: {error.strerror}. "
@@ -38,6 +44,7 @@ class Database:
             ) from error
         try:
             self._migrate()
+            self._log_identity = identity_of(f"{path}{LOG_SUFFIX}")
         except StoreUnavailableError:
             self.close()
             raise
@@ -45,40 +52,42 @@ class Database:
     @contextmanager
     def read(self) -> Iterator[sqlite3.Connection]:
         """A consistent view. Inside another block of this thread, that block's own."""
-        with self._transaction("BEGIN") as connection:
-            yield connection
-
-    @contextmanager
-    def write(self) -> Iterator[sqlite3.Connection]:
-        """A transaction that is on disk when the outermost block ends."""
-        if getattr(self._current, "connection", None):
-            yield self._current.connection
-            return
-        with self._writer, self._transaction("BEGIN IMMEDIATE") as connection:
-            yield connection
-
-    def close(self) -> None:
-        while self._idle:
-            self._idle.pop().close()
-
-    @contextmanager
-    def _transaction(self, begin: str) -> Iterator[sqlite3.Connection]:
         if getattr(self._current, "connection", None):
             yield self._current.connection
             return
         with self.connection() as connection:
-            connection.execute(begin)
-            self._current.connection = connection
-            try:
+            connection.execute("BEGIN")
+            with self._as_current(connection):
                 yield connection
-                connection.commit()
-            finally:
-                self._current.connection = None
-                connection.rollback()
+
+    @contextmanager
+    def write(self, wait_seconds: float = BUSY_SECONDS) -> Iterator[sqlite3.Connection]:
+        """A transaction that is on disk when the outermost block ends."""
+        if getattr(self._current, "connection", None):
+            yield self._current.connection
+            return
+        deadline = time.monotonic() + wait_seconds
+        if not acquire_unless_cancelled(self._writer, wait_seconds):
+            raise StoreUnavailableError(f"The database {self.path} is busy. Nothing was changed. {_IF_BUSY}")
+        try:
+            with self.connection() as connection:
+                _begin_writing(connection, deadline - time.monotonic())
+                with self._as_current(connection):
+                    yield connection
+            self._require_in_place("This change is in the moved file at most.")
+        finally:
+            self._writer.release()
+
+    def close(self) -> None:
+        if self._idle and identity_of(self.path) != self._identity:
+            self._leave_moved_file()
+        while self._idle:
+            self._idle.pop().close()
 
     @contextmanager
     def connection(self) -> Iterator[sqlite3.Connection]:
         """A connection outside any transaction, for pragmas and backups."""
+        self._require_in_place("Nothing was changed.")
         try:
             connection = self._take()
             try:
@@ -88,9 +97,18 @@ class Database:
         except (sqlite3.IntegrityError, sqlite3.ProgrammingError):
             raise
         except sqlite3.DatabaseError as error:
-            raise StoreUnavailableError(
-                f"The database {self.path} failed: {error}. Nothing was changed. {_remedy(error)}"
-            ) from error
+            raise failure_of(self.path, error) from error
+
+    @contextmanager
+    def _as_current(self, connection: sqlite3.Connection) -> Iterator[None]:
+        """Makes an open transaction this thread's, and commits it if the block succeeds."""
+        self._current.connection = connection
+        try:
+            yield
+            connection.commit()
+        finally:
+            self._current.connection = None
+            connection.rollback()
 
     def _take(self) -> sqlite3.Connection:
         try:
@@ -107,6 +125,31 @@ class Database:
             connection.close()
             raise
         return connection
+
+    def _require_in_place(self, outcome: str) -> None:
+        """SQLite would go on using a file that has lost its name, and no other process would see a write."""
+        if identity_of(self.path) != self._identity:
+            self._leave_moved_file()
+            raise StoreUnavailableError(
+                f"The database {self.path} was moved or replaced while in use. {outcome} "
+                "Restart this server or client."
+            )
+
+    def _leave_moved_file(self) -> None:
+        """Brings the latest writes into the moved file, and keeps them from a new one of its name."""
+        aside = database_file.dated_beside(self.path, "moved")
+        if self._log_identity and identity_of(f"{self.path}{LOG_SUFFIX}") == self._log_identity:
+            database_file.move_log_aside(self.path, aside)
+        while True:
+            try:
+                connection = self._idle.pop()
+            except IndexError:
+                break
+            with closing(connection), suppress(sqlite3.DatabaseError):  # If it is damaged, the log stays.
+                connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        log = Path(f"{aside}{LOG_SUFFIX}")
+        if log.exists() and not log.stat().st_size:
+            log.unlink()
 
     def _migrate(self) -> None:
         with self.read() as connection:
@@ -136,16 +179,12 @@ class Database:
                     time.sleep(0.02)
 
 
-def _create_like_folder(path: Path) -> None:
-    """Creates the file for whoever may use its folder, so that a container's --user can change later."""
-    folder_mode = path.parent.stat().st_mode
-    with contextlib.suppress(FileExistsError):
-        path.touch(0o600, exist_ok=False)
-        if not folder_mode & stat.S_ISVTX:
-            with contextlib.suppress(PermissionError):  # Some shared file systems have no modes.
-                for_group = 0o060 if folder_mode & stat.S_IWGRP else 0
-                for_others = 0o006 if folder_mode & stat.S_IWOTH else 0
-                path.chmod(0o600 | for_group | for_others)
+def _begin_writing(connection: sqlite3.Connection, wait_seconds: float) -> None:
+    connection.execute(f"PRAGMA busy_timeout = {max(int(wait_seconds * 1000), 0)}")
+    try:
+        connection.execute("BEGIN IMMEDIATE")
+    finally:
+        connection.execute(f"PRAGMA busy_timeout = {int(BUSY_SECONDS * 1000)}")
 
 
 def checked_version(connection: sqlite3.Connection, path: Path) -> int:
@@ -162,12 +201,15 @@ def checked_version(connection: sqlite3.Connection, path: Path) -> int:
     return version
 
 
-def _remedy(error: sqlite3.DatabaseError) -> str:
+def failure_of(path: Path, error: sqlite3.DatabaseError) -> StoreUnavailableError:
     name = getattr(error, "sqlite_errorname", "")
+    failed = f"The database {path} failed: {error}. Nothing was changed."
     if name.startswith("SQLITE_BUSY"):
-        return "Another process holds it, perhaps a suspended one: resume or end that, and try again."
+        return StoreUnavailableError(f"{failed} {_IF_BUSY}")
     if name.startswith(("SQLITE_FULL", "SQLITE_IOERR")):
-        return "Free some disk space and try again."
+        return StoreUnavailableError(f"{failed} Free some disk space and try again.")
     if name.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
-        return "Move the file aside and restore a backup."
-    return "Check that this user may write to the data folder, or choose another with --data-dir."
+        return StoreDamagedError(f"{failed} {IF_DAMAGED}")
+    return StoreUnavailableError(
+        f"{failed} Check that this user may write to the data folder, or choose another with --data-dir."
+    )

@@ -9,7 +9,7 @@ import msgspec
 from lorebank_core.store.database import Database
 from lorebank_core.store.revisions import decode_body
 from lorebank_core.values.export_lines import RecordLine, RevisionLine, SnapshotLine
-from lorebank_core.values.records import LARGEST_ID, State
+from lorebank_core.values.records import LARGEST_ID
 
 # An id near the end of the range would leave no room for new ones.
 _LARGEST_KEPT_ID = LARGEST_ID >> 16
@@ -34,11 +34,11 @@ class ExportRows:
             ):
                 yield msgspec.convert({**row, "body": decode_body(row["body"])}, RevisionLine)
 
-    def find_record(self, uid: str) -> tuple[int, bool] | None:
-        """A record's id, and whether it was purged. It need not have a revision yet."""
+    def find_record(self, uid: str) -> int | None:
+        """The id of a record in any state, purged too."""
         with self._database.read() as connection:
-            row = connection.execute("SELECT id, state FROM records WHERE uid = ?", (uid,)).fetchone()
-        return (row["id"], row["state"] == State.PURGED) if row else None
+            row = connection.execute("SELECT id FROM records WHERE uid = ?", (uid,)).fetchone()
+        return row["id"] if row else None
 
     def find_snapshot(self, uid: str) -> tuple[int, str] | None:
         """A snapshot's id and time."""
@@ -46,27 +46,22 @@ class ExportRows:
             row = connection.execute("SELECT id, at FROM snapshots WHERE uid = ?", (uid,)).fetchone()
         return (row["id"], row["at"]) if row else None
 
-    def save_snapshot(self, snapshot_id: int | None, line: SnapshotLine) -> int:
-        """Inserts or updates all of a snapshot but its position. Returns its id, a new one for None."""
+    def save_snapshot(self, snapshot_id: int, line: SnapshotLine) -> None:
+        """Inserts or updates all of a snapshot but its position."""
         with self._database.write() as connection:
-            [[saved_id]] = connection.execute(
+            connection.execute(
                 "INSERT INTO snapshots VALUES (:id, :uid, :scope, :author, :client, :at, 0, :open_until,"
                 " :summary, :files, :branch) ON CONFLICT (id) DO UPDATE SET (at, open_until, summary, files)"
-                " = (excluded.at, excluded.open_until, excluded.summary, excluded.files) RETURNING id",
+                " = (excluded.at, excluded.open_until, excluded.summary, excluded.files)",
                 msgspec.structs.asdict(line) | {"id": snapshot_id, "files": json.dumps(line.files)},
-            ).fetchall()
-        return int(saved_id)
+            )
 
-    def has_record_without_revision(self) -> bool:
-        with self._database.read() as connection:
-            return connection.execute("SELECT 1 FROM records WHERE seq = 0").fetchone() is not None
-
-    def id_if_unused(self, table: Literal["records", "snapshots"], id_: int) -> int | None:
-        """The id, if it is above all that were ever given out.
-
-        An export's ids come in rising order, so such an id cannot meet that of a later line.
-        """
-        with self._database.read() as connection:
+    def reserve_id(self, table: Literal["records", "snapshots"], wanted: int) -> int:
+        """An id that no other row will get: the wanted one, if it is above all that were ever given out."""
+        with self._database.write() as connection:
             row = connection.execute("SELECT seq FROM sqlite_sequence WHERE name = ?", (table,)).fetchone()
-        highest = row[0] if row else 0
-        return id_ if highest < id_ <= _LARGEST_KEPT_ID else None
+            highest: int = row[0] if row else 0
+            reserved = wanted if highest < wanted <= _LARGEST_KEPT_ID else highest + 1
+            connection.execute("DELETE FROM sqlite_sequence WHERE name = ?", (table,))
+            connection.execute("INSERT INTO sqlite_sequence VALUES (?, ?)", (table, reserved))
+        return reserved

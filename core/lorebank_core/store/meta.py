@@ -4,10 +4,16 @@ import os
 from pathlib import Path
 
 from lorebank_core.store.database import Database
+from lorebank_core.values.times import timestamp
 
 SPEC_IN_USE = "make"
 SPEC_BEING_BUILT = "next_make"
 """Of a `reindex` that has not finished."""
+SPEC_RETIRED = "retired_make"
+"""Of the index that a `reindex` has replaced, until that is removed."""
+RESTORE_ID = "restore_id"
+
+_BUILD_BEGUN_AT = "next_make_at"
 
 
 class MetaTable:
@@ -18,6 +24,17 @@ class MetaTable:
 
     def store_id(self) -> str:
         return self._get("store_id") or ""
+
+    def restore_id(self) -> str:
+        """Changes with each restore, after which nothing that was derived from the log can be trusted."""
+        return self._get(RESTORE_ID) or ""
+
+    def build_begun_at(self) -> str | None:
+        """When `reindex` was last started."""
+        return self._get(_BUILD_BEGUN_AT)
+
+    def note_build_begun(self) -> None:
+        self._set(_BUILD_BEGUN_AT, timestamp())
 
     def index_spec(self, key: str) -> str | None:
         return self._get(key) or None

@@ -5,8 +5,9 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from lorebank_core.errors import StoreDamagedError
 from lorebank_core.store import backup
-from lorebank_core.store.database import Database
+from lorebank_core.store.database import BUSY_SECONDS, IF_DAMAGED, Database
 from lorebank_core.store.export_rows import ExportRows
 from lorebank_core.store.meta import MetaTable
 from lorebank_core.store.projects import ProjectTable
@@ -15,6 +16,7 @@ from lorebank_core.store.revisions import RevisionLog
 from lorebank_core.store.snapshots import SnapshotTable
 from lorebank_core.store.sources import SourceTable
 from lorebank_core.store.tokens import TokenTable
+from lorebank_core.text import one_line
 
 ConstraintError = sqlite3.IntegrityError
 """A row contradicts those that are there."""
@@ -45,18 +47,17 @@ class Store:
             yield
 
     @contextmanager
-    def write(self, *, dry_run: bool = False) -> Iterator[None]:
+    def write(self, wait_seconds: float = BUSY_SECONDS) -> Iterator[None]:
         """A block whose changes are all made or none, and are on disk when the outermost one ends."""
-        with self._database.write() as connection:
+        with self._database.write(wait_seconds):
             yield
-            if dry_run:
-                connection.rollback()
 
-    def damage(self) -> str | None:
-        """What a quick check finds wrong. It takes the write lock, which shows that writing is possible."""
-        with self._database.write() as connection:
-            verdict: str = connection.execute("PRAGMA quick_check(1)").fetchone()[0]
-        return None if verdict == "ok" else verdict
+    def require_whole(self) -> None:
+        """Raises StoreDamagedError unless every page and index is in order."""
+        with self._database.read() as connection:
+            verdict: str = connection.execute("PRAGMA integrity_check(1)").fetchone()[0]
+        if verdict != "ok":
+            raise StoreDamagedError(f"{self.path} is damaged ({one_line(verdict)}). {IF_DAMAGED}")
 
     def erase_free_pages(self) -> bool:
         """Leaves no deleted text on disk. False if a reader kept old pages in the write-ahead log."""

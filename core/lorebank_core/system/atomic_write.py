@@ -2,9 +2,12 @@
 
 import os
 import secrets
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+
+_ABANDONED_SECONDS = 3600
 
 
 @contextmanager
@@ -14,7 +17,7 @@ def atomic_write(path: Path) -> Iterator[Path]:
     The draft is on disk before it does. Raises OSError.
     """
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{secrets.token_hex(8)}.tmp")
+    draft = path.with_name(f".lorebank-{secrets.token_hex(8)}.tmp")
     try:
         # Kept open, for the block may give the draft a mode that does not let us write.
         with open(os.open(draft, os.O_RDWR | os.O_CREAT | os.O_EXCL, 0o600), "rb+") as file:
@@ -24,3 +27,11 @@ def atomic_write(path: Path) -> Iterator[Path]:
     finally:
         with suppress(OSError):
             draft.unlink()
+
+
+def clear_abandoned_drafts(folder: Path) -> None:
+    """Removes the drafts that killed processes have left in a folder."""
+    for draft in folder.glob(f".lorebank-{'[0-9a-f]' * 16}.tmp*"):
+        with suppress(OSError):
+            if time.time() - draft.stat().st_mtime > _ABANDONED_SECONDS:
+                draft.unlink()

@@ -1,14 +1,19 @@
 """Backing up and restoring the database while others use it."""
 
 import os
-import tempfile
 from contextlib import closing
-from datetime import UTC, datetime
 from pathlib import Path
 
-from lorebank_core.errors import RefusedError
-from lorebank_core.store.backup import BACKUP_SIGNATURE, BACKUP_SIGNATURE_OFFSET, copy_checked_backup
+from lorebank_core.errors import ConflictError, RefusedError, StoreUnavailableError
+from lorebank_core.store.backup import (
+    BACKUP_SIGNATURE,
+    BACKUP_SIGNATURE_OFFSET,
+    copy_checked_backup,
+    salvage_into,
+)
+from lorebank_core.store.database_file import dated_beside, replace_database
 from lorebank_core.store.store import Store
+from lorebank_core.system.scratch import scratch_folder
 from lorebank_core.transfer.output import replacing
 from lorebank_core.workspace.registrar import Registrar
 from lorebank_core.workspace.registry import ProjectRegistry
@@ -21,16 +26,64 @@ def back_up(store: Store, path: Path) -> None:
         store.copy_to(draft)
 
 
-def restore(store: Store, path: Path) -> Path:
-    """Replaces the store's contents with a backup's. Returns the file that keeps what it held before."""
-    previous = store.path.with_name(f"before-restore-{datetime.now(UTC):%Y%m%d-%H%M%S-%f}.db")
-    with tempfile.TemporaryDirectory(dir=store.path.parent) as folder:
-        staged = Path(folder, "staged.db")
+def restore(store: Store, path: Path, previewed: str | None) -> Path:
+    """Replaces the store's contents with a backup's. Returns the file that keeps what it held before.
+
+    With `previewed`, the store must still be at that `state_of`.
+    """
+    previous = dated_beside(store.path, "before-restore")
+    with scratch_folder(store.path.parent) as folder:
+        staged = folder / "staged.db"
         copy_checked_backup(path, staged)
         with closing(Store(staged)) as migrated:
-            # Running clients go on serving their folders.
-            served = [source for source, _, _ in ProjectRegistry(store).sources() if source.is_here()]
-            Registrar(migrated).register(served)
-        # With the write lock held, so that the copy misses nothing.
-        store.replace_contents(staged, before=lambda: back_up(store, previous))
+            _keep_projects_in_use(store, migrated)
+
+        def keep_previous() -> None:
+            """Runs with the write lock held, so that the copy misses nothing."""
+            if previewed not in (None, state_of(store)):
+                raise ConflictError(
+                    "Records have changed since the question was asked, so nothing was restored. Try again."
+                )
+            with replacing(folder / "previous.db", BACKUP_SIGNATURE) as draft:
+                store.copy_to(draft)
+            (folder / "previous.db").replace(previous)
+
+        store.replace_contents(staged, before=keep_previous)
     return previous
+
+
+def restore_over_damage(database: Path, path: Path) -> Path:
+    """Puts a backup in the place of a database that cannot be read. Returns where that one is kept."""
+    damaged = dated_beside(database, "damaged")
+    with scratch_folder(database.parent) as folder:
+        staged = folder / "staged.db"
+        copy_checked_backup(path, staged)
+        Store(staged).close()  # Migrates it.
+        salvage_into(staged, database)
+        try:
+            replace_database(database, staged, damaged)
+        except OSError as error:
+            raise StoreUnavailableError(
+                f"Cannot replace {database}: {error.strerror}. Close every Lorebank client, and try again."
+            ) from error
+    return damaged
+
+
+def state_of(store: Store) -> str:
+    """A text that changes with every change to the records."""
+    with store.read():
+        return store.log.uid_at(store.log.head())
+
+
+def _keep_projects_in_use(store: Store, backup: Store) -> None:
+    """Adds to a backup the later projects that tokens reach or clients serve, with the ids that they have."""
+    registry = ProjectRegistry(store)
+    served = [each for each in registry.sources() if each.source.is_here()]
+    in_use = {each.project.id for each in served}
+    in_use.update(*(token.projects for token in store.tokens.all() if token.projects))
+    with backup.write():
+        for project in registry.projects():
+            if project.id in in_use and not backup.projects.exists(project.id):
+                ProjectRegistry(backup).create(project.name, project.id)
+                backup.projects.add_identity_keys(project.id, registry.keys_of(project.id), take_over=False)
+        Registrar(backup).register([each.source for each in served])

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from lorebank_core.errors import InvalidInputError
 from lorebank_core.store.store import ConstraintError, Store
+from lorebank_core.transfer.steps import write_in_steps
 from lorebank_core.values.export_lines import (
     EXPORT_VERSION,
     EndLine,
@@ -20,7 +21,7 @@ from lorebank_core.values.export_lines import (
     SnapshotLine,
 )
 from lorebank_core.values.projects import GLOBAL, Project
-from lorebank_core.values.records import LARGEST_ID, Action, ChangeInfo, Record
+from lorebank_core.values.records import LARGEST_ID, Action, Body, ChangeInfo, Record
 from lorebank_core.values.scopes import UNASSIGNED, project_id_of, project_scope
 from lorebank_core.values.times import timestamp
 from lorebank_core.values.transfer import ImportSummary
@@ -29,16 +30,25 @@ from lorebank_core.workspace.registry import ProjectRegistry
 _LINE = msgspec.json.Decoder(ExportLine)
 
 
-def import_export(store: Store, text_lines: Iterable[str]) -> ImportSummary:
-    """Adds what an export has and the store lacks: all of it, or nothing."""
-    with store.write():
-        importer = _Importer(store)
-        for number, line in _parsed(text_lines):
-            try:
-                importer.take(line)
-            except (KeyError, ValueError, OverflowError, ConstraintError) as error:
-                raise _damaged(f"line {number} does not fit the lines before it: {error}") from error
-        importer.finish()
+def import_export(store: Store, text_lines: Iterable[str], *, is_shared: bool = False) -> ImportSummary:
+    """Adds what an export has and the store lacks. If it is cut short, the same import goes on from there."""
+    importer = _Importer(store)
+
+    def take(numbered: tuple[int, ExportLine]) -> None:
+        number, line = numbered
+        try:
+            importer.take(line)
+        except (KeyError, ValueError, OverflowError, ConstraintError) as error:
+            raise _damaged(f"line {number} does not fit the lines before it: {error}") from error
+
+    write_in_steps(
+        store,
+        _parsed(text_lines),
+        take,
+        importer.keep_later_local_changes,
+        importer.finish,
+        is_shared=is_shared,
+    )
     return importer.summary
 
 
@@ -77,24 +87,32 @@ def _stamp(text: str) -> str:
 class _Importer:
     """Takes in an export's lines, one at a time.
 
-    Ids are kept where they are free; all that refers to one that is not gets the new id."""
+    Ids are kept where they are free; all that refers to one that is not gets the new id. Others may write
+    between two steps, and must see no record without a revision: so a record or a snapshot only reserves
+    its id, and is made with its first revision."""
 
     def __init__(self, store: Store) -> None:
         self.summary = ImportSummary("Lorebank")
         self._store = store
         self._log = store.log
-        self._head_before = store.log.head()
         self._projects: dict[str, str] = {}
         self._parents: dict[str, str] = {}
         """Of the projects that are new here, by the file's ids."""
         self._known_projects = {project.id for project in store.projects.all()}
-        self._records: dict[int, int | None] = {}
-        """None for a record that was purged here."""
+        self._records: dict[int, int] = {}
         self._snapshots: dict[int, int] = {}
+        """Our ids, by the file's."""
+        self._new_records: dict[int, RecordLine] = {}
+        self._new_snapshots: dict[int, SnapshotLine] = {}
+        """Those that are not made yet, by the file's ids."""
+        self._snapshot_positions: dict[int, int] = {}
+        """Each snapshot's position in the file's log, by the file's id."""
+        self._appended: dict[int, int] = {}
+        """By our id of a record, the position of the latest revision that the file has given it."""
         self._positions: list[tuple[int, int]] = [(0, 0)]
         """The file's positions in its log, and ours."""
-        self._unplaced: list[tuple[int, int]] = []
-        """Snapshots, by our id, with their position in the file's log."""
+        self._unplaced: set[int] = set()
+        """The file's ids of the snapshots that are new or have changed."""
         self._local: dict[int, Record] = {}
         """Records as they were here before the file added to them."""
 
@@ -118,76 +136,108 @@ class _Importer:
             self._take_revision(line)
 
     def finish(self) -> None:
-        if self._store.rows.has_record_without_revision():
+        if self._new_records:
             raise _damaged("a record has no revision")
         for part, whole in self._parents.items():
             parent = self._projects.get(whole)
             # A project that was here already may have tokens, which must not reach further.
             if parent and parent not in self._known_projects:
                 self._store.projects.set_origin(self._projects[part], parent, is_part=True)
-        for snapshot_id, position in self._unplaced:
+        for file_id in self._unplaced:
+            position = self._snapshot_positions[file_id]
             ours = self._positions[bisect.bisect(self._positions, (position, LARGEST_ID)) - 1][1]
-            self._store.snapshots.set_position(snapshot_id, ours)
+            self._store.snapshots.set_position(self._snapshot(file_id), ours)
+        self.keep_later_local_changes()
+        self._positions, self._unplaced = [(0, 0)], set()
+
+    def keep_later_local_changes(self) -> None:
+        """Where a record has changed in both stores, the later change stands. Both stay in the history."""
         for local in self._local.values():
-            # Changed in both stores: the later change stands, and both stay in the history.
             merged = self._store.records.get(local.id)
             if merged and merged.body != local.body and merged.updated_at < local.updated_at:
                 self._log.append(
                     local.id, local.body, Action.MERGED, ChangeInfo(local.author, "import", local.updated_at)
                 )
-        self._positions, self._unplaced, self._local = [(0, 0)], [], {}
+        self._local = {}
 
     def _take_record(self, line: RecordLine) -> None:
         rows = self._store.rows
-        if known := rows.find_record(line.uid):
-            record_id, is_purged = known
-        else:
-            scope, created_at = self._scope(line.scope), _stamp(line.created_at)
-            kept_id = rows.id_if_unused("records", line.id)
-            record_id, is_purged = (
-                self._log.begin_record(scope, line.author, created_at, line.uid, kept_id),
-                False,
+        if (record_id := rows.find_record(line.uid)) is None:
+            record_id = rows.reserve_id("records", line.id)
+            self._new_records[line.id] = replace(
+                line, scope=self._scope(line.scope), created_at=_stamp(line.created_at)
             )
-            self.summary.records += 1
-        self._records[line.id] = None if is_purged else record_id
-        self._store.records.raise_accesses(record_id, line.access_count, line.accessed_at)
+        else:
+            self._store.records.raise_accesses(record_id, line.access_count, line.accessed_at)
+        self._records[line.id] = record_id
 
     def _take_snapshot(self, line: SnapshotLine) -> None:
-        rows, at = self._store.rows, _stamp(line.at)
-        snapshot_id: int | None
+        rows, open_until = self._store.rows, line.open_until and _stamp(line.open_until)
+        ours = replace(line, scope=self._scope(line.scope), at=_stamp(line.at), open_until=open_until)
+        self._snapshot_positions[line.id] = line.position
         if known := rows.find_snapshot(line.uid):
-            snapshot_id, known_at = known
-            if known_at >= at:
-                self._snapshots[line.id] = snapshot_id
+            self._snapshots[line.id], known_at = known
+            if known_at >= ours.at:
                 return
+            rows.save_snapshot(self._snapshots[line.id], ours)
         else:
-            snapshot_id = rows.id_if_unused("snapshots", line.id)
-            self.summary.snapshots += 1
-        open_until = line.open_until and _stamp(line.open_until)
-        ours = replace(line, scope=self._scope(line.scope), at=at, open_until=open_until)
-        self._snapshots[line.id] = saved_id = rows.save_snapshot(snapshot_id, ours)
-        self._unplaced.append((saved_id, line.position))
+            self._snapshots[line.id] = rows.reserve_id("snapshots", line.id)
+            self._new_snapshots[line.id] = ours
+        self._unplaced.add(line.id)
 
     def _take_revision(self, line: RevisionLine) -> None:
+        is_new = self._make_record(line.record_id)
         record_id = self._records[line.record_id]
-        if record_id is None:
-            return
+        local = None if is_new else self._store.records.get(record_id)
+        if local is None and not is_new:
+            return  # It was purged here.
         seq = self._log.seq_of(line.uid)
         if seq is None:
-            local = self._store.records.get(record_id)
-            if local and local.seq <= self._head_before:
+            if local and local.seq != self._appended.get(record_id):
                 self._local[record_id] = local
-            body = replace(
-                line.body,
-                supersedes=self._records.get(line.body.supersedes or 0),
-                superseded_by=self._records.get(line.body.superseded_by or 0),
-                expires_at=line.body.expires_at and _stamp(line.body.expires_at),
-            )
-            snapshot_id = self._snapshots[line.snapshot_id] if line.snapshot_id else None
+            snapshot_id = self._snapshot(line.snapshot_id) if line.snapshot_id else None
             change = ChangeInfo(line.author, line.client, _stamp(line.at), snapshot_id)
-            seq = self._log.append(record_id, body, line.action, change, line.uid).seq
+            seq = self._log.append(
+                record_id, self._with_our_ids(line.body), line.action, change, line.uid
+            ).seq
+            self._appended[record_id] = seq
+            if line.snapshot_id:
+                self._store.snapshots.set_position(snapshot_id, seq)  # Until its own position is known.
+                self._unplaced.add(line.snapshot_id)
             self.summary.revisions += 1
         self._positions.append((line.seq, max(seq, self._positions[-1][1])))
+
+    def _make_record(self, file_id: int) -> bool:
+        """Makes a record that has only had its id. False if it is there already."""
+        line = self._new_records.pop(file_id, None)
+        if line is None:
+            return False
+        if (made_meanwhile := self._store.rows.find_record(line.uid)) is not None:
+            self._records[file_id] = made_meanwhile
+            return False
+        record_id = self._records[file_id]
+        self._log.begin_record(line.scope, line.author, line.created_at, line.uid, record_id)
+        self._store.records.raise_accesses(record_id, line.access_count, line.accessed_at)
+        self.summary.records += 1
+        return True
+
+    def _snapshot(self, file_id: int) -> int:
+        """Our id of a snapshot, which is made if it has only had that."""
+        if line := self._new_snapshots.pop(file_id, None):
+            if made_meanwhile := self._store.rows.find_snapshot(line.uid):
+                self._snapshots[file_id] = made_meanwhile[0]
+            else:
+                self._store.rows.save_snapshot(self._snapshots[file_id], line)
+                self.summary.snapshots += 1
+        return self._snapshots[file_id]
+
+    def _with_our_ids(self, body: Body) -> Body:
+        retired = [self._records[id_] for id_ in body.superseded_ids if id_ in self._records]
+        return replace(
+            body.superseding(retired),
+            superseded_by=self._records.get(body.superseded_by or 0),
+            expires_at=body.expires_at and _stamp(body.expires_at),
+        )
 
     def _scope(self, scope: str) -> str:
         if project_id := project_id_of(scope):

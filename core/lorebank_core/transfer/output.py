@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from lorebank_core.errors import InvalidInputError, RefusedError
-from lorebank_core.system.atomic_write import atomic_write
+from lorebank_core.system.atomic_write import atomic_write, clear_abandoned_drafts
 
 
 @contextmanager
@@ -16,6 +16,7 @@ def replacing(path: Path, signature: bytes, offset: int = 0) -> Iterator[Path]:
     try:
         if path.exists() and not _starts_like(path, signature, offset):
             raise RefusedError(f"{path} exists and is not an earlier file of this kind. Choose another name.")
+        clear_abandoned_drafts(path.parent)
         with atomic_write(path) as draft:
             yield draft
     except OSError as error:

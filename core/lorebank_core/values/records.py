@@ -4,6 +4,7 @@ What users call a record's type is `kind` here, as it is in the stored formats.
 """
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -26,6 +27,8 @@ PROGRESS_KINDS = (COMPLETED, CURRENT_TASK, BLOCKER)
 
 # The vocabularies have different words for one thing.
 _FAMILIES = {BUG: BUG_KINDS, "fix": BUG_KINDS, "convention": RULE_KINDS, COMPLETED: PROGRESS_KINDS}
+
+OPEN, FIXED = "open", "fixed"
 
 LARGEST_ID = 2**63 - 1
 ADDRESS_PREFIX = "lorebank://records/"
@@ -64,6 +67,8 @@ class Details(Struct, frozen=True, omit_defaults=True):
     file: str = ""
     branch: str = ""
     commit: str = ""
+    status: str = ""
+    """Of a bug, where its solution does not tell: see `Body.bug_status`."""
 
     def labelled(self) -> list[tuple[str, str]]:
         fields = {
@@ -88,7 +93,24 @@ class Body(Struct, frozen=True, omit_defaults=True):
     details: Details = Details()
     expires_at: str | None = None
     supersedes: int | None = None
+    """The first of `superseded_ids`."""
     superseded_by: int | None = None
+    also_supersedes: tuple[int, ...] = ()
+
+    @property
+    def superseded_ids(self) -> tuple[int, ...]:
+        """The records that this one replaces."""
+        return (self.supersedes, *self.also_supersedes) if self.supersedes else ()
+
+    def superseding(self, ids: Sequence[int]) -> "Body":
+        return replace(self, supersedes=ids[0] if ids else None, also_supersedes=tuple(ids[1:]))
+
+    @property
+    def bug_status(self) -> str | None:
+        """Whether a bug is open or fixed: as it was said to be, else by its having a solution."""
+        if self.kind not in BUG_KINDS:
+            return None
+        return self.details.status or (FIXED if self.details.solution or self.kind != BUG else OPEN)
 
     @property
     def is_active(self) -> bool:

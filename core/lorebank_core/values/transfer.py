@@ -21,6 +21,14 @@ class ImportSummary(Struct):
     notes: list[str] = []
 
 
+class RestorePlan(Struct):
+    """What a restore would replace."""
+
+    active_records: int
+    state: str
+    """Changes with every change to the records. Empty if none was ever written."""
+
+
 class RestoreResult(Struct):
     previous: Path
     """The file that keeps what the store held before."""

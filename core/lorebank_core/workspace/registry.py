@@ -69,13 +69,16 @@ class ProjectRegistry:
         return self.keys_of(project_id, REMOTE_KEY_PREFIX)
 
     def import_project(self, project: Project, remotes: list[str]) -> tuple[str, bool]:
-        """The id here of another store's project, and whether it had to be made."""
+        """The id here of another store's project, and whether it had to be made.
+
+        Its name is not checked: one that came from a folder may hold anything.
+        """
         with self._store.write():
             known = project.id if self._table.exists(project.id) else self.first_owner(remotes)
             if not known and (namesake := self.find(project.name)):
                 is_unrelated = bool(remotes and self.remotes_of(namesake.id))
                 known = None if is_unrelated else namesake.id
-            project_id = known or self.create(checked_name(project.name), project.id).id
+            project_id = known or self.create(project.name, project.id).id
             for name in project.aliases:
                 self._add_alias(project_id, name)
             self._table.add_identity_keys(project_id, remotes, take_over=False)
@@ -145,7 +148,11 @@ def _is_reserved(name: str) -> bool:
 
 def checked_name(name: str) -> str:
     name = name.strip()
-    if _is_reserved(name) or len(name) > MAX_NAME_LENGTH or not name.isprintable():
+    if (
+        _is_reserved(name)
+        or len(name) > MAX_NAME_LENGTH
+        or not name.replace("\N{NO-BREAK SPACE}", " ").isprintable()
+    ):
         raise InvalidInputError(
             f"{name[:60]!r} cannot name a project. Use one line of 1 to {MAX_NAME_LENGTH} characters, "
             f"other than {GLOBAL!r} and {EVERY_PROJECT!r}."

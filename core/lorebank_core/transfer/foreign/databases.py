@@ -3,12 +3,12 @@
 import os
 import shutil
 import sqlite3
-import tempfile
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
 from lorebank_core.errors import InvalidInputError
+from lorebank_core.system.scratch import scratch_folder
 
 SQLITE_HEADER = b"SQLite format 3\0"
 
@@ -22,7 +22,7 @@ def private_copy(path: Path, scratch: Path) -> Iterator[sqlite3.Connection]:
 
     Even a read-only connection would leave files beside a database in WAL mode.
     """
-    with tempfile.TemporaryDirectory(dir=scratch) as folder:
+    with scratch_folder(scratch) as folder:
         try:
             copy = _consistent_copy(Path(os.path.realpath(path)), folder)
             with closing(sqlite3.connect(copy)) as connection:
@@ -46,7 +46,7 @@ def tables_of(connection: sqlite3.Connection) -> dict[str, list[str]]:
     }
 
 
-def _consistent_copy(path: Path, folder: str) -> Path:
+def _consistent_copy(path: Path, folder: Path) -> Path:
     """Copies a database with its log files, again and again until none changes meanwhile."""
 
     def versions() -> dict[str, tuple[int, int]]:
@@ -58,7 +58,7 @@ def _consistent_copy(path: Path, folder: str) -> Path:
         return {suffix: (status.st_size, status.st_mtime_ns) for suffix, status in present.items()}
 
     for attempt in range(_MAX_ATTEMPTS):
-        copy, before = Path(folder, f"{attempt}.db"), versions()
+        copy, before = folder / f"{attempt}.db", versions()
         for suffix in before:
             shutil.copyfile(f"{path}{suffix}", f"{copy}{suffix}")
         if versions() == before:

@@ -10,16 +10,19 @@ from lorebank_core.records import checks
 from lorebank_core.records.sessions import Sessions
 from lorebank_core.store.store import Store
 from lorebank_core.transfer.foreign.batch import ImportBatch, ImportItem
+from lorebank_core.transfer.steps import write_in_steps
 from lorebank_core.values.call import Call
-from lorebank_core.values.records import MEMORY, Action, Body, ChangeInfo
+from lorebank_core.values.records import MEMORY, Action, Body, ChangeInfo, Record
 from lorebank_core.values.times import timestamp
 from lorebank_core.values.transfer import ImportSummary
 from lorebank_core.workspace.resolver import CallResolver
 from lorebank_core.workspace.scopes import Scopes
 
+_CLIENT = "import"
+
 
 class ForeignImporter:
-    """Adds a batch's new items, and revises those that have changed. Use it inside one transaction."""
+    """Adds a batch's new items, and revises those that have changed."""
 
     def __init__(
         self,
@@ -35,20 +38,25 @@ class ForeignImporter:
         self._resolver = resolver
         self._scopes = scopes
         self._sessions = sessions
-        self._caller = replace(call.caller, client="import")
+        self._caller = replace(call.caller, client=_CLIENT)
         self._call = replace(call, caller=self._caller)
         self._allow_secrets = allow_secrets
         self._open_sessions: dict[str, ChangeInfo] = {}
 
-    def import_all(self, batch: ImportBatch) -> ImportSummary:
+    def import_all(self, batch: ImportBatch, *, is_shared: bool) -> ImportSummary:
         summary, projects_before = ImportSummary(batch.format), self._store.projects.count()
-        for item in batch.items:
+
+        def take(item: ImportItem) -> None:
             try:
                 self._import(item, summary)
             except (InvalidInputError, RefusedError) as error:
                 summary.skipped.append(f"{item.label}: {error}")
-        for session in self._open_sessions.values():
-            self._sessions.take_snapshot(session, f"Imported from {summary.format}")
+
+        def take_snapshots() -> None:
+            for session in self._open_sessions.values():
+                self._sessions.take_snapshot(session, f"Imported from {summary.format}")
+
+        write_in_steps(self._store, batch.items, take, take_snapshots, take_snapshots, is_shared=is_shared)
         summary.projects = self._store.projects.count() - projects_before
         summary.snapshots = len(self._open_sessions)
         summary.notes = batch.notes
@@ -60,11 +68,10 @@ class ForeignImporter:
         body = Body(kind, item.content, tags=tags, expires_at=item.expires_at)
         checks.check(body, allow_secrets=self._allow_secrets)
         uid = _uid(summary.format, item.key)
-        revision_uid = _uid(uid, body)
         known = store.records.by_uid(uid)
         if known:
-            # What was deleted here stays deleted.
-            if not known.body.is_active or store.log.seq_of(revision_uid):
+            # What was deleted here stays deleted, and an edit made here yields only to one made there.
+            if not known.body.is_active or self._last_imported(known) == body:
                 summary.unchanged += 1
                 return
             record_id, scope = known.id, known.scope
@@ -80,9 +87,19 @@ class ForeignImporter:
         if scope not in self._open_sessions:
             self._open_sessions[scope] = self._sessions.open_session(self._call, scope, separate=True)
         change = replace(self._open_sessions[scope], at=item.updated_at or item.created_at or timestamp())
+        # The same in every store that imports this text, unless the item has had it before.
+        revision_uid = None if store.log.seq_of(_uid(uid, body)) else _uid(uid, body)
         store.log.append(record_id, body, Action.UPDATED if known else Action.CREATED, change, revision_uid)
         store.records.raise_accesses(record_id, item.access_count)
         summary.revisions += 1
+
+    def _last_imported(self, record: Record) -> Body | None:
+        imported = [
+            each.body
+            for each in self._store.log.of_record(record.id)
+            if each.client == _CLIENT and each.action in (Action.CREATED, Action.UPDATED)
+        ]
+        return imported[-1] if imported else None
 
     def _scope_for(self, project: str | None) -> str:
         return self._scopes.for_writing(

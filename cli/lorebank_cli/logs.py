@@ -5,8 +5,16 @@ import logging
 from datetime import UTC, datetime
 
 from lorebank_core.settings import Settings
+from lorebank_core.text import without_control_characters
 
 _OUR_LOGGERS = ("lorebank_core", "lorebank_indexer", "lorebank_worker", "lorebank_server", "lorebank_cli")
+
+
+class _TextLines(logging.Formatter):
+    """Formats each record so that users' text in it can neither command a terminal nor pass for a record."""
+
+    def format(self, record: logging.LogRecord) -> str:
+        return without_control_characters(super().format(record)).replace("\n", "\n    ")
 
 
 class _JsonLines(logging.Formatter):
@@ -26,7 +34,7 @@ class _JsonLines(logging.Formatter):
 
 def configure(settings: Settings) -> None:
     handler = logging.StreamHandler()
-    as_text = logging.Formatter("%(asctime)s %(levelname)s %(message)s", "%X")
+    as_text = _TextLines("%(asctime)s %(levelname)s %(message)s", "%X")
     handler.setFormatter(_JsonLines() if settings.log_format == "json" else as_text)
     # Other libraries stay quiet even with --debug: at that level they log headers and bodies.
     logging.basicConfig(level=logging.WARNING, handlers=[handler])

@@ -1,6 +1,5 @@
 """Printing results."""
 
-import re
 from collections.abc import Iterable, Sequence
 from datetime import datetime
 
@@ -8,17 +7,16 @@ import click
 import msgspec
 
 from lorebank_core.errors import RefusedError
-
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+from lorebank_core.text import escaped_json, without_control_characters
 
 
 def print_json(result: object) -> None:
-    click.echo(msgspec.json.format(msgspec.json.encode(result)))
+    click.echo(escaped_json(msgspec.json.format(msgspec.json.encode(result)).decode()).encode())
 
 
 def say(text: str = "", *, bold: bool = False, dim: bool = False, err: bool = False) -> None:
     """Prints a line, without control characters: in users' text they would be commands to the terminal."""
-    click.secho(_CONTROL.sub("\ufffd", text), bold=bold or None, dim=dim or None, err=err)
+    click.secho(without_control_characters(text), bold=bold or None, dim=dim or None, err=err)
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
@@ -33,7 +31,7 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> No
 def confirm(question: str, yes: bool) -> None:
     """Asks the question unless `yes` is set. Raises RefusedError if the user does not agree."""
     try:
-        agreed = yes or click.confirm(question, err=True)
+        agreed = yes or click.confirm(without_control_characters(question), err=True)
     except click.Abort:
         agreed = False
     if not agreed:

@@ -151,13 +151,19 @@ def purge(
         for record in plan.records[:_MAX_PREVIEWED]:
             body = record.body
             say(f"{body.kind} {record.id} ({body.state}): {one_line(body.content, 100)}", err=as_json)
-        count = count_of(len(plan.records), "record")
+        if len(plan.records) > _MAX_PREVIEWED:
+            say(f"And {len(plan.records) - _MAX_PREVIEWED:,} more.", err=as_json)
         if plan.records:
-            confirm(f"Erase {count} for good? This cannot be undone.", yes)
-        app.history.purge(call, plan)
+            confirm(f"Erase {count_of(len(plan.records), 'record')} for good? This cannot be undone.", yes)
+        result = app.history.purge(call, plan)
+    for record in result.spared:
+        say(f"Kept {record.body.kind} {record.id}, which has changed since the preview.", err=True)
     for notice in call.notices:
         say(notice, err=True)
     if as_json:
-        print_json({"purged": [record.id for record in plan.records]})
+        print_json(
+            {"purged": [each.id for each in result.purged], "left_alone": [each.id for each in result.spared]}
+        )
     else:
+        count = count_of(len(result.purged), "record")
         say(f"Erased {count}. Backups and exports made earlier still hold them.")

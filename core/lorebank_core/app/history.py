@@ -8,7 +8,6 @@ from lorebank_core.app.write_reporter import WriteReporter
 from lorebank_core.documents.records.points import of_records
 from lorebank_core.errors import ConflictError, InvalidInputError, UnavailableError
 from lorebank_core.index.protocol import Delete
-from lorebank_core.records.differences import differences
 from lorebank_core.records.lookup import get_record, get_snapshot, latest_snapshots
 from lorebank_core.records.maintenance import purge_records
 from lorebank_core.records.rollback import Rollback
@@ -16,9 +15,11 @@ from lorebank_core.settings import Settings
 from lorebank_core.store.store import Store
 from lorebank_core.text import count_of
 from lorebank_core.values.call import Call
-from lorebank_core.values.history import Comparison, PurgePlan, RollbackPlan, Snapshot
-from lorebank_core.values.records import LARGEST_ID, Revision
+from lorebank_core.values.history import Comparison, PurgePlan, PurgeResult, RollbackPlan, Snapshot
+from lorebank_core.values.records import LARGEST_ID, Record, Revision
 from lorebank_core.workspace.scopes import Scopes
+
+_MAX_DIFFERENCES = 300
 
 
 class History:
@@ -57,8 +58,9 @@ class History:
         end = None if end_id is None else self.snapshot(call, end_id)
         if end and end.scope != start.scope:
             raise InvalidInputError("Choose two snapshots of one project.")
-        found = differences(self._store, start.scope, start.position, end.position if end else LARGEST_ID)
-        return Comparison(start.scope, start, end, found)
+        until = end.position if end else LARGEST_ID
+        counts, found = self._store.changes.between(start.scope, start.position, until, _MAX_DIFFERENCES)
+        return Comparison(start.scope, start, end, found, counts)
 
     def changes_since(self, call: Call, nth_latest: int) -> Comparison:
         """What has changed in the project since its n-th latest snapshot, of those on the call's branch."""
@@ -69,7 +71,9 @@ class History:
         if start is None:
             have = count_of(snapshots.count_taken(scope, call.branch), "snapshot")
             call.notices.append(f"The project has {have}, so this compares with its empty start.")
-        return Comparison(scope, start, None, differences(self._store, scope, start.position if start else 0))
+        position = start.position if start else 0
+        counts, found = self._store.changes.between(scope, position, LARGEST_ID, _MAX_DIFFERENCES)
+        return Comparison(scope, start, None, found, counts)
 
     # Undoing
 
@@ -118,19 +122,22 @@ class History:
             raise InvalidInputError("Say which project to erase, with --project.")
         return PurgePlan(self._store.records.in_scopes([call.scope]), call.scope)
 
-    def purge(self, call: Call, plan: PurgePlan) -> None:
+    def purge(self, call: Call, plan: PurgePlan) -> PurgeResult:
         """Erases records and their history for good, from the database's pages and from the index."""
         call.caller.require_full_access("Purging")
-        purge_records(self._store, call.caller, plan)
+        result = purge_records(self._store, call.caller, plan)
         if not self._store.erase_free_pages():
             call.notices.append(
                 "Another process is reading, so old pages remain on disk. Run `purge --deleted` later."
             )
-        if not plan.records:
-            return
+        if result.purged:
+            self._remove_from_index(call, result.purged)
+        return result
+
+    def _remove_from_index(self, call: Call, records: list[Record]) -> None:
         try:
             spec = providers.spec_to_use(self._settings, self._store)
             with closing(providers.open_store_index(self._settings, self._store, spec)) as index:
-                index.apply([Delete(of_records(plan.records))])
+                index.apply([Delete(of_records(records))])
         except UnavailableError as error:
             call.notices.append(f"Their vectors will leave the index when it is back. {error}")

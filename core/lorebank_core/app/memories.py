@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from lorebank_core.app.write_reporter import WriteReporter
+from lorebank_core.app.write_reporter import WriteReporter, listed_ids, note_unchanged_details
 from lorebank_core.records.access_counter import AccessCounter
 from lorebank_core.records.filters import RecordQueryBuilder
 from lorebank_core.records.lookup import get_record
@@ -15,7 +15,7 @@ from lorebank_core.store.records import NO_LIMIT
 from lorebank_core.store.store import Store
 from lorebank_core.values.call import Call
 from lorebank_core.values.listings import RecordFilter, RecordPage, RecordStatistics, RecordTotals
-from lorebank_core.values.records import HANDOFF, Record, State
+from lorebank_core.values.records import ADDRESS_PREFIX, HANDOFF, Record, State
 from lorebank_core.values.writes import Draft, RecordUpdate, SavedSession, SessionReport
 from lorebank_core.workspace.scopes import Scopes
 
@@ -65,11 +65,20 @@ class Memories:
 
     def update(self, call: Call, record_id: int, update: RecordUpdate) -> Record | None:
         """Changes a record. None if there is no such active one."""
-        return self._finished(call, self._writer.update(call, record_id, update))
+        record = self._finished(call, self._writer.update(call, record_id, update))
+        if record and update.content is not None:
+            note_unchanged_details(call, record, update.details)
+        return record
 
-    def delete(self, call: Call, record_id: int) -> Record | None:
+    def delete(self, call: Call, record_id: int, expected_revision: int | None = None) -> Record | None:
         """Deletes a record, which stays in history. None if there is no such active one."""
-        return self._finished(call, self._writer.delete(call, record_id))
+        record = self._finished(call, self._writer.delete(call, record_id, expected_revision))
+        if record and record.body.superseded_ids:
+            call.notices.append(
+                f"What it replaced stays retired: {listed_ids(record.body.superseded_ids)}. "
+                "A person can bring one back with `lorebank rollback --record ID`."
+            )
+        return record
 
     def supersede(self, call: Call, record_id: int, successor_id: int) -> Record:
         """Retires a record in favour of one that exists already."""
@@ -95,13 +104,17 @@ class Memories:
     def browse(
         self, call: Call, chosen: RecordFilter, limit: int, offset: int = 0, *, counts_as_use: bool = False
     ) -> RecordPage:
-        """The newest records, of all projects unless the call names one."""
-        query = self._queries.build(call.widened(), chosen)
+        """The newest records, of all projects unless the call names one. By id, superseded ones too."""
+        query, table = self._queries.build(call.widened(), chosen), self._store.records
         with self._store.read():
-            records = self._own_project_first(
-                call.widened(), query, self._store.records.newest, limit, offset
-            )
-            page = RecordPage(records, self._store.records.count(query))
+            if query.ids is None:
+                records = self._own_project_first(call.widened(), query, table.newest, limit, offset)
+                page = RecordPage(records, table.count(query))
+            else:
+                records = self._own_project_first(call.widened(), query, table.newest, NO_LIMIT, 0)
+                records += table.newest(replace(query, state=State.SUPERSEDED))
+                page = RecordPage(records[offset : offset + limit], len(records))
+                _note_unlisted(call, query.ids, records)
         if counts_as_use:
             self._accesses.count(page.records)
         return page
@@ -162,3 +175,11 @@ class Memories:
         if record:
             self._reporter.finish(call, changed=[record])
         return record
+
+
+def _note_unlisted(call: Call, ids: Sequence[int], records: list[Record]) -> None:
+    if unlisted := sorted(set(ids) - {record.id for record in records}):
+        call.notices.append(
+            f"Not listed: {listed_ids(unlisted)}. If one is deleted, closed or a handoff, "
+            f"get_memory_file opens it as {ADDRESS_PREFIX}ID."
+        )

@@ -103,7 +103,19 @@ class Tokens:
         return [token for token in self._store.tokens.all() if fold_name(token.name) == fold_name(name)]
 
     def _if_active(self, token: Token | None) -> Token | None:
-        return self._with_parts(token) if token and token.state == "active" else None
+        return self._with_parts(self._marked(token)) if token and token.state == "active" else None
+
+    def _marked(self, token: Token) -> Token:
+        """A name alone gives a token nothing that an earlier one wrote with a reach that this one lacks."""
+        reach = token.projects
+        if reach is None:
+            return token
+        earlier = [
+            each for each in self._store.tokens.named(token.name) if each.created_at < token.created_at
+        ]
+        if all(each.projects is not None and each.projects <= reach for each in earlier):
+            return token
+        return replace(token, namesake_mark=f"#{_hashed(' '.join(sorted(reach)))[:8]}")
 
     def _with_parts(self, token: Token) -> Token:
         """A token for a project also reaches that project's parts."""

@@ -1,6 +1,6 @@
 """What follows every change to records: indexing it, and telling the writer what it should know."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from lorebank_core.app.engine import Engine
 from lorebank_core.app.engine_manager import EngineManager
@@ -12,7 +12,7 @@ from lorebank_core.store.store import Store
 from lorebank_core.system.container import TRANSIENT_WARNING, is_transient
 from lorebank_core.text import one_line
 from lorebank_core.values.call import Call
-from lorebank_core.values.records import HANDOFF, PROGRESS_KINDS, Record
+from lorebank_core.values.records import EDITABLE_DETAILS, HANDOFF, PROGRESS_KINDS, Record
 from lorebank_core.values.scopes import UNASSIGNED
 from lorebank_core.values.writes import WriteResult
 from lorebank_core.workspace.registry import choices_among
@@ -63,8 +63,11 @@ class WriteReporter:
             each.record for each in written if each.is_repeat and each.record.body.kind not in PROGRESS_KINDS
         ]
         if repeats:
-            ids = ", ".join(str(record.id) for record in repeats[:_MAX_NAMED])
-            call.notices.append(f"Already stored, so only tags were merged: {ids}.")
+            ids = listed_ids([record.id for record in repeats])
+            if retired := [id_ for each in written if each.is_repeat for id_ in each.retired]:
+                call.notices.append(f"Already stored: {ids}. Retired in its favour: {listed_ids(retired)}.")
+            else:
+                call.notices.append(f"Already stored, so only tags were merged: {ids}.")
 
     def _note_missing_project(self, call: Call, written: Sequence[WriteResult]) -> None:
         if not any(each.record.scope.startswith(UNASSIGNED) for each in written):
@@ -86,6 +89,27 @@ class WriteReporter:
             call.notices.append(
                 f"Record {record.id} is similar to {listed}. If it corrects one, repeat it with `supersedes`."
             )
+
+
+def listed_ids(ids: Sequence[int]) -> str:
+    more = f" and {len(ids) - _MAX_NAMED} more" if len(ids) > _MAX_NAMED else ""
+    return ", ".join(map(str, ids[:_MAX_NAMED])) + more
+
+
+def note_unchanged_details(call: Call, record: Record, changed: Collection[str]) -> None:
+    """After a new text, names the fields that stay: they may contradict it."""
+    details = record.body.details
+    values = {name: getattr(details, name) for name in EDITABLE_DETAILS if name not in changed}
+    staying = [
+        f"{name} ({one_line('; '.join(value) if isinstance(value, tuple) else value, 80)})"
+        for name, value in values.items()
+        if value
+    ]
+    if staying:
+        call.notices.append(
+            f"Record {record.id} keeps its {', '.join(staying)}. "
+            "If one no longer holds, pass it to memory_update; an empty value clears it."
+        )
 
 
 def _index(engine: Engine, records: Sequence[Record]) -> str | None:

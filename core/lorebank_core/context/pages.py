@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from lorebank_core.store.record_query import RecordQuery
 from lorebank_core.store.store import Store
-from lorebank_core.text import one_line, quoted
+from lorebank_core.text import one_line, quoted, without_control_characters
 from lorebank_core.values.records import (
     BLOCKER,
     BUG,
@@ -16,6 +16,7 @@ from lorebank_core.values.records import (
     MEMORY,
     Record,
 )
+from lorebank_core.values.times import local_date
 
 PAGE_SIGNATURE = "<!-- Rendered by Lorebank from its records. Edits here are not read back. -->"
 
@@ -46,20 +47,17 @@ def render_page(store: Store, scope: str, project_name: str, page: str) -> str:
     for kind in kinds_of({kind for _, kind in store.records.counts([scope])}):
         if records := store.records.newest(RecordQuery([scope], [kind])):
             parts += [f"## {_HEADINGS.get(kind, kind.capitalize())}", *map(render_record, records)]
-    return (
-        "\n\n".join(
-            [f"{PAGE_SIGNATURE}\n# {title}: {project_name}", *(parts or ["Nothing is recorded yet."])]
-        )
-        + "\n"
-    )
+    heading = f"{PAGE_SIGNATURE}\n# {title}: {one_line(project_name)}"
+    return without_control_characters("\n\n".join([heading, *(parts or ["Nothing is recorded yet."])]) + "\n")
 
 
 def render_record(record: Record) -> str:
     body = record.body
-    heading = (
-        f"### {body.kind.capitalize()} {record.id}, {record.updated_at[:10]}, by {one_line(record.author)}"
-    )
+    day = local_date(record.updated_at)
+    heading = f"### {body.kind.capitalize()} {record.id}, {day}, by {one_line(record.author)}"
     fields = body.details.labelled()
+    if body.bug_status:
+        fields.append(("Status", body.bug_status))
     if body.tags:
         fields.append(("Tags", ", ".join(body.tags)))
     listed = "\n".join(f"- **{label}:** {' '.join(value.split())}" for label, value in fields)

@@ -1,37 +1,25 @@
-"""What a record may hold: limits, types, tags and the secret filter."""
+"""What a record may hold: limits, types, tags, and no secrets."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+
+from msgspec.structs import replace
 
 from lorebank_core.errors import InvalidInputError, RefusedError
+from lorebank_core.records.secret_filter import find_secret
 from lorebank_core.text import fold_name
-from lorebank_core.values.records import HANDOFF, Body
+from lorebank_core.values.records import FIXED, HANDOFF, OPEN, Body
 
 MAX_TEXT_CHARACTERS = 100_000
 MAX_TAGS = 100
 MAX_TAG_CHARACTERS = 250
 MAX_BATCH = 1000
+MAX_SUPERSEDED = 100
+MAX_PROJECTS_IN_BATCH = 100
 MAX_TTL_DAYS = 36_500
 
+_BUG_STATUSES = {OPEN: OPEN, "unfixed": OPEN, FIXED: FIXED, "closed": FIXED, "resolved": FIXED}
 _KIND = re.compile(r"\w[\w./+-]{0,49}")
-# Only shapes that nothing else has: a false alarm would cost a memory.
-_SECRETS = {
-    "a private key": r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----(?:\s|\\n)*+[\w+/-]{4}",
-    "an AWS access key": r"\b(?:AKIA|ASIA)[A-Z0-9]{16}\b",
-    "a GitHub token": r"\b(?:gh[pousr]_[A-Za-z0-9]{36}|github_pat_\w{60})",
-    "a GitLab token": r"\bglpat-[\w-]{20}",
-    "a Slack token": r"\bxox[abeprs]-\d{8,20}-[A-Za-z0-9-]{10}",
-    "a Stripe key": r"\b[rs]k_live_[A-Za-z0-9]{20}",
-    "an OpenAI or Anthropic key": r"\bsk-(?:(?:proj|ant|svcacct|admin)-[\w-]{40}|[A-Za-z0-9]{48})",
-    "a Google API key": r"\bAIza[\w-]{35}",
-    "an npm token": r"\bnpm_[A-Za-z0-9]{36}",
-    "a PyPI token": r"\bpypi-AgE[\w-]{50}",
-    "a Hugging Face token": r"\bhf_[A-Za-z0-9]{34}",
-    "an Azure storage key": r"AccountKey=[A-Za-z0-9+/]{86}==",
-    "a Lorebank token": r"\blorebank_[0-9a-f]{48}",
-}
-_SECRET = re.compile("|".join(f"({pattern})" for pattern in _SECRETS.values()))
-_PLACEHOLDER = re.compile("EXAMPLE|x{8}|X{8}")
 
 
 def normalize_tags(tags: Iterable[str]) -> tuple[str, ...]:
@@ -63,24 +51,38 @@ def kind_of(category: str | None, tags: Iterable[str] = ()) -> str | None:
 def check(body: Body, *, allow_secrets: bool) -> None:
     if not body.content.strip():
         raise InvalidInputError("The text is blank. Say what to remember.")
-    if len(body.tags) > MAX_TAGS or any(len(tag) > MAX_TAG_CHARACTERS for tag in body.tags):
-        raise InvalidInputError(f"A record may have {MAX_TAGS} tags of {MAX_TAG_CHARACTERS} characters each.")
+    check_tags(body.tags)
     check_text(body.text, allow_secrets=allow_secrets)
     check_text(" ".join(body.tags), allow_secrets=allow_secrets)
+
+
+def check_tags(tags: Sequence[str]) -> None:
+    if len(tags) > MAX_TAGS or any(len(tag) > MAX_TAG_CHARACTERS for tag in tags):
+        raise InvalidInputError(f"There may be {MAX_TAGS} tags of {MAX_TAG_CHARACTERS} characters each.")
 
 
 def check_text(text: str, *, allow_secrets: bool) -> None:
     if len(text) > MAX_TEXT_CHARACTERS:
         raise InvalidInputError(f"The text is over {MAX_TEXT_CHARACTERS:,} characters. Split it.")
-    if allow_secrets:
-        return
-    for match in _SECRET.finditer(text):
-        if not _PLACEHOLDER.search(match[0]):
-            what = list(_SECRETS)[(match.lastindex or 1) - 1]
-            raise RefusedError(
-                f"The text holds what looks like {what}, so nothing was stored. Say where the secret is "
-                "kept instead, or start Lorebank with --allow-secrets."
-            )
+    if not allow_secrets and (what := find_secret(text)):
+        raise RefusedError(
+            f"The text holds what looks like {what}, so nothing was stored. Say where the secret is "
+            "kept instead, or start Lorebank with --allow-secrets."
+        )
+
+
+def with_bug_status(body: Body, status: str) -> Body:
+    """The body with a status as a caller words it. It is stored only where the solution does not tell it."""
+    plain = replace(body, details=replace(body.details, status=""))
+    if not (word := fold_name(status)):
+        return plain
+    if word not in _BUG_STATUSES:
+        raise InvalidInputError(f"A bug's status is {OPEN} or {FIXED}, not {status[:60]!r}.")
+    if plain.bug_status is None:
+        raise InvalidInputError(f"Only a bug has a status, and this record's type is {body.kind}.")
+    if _BUG_STATUSES[word] == plain.bug_status:
+        return plain
+    return replace(body, details=replace(body.details, status=_BUG_STATUSES[word]))
 
 
 def _as_kind(text: str) -> str | None:

@@ -24,6 +24,7 @@ class RecordQueryBuilder:
     def build(self, call: Call, given: RecordFilter) -> RecordQuery:
         call.note_unknown_project()
         kind = checks.kind_of(given.kind)
+        checks.check_tags(given.tags)
         return RecordQuery(
             scopes=self._scopes.visible(call.caller, call.scope),
             kinds=kinds_like(kind) if kind and kind != "all" else None,

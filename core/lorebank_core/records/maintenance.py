@@ -2,7 +2,7 @@
 
 from lorebank_core.store.store import Store
 from lorebank_core.values.caller import Caller
-from lorebank_core.values.history import PurgePlan
+from lorebank_core.values.history import PurgePlan, PurgeResult
 from lorebank_core.values.records import Action, ChangeInfo, Record
 from lorebank_core.values.times import timestamp
 
@@ -24,13 +24,20 @@ def move_record(store: Store, caller: Caller, record: Record, scope: str) -> Non
         store.log.append(record.id, record.body, Action.MOVED, _change_by(caller))
 
 
-def purge_records(store: Store, caller: Caller, plan: PurgePlan) -> None:
-    """Erases records with their history."""
+def purge_records(store: Store, caller: Caller, plan: PurgePlan) -> PurgeResult:
+    """Erases records with their history, but none that has changed since the plan was made."""
+    result = PurgeResult([], [])
     with store.write():
-        for record in plan.records:
-            store.log.purge(record.id, _change_by(caller))
+        for planned in plan.records:
+            current = store.records.get(planned.id)
+            if current and current.is_as(planned):
+                store.log.purge(current.id, _change_by(caller))
+                result.purged.append(current)
+            elif current:
+                result.spared.append(current)
         if plan.whole_scope:
-            store.snapshots.erase_summaries(plan.whole_scope)
+            store.snapshots.erase_summaries(plan.whole_scope, plan.made_at)
+    return result
 
 
 def _change_by(caller: Caller) -> ChangeInfo:

@@ -6,13 +6,13 @@ from itertools import takewhile
 from msgspec.structs import replace
 
 from lorebank_core.errors import ConflictError, NotFoundError
-from lorebank_core.records.lookup import get_record, get_snapshot
+from lorebank_core.records.lookup import find_record, get_record, get_snapshot
 from lorebank_core.records.sessions import Sessions
 from lorebank_core.store.store import Store
 from lorebank_core.values.call import Call
 from lorebank_core.values.caller import Caller, Role
 from lorebank_core.values.history import RollbackPlan, Snapshot
-from lorebank_core.values.records import Action, Record, Revision
+from lorebank_core.values.records import Action, Body, Record, Revision, State
 from lorebank_core.values.scopes import require_writable
 from lorebank_core.values.times import timestamp
 
@@ -34,6 +34,8 @@ class Rollback:
             plan = RollbackPlan(snapshot.scope, f"Undid snapshot {snapshot.id}")
             for record in store.records.changed_by(snapshot.id):
                 _undo(plan, record, store.log.of_record(record.id), snapshot.id)
+            _spare_what_stays_replaced(plan)
+            self._follow_corrections(caller, plan)
         return plan
 
     def to_snapshot(self, caller: Caller, snapshot_id: int) -> RollbackPlan:
@@ -44,6 +46,7 @@ class Rollback:
             plan = RollbackPlan(snapshot.scope, f"Returned to snapshot {snapshot.id}", Role.ADMIN)
             for record in store.records.changed_since(snapshot.scope, snapshot.position):
                 plan.add(record, store.log.body_at(record.id, snapshot.position))
+            self._follow_corrections(caller, plan)
         return plan
 
     def of_record(self, caller: Caller, record_id: int, number: int | None = None) -> RollbackPlan:
@@ -62,6 +65,7 @@ class Rollback:
             target = replace(target, expires_at=timestamp(expiry))
         plan = RollbackPlan(record.scope, f"Rolled back record {record_id}")
         plan.add(record, target)
+        self._follow_corrections(caller, plan)
         return plan
 
     def apply(self, call: Call, plan: RollbackPlan) -> tuple[Snapshot, list[Record]]:
@@ -73,13 +77,47 @@ class Rollback:
             change = self._sessions.open_session(call, plan.scope, separate=True)
             for step in plan.steps:
                 current = self._store.records.get(step.record.id)
-                if current is None or current.seq != step.record.seq:
+                if current is None or not current.is_as(step.record):
                     raise ConflictError(
                         f"Record {step.record.id} has changed since the preview, so nothing was done. "
                         "Try again."
                     )
+                require_writable(call.caller, current.scope)
                 changed.append(self._sessions.append(step.record.id, step.target, Action.ROLLED_BACK, change))
             return self._sessions.take_snapshot(change, plan.summary), changed
+
+    def _follow_corrections(self, caller: Caller, plan: RollbackPlan) -> None:
+        """Undoing a correction brings back what it retired, and redoing it retires that again."""
+        planned = {step.record.id for step in plan.steps} | {record.id for record in plan.spared}
+        for step in list(plan.steps):
+            before, after = _in_force(step.record.body), _in_force(step.target)
+            for id_ in sorted(before ^ after):
+                other = find_record(self._store, caller, id_)
+                if other is None or id_ in planned:
+                    continue
+                planned.add(id_)
+                body = other.body
+                if id_ in before and body.state is State.SUPERSEDED and body.superseded_by == step.record.id:
+                    plan.add(other, replace(body, state=State.ACTIVE, superseded_by=None))
+                elif id_ in after and self._was_only_brought_back(other):
+                    plan.add(other, replace(body, state=State.SUPERSEDED, superseded_by=step.record.id))
+
+    def _was_only_brought_back(self, record: Record) -> bool:
+        return record.body.is_active and self._store.log.of_record(record.id)[-1].action == Action.ROLLED_BACK
+
+
+def _in_force(body: Body) -> set[int]:
+    """The records that a body keeps retired. One that is superseded in turn has passed them on."""
+    return set() if body.state is State.DELETED else set(body.superseded_ids)
+
+
+def _spare_what_stays_replaced(plan: RollbackPlan) -> None:
+    """A record is not brought back beside a correction of it that stays."""
+    staying = {record.id for record in plan.spared if record.body.state is not State.DELETED}
+    for step in list(plan.steps):
+        if step.record.body.superseded_by in staying and step.target.is_active:
+            plan.steps.remove(step)
+            plan.spared.append(step.record)
 
 
 def _undo(plan: RollbackPlan, record: Record, revisions: list[Revision], snapshot_id: int) -> None:

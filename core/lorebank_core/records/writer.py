@@ -46,24 +46,32 @@ class RecordWriter:
         tags = checks.normalize_tags(draft.tags)
         kind = checks.kind_of(draft.kind, tags)
         with self.transaction(call.caller):
-            old = self._superseded_by(call.caller, draft)
+            superseded = self._superseded_by(call.caller, draft)
             if scope is None:
                 call = self._in_own_project(call, draft.project, tags)
-                if old and not call.names_project:
-                    scope = old.scope  # A correction stays where what it corrects was.
+                if superseded and not call.names_project:
+                    scope = superseded[0].scope  # A correction stays where what it corrects was.
                 else:
                     scope = self._scopes.for_writing(call, needs_project=needs_project)
-            kind = kind or (old.body.kind if old else MEMORY)
-            body = Body(kind, draft.content, tags=tags, details=draft.details, supersedes=draft.supersedes)
-            result = self._insert(call, scope, body)
-            if old:
+            kind = kind or (superseded[0].body.kind if superseded else MEMORY)
+            body = checks.with_bug_status(
+                Body(kind, draft.content, tags=tags, details=draft.details), draft.details.status
+            )
+            result = self._insert(call, scope, body.superseding([old.id for old in superseded]))
+            others = [old for old in superseded if old.id != result.record.id]
+            for old in others:
                 self._retire(call, old, result.record)
-        return result
+        return WriteResult(result.record, result.is_repeat, [old.id for old in others])
 
     def add_all(self, call: Call, drafts: Sequence[Draft], scope: str | None = None) -> list[WriteResult]:
         """Adds all of a batch, or none of it."""
         if len(drafts) > checks.MAX_BATCH:
             raise InvalidInputError(f"A batch may hold {checks.MAX_BATCH:,} records. Split it.")
+        if (
+            len({each.project or checks.project_tag(each.tags) for each in drafts})
+            > checks.MAX_PROJECTS_IN_BATCH
+        ):
+            raise InvalidInputError(f"A batch may name {checks.MAX_PROJECTS_IN_BATCH} projects. Split it.")
         results = []
         with self.transaction(call.caller):
             for number, draft in enumerate(drafts, start=1):
@@ -91,11 +99,7 @@ class RecordWriter:
             record = self._active(call.caller, record_id, is_handoff=False)
             if record is None:
                 return None
-            if update.expected_revision not in (None, record.revision):
-                raise ConflictError(
-                    f"Record {record_id} is at revision {record.revision}, not {update.expected_revision}: "
-                    "it has changed since you read it. Read it again, and redo your change."
-                )
+            _require_revision(record, update.expected_revision)
             old = record.body
             tags = old.tags if update.tags is None else checks.normalize_tags(update.tags)
             added = [tag for tag in tags if tag not in old.tags]
@@ -109,16 +113,18 @@ class RecordWriter:
                 content=old.content if update.content is None else update.content,
                 tags=tags,
                 kind=kind or checks.kind_of(None, added) or old.kind,
-                details=_edited(old.details, update.details),
+                details=replace(old.details, **update.details),
             )
+            body = checks.with_bug_status(body, _status_after(old, body, update))
             checks.check(body, allow_secrets=self.allow_secrets)
             return self._revise(call, record, body, Action.UPDATED)
 
-    def delete(self, call: Call, record_id: int) -> Record | None:
+    def delete(self, call: Call, record_id: int, expected_revision: int | None = None) -> Record | None:
         with self.transaction(call.caller):
             record = self._active(call.caller, record_id, is_handoff=False)
             if record is None:
                 return None
+            _require_revision(record, expected_revision)
             return self._revise(call, record, replace(record.body, state=State.DELETED), Action.DELETED)
 
     def acknowledge(self, call: Call, handoff_id: int) -> Record | None:
@@ -155,8 +161,8 @@ class RecordWriter:
     def _merge_repeat(self, call: Call, record: Record, body: Body) -> Record:
         tags = checks.normalize_tags(record.body.tags + body.tags)
         merged = replace(record.body, tags=tags, details=body.details, expires_at=body.expires_at)
-        if body.supersedes not in (None, record.id):
-            merged = replace(merged, supersedes=body.supersedes)
+        superseded = dict.fromkeys(record.body.superseded_ids + body.superseded_ids)
+        merged = merged.superseding([id_ for id_ in superseded if id_ != record.id])
         checks.check(merged, allow_secrets=True)
         # A teammate's repeat is noted even if it adds nothing, so that undoing the first write spares it.
         if merged == record.body and self._store.log.of_record(record.id)[-1].author == call.caller.author:
@@ -185,15 +191,27 @@ class RecordWriter:
             return record
         return None
 
-    def _superseded_by(self, caller: Caller, draft: Draft) -> Record | None:
-        if draft.supersedes is None:
-            return None
-        old = get_record(self._store, caller, draft.supersedes)
-        if old.body.kind == HANDOFF:
-            raise InvalidInputError(f"Record {old.id} is a handoff. Acknowledge it instead.")
-        return old
+    def _superseded_by(self, caller: Caller, draft: Draft) -> list[Record]:
+        if len(draft.supersedes) > checks.MAX_SUPERSEDED:
+            raise InvalidInputError(f"A record may supersede {checks.MAX_SUPERSEDED} others.")
+        superseded = [get_record(self._store, caller, id_) for id_ in dict.fromkeys(draft.supersedes)]
+        for old in superseded:
+            if old.body.kind == HANDOFF:
+                raise InvalidInputError(f"Record {old.id} is a handoff. Acknowledge it instead.")
+        return superseded
 
 
-def _edited(old: Details, new: Details | None) -> Details:
-    """Where a record was written is not for an edit to change."""
-    return old if new is None else replace(new, branch=old.branch, commit=old.commit)
+def _require_revision(record: Record, expected: int | None) -> None:
+    if expected not in (None, record.revision):
+        raise ConflictError(
+            f"Record {record.id} is at revision {record.revision}, not {expected}: "
+            "it has changed since you read it. Read it again, and redo your change."
+        )
+
+
+def _status_after(old: Body, new: Body, update: RecordUpdate) -> str:
+    """A bug's status after an edit. A new solution fixes it, unless the edit says otherwise."""
+    if "status" in update.details:
+        return new.details.status
+    has_new_solution = new.details.solution not in ("", old.details.solution)
+    return "" if has_new_solution or new.bug_status is None else old.details.status

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from lorebank_core.errors import StoreDamagedError
 from lorebank_core.store import backup
+from lorebank_core.store.changes import Changes
 from lorebank_core.store.database import BUSY_SECONDS, IF_DAMAGED, Database
 from lorebank_core.store.export_rows import ExportRows
 from lorebank_core.store.meta import MetaTable
@@ -36,6 +37,7 @@ class Store:
         self.sources = SourceTable(database)
         self.log = RevisionLog(database)
         self.records = RecordTable(database)
+        self.changes = Changes(database)
         self.snapshots = SnapshotTable(database)
         self.tokens = TokenTable(database)
         self.rows = ExportRows(database)

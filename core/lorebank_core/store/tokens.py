@@ -22,6 +22,10 @@ class TokenTable:
         """Every token, the oldest first."""
         return self._select("true")
 
+    def named(self, name: str) -> list[Token]:
+        """The tokens that write as this author."""
+        return self._select("name = ?", name)
+
     def by_hash(self, token_hash: str) -> Token | None:
         return next(iter(self._select("hash = ?", token_hash)), None)
 

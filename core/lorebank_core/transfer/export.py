@@ -11,14 +11,12 @@ import msgspec
 
 from lorebank_core.context.pages import PAGE_SIGNATURE, PAGES, render_page
 from lorebank_core.store.store import Store
+from lorebank_core.text import escaped_json
 from lorebank_core.transfer.output import replacing
 from lorebank_core.values.export_lines import EXPORT_VERSION, EndLine, ExportLine, HeaderLine, ProjectLine
 from lorebank_core.workspace.registry import ProjectRegistry
 
 _EXPORT_SIGNATURE = b'{"type":"lorebank-export"'
-
-# JSON allows these as they are, but many readers of lines break at them.
-_LINE_BREAK = re.compile("\x85|\u2028|\u2029".encode())
 
 
 def export_to(store: Store, path: Path) -> Counter[str]:
@@ -31,7 +29,7 @@ def write_export(store: Store, file: BinaryIO) -> Counter[str]:
     counts: Counter[str] = Counter()
     with store.read(), closing(_lines(store)) as lines:
         for line in lines:
-            file.write(_LINE_BREAK.sub(_escaped, msgspec.json.encode(line)) + b"\n")
+            file.write(escaped_json(msgspec.json.encode(line).decode()).encode() + b"\n")
             counts[str(line.__struct_config__.tag)] += 1
     file.write(msgspec.json.encode(EndLine(counts.total())) + b"\n")
     return counts
@@ -49,10 +47,6 @@ def export_pages(store: Store, names_by_scope: dict[str, str], folder: Path, *, 
                 draft.write_bytes(render_page(store, scope, name, page).encode())
             written.append(target / page)
     return written
-
-
-def _escaped(match: re.Match[bytes]) -> bytes:
-    return b"\\u%04x" % ord(match[0].decode())
 
 
 def _lines(store: Store) -> Generator[ExportLine, None, None]:

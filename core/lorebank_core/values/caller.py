@@ -33,6 +33,9 @@ class Caller:
     projects: frozenset[str] | None = None
     """The ids of the only projects that it may know of, if it is limited."""
 
+    namesake_mark: str = ""
+    """Keeps its unassigned records from those of an earlier token with its name and another reach."""
+
     folder: ClientFolder | None = None
     """Where it works, if that is known."""
 

@@ -1,6 +1,7 @@
 """Snapshots, the differences between them, and plans to undo or erase."""
 
 import hashlib
+from collections import Counter
 from dataclasses import dataclass, field
 
 from msgspec import Struct
@@ -8,6 +9,7 @@ from msgspec.structs import replace
 
 from lorebank_core.values.caller import Role
 from lorebank_core.values.records import Body, Record, State
+from lorebank_core.values.times import timestamp
 
 
 class Snapshot(Struct, frozen=True):
@@ -29,10 +31,20 @@ class Snapshot(Struct, frozen=True):
 class Difference(Struct, frozen=True):
     """A record at two positions in the log."""
 
-    record: Record
+    record_id: int
     before: Body | None
     after: Body | None
     """Either is None where the record was not active."""
+
+    @property
+    def verb(self) -> str:
+        return self.verb_for(self.before is not None, self.after is not None)
+
+    @staticmethod
+    def verb_for(was_active: bool, is_active: bool) -> str:
+        if was_active and is_active:
+            return "changed"
+        return "added" if is_active else "removed"
 
 
 @dataclass(frozen=True)
@@ -70,7 +82,7 @@ class RollbackPlan:
     @property
     def fingerprint(self) -> str:
         """Ties a confirmation to the preview that was seen."""
-        revisions = [(step.record.id, step.record.revision) for step in self.steps]
+        revisions = [(step.record.id, step.record.seq, step.target) for step in self.steps]
         return hashlib.sha256(repr(revisions).encode()).hexdigest()
 
 
@@ -84,6 +96,9 @@ class Comparison:
     end: Snapshot | None
     """None for now."""
     differences: list[Difference]
+    """The latest few hundred of each verb."""
+    counts: Counter[str]
+    """Of all, by verb."""
 
 
 @dataclass(frozen=True)
@@ -91,3 +106,11 @@ class PurgePlan:
     records: list[Record]
     whole_scope: str | None = None
     """If all of a scope goes, so do the summaries of its snapshots."""
+    made_at: str = field(default_factory=timestamp)
+
+
+@dataclass(frozen=True)
+class PurgeResult:
+    purged: list[Record]
+    spared: list[Record]
+    """Changed since the plan was made, and so left alone."""

@@ -83,6 +83,10 @@ class Details(Struct, frozen=True, omit_defaults=True):
         return [(label, value) for label, value in fields.items() if value]
 
 
+EDITABLE_DETAILS = ("context", "alternatives", "cause", "solution", "file", "status")
+"""Where a record was written is not for an edit to change."""
+
+
 class Body(Struct, frozen=True, omit_defaults=True):
     """All of a record that can change. Its JSON is a stored format: add fields, and never alter one."""
 
@@ -148,6 +152,10 @@ class Record(Struct, frozen=True):
     @property
     def address(self) -> str:
         return f"{ADDRESS_PREFIX}{self.id}"
+
+    def is_as(self, earlier: "Record") -> bool:
+        """Whether it has not changed since it was read. After a restore, its place alone could deceive."""
+        return (self.seq, self.scope, self.body) == (earlier.seq, earlier.scope, earlier.body)
 
 
 class Revision(Struct, frozen=True):

@@ -23,7 +23,7 @@ def project_id_of(scope: str) -> str | None:
 
 def own_scope(caller: Caller) -> str:
     """The scope of the caller's unassigned records."""
-    return f"{UNASSIGNED}:{caller.author}"
+    return f"{UNASSIGNED}:{caller.author}{caller.namesake_mark}"
 
 
 def may_see(caller: Caller, scope: str) -> bool:

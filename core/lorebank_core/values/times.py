@@ -4,6 +4,9 @@ from datetime import UTC, datetime, timedelta
 
 from lorebank_core.errors import InvalidInputError
 
+# Beyond these, some systems know no local time. Such a bound only stands for "ever".
+_LOCAL_YEARS = range(1971, 3000)
+
 
 def timestamp(moment: datetime | None = None) -> str:
     """The one form in which times are stored, so that they sort as text."""
@@ -19,14 +22,24 @@ def age_of(stamp: str) -> str:
     return "just now"
 
 
+def local_date(stamp: str) -> str:
+    """The day of a stored time, in this process's time zone."""
+    try:
+        return datetime.fromisoformat(stamp).astimezone().date().isoformat()
+    except (OverflowError, OSError, ValueError):  # An imported time at the edge of the calendar.
+        return stamp[:10]
+
+
 def time_bound(text: str | None, *, is_end: bool = False) -> str | None:
-    """A filter's date or time, as stored. A date as the end includes that whole day."""
+    """A filter's date or time, as stored. Without a zone it is local; a date as the end includes its day."""
     if not text:
         return None
     try:
         moment = datetime.fromisoformat(text.strip())
         if is_end and len(text.strip()) <= len("2000-01-01"):
             moment += timedelta(days=1, microseconds=-1)
-        return timestamp(moment if moment.tzinfo else moment.replace(tzinfo=UTC))
+        return timestamp(
+            moment if moment.tzinfo or moment.year in _LOCAL_YEARS else moment.replace(tzinfo=UTC)
+        )
     except (ValueError, OverflowError) as error:
         raise InvalidInputError(f"{text[:60]!r} is not a date. Write it as 2026-03-31.") from error

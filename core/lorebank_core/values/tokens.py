@@ -22,6 +22,8 @@ class Token:
     created_at: str
     expires_at: str | None
     revoked_at: str | None
+    namesake_mark: str = ""
+    """See `Caller`."""
 
     @property
     def state(self) -> str:
@@ -40,7 +42,9 @@ class Token:
         return "all" if names is None else ", ".join(names) or "none"
 
     def caller(self) -> Caller:
-        return Caller(author=self.name, role=self.role, projects=self.projects)
+        return Caller(
+            author=self.name, role=self.role, projects=self.projects, namesake_mark=self.namesake_mark
+        )
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """What callers ask to store, and what comes of it."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 from lorebank_core.values.history import Snapshot
 from lorebank_core.values.records import Details, Record
@@ -14,11 +14,11 @@ class Draft:
     content: str
     tags: Sequence[str] = ()
     kind: str | None = None
-    """As a caller words it. By default, that of a `type:` tag or of the record that this one supersedes."""
+    """As a caller words it. By default, that of a `type:` tag or of the first record that it supersedes."""
     project: str | None = None
     """If it is not the call's, as in a batch."""
     details: Details = Details()  # noqa: RUF009 - frozen
-    supersedes: int | None = None
+    supersedes: Sequence[int] = ()
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,8 @@ class RecordUpdate:
     content: str | None = None
     tags: Sequence[str] | None = None
     kind: str | None = None
-    details: Details | None = None
+    details: Mapping[str, str | tuple[str, ...]] = field(default_factory=dict)
+    """New values, by their names in `Details`. An empty one clears its field."""
     expected_revision: int | None = None
     """Nothing is changed if the record is at another."""
 
@@ -37,6 +38,8 @@ class RecordUpdate:
 class WriteResult:
     record: Record
     is_repeat: bool
+    retired: Sequence[int] = ()
+    """The ids of the records that it has superseded."""
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from lorebank_core.system.reading import read_text
 from lorebank_core.values.call import Call, in_project
 from lorebank_core.values.caller import Caller
 from lorebank_core.workspace import names
-from lorebank_core.workspace.host_paths import HostPath
+from lorebank_core.workspace.host_paths import HostPath, require_plausible
 from lorebank_core.workspace.rules import FileFilter
 from lorebank_core.workspace.sources import Source
 from lorebank_core.workspace.workspace import ResolvedPath, Workspace, exists_here, local_path
@@ -35,6 +35,7 @@ class ServedFile:
 
 
 def checked_path(text: str) -> HostPath:
+    require_plausible(text)
     path = HostPath.parse(text)
     if not path.parts:
         raise InvalidInputError("the path is blank. Give one from a search result.")

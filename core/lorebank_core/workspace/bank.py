@@ -8,7 +8,7 @@ from lorebank_core.values.banks import Bank, CoreFile
 from lorebank_core.values.caller import Caller
 from lorebank_core.workspace import names
 from lorebank_core.workspace.access import check_servable, checked_path, resolve_path
-from lorebank_core.workspace.host_paths import HostPath
+from lorebank_core.workspace.host_paths import HostPath, require_plausible
 from lorebank_core.workspace.sources import Source
 from lorebank_core.workspace.walk import walk
 from lorebank_core.workspace.workspace import ResolvedPath, Workspace, local_path
@@ -18,6 +18,7 @@ def find_bank(workspace: Workspace, caller: Caller, project_path: str, bank_name
     path = checked_path(project_path)
     if not path.anchor:
         raise InvalidInputError(f"projectPath must be an absolute path, not {project_path!r}.")
+    require_plausible(bank_name)
     inner = HostPath.parse(bank_name or "")
     if inner.anchor or ".." in inner.parts:
         raise RefusedError("memoryBankDir must be a folder inside the project, such as 'memory-bank'.")

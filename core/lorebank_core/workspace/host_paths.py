@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from urllib.parse import unquote
 
 from lorebank_core.errors import InvalidInputError
-from lorebank_core.text import fold_name
+from lorebank_core.text import MAX_PATH_CHARACTERS, MAX_PATH_FOLDERS, fold_name, is_plausible_path
 
 HOME = "~/"
 
@@ -64,3 +64,12 @@ class HostPath:
         if self.is_windows:
             return ("\\\\" if self.anchor == "//" else f"{self.anchor}\\") + "\\".join(self.parts)
         return self.anchor + "/".join(self.parts)
+
+
+def require_plausible(text: str | None) -> None:
+    """Refuses a path, or a project's name, that no real one is as long as."""
+    if text and not is_plausible_path(text):
+        raise InvalidInputError(
+            f"{text[:60]!r}… is too long. A path or a project may have {MAX_PATH_CHARACTERS:,} characters "
+            f"and {MAX_PATH_FOLDERS} folders."
+        )

@@ -1,7 +1,7 @@
 """Resolving a call: from what a caller names, and where it works, to a project, a checkout and a branch."""
 
 import os
-from dataclasses import replace
+from dataclasses import astuple, replace
 from pathlib import Path
 
 from lorebank_core.git.checkout import checkout_at
@@ -13,7 +13,7 @@ from lorebank_core.values.client_folder import ClientFolder
 from lorebank_core.values.projects import EVERY_PROJECT, GLOBAL, Project
 from lorebank_core.values.scopes import NO_SUCH_PROJECT
 from lorebank_core.workspace import names
-from lorebank_core.workspace.host_paths import HostPath
+from lorebank_core.workspace.host_paths import HostPath, require_plausible
 from lorebank_core.workspace.places import Place, PlaceFinder
 from lorebank_core.workspace.workspace import Workspace, exists_here
 
@@ -27,6 +27,9 @@ class CallResolver:
 
     def resolve(self, caller: Caller, project: str | None = None, path: str | None = None) -> Call:
         """The project is the one named, else the path's, the connection's, the folder's, or the only one."""
+        folder = caller.folder or ClientFolder("")
+        for text in (project, path, caller.project, *astuple(folder)):
+            require_plausible(text)
         call = Call(caller, project_name=project or caller.project, names_project=bool(project), path=path)
         home = self._home(caller)
         of_path = None

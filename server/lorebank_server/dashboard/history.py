@@ -32,9 +32,9 @@ def show(page: Page) -> Response:
 def compare(page: Page) -> Response:
     end_id = page.number("to") if page.text("to") else None
     comparison = page.app.history.compare(page.call, page.number("from"), end_id)
-    found = comparison.differences
-    changes = [_change(each.record.id, each.before, each.after) for each in found[:_MAX_CHANGES]]
-    return page.render("diff", start=comparison.start, end=comparison.end, changes=changes, total=len(found))
+    found, total = comparison.differences, comparison.counts.total()
+    changes = [_change(each.record_id, each.before, each.after) for each in found[:_MAX_CHANGES]]
+    return page.render("diff", start=comparison.start, end=comparison.end, changes=changes, total=total)
 
 
 def preview(page: Page) -> Response:

@@ -5,7 +5,7 @@ from starlette.responses import Response
 from lorebank_core.errors import LorebankError, NotFoundError
 from lorebank_core.values.caller import Role
 from lorebank_core.values.listings import RecordFilter
-from lorebank_core.values.records import Details, Record, State
+from lorebank_core.values.records import EDITABLE_DETAILS, Details, Record, State
 from lorebank_core.values.writes import Draft, RecordUpdate
 from lorebank_server.dashboard.page import Page, status_for
 from lorebank_server.dashboard.rendering import render_markdown
@@ -13,7 +13,7 @@ from lorebank_server.dashboard.rendering import render_markdown
 PAGE_SIZE = 30
 
 _STATES = [state for state in State if state is not State.PURGED]
-_DETAILS = ("context", "cause", "solution", "file")
+_DETAILS = ("context", "cause", "solution", "file", "status")
 _FIELDS = ("content", "type", "tags", "alternatives", *_DETAILS)
 _MAX_OPEN = 200
 _RECENTLY_CLOSED = 10
@@ -79,7 +79,7 @@ def edit(page: Page) -> Response:
             # A tag may hold a comma, which the form cannot show.
             tags=None if page.text("tags") == ", ".join(body.tags) else _tags(page),
             kind=page.text("type"),
-            details=_details(page),
+            details={name: getattr(_details(page), name) for name in EDITABLE_DETAILS},
             expected_revision=page.number("revision"),
         )
         return _go_to(page, page.app.memories.update(page.call, page.number("id"), update))
@@ -88,7 +88,8 @@ def edit(page: Page) -> Response:
 
 
 def delete(page: Page) -> Response:
-    return _go_to(page, page.app.memories.delete(page.call, page.number("id")))
+    shown_revision = page.number("revision") if page.text("revision") else None
+    return _go_to(page, page.app.memories.delete(page.call, page.number("id"), shown_revision))
 
 
 def supersede(page: Page) -> Response:

@@ -3,18 +3,32 @@
 import json
 import types
 import typing
-from typing import Any, Self
+from collections.abc import Collection
+from typing import Any, ClassVar, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 from pydantic.fields import FieldInfo
 
 from lorebank_core.errors import InvalidInputError
 
+MAX_ITEMS = 10_000
+MAX_CHARACTERS = 1_000_000
+"""Of any argument. Most have a lower limit where they are used, with a message of its own."""
+
+# Gemini CLI adds this to every call, for its own scheduling.
+_ADDED_BY_CLIENTS = frozenset({"waitforprevious"})
+_LISTED_WITH_COMMAS = ("tags", "supersedes")
+# Released as one value. A flat schema has no way to say "or a list", so the description does.
+_ONE_OR_SEVERAL = ("supersedes",)
+
 
 class Arguments(BaseModel):
     """The arguments of a tool. A field's alias, where it has one, is the name that clients see."""
 
     model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True, defer_build=True)
+
+    clearable: ClassVar[Collection[str]] = ()
+    """The arguments for which an empty text is a value. For the others it means that none was given."""
 
     @classmethod
     def parse(cls, given: dict[str, Any]) -> Self:
@@ -41,7 +55,7 @@ class Arguments(BaseModel):
         fields = cls._by_public_name()
         schema: dict[str, Any] = {
             "type": "object",
-            "properties": {n: _property(f) for n, f in fields.items()},
+            "properties": {n: _property(n, f) for n, f in fields.items()},
         }
         if required := [name for name, field in fields.items() if field.is_required()]:
             schema["required"] = required
@@ -57,6 +71,7 @@ class Arguments(BaseModel):
         given = _decoded(given)
         if not isinstance(given, dict):
             return given
+        given = {key: value for key, value in given.items() if _plain(key) not in _ADDED_BY_CLIENTS}
         fields = cls._by_public_name()
         spellings = {_plain(name): name for name in fields}
         if unknown := [key[:60] for key in given if _plain(key) not in spellings]:
@@ -64,9 +79,9 @@ class Arguments(BaseModel):
             raise ValueError(f"Unknown argument {', '.join(unknown[:5])}; {known}")
         named = ((spellings[_plain(key)], value) for key, value in given.items() if value is not None)
         return {
-            name: _normalized(value, _without_none(fields[name].annotation), commas=name == "tags")
+            name: _normalized(name, value, _without_none(fields[name].annotation))
             for name, value in named
-            if value != "" or fields[name].is_required()
+            if value != "" or fields[name].is_required() or name in cls.clearable
         }
 
 
@@ -84,13 +99,17 @@ def _decoded(value: Any) -> Any:
     return value
 
 
-def _normalized(value: Any, kind: Any, *, commas: bool = False) -> Any:
+def _normalized(name: str, value: Any, kind: Any) -> Any:
+    if isinstance(value, str) and len(value) > MAX_CHARACTERS:
+        raise ValueError(f"{name} is over {MAX_CHARACTERS:,} characters")
     if typing.get_origin(kind) is list:
         items = _decoded(value)
-        if isinstance(items, str) and commas:
+        if isinstance(items, str) and name in _LISTED_WITH_COMMAS:
             items = items.split(",")
         items = items if isinstance(items, list) else [items]
-        return [_normalized(item, typing.get_args(kind)[0]) for item in items if item is not None]
+        if len(items) > MAX_ITEMS:
+            raise ValueError(f"{name} has over {MAX_ITEMS:,} items")
+        return [_normalized(name, item, typing.get_args(kind)[0]) for item in items if item is not None]
     if isinstance(value, str) and not value.isascii():
         # JSON can spell half a character, which nothing could store.
         return value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
@@ -103,8 +122,10 @@ def _without_none(kind: Any) -> Any:
     return kind
 
 
-def _property(field: FieldInfo) -> dict[str, Any]:
+def _property(name: str, field: FieldInfo) -> dict[str, Any]:
     schema = _type_schema(_without_none(field.annotation))
+    if name in _ONE_OR_SEVERAL:
+        schema = schema["items"]
     if field.description:
         schema["description"] = field.description
     if not field.is_required() and field.default not in (None, "", []):

@@ -9,6 +9,7 @@ from lorebank_core.errors import InvalidInputError
 from lorebank_core.replies.budget import Budget
 from lorebank_core.values.call import Call
 from lorebank_core.values.listings import RecordFilter
+from lorebank_core.values.records import EDITABLE_DETAILS
 from lorebank_core.values.status import ModelInfo
 from lorebank_core.values.writes import Draft, RecordUpdate
 from lorebank_server.tools.arguments import Arguments
@@ -27,7 +28,7 @@ class Memory(Arguments):
     content: str
     tags: list[str] | None = None
     project: str | None = None
-    supersedes: int | None = None
+    supersedes: list[int] | None = None
 
 
 class WriteArguments(Memory):
@@ -35,14 +36,16 @@ class WriteArguments(Memory):
         None, description="Such as project:NAME and type:decision|preference|convention|pattern|reference"
     )
     project: str | None = Field(None, description="Project name, or global to share with all")
-    supersedes: int | None = Field(None, description="Id of the record that this corrects and retires")
+    supersedes: list[int] | None = Field(
+        None, description="Id, or list of ids, that this corrects and retires"
+    )
 
 
 @tool(Effect.ADDS)
 def memory_write(app: Lorebank, call: Call, arguments: WriteArguments) -> str:
     """Remember one lasting fact, preference or lesson. Use as soon as you learn something that a later
     session will need."""
-    draft = Draft(arguments.content, arguments.tags or (), supersedes=arguments.supersedes)
+    draft = Draft(arguments.content, arguments.tags or (), supersedes=arguments.supersedes or ())
     return as_json({"id": app.memories.add(call, draft).id})
 
 
@@ -55,7 +58,7 @@ class BatchArguments(Arguments):
 def memory_batch_write(app: Lorebank, call: Call, arguments: BatchArguments) -> str:
     """Remember several facts, all or none. Use instead of many memory_write calls."""
     drafts = [
-        Draft(each.content, each.tags or (), project=each.project, supersedes=each.supersedes)
+        Draft(each.content, each.tags or (), project=each.project, supersedes=each.supersedes or ())
         for each in arguments.memories
     ]
     return as_json({"ids": [record.id for record in app.memories.add_all(call, drafts)]})
@@ -109,15 +112,33 @@ class UpdateArguments(Arguments):
     id: int
     content: str | None = None
     tags: list[str] | None = Field(None, description="Replaces the tags; omit to keep them")
+    type: str | None = None
+    context: str | None = None
+    alternatives: list[str] | None = None
+    cause: str | None = None
+    solution: str | None = None
+    file: str | None = None
+    status: str | None = Field(None, description="A bug's: open or fixed")
     expected_revision: int | None = Field(None, description="Fail if the record has changed since")
+
+    clearable = ("context", "alternatives", "cause", "solution", "file")
+
+    def details(self) -> dict[str, str | tuple[str, ...]]:
+        given = {name: getattr(self, name) for name in EDITABLE_DETAILS if getattr(self, name) is not None}
+        if self.alternatives is not None:
+            given["alternatives"] = tuple(filter(str.strip, self.alternatives))
+        return given
 
 
 @tool(Effect.CHANGES)
 def memory_update(app: Lorebank, call: Call, arguments: UpdateArguments) -> str:
-    """Replace a record's text; the old text stays in its history. Use to correct or complete a record."""
-    if arguments.content is None and arguments.tags is None:
-        raise InvalidInputError("Give the new `content`, or `tags`.")
-    update = RecordUpdate(arguments.content, arguments.tags, expected_revision=arguments.expected_revision)
+    """Replace a record's fields; the old ones stay in its history. Use to correct a record or close a bug."""
+    details = arguments.details()
+    if arguments.content is None and arguments.tags is None and arguments.type is None and not details:
+        raise InvalidInputError("Give the new `content`, `tags` or another field.")
+    update = RecordUpdate(
+        arguments.content, arguments.tags, arguments.type, details, arguments.expected_revision
+    )
     return as_json({"updated": app.memories.update(call, arguments.id, update) is not None})
 
 

@@ -11,6 +11,7 @@ from lorebank_core.text import count_of, one_line, quoted
 from lorebank_core.values.call import Call
 from lorebank_core.values.listings import RecordFilter
 from lorebank_core.values.records import Details
+from lorebank_core.values.times import local_date
 from lorebank_core.values.writes import Draft, RecordUpdate
 from lorebank_server.tools.arguments import Arguments
 from lorebank_server.tools.record_replies import Item, hit_limit, item_of, search_items
@@ -25,14 +26,16 @@ class SaveArguments(Arguments):
     category: str | None = Field(None, description=_CATEGORIES)
     tags: list[str] | None = None
     project: str | None = Field(None, description="Project name, or global to share with all")
-    supersedes: int | None = Field(None, description="Id of the memory that this corrects and retires")
+    supersedes: list[int] | None = Field(
+        None, description="Id, or list of ids, that this corrects and retires"
+    )
 
 
 @tool(Effect.ADDS, structured=True)
 def save_memory(app: Lorebank, call: Call, arguments: SaveArguments) -> str:
     """Save a preference, lesson, fix or fact. Use as soon as you learn something worth keeping."""
     draft = Draft(
-        arguments.content, arguments.tags or (), arguments.category, supersedes=arguments.supersedes
+        arguments.content, arguments.tags or (), arguments.category, supersedes=arguments.supersedes or ()
     )
     record = app.memories.add(call, draft)
     return f"Saved memory #{record.id} ({record.body.kind})."
@@ -63,7 +66,7 @@ def recall_memories(app: Lorebank, call: Call, arguments: RecallArguments) -> st
 def _listing(items: list[Item]) -> str:
     entries = []
     for item in items:
-        about = [item["type"], item["project"], item["updated_at"][:10]]
+        about = [item["type"], item["project"], local_date(item["updated_at"]), item.get("status")]
         if item.get("weak"):
             about.append("weak match")
         tags = f" tags: {', '.join(item['tags'])}" if item["tags"] else ""

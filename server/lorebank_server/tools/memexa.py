@@ -4,6 +4,7 @@ from pydantic import Field
 
 from lorebank_core.app.facade import Lorebank
 from lorebank_core.replies.budget import Budget
+from lorebank_core.text import is_plausible_path
 from lorebank_core.values.call import Call
 from lorebank_core.values.listings import RecordFilter
 from lorebank_core.values.records import BUG, DECISION, Details
@@ -19,13 +20,13 @@ class Decision(Arguments):
     decision: str
     context: str = ""
     alternatives: list[str] | None = None
-    supersedes: int | None = None
+    supersedes: list[int] | None = None
 
     def draft(self) -> Draft:
         details = Details(
             context=self.context, alternatives=tuple(filter(str.strip, self.alternatives or ()))
         )
-        return Draft(self.decision, kind=DECISION, details=details, supersedes=self.supersedes)
+        return Draft(self.decision, kind=DECISION, details=details, supersedes=self.supersedes or ())
 
 
 class Bug(Arguments):
@@ -35,11 +36,12 @@ class Bug(Arguments):
     cause: str = ""
     solution: str = ""
     file: str = ""
-    supersedes: int | None = None
+    status: str = ""
+    supersedes: list[int] | None = None
 
     def draft(self) -> Draft:
-        details = Details(cause=self.cause, solution=self.solution, file=self.file)
-        return Draft(self.description, kind=BUG, details=details, supersedes=self.supersedes)
+        details = Details(cause=self.cause, solution=self.solution, file=self.file, status=self.status)
+        return Draft(self.description, kind=BUG, details=details, supersedes=self.supersedes or ())
 
 
 class Progress(Arguments):
@@ -89,7 +91,7 @@ def update_context(app: Lorebank, call: Call, arguments: UpdateArguments) -> str
 class DecisionArguments(Decision):
     context: str = Field("", description="Why")
     alternatives: list[str] | None = Field(None, description="What was rejected")
-    supersedes: int | None = Field(None, description="Id of the decision that this replaces")
+    supersedes: list[int] | None = Field(None, description="Id, or list of ids, that this replaces")
     project: str | None = None
 
 
@@ -102,15 +104,16 @@ def add_decision(app: Lorebank, call: Call, arguments: DecisionArguments) -> str
 class BugArguments(Bug):
     """A bug on its own, whose file may tell its project."""
 
+    status: str = Field("", description="open or fixed; by default, fixed if it has a solution")
     project: str | None = None
 
     def named_path(self) -> str | None:
-        return self.file.replace("\0", "") or None
+        return (self.file.replace("\0", "") or None) if is_plausible_path(self.file) else None
 
 
 @tool(Effect.ADDS)
 def log_bug(app: Lorebank, call: Call, arguments: BugArguments) -> str:
-    """Record a bug with its cause and solution. Use after fixing one that could come back."""
+    """Record a bug with its cause and solution. Use after finding or fixing one that could come back."""
     return _add(app, call, arguments.draft())
 
 

@@ -48,17 +48,18 @@ def compare_sessions(app: Lorebank, call: Call, arguments: CompareArguments) -> 
     comparison = app.history.changes_since(call, arguments.n)
     lists: dict[str, list[Any]] = {"added": [], "changed": [], "removed": []}
     for each in comparison.differences:
-        item = {"id": each.record.id, **_body_item(each.after or each.before)}
+        item = {"id": each.record_id, **_body_item(each.after or each.before)}
         if each.before and each.after:
-            lists["changed"].append(item | {"before": _body_item(each.before)})
-        else:
-            lists["added" if each.after else "removed"].append(item)
+            item["before"] = _body_item(each.before)
+        lists[each.verb].append(item)
     result = {
         "project": app.projects.name_of(comparison.scope),
         "since": _snapshot_item(comparison.start) if comparison.start else None,
-        "counts": {name: len(items) for name, items in lists.items()},
+        "counts": {verb: comparison.counts[verb] for verb in lists},
     }
-    return _with_lists(call, result, lists, "Use a smaller n, or `lorebank history`.")
+    return _with_lists(
+        call, result, lists, "Use a smaller n, or `lorebank history`.", comparison.counts.total()
+    )
 
 
 @tool(Effect.READS)
@@ -104,7 +105,10 @@ def _progress_item(record: Record) -> dict[str, Any]:
 
 
 def _body_item(body: Body | None) -> dict[str, Any]:
-    return {"type": body.kind, "content": one_line(body.text), "tags": body.tags[:10]} if body else {}
+    if body is None:
+        return {}
+    item = {"type": body.kind, "content": one_line(body.text), "tags": body.tags[:10]}
+    return item | {"status": body.bug_status} if body.bug_status else item
 
 
 def _snapshot_item(snapshot: Snapshot) -> dict[str, Any]:
@@ -120,14 +124,20 @@ def _snapshot_item(snapshot: Snapshot) -> dict[str, Any]:
     }
 
 
-def _with_lists(call: Call, result: dict[str, Any], lists: dict[str, list[Any]], advice: str) -> str:
-    """The result as JSON, with every list cut to the same greatest length that fits."""
+def _with_lists(
+    call: Call, result: dict[str, Any], lists: dict[str, list[Any]], advice: str, total: int = 0
+) -> str:
+    """The result as JSON, with every list cut to the same greatest length that fits.
+
+    `total` counts the items of lists that are cut already.
+    """
 
     def render(count: int) -> str:
         return as_json(result | {name: items[:count] for name, items in lists.items()})
 
     longest = min(max(map(len, lists.values())), _LONGEST_LIST)
     count = Budget().without(call.notices, _RESERVE).most_that_fit(longest, lambda count: len(render(count)))
-    if missing := sum(len(items[count:]) for items in lists.values()):
+    shown = sum(len(items[:count]) for items in lists.values())
+    if missing := (total or sum(map(len, lists.values()))) - shown:
         call.notices.append(f"{count_of(missing, 'item')} left out to fit. {advice}")
     return render(count)

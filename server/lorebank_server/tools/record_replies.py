@@ -28,7 +28,7 @@ def hit_limit(asked: int) -> int:
 def item_of(record: Record, project: str | None) -> Item:
     """A record as JSON: ContextBridge's fields, then ours."""
     body = record.body
-    return {
+    item = {
         "id": record.id,
         "content": body.content,
         "tags": body.tags,
@@ -40,6 +40,11 @@ def item_of(record: Record, project: str | None) -> Item:
         "revision": record.revision,
         **msgspec.to_builtins(body.details),
     }
+    if body.bug_status:
+        item["status"] = body.bug_status
+    if not body.is_active:
+        item |= {"state": body.state, "superseded_by": body.superseded_by}
+    return item
 
 
 def search_items(

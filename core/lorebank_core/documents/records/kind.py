@@ -15,6 +15,7 @@ from lorebank_core.text import count_of
 from lorebank_core.values.call import Call
 from lorebank_core.values.records import ADDRESS_PREFIX, Record, record_id_in
 from lorebank_core.values.search import Document, Hit, Query
+from lorebank_core.values.times import local_date
 from lorebank_core.workspace.scopes import Scopes
 
 _LONGEST_SHOWN_WHOLE = 1500
@@ -39,7 +40,8 @@ class RecordKind(DocumentKind):
         record = get_record(self._store, call.caller, record_id)
         body = record.body
         successor = f" by {ADDRESS_PREFIX}{body.superseded_by}" if body.superseded_by else ""
-        call.notices.append(f"This record is {body.state}{successor}, at revision {record.revision}.")
+        status = f" The bug is {body.bug_status}." if body.bug_status else ""
+        call.notices.append(f"This record is {body.state}{successor}, at revision {record.revision}.{status}")
         return Document(
             record.address, f"{body.kind} {record.id}", self._scopes.name_of(record.scope), body.text
         )
@@ -84,6 +86,8 @@ class RecordCorpus(Corpus):
             return None
         self._verified[record.address] = record
         body, text, project = record.body, record.body.text, self._project_name(record.scope)
+        status = f", {body.bug_status}" if body.bug_status else ""
+        day = local_date(record.updated_at)
         start, end = candidate.payload[LINES_FIELD]
         return Hit(
             address=record.address,
@@ -96,7 +100,7 @@ class RecordCorpus(Corpus):
             text="\n".join(split_lines(text)[start - 1 : end]),
             start_line=start,
             end_line=end,
-            byline=f"({project or 'no project'}), by {record.author} on {record.updated_at[:10]}",
+            byline=f"({project or 'no project'}), by {record.author} on {day}{status}",
             whole_text=text if len(text) <= _LONGEST_SHOWN_WHOLE else None,
             tags=body.tags,
         )

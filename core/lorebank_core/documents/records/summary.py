@@ -7,6 +7,8 @@ from lorebank_core.values.records import Record
 from lorebank_core.values.search import Query
 from lorebank_core.values.times import age_of
 
+_MAX_NAMED = 5
+
 
 def record_line(record: Record, reader: Caller, length: int, query: Query | None = None) -> str:
     """A record as an item of a list. With a query, a long text is cut around the match."""
@@ -14,8 +16,10 @@ def record_line(record: Record, reader: Caller, length: int, query: Query | None
     about = [f"{body.kind} {record.id}", age_of(record.updated_at)]
     if record.author != reader.author:
         about.append(one_line(record.author))
-    if body.supersedes:
-        about.append(f"replaces {body.supersedes}")
+    if body.bug_status:
+        about.append(body.bug_status)
+    if body.superseded_ids:
+        about.append(f"replaces {' and '.join(map(str, body.superseded_ids[:_MAX_NAMED]))}")
     text = " | ".join([body.content, *(f"{label}: {value}" for label, value in body.details.labelled())])
     if query:
         text = excerpt(text, query, length)

@@ -1,0 +1,93 @@
+"""Recognising credentials in a text. Only unmistakable shapes count: a false alarm costs a memory."""
+
+import base64
+import binascii
+import re
+from collections.abc import Callable
+from urllib.parse import unquote
+
+# A key's lines may be quoted, indented, or joined with a written \n; an encrypted one begins with headers.
+_LINE_BREAKS = r"""(?:[\s>"',+#]|\\[nr])*+"""
+_KEY_HEADERS = rf"(?:(?:Proc-Type|DEK-Info|Version|Comment):[^\n\\]{{0,200}}+{_LINE_BREAKS}){{0,4}}"
+_TOKENS = {
+    "a private key": (
+        rf"-----BEGIN [A-Z ]{{0,20}}PRIVATE KEY(?: BLOCK)?-----{_LINE_BREAKS}{_KEY_HEADERS}"
+        r"(?:[A-Za-z0-9+/]{32}|(?:MI[GHI]|MHc|MC4|b3Bl)[A-Za-z0-9+/]{12})"
+    ),
+    "an AWS access key": r"\b(?:AKIA|ASIA)[A-Z0-9]{16}\b",
+    "a GitHub token": r"\b(?:gh[pousr]_[A-Za-z0-9]{36}|github_pat_\w{60})",
+    "a GitLab token": r"\bglpat-[\w-]{20}",
+    "a Slack token": r"\bxox[abeprs]-\d{8,20}-[A-Za-z0-9-]{10}",
+    "a Stripe key": r"\b[rs]k_live_[A-Za-z0-9]{20}",
+    "an OpenAI or Anthropic key": r"\bsk-(?:(?:proj|ant|svcacct|admin)-[\w-]{40}|[A-Za-z0-9]{48})",
+    "a Google API key": r"\bAIza[\w-]{35}",
+    "an npm token": r"\bnpm_[A-Za-z0-9]{36}",
+    "a PyPI token": r"\bpypi-AgE[\w-]{50}",
+    "a Hugging Face token": r"\bhf_[A-Za-z0-9]{34}",
+    "an Azure storage key": r"AccountKey=[A-Za-z0-9+/]{86}==",
+    "a Lorebank token": r"\blorebank_[0-9a-f]{48}",
+}
+_TOKEN = re.compile("|".join(f"({pattern})" for pattern in _TOKENS.values()))
+_TOKEN_PLACEHOLDER = re.compile("EXAMPLE|x{8}|X{8}")
+
+_JWT = re.compile(r"(?<![\w-])(?P<header>eyJ[\w-]{8,}+)\.(?P<claims>[\w-]{8,}+)\.(?P<signature>[\w-]{16,}+)")
+
+# A password may hold an @, so the host is what follows the last one.
+_URL_WITH_PASSWORD = re.compile(
+    r"""://(?P<user>[^\s:/@"'`]{0,200}+):(?P<password>[^\s/"`]{1,300})@(?P<host>\[[\w:.]++\]|[^\s@/:?#,)"'`]++)"""
+)
+_IN_PASSWORD_PARAMETER = re.compile(
+    r"""://(?P<host>[^\s/?;:]{1,200}+)[^\s?;]{0,300}+[?;](?:[^\s&;]{0,200}+[&;]){0,20}?"""
+    r"""(?:password|passwd|pwd)=(?P<password>[^\s&;"'`)]{1,300}+)""",
+    re.IGNORECASE,
+)
+_VARIABLE = re.compile(r"[<\[{($%].*[>\]})%]|\$[A-Za-z_]\w*|%s|\#\{.*\}|[*x.…•_-]+", re.IGNORECASE)
+_PLACEHOLDER_WORDS = frozenset(
+    {"a", "the", "my", "your", "our", "some", "db", "database", "pg", "app", "api", "here", "access", "user"}
+    | {"password", "passwd", "pass", "pwd", "pw", "p", "secret", "token", "key", "credentials"}
+    | {"change", "me", "changeme", "changeit", "redacted", "hidden", "placeholder", "example", "dummy"}
+    | {"mypassword", "mypass", "yourpassword", "mysecretpassword", "mysecret", "foo", "bar"}
+)
+_VARIABLE_NAME = re.compile(r"(?:[A-Z]+_)+(?:PASSWORD|PASS|PWD|SECRET|TOKEN|KEY)")
+_LOCAL_HOST = re.compile(r"(?:.*\.)?localhost|127(?:\.\d+){3}|0\.0\.0\.0|\[::1\]|host\.docker\.internal")
+_DEFAULT_PASSWORDS = frozenset(
+    {"postgres", "root", "admin", "guest", "test", "dev", "local", "mysql", "redis", "mongo", "minioadmin"}
+    | {"neo4j", "docker", "rabbitmq", "elastic", "1234", "123456", "password123"}
+)
+
+
+def find_secret(text: str) -> str | None:
+    """What sort of credential a text holds, such as "a private key". None if it holds none."""
+    for match in _TOKEN.finditer(text):
+        if not _TOKEN_PLACEHOLDER.search(match[0]):
+            return list(_TOKENS)[(match.lastindex or 1) - 1]
+    checks: list[tuple[str, re.Pattern[str], Callable[[re.Match[str]], bool]]] = [
+        ("a JSON Web Token", _JWT, _is_signed_token),
+        ("a password in an address", _URL_WITH_PASSWORD, _is_real_password),
+        ("a password in an address", _IN_PASSWORD_PARAMETER, _is_real_password),
+    ]
+    for what, pattern, is_secret in checks:
+        if any(map(is_secret, pattern.finditer(text))):
+            return what
+    return None
+
+
+def _is_signed_token(match: re.Match[str]) -> bool:
+    try:
+        header = base64.urlsafe_b64decode(match["header"].encode() + b"==")
+    except binascii.Error:
+        return False
+    return b'"alg"' in header and not _TOKEN_PLACEHOLDER.search(match["signature"])
+
+
+def _is_real_password(match: re.Match[str]) -> bool:
+    password, host = unquote(match["password"]), match["host"].lower().rstrip(".")
+    words = re.split(r"[-_.]+", password.lower())
+    if _VARIABLE.fullmatch(password) or _VARIABLE_NAME.fullmatch(password):
+        return False
+    if _PLACEHOLDER_WORDS.issuperset(words):
+        return False
+    # A name without dots is a service of a compose file.
+    is_local = bool(_LOCAL_HOST.fullmatch(host)) or "." not in host
+    is_default = password.lower() in _DEFAULT_PASSWORDS or password == match.groupdict().get("user")
+    return not (is_local and is_default)

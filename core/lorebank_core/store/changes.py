@@ -1,0 +1,45 @@
+"""What differs between two positions in the log."""
+
+from collections import Counter
+
+from lorebank_core.store.database import Database
+from lorebank_core.store.revisions import decode_body
+from lorebank_core.values.history import Difference
+
+# An active body is stored without its state.
+_ACTIVE_BODY_AT = """(
+    SELECT CASE WHEN json_extract(body, '$.state') IS NULL THEN body END FROM revisions
+    WHERE record_id = records.id AND seq <= :{} ORDER BY number DESC LIMIT 1
+)"""
+# By the log's order, so that the cost follows the change and not the size of the store.
+_DIFFERENCES = f"""
+    SELECT * FROM (
+        SELECT id, seq, {_ACTIVE_BODY_AT.format("start")} AS before, {_ACTIVE_BODY_AT.format("end")} AS after
+        FROM records INDEXED BY records_in_log_order
+        WHERE seq > min(:start, :end) AND scope = :scope AND state != 'purged'
+        ORDER BY seq DESC LIMIT -1
+    ) WHERE before IS NOT after
+"""
+
+
+class Changes:
+    """Compares records with what they were."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def between(self, scope: str, start: int, end: int, most: int) -> tuple[Counter[str], list[Difference]]:
+        """How many of a scope's records were added, changed and removed, and the `most` latest of each."""
+        counts: Counter[str] = Counter()
+        found = []
+        with self._database.read() as connection:
+            for id_, _, before, after in connection.execute(
+                _DIFFERENCES, {"scope": scope, "start": start, "end": end}
+            ):
+                verb = Difference.verb_for(before is not None, after is not None)
+                counts[verb] += 1
+                if counts[verb] <= most:
+                    found.append(
+                        Difference(id_, before and decode_body(before), after and decode_body(after))
+                    )
+        return counts, found

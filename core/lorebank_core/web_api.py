@@ -18,6 +18,7 @@ from lorebank_core.text import one_line
 
 _TRANSIENT_STATUSES = (408, 429, 500, 502, 503, 504)
 _FIRST_PAUSE_SECONDS = 0.2
+_CONNECT_SECONDS = 10
 _MAX_ATTEMPTS = 5
 _MAX_RETRY_AFTER_SECONDS = 300
 
@@ -66,10 +67,12 @@ class WebApi:
             trust_env=service.url.startswith("https"),
         )
 
-    def call(self, method: str, path: str, body: object = None, *, seconds: float) -> Any:
+    def call(
+        self, method: str, path: str, body: object = None, *, seconds: float, retries_500: bool = True
+    ) -> Any:
         """Makes a request within `seconds`, and returns its decoded JSON. It must be safe to repeat.
 
-        Raises RejectionError, or the service's kind of failure.
+        Raises RejectionError, or the service's kind of failure. Without `retries_500`, that is a rejection.
         """
         deadline = time.monotonic() + seconds
         problem = "is limiting our requests. Try again shortly"
@@ -81,6 +84,9 @@ class WebApi:
             time.sleep(pause)
             try:
                 response = self._send(method, path, content, deadline - time.monotonic())
+            except httpx.ReadTimeout:
+                problem = f"did not answer within {seconds:.0f} s. Try again shortly"
+                break
             except httpx.HTTPError as error:
                 reason = self.scrubbed(str(error)) or type(error).__name__
                 setting = spellings_of(self._service.url_setting)
@@ -88,8 +94,8 @@ class WebApi:
                 if attempt > 0:
                     break
                 continue
-            # llama.cpp answers a text that is too long with 500.
-            if response.status_code not in _TRANSIENT_STATUSES or b"too large" in response.content[:500]:
+            status = response.status_code
+            if status not in _TRANSIENT_STATUSES or (status == 500 and not retries_500):
                 return self._decode(response)
             self._not_before = max(self._not_before, time.monotonic() + _retry_after(response))
             problem = f"is busy or failing ({self._error_detail(response)}). Try again shortly"
@@ -107,7 +113,8 @@ class WebApi:
     def _send(self, method: str, path: str, content: bytes | None, seconds: float) -> httpx.Response:
         if self._client.is_closed:
             raise self._service.failure("Lorebank is shutting down.")
-        return self._client.request(method, path, content=content, timeout=max(seconds, 1))
+        timeout = httpx.Timeout(max(seconds, 1), connect=min(max(seconds, 1), _CONNECT_SECONDS))
+        return self._client.request(method, path, content=content, timeout=timeout)
 
     def _decode(self, response: httpx.Response) -> Any:
         service = self._service

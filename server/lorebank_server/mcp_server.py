@@ -6,7 +6,6 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
-import anyio.to_thread
 from mcp import MCPError, types
 from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
@@ -20,7 +19,8 @@ from lorebank_core.values.caller import Caller
 from lorebank_server.client_folders import FolderFinder
 from lorebank_server.instructions import instructions_for
 from lorebank_server.prompts import RESUME_SESSION, resume_session
-from lorebank_server.resources import list_pages, read_page
+from lorebank_server.resources import list_pages, page_templates, read_page
+from lorebank_server.threads import run_for
 from lorebank_server.tools.tool import Invocation, Tool, tool_result
 
 log = logging.getLogger(__name__)
@@ -95,12 +95,17 @@ def build_server(
         return resume_session(caller(context), (params.arguments or {}).get("project"))
 
     async def list_resources(context: Context, params: object) -> types.ListResourcesResult:
-        return await _in_thread(lambda: list_pages(catalog.open_app(), caller(context)))
+        return await _in_thread(caller(context), lambda: list_pages(catalog.open_app(), caller(context)))
+
+    async def list_templates(context: Context, params: object) -> types.ListResourceTemplatesResult:
+        return page_templates(is_offered="get_context" in catalog.tools)
 
     async def read_resource(
         context: Context, params: types.ReadResourceRequestParams
     ) -> types.ReadResourceResult:
-        return await _in_thread(lambda: read_page(catalog.open_app(), caller(context), params.uri))
+        return await _in_thread(
+            caller(context), lambda: read_page(catalog.open_app(), caller(context), params.uri)
+        )
 
     has_handoffs, has_context = "handoff_list" in catalog.tools, "get_context" in catalog.tools
     server = Server(
@@ -112,15 +117,16 @@ def build_server(
         on_list_prompts=list_prompts if has_handoffs else None,
         on_get_prompt=get_prompt if has_handoffs else None,
         on_list_resources=list_resources if has_context else None,
+        on_list_resource_templates=list_templates,
         on_read_resource=read_resource if has_context else None,
     )
     folders.attach(server)
     return server
 
 
-async def _in_thread(work: Callable[[], T]) -> T:
+async def _in_thread(caller: Caller, work: Callable[[], T]) -> T:
     try:
-        return await anyio.to_thread.run_sync(work, abandon_on_cancel=True)
+        return await run_for(caller, "resources", work)
     except LorebankError as error:
         code = types.INTERNAL_ERROR if isinstance(error, UnavailableError) else types.INVALID_PARAMS
         raise MCPError(code, str(error)) from error

@@ -27,6 +27,17 @@ def list_pages(app: Lorebank, caller: Caller) -> types.ListResourcesResult:
     return types.ListResourcesResult(resources=resources)
 
 
+def page_templates(*, is_offered: bool) -> types.ListResourceTemplatesResult:
+    """Clients ask for these whether or not a server has resources."""
+    template = types.ResourceTemplate(
+        uri_template=f"{_PREFIX}{{project}}/{{page}}",
+        name="project-page",
+        description="A project's knowledge.md, decisions.md or progress.md",
+        mime_type=_MARKDOWN,
+    )
+    return types.ListResourceTemplatesResult(resource_templates=[template] if is_offered else [])
+
+
 def read_page(app: Lorebank, caller: Caller, uri: str) -> types.ReadResourceResult:
     address = _ADDRESS.fullmatch(uri)
     if not address:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from lorebank_core.context.conflicts import conflicts_among
+from lorebank_core.context.conflicts import ConflictFinder
 from lorebank_core.values.records import Body, Details
 from tests.support import ROOT
 
@@ -22,7 +22,8 @@ def body(decision):
 def test_the_published_precision_and_recall_hold(model):
     pairs = map(json.loads, Path(__file__).with_name("decision_pairs.jsonl").read_text().splitlines()[80:])
     verdicts = [
-        (p["conflict"], any(conflicts_among([body(p["earlier"]), body(p["later"])], model))) for p in pairs
+        (p["conflict"], any(ConflictFinder(model).among([body(p["earlier"]), body(p["later"])])))
+        for p in pairs
     ]
     found, false_alarms = verdicts.count((True, True)), verdicts.count((False, True))
     published = re.search(r"precision ([\d.]+) and recall ([\d.]+\d)", (ROOT / "docs/records.md").read_text())

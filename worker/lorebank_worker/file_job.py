@@ -13,16 +13,21 @@ from lorebank_core.documents.files.points import file_drafts
 from lorebank_core.documents.points import PointBuilder
 from lorebank_core.embedding.protocol import Embedder
 from lorebank_core.errors import ModelUnavailableError, UnavailableError, UnreadableFileError
-from lorebank_core.index.protocol import Index, Point
+from lorebank_core.index.protocol import Index
 from lorebank_core.jobs import Job, Priority
 from lorebank_core.system.reading import decode, digest_of, read_bytes
 from lorebank_core.workspace.rules import is_included
+from lorebank_worker.passage_writer import PassageWriter
 
 log = logging.getLogger(__name__)
 
 RETRY_DELAYS = (0.2, 1.0)
 
 _MAX_REWRITES = 3
+_TURN_SECONDS = 10.0
+"""For how long one job embeds, before other files have their turn."""
+_TURN_FACTOR = 5
+"""Each job cuts its file up anew, so a turn is at least this many times as long as that takes."""
 
 
 class FileWorker:
@@ -75,20 +80,22 @@ class FileWorker:
         try:
             data = _content(job)
             for _ in range(_MAX_REWRITES):
-                points = self._write(job, files, data)
+                ids = self._write(job, files, data)
                 # An edit, or another worker on the same file, may have come between our read and our write.
                 written, data = data, _content(job)
-                if data == written and (points is None or files.holds_exactly(job.path, points)):
+                if data == written and (
+                    ids is None or files.holds_exactly(job.path, digest_of(data or b""), ids)
+                ):
                     return
         except UnreadableFileError as error:
             log.debug("Cannot read %s, which the indexer will report: %s", job.path, error)
 
-    def _write(self, job: Job, files: IndexedFiles, data: bytes | None) -> list[Point] | None:
-        """Indexes this version of the file. Returns its passages, or None if nothing was written."""
+    def _write(self, job: Job, files: IndexedFiles, data: bytes | None) -> list[str] | None:
+        """Indexes this version of the file. Returns its passages' ids, or None if nothing was written."""
         if data is None:
             files.remove(job.path)
             return []
-        digest = digest_of(data)
+        digest, started = digest_of(data), time.monotonic()
         with_vectors = job.priority is not Priority.KEYWORDS and self._has_model()
         if not with_vectors:
             known = files.entries([job.path]).get(job.path)
@@ -101,11 +108,10 @@ class FileWorker:
             files.replace(FileEntry(job.path, digest, Stage.FAILED, time.time(), remark=str(error)), [])
             return []
         drafts = file_drafts(job.source.id, job.path, digest, chunked)
-        points = self._builder.points(drafts, with_vectors=with_vectors, reuse=not job.force)
-        stage = Stage.DONE if with_vectors or not points else Stage.KEYWORDS
-        warning = decoded.warning or chunked.warning
-        files.replace(FileEntry(job.path, digest, stage, time.time(), len(points), warning), points)
-        return points
+        turn_ends = started + max(_TURN_SECONDS, _TURN_FACTOR * (time.monotonic() - started))
+        writer = PassageWriter(files, self._builder, job.path, digest, with_vectors, job.force, turn_ends)
+        writer.write(drafts, decoded.warning or chunked.warning)
+        return [draft.id for draft in drafts]
 
     def _has_model(self) -> bool:
         try:

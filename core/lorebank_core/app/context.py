@@ -70,7 +70,7 @@ class ProjectContext:
         call.note_unknown_project()
         call, scope = self._scopes.narrowed(call)
         engine = self._engines.current
-        validator = Validator(self._store, self._workspace, engine.index, engine.embedder, engine.replay)
+        validator = Validator(self._store, self._workspace, engine.index, engine.conflicts, engine.replay)
         findings = validator.findings(call, scope, self._scopes.visible(call.caller, scope))
         return Validation(self._scopes.name_of(scope), findings)
 

@@ -8,8 +8,10 @@ from typing import Protocol
 
 from lorebank_core.app import providers
 from lorebank_core.app.kinds import document_kinds
+from lorebank_core.context.conflicts import ConflictFinder
 from lorebank_core.documents.points import PointBuilder
 from lorebank_core.documents.protocol import DocumentKind
+from lorebank_core.documents.records.audit import Audit
 from lorebank_core.documents.records.kind import RecordKind
 from lorebank_core.documents.records.replay import Replay
 from lorebank_core.embedding.protocol import Embedder
@@ -56,6 +58,8 @@ class Engine:
     embedder: Embedder
     indexer: IndexerHandle
     replay: Replay
+    audit: Audit
+    conflicts: ConflictFinder
     records: RecordKind
     kinds: list[DocumentKind]
     searcher: Searcher
@@ -83,17 +87,30 @@ class EngineFactory:
             indexer, tasks = self._indexer(spec, index, embedder, stack)
             self.workspace.source_set.on_added = indexer.rescan
             replay = Replay(self.store, index, PointBuilder(index, embedder, spec.language))
-            records = RecordKind(self.store, self.scopes, replay, self.accesses)
+            audit = Audit(self.store, index, replay)
+            records = RecordKind(self.store, self.scopes, replay, audit, self.accesses)
             kinds = document_kinds(self.workspace, index, indexer, records)
             if self.mode is not Mode.INSPECT:
                 tasks["records"] = task = PeriodicTask("records", lambda: self._index_in_background(kinds))
-                replay.on_backlog, replay.on_loss = task.wake, indexer.rescan
+                replay.on_backlog, replay.cursors.on_loss = task.wake, indexer.rescan
             for task in tasks.values():
                 task.start()
                 stack.callback(task.stop)
             retriever = Retriever(index, self.settings.fusion, self._reranker)
             searcher = Searcher(kinds, retriever, embedder, spec.language)
-            yield Engine(spec, index, embedder, indexer, replay, records, kinds, searcher, tasks)
+            yield Engine(
+                spec,
+                index,
+                embedder,
+                indexer,
+                replay,
+                audit,
+                ConflictFinder(embedder),
+                records,
+                kinds,
+                searcher,
+                tasks,
+            )
 
     def _indexer(
         self, spec: IndexSpec, index: Index, embedder: Embedder, stack: ExitStack

@@ -26,6 +26,8 @@ class EngineManager:
         self._engine: Engine | None = None
         self._engine_parts = ExitStack()
         self._follower = PeriodicTask("model", self._follow)
+        # On a thread of its own, since an endpoint may take minutes to load its model.
+        self._reloader = PeriodicTask("endpoint", self._reload_model)
 
     @property
     def is_open(self) -> bool:
@@ -45,9 +47,11 @@ class EngineManager:
     def follow_store(self) -> None:
         """From now on, switches engines whenever the store's spec changes."""
         self._follower.start()
+        self._reloader.start()
 
     def close(self) -> None:
         self._follower.stop()
+        self._reloader.stop()
         self._engine_parts.close()
 
     def _follow(self) -> float:
@@ -62,8 +66,12 @@ class EngineManager:
             time.sleep(FOLLOW_SECONDS)  # For the calls that are under way.
             old_parts.close()
             self.current.indexer.rescan()
-        elif old.spec.is_remote and old.embedder.state().problem:
-            # Else an idle gateway would stay unready after the endpoint is back.
+        return FOLLOW_SECONDS
+
+    def _reload_model(self) -> float:
+        """Without this, an idle gateway would stay unready after its endpoint is back."""
+        engine = self.current
+        if engine.spec.is_remote and engine.embedder.state().problem:
             with suppress(ModelUnavailableError):
-                old.embedder.load()
+                engine.embedder.load()
         return FOLLOW_SECONDS

@@ -15,6 +15,7 @@ from lorebank_core.app.history import History
 from lorebank_core.app.indexing import Indexing
 from lorebank_core.app.maintenance import Maintenance, OpenOther
 from lorebank_core.app.memories import Memories
+from lorebank_core.app.old_indexes import clear_old_indexes
 from lorebank_core.app.projects import Projects
 from lorebank_core.app.search import Search
 from lorebank_core.app.tokens import Tokens
@@ -29,6 +30,7 @@ from lorebank_core.records.sessions import Sessions
 from lorebank_core.records.writer import RecordWriter
 from lorebank_core.settings import DATABASE_FILE, Settings
 from lorebank_core.store.store import Store
+from lorebank_core.system.periodic import PeriodicTask
 from lorebank_core.system.scratch import clear_abandoned_scratch
 from lorebank_core.values.mode import Mode
 from lorebank_core.workspace.registrar import Registrar
@@ -67,6 +69,11 @@ def open_lorebank(
             engines.follow_store()
         if mode in (Mode.SERVE, Mode.GATEWAY):
             providers.load_in_background(engines.current.embedder.load)
+            clearing = PeriodicTask("old indexes", partial(clear_old_indexes, settings, store))
+            clearing.start()
+            stack.callback(clearing.stop)
+        elif mode is Mode.INDEX and follows_store:
+            clear_old_indexes(settings, store)
 
         def open_other(settings: Settings, mode: Mode, spec: IndexSpec) -> AbstractContextManager[Lorebank]:
             return open_lorebank(settings, mode, start_indexer, spec)

@@ -5,6 +5,7 @@ import os
 import shutil
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from lorebank_core.app.engine import Engine
 from lorebank_core.app.engine_manager import EngineManager
 from lorebank_core.documents.files.backlog import Backlog
 from lorebank_core.documents.files.indexed_files import source_scope
+from lorebank_core.documents.records.points import refused_by_model
 from lorebank_core.embedding.minilm import MINILM
 from lorebank_core.errors import IndexUnavailableError
 from lorebank_core.index.protocol import Filter
@@ -20,7 +22,9 @@ from lorebank_core.settings import Settings
 from lorebank_core.store.record_query import RecordQuery
 from lorebank_core.store.store import Store
 from lorebank_core.system.container import TRANSIENT_WARNING, is_transient
+from lorebank_core.text import count_of
 from lorebank_core.values.call import Call
+from lorebank_core.values.records import ADDRESS_PREFIX
 from lorebank_core.values.status import FileProblem, ModelInfo, ScanSummary, SkippedPath, SourceStatus, Status
 from lorebank_core.workspace.discovery import passed_over_in
 from lorebank_core.workspace.scopes import Scopes
@@ -28,6 +32,7 @@ from lorebank_core.workspace.sources import Source
 from lorebank_core.workspace.workspace import Workspace
 
 _REMOTE_SCAN_SECONDS = 10.0
+_MAX_NAMED = 5
 _LOW_DISK_BYTES = 200 << 20
 
 
@@ -46,6 +51,8 @@ class Health:
     def status(self, call: Call) -> Status:
         """The state of all that the caller may see, as it is known now."""
         engine = self._engines.current
+        with suppress(IndexUnavailableError):  # It is among the problems.
+            engine.audit.check_briefly()
         scanned = engine.indexer.progress().sources
         owners = self._workspace.registry.projects_by_source()
         states = {
@@ -83,10 +90,18 @@ class Health:
             last_indexed=datetime.fromtimestamp(int(latest)).astimezone() if latest else None,
             sources=sources,
             failures=failures,
-            warnings=warnings,
+            warnings=warnings + self._refused_records(engine, scopes),
             skipped=self._skipped(call, states),
             problems=self.problems(call),
         )
+
+    def _refused_records(self, engine: Engine, scopes: list[str]) -> list[FileProblem]:
+        try:
+            ids = refused_by_model(engine.index, Filter({"scope": scopes})) if engine.spec.is_remote else []
+        except IndexUnavailableError:
+            return []  # It is among the problems.
+        reason = "the model refuses its text, so only keywords find it; reword it"
+        return [FileProblem(f"{ADDRESS_PREFIX}{id_}", reason) for id_ in ids]
 
     def _skipped(self, call: Call, states: dict[Source, SourceProgress]) -> list[SkippedPath]:
         """What was passed over and is not served in another way. One checkout speaks for its twins."""
@@ -124,7 +139,25 @@ class Health:
             ):
                 break
             time.sleep(0.02)
+        with suppress(IndexUnavailableError):
+            self._engines.current.audit.check_all()
         return self.status(call)
+
+    def record_problems(self, call: Call) -> dict[str, str]:
+        """As `problems`, after a check that the caller's records can be found."""
+        engine, scopes = self._engines.current, self._scopes.visible(call.caller)
+        unfindable = 0
+        with suppress(IndexUnavailableError):
+            engine.audit.check_briefly()
+            engine.replay.catch_up(scopes)
+            unfindable = engine.replay.pending(scopes, with_vectors=False)
+        call.notices.extend(
+            f"{each.path}: {each.reason}." for each in self._refused_records(engine, scopes)[:_MAX_NAMED]
+        )
+        problems = self.problems(call)
+        if unfindable:
+            problems.setdefault("records", f"{count_of(unfindable, 'record')} cannot be found until indexed.")
+        return problems
 
     def first_scans(self, call: Call, seconds: float) -> Iterator[ScanSummary]:
         """What the first scan of each source finds, as it ends. Gives up after `seconds`."""
@@ -172,7 +205,13 @@ class Health:
     def model(self) -> ModelInfo:
         engine = self._engines.current
         embedder = engine.embedder
-        return ModelInfo(embedder.name, embedder.dimensions, embedder.name == MINILM.name, engine.index.name)
+        return ModelInfo(
+            embedder.name,
+            embedder.dimensions,
+            embedder.name == MINILM.name,
+            engine.index.name,
+            self._settings.provider,
+        )
 
     def check_model(self) -> None:
         """Loads the model and embeds a text. Raises ModelUnavailableError."""

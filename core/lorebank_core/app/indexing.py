@@ -29,6 +29,7 @@ class Indexing:
         """Returns when nothing is pending. Raises UnavailableError when trouble lasts and nothing moves."""
         engine = self._engines.current
         engine.embedder.load()
+        engine.audit.check_all()
         last_healthy, last_behind = time.monotonic(), None
         while True:
             progress, sources = engine.indexer.progress(), self._workspace.sources(call.caller)

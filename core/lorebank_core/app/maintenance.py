@@ -4,7 +4,7 @@ import secrets
 import tempfile
 import time
 from collections.abc import Callable
-from contextlib import AbstractContextManager, closing
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Protocol
 
@@ -15,11 +15,12 @@ from lorebank_core.app.engine_manager import FOLLOW_SECONDS
 from lorebank_core.app.health import Health
 from lorebank_core.app.indexing import Indexing
 from lorebank_core.app.memories import Memories
+from lorebank_core.app.old_indexes import drop_old_index, reindex_lock
 from lorebank_core.app.search import Search
-from lorebank_core.errors import ConflictError, LorebankError, UnavailableError
+from lorebank_core.errors import UnavailableError
 from lorebank_core.index.spec import IndexSpec, requested_spec
 from lorebank_core.settings import Settings
-from lorebank_core.store.meta import SPEC_BEING_BUILT
+from lorebank_core.store.meta import SPEC_BEING_BUILT, SPEC_RETIRED
 from lorebank_core.store.store import Store
 from lorebank_core.values.call import Call
 from lorebank_core.values.mode import Mode
@@ -62,24 +63,19 @@ class Maintenance:
 
         After an interruption, it goes on from where it was.
         """
-        from filelock import FileLock, Timeout
-
         call.caller.require_full_access("Reindexing")
-        try:
-            with FileLock(self._settings.data_dir / "reindex.lock", timeout=0, mode=0o666):
-                old = providers.stored_spec(self._store)
-                new = self._begin_next_spec(call, old)
-                status = self._build(call, new, on_progress)
-                with self._store.write():
-                    providers.save_spec(self._store, new)
-                    providers.save_spec(self._store, None, SPEC_BEING_BUILT)
-                if old:
-                    time.sleep(3 * FOLLOW_SECONDS)  # Running clients switch meanwhile.
-                    self._drop_index(call, old)
-        except Timeout as error:
-            raise ConflictError(
-                "Another `lorebank reindex` is at work on this store. Wait for it."
-            ) from error
+        with reindex_lock(self._settings):
+            self._drop_index(call, SPEC_RETIRED)
+            old = providers.stored_spec(self._store)
+            new = self._begin_next_spec(call, old)
+            status = self._build(call, new, on_progress)
+            with self._store.write():
+                providers.save_spec(self._store, new)
+                providers.save_spec(self._store, None, SPEC_BEING_BUILT)
+                providers.save_spec(self._store, old, SPEC_RETIRED)
+            if old:
+                time.sleep(3 * FOLLOW_SECONDS)  # Running clients switch meanwhile.
+                self._drop_index(call, SPEC_RETIRED)
         return ReindexResult(new.label, status)
 
     def self_test(self, call: Call) -> None:
@@ -112,7 +108,8 @@ class Maintenance:
         )
         abandoned = providers.stored_spec(self._store, SPEC_BEING_BUILT)
         if abandoned and not abandoned.is_like(new):
-            self._drop_index(call, abandoned)
+            self._drop_index(call, SPEC_BEING_BUILT)
+        self._store.meta.note_build_begun()
         providers.save_spec(self._store, new, SPEC_BEING_BUILT)
         return new
 
@@ -132,12 +129,9 @@ class Maintenance:
             ) from error
         return status
 
-    def _drop_index(self, call: Call, spec: IndexSpec) -> None:
-        try:
-            with closing(providers.open_store_index(self._settings, self._store, spec)) as index:
-                index.drop()
-        except LorebankError as error:
-            call.notices.append(f"The index of {spec.model} was not removed. {error}")
+    def _drop_index(self, call: Call, key: str) -> None:
+        if problem := drop_old_index(self._settings, self._store, key):
+            call.notices.append(problem)
 
     def _scratch_settings(self, data_dir: Path, notes: Path) -> Settings:
         """Settings with an embedded index, and of the real store's only the means to reach its model."""

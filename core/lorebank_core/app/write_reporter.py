@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 
 from lorebank_core.app.engine import Engine
 from lorebank_core.app.engine_manager import EngineManager
-from lorebank_core.documents.records.points import is_searchable
+from lorebank_core.documents.records.points import is_searchable, of_records, refused_by_model
 from lorebank_core.documents.records.similarity import similar_records
 from lorebank_core.errors import LorebankError, UnavailableError
 from lorebank_core.settings import Settings
@@ -115,10 +115,18 @@ def note_unchanged_details(call: Call, record: Record, changed: Collection[str])
 def _index(engine: Engine, records: Sequence[Record]) -> str | None:
     """Indexes records now. Returns what to tell the writer if that could not be done in full."""
     try:
-        engine.replay.catch_up(records)
+        has_vectors = engine.replay.index_written(records)
+        # Only an endpoint refuses a text.
+        refused = (
+            refused_by_model(engine.index, of_records(records))
+            if has_vectors and engine.spec.is_remote
+            else []
+        )
     except LorebankError as error:
         engine.replay.on_backlog()
         return f"Saved, but not searchable yet; it will be indexed later. {error}"
+    if refused:
+        return f"Saved, but the model refuses the text of {listed_ids(refused)}, so only keywords find it."
     problem = engine.embedder.state().problem
     if problem and any(map(is_searchable, records)):
         return f"Saved, but found by keyword only; it will be indexed in full later. {problem}"

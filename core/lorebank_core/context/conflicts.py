@@ -3,32 +3,68 @@
 They are those on one topic with different values, and those where one chooses what the other rejects.
 """
 
+import math
+import threading
+from array import array
+from collections import OrderedDict
 from collections.abc import Iterator, Sequence
 
 from lorebank_core.context.decision_parser import MAX_PARSED_CHARACTERS, ParsedDecision, parse_decision
 from lorebank_core.embedding.protocol import Embedder
+from lorebank_core.system.cancellation import acquire_unless_cancelled, raise_if_cancelled
 from lorebank_core.values.records import Body
 
 # The cosine of two decisions, whole or without their values, whichever is greater.
 _SAME_TOPIC_COSINE = 0.5
+_BATCH_SIZE = 16
+_MAX_KEPT_VECTORS = 8000
 
 
-def conflicts_among(decisions: Sequence[Body], embedder: Embedder) -> Iterator[tuple[int, int, str]]:
-    """Yields the indexes of each pair that may conflict, the lower first, with the reason."""
-    import numpy
+class ConflictFinder:
+    """Compares decisions with one model. It keeps their vectors, since few change between two checks."""
 
-    if len(decisions) < 2:
-        return
-    parsed = [parse_decision(decision) for decision in decisions]
-    topics = numpy.array(embedder.embed_passages([each.topic for each in parsed]))
-    wholes = numpy.array(
-        embedder.embed_passages([decision.content[:MAX_PARSED_CHARACTERS] for decision in decisions])
-    )
-    similarities = numpy.maximum(topics @ topics.T, wholes @ wholes.T)
-    for later, cosines in enumerate(similarities):
-        for earlier in range(later):
-            if reason := _reason(parsed[earlier], parsed[later], cosines[earlier]):
-                yield earlier, later, reason
+    def __init__(self, embedder: Embedder) -> None:
+        self._embedder = embedder
+        self._vectors: OrderedDict[str, array[float]] = OrderedDict()
+        # One check at a time: side by side they would embed the same texts, and take every core.
+        self._checking = threading.Lock()
+
+    def among(self, decisions: Sequence[Body]) -> list[tuple[int, int, str]]:
+        """The indexes of each pair that may conflict, the lower first, with the reason."""
+        if len(decisions) < 2:
+            return []
+        acquire_unless_cancelled(self._checking, math.inf)
+        try:
+            return list(self._conflicts(decisions))
+        finally:
+            self._checking.release()
+
+    def _conflicts(self, decisions: Sequence[Body]) -> Iterator[tuple[int, int, str]]:
+        import numpy
+
+        parsed = [parse_decision(decision) for decision in decisions]
+        topics = numpy.array(self._embedded([each.topic for each in parsed]))
+        wholes = numpy.array(self._embedded([each.content[:MAX_PARSED_CHARACTERS] for each in decisions]))
+        similarities = numpy.maximum(topics @ topics.T, wholes @ wholes.T)
+        for later, cosines in enumerate(similarities):
+            raise_if_cancelled()
+            for earlier, cosine in enumerate(cosines[:later].tolist()):
+                if reason := _reason(parsed[earlier], parsed[later], cosine):
+                    yield earlier, later, reason
+
+    def _embedded(self, texts: list[str]) -> "list[array[float]]":
+        missing = [text for text in dict.fromkeys(texts) if text not in self._vectors]
+        for at in range(0, len(missing), _BATCH_SIZE):
+            raise_if_cancelled()
+            batch = missing[at : at + _BATCH_SIZE]
+            for text, vector in zip(batch, self._embedder.embed_passages(batch), strict=True):
+                self._vectors[text] = array("f", vector or [0.0] * self._embedder.dimensions)
+        for text in texts:
+            self._vectors.move_to_end(text)
+        vectors = [self._vectors[text] for text in texts]
+        while len(self._vectors) > _MAX_KEPT_VECTORS:
+            self._vectors.popitem(last=False)
+        return vectors
 
 
 def _reason(first: ParsedDecision, second: ParsedDecision, cosine: float) -> str | None:

@@ -4,9 +4,8 @@ import re
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 
-from lorebank_core.context.conflicts import conflicts_among
+from lorebank_core.context.conflicts import ConflictFinder
 from lorebank_core.documents.records.similarity import chunk_vectors
-from lorebank_core.embedding.protocol import Embedder
 from lorebank_core.index.protocol import Index
 from lorebank_core.text import one_line
 from lorebank_core.values.context import Finding
@@ -18,8 +17,8 @@ OLD_BLOCKER_DAYS = 14
 _SAME_MEANING = 0.93
 
 
-def conflicting_decisions(decisions: list[Record], embedder: Embedder) -> Iterator[Finding]:
-    for first, second, reason in conflicts_among([each.body for each in decisions], embedder):
+def conflicting_decisions(decisions: list[Record], finder: ConflictFinder) -> Iterator[Finding]:
+    for first, second, reason in finder.among([each.body for each in decisions]):
         earlier, later = decisions[first], decisions[second]
         yield Finding(
             "conflict",

@@ -2,14 +2,15 @@
 
 from dataclasses import dataclass
 
+from lorebank_core.context.conflicts import ConflictFinder
 from lorebank_core.context.file_checks import bank_faults, missing_files
 from lorebank_core.context.record_checks import conflicting_decisions, duplicate_records, old_blockers
 from lorebank_core.documents.records.replay import Replay
-from lorebank_core.embedding.protocol import Embedder
 from lorebank_core.errors import UnavailableError
 from lorebank_core.index.protocol import Index
 from lorebank_core.store.record_query import RecordQuery
 from lorebank_core.store.store import Store
+from lorebank_core.system.cancellation import raise_if_cancelled
 from lorebank_core.values.call import Call
 from lorebank_core.values.context import Finding
 from lorebank_core.values.records import BLOCKER, DECISION
@@ -28,7 +29,7 @@ class Validator:
     store: Store
     workspace: Workspace
     index: Index
-    embedder: Embedder
+    conflicts: ConflictFinder
     replay: Replay
 
     def findings(self, call: Call, scope: str, visible: list[str]) -> list[Finding]:
@@ -42,17 +43,20 @@ class Validator:
             )
         findings: list[Finding] = []
         try:
-            findings += conflicting_decisions(decisions, self.embedder)
+            findings += conflicting_decisions(decisions, self.conflicts)
             conflicting = {tuple(finding.ids) for finding in findings}
-            self.replay.catch_up()
+            self.replay.catch_up([scope])
+            raise_if_cancelled()
             findings += [
                 each for each in duplicate_records(records, self.index) if tuple(each.ids) not in conflicting
             ]
         except UnavailableError as error:
             call.notices.append(f"The search for conflicts and duplicates is incomplete. {error}")
         findings += old_blockers(table.newest(RecordQuery([scope], [BLOCKER])))
+        raise_if_cancelled()
         sources = self.workspace.sources_of(call)
         findings += missing_files(self.workspace, call.caller, records, sources)
         for bank in banks_in(sources):
+            raise_if_cancelled()
             findings += bank_faults(self.workspace, call.caller, bank)
         return findings

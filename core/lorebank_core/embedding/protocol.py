@@ -35,7 +35,7 @@ class Embedder(Protocol):
         """Returns how many tokens a passage may have, and how to count them."""
 
     def embed_passages(self, texts: Sequence[str]) -> list[Vector]:
-        """Returns one vector of unit length for each text."""
+        """Returns one vector of unit length for each text; an empty one for a text that the model refuses."""
 
     def embed_query(self, text: str) -> Vector: ...
 

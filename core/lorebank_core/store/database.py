@@ -9,9 +9,10 @@ from pathlib import Path
 
 from lorebank_core.errors import StoreDamagedError, StoreUnavailableError
 from lorebank_core.store import database_file
-from lorebank_core.store.database_file import LOG_SUFFIX, identity_of
+from lorebank_core.store.database_file import LOG_SUFFIX
 from lorebank_core.store.schema import MIGRATIONS
 from lorebank_core.system.cancellation import acquire_unless_cancelled
+from lorebank_core.system.file_identity import FileIdentity, identity_of
 
 APPLICATION_ID = 0x4C4F5245  # "LORE"
 BUSY_SECONDS = 10.0
@@ -32,7 +33,7 @@ class Database:
         self._current = threading.local()
         # Threads queue here in turn; SQLite's own waiting is a slow poll.
         self._writer = threading.Lock()
-        self._log_identity: database_file.FileIdentity | None = None
+        self._log_identity: FileIdentity | None = None
         try:
             path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
             database_file.create_if_missing(path)

@@ -13,17 +13,6 @@ from pathlib import Path
 LOG_SUFFIX = "-wal"
 _SHARED_MEMORY_SUFFIX = "-shm"
 
-FileIdentity = tuple[int, int]
-
-
-def identity_of(path: Path | str) -> FileIdentity | None:
-    """What stays the same while a name means one file. None if there is no such file."""
-    try:
-        status = os.stat(path)
-    except (FileNotFoundError, NotADirectoryError):
-        return None
-    return status.st_dev, status.st_ino
-
 
 def dated_beside(path: Path, label: str) -> Path:
     """A new name, beside the database, for a file that is kept."""

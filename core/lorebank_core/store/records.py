@@ -1,7 +1,7 @@
 """Looking up, listing and counting records, each as of its latest revision."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from lorebank_core.store.database import IN_LIST, Database
 from lorebank_core.store.record_query import RecordQuery, condition_of
@@ -10,6 +10,8 @@ from lorebank_core.values.records import HANDOFF, LARGEST_ID, Body, Record, Stat
 from lorebank_core.values.times import timestamp
 
 NO_LIMIT = -1
+
+_PAGE_SIZE = 32
 
 
 class RecordTable:
@@ -59,9 +61,33 @@ class RecordTable:
     def changed_since(self, scope: str, position: int) -> list[Record]:
         return self._select("seq > ? AND scope = ? AND state != 'purged'", [position, scope])
 
-    def following(self, position: int, limit: int) -> list[Record]:
-        """The next records in the log's order, of any scope and state."""
-        return self._select("seq > ? ORDER BY seq LIMIT ?", [position, limit], "seq")
+    def with_ids(self, ids: Collection[int]) -> list[Record]:
+        """Records in any state, purged too, in the log's order."""
+        return self._select(f"id {IN_LIST}", [json.dumps(list(ids))], "seq")
+
+    def following(self, position: int) -> Iterator[Record]:
+        """The next records in the log's order, of any scope and state. They are read a few at a time."""
+        while page := self._select("seq > ? ORDER BY seq LIMIT ?", [position, _PAGE_SIZE], "seq"):
+            yield from page
+            position = page[-1].seq
+
+    # Positions in the log, of each record's latest revision
+
+    def positions_of(self, ids: Sequence[int]) -> dict[int, int]:
+        return self._positions(f"WHERE id {IN_LIST}", [json.dumps(list(ids))])
+
+    def positions_following(self, position: int, limit: int) -> list[int]:
+        return list(self._positions("WHERE seq > ? ORDER BY seq LIMIT ?", [position, limit]).values())
+
+    def searchable_following(
+        self, position: int, limit: int, scopes: Sequence[str] | None = None
+    ) -> dict[int, int]:
+        """The positions of the next records that a search should find, by id."""
+        return self._positions(
+            "INDEXED BY records_in_log_order WHERE seq > ? AND state = 'active' AND kind != ?"
+            f" AND (? OR scope {IN_LIST}) ORDER BY seq LIMIT ?",
+            [position, HANDOFF, scopes is None, json.dumps(list(scopes or ())), limit],
+        )
 
     # Counts
 
@@ -82,11 +108,6 @@ class RecordTable:
                 (json.dumps(list(scopes)), state, HANDOFF),
             ).fetchall()
         return {(scope, kind): total for scope, kind, total in rows}
-
-    def count_following(self, position: int, at_most: int) -> int:
-        return self._number(
-            "SELECT count(*) FROM (SELECT 1 FROM records WHERE seq > ? LIMIT ?)", [position, at_most]
-        )
 
     def count_searchable_following(self, position: int, scopes: Sequence[str]) -> int:
         return self._number(
@@ -159,6 +180,10 @@ class RecordTable:
                 parameters,
             ).fetchall()
         return [Record(*row[:-1], decode_body(row[-1])) for row in rows]  # type: ignore[call-arg]
+
+    def _positions(self, clauses: str, parameters: Sequence[object]) -> dict[int, int]:
+        with self._database.read() as connection:
+            return dict(connection.execute(f"SELECT id, seq FROM records {clauses}", parameters).fetchall())
 
     def _number(self, statement: str, parameters: Sequence[object]) -> int:
         with self._database.read() as connection:

@@ -56,6 +56,7 @@ class ModelInfo(Struct):
     is_built_in: bool
     index: str
     """The name of the index that holds its vectors."""
+    provider: str
 
 
 class ModelFolders(Struct, omit_defaults=True):

@@ -6,12 +6,11 @@ import hmac
 import secrets
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from importlib import resources
 from typing import Any
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
-import anyio.to_thread
 import jinja2
 from markupsafe import Markup
 from starlette.datastructures import ImmutableMultiDict
@@ -27,6 +26,7 @@ from lorebank_core.values.caller import Caller, Role
 from lorebank_core.values.scopes import UNASSIGNED
 from lorebank_core.values.times import age_of
 from lorebank_server.http.auth import MAX_BODY_BYTES, Principal
+from lorebank_server.threads import run_for
 
 ROOT = "/dashboard"
 
@@ -150,7 +150,8 @@ def route(app: Lorebank, method: str, path: str, view: Callable[[Page], Response
             if method == "POST":
                 page.form = await _form_of(request)
                 _check_origin(page)
-            response = await anyio.to_thread.run_sync(view, page)
+            caller = page.principal.caller if page.principal else Caller(author="")
+            response = await run_for(caller, f"{method} {path}", partial(view, page))
         except errors.LorebankError as error:
             status = status_for(error)
             is_api = not path.startswith(ROOT)

@@ -10,6 +10,7 @@ from lorebank_core.app.facade import Lorebank
 from lorebank_core.errors import InvalidInputError, RefusedError
 from lorebank_core.settings import Settings
 from lorebank_server.http.app import build_web_app
+from lorebank_server.http.connections import KEEP_ALIVE_SECONDS, Connection, allow_many_connections
 
 log = logging.getLogger(__name__)
 
@@ -37,11 +38,15 @@ def bind(settings: Settings, *, has_tokens: bool) -> socket.socket:
 def serve_http(app: Lorebank, settings: Settings, listener: socket.socket) -> None:
     host = f"[{settings.host}]" if ":" in settings.host else settings.host
     log.info("Serving /mcp and /dashboard at http://%s:%d", host, listener.getsockname()[1])
+    Connection.most = allow_many_connections()
     config = uvicorn.Config(
         build_web_app(app, settings),
+        http=Connection,
+        # As many are accepted at once, before any old one can be closed.
+        backlog=Connection.most // 8,
         log_config=None,
         access_log=False,
         timeout_graceful_shutdown=1,
-        timeout_keep_alive=75,
+        timeout_keep_alive=KEEP_ALIVE_SECONDS,
     )
     uvicorn.Server(config).run([listener])

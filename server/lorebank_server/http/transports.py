@@ -23,6 +23,7 @@ from lorebank_core.settings import Settings
 from lorebank_core.values.caller import Caller, Role
 from lorebank_server.client_folders import FolderFinder
 from lorebank_server.http.auth import MAX_BODY_BYTES, Authenticator, principal_of
+from lorebank_server.http.disconnects import until_disconnect
 from lorebank_server.http.metrics import Metrics
 from lorebank_server.mcp_server import ToolCatalog, build_server
 from lorebank_server.tools.toolsets import select_tools
@@ -80,7 +81,7 @@ class Transports:
         key = (frozenset(catalog.tools), catalog.withheld, catalog.asks_for_project)
         if key not in self._managers:
             self._managers[key] = await self._tasks.start(self._manage, catalog)
-        await self._managers[key].handle_request(scope, receive, send)
+        await until_disconnect(self._managers[key].handle_request, scope, receive, send)
 
     async def _manage(
         self, catalog: ToolCatalog, task_status: TaskStatus[StreamableHTTPSessionManager]

@@ -155,7 +155,7 @@ def memory_delete(app: Lorebank, call: Call, arguments: IdArguments) -> str:
 @tool(Effect.READS)
 def memory_status(app: Lorebank, call: Call, arguments: Arguments) -> str:
     """Show the store's health, model and record counts. Use when memory seems not to work."""
-    model, totals, problems = app.health.model(), app.memories.totals(call), app.health.problems(call)
+    model, totals, problems = app.health.model(), app.memories.totals(call), app.health.record_problems(call)
     call.notices.extend(dict.fromkeys(problems.values()))
     return as_json(
         {

@@ -73,17 +73,22 @@ def get_index_status(app: Lorebank, call: Call, arguments: Arguments) -> str:
     """Show what is indexed, pending and failed. Use when a search finds less than it should."""
     status = app.health.status(call)
     lines = ["## Memory Exchange Index Status\n"]
-    lines += [f"- **{label}:** {one_line(str(value), 1000)}" for label, value in _status_fields(status)]
-    if not status.chunks:
+    lines += [
+        f"- **{label}:** {one_line(str(value), 1000)}"
+        for label, value in _status_fields(status, app.health.model().provider)
+    ]
+    if not all(source.scanned for source in status.sources):
+        lines.append("\nThe folders are still being compared with the index; these counts are incomplete.")
+    elif not status.chunks:
         lines.append(_WHY_EMPTY)
     return "\n".join(lines)
 
 
-def _status_fields(status: Status) -> list[tuple[str, object]]:
+def _status_fields(status: Status, provider: str) -> list[tuple[str, object]]:
     latest = status.last_indexed.isoformat(" ") if status.last_indexed else ""
     return [
         ("Source path", ", ".join(source.path for source in status.sources) or "(not set)"),
-        ("Provider", "Local"),
+        ("Provider", provider.capitalize()),
         ("Index name", status.index),
         ("Indexed chunks", status.chunks),
         ("Indexed files", status.indexed_files),

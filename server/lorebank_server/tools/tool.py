@@ -5,18 +5,23 @@ import typing
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
+from functools import partial
 from typing import Any
 
-import anyio.to_thread
 import msgspec
 from mcp import types
 
 from lorebank_core.app.facade import Lorebank
 from lorebank_core.values.call import Call
 from lorebank_core.values.caller import Caller
+from lorebank_server.threads import run_for
 from lorebank_server.tools.arguments import Arguments
 
-_RESULT_SCHEMA = {"type": "object", "properties": {"result": {"type": "string"}}, "required": ["result"]}
+_RESULT_SCHEMA = {
+    "type": "object",
+    "properties": {"result": {"type": "string"}, "notices": {"type": "string"}},
+    "required": ["result"],
+}
 
 
 class Effect(Enum):
@@ -93,6 +98,7 @@ def tool(
     """
 
     def declare(function: ToolFunction) -> Tool:
+        tool_name = name or function.__name__
         argument_type: type[Arguments] = typing.get_type_hints(function)["arguments"]
 
         def answer(invocation: Invocation, given: dict[str, Any]) -> Reply:
@@ -102,11 +108,9 @@ def tool(
             return Reply(function(app, call, arguments), call.notices)
 
         async def run(invocation: Invocation, given: dict[str, Any]) -> Reply:
-            return await anyio.to_thread.run_sync(answer, invocation, given, abandon_on_cancel=True)
+            return await run_for(invocation.caller, tool_name, partial(answer, invocation, given))
 
-        return Tool(
-            name or function.__name__, description_of(function), effect, argument_type, run, structured
-        )
+        return Tool(tool_name, description_of(function), effect, argument_type, run, structured)
 
     return declare
 
@@ -125,5 +129,6 @@ def tool_result(
     texts = [text, "\n".join(notices)] if notices else [text]
     result = types.CallToolResult(content=[types.TextContent(text=text) for text in texts], is_error=is_error)
     if is_structured:
-        result.structured_content = {"result": text}
+        # Given this, some clients drop the text blocks.
+        result.structured_content = dict(zip(("result", "notices"), texts, strict=False))
     return result

@@ -1,8 +1,10 @@
 """What a search says, and how long it waits, when the index is behind the files."""
 
 import time
+from collections import Counter
 
 from lorebank_core.progress import IndexerHandle, SourceProgress, problems_for
+from lorebank_core.system.cancellation import raise_if_cancelled
 from lorebank_core.text import count_of
 from lorebank_core.values.caller import Caller
 from lorebank_core.workspace.sources import Source
@@ -21,21 +23,34 @@ class Backlog:
     def __init__(self, indexer: IndexerHandle) -> None:
         self._indexer = indexer
         self._starting_until = time.monotonic() + _START_UP_SECONDS
+        self._slow: Counter[str] = Counter()
+        """By source, how many files a search has waited for in vain. The next does not wait for those."""
 
     def wait(self, sources: list[Source], *, for_vectors: bool) -> None:
         """Waits for a few files. A whole answer in a moment beats a partial one now, but nobody waits for a
         long backlog."""
         deadline = max(time.monotonic() + _CATCH_UP_SECONDS, self._starting_until)
-        while time.monotonic() < deadline:
+        while True:
             progress = self._indexer.progress()
-            states = [progress.sources[s.id] for s in sources if s.id in progress.sources]
-            pending = sum(state.pending for state in states)
-            behind = pending
-            if for_vectors:
-                behind += sum(state.awaiting_vectors for state in states)
-            starting = time.monotonic() < self._starting_until and (pending or len(states) < len(sources))
-            if progress.problems or not (starting or 0 < behind <= _FEW_FILES):
+            states = {s.id: progress.sources[s.id] for s in sources if s.id in progress.sources}
+            behind = {
+                id_: state.pending + (state.awaiting_vectors if for_vectors else 0)
+                for id_, state in states.items()
+            }
+            for id_, count in behind.items():
+                self._slow[id_] = min(self._slow[id_], count)
+            is_worth_waiting = sum(behind.values()) <= _FEW_FILES and any(
+                count > self._slow[id_] for id_, count in behind.items()
+            )
+            is_unscanned = len(states) < len(sources) or any(state.pending for state in states.values())
+            is_starting = time.monotonic() < self._starting_until and is_unscanned
+            if progress.problems or not (is_starting or is_worth_waiting):
                 return
+            if time.monotonic() >= deadline:
+                for id_, count in behind.items():
+                    self._slow[id_] = count
+                return
+            raise_if_cancelled()
             time.sleep(0.01)
 
     def loss(self, sources: list[Source], passages_found: int) -> list[str]:

@@ -7,7 +7,7 @@ from enum import StrEnum
 import msgspec
 from msgspec import Struct
 
-from lorebank_core.documents.points import DOCUMENT_FIELD, of_documents
+from lorebank_core.documents.points import DOCUMENT_FIELD, TEXT_HASH_FIELD, of_documents
 from lorebank_core.index.protocol import Delete, Filter, Index, Point, Upsert, point_id
 from lorebank_core.markdown.chunker import CHUNKER_VERSION
 
@@ -87,15 +87,26 @@ class IndexedFiles:
             counts.setdefault(point.payload["path"], Counter())[point.payload["digest"]] += 1
         return counts
 
-    def holds_exactly(self, path: str, points: list[Point]) -> bool:
-        stored = self._index.scan(self._passages([path]), ["digest"])
-        return {(p.id, p.payload["digest"]) for p in stored} == {(p.id, p.payload["digest"]) for p in points}
+    def passages_of(self, path: str, digest: str) -> dict[str, bool]:
+        """The ids of the passages that are from this version of a file, and whether each has its vector."""
+        stored = self._index.scan(self._passages([path]), ["digest", TEXT_HASH_FIELD])
+        return {p.id: TEXT_HASH_FIELD in p.payload for p in stored if p.payload["digest"] == digest}
 
-    def replace(self, entry: FileEntry, points: list[Point]) -> None:
-        """Puts in a file's passages, and takes out its others.
+    def holds_exactly(self, path: str, digest: str, ids: list[str]) -> bool:
+        stored = self._index.scan(self._passages([path]), ["digest"])
+        return {(point.id, point.payload["digest"]) for point in stored} == {(id_, digest) for id_ in ids}
+
+    def add(self, path: str, digest: str, points: list[Point], *, are_new: bool) -> None:
+        """Puts in some of a long file's passages ahead of `replace`. If none is new, the entry holds."""
+        writing = [self._point(FileEntry(path, digest, Stage.WRITING))] if are_new else []
+        self._index.apply([Upsert([*writing, *points])])
+
+    def replace(self, entry: FileEntry, points: list[Point], kept_ids: Iterable[str] = ()) -> None:
+        """Puts in a file's passages, and takes out its others but those that are to be kept.
 
         The entry says "writing" until the end, so that a write which is cut short gets redone."""
-        others = Filter({DOCUMENT_FIELD: self._ids([entry.path])}, except_ids=[point.id for point in points])
+        ids = list({*kept_ids, *(point.id for point in points)})
+        others = Filter({DOCUMENT_FIELD: self._ids([entry.path])}, except_ids=ids)
         writing = msgspec.structs.replace(entry, stage=Stage.WRITING)
         self._index.apply(
             [Upsert([self._point(writing), *points]), Delete(others), Upsert([self._point(entry)])]

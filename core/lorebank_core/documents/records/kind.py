@@ -3,6 +3,7 @@
 from functools import cache
 
 from lorebank_core.documents.protocol import Corpus, DocumentKind
+from lorebank_core.documents.records.audit import Audit
 from lorebank_core.documents.records.points import LINES_FIELD, current_record
 from lorebank_core.documents.records.replay import Replay
 from lorebank_core.documents.records.summary import record_line
@@ -24,9 +25,12 @@ _LONGEST_SHOWN_WHOLE = 1500
 class RecordKind(DocumentKind):
     """The store's active records, without handoffs. Replaying the log indexes them."""
 
-    def __init__(self, store: Store, scopes: Scopes, replay: Replay, accesses: AccessCounter) -> None:
+    def __init__(
+        self, store: Store, scopes: Scopes, replay: Replay, audit: Audit, accesses: AccessCounter
+    ) -> None:
         self._store = store
         self._scopes = scopes
+        self._audit = audit
         self._replay = replay
         self._accesses = accesses
 
@@ -47,7 +51,7 @@ class RecordKind(DocumentKind):
         )
 
     def index_batch(self) -> bool:
-        return self._replay.step()
+        return self._replay.step() or self._audit.step()
 
 
 class RecordCorpus(Corpus):
@@ -71,7 +75,7 @@ class RecordCorpus(Corpus):
             )
 
     def prepare(self, query: Query) -> list[str]:
-        if self._replay.catch_up():
+        if self._replay.catch_up(self.scopes):
             return []
         pending = self._replay.pending(self.scopes)
         return (

@@ -1,10 +1,10 @@
 """How a record is kept in the index. No text is: hits are read from the database, and a purge is final."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from datetime import datetime
 
 from lorebank_core.documents.points import PointBuilder, PointDraft, of_documents
-from lorebank_core.index.protocol import Change, Delete, Filter, Payload, Upsert, point_id
+from lorebank_core.index.protocol import Change, Delete, Filter, Index, Payload, Upsert, point_id
 from lorebank_core.records.checks import MAX_TEXT_CHARACTERS, tag_value
 from lorebank_core.store.record_query import RecordQuery
 from lorebank_core.store.store import Store
@@ -15,7 +15,11 @@ from lorebank_core.values.records import HANDOFF, Record
 ID_FIELD = "record"
 LINES_FIELD = "lines"
 VERSION_FIELD = "revision"
-"""Holds a `_version`, not a revision's number."""
+"""Holds a `version_of`, not a revision's number."""
+CHUNKS_FIELD = "chunks"
+"""How many points that version has."""
+
+_REFUSED_LABEL = "refused-by-model"
 
 EVERY_RECORD = Filter(between={ID_FIELD: (0, None)})
 
@@ -26,7 +30,11 @@ def record_document(record_id: int) -> str:
 
 def of_records(records: Iterable[Record]) -> Filter:
     """The points of these records."""
-    return of_documents(record_document(record.id) for record in records)
+    return of_ids(record.id for record in records)
+
+
+def of_ids(record_ids: Iterable[int]) -> Filter:
+    return of_documents(map(record_document, record_ids))
 
 
 def is_searchable(record: Record) -> bool:
@@ -38,7 +46,7 @@ def current_record(store: Store, payload: Payload) -> Record | None:
     record = store.records.get(payload[ID_FIELD])
     if record is None or not is_searchable(record):
         return None
-    versions = (_version(record, with_vectors=False), _version(record, with_vectors=True))
+    versions = (version_of(record.seq, with_vectors=False), version_of(record.seq, with_vectors=True))
     return record if payload[VERSION_FIELD] in versions else None
 
 
@@ -56,9 +64,9 @@ def filter_for(query: RecordQuery) -> Filter:
 
 
 def changes_for(
-    records: Sequence[Record], builder: PointBuilder, *, with_vectors: bool, may_be_indexed: bool = False
+    records: Sequence[Record], builder: PointBuilder, *, with_vectors: bool, indexed: Collection[int] = ()
 ) -> list[Change]:
-    """The changes that put these revisions in the index, and take out earlier ones.
+    """The changes that put these revisions in the index. `indexed` are the ids of those that may have points.
 
     A slow writer never removes what a newer revision has put in.
     """
@@ -68,17 +76,27 @@ def changes_for(
         if is_searchable(record)
         for draft in _drafts(record, builder, with_vectors)
     ]
-    known = [record for record in records if may_be_indexed or record.revision > 1]
+    known = [record for record in records if record.id in indexed]
     points = builder.points(drafts, with_vectors=with_vectors, reuse=bool(known))
+    for point in points:
+        if with_vectors and not point.dense:
+            point.payload["labels"] = [*point.payload["labels"], _REFUSED_LABEL]
     changes: list[Change] = [Upsert(points)] if points else []
-    for record in known:
-        earlier = (None, _version(record, with_vectors) - 1)
-        changes.append(Delete(Filter(of_records([record]).any_of, between={VERSION_FIELD: earlier})))
-    return changes
+    return changes + [removal(record.id, version_of(record.seq, with_vectors) - 1) for record in known]
+
+
+def removal(record_id: int, up_to_version: int) -> Delete:
+    return Delete(Filter(of_ids([record_id]).any_of, between={VERSION_FIELD: (None, up_to_version)}))
+
+
+def refused_by_model(index: Index, where: Filter) -> list[int]:
+    """The ids of the records among these points that are found by keyword only, for good."""
+    refused = Filter({**where.any_of, "labels": [_REFUSED_LABEL]})
+    return sorted({point.payload[ID_FIELD] for point in index.scan(refused, [ID_FIELD])})
 
 
 def _drafts(record: Record, builder: PointBuilder, with_vectors: bool) -> Iterator[PointDraft]:
-    body, version = record.body, _version(record, with_vectors)
+    body, version = record.body, version_of(record.seq, with_vectors)
     plain_tags = [tag for tag in body.tags if not (tag_value(tag, "project") or tag_value(tag, "type"))]
     payload = {
         ID_FIELD: record.id,
@@ -95,14 +113,15 @@ def _drafts(record: Record, builder: PointBuilder, with_vectors: bool) -> Iterat
             scope=record.scope,
             document=record_document(record.id),
             chunk=chunk,
-            payload=payload | {LINES_FIELD: [chunk.start_line - 1, chunk.end_line - 1]},
+            payload=payload
+            | {LINES_FIELD: [chunk.start_line - 1, chunk.end_line - 1], CHUNKS_FIELD: len(chunked.chunks)},
             extra_keywords=" ".join(plain_tags),
         )
 
 
-def _version(record: Record, with_vectors: bool) -> int:
+def version_of(seq: int, with_vectors: bool) -> int:
     """Orders a record's points in time: by position in the log, and there keywords before vectors."""
-    return 2 * record.seq + (1 if with_vectors else 0)
+    return 2 * seq + (1 if with_vectors else 0)
 
 
 def _labels(tags: Sequence[str], scopes: Sequence[str], kinds: Sequence[str]) -> list[str]:

@@ -1,162 +1,215 @@
 """Bringing the index up to the log of revisions.
 
-The index keeps its own cursor, so catching up, a lost volume, a restore and a new model are one and the same.
-Any number of processes may do this at once: the worst that a race does is move the cursor back.
+Catching up, a lost volume, a restore and a new model are one and the same, and any number of threads and
+processes may do it at once. A caller indexes only what it has written or is about to search, and only a
+little of that with vectors. The rest is the background's, which no caller waits for.
 """
 
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-
-import msgspec
-from msgspec import Struct
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 
 from lorebank_core.documents.points import PointBuilder
-from lorebank_core.documents.records.points import EVERY_RECORD, changes_for
-from lorebank_core.errors import IndexUnavailableError, ModelUnavailableError
-from lorebank_core.index.protocol import Change, Delete, Filter, Index, Point, Upsert, point_id
-from lorebank_core.store.revisions import new_uid
+from lorebank_core.documents.records.coverage import Coverage
+from lorebank_core.documents.records.cursor import Cursor, Cursors
+from lorebank_core.documents.records.points import changes_for, is_searchable, removal, version_of
+from lorebank_core.errors import ModelUnavailableError
+from lorebank_core.index.protocol import Change, Index
 from lorebank_core.store.store import Store
+from lorebank_core.system.cancellation import raise_if_cancelled, time_limit
 from lorebank_core.values.records import Record
 
 _FEW = 64
-"""As many records as a caller waits for, beyond its own."""
-_KEYWORD_BATCH = 500
+"""As many records as a caller embeds, or looks for in the index."""
+_KEYWORD_BATCH = 256
+_KEYWORD_BATCH_CHARACTERS = 64_000
 _VECTOR_BATCH = 32
-_LOCK_SECONDS = 20.0
-_OUTAGE_SECONDS = 0.5
+_VECTOR_BATCH_CHARACTERS = 32_000
 
-_SCOPE = "record-log"
-_BOOKKEEPING = Filter(any_of={"scope": [_SCOPE]})
-_ORIGIN = point_id(_SCOPE)
-
-
-class _Cursor(Struct):
-    """How far the index has come in the log: with keywords, and with vectors."""
-
-    origin: str
-    """Made when the replay starts from nothing. A cursor counts only beside its own origin."""
-    keywords: int = 0
-    vectors: int = 0
-    uid: str = ""
-    """Of the revision at `keywords`. A restored database has another there, or none."""
+_WRITER_SECONDS = 8.0
+_READER_SECONDS = 2.0
+"""For how long each waits for an embedding endpoint."""
+_READER_PAUSE_SECONDS = 10.0
 
 
 class Replay:
     """Indexes the revisions that the index does not have yet: keywords first, and vectors after."""
 
     def __init__(self, store: Store, index: Index, builder: PointBuilder) -> None:
-        self._log = store.log
+        self.cursors = Cursors(store, index)
+        self._store = store
         self._records = store.records
         self._index = index
         self._builder = builder
-        self._lock = threading.Lock()
-        self._outage: tuple[float, str] = (0.0, "")
+        # These only keep two threads from doing one batch twice. No search takes them.
+        self._keyword_batch = threading.Lock()
+        self._vector_batch = threading.Lock()
+        self._readers_embed_from = 0.0
         self.on_backlog: Callable[[], None] = lambda: None
         """Called when a caller leaves work for the background."""
-        self.on_loss: Callable[[], None] = lambda: None
-        """Called when the index turns out to be new, or of another history."""
+
+    def index_written(self, written: Sequence[Record]) -> bool:
+        """Makes a caller's own changes searchable. Returns whether they have their vectors too."""
+        has_vectors = False
+        if _are_few(written):
+            with suppress(ModelUnavailableError), time_limit(_WRITER_SECONDS):
+                self._index_own(written, with_vectors=True)
+                has_vectors = True
+        if not has_vectors:
+            for batch in _batches(written, _KEYWORD_BATCH, _KEYWORD_BATCH_CHARACTERS):
+                raise_if_cancelled()
+                with self._keyword_batch:
+                    self._index_own(batch, with_vectors=False)
+            self.on_backlog()
+        return has_vectors
+
+    def catch_up(self, scopes: Sequence[str] | None = None) -> bool:
+        """Indexes what these scopes lack, if that is little. Returns whether they now have all."""
+        head = self._store.log.head()
+        if not head or (cursor := self.cursors.current()).vectors >= head:
+            return True
+        self.on_backlog()
+        lacking = self._lacking(cursor.vectors, scopes, with_vectors=True)
+        if lacking is None:
+            return False
+        records = next(_batches(self._each_record(lacking), _FEW, _KEYWORD_BATCH_CHARACTERS), [])
+        is_all = len(records) == len(lacking)
+        if is_all and _are_few(records) and time.monotonic() >= self._readers_embed_from:
+            try:
+                with time_limit(_READER_SECONDS):
+                    self._write(cursor, records, with_vectors=True)
+                return True
+            except ModelUnavailableError:
+                self._readers_embed_from = time.monotonic() + _READER_PAUSE_SECONDS
+        if _size(records) <= _KEYWORD_BATCH_CHARACTERS:
+            self._write(cursor, records, with_vectors=False)
+        return not lacking
 
     def step(self) -> bool:
         """Indexes one batch of the backlog. Returns whether there was any that could be done."""
-        if not self._log.head():
+        if not self._store.log.head():
             return False
-        with self._locked():
-            cursor = self._cursor()
-            return self._advance_keywords(cursor, _FEW) or self._advance_vectors(cursor, _VECTOR_BATCH)
+        with self._keyword_batch:
+            cursor = self.cursors.current()
+            if records := self._following(cursor.keywords, _KEYWORD_BATCH, _KEYWORD_BATCH_CHARACTERS):
+                self._write(cursor, records, with_vectors=False, move_to=(records[-1].seq, cursor.vectors))
+                return True
+        return cursor.vectors < cursor.keywords and self._advance_vectors()
 
-    def catch_up(self, own: Sequence[Record] = ()) -> bool:
-        """Makes the caller's own changes searchable, and a short backlog too. Returns whether all is in."""
-        head = self._log.head()
-        if not head or (not own and (seen := self._stored_cursor()) and seen.vectors >= head):
-            return True
-        with self._locked():
-            cursor, most = self._cursor(), _FEW + len(own)
-            if self._records.count_following(cursor.keywords, most + 1) <= most:
-                self._advance_keywords(cursor, most)
-                if self._records.count_following(cursor.vectors, _FEW + 1) <= _FEW:
-                    self._advance_vectors(cursor, _FEW)
-            elif own:
-                self._index.apply(self._with_vectors(own) or self._keywords_only(own))
-        if cursor.vectors < head:
+    def pending(self, scopes: Sequence[str], *, with_vectors: bool = True) -> int:
+        """How many records of these scopes cannot be found yet; `with_vectors`, or by keyword only."""
+        cursor = self.cursors.stored() if self._store.log.head() else None
+        if cursor is None:
+            return self._records.count_searchable_following(0, scopes)
+        position = cursor.vectors if with_vectors else cursor.keywords
+        lacking = self._lacking(position, scopes, with_vectors=with_vectors)
+        return self._records.count_searchable_following(position, scopes) if lacking is None else len(lacking)
+
+    def _index_own(self, written: Sequence[Record], *, with_vectors: bool) -> None:
+        cursor, ids = self.cursors.current(), {record.id for record in written}
+        move_to = None
+        with self._store.read():
+            # They are read again, for a restore may have come since they were written.
+            records = self._records.with_ids(ids)
+            following = self._records.positions_following(cursor.keywords, len(records))
+        if records and following == [record.seq for record in records]:
+            last = following[-1]
+            move_to = (last, last if with_vectors and cursor.vectors == cursor.keywords else cursor.vectors)
+        is_new = with_vectors and all(record.revision == 1 for record in records)
+        self._write(cursor, records, with_vectors=with_vectors, move_to=move_to, are_new=is_new)
+        if move_to is None:
             self.on_backlog()
-        return cursor.vectors >= head
 
-    def pending(self, scopes: Sequence[str]) -> int:
-        """How many records of these scopes cannot be found yet, or by keyword only."""
-        cursor = self._stored_cursor() if self._log.head() else None
-        return self._records.count_searchable_following(cursor.vectors if cursor else 0, scopes)
-
-    @contextmanager
-    def _locked(self) -> Iterator[None]:
-        if not self._lock.acquire(timeout=_LOCK_SECONDS):
-            raise IndexUnavailableError("The index is busy with other records. Try again in a moment.")
-        try:
-            # Those who queued behind a time-out need not each sit through their own.
-            if time.monotonic() < self._outage[0]:
-                raise IndexUnavailableError(self._outage[1])
+    def _advance_vectors(self) -> bool:
+        with self._vector_batch:
+            cursor = self.cursors.current()
+            following = self._following(cursor.vectors, _VECTOR_BATCH, _VECTOR_BATCH_CHARACTERS)
+            records = [record for record in following if record.seq <= cursor.keywords]
             try:
-                yield
-            except IndexUnavailableError as error:
-                self._outage = (time.monotonic() + _OUTAGE_SECONDS, str(error))
-                raise
-        finally:
-            self._lock.release()
-
-    def _stored_cursor(self) -> _Cursor | None:
-        """The index's cursor; None if the index has no records, or those of another history."""
-        payloads = {point.id: point.payload for point in self._index.scan(_BOOKKEEPING)}
-        if _ORIGIN not in payloads:
-            return None
-        origin = payloads[_ORIGIN]
-        cursor = msgspec.convert(payloads.get(point_id(_SCOPE, origin["origin"]), origin), _Cursor)
-        return cursor if cursor.uid == self._log.uid_at(cursor.keywords) else None
-
-    def _cursor(self) -> _Cursor:
-        if cursor := self._stored_cursor():
-            return cursor
-        cursor = _Cursor(new_uid())
-        origin = Point(_ORIGIN, {"scope": _SCOPE, "origin": cursor.origin})
-        self._index.apply([Delete(_BOOKKEEPING), Delete(EVERY_RECORD), Upsert([origin])])
-        self.on_loss()
-        return cursor
-
-    def _advance_keywords(self, cursor: _Cursor, few: int) -> bool:
-        """A few records get their vectors at once; many become searchable first, and get them later."""
-        records = self._records.following(cursor.keywords, max(few + 1, _KEYWORD_BATCH))
-        if not records:
-            return False
-        changes = self._with_vectors(records) if len(records) <= few else None
-        if changes is not None and cursor.vectors == cursor.keywords:
-            cursor.vectors = records[-1].seq
-        cursor.keywords = records[-1].seq
-        self._write(changes or self._keywords_only(records), cursor)
+                move_to = (cursor.keywords, records[-1].seq if records else cursor.keywords)
+                self._write(cursor, records, with_vectors=True, move_to=move_to)
+            except ModelUnavailableError:
+                return False
         return True
 
-    def _advance_vectors(self, cursor: _Cursor, batch: int) -> bool:
-        if cursor.vectors >= cursor.keywords:
-            return False
-        records = self._records.following(cursor.vectors, batch)
-        if (changes := self._with_vectors(records, may_be_indexed=True)) is None:
-            return False
-        cursor.vectors = min(records[-1].seq, cursor.keywords) if records else cursor.keywords
-        self._write(changes, cursor)
-        return True
+    def _write(
+        self,
+        cursor: Cursor,
+        records: Sequence[Record],
+        *,
+        with_vectors: bool,
+        move_to: tuple[int, int] | None = None,
+        are_new: bool = False,
+    ) -> None:
+        """Indexes those of the records that need it, which were read after the cursor was."""
+        held = Coverage(self._index, [] if are_new else [record.id for record in records])
+        outdated = {
+            each.id for each in records if held.has_earlier(each.id, each.seq, with_vectors=with_vectors)
+        }
+        needed = [
+            each
+            for each in records
+            if each.id in outdated
+            or (is_searchable(each) and not held.has(each.id, each.seq, with_vectors=with_vectors))
+        ]
+        changes: list[Change] = []
+        if needed:
+            changes = changes_for(needed, self._builder, with_vectors=with_vectors, indexed=outdated)
+        if move_to:
+            changes.append(self.cursors.move(cursor, *move_to))
+        if changes:
+            self._index.apply(changes)
+            self._undo_if_overtaken(cursor, needed)
 
-    def _write(self, changes: list[Change], cursor: _Cursor) -> None:
-        cursor.uid = self._log.uid_at(cursor.keywords)
-        point = Point(point_id(_SCOPE, cursor.origin), {**msgspec.to_builtins(cursor), "scope": _SCOPE})
-        self._index.apply([*changes, Upsert([point])])
+    def _undo_if_overtaken(self, cursor: Cursor, written: Sequence[Record]) -> None:
+        """Embedding takes time, in which a record may have changed, or the whole log."""
+        with self._store.read():
+            was_restored = not self.cursors.is_of_this_history(cursor)
+            latest = self._records.positions_of([record.id for record in written])
+        if was_restored:
+            self.cursors.discard()
+            self.on_backlog()
+        elif overtaken := [record for record in written if latest.get(record.id) != record.seq]:
+            self._index.apply(
+                [removal(each.id, version_of(each.seq, with_vectors=True)) for each in overtaken]
+            )
 
-    def _with_vectors(
-        self, records: Sequence[Record], *, may_be_indexed: bool = False
-    ) -> list[Change] | None:
-        """The changes for these records; None if they need the model and it cannot be had."""
-        try:
-            return changes_for(records, self._builder, with_vectors=True, may_be_indexed=may_be_indexed)
-        except ModelUnavailableError:
+    def _lacking(
+        self, position: int, scopes: Sequence[str] | None, *, with_vectors: bool
+    ) -> list[int] | None:
+        """The ids of the records beyond a position that their writers have not indexed. None for many."""
+        following = self._records.searchable_following(position, _FEW + 1, scopes)
+        if len(following) > _FEW:
             return None
+        held = Coverage(self._index, following)
+        return [id_ for id_, seq in following.items() if not held.has(id_, seq, with_vectors=with_vectors)]
 
-    def _keywords_only(self, records: Sequence[Record]) -> list[Change]:
-        return changes_for(records, self._builder, with_vectors=False)
+    def _each_record(self, ids: Iterable[int]) -> Iterator[Record]:
+        return (record for id_ in ids for record in self._records.with_ids([id_]))
+
+    def _following(self, position: int, most: int, characters: int) -> list[Record]:
+        with self._store.read():
+            return next(_batches(self._records.following(position), most, characters), [])
+
+
+def _are_few(records: Sequence[Record]) -> bool:
+    return len(records) <= _FEW and _size(records) <= _VECTOR_BATCH_CHARACTERS
+
+
+def _size(records: Iterable[Record]) -> int:
+    return sum(len(record.body.text) for record in records if is_searchable(record))
+
+
+def _batches(records: Iterable[Record], most: int, characters: int) -> Iterator[list[Record]]:
+    """Runs of records within both limits. One that is too long for a run has its own."""
+    batch: list[Record] = []
+    size = 0
+    for record in records:
+        if batch and (len(batch) == most or size + _size([record]) > characters):
+            yield batch
+            batch, size = [], 0
+        batch.append(record)
+        size += _size([record])
+    if batch:
+        yield batch

@@ -3,7 +3,6 @@
 import contextlib
 import os
 import secrets
-import select
 import shutil
 import signal
 import socket
@@ -20,6 +19,7 @@ import msgspec
 
 from lorebank_core.errors import IndexUnavailableError
 from lorebank_core.index.edge import endpoint, wire
+from lorebank_core.index.edge.damage import mark_damaged
 from lorebank_core.index.protocol import CandidateQuery, CandidateSet, Change, Filter, Point
 
 DEADLINE_SECONDS = 20.0
@@ -28,6 +28,8 @@ _LOG = "host.log"
 _MAX_LOG_BYTES = 1 << 20
 # A host that is silent for this long may have been suspended.
 _STALL_SECONDS = 1.0
+# How a damaged file that is mapped into memory ends the host.
+_CRASHES = {getattr(signal, name, None) for name in ("SIGBUS", "SIGSEGV", "SIGABRT")}
 
 
 class EdgeIndex:
@@ -130,9 +132,13 @@ class EdgeIndex:
     def _exchange(self, connection: socket.socket, request: object, result_type: Any, deadline: float) -> Any:
         connection.settimeout(max(deadline - time.monotonic(), 0.01))
         wire.send(connection, request)
-        readable, _, _ = select.select([connection], [], [], _STALL_SECONDS)
-        if not readable:
+        try:
+            # Not `select`, which fails on a descriptor above 1023.
+            connection.settimeout(_STALL_SECONDS)
+            connection.recv(1, socket.MSG_PEEK)
+        except TimeoutError:
             _resume_peer(connection)
+        connection.settimeout(max(deadline - time.monotonic(), 0.01))
         answer = msgspec.msgpack.decode(wire.receive(connection), type=wire.Answer)
         if answer.error:
             raise self._unavailable(answer.error)
@@ -145,10 +151,13 @@ class EdgeIndex:
             ended, self._host = self._host, None
             log = self._folder / _LOG
             try:
-                if ended and ended.returncode > 0:
+                if ended and -ended.returncode in _CRASHES:
+                    mark_damaged(self._folder / endpoint.SHARD_FOLDER)
+                elif ended and ended.returncode > 0 and log.exists():
                     last_line = log.read_text(errors="replace").strip().rpartition("\n")[2]
                     raise self._unavailable(last_line)
-                self._folder.mkdir(parents=True, exist_ok=True, mode=0o700)
+                for folder in (self._folder.parent, self._folder):
+                    folder.mkdir(parents=True, exist_ok=True, mode=0o700)
                 is_long = log.exists() and log.stat().st_size > _MAX_LOG_BYTES
                 with log.open("wb" if is_long else "ab") as output:
                     self._host = _spawn(self._folder, self._dimensions, output)

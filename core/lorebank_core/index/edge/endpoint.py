@@ -8,8 +8,10 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from lorebank_core.system.atomic_write import atomic_write
+from lorebank_core.system.file_identity import FileIdentity, identity_of
 
 LOCK = "lock"
+SHARD_FOLDER = "shard"
 
 _SOCKET = "socket"
 _ADDRESS = "address"
@@ -33,6 +35,11 @@ def listen(folder: Path) -> tuple[socket.socket, str]:
     with atomic_write(folder / _ADDRESS) as draft:
         draft.write_text(f"{listener.getsockname()[1]} {secret}")
     return listener, secret
+
+
+def identities(folder: Path) -> list[FileIdentity | None]:
+    """Of the lock and the listener's file. If they change, the folder is no longer its host's."""
+    return [identity_of(folder / name) for name in (LOCK, _SOCKET, _ADDRESS)]
 
 
 def withdraw(folder: Path) -> None:

@@ -8,18 +8,23 @@ import sys
 import threading
 import time
 from collections import Counter
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
+from typing import NoReturn
 
 import msgspec
 from filelock import FileLock, Timeout
 
-from lorebank_core.index.edge import endpoint, wire
+from lorebank_core.index.edge import damage, endpoint, wire
 from lorebank_core.index.edge.shard_manager import ShardManager
 from lorebank_core.index.protocol import LEASE_SECONDS
 
 log = logging.getLogger(__name__)
 
 _FIRST_CLIENT_SECONDS = 3.0
+# If a new shard fails as the old one did, the fault is elsewhere, and is reported.
+_BETWEEN_REBUILDS_SECONDS = 5.0
 _PAGE_SIZE = 1000
 _REQUEST = msgspec.msgpack.Decoder(wire.Request)
 
@@ -27,10 +32,21 @@ _REQUEST = msgspec.msgpack.Decoder(wire.Request)
 class Host:
     """Serves the shard and the leases to clients over a socket."""
 
-    def __init__(self, shards: ShardManager, listener: socket.socket, secret: str) -> None:
-        self._shards = shards
-        self._listener = listener
-        self._secret = secret
+    def __init__(self, folder: Path, dimensions: int) -> None:
+        """Opens the shard and listens. Call it only while holding the folder's lock."""
+        self._folder = folder
+        self._no_rebuild_until = 0.0
+        if (folder / endpoint.SHARD_FOLDER / damage.MARK).exists():
+            self._no_rebuild_until = time.monotonic() + _BETWEEN_REBUILDS_SECONDS
+        was_there = (folder / endpoint.SHARD_FOLDER).exists()
+        try:
+            self._shards = ShardManager(folder, dimensions)
+        except BaseException as error:  # Edge raises nothing more specific, and its panics are no Exception.
+            if was_there and not self._no_rebuild_until and not damage.has_external_cause(error):
+                self._end_for_rebuild(error)
+            raise
+        self._listener, self._secret = endpoint.listen(folder)
+        self._identities = endpoint.identities(folder)
         self._lock = threading.Lock()
         self._connections: Counter[str] = Counter()
         self._leases: dict[str, tuple[str, float]] = {}
@@ -40,10 +56,39 @@ class Host:
         threading.Thread(target=self._accept, daemon=True).start()
         started = time.monotonic()
         while not self._ending.wait(1.0):
-            self._shards.maintain()
+            self._guarded("Upkeep", self._shards.maintain)
             if time.monotonic() - started > _FIRST_CLIENT_SECONDS:
                 with self._lock:
                     self._end_if_no_clients()
+        self._guarded("Closing", self._close)
+
+    def _close(self) -> None:
+        endpoint.withdraw(self._folder)
+        self._identities = endpoint.identities(self._folder)
+        self._shards.close()
+
+    def _guarded(self, what: str, work: Callable[[], object]) -> wire.Answer:
+        """Works on the shard. If that has gone or proves damaged, the next host answers instead."""
+        self._end_if_displaced()
+        try:
+            return _answer(work())
+        except BaseException as error:  # As above. The client reports it.
+            log.exception("%s failed", what)
+            self._end_if_displaced()
+            if damage.shows_damage(error) and time.monotonic() >= self._no_rebuild_until:
+                self._end_for_rebuild(error)
+            return _answer(None, str(error) or type(error).__name__)
+
+    def _end_if_displaced(self) -> None:
+        """Ends at once if the folder is gone or replaced: closing would write into the next host's files."""
+        if endpoint.identities(self._folder) != self._identities or not self._shards.is_in_place():
+            log.warning("The index was deleted or replaced while in use")
+            os._exit(0)
+
+    def _end_for_rebuild(self, error: BaseException) -> NoReturn:
+        log.warning("The index is damaged (%s) and will be rebuilt", error)
+        damage.mark_damaged(self._folder / endpoint.SHARD_FOLDER)
+        os._exit(0)
 
     def _accept(self) -> None:
         while True:
@@ -73,12 +118,8 @@ class Host:
             wire.send(connection, _answer(None))
             while True:
                 request = _REQUEST.decode(wire.receive(connection))
-                try:
-                    answer = _answer(self._handle(request, hello.client))
-                except Exception as error:  # Edge raises nothing more specific; the client reports it.
-                    log.exception("%s failed", type(request).__name__)
-                    answer = _answer(None, str(error))
-                wire.send(connection, answer)
+                work = partial(self._handle, request, hello.client)
+                wire.send(connection, self._guarded(type(request).__name__, work))
         finally:
             with self._lock:
                 self._connections -= Counter([hello.client])
@@ -126,12 +167,7 @@ def main(folder: Path, dimensions: int) -> None:
     logging.basicConfig(format="%(asctime)s %(message)s")
     try:
         with FileLock(folder / endpoint.LOCK, timeout=0):
-            shards = ShardManager(folder, dimensions)
-            try:
-                Host(shards, *endpoint.listen(folder)).run()
-            finally:
-                endpoint.withdraw(folder)
-                shards.close()
+            Host(folder, dimensions).run()
     except Timeout:
         return  # Another host has it.
 

@@ -23,6 +23,8 @@ from lorebank_core.index.protocol import (
     Upsert,
 )
 
+STATS_FILE = "tally.db"
+
 _PAGE_SIZE = 500
 _SEARCH = edge.SearchParams(hnsw_ef=192)
 
@@ -35,7 +37,7 @@ class Shard:
 
     def __init__(self, folder: Path) -> None:
         self._edge = edge.EdgeShard.load(str(folder))
-        self.stats = TermStats(folder / "tally.db")
+        self.stats = TermStats(folder / STATS_FILE)
 
     @staticmethod
     def create(folder: Path, dimensions: int, *, is_large: bool = False) -> None:

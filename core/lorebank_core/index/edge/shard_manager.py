@@ -1,4 +1,4 @@
-"""The shard's life on disk: created, opened, flushed, compacted and, when damaged, replaced."""
+"""The shard's life on disk: created, opened, checked, flushed, compacted and, when damaged, replaced."""
 
 import logging
 import secrets
@@ -11,8 +11,11 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from lorebank_core.index.edge import compaction
-from lorebank_core.index.edge.shard import Shard
-from lorebank_core.index.protocol import Change, Point
+from lorebank_core.index.edge.damage import MARK, Scrub
+from lorebank_core.index.edge.endpoint import SHARD_FOLDER
+from lorebank_core.index.edge.shard import STATS_FILE, Shard
+from lorebank_core.index.protocol import Change, Delete, Filter, Point, Upsert
+from lorebank_core.system.file_identity import FileIdentity, identity_of
 
 log = logging.getLogger(__name__)
 
@@ -22,14 +25,18 @@ _MAX_UNFLUSHED_SECONDS = 120.0
 # A compaction waits for a lull in the writes too, unless it is this many times overdue.
 _HIGH_URGENCY = 4
 _RETRY_SECONDS = 600.0
-_EXTERNAL_CAUSES = ("No space", "Permission", "Read-only", "WouldBlock")
+_POINTS_PER_TURN = 128
+# A small shard is checked whole before it answers; a large one goes on in the background.
+_SCRUB_SECONDS = 0.1
+_SHORTEST_SCRUB_REST_SECONDS = 10.0
+_SCRUB_REST_FACTOR = 500
 
 
 class ShardManager:
-    """Owns the shard: lets one thread use it at a time, and flushes and compacts it when that is due."""
+    """Owns the shard: lets one thread use it at a time, and checks, flushes and compacts it when due."""
 
     def __init__(self, folder: Path, dimensions: int) -> None:
-        self._folder = folder / "shard"
+        self._folder = folder / SHARD_FOLDER
         self._dimensions = dimensions
         self._lock = threading.Lock()
         self._last_use = self._last_write = self._no_compaction_until = 0.0
@@ -40,8 +47,19 @@ class ShardManager:
         self._closing = threading.Event()
         for leftover in folder.glob("shard.*"):
             shutil.rmtree(leftover, ignore_errors=True)
+        self._scrub: Scrub | None = Scrub()
+        self._scrub_seconds = self._next_scrub = 0.0
         self._shard = self._open()
+        self._identity = self._identity_on_disk()
         self._urgency = compaction.urgency(self._shard.stats)
+        self._scrub_for_a_while()
+
+    def is_in_place(self) -> bool:
+        """Whether the shard on disk is still the one that is open."""
+        if self._identity_on_disk() == self._identity:
+            return True
+        with self._lock:  # A compaction may be swapping it.
+            return self._identity_on_disk() == self._identity
 
     @contextmanager
     def shard(self) -> Iterator[Shard]:
@@ -50,16 +68,27 @@ class ShardManager:
             yield self._shard
 
     def apply(self, changes: Sequence[Change]) -> None:
-        with self.shard() as shard:
-            self._last_write = time.monotonic()
-            self._unflushed_since = self._unflushed_since or self._last_write
-            if self._journal is not None:
-                self._journal.append(changes)
-            shard.apply(changes)
+        """Applies many changes in turns, between which searches are answered."""
+        waiting = deque(changes)
+        while waiting:
+            with self.shard() as shard:
+                turn = _next_turn(waiting, shard)
+                self._last_write = time.monotonic()
+                self._unflushed_since = self._unflushed_since or self._last_write
+                if self._scrub:
+                    self._scrub.is_disturbed = True
+                if self._journal is not None:
+                    self._journal.append(turn)
+                shard.apply(turn)
+            if waiting:
+                time.sleep(0.001)  # A lock goes to whoever asks first, which would be this thread again.
 
     def maintain(self) -> None:
-        """Flushes, and starts a compaction, if either is due. To be called about once a second."""
+        """Checks, flushes and starts a compaction, if any is due. To be called about once a second."""
         now = time.monotonic()
+        if self._scrub is None and now >= self._next_scrub:
+            self._scrub = Scrub()
+        self._scrub_for_a_while()
         with self._lock:
             if self._unflushed_since:
                 self._urgency = compaction.urgency(self._shard.stats)
@@ -83,6 +112,23 @@ class ShardManager:
             self._compaction.join()
         with self._lock:
             self._shard.close()
+
+    def _scrub_for_a_while(self) -> None:
+        started = time.monotonic()
+        while self._scrub and time.monotonic() - started < _SCRUB_SECONDS:
+            with self._lock:
+                page_started = time.thread_time()
+                has_more = self._scrub.step(self._shard)
+                self._scrub_seconds += time.thread_time() - page_started
+                if not has_more:
+                    rest = max(_SHORTEST_SCRUB_REST_SECONDS, _SCRUB_REST_FACTOR * self._scrub_seconds)
+                    self._scrub, self._scrub_seconds, self._next_scrub = None, 0.0, started + rest
+            if has_more:
+                time.sleep(0.001)
+
+    def _identity_on_disk(self) -> FileIdentity | None:
+        # A file that is kept open, so that no new one can have its number.
+        return identity_of(self._folder / STATS_FILE)
 
     def _compact(self, journal: deque[Sequence[Change]], live: int) -> None:
         def read(offset: str | None, size: int) -> tuple[list[Point], str | None]:
@@ -121,21 +167,39 @@ class ShardManager:
                 draft.rename(self._folder)
             finally:
                 self._shard = self._open()
+                self._identity = self._identity_on_disk()
+                self._scrub = None
             self._urgency = compaction.urgency(self._shard.stats)
 
     def _open(self) -> Shard:
-        """Opens the shard, or creates an empty one if it is missing or damaged."""
+        """Opens the shard, or creates an empty one if it is missing or marked as damaged."""
         if self._folder.exists():
-            try:
+            if not (self._folder / MARK).exists():
                 return Shard(self._folder)
-            except Exception as error:  # Edge raises nothing more specific.
-                # With the cause elsewhere, a rebuild would fail too, and cost a good index.
-                if any(cause in str(error) for cause in _EXTERNAL_CAUSES):
-                    raise
-                log.warning("The index cannot be opened (%s) and will be rebuilt", error)
-                shutil.rmtree(self._folder)
+            shutil.rmtree(self._folder)
         draft = self._folder.with_suffix(".new")
         shutil.rmtree(draft, ignore_errors=True)
         Shard.create(draft, self._dimensions)
         draft.rename(self._folder)
         return Shard(self._folder)
+
+
+def _next_turn(waiting: deque[Change], shard: Shard) -> list[Change]:
+    """Takes the next changes, of about `_POINTS_PER_TURN` points. What is left of a large one stays."""
+    turn: list[Change] = []
+    room = _POINTS_PER_TURN
+    while waiting and room > 0:
+        change = waiting[0]
+        size = len(change.points) if isinstance(change, Upsert) else shard.count(change.where)
+        if size <= room:
+            turn.append(waiting.popleft())
+            room -= max(size, 1)
+        elif turn:
+            break
+        elif isinstance(change, Upsert):
+            waiting[0] = Upsert(change.points[room:])
+            return [Upsert(change.points[:room])]
+        else:
+            points, _ = shard.page(change.where, ["scope"], False, None, room)
+            return [Delete(Filter(ids=[point.id for point in points]))] if points else [waiting.popleft()]
+    return turn

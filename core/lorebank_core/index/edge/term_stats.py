@@ -63,6 +63,12 @@ class TermStats:
             ).fetchone()[0]
         )
 
+    @property
+    def term_count(self) -> int:
+        """How many terms all points have together."""
+        query = "SELECT total(total) FROM counts WHERE scope != ? AND term != ?"
+        return int(self._database.execute(query, (_META_SCOPE, EVERY_POINT)).fetchone()[0])
+
     def frequencies(self, scopes: Iterable[str], terms: list[int]) -> dict[int, int]:
         rows = self._database.execute(
             "SELECT term, sum(total) FROM counts WHERE scope IN (SELECT value FROM json_each(?))"

@@ -1,0 +1,67 @@
+"""Keeping connections that ask for nothing from using up the gateway's open files."""
+
+import asyncio
+import sys
+from contextlib import suppress
+from typing import ClassVar
+
+from uvicorn.protocols.http.h11_impl import H11Protocol
+
+KEEP_ALIVE_SECONDS = 75
+FIRST_REQUEST_SECONDS = 30
+
+_WANTED_OPEN_FILES = 10_240
+
+
+def allow_many_connections() -> int:
+    """Raises this process's limit of open files, which is often 1,024. Returns the connections' share."""
+    if sys.platform == "win32":
+        return _WANTED_OPEN_FILES
+    import resource
+
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = _WANTED_OPEN_FILES if hard == resource.RLIM_INFINITY else min(hard, _WANTED_OPEN_FILES)
+    if soft == resource.RLIM_INFINITY or soft >= wanted:
+        return wanted // 2
+    with suppress(ValueError, OSError):
+        resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
+    return resource.getrlimit(resource.RLIMIT_NOFILE)[0] // 2
+
+
+class Connection(H11Protocol):
+    """A connection that is closed if it sends no whole request in time, or is the oldest such of too many.
+
+    Uvicorn times out only one that is silent after an answer.
+    """
+
+    most: ClassVar[int] = _WANTED_OPEN_FILES // 2
+    _open: ClassVar[dict["Connection", None]] = {}
+    """The oldest first."""
+
+    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+        super().connection_made(transport)
+        if len(self._open) >= self.most and (
+            oldest := next(filter(Connection._is_waiting, self._open), None)
+        ):
+            del self._open[oldest]
+            oldest.transport.close()
+        self._open[self] = None
+        self._timer = self.loop.call_later(FIRST_REQUEST_SECONDS, self._close_if_stuck, None)
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._open.pop(self, None)
+        self._timer.cancel()
+        super().connection_lost(exc)
+
+    def _is_waiting(self) -> bool:
+        """Whether it is the client's turn: to begin a request, or to finish one."""
+        cycle = self.cycle
+        return cycle is None or cycle.response_complete or (cycle.more_body and not cycle.response_started)
+
+    def _close_if_stuck(self, waiting_before: object) -> None:
+        """`waiting_before` is the request that it was waiting in or after at the last look."""
+        if self._is_waiting() and self.cycle is waiting_before:
+            self.transport.close()
+            return
+        waiting = self.cycle if self._is_waiting() else self
+        self._timer = self.loop.call_later(KEEP_ALIVE_SECONDS, self._close_if_stuck, waiting)

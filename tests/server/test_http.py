@@ -1,7 +1,7 @@
 import httpx
 import pytest
 
-from tests.support import ROOT, eventually
+from tests.support import ROOT, TLS, eventually
 from tests.support.clients import connect
 from tests.support.processes import gateway, run, status_code
 
@@ -20,14 +20,15 @@ def url(tmp_path_factory):
     [({"Host": "other.example"}, 421), ({"Origin": "https://other.example"}, 403), ({"Origin": "null"}, 403)],
 )
 def test_a_foreign_host_or_origin_is_refused_naming_the_setting(url, route, headers, status):
-    response = httpx.get(url + route, headers=headers, trust_env=False)
+    response = httpx.get(url + route, headers=headers, trust_env=False, verify=TLS)
     assert response.status_code == status
     assert "--allowed-hosts" in response.text
 
 
 @pytest.mark.parametrize("host", ["membox.lan", "MEMBOX.lan:8080", "localhost", "[::1]:5290"])
 def test_allowed_names_pass(url, host):
-    assert httpx.get(f"{url}/health", headers={"Host": host}, trust_env=False).json() == {"status": "ok"}
+    response = httpx.get(f"{url}/health", headers={"Host": host}, trust_env=False, verify=TLS)
+    assert response.json() == {"status": "ok"}
 
 
 @pytest.mark.parametrize("route", ["mcp", "sse"])

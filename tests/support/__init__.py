@@ -1,4 +1,5 @@
 import os
+import ssl
 import sys
 import time
 from pathlib import Path
@@ -6,6 +7,8 @@ from pathlib import Path
 ROOT = Path(__file__).parents[2]
 LOREBANK = str(Path(sys.executable).with_name("lorebank"))
 SHARED_DATA = Path(os.environ.get("BENCHMARK_DATA", ROOT.parent / "shared" / "data"))
+# For every HTTP client, each of which would spend longer on making its own than on its requests.
+TLS = ssl.create_default_context()
 
 
 def eventually(check, seconds=60):

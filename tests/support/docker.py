@@ -6,7 +6,7 @@ import subprocess
 
 import httpx
 
-from tests.support import ROOT
+from tests.support import ROOT, TLS
 from tests.support.processes import free_port
 
 IMAGE = os.environ.get("LOREBANK_IMAGE", "lorebank")
@@ -62,7 +62,7 @@ class Stack:
 
     def readiness(self):
         try:
-            return httpx.get(f"{self.url}/ready", trust_env=False, timeout=20).json()
+            return httpx.get(f"{self.url}/ready", trust_env=False, verify=TLS, timeout=20).json()
         except httpx.TransportError:
             return {"status": "unreachable", "parts": {}}
 

@@ -14,7 +14,7 @@ import pytest
 
 from lorebank_core.embedding.minilm import DIMENSIONS
 from lorebank_core.stack.connection import RedisConnection
-from tests.support import ROOT, eventually
+from tests.support import ROOT, TLS, eventually
 from tests.support.processes import free_port, run, running, status_code
 
 REAL_QDRANT = os.environ.get("TEST_QDRANT_URL")
@@ -27,7 +27,8 @@ def pytest_report_header():
 
 def qdrant_request(method, url):
     headers = {"api-key": QDRANT_KEY} if QDRANT_KEY else {}
-    return httpx.request(method, url, headers=headers, trust_env=False, timeout=30).json().get("result")
+    response = httpx.request(method, url, headers=headers, trust_env=False, verify=TLS, timeout=30)
+    return response.json().get("result")
 
 
 @pytest.fixture(scope="session")

@@ -7,6 +7,7 @@ import httpx
 from lorebank_cli.wiring import command_call
 from lorebank_core.settings import Settings
 from lorebank_core.values.caller import Role
+from tests.support import TLS
 
 
 def new_token(data_dir, name, role="write", project=None, expires=None):
@@ -16,6 +17,7 @@ def new_token(data_dir, name, role="write", project=None, expires=None):
 
 def web(url, token=None, **options):
     headers = {"Authorization": f"Bearer {token}"} if token else {}
+    options.setdefault("verify", TLS)
     return httpx.Client(base_url=url, headers=headers, trust_env=False, timeout=60, **options)
 
 

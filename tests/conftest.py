@@ -1,5 +1,6 @@
 import os
 import shutil
+import sys
 from contextlib import closing
 
 import hypothesis
@@ -8,7 +9,7 @@ import pytest
 from lorebank_core.embedding.minilm import DIMENSIONS, MiniLM
 from lorebank_core.index.edge.client import EdgeIndex
 from lorebank_core.settings import Settings
-from tests.support import ROOT, SHARED_DATA
+from tests.support import LOREBANK, ROOT, SHARED_DATA, forks
 from tests.support.clients import stdio
 from tests.support.processes import free_port
 
@@ -32,6 +33,19 @@ def _no_settings_of_the_developer(tmp_path_factory):
         patch.setenv("LOREBANK_DATA_DIR", str(home / "data"))
         patch.setenv("XDG_DATA_HOME", str(home))  # For a Settings() that a test makes itself.
         patch.chdir(home)
+        yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _forks(_no_settings_of_the_developer):
+    with forks.serving(LOREBANK, sys.executable), forks.for_hosts():
+        yield
+
+
+@pytest.fixture
+def cold_starts():
+    """Every process that the test starts is a new interpreter, as it is for a user."""
+    with forks.switched_off():
         yield
 
 

@@ -8,7 +8,7 @@ from filelock import FileLock
 from tests.compatibility.releases import RELEASES, Release, build_wheel
 from tests.compatibility.sandbox import Sandbox
 from tests.compatibility.store import write_store
-from tests.support import LOREBANK, ROOT
+from tests.support import LOREBANK, ROOT, forks
 from tests.support.processes import run, run_json
 
 
@@ -35,7 +35,9 @@ def once(tmp_path_factory):
 
 @pytest.fixture(scope="session", params=RELEASES)
 def release(request):
-    return Release(request.param).install()
+    release = Release(request.param).install()
+    with forks.serving(release.environment.program, release.environment.python):
+        yield release
 
 
 @pytest.fixture(scope="session")

@@ -3,7 +3,6 @@
 import json
 import os
 import shutil
-import ssl
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -11,14 +10,12 @@ from pathlib import Path
 import httpx
 import psutil
 
-from tests.support import clients, eventually, processes, write
+from tests.support import TLS, clients, eventually, forks, processes, write
 
 # A STAND-IN for systemctl: it does nothing, and says that the service runs.
 _SYSTEMCTL = "#!/bin/sh\necho active\n"
 _PLACES_OF_THE_DEVELOPER = ("XDG_", "CLAUDE_", "CLINE_", "CODEX_", "GEMINI_", "COPILOT_")
 _HOLE = bytes(1 << 16)
-# Unused, but each client would spend longer on making its own than on its requests.
-_TLS = ssl.create_default_context()
 
 
 @dataclass(frozen=True)
@@ -85,8 +82,9 @@ class Sandbox:
         )
 
     def stdio(self, *arguments, env=None):
-        logged = ("-c", 'log=$1; shift; exec "$@" 2>>"$log"', "-", self.log, self.program, *arguments)
-        return clients.stdio(*logged, command="/bin/sh", env=self.env(env), cwd=self.folder)
+        line, env = forks.forked([self.program, *arguments], self.env(env))
+        logged = ("-c", 'log=$1; shift; exec "$@" 2>>"$log"', "-", self.log, *line)
+        return clients.stdio(*logged, command="/bin/sh", env=env, cwd=self.folder)
 
     @contextmanager
     def gateway(self, *arguments, token=None):
@@ -125,7 +123,7 @@ class Sandbox:
 
 def web(url, token=None, **options):
     headers = {"Authorization": f"Bearer {token}"} if token else {}
-    return httpx.Client(base_url=url, headers=headers, trust_env=False, timeout=60, verify=_TLS, **options)
+    return httpx.Client(base_url=url, headers=headers, trust_env=False, timeout=60, verify=TLS, **options)
 
 
 def wait_until_ready(url, token=None):

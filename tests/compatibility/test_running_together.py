@@ -10,6 +10,9 @@ import pytest
 from tests.support import LOREBANK, eventually
 from tests.support.clients import connect_with
 
+# These tests follow a host to its parent, and replace code that is yet to be imported.
+pytestmark = pytest.mark.usefixtures("cold_starts")
+
 WORDS = ("aardvark", "bandicoot", "capybara", "dugong", "echidna", "fossa", "gerenuk", "hyrax")
 
 

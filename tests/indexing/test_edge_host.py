@@ -11,6 +11,8 @@ from lorebank_core.index.protocol import Filter, Point, Upsert, point_id
 from tests.support import eventually, write
 from tests.support.processes import killed, processes_with, suspended
 
+pytestmark = pytest.mark.usefixtures("cold_starts")
+
 ONE_POINT = [Upsert([Point(point_id(1), {"scope": "a"})])]
 
 

@@ -27,6 +27,7 @@ def test_each_client_searches_only_its_own_sources(projects):
         assert run_json("search", "forecast")["hits"][0]["project"] == "weather-cli"
 
 
+@pytest.mark.usefixtures("cold_starts")  # Forks would share the seed of `hash`, as real clients do not.
 def test_clients_with_different_exclusions_do_not_undo_each_other(bank):
     write(bank, {"a.md": "numbat", "drafts/b.md": "bilby"})
     with stdio(bank) as everything, stdio(bank, "--exclude", "drafts") as tidy:

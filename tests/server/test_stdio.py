@@ -8,6 +8,8 @@ from tests.support import eventually, many_notes, write
 from tests.support.clients import stdio
 from tests.support.processes import free_port, processes_with, running
 
+pytestmark = pytest.mark.usefixtures("cold_starts")
+
 HELLO = {"protocolVersion": "2024-11-05", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}}
 
 

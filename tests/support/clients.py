@@ -13,6 +13,7 @@ from mcp.client.sse import sse_client
 from mcp.client.streamable_http import streamable_http_client
 
 from tests.support import LOREBANK
+from tests.support.forks import forked
 
 # A notice that names a file, or the tool that reads one, tells of a bad file or a cut excerpt. Those stay.
 _ABOUT_A_FILE = re.compile(r"\.(md|markdown|mdx|mdc)\b|get_memory_file", re.IGNORECASE)
@@ -128,7 +129,5 @@ def connect_with(token, url):
 
 
 def stdio(*arguments, command=LOREBANK, env=None, cwd=None, **options):
-    parameters = StdioServerParameters(
-        command=str(command), args=list(map(str, arguments)), env={**os.environ, **(env or {})}, cwd=cwd
-    )
-    return connect(parameters, **options)
+    line, env = forked([command, *arguments], {**os.environ, **(env or {})})
+    return connect(StdioServerParameters(command=line[0], args=line[1:], env=env, cwd=cwd), **options)

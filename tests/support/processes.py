@@ -8,15 +8,17 @@ from contextlib import contextmanager, suppress
 import httpx
 import psutil
 
-from tests.support import LOREBANK, eventually
+from tests.support import LOREBANK, TLS, eventually
+from tests.support.forks import forked
 
 # Below the ports that Linux, macOS and Windows give to outgoing connections and to listeners on port 0.
 _PORTS = range(20_000, 32_768)
 
 
-def run(*arguments, status=0, command=LOREBANK, **options):
+def run(*arguments, status=0, command=LOREBANK, env=None, **options):
     options.setdefault("input", "")
-    done = subprocess.run([command, *map(str, arguments)], capture_output=True, text=True, **options)
+    line, env = forked([command, *arguments], os.environ if env is None else env, options)
+    done = subprocess.run(line, env=env, capture_output=True, text=True, **options)
     assert done.returncode == status, done.stderr + done.stdout
     assert "Traceback" not in done.stderr
     return done
@@ -28,6 +30,7 @@ def run_json(*arguments, **options):
 
 @contextmanager
 def running(*arguments, command=LOREBANK, env=None, **options):
+    """Never a fork, since the test gets the process itself."""
     with subprocess.Popen(
         [command, *map(str, arguments)], env={**os.environ, **(env or {})}, **options
     ) as process:
@@ -59,16 +62,17 @@ def free_port():
 
 def status_code(url):
     try:
-        return httpx.get(url, trust_env=False, timeout=10).status_code
+        return httpx.get(url, trust_env=False, verify=TLS, timeout=10).status_code
     except httpx.TransportError:
         return None
 
 
 @contextmanager
-def gateway(*arguments, env=None, port=None, **options):
+def gateway(*arguments, command=LOREBANK, env=None, port=None, **options):
     port = port or free_port()
     url = f"http://127.0.0.1:{port}"
-    with running("serve", "--port", port, *arguments, env=env, **options) as process:
+    line, env = forked([command, "serve", "--port", port, *arguments], {**os.environ, **(env or {})}, options)
+    with running(*line[1:], command=line[0], env=env, **options) as process:
         eventually(lambda: process.poll() is not None or status_code(f"{url}/health"))
         assert process.poll() is None
         yield url

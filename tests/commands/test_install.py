@@ -16,7 +16,9 @@ def call(*command, **options):
 
 
 @pytest.mark.timeout(600)
-def test_a_wheel_and_a_git_address_each_install_a_working_server(tmp_path, projects):
+def test_a_wheel_and_a_git_address_each_install_a_working_server(tmp_path, projects, monkeypatch):
+    # Or the second server would compile all the dependencies again.
+    monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
     litter = shutil.ignore_patterns(".*", "__pycache__", "dist")
     checkout = shutil.copytree(ROOT, tmp_path / "checkout", ignore=litter)
     identity = ["-c", "user.name=Test", "-c", "user.email=test@example.com"]

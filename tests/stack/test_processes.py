@@ -3,14 +3,12 @@
 import os
 
 import httpx
-import pytest
 
 from tests.support import eventually, write
 from tests.support.clients import connect
 from tests.support.processes import gateway, run, running, status_code
 
 
-@pytest.mark.usefixtures("cold_starts")
 def test_the_parts_start_in_any_order_and_each_absence_is_named(projects, stack_env):
     with gateway(projects, env=stack_env) as url, connect(f"{url}/mcp") as agent:
         assert "indexer is not running" in agent.search("idempotency").notices

@@ -13,10 +13,12 @@ TLS = ssl.create_default_context()
 
 def eventually(check, seconds=60):
     """Waits for `check` to return something true, and returns that."""
-    deadline = time.monotonic() + seconds
+    started = time.monotonic()
     while not (result := check()):
-        assert time.monotonic() < deadline, f"still {result!r} after {seconds} s"
-        time.sleep(0.05)
+        waited = time.monotonic() - started
+        assert waited < seconds, f"still {result!r} after {seconds} s"
+        # Ever less often, since a check such as a search takes the processor from what it waits for.
+        time.sleep(min(0.05 + waited / 10, 0.5))
     return result
 
 

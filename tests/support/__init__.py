@@ -1,4 +1,5 @@
 import os
+import ssl
 import sys
 import time
 from pathlib import Path
@@ -6,14 +7,18 @@ from pathlib import Path
 ROOT = Path(__file__).parents[2]
 LOREBANK = str(Path(sys.executable).with_name("lorebank"))
 SHARED_DATA = Path(os.environ.get("BENCHMARK_DATA", ROOT.parent / "shared" / "data"))
+# For every HTTP client, each of which would spend longer on making its own than on its requests.
+TLS = ssl.create_default_context()
 
 
 def eventually(check, seconds=60):
     """Waits for `check` to return something true, and returns that."""
-    deadline = time.monotonic() + seconds
+    started = time.monotonic()
     while not (result := check()):
-        assert time.monotonic() < deadline, f"still {result!r} after {seconds} s"
-        time.sleep(0.05)
+        waited = time.monotonic() - started
+        assert waited < seconds, f"still {result!r} after {seconds} s"
+        # Ever less often, since a check such as a search takes the processor from what it waits for.
+        time.sleep(min(0.05 + waited / 10, 0.5))
     return result
 
 

@@ -1,7 +1,7 @@
 """Cutting a long write into transactions, between which other writers get their turn."""
 
-import time
 from collections.abc import Callable, Iterable
+from time import monotonic, sleep
 from typing import TypeVar
 
 from lorebank_core.errors import ConflictError
@@ -32,13 +32,13 @@ def write_in_steps(
         with store.write():
             if store.meta.restore_id() != restore_id:
                 raise ConflictError("A backup was restored meanwhile.")
-            deadline = time.monotonic() + STEP_SECONDS
+            deadline = monotonic() + STEP_SECONDS
             for item in remaining:
                 take(item)
-                if is_shared and time.monotonic() >= deadline:
+                if is_shared and monotonic() >= deadline:
                     end_step()
                     break
             else:
                 finish()
                 return
-        time.sleep(_PAUSE_SECONDS)
+        sleep(_PAUSE_SECONDS)

@@ -1,7 +1,7 @@
 """Resolving a call: from what a caller names, and where it works, to a project, a checkout and a branch."""
 
 import os
-from dataclasses import astuple, replace
+from dataclasses import replace
 from pathlib import Path
 
 from lorebank_core.git.checkout import checkout_at
@@ -28,7 +28,7 @@ class CallResolver:
     def resolve(self, caller: Caller, project: str | None = None, path: str | None = None) -> Call:
         """The project is the one named, else the path's, the connection's, the folder's, or the only one."""
         folder = caller.folder or ClientFolder("")
-        for text in (project, path, caller.project, *astuple(folder)):
+        for text in (project, path, caller.project, folder.path, folder.root):
             require_plausible(text)
         call = Call(caller, project_name=project or caller.project, names_project=bool(project), path=path)
         home = self._home(caller)

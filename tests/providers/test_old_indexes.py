@@ -1,0 +1,39 @@
+"""What a killed `reindex` leaves."""
+
+from contextlib import closing
+from datetime import timedelta
+
+import pytest
+
+from lorebank_core.app import old_indexes, providers
+from lorebank_core.index.spec import IndexSpec
+from lorebank_core.settings import Settings
+from lorebank_core.store.meta import SPEC_BEING_BUILT, SPEC_RETIRED
+from lorebank_core.store.store import Store
+from tests.support import write
+
+
+@pytest.fixture
+def store(data_dir):
+    with closing(Store(data_dir / "lorebank.db")) as store:
+        yield store
+
+
+def left_behind(store, key, generation):
+    spec = IndexSpec(generation=generation)
+    providers.save_spec(store, spec, key)
+    return write(store.path.parent / "index" / spec.index_name(store.meta.store_id()), {"shard/data": ""})
+
+
+def test_a_replaced_index_is_removed_at_once_and_an_unfinished_one_after_a_day(store, data_dir, monkeypatch):
+    settings = Settings(data_dir=data_dir)
+    replaced, unfinished = left_behind(store, SPEC_RETIRED, 0), left_behind(store, SPEC_BEING_BUILT, 2)
+    store.meta.note_build_begun()
+    old_indexes.clear_old_indexes(settings, store)
+    assert (replaced.exists(), unfinished.exists()) == (False, True)
+    monkeypatch.setattr(old_indexes, "_UNFINISHED_KEPT", timedelta(0))
+    with old_indexes.reindex_lock(settings):
+        old_indexes.clear_old_indexes(settings, store)
+        assert unfinished.exists()
+    old_indexes.clear_old_indexes(settings, store)
+    assert not unfinished.exists()

@@ -54,14 +54,15 @@ lint: $(READY) ## Style, types and the import contract
 docs: $(READY) ## Rewrite the generated reference pages and the tool snapshots
 	UPDATE_GENERATED=1 $(BIN)/pytest -q tests/test_generated.py
 
-lock: $(READY) ## Resolve the dependencies again
+lock: $(READY) ## Resolve the dependencies again, and check that each platform has their wheels
 	$(BIN)/uv pip compile $(LOCK_FLAGS) -o requirements.lock
 	$(BIN)/uv pip compile $(LOCK_FLAGS) --extra dev -c requirements.lock -o requirements-dev.lock
+	$(BIN)/python deploy/check_wheels.py
 
-LOCK_FLAGS := pyproject.toml --quiet --universal --python-version 3.11 --no-header --no-annotate
+LOCK_FLAGS := pyproject.toml deploy/platforms.in --quiet --universal --python-version 3.11 --no-header --no-annotate
 
 $(READY): pyproject.toml requirements-dev.lock
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Lorebank needs Python 3.11 or later: set PYTHON.")'
+	@$(PYTHON) deploy/check_platform.py
 	$(PYTHON) -m venv $(VENV)
 	@# uv is several times quicker, but does not read pip's settings for a mirror.
 	$(BIN)/pip install --quiet uv

@@ -5,6 +5,9 @@ x-service: &service
   stop_grace_period: 5s
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]
+  # Docker 29 allows 1024 open files. Qdrant needs some for each segment, and advises this many.
+  ulimits:
+    nofile: {soft: 10000, hard: 10000}
   logging:
     options: {max-size: 10m, max-file: "3"}
 

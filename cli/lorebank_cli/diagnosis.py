@@ -8,18 +8,19 @@ from typing import Literal
 from msgspec import Struct
 
 from lorebank_cli import aliases
+from lorebank_cli.setup import variables
 from lorebank_cli.setup.clients import Client, known_clients
-from lorebank_cli.setup.connections import Address, Connection, direct, store_of
+from lorebank_cli.setup.connections import Address, Connection, Launch, direct, local_store, store_of
 from lorebank_cli.setup.entries import configured
 from lorebank_cli.wiring import command_call, open_app
 from lorebank_core.app.facade import Lorebank
 from lorebank_core.errors import InvalidInputError, LorebankError, UnreadableFileError
-from lorebank_core.settings import DATABASE_FILE, Settings, config_path
+from lorebank_core.settings import DATABASE_FILE, Settings, config_path, variable_of
+from lorebank_core.system import user_folders
 from lorebank_core.text import count_of
 from lorebank_core.values.mode import Mode
 from lorebank_core.values.status import Status
 
-_LOW_DISK_BYTES = 200 << 20
 _MAX_FILES_NAMED = 5
 
 
@@ -47,7 +48,7 @@ def diagnose(settings: Settings | InvalidInputError) -> CheckResults:
             parts = list(_failing_as("model", lambda: _parts(settings)))
             yield from parts
             can_probe = parts[0].state == "ok"  # The model's.
-    yield from _clients()
+    yield from _clients(settings)
     if can_probe:
         yield from _failing_as("probe", lambda: _probe(settings))
 
@@ -78,8 +79,25 @@ def _database(settings: Settings) -> CheckResults:
         app.health.check_database()
         warnings = aliases.import_advice(settings, app.transfer.was_imported) + app.health.disk_warnings()
     yield CheckResult("database", "ok", str(settings.data_dir / DATABASE_FILE))
-    for warning in warnings:
+    for warning in warnings + _default_store_warnings(settings):
         yield CheckResult("database", "warning", warning)
+
+
+def _default_store_warnings(settings: Settings) -> list[str]:
+    if "data_dir" in settings.model_fields_set:
+        return []
+    warnings = [
+        f"There is another store in {other}, which a client may have made. To bring its records here, "
+        "`lorebank export` it with --data-dir and `lorebank import` the file; then move its database aside."
+        for other in user_folders.stores()
+        if not other.samefile(settings.data_dir)
+    ]
+    if safer := user_folders.safer_place_for(settings.data_dir):
+        warnings.append(
+            "The store is in AppData, where Claude Desktop's writes go to a private copy, and can be lost. "
+            f"Close every client, and move what is in {settings.data_dir} to {safer}."
+        )
+    return warnings
 
 
 def _parts(settings: Settings) -> CheckResults:
@@ -141,7 +159,7 @@ def _queue(settings: Settings, status: Status) -> CheckResults:
         yield CheckResult("queue", "failed", why)
 
 
-def _clients() -> CheckResults:
+def _clients(settings: Settings) -> CheckResults:
     stores: dict[str, list[str]] = {}
     installed = [client for client in known_clients() if client.is_installed]
     for client, path in ((each, file) for each in installed for file in each.files):
@@ -153,18 +171,37 @@ def _clients() -> CheckResults:
             stores.setdefault(store := store_of(connection), []).append(client.label)
             _try_entry(client, connection)
             yield CheckResult("clients", "ok", f"{client.label} uses {store}")
+            if missing := _keys_withheld(connection, settings):
+                advice = "Run `lorebank configure` again, or store the key with `lorebank config set`"
+                yield CheckResult(
+                    "clients", "warning", f"{client.label} does not pass {', '.join(missing)} on. {advice}."
+                )
         except UnreadableFileError as error:
             yield CheckResult("clients", "failed", f"{client.label}: {path}: {error}. Mend it by hand.")
         except LorebankError as error:
             yield CheckResult("clients", "failed", f"{client.label}: {error} {remedy}")
     if not installed:
         yield CheckResult("clients", "ok", "none is installed here")
+    if not settings.url and any(store.startswith("the folder") for store in stores):
+        stores.setdefault(local_store(settings), []).append("this command")
     if len(stores) > 1:
         uses = "; ".join(f"{', '.join(labels)}: {store}" for store, labels in stores.items())
         advice = "Run `lorebank configure`; `export` and `import` bring records together."
         if any("//127.0.0.1" in store for store in stores):
             advice = f"That is harmless if the server keeps its data in that folder. Else: {advice}"
         yield CheckResult("clients", "warning", f"They point at different stores. {uses}. {advice}")
+
+
+def _keys_withheld(connection: Connection, settings: Settings) -> list[str]:
+    """The keys in this shell that a client's server gets neither from the client nor from the config file."""
+    if not isinstance(connection, Launch) or connection.inherits or not (its := connection.settings()):
+        return []
+    needed = ["token"] if its.url else [name for name in variables.SECRET_SETTINGS if name != "token"]
+    missing = [variable_of(name) for name in needed if getattr(settings, name) and not getattr(its, name)]
+    uses_openai = "//api.openai.com/" in (its.embedding_url or "") and not its.embedding_api_key
+    if uses_openai and os.environ.get(variables.OPENAI_KEY) and variables.OPENAI_KEY not in connection.env:
+        missing.append(variables.OPENAI_KEY)
+    return missing
 
 
 def _try_entry(client: Client, connection: Connection) -> None:

@@ -10,16 +10,16 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
 
-import platformdirs
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, SecretStr, ValidationError
 
 from lorebank_core.errors import InvalidInputError, UnreadableFileError
+from lorebank_core.system import user_folders
 from lorebank_core.system.container import writable_data_dir
 from lorebank_core.system.reading import read_text
 
 ENV_PREFIX = "LOREBANK_"
-DATABASE_FILE = "lorebank.db"
-"""In the data folder."""
+CONFIG_VARIABLE = f"{ENV_PREFIX}CONFIG"
+DATABASE_FILE = user_folders.DATABASE_FILE
 
 
 def _listed(value: object) -> object:
@@ -100,11 +100,11 @@ class Settings(BaseModel):
         [], description="Where DIR is on the clients' machine, or a HOST=MOUNT pair of folders. Repeatable."
     )
     data_dir: AbsolutePath = Field(
-        default_factory=lambda: platformdirs.user_data_path("lorebank", appauthor=False),
+        default_factory=user_folders.data_folder,
         description="Where the database and the embedded index are kept. Default: the user's data folder.",
     )
     model_cache: AbsolutePath = Field(
-        default_factory=lambda: platformdirs.user_cache_path("lorebank", appauthor=False) / "models",
+        default_factory=user_folders.model_folder,
         description="Where downloaded models are kept. Default: the user's cache folder.",
     )
     provider: Literal["local", "azure"] = Field(
@@ -216,10 +216,9 @@ def secret_of(secret: SecretStr | None) -> str | None:
 
 def config_path(environment: Mapping[str, str] = os.environ) -> Path:
     """The config file that an environment names, or else ours does, or else the user's."""
-    variable = f"{ENV_PREFIX}CONFIG"
-    if chosen := environment.get(variable) or os.environ.get(variable):
+    if chosen := environment.get(CONFIG_VARIABLE) or os.environ.get(CONFIG_VARIABLE):
         return _absolute(Path(chosen))
-    return platformdirs.user_config_path("lorebank", appauthor=False) / "config.toml"
+    return user_folders.config_file()
 
 
 def read_config(path: Path) -> dict[str, Any]:
@@ -257,6 +256,7 @@ def merge_settings(
 
 def load_settings(flags: dict[str, Any], fallbacks: dict[str, Any] | None = None) -> Settings:
     """This process's settings, checked against each other."""
+    _unset_placeholders()
     settings = merge_settings(flags, os.environ, fallbacks)
     if settings.provider == "azure" and not (settings.azure_search_endpoint and settings.azure_search_key):
         needed = ["azure_search_endpoint", "azure_search_key"]
@@ -268,8 +268,27 @@ def load_settings(flags: dict[str, Any], fallbacks: dict[str, Any] | None = None
         raise InvalidInputError(
             "--redis-url needs --qdrant-url (LOREBANK_QDRANT_URL): workers cannot reach the embedded index."
         )
-    data_dir = writable_data_dir(settings.data_dir)
-    return settings if data_dir == settings.data_dir else settings.model_copy(update={"data_dir": data_dir})
+    return _with_writable_folders(settings)
+
+
+def placeholder_for(variable: str) -> str:
+    """What Cline replaces with a variable's value in a server's entry."""
+    return f"${{env:{variable}}}"
+
+
+def _unset_placeholders() -> None:
+    """Cline leaves the placeholder of a variable that it lacks, which would pass for a key or a proxy."""
+    for variable in [name for name, value in os.environ.items() if value == placeholder_for(name)]:
+        del os.environ[variable]
+
+
+def _with_writable_folders(settings: Settings) -> Settings:
+    moved: dict[str, Path] = {}
+    if (data_dir := writable_data_dir(settings.data_dir)) != settings.data_dir:
+        moved["data_dir"] = data_dir
+    if "model_cache" not in settings.model_fields_set and not user_folders.can_be_made(settings.model_cache):
+        moved["model_cache"] = data_dir / "models"
+    return settings.model_copy(update=moved)
 
 
 def checked_settings(values: dict[str, Any]) -> Settings:

@@ -42,8 +42,10 @@ PATTERNS = {
 
 
 class Home:
-    def __init__(self, folder, client, model_cache):
+    def __init__(self, folder, client, model_cache, variables=()):
         self.folder = folder
+        self.variables = dict(variables)
+        """What else the developer's shell has."""
         self.client = client
         self.temporary = folder / "tmp"
         self.temporary.mkdir()
@@ -51,7 +53,6 @@ class Home:
         (folder / "bin").mkdir()
         for program in (client.program, Path(shutil.which("git"))):
             (folder / "bin" / program.name).symlink_to(program)
-        # A link and not a variable, because Codex hands its servers hardly any.
         (folder / ".cache" / "lorebank").mkdir(parents=True)
         (folder / ".cache" / "lorebank" / "models").symlink_to(model_cache)
         for checkout in CHECKOUTS:
@@ -65,6 +66,7 @@ class Home:
             "PWD": str(working_folder),
             "TMPDIR": str(self.temporary),
             "XDG_RUNTIME_DIR": str(self.temporary),
+            **self.variables,
         }
 
     def run(self, checkout, *script):

@@ -5,7 +5,7 @@ import platform
 import shutil
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 CLIENT_NAMES = (
     *("claude-code", "claude-desktop", "vscode", "cline", "cursor"),
@@ -32,6 +32,9 @@ class Client:
     """None if it speaks only stdio."""
     headers_key: str = "headers"
     extras: dict[str, Any] = field(default_factory=dict)
+    passes_on: Literal["all", "listed", "placeholders", "none"] = "all"
+    """Which of its own variables a server gets, besides a few such as HOME: all, those that the entry lists
+    in `env_vars`, those for which its `env` has a placeholder, or none."""
 
 
 def known_clients() -> list[Client]:
@@ -68,6 +71,7 @@ def known_clients() -> list[Client]:
             _in_each(desktops, "claude_desktop_config.json"),
             # It is reported to erase every server when one has a `url`.
             url_key=None,
+            passes_on="none",
         ),
         Client(
             "vscode",
@@ -89,6 +93,7 @@ def known_clients() -> list[Client]:
             http_type="streamableHttp",
             # Without it, the handshake gets three seconds.
             extras={"timeout": 60},
+            passes_on="placeholders",
         ),
         Client(
             "cursor",
@@ -125,6 +130,7 @@ def known_clients() -> list[Client]:
             servers_key="mcp_servers",
             headers_key="http_headers",
             extras={"startup_timeout_sec": 30, "tool_timeout_sec": 120},
+            passes_on="listed",
         ),
         Client(
             "gemini",

@@ -9,6 +9,7 @@ import httpx
 
 from lorebank_cli import aliases
 from lorebank_cli.options import given_flags, with_settings
+from lorebank_cli.setup import variables
 from lorebank_core.errors import InvalidInputError
 from lorebank_core.settings import (
     Settings,
@@ -55,6 +56,8 @@ class Launch:
     command: str
     args: list[str]
     env: dict[str, str] = field(default_factory=dict)
+    inherits: bool = True
+    """Whether it also gets the variables of the client that starts it."""
 
     @property
     def program(self) -> str:
@@ -70,7 +73,8 @@ class Launch:
             flags = given_flags(command.make_context("lorebank", aliases.translated(self.args)))
         except click.ClickException as error:
             raise InvalidInputError(f"Its arguments are wrong: {error.format_message()}") from error
-        return merge_settings(flags, self.env, aliases.fallbacks(flags, self.env))
+        with variables.folders_as_in(self.env, inherits=self.inherits):
+            return merge_settings(flags, self.env, aliases.fallbacks(flags, self.env))
 
 
 Connection = Address | Launch
@@ -88,13 +92,17 @@ def store_of(connection: Connection) -> str:
     if isinstance(connection, Address):
         return _server(connection.url)
     if settings := connection.settings():
-        return f"the folder {settings.data_dir.resolve()}"
+        return local_store(settings)
     line = "\0".join(connection.args)
     if url := re.search(r"https?://[^\0]+", line):
         return _server(url[0])
     if volume := re.search(r"([^\0=]+):/data\b", line):
         return f"the Docker volume {volume[1]}"
     return "the compose stack" if "compose" in connection.args else f"whatever {connection.command} starts"
+
+
+def local_store(settings: Settings) -> str:
+    return f"the folder {settings.data_dir.resolve()}"
 
 
 def _server(url: str) -> str:

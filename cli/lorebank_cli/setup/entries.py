@@ -11,11 +11,12 @@ from typing import Any
 import tomlkit
 from tomlkit.exceptions import TOMLKitError
 
-from lorebank_cli.setup import jsonc
+from lorebank_cli.setup import jsonc, variables
 from lorebank_cli.setup.clients import Client
 from lorebank_cli.setup.connections import Address, Connection, Launch
 from lorebank_cli.setup.text_files import Edit, TextFile
 from lorebank_core.errors import UnreadableFileError
+from lorebank_core.settings import placeholder_for
 
 NAME = "lorebank"
 
@@ -49,7 +50,7 @@ def entry_edit(client: Client, path: Path, connection: Connection | None) -> Edi
 def _may_hold_secret(connection: Connection | None) -> bool:
     if isinstance(connection, Address):
         return bool(connection.token)
-    return connection is not None and bool(connection.env)
+    return connection is not None and not connection.env.keys().isdisjoint(variables.KEYS)
 
 
 def configured(client: Client, path: Path) -> Connection | None:
@@ -67,16 +68,23 @@ def configured(client: Client, path: Path) -> Connection | None:
             return Address(
                 _expand_variables(url), token or os.environ.get(entry.get("bearer_token_env_var", ""))
             )
-        env = {name: _expand_variables(value) for name, value in entry.get("env", {}).items()}
         return Launch(
             _expand_variables(entry["command"]),
             [_expand_variables(arg) for arg in entry.get("args", [])],
-            env,
+            _environment_of(entry),
+            inherits=client.passes_on == "all",
         )
     except (ValueError, RecursionError) as error:
         raise UnreadableFileError(f"cannot be parsed: {error}") from error
     except (KeyError, TypeError, AttributeError) as error:
         raise UnreadableFileError(f"its entry {NAME!r} is neither a command nor an address") from error
+
+
+def _environment_of(entry: dict[str, Any]) -> dict[str, str]:
+    """The variables that an entry gives its server, if the client is started from this shell."""
+    listed = {name: value for name, value in os.environ.items() if name in entry.get("env_vars", [])}
+    given = {name: _expand_variables(value) for name, value in entry.get("env", {}).items()}
+    return listed | {name: value for name, value in given.items() if value != placeholder_for(name)}
 
 
 def _expand_variables(value: object) -> str:
@@ -107,7 +115,15 @@ def _new_entry(client: Client, connection: Connection, old: dict[str, Any]) -> d
         if old.get("args") != connection.args:
             env.pop("LOREBANK_TOKEN", None)
         ours = {"type": client.stdio_type, "command": connection.command, "args": connection.args}
-        ours["env"] = (env | connection.env) or None
+        env |= connection.env
+        if client.passes_on == "placeholders":
+            env |= {name: placeholder_for(name) for name in variables.to_pass_on() if name not in env}
+        ours["env"] = env or None
+        if client.passes_on == "listed":
+            # Every key is listed, so that one which is set only later arrives too.
+            listed = old["env_vars"] if isinstance(old.get("env_vars"), list) else []
+            wanted = dict.fromkeys([*variables.KEYS, *variables.to_pass_on()])
+            ours["env_vars"] = [*listed, *(name for name in wanted if name not in listed)]
         outdated = set(_HTTP_KEYS)
     kept = {key: value for key, value in old.items() if key not in outdated and key not in ours}
     return {key: value for key, value in ours.items() if value is not None} | client.extras | kept

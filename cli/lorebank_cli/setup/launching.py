@@ -12,9 +12,10 @@ import click
 from pydantic import SecretStr
 
 from lorebank_cli.options import given_flags
+from lorebank_cli.setup import variables
 from lorebank_cli.setup.connections import Launch
 from lorebank_core.settings import (
-    ENV_PREFIX,
+    CONFIG_VARIABLE,
     Settings,
     config_path,
     flag_of,
@@ -30,7 +31,6 @@ _BRIDGED = ("project", "toolsets", "read_only", "token", "ca_file", "max_monitor
 _ONLY_FOR_A_BRIDGE = {"url", "token", "ca_file"}
 _FOLDER_VARIABLES = ("CLAUDE_PROJECT_DIR", "PWD")
 """By which a container learns the folder of a client that offers no roots."""
-_ADDRESSES_WITH_PASSWORDS = ("redis_url",)
 
 
 def own_program() -> str:
@@ -41,9 +41,9 @@ def own_program() -> str:
 
 def native(settings: Settings) -> Launch:
     args, env = _as_arguments(settings, _chosen(settings) - _ONLY_FOR_A_BRIDGE)
-    if f"{ENV_PREFIX}CONFIG" in os.environ and config_path().exists():
-        env[f"{ENV_PREFIX}CONFIG"] = str(config_path())
-    return Launch(own_program(), args, env)
+    if CONFIG_VARIABLE in os.environ and config_path().exists():
+        env[CONFIG_VARIABLE] = str(config_path())
+    return Launch(own_program(), args, variables.folders() | env)
 
 
 def bridge(settings: Settings, url: str) -> Launch:
@@ -99,7 +99,7 @@ def _as_arguments(settings: Settings, chosen: Collection[str]) -> tuple[list[str
         value, flag = getattr(settings, name), flag_of(name)
         if value is None:
             continue
-        if isinstance(value, SecretStr) or name in _ADDRESSES_WITH_PASSWORDS:
+        if name in variables.SECRET_SETTINGS:
             env[variable_of(name)] = value.get_secret_value() if isinstance(value, SecretStr) else value
         elif name == "directory":
             args.append(str(value))

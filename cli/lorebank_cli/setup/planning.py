@@ -55,6 +55,7 @@ def plan_for(settings: Settings, image: str | None, *, local: bool) -> Plan:
         if not (settings.directory or settings.source_path):
             which = "no files" if image else "only the git repository that it is started in"
             say(f"Without DIR, such as ~/code, Lorebank searches {which}.")
+            say("Cline and Claude Desktop do not say which folder they work in, so they need DIR.")
         return Plan(
             launching.in_docker(settings, image) if image else launching.native(settings), None, guidance
         )

@@ -23,7 +23,7 @@ as_root mmdebstrap --quiet --variant=essential \
 bundle=/etc/ssl/certs/ca-certificates.crt
 as_root cp "${SSL_CERT_FILE:-$bundle}" "$root$bundle"
 changes=(--change "ENV PATH=/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin SSL_CERT_FILE=$bundle PIP_CERT=$bundle")
-for name in PIP_INDEX_URL HF_ENDPOINT HF_HUB_DISABLE_XET HF_HUB_DOWNLOAD_TIMEOUT HF_HUB_ETAG_TIMEOUT; do
+for name in PIP_INDEX_URL HF_ENDPOINT HF_HUB_DOWNLOAD_TIMEOUT HF_HUB_ETAG_TIMEOUT; do
     if [ -n "${!name:-}" ]; then changes+=(--change "ENV $name=${!name}"); fi
 done
 as_root tar -C "$root" -c . | docker import "${changes[@]}" - "$1"

@@ -1,7 +1,7 @@
 """A model that fastembed runs in this process."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -70,7 +70,7 @@ class LocalEmbedder:
     def close(self) -> None:
         """Does nothing: the model holds only memory."""
 
-    def fastembed_name(self, files: ModelFiles) -> str:
+    def fastembed_name(self) -> str:
         """Returns the name under which fastembed knows the model. A subclass may register it first."""
         return self.name
 
@@ -79,12 +79,17 @@ class LocalEmbedder:
         from fastembed import TextEmbedding
         from tokenizers import Tokenizer
 
-        name, folder = self.fastembed_name(files), str(files.folder)
+        name, folder = self.fastembed_name(), str(files.folder)
         try:
             # Single-threaded runs side by side beat one run on several threads.
-            model = TextEmbedding(name, cache_dir=folder, threads=1, cuda=False, specific_model_path=folder)
+            model = TextEmbedding(
+                name, cache_dir=folder, threads=1, cuda=False, specific_model_path=folder, lazy_load=True
+            )
+            # fastembed has no option for the weights' name, which in a user's copy may be any.
+            inner: Any = model.model
+            inner.model_description = replace(inner.model_description, model_file=files.weights)
             sample = _unit_vector(model.passage_embed, "probe")
-            tokenizer = model.model.tokenizer  # type: ignore[attr-defined]
+            tokenizer = inner.tokenizer
             if self.window_tokens:
                 tokenizer.enable_truncation(self.window_tokens)
             max_length = (tokenizer.truncation or {}).get("max_length", _MAX_CHUNK_TOKENS)
@@ -92,8 +97,7 @@ class LocalEmbedder:
             token_counter = Tokenizer.from_file(str(files.folder / "tokenizer.json"))
         except Exception as error:  # onnxruntime and tokenizers raise plain exceptions.
             raise ModelUnavailableError(
-                f"The model in {files.folder} cannot be loaded ({str(error)[:200]}). "
-                "Fetch it again with `lorebank model download --force`."
+                f"The model in {files.folder} cannot be loaded ({str(error)[:200]}). {files.remedy()}"
             ) from error
         if len(sample) != self.dimensions:
             raise ModelUnavailableError(

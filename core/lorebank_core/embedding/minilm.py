@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from lorebank_core.embedding.local import LocalEmbedder
-from lorebank_core.embedding.model_files import HubModel, ModelFiles
+from lorebank_core.embedding.model_files import HubModel
 
 MINILM = HubModel(
     name="all-MiniLM-L6-v2-int8",
@@ -23,13 +23,13 @@ class MiniLM(LocalEmbedder):
     def __init__(self, cache: Path, path: Path | None = None) -> None:
         super().__init__(MINILM.name, DIMENSIONS, MINILM, cache, path)
 
-    def fastembed_name(self, files: ModelFiles) -> str:
+    def fastembed_name(self) -> str:
         from fastembed import TextEmbedding
         from fastembed.common.model_description import ModelSource, PoolingType
 
-        name = f"lorebank/{MINILM.name}/{files.weights}"
+        name = f"lorebank/{MINILM.name}"
         if all(known["model"] != name for known in TextEmbedding.list_supported_models()):
             TextEmbedding.add_custom_model(
-                name, PoolingType.MEAN, True, ModelSource(hf=MINILM.repository), DIMENSIONS, files.weights
+                name, PoolingType.MEAN, True, ModelSource(hf=MINILM.repository), DIMENSIONS, MINILM.weights
             )
         return name

@@ -32,12 +32,23 @@ class HubModel:
 class ModelFiles:
     folder: Path
     weights: str
+    copy_of: HubModel | None = None
+    """Set if the user has named them, and so no download can mend them."""
+
+    def remedy(self, download_flags: str = "--force") -> str:
+        """What to do if they cannot be loaded."""
+        if self.copy_of:
+            flag, repository = self.copy_of.flag, self.copy_of.repository
+            return f"Give {flag} a whole copy of {repository}, or leave it out to have one downloaded."
+        return f"Fetch it again with `lorebank model download {download_flags}`."
 
 
 def switch_off_telemetry() -> None:
-    """Turns off the libraries' telemetry. Must run before onnxruntime or the hub client is imported."""
+    """Turns off telemetry, and Xet. Must run before onnxruntime or the hub client is imported."""
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+    # Xet's client fails without a writable home. The hub serves the same files over plain HTTPS.
+    os.environ.setdefault("HF_HUB_DISABLE_XET", "1")
 
 
 def cached(model: HubModel, cache: Path) -> ModelFiles | None:
@@ -47,6 +58,13 @@ def cached(model: HubModel, cache: Path) -> ModelFiles | None:
 
 
 def download(model: HubModel, cache: Path, *, progress: bool = False) -> ModelFiles:
+    try:
+        (cache / model.name).mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise ModelUnavailableError(
+            f"The model {model.repository} cannot be saved in {cache} ({error.strerror}). "
+            f"Choose a writable folder with --model-cache, or give a copy with {model.flag}."
+        ) from error
     switch_off_telemetry()
     from huggingface_hub import hf_hub_download
     from huggingface_hub.errors import RemoteEntryNotFoundError
@@ -55,9 +73,12 @@ def download(model: HubModel, cache: Path, *, progress: bool = False) -> ModelFi
     if not progress:
         disable_progress_bars()
     try:
+        token = None if _can_look_for_token() else False
         for name in (*_OPTIONAL_FILES, *model.files):
             try:
-                hf_hub_download(model.repository, name, revision=model.revision, local_dir=cache / model.name)
+                hf_hub_download(
+                    model.repository, name, revision=model.revision, local_dir=cache / model.name, token=token
+                )
             except RemoteEntryNotFoundError:
                 if name not in _OPTIONAL_FILES:
                     raise
@@ -70,21 +91,45 @@ def download(model: HubModel, cache: Path, *, progress: bool = False) -> ModelFi
     return ModelFiles(cache / model.name, model.weights)
 
 
+def _can_look_for_token() -> bool:
+    """The hub client fails if the home is out of reach, though a public model needs no token."""
+    from huggingface_hub import get_token
+
+    try:
+        get_token()
+    except OSError:
+        return False
+    return True
+
+
 def files_at(path: Path, model: HubModel) -> ModelFiles:
     """Finds the files of a copy that the user names.
 
-    The path is the model's folder, or its ONNX file with the tokenizer beside or above it.
+    The path is the model's folder, or its ONNX file with the tokenizer beside or above it. The file may have
+    any name.
     """
     is_file = os.path.isfile(path)
     folders = [path.parent, path.parent.parent] if is_file else [path]
     for folder in folders:
         if not os.path.isfile(folder / _TOKENIZER):
             continue
-        weight_files = [str(path.relative_to(folder))] if is_file else [model.weights, *_ONNX_FILES]
-        for name in weight_files:
-            if os.path.isfile(folder / name):
-                return ModelFiles(folder, name)
+        found = [path.relative_to(folder).as_posix()] if is_file else _weights_in(folder, model)
+        if len(found) > 1:
+            raise ModelUnavailableError(
+                f"{folder} has several ONNX files ({', '.join(found)}). Give {model.flag} the path of one."
+            )
+        if found:
+            return ModelFiles(folder, found[0], model)
     raise ModelUnavailableError(
-        f"There is no model at {path}. {model.flag} needs a folder with {_TOKENIZER} and "
-        f"{model.weights}; `lorebank model download` makes one."
+        f"There is no model at {path}. {model.flag} needs a folder with {_TOKENIZER} and an ONNX file; "
+        "`lorebank model download`, without that setting, makes one."
     )
+
+
+def _weights_in(folder: Path, model: HubModel) -> list[str]:
+    """The ONNX file that has a usual name, or else all that there are."""
+    for name in (model.weights, *_ONNX_FILES):
+        if os.path.isfile(folder / name):
+            return [name]
+    files = (file for pattern in ("*.onnx", "onnx/*.onnx") for file in folder.glob(pattern))
+    return sorted(file.relative_to(folder).as_posix() for file in files)

@@ -1,16 +1,21 @@
 """Parsing front matter: the YAML block at the top of a file."""
 
 import re
+import textwrap
 from dataclasses import dataclass, field
 from itertools import pairwise
 
 import yaml
+
+from lorebank_core.values.patterns import NOTE_LIMIT, PatternLimit
 
 MAX_FRONT_MATTER_CHARACTERS = 64 * 1024
 
 _KEY_LINE = re.compile(r"""["']?([\w.-]++(?: [\w.-]++)?)["']?:(?:\s++(.*))?$""")
 _UNCLOSED = "the front matter is not closed with ---; read as text"
 _COMMENT = re.compile(r"(?:^|\s)# ")
+# Tags are keywords of each of the file's passages.
+_TAG_LIMIT = PatternLimit(256, 4_000)
 _TITLE_KEYS = ("title",)
 _TAG_KEYS = ("tags", "tag", "keywords")
 # Copilot, Cursor and Claude Code each have a name for the files that a rule covers.
@@ -46,31 +51,60 @@ def parse_front_matter(lines: list[str]) -> FrontMatter:
         )
     if any(line.startswith("##") and not above.strip() for above, line in pairwise(block)):
         return FrontMatter(warning=_UNCLOSED)  # The line that we found is a rule, below headings.
-    warning = None
-    try:
-        # The base loader keeps every value as written: `1.10` and `no` stay text.
-        loaded = yaml.load("\n".join(block), Loader=yaml.BaseLoader)
-    except (yaml.YAMLError, RecursionError):
-        loaded = None
-    if not isinstance(loaded, dict):
+    warnings = []
+    loaded = _mapping_in(block)
+    if loaded is None:
         if any(line.startswith("#") for line in block) and "" in block:
             # The closing line that we found is a rule further down, beyond headings and paragraphs.
             return FrontMatter(warning=_UNCLOSED)
-        matches = filter(None, map(_KEY_LINE.match, block))
-        loaded = {match[1]: (match[2] or "").strip() for match in matches}
-        warning = "the front matter is not valid YAML; read line by line"
+        loaded = _read_key_by_key(block)
+        warnings.append("the front matter is not valid YAML; read line by line")
     fields = {str(key).lower(): value for key, value in loaded.items()}
+    all_tags = dict.fromkeys(tag.lstrip("#") for tag in _split(_texts(fields, _TAG_KEYS)))
+    tags, has_all_tags = _TAG_LIMIT.apply(all_tags)
+    if not has_all_tags:
+        warnings.append(f"it has too many tags; those after the first {len(tags):,} are read as text")
+    globs, has_all_globs = NOTE_LIMIT.apply(_split(_texts(fields, _GLOB_KEYS)), with_choices=True)
+    if not has_all_globs:
+        warnings.append(NOTE_LIMIT.warning(globs))
     return FrontMatter(
         line_count=end + 1,
         title=" ".join(" ".join(_texts(fields, _TITLE_KEYS)).split()),
-        tags=tuple(dict.fromkeys(tag.lstrip("#") for tag in _split(_texts(fields, _TAG_KEYS)))),
-        apply_to=tuple(_split(_texts(fields, _GLOB_KEYS))),
+        tags=tuple(tags),
+        apply_to=tuple(globs),
         has_other_content=bool(
-            warning or not _has_only_known_fields(fields) or any(map(_COMMENT.search, block))
+            warnings or not _has_only_known_fields(fields) or any(map(_COMMENT.search, block))
         ),
-        warning=warning,
+        warning="; ".join(warnings) or None,
         fields=fields,
     )
+
+
+def _mapping_in(lines: list[str]) -> dict[str, object] | None:
+    try:
+        # The base loader keeps every value as written: `1.10` and `no` stay text.
+        loaded = yaml.load("\n".join(lines), Loader=yaml.BaseLoader)
+    except (yaml.YAMLError, RecursionError):
+        return None
+    return loaded if isinstance(loaded, dict) else None
+
+
+def _read_key_by_key(lines: list[str], *, is_nested: bool = False) -> dict[str, object]:
+    """Reads what is not valid YAML, so that one bad value does not cost the others their lists and keys."""
+    keys = [(at, match) for at, line in enumerate(lines) if (match := _KEY_LINE.match(line))]
+    ends = [at for at, _ in keys[1:]] + [len(lines)]
+    fields: dict[str, object] = {}
+    for (at, match), end in zip(keys, ends, strict=False):
+        key, value, below = match[1], (match[2] or "").strip(), lines[at + 1 : end]
+        if (below or value.startswith(("'", '"', "{"))) and (loaded := _mapping_in(lines[at:end])):
+            fields |= loaded
+        elif value or is_nested:
+            fields[key] = " ".join([value, *(line.strip() for line in below if line.startswith(" "))]).strip()
+        else:
+            inner = textwrap.dedent("\n".join(below)).split("\n")
+            items = [line[2:].strip() for line in inner if line.startswith("- ")]
+            fields[key] = items or _read_key_by_key(inner, is_nested=True) or ""
+    return fields
 
 
 def _has_only_known_fields(fields: dict[str, object]) -> bool:
@@ -85,9 +119,10 @@ def _as_list(value: object) -> list[object]:
 
 
 def _texts(fields: dict[str, object], keys: tuple[str, ...]) -> list[str]:
-    items = [item for key in keys for item in _as_list(fields.get(key))]
+    # Each text once: with aliases, a few bytes repeat a long one.
+    items = dict.fromkeys(item for key in keys for item in _as_list(fields.get(key)) if isinstance(item, str))
     # YAML's escapes can spell half a character, which nothing downstream could store.
-    return [item.encode(errors="replace").decode() for item in items if isinstance(item, str)]
+    return [item.encode(errors="replace").decode() for item in items]
 
 
 def _split(texts: list[str]) -> list[str]:

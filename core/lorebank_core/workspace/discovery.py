@@ -11,6 +11,7 @@ from lorebank_core.git.checkout import Checkout, checkout_around, checkout_at, p
 from lorebank_core.settings import Settings
 from lorebank_core.values.status import SkippedPath
 from lorebank_core.workspace import names, skipped
+from lorebank_core.workspace.globs import compile_globs
 from lorebank_core.workspace.rules import FileFilter, FolderRules, Verdict, is_project
 from lorebank_core.workspace.sources import Source
 from lorebank_core.workspace.tracked import Tracked
@@ -30,6 +31,7 @@ def discover_sources(
 ) -> list[Source]:
     """The sources in the settings' folders; with none, the repository around the working directory."""
     excludes = tuple(settings.exclude)
+    compile_globs(excludes)  # Refuses bad ones now, and not in the indexer's thread.
     sources = [source for folder in settings.source_path for source in _named(folder, excludes)]
     if settings.directory:
         found = _sources_in(Source.at(settings.directory, excludes), stays_apart)

@@ -3,17 +3,13 @@
 import os
 from dataclasses import dataclass, replace
 from enum import Enum, auto
-from functools import lru_cache
 from pathlib import Path
 
-from pathspec import GitIgnoreSpec
-from pathspec.pattern import Pattern
-
-from lorebank_core.errors import InvalidInputError, UnreadableFileError
+from lorebank_core.errors import UnreadableFileError
 from lorebank_core.git.checkout import Checkout, checkout_around, checkout_at
 from lorebank_core.system.reading import read_text
 from lorebank_core.workspace import names
-from lorebank_core.workspace.globs import compile_glob, compile_globs
+from lorebank_core.workspace.globs import Globs, compile_globs, compile_ignore_file
 from lorebank_core.workspace.sources import Source
 from lorebank_core.workspace.tracked import Tracked, tracked_in
 
@@ -42,13 +38,12 @@ class Verdict(Enum):
 
 @dataclass(frozen=True)
 class _Ignore:
-    """One pattern of a .gitignore, with the folder that it is relative to."""
+    """The patterns of one ignore file, with the folder that they are relative to."""
 
     base: str
-    pattern: Pattern
-
-    def matches(self, path: str) -> bool:
-        return self.pattern.match_file(path[len(self.base) :]) is not None
+    file: Path
+    globs: Globs
+    warning: str | None
 
 
 @dataclass(frozen=True)
@@ -58,7 +53,7 @@ class FolderRules:
     source: Source
     relative: str
     """Empty at the source's root, else ending in a slash."""
-    excludes: GitIgnoreSpec
+    excludes: Globs
     checkout: Checkout | None = None
     in_checkout: str = ""
     """As `relative`, from the checkout's root."""
@@ -94,6 +89,12 @@ class FolderRules:
     @property
     def has_tracked_notes(self) -> bool:
         return self.in_checkout in self.tracked.folders_with_notes
+
+    @property
+    def warnings(self) -> dict[str, str]:
+        """What is wrong with the folder's own ignore files, by their absolute paths."""
+        own = (ignore for ignore in self.ignores if ignore.base == self.relative)
+        return {str(ignore.file): ignore.warning for ignore in own if ignore.warning}
 
     def enter(self, name: str) -> "FolderRules":
         """The rules inside a subfolder of an open folder."""
@@ -135,8 +136,8 @@ class FolderRules:
     def ignores_path(self, relative: str) -> bool:
         # As in git, the last pattern that matches decides.
         for ignore in reversed(self.ignores):
-            if ignore.matches(relative):
-                return bool(ignore.pattern.include)
+            if (is_ignored := ignore.globs.last_word_on(relative[len(ignore.base) :])) is not None:
+                return is_ignored
         return False
 
     def _is_off_limits(self, name: str, child: "FolderRules") -> bool:
@@ -157,25 +158,29 @@ class FolderRules:
         if not self.source.excludes:
             return False
         steps = [f"{step}/" for step in self.source.prefix.split("/") if step]
-        return any(
-            self.excludes.match_file("".join(steps[start:]) + relative) for start in range(len(steps) + 1)
-        )
+        return any(self.excludes.covers("".join(steps[start:]) + relative) for start in range(len(steps) + 1))
 
     def _with_own_ignores(self) -> "FolderRules":
         return self._with_ignores(Path(self.path, IGNORE_FILE))
 
     def _with_ignores(self, file: Path) -> "FolderRules":
         try:
-            text = read_text(file)
-        except (FileNotFoundError, UnreadableFileError):
+            globs, warning = compile_ignore_file(read_text(file))
+        except FileNotFoundError:
             return self
-        own = tuple(_Ignore(self.relative, pattern) for pattern in _ignore_patterns(text))
-        return replace(self, ignores=self.ignores + own)
+        except UnreadableFileError as error:
+            if not os.path.isfile(file):
+                return self  # It is the folder that cannot be read, which the walk reports.
+            globs, warning = compile_globs(()), f"{error}; its patterns do not apply"
+        return replace(self, ignores=(*self.ignores, _Ignore(self.relative, file, globs, warning)))
 
     def _as_bank(self) -> "FolderRules":
         """Lifts the patterns that would hide the whole bank; those that name some of its files stay."""
         any_note = f"{self.relative}\N{BULLET}.md"
-        kept = tuple(ignore for ignore in self.ignores if not ignore.matches(any_note))
+        kept = tuple(
+            replace(ignore, globs=ignore.globs.without_those_matching(any_note[len(ignore.base) :]))
+            for ignore in self.ignores
+        )
         return replace(self, ignores=kept, in_bank=True, verdict=Verdict.INCLUDED)
 
 
@@ -226,14 +231,3 @@ class FileFilter:
 
 def is_included(source: Source, relative: str) -> bool:
     return FileFilter(source).includes(relative)
-
-
-@lru_cache(maxsize=512)
-def _ignore_patterns(text: str) -> tuple[Pattern, ...]:
-    patterns: list[Pattern] = []
-    for line in text.splitlines():
-        try:
-            patterns += compile_glob(line)
-        except InvalidInputError:
-            continue  # Git, too, passes over a line that it cannot read.
-    return tuple(patterns)

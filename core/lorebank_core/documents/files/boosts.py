@@ -7,6 +7,7 @@ from lorebank_core.documents.files.indexed_files import Passage
 from lorebank_core.documents.files.routing import Routes, domains_covering, parse_routes
 from lorebank_core.errors import InvalidInputError, UnreadableFileError
 from lorebank_core.system.reading import read_text
+from lorebank_core.values.patterns import NOTE_LIMIT
 from lorebank_core.values.search import ROOT_DOMAIN
 from lorebank_core.workspace import names
 from lorebank_core.workspace.globs import compile_globs
@@ -37,6 +38,7 @@ class Boosts:
         self._from_root = in_project is not None or not HostPath.parse(current_file).anchor
         self._routes = _routes_of(source)
         self._routed = domains_covering(self._routes, current_file)
+        self._matched: dict[tuple[str, ...], bool] = {}
 
     def of(self, passage: Passage) -> float:
         domain = domain_of(passage.path).casefold()
@@ -56,12 +58,15 @@ class Boosts:
         return bool(folder) and self._parts[: len(folder)] == folder
 
     def _matches(self, globs: tuple[str, ...]) -> bool:
-        try:
-            spec = compile_globs(tuple(glob.casefold() for glob in globs))
-        except InvalidInputError:
-            return False
-        starts = [0] if self._from_root else range(len(self._parts))
-        return any(spec.match_file("/".join(self._parts[start:])) for start in starts)
+        if globs not in self._matched:
+            # What an earlier release has indexed may be past the limit.
+            kept, _ = NOTE_LIMIT.apply(globs, with_choices=True)
+            try:
+                compiled = compile_globs(tuple(glob.casefold() for glob in kept))
+            except InvalidInputError:
+                compiled = compile_globs(())
+            self._matched[globs] = compiled.covers("/".join(self._parts), from_any_folder=not self._from_root)
+        return self._matched[globs]
 
 
 def _routes_of(source: Source) -> Routes:

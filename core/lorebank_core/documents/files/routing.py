@@ -1,6 +1,10 @@
 """MemoryExchange's routing file: which domain of the bank covers which code."""
 
 import re
+from collections.abc import Iterator
+from itertools import islice
+
+from lorebank_core.values.patterns import LIST_LIMIT
 
 _FENCE = re.compile(r"^[ \t]*(`{3,}|~{3,})[ \t]*ya?ml\b[^\n]*\n(.*?)(?:^[ \t]*\1|\Z)", re.I | re.M | re.S)
 _NAME = re.compile(r"""\s*["']?([\w.-]+)["']?\s*:(?=\s|\[|$)(.*)""")
@@ -10,26 +14,36 @@ Routes = dict[str, list[str]]
 
 
 def parse_routes(text: str) -> Routes:
-    """Returns each domain's patterns, from the file's YAML fence.
+    """Returns each domain's patterns, from the file's YAML fence, as far as the limit allows."""
+    found = list(islice(_routes_in(text), LIST_LIMIT.patterns))
+    kept, _ = LIST_LIMIT.apply(pattern for _, pattern in found)
+    routes: Routes = {}
+    for name, pattern in found[: len(kept)]:
+        routes.setdefault(name, []).append(pattern)
+    return routes
 
-    It is read line by line: files written for the original need not be valid YAML.
+
+def routing_warning(text: str) -> str | None:
+    kept, is_whole = LIST_LIMIT.apply(pattern for _, pattern in _routes_in(text))
+    return None if is_whole else LIST_LIMIT.warning(kept)
+
+
+def _routes_in(text: str) -> Iterator[tuple[str, str]]:
+    """Yields domains with one pattern each.
+
+    The fence is read line by line: files written for the original need not be valid YAML.
     """
     fence = _FENCE.search(text.replace("\r\n", "\n").replace("\r", "\n"))
-    if not fence:
-        return {}
-    routes: Routes = {}
-    patterns: list[str] = []
-    for line in fence[2].split("\n"):
+    name = None
+    for line in fence[2].split("\n") if fence else ():
         if named := _NAME.match(line):
-            patterns = routes.setdefault(named[1].casefold(), [])
-            items = named[2]
+            name, items = named[1].casefold(), named[2]
         else:
             items = line.strip().removeprefix("- ")
-        for single_quoted, double_quoted, _comment, bare in _ITEM.findall(items):
-            pattern = (single_quoted or double_quoted or bare).strip()
-            if pattern:
-                patterns.append(pattern)
-    return {name: patterns for name, patterns in routes.items() if patterns}
+        for item in _ITEM.finditer(items):
+            pattern = (item[1] or item[2] or item[4] or "").strip()
+            if name and pattern:
+                yield name, pattern
 
 
 def domains_covering(routes: Routes, path: str) -> set[str]:

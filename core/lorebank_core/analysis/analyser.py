@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import cache, lru_cache
 from itertools import chain
+from typing import Literal
 
 from py_rust_stemmers import SnowballStemmer  # type: ignore[import-untyped]
 
@@ -40,6 +41,9 @@ _PLAIN_LETTERS = str.maketrans(
 )
 _CYRILLIC = re.compile("[\u0400-\u04ff]")
 _MAX_TERM_LENGTH = 200
+# Whatever is or decomposes into a combining mark is among these.
+_MANY_MARKS = re.compile(r"(?:[^\w\x00-\x7f]|[\uff9e\uff9f]){30}")
+_GRAPHEME_JOINER = "\u034f"
 
 _stemmer = cache(SnowballStemmer)
 
@@ -110,8 +114,14 @@ def term_id(term: str) -> int:
 
 def _tokens(text: str) -> Iterator[re.Match[str]]:
     if not text.isascii():
-        text = _IGNORED_CHARACTERS.sub("", unicodedata.normalize("NFKC", text)).replace("\u2010", "-")
+        text = _IGNORED_CHARACTERS.sub("", _normalised("NFKC", text)).replace("\u2010", "-")
     return _TOKEN.finditer(_CLITIC.sub("", text))
+
+
+def _normalised(form: Literal["NFC", "NFD", "NFKC"], text: str) -> str:
+    """Normalising sorts a run of marks in quadratic time, so long runs are broken up meanwhile."""
+    broken_up = _MANY_MARKS.sub(rf"\g<0>{_GRAPHEME_JOINER}", text)
+    return unicodedata.normalize(form, broken_up).replace(_GRAPHEME_JOINER, "")
 
 
 def _bigrams(run: str) -> list[str]:
@@ -159,5 +169,5 @@ def stem(word: str, language: str = ENGLISH) -> str:
 def _unaccented(word: str) -> str:
     if word.isascii():
         return word
-    without_accents = _ACCENTS.sub("", unicodedata.normalize("NFD", word))
-    return unicodedata.normalize("NFC", without_accents).translate(_PLAIN_LETTERS)
+    without_accents = _ACCENTS.sub("", _normalised("NFD", word))
+    return _normalised("NFC", without_accents).translate(_PLAIN_LETTERS)

@@ -5,10 +5,9 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from markdown_it import MarkdownIt
-
 from lorebank_core.errors import LorebankError
 from lorebank_core.markdown.cleaning import linked_path
+from lorebank_core.markdown.linear_parser import linear_parser
 from lorebank_core.text import one_line
 from lorebank_core.values.caller import Caller
 from lorebank_core.values.context import Finding
@@ -24,9 +23,9 @@ _PATH_IN_TEXT = re.compile(
     r"(?<![\w./:@~-])(?:[\w.-]{1,80}/){1,12}[\w-][\w.-]{0,80}\.[a-z][a-z0-9]{0,5}\b(?!/)"
 )
 
-_LINE_SUFFIX = re.compile(r"[:#]L?\d[\d:L-]*$")
+_LINE_SUFFIX = re.compile(r"[:#]L?\d[\d:L-]{0,40}$")
 
-_PARSER = MarkdownIt("commonmark")
+_PARSER = linear_parser()
 
 
 def missing_files(
@@ -112,10 +111,14 @@ def _holds(folder: Path, name: str) -> bool:
 
 def _links(text: str) -> dict[str, int]:
     """The links to files, outside code, each with the line where its paragraph starts."""
-    links: dict[str, int] = {}
+    # Each address once: references can repeat a long one at the price of a few bytes.
+    addresses: dict[str, int] = {}
     for block in _PARSER.parse(text):
         for token in block.children or ():
             address = str(token.attrGet("href") or token.attrGet("src") or "")
-            if path := linked_path(address):
-                links.setdefault(path, block.map[0] + 1 if block.map else 1)
+            addresses.setdefault(address, block.map[0] + 1 if block.map else 1)
+    links: dict[str, int] = {}
+    for address, line in addresses.items():
+        if path := linked_path(address):
+            links.setdefault(path, line)
     return links

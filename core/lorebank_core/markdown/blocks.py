@@ -3,11 +3,12 @@
 import re
 from dataclasses import dataclass
 
-from markdown_it import MarkdownIt, rules_block
+from markdown_it import rules_block
 from markdown_it.rules_block import StateBlock
 from markdown_it.token import Token
 
 from lorebank_core.errors import UnreadableFileError
+from lorebank_core.markdown.linear_parser import linear_parser
 
 MAX_LINES = 200_000
 MAX_NESTING = 64
@@ -99,7 +100,7 @@ def _fence(state: StateBlock, start: int, end: int, silent: bool) -> bool:
     return True
 
 
-_PARSER = MarkdownIt("commonmark", {"maxNesting": 2 * MAX_NESTING})
+_PARSER = linear_parser(maxNesting=2 * MAX_NESTING)
 _PARSER.block.ruler.before("table", "too_deep", _too_deep)
 _PARSER.block.ruler.at("table", _table, {"alt": ["paragraph", "reference"]})
 _PARSER.block.ruler.at("fence", _fence, {"alt": ["paragraph", "reference", "blockquote", "list"]})

@@ -127,9 +127,11 @@ def _prefix(headings: tuple[str, ...], window: Window) -> tuple[str, int, bool]:
     """Returns the innermost headings that fit in a quarter of the window, their tokens, and if all did."""
     for dropped in range(len(headings)):
         kept = headings[dropped:]
+        if any(len(heading) > _MAX_HEADING_CHARACTERS for heading in kept):
+            continue  # Uncounted, or an enormous heading would be read again for each section under it.
         prefix = " > ".join(kept)
         [tokens] = window.count([prefix])
-        if tokens <= window.tokens // 4 and all(len(heading) <= _MAX_HEADING_CHARACTERS for heading in kept):
+        if tokens <= window.tokens // 4:
             return prefix, tokens, dropped == 0
     return "", 0, not headings
 

@@ -2,6 +2,7 @@
 
 import re
 from bisect import bisect_left
+from collections import Counter
 from collections.abc import Iterator
 from functools import lru_cache
 from itertools import islice
@@ -17,6 +18,7 @@ _PIECE = re.compile(rf"[\w%]{{1,{_LONGEST_PIECE}}}")
 _MARKABLE = re.compile(r"([\u3040-\u9fff\uac00-\ud7af]{2}|[^\W\u3040-\u9fff\uac00-\ud7af]+)")
 _SHORT_WORD = 8
 _MAX_OCCURRENCES = 50
+_MAX_SEARCHES = 100
 
 
 def excerpt(text: str, query: Query | None, length: int) -> str:
@@ -49,12 +51,16 @@ def _best_start(positions: list[list[int]], room: int) -> int:
 def _positions_of(query: Query, text: str) -> list[list[int]]:
     """Where each term that occurs does so. Each distinct word is analysed only once."""
     wanted, positions = set(query.terms), dict[int, list[int]]()
-    for word in set(text.split()):
+    searches: Counter[int] = Counter()
+    for word in dict.fromkeys(text.split()):
         pieces = [word] if len(word) <= _LONGEST_PIECE else _PIECE.findall(word)
         for piece in pieces:
-            if not wanted.isdisjoint(terms := _terms_of(piece, query.language)):
+            terms = wanted & _terms_of(piece, query.language)
+            # Each search reads the whole text, and any number of words may share a term.
+            if any(searches[term] < _MAX_SEARCHES for term in terms):
+                searches.update(terms)
                 found = list(islice(_occurrences(piece, text), _MAX_OCCURRENCES))
-                for term in wanted & terms:
+                for term in terms:
                     positions.setdefault(term, []).extend(found)
     return [sorted(own) for own in positions.values()]
 

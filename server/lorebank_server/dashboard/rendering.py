@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from markdown_it import MarkdownIt
+from markdown_it.rules_block import StateBlock
 from markdown_it.token import Token
 from markupsafe import Markup, escape
 
@@ -11,14 +11,31 @@ from lorebank_core.markdown.blocks import MAX_NESTING
 from lorebank_core.markdown.chunker import split_lines
 from lorebank_core.markdown.cleaning import linked_path, without_embedded_data
 from lorebank_core.markdown.front_matter import parse_front_matter
+from lorebank_core.markdown.linear_parser import linear_parser
 from lorebank_core.workspace.names import is_markdown
 from lorebank_server.dashboard.page import link
 
-_PARSER = MarkdownIt("commonmark", {"html": False, "maxNesting": MAX_NESTING}).enable(
-    ["table", "strikethrough"]
-)
 _MAX_RENDERED_CHARACTERS = 200_000
+# A short text can stand for a vast page: short rows are filled up with cells, and references repeat links.
+_MAX_BLOCK_TOKENS = 100_000
+_MAX_LINK_CHARACTERS = 5 * _MAX_RENDERED_CHARACTERS
 _WEB_SCHEMES = ("http://", "https://", "mailto:")
+
+
+class _TooLargeError(Exception):
+    """The page would be too large to format."""
+
+
+def _check_size(state: StateBlock, start: int, end: int, silent: bool) -> bool:
+    """A block rule that matches nothing."""
+    if len(state.tokens) > _MAX_BLOCK_TOKENS:
+        raise _TooLargeError
+    return False
+
+
+_PARSER = linear_parser(html=False, maxNesting=MAX_NESTING).enable(["table", "strikethrough"])
+# As a rule that may end a quote, it is also asked before each row of a table.
+_PARSER.block.ruler.before("table", "check_size", _check_size, {"alt": ["blockquote"]})
 
 
 def render_markdown(text: str, file: Path | None = None, hit: range = range(0)) -> Markup:
@@ -28,13 +45,17 @@ def render_markdown(text: str, file: Path | None = None, hit: range = range(0)) 
     if len(text) > _MAX_RENDERED_CHARACTERS:
         return _part_as_text(lines, hit)
     skipped = parse_front_matter(lines).line_count
+    try:
+        tokens = _parse("\n" * skipped + "\n".join(lines[skipped:]))
+    except _TooLargeError:
+        return _part_as_text(lines, hit)
     html = []
     if skipped:
         front_matter = "\n".join(lines[:skipped])
         html.append(f"<pre><code>{escape(front_matter)}</code></pre>")
     block: list[Token] = []
     anchor = ' id="hit"'
-    for token in _PARSER.parse("\n" * skipped + "\n".join(lines[skipped:])):
+    for token in tokens:
         token.attrs.pop("style", None)
         for child in token.children or ():
             _sanitise(child, file)
@@ -49,6 +70,14 @@ def render_markdown(text: str, file: Path | None = None, hit: range = range(0)) 
             html.append(rendered)
             block = []
     return Markup("".join(html))
+
+
+def _parse(text: str) -> list[Token]:
+    tokens = _PARSER.parse(text)
+    values = (value for token in tokens for child in token.children or () for value in child.attrs.values())
+    if sum(len(str(value)) for value in values) > _MAX_LINK_CHARACTERS:
+        raise _TooLargeError
+    return tokens
 
 
 def _part_as_text(lines: list[str], hit: range) -> Markup:

@@ -39,6 +39,8 @@ class Progress(Struct):
     """By source id. A source is absent until its first scan."""
     problems: dict[str, str] = {}
     """What is wrong, by the name of the part."""
+    polling: str | None = None
+    """Why the indexer has to poll. That is no problem: changes are only found a little later."""
 
 
 def problems_for(caller: Caller, problems: dict[str, str]) -> dict[str, str]:

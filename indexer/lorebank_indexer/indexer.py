@@ -1,29 +1,35 @@
 """The loop that compares the disk with the index: at start, after events, and on a timer."""
 
-import os
 import threading
 import time
+from collections.abc import Iterable
 from dataclasses import dataclass, field
-from pathlib import Path
 
 from lorebank_core.index.protocol import Index, Leases
 from lorebank_core.jobs import JobQueue
 from lorebank_core.progress import Progress, SourceProgress
 from lorebank_core.settings import Settings
 from lorebank_core.system.periodic import PeriodicTask
-from lorebank_core.workspace import names
-from lorebank_core.workspace.names import is_nameable
-from lorebank_core.workspace.rules import IGNORE_FILE
 from lorebank_core.workspace.source_set import SourceSet
+from lorebank_indexer.changes import Changes, ParentFolders, changes_from
 from lorebank_indexer.dispatcher import Dispatcher
+from lorebank_indexer.pace import Pace
+from lorebank_indexer.polling_notice import PollingNotice
 from lorebank_indexer.source_state import SourceState
+from lorebank_indexer.watch_plan import WatchPlan, plan_watches
 from lorebank_indexer.watcher import Watcher
 
 POLL_SECONDS = 2.0
 
 _BUSY_PAUSE_SECONDS = 0.1
 _IDLE_PAUSE_SECONDS = 5.0
-_MANY_PATHS = 200
+_REPLAN_SECONDS = 0.5
+# The most of a core that each kind of looking may take while nothing changes.
+_SWEEP_SHARE = 0.003
+_POLL_SHARE = 0.004
+_NOTES_SHARE = 0.02
+_LISTED_IN_TURN = 100
+"""Folders that a sweep lists although they seem unchanged: some file systems keep no times for folders."""
 
 
 @dataclass
@@ -31,6 +37,7 @@ class _Inbox:
     """What other threads have asked for since the last step."""
 
     scan: bool = False
+    poll: bool = False
     paths: set[str] = field(default_factory=set)
     requested: set[tuple[str, str]] = field(default_factory=set)
 
@@ -63,7 +70,17 @@ class Indexer:
         self._inbox = _Inbox()
         self._scanned_at: float | None = None
         self._progress: dict[str, SourceProgress] = {}
+        self._parents = ParentFolders()
+        self._layouts: dict[SourceState, object] = {}
+        """Each source's, from before the sources were last discovered."""
+        self._plan = WatchPlan()
+        self._replan_at: float | None = None
+        self._sweeps = Pace(settings.rescan_seconds, _SWEEP_SHARE)
+        self._polls = Pace(min(POLL_SECONDS, settings.rescan_seconds), _POLL_SHARE)
+        self._note_polls = Pace(min(POLL_SECONDS, settings.rescan_seconds), _NOTES_SHARE)
         self._watcher = Watcher(self._on_events) if settings.watch and not settings.poll else None
+        # In the stack, `status` hears from the indexer through Redis.
+        self._notice = None if settings.redis_url else PollingNotice(settings.data_dir)
         self._loop = PeriodicTask("indexer", self.step)
 
     def start(self) -> None:
@@ -73,13 +90,18 @@ class Indexer:
         self._loop.stop()
         if self._watcher:
             self._watcher.stop()
+        if self._notice:
+            self._notice.publish(None)
 
     def wake(self) -> None:
         self._loop.wake()
 
     def progress(self) -> Progress:
         failure = self._loop.failure
-        return Progress(self._progress, {"indexer": f"Indexing is held up. {failure}"} if failure else {})
+        problems = {"indexer": f"Indexing is held up. {failure}"} if failure else {}
+        if self._dispatcher is None and self._notice:
+            return Progress(self._progress, problems, self._notice.read())
+        return Progress(self._progress, problems, self._watcher.problem if self._watcher else None)
 
     def request_check(self, source_id: str, path: str) -> None:
         with self._lock:
@@ -87,7 +109,9 @@ class Indexer:
         self.wake()
 
     def rescan(self) -> None:
-        self._on_events(None)
+        with self._lock:
+            self._inbox.scan = True
+        self.wake()
 
     def step(self) -> float:
         """Runs one round, and returns how many seconds the next can wait."""
@@ -97,9 +121,10 @@ class Indexer:
         scanned_at, self._scanned_at = self._scanned_at, None  # If this round fails, the next one scans.
         touched = {state for state in self._states.values() if state.has_work}
         if scanned_at is None or inbox.scan or time.monotonic() - scanned_at >= self._scan_interval():
-            touched |= self._scan_all()
+            touched |= self._scan_all(with_sweep=scanned_at is None or inbox.scan or self._sweeps.is_due)
             scanned_at = time.monotonic()
-        touched |= self._process_inbox(inbox)
+        touched |= self._apply(self._changes_since(inbox))
+        self._keep_watching()
         if self._dispatcher:
             self._dispatcher.collect()
             behind = [state for state in self._states.values() if state.has_work]
@@ -110,84 +135,110 @@ class Indexer:
         if self._dispatcher and (self._dispatcher.is_busy or any(each.has_work for each in touched)):
             # In a large source a round costs more, and must still leave the GIL to the others.
             return min(max(_BUSY_PAUSE_SECONDS, 10 * (time.thread_time() - started)), 1.0)
-        return min(scanned_at + self._scan_interval() - time.monotonic(), _IDLE_PAUSE_SECONDS)
+        due_at = min(scanned_at + self._scan_interval(), *self._due_times())
+        return min(due_at - time.monotonic(), _IDLE_PAUSE_SECONDS)
+
+    @property
+    def _is_polling(self) -> bool:
+        return self._settings.watch and (self._watcher is None or self._watcher.problem is not None)
 
     def _scan_interval(self) -> float:
-        settings = self._settings
-        if not settings.watch:
-            return float("inf")
-        polling = settings.poll or (self._watcher is not None and self._watcher.is_broken)
-        return min(POLL_SECONDS, settings.rescan_seconds) if polling else settings.rescan_seconds
+        return self._settings.rescan_seconds if self._settings.watch else float("inf")
 
-    def _scan_all(self) -> set[SourceState]:
+    def _due_times(self) -> list[float]:
+        paces = [self._polls, self._note_polls] if self._is_polling else [self._polls]
+        times = [pace.due_at for pace in paces if self._settings.watch]
+        return [*times, self._replan_at or float("inf")]
+
+    def _scan_all(self, *, with_sweep: bool) -> set[SourceState]:
+        """Compares all notes with the index. Only a sweep looks at the folders that are far from any."""
+        self._discover()
+        trees = [state.tree for state in self._states.values()]
+        if with_sweep:
+            with self._sweeps.measuring():
+                changed = [tree.changed_folders() for tree in trees]
+            for tree, folders in zip(trees, changed, strict=True):
+                folders |= tree.next_in_turn(max(_LISTED_IN_TURN // len(trees), 1))
+        else:
+            changed = [tree.changed_folders(self._plan.of(tree)) for tree in trees]
+        for state, folders in zip(self._states.values(), changed, strict=True):
+            state.tree.update(folders | state.tree.changed_by_git())
+            state.compare()
+        return set(self._states.values())
+
+    def _discover(self) -> None:
+        self._parents.note_contents()
+        self._layouts = {state: state.layout for state in self._states.values()}
         self._states = {
             source.id: self._states.get(source.id) or SourceState(source, self._index, force=self._force)
             for source in self._sources.refresh()
         }
         for state in self._states.values():
             state.group = self._sources.groups.get(state.source.id, state.source.id)
-            state.scan()
-        self._watch()
-        return set(self._states.values())
-
-    def _watch(self) -> None:
-        if self._watcher:
-            parents = [str(parent) for parent in self._sources.parents]
-            states = self._states.values()
-            self._watcher.watch(
-                roots=parents + [state.source.path for state in states],
-                folders=parents + [folder for state in states for folder in state.folders],
-            )
+        self._parents.folders = {str(parent) for parent in self._sources.parents}
 
     def _on_events(self, paths: set[str] | None) -> None:
-        """Notes the paths that have changed. None asks for a full scan."""
+        """Notes the paths that have changed. None says that events may have been missed."""
         with self._lock:
             if paths is None:
-                self._inbox.scan = True
+                self._inbox.poll = True
             else:
-                self._inbox.paths |= {path for path in paths if is_nameable(path)}
+                self._inbox.paths |= paths
         self.wake()
 
-    def _process_inbox(self, inbox: _Inbox) -> set[SourceState]:
-        """Handles the file events and requests since the last round, and returns the sources they touched."""
-        if self._changes_the_sources(inbox.paths):
-            return self._scan_all()
-        touched = set()
-        for state in self._states.values():
-            changed: dict[str, str] = {}
-            for path in inbox.paths:
-                relative = state.source.relative(Path(path))
-                if relative is not None:
-                    changed[path] = relative
-            notes = [
-                relative for relative in changed.values() if names.is_markdown(os.path.basename(relative))
-            ]
-            requested = [path for source_id, path in inbox.requested if source_id == state.source.id]
-            if len(notes) > _MANY_PATHS or any(_needs_scan(state, path) for path in changed):
-                repositories = state.repositories
-                state.scan()
-                if state.repositories != repositories or state.source.is_removed_worktree:
-                    return self._scan_all()
-                self._watch()
-            elif notes or requested:
-                state.recheck(notes)
-                state.recheck(requested, audit=True)
-            else:
-                continue
-            touched.add(state)
+    def _changes_since(self, inbox: _Inbox) -> Changes:
+        """What the events and requests since the last round tell, and what polling finds."""
+        states = self._states.values()
+        changes = changes_from(inbox.paths, states, self._parents)
+        for source_id, path in inbox.requested:
+            if source_id in self._states:
+                changes.requested[self._states[source_id]].add(path)
+        if inbox.poll or (self._is_polling and self._note_polls.is_due):
+            with self._note_polls.measuring():
+                changes.poll_notes(states, self._plan, self._parents)
+        if inbox.poll or (self._settings.watch and self._polls.is_due):
+            with self._polls.measuring():
+                changes.poll_others(states, self._plan if inbox.poll or self._is_polling else WatchPlan())
+            for state in states:
+                changes.folders[state] |= state.tree.changed_by_git()
+            # A scan may have found a repository that came just after the sources were discovered.
+            changes.of_sources |= self._has_other_layout(states)
+        return changes
+
+    def _apply(self, changes: Changes) -> set[SourceState]:
+        """Brings the sources up to date with the changes, and returns those that they touched."""
+        touched = changes.states
+        for state in touched:
+            state.tree.note_replaced(changes.replaced[state])
+            if changes.folders[state] or changes.replaced[state] or changes.notes[state]:
+                folders = changes.folders[state] | state.tree.changed_below(changes.replaced[state])
+                state.update(folders, changes.notes[state])
+            state.recheck(changes.requested[state], audit=True)
+        if changes.of_sources or self._has_other_layout(touched):
+            self._discover()
+            for state in self._states.values():
+                if not state.scanned:
+                    state.scan()
+                    touched.add(state)
         return touched
 
-    def _changes_the_sources(self, paths: set[str]) -> bool:
-        known = {state.source.path for state in self._states.values()}
-        parents = self._sources.parents if paths else []
-        for path in map(Path, paths):
-            if path.name == ".git" and str(path.parent) not in known:
-                return True
-            if path.parent in parents:
-                first_loose_note = names.is_markdown(path.name) and str(path.parent) not in known
-                if first_loose_note or str(path) in known or os.path.isdir(path):
-                    return True
-        return False
+    def _has_other_layout(self, states: Iterable[SourceState]) -> bool:
+        return any(state.layout != self._layouts.get(state) for state in states)
+
+    def _keep_watching(self) -> None:
+        """Moves the watches to where the notes are now. That has a price, so a burst of changes shares it."""
+        if not self._settings.watch:
+            return
+        trees = [state.tree for state in self._states.values()]
+        if self._replan_at is None or time.monotonic() >= self._replan_at:
+            self._replan_at = None
+            if not self._plan.is_for(trees, self._parents.folders):
+                self._plan = plan_watches(trees, self._parents.folders)
+                self._replan_at = time.monotonic() + _REPLAN_SECONDS
+                if self._watcher:
+                    self._watcher.watch(self._plan.roots, self._plan.watches)
+        if self._watcher and self._notice:
+            self._notice.publish(self._watcher.problem)
 
     def _leased(self, behind: list[SourceState]) -> list[SourceState]:
         """Returns the sources that are ours to work on. A lease is held only while there is work.
@@ -202,16 +253,3 @@ class Indexer:
             if state.group not in held_before or state.group not in self._held:
                 state.catch_up()  # Another client is, or may have been, at it.
         return [state for state in behind if state.group in self._held]
-
-
-def _needs_scan(state: SourceState, path: str) -> bool:
-    """Whether an event at this path calls for a scan of the whole source.
-
-    A folder that comes, goes or moves is reported alone, without its files.
-    """
-    name = os.path.basename(path)
-    if name.lower() in names.TOOL_FOLDERS or state.source.loose:
-        return False
-    if path != state.source.path and os.path.dirname(path) not in state.folders:
-        return False
-    return name == IGNORE_FILE or path in state.folders or os.path.isdir(path)

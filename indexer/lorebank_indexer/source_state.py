@@ -4,19 +4,23 @@ import os
 import time
 from collections import Counter
 from collections.abc import Collection
+from contextlib import suppress
 
 from lorebank_core.documents.files.indexed_files import FileEntry, IndexedFiles, Stage
+from lorebank_core.documents.files.routing import routing_warning
 from lorebank_core.errors import UnreadableFileError
 from lorebank_core.index.protocol import Index
 from lorebank_core.jobs import Priority
 from lorebank_core.progress import SourceProgress
-from lorebank_core.system.reading import DigestCache
-from lorebank_core.values.status import SkippedPath
+from lorebank_core.system.reading import DigestCache, read_text
+from lorebank_core.workspace.names import ROUTING_FILE
 from lorebank_core.workspace.rules import is_included
 from lorebank_core.workspace.sources import Source
-from lorebank_core.workspace.walk import Listing, walk
+from lorebank_core.workspace.walk import Listing
+from lorebank_indexer.folder_tree import FolderTree
 
 _FEW_FILES = 8
+_MANY_FILES = 200
 
 
 class SourceState:
@@ -26,10 +30,11 @@ class SourceState:
         self.source = source
         self.group = source.id
         """Shared with its twins in other checkouts, which mostly have the same texts."""
-        self.folders: set[str] = set()
-        self.repositories: set[str] = set()
-        """The checkouts inside it, at the last scan."""
-        self._skipped: list[SkippedPath] = []
+        self.tree = FolderTree(source)
+        self._listing = Listing()
+        """The tree's, as it was last compared."""
+        self._routing_warnings: dict[str, tuple[str, str | None]] = {}
+        """By a routing file's path, its digest and what is wrong with it."""
         self.wanted: dict[Priority, dict[str, None]] = {priority: {} for priority in Priority}
         """The paths that need a job, in the order in which to take them."""
         self.scanned = False
@@ -55,13 +60,36 @@ class SourceState:
     def is_forced(self, path: str) -> bool:
         return self._force and path in self._distrusted
 
+    @property
+    def layout(self) -> object:
+        """What changes when sources may have come or gone."""
+        return set(self._listing.repositories), self._problem, self.tree.checkout
+
     def scan(self) -> None:
-        """Compares every file with the index."""
-        listing = walk(self.source)
+        """Looks for changed folders, and compares every file with the index."""
+        self.tree.update(self.tree.changed_folders() | self.tree.changed_by_git())
+        self.compare()
+
+    def update(self, folders: Collection[str], notes: Collection[str] = ()) -> None:
+        """Lists some folders again, and compares these notes and those that have come or gone."""
+        self.tree.update(folders)
+        before, listing = self._listing, self.tree.listing
+        paths = {*notes, *(() if listing is before else set(before.files) ^ set(listing.files))}
+        is_in_doubt = self._problem or self.tree.is_empty or listing.failures != before.failures
+        if is_in_doubt or len(paths) > _MANY_FILES:
+            self.compare()
+        else:
+            self._listing = listing
+            self.recheck(paths)
+
+    def changed_notes(self) -> list[str]:
+        """The known notes that are no longer as they were last seen."""
+        return [path for path in self._listing.files if self._digest_now(path) != self._disk.get(path)]
+
+    def compare(self) -> None:
+        """Compares every file that the tree has with the index."""
         entries = self._files.entries()
-        self.folders = set(listing.folders)
-        self.repositories = set(listing.repositories)
-        self._skipped = list(listing.skipped.values())
+        listing = self._listing = self.tree.listing
         self._problem = self._problem_with(listing, bool(entries))
         self._disk, self._entries = {}, entries
         self._unreadable = {} if self._problem else dict(listing.failures)
@@ -117,6 +145,7 @@ class SourceState:
             entries = [entry for path, entry in self._entries.items() if path in self._disk]
         remarked = [entry for entry in entries if entry.remark and entry.describes(self._disk[entry.path])]
         failed = {entry.path: entry.remark or "" for entry in remarked if entry.stage is Stage.FAILED}
+        warnings = {entry.path: entry.remark or "" for entry in remarked if entry.path not in failed}
         awaiting_vectors = [path for path in self.wanted[Priority.VECTORS] if self._is_searchable(path)]
         behind = [
             path
@@ -133,11 +162,17 @@ class SourceState:
             awaiting_vectors=len(awaiting_vectors),
             removals=len(self.wanted[Priority.REMOVAL]),
             failures=self._unreadable | failed,
-            warnings={entry.path: entry.remark or "" for entry in remarked if entry.path not in failed},
-            skipped=self._skipped,
+            warnings=warnings | self._pattern_warnings(),
+            skipped=list(self._listing.skipped.values()),
             problem=self._problem,
             last_indexed=max((entry.indexed_at for entry in entries), default=None),
         )
+
+    def _pattern_warnings(self) -> dict[str, str]:
+        routing = {
+            path: why for path, (_, why) in self._routing_warnings.items() if why and path in self._disk
+        }
+        return self._listing.warnings | routing
 
     def _wanted_paths(self) -> list[str]:
         return [path for waiting in self.wanted.values() for path in waiting]
@@ -147,7 +182,7 @@ class SourceState:
             return f"the folder cannot be read: {listing.failures['']}"
         if not os.path.isdir(self.source.path):
             return "the folder is missing"
-        if listing.is_empty and has_entries:
+        if self.tree.is_empty and has_entries:
             return (
                 "the folder is suddenly empty, as if not mounted; `lorebank source forget` drops its entries"
             )
@@ -162,10 +197,24 @@ class SourceState:
     def _read_digest(self, path: str) -> None:
         try:
             self._disk[path] = self._digests.digest(os.path.join(self.source.path, path))
+            if path.lower().endswith(ROUTING_FILE.lower()):
+                self._check_routes(path)
         except FileNotFoundError:
             return
         except UnreadableFileError as error:
             self._unreadable[path] = str(error)
+
+    def _digest_now(self, path: str) -> str | None:
+        try:
+            return self._digests.digest(os.path.join(self.source.path, path))
+        except (FileNotFoundError, UnreadableFileError):
+            return None
+
+    def _check_routes(self, path: str) -> None:
+        digest = self._disk[path]
+        if self._routing_warnings.get(path, (None, None))[0] != digest:
+            with suppress(UnreadableFileError):  # The worker reports that.
+                self._routing_warnings[path] = digest, routing_warning(read_text(self.source.folder / path))
 
     def _audit(self, paths: Collection[str] | None) -> None:
         """Finds passages that a writer left behind when it died in a race with another."""

@@ -6,13 +6,19 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 
-from lorebank_core.workspace.names import is_nameable
+from lorebank_core.workspace import names
+from lorebank_core.workspace.rules import IGNORE_FILE
 
 log = logging.getLogger(__name__)
 
+Watch = tuple[str, int]
+"""A folder's path, and a number that changes when another folder may have taken its place."""
+
 # On Linux a recursive watch spends the user's limit on node_modules and .git too.
 _RECURSIVE = sys.platform != "linux"
-_RETRY_SECONDS = 1.0
+_FIRST_RETRY_SECONDS = 0.25
+_LAST_RETRY_SECONDS = 60.0
+_POLLING = "so Lorebank polls for changes, and finds them some seconds later"
 
 
 class Watcher:
@@ -23,27 +29,31 @@ class Watcher:
 
     def __init__(self, on_events: Callable[[set[str] | None], None]) -> None:
         self._on_events = on_events
-        self._watched: set[tuple[str, int]] = set()
+        self._watched: set[Watch] = set()
         self._stop = threading.Event()
-        self.is_broken = False
+        self._thread: threading.Thread | None = None
+        self.problem: str | None = None
+        """Why there are no events. It names no path, so that any caller may see it."""
 
-    def watch(self, roots: list[str], folders: list[str]) -> None:
-        """Replaces what is watched: the roots where watches are recursive, or else every folder."""
-        candidates = roots if _RECURSIVE else folders
-        # A folder that was deleted and made again needs a new watch, which its inode gives away.
-        wanted = {(path, inode) for path in candidates if (inode := _inode(path))}
+    def watch(self, roots: set[Watch], folders: set[Watch]) -> None:
+        """Replaces what is watched: the roots where watches are recursive, or else the folders."""
+        wanted = roots if _RECURSIVE else folders
         if wanted == self._watched:
             return
         self.stop()
         self._watched, self._stop = wanted, threading.Event()
-        if wanted:
-            paths = [path for path, _ in wanted]
-            threading.Thread(target=self._run, args=(paths, self._stop), name="watcher", daemon=True).start()
+        paths = sorted({path for path, _ in wanted if names.is_nameable(path)})
+        self._thread = threading.Thread(
+            target=self._run, args=(paths, self._stop, self._thread), name="watcher", daemon=True
+        )
+        self._thread.start()
 
     def stop(self) -> None:
         self._stop.set()
 
-    def _run(self, paths: list[str], stop: threading.Event) -> None:
+    def _run(self, paths: list[str], stop: threading.Event, previous: threading.Thread | None) -> None:
+        if previous:
+            previous.join()  # Its watches count against the limit until it has ended.
         for changed in self._changes(paths, stop):
             self._on_events(changed)
 
@@ -52,10 +62,11 @@ class Watcher:
         import watchfiles
 
         logging.getLogger("watchfiles").setLevel(logging.WARNING)
-        while not stop.is_set():
+        pause = _FIRST_RETRY_SECONDS
+        while paths and not stop.is_set():
             try:
                 batches = watchfiles.watch(
-                    *filter(os.path.isdir, paths),
+                    *(path for path in paths if os.access(os.path.join(path, ""), os.R_OK)),
                     watch_filter=None,
                     debounce=300,
                     step=50,
@@ -64,26 +75,43 @@ class Watcher:
                     yield_on_timeout=True,
                     force_polling=False,
                     recursive=_RECURSIVE,
-                    ignore_permission_denied=True,
+                    # On Linux this would hide every error, that of the limit too.
+                    ignore_permission_denied=_RECURSIVE,
                 )
                 for number, batch in enumerate(batches):
                     if number == 0:
-                        self.is_broken = False
+                        self._report(None)
+                        pause = _FIRST_RETRY_SECONDS
                         yield None  # For what happened before the watches were in place.
-                    elif batch:
-                        yield {path for _, path in batch}
+                    modified = watchfiles.Change.modified
+                    if changed := {path for kind, path in batch if kind != modified or _is_read(path)}:
+                        yield changed
             except (OSError, RuntimeError) as error:  # watchfiles does not export its own RuntimeError.
-                if not self.is_broken and not isinstance(error, FileNotFoundError):
-                    log.warning("File events failed (%s); polling until they work again", error)
-                self.is_broken = True
-                stop.wait(_RETRY_SECONDS)
+                # A folder that has just gone is no reason to warn, unless that keeps happening.
+                if not isinstance(error, FileNotFoundError) or pause > 1:
+                    self._report(error)
                 yield None
+                stop.wait(pause)
+                pause = min(2 * pause, _LAST_RETRY_SECONDS)
+
+    def _report(self, error: Exception | None) -> None:
+        problem = _explain(error) if error else None
+        if problem and problem != self.problem:
+            log.warning("%s (%s)", problem, error)
+        elif self.problem and not problem:
+            log.info("File events work again")
+        self.problem = problem
 
 
-def _inode(path: str) -> int | None:
-    if not is_nameable(path):
-        return None
-    try:
-        return os.stat(path).st_ino or 1
-    except OSError:
-        return None
+def _is_read(path: str) -> bool:
+    """Whether it matters what is in a file, and not only that it is there."""
+    name = os.path.basename(path)
+    return names.is_markdown(name) or name == IGNORE_FILE
+
+
+def _explain(error: Exception) -> str:
+    if "watch limit" in str(error):
+        return f"The limit on file watches is reached, {_POLLING}. Raise fs.inotify.max_user_watches."
+    if "Too many open files" in str(error):
+        return f"The limit on file watchers is reached, {_POLLING}. Raise fs.inotify.max_user_instances."
+    return f"File events have failed, {_POLLING}. The log has the cause."

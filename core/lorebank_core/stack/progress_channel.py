@@ -45,7 +45,8 @@ class ProgressPublisher:
 
     def _publish(self) -> float:
         progress = self._indexer.progress()
-        text = msgspec.json.encode(Progress(progress.sources, progress.problems | self._worker_problems()))
+        problems = progress.problems | self._worker_problems()
+        text = msgspec.json.encode(msgspec.structs.replace(progress, problems=problems))
         key = self._redis.key("progress")
         with self._redis.use() as redis:
             if text != self._published or not redis.expire(key, _LIFETIME_SECONDS):

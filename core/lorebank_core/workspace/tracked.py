@@ -1,6 +1,7 @@
 """Which notes git tracks."""
 
 import os
+import re
 from dataclasses import dataclass, field
 from functools import lru_cache
 
@@ -9,6 +10,10 @@ from lorebank_core.git.program import GitError
 from lorebank_core.workspace import names
 
 _NOT_CODE = (".png", ".jpg", ".jpeg", ".gif", ".svg", ".webp", ".pdf", ".txt", ".rst", ".csv", ".gitkeep")
+# Most of a repository is code that is of no interest here, and this passes over it quickly.
+_OF_INTEREST = re.compile(
+    "|".join(map(re.escape, (*names.MARKDOWN_SUFFIXES, *names.RULE_FILES, *names.THIRD_PARTY_FOLDERS)))
+)
 
 
 @dataclass(frozen=True)
@@ -40,6 +45,8 @@ def _tracked(checkout: Checkout, index_version: tuple[int, ...]) -> Tracked:
         return Tracked(problem=str(error))
     tracked = Tracked()
     for path in os.fsdecode(listing).split("\0"):
+        if not _OF_INTEREST.search(path.lower()):
+            continue
         *folders, name = path.split("/")
         is_note = names.is_markdown(name)
         is_code = not is_note and not name.lower().endswith(_NOT_CODE)

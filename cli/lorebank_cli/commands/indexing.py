@@ -76,6 +76,8 @@ def _print_status(result: Status, as_json: bool) -> None:
     for label, remarks in (("Failed", result.failures), ("Warning", result.warnings)):
         for remark in remarks:
             say(f"{label}: {remark.path}: {remark.reason}")
+    if result.polling:
+        say(f"Warning: {result.polling}")
     for each in result.skipped:
         say(f"Not indexed: {each.path}: {each.reason}. {each.remedy}")
     for part, problem in result.problems.items():

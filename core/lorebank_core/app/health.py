@@ -86,6 +86,7 @@ class Health:
             warnings=warnings,
             skipped=self._skipped(call, states),
             problems=self.problems(call),
+            polling=engine.indexer.progress().polling,
         )
 
     def _skipped(self, call: Call, states: dict[Source, SourceProgress]) -> list[SkippedPath]:

@@ -48,6 +48,8 @@ class Status(Struct):
     skipped: list[SkippedPath]
     problems: dict[str, str]
     """What is wrong, by the name of the part."""
+    polling: str | None = None
+    """Why changes are looked for, though events were wanted. A warning: nothing is down."""
 
 
 class ModelInfo(Struct):

@@ -96,5 +96,6 @@ def _status_fields(status: Status) -> list[tuple[str, object]]:
             for each in status.skipped[:_MAX_NAMED_FILES]
         ),
         *(("Not served", f"{each.path}: {each.problem}") for each in status.sources if each.problem),
+        *([("Warning", status.polling)] if status.polling else []),
         *(("Problem", problem) for problem in status.problems.values()),
     ]

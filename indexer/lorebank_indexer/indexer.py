@@ -26,7 +26,7 @@ _IDLE_PAUSE_SECONDS = 5.0
 _REPLAN_SECONDS = 0.5
 # The most of a core that each kind of looking may take while nothing changes.
 _SWEEP_SHARE = 0.003
-_POLL_SHARE = 0.004
+_POLL_SHARE = 0.002
 _NOTES_SHARE = 0.02
 _LISTED_IN_TURN = 100
 """Folders that a sweep lists although they seem unchanged: some file systems keep no times for folders."""

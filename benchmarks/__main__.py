@@ -6,7 +6,17 @@ from pathlib import Path
 
 import click
 
-from benchmarks import ablation, file_servers, growth, memory_servers, proportion, quality, speed, stack
+from benchmarks import (
+    ablation,
+    file_servers,
+    growth,
+    memory_servers,
+    proportion,
+    quality,
+    speed,
+    stack,
+    watching,
+)
 from benchmarks.run import Run
 
 PARTS = {
@@ -19,6 +29,7 @@ PARTS = {
     "quality": quality.measure,
     "growth": growth.measure,
     "proportion": proportion.measure,
+    "watching": watching.measure,
     "stack": stack.measure,
     "ablation": ablation.measure,
 }

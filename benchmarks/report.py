@@ -21,6 +21,7 @@ def publish(results: dict) -> None:
         "targets": _targets(results, files, memories),
         "growth": _growth(results["growth"]),
         "proportion": _proportion(results["proportion"]),
+        "watching": _watching(results["watching"]),
         "stack": _stack(results["stack"]),
     }
     page = ROOT / "docs/benchmarks.md"
@@ -156,6 +157,23 @@ def _proportion(cases: dict) -> str:
         for name, (usual, large) in cases.items()
     ]
     return table(["Input", "Time", "Time at ten times the size, as a ratio", "Memory, likewise"], rows)
+
+
+def _watching(watching: dict) -> str:
+    monorepo, polled, storm = (watching[name] for name in ("monorepo", "polled", "storm"))
+    rows = [
+        ("Monorepo: idle, share of a core (the target is under 1%)", f"{monorepo['idle']:.2f}%"),
+        ("The same with `--poll`", f"{polled['idle']:.2f}%"),
+        ("Monorepo: watches", f"{monorepo['watches']:,}"),
+        ("Monorepo: processor time for a `mkdir`", f"{1000 * monorepo['mkdir']:.0f} ms"),
+        ("Monorepo: a new note beside others is found after", f"{monorepo['near']:.1f} s"),
+        ("The same with `--poll`", f"{polled['near']:.1f} s"),
+        ("Monorepo: one in a folder that is not watched, at worst", f"{monorepo['far']:.0f} s"),
+        ("200 projects: idle, share of a core", f"{storm['idle']:.2f}%"),
+        ("200 projects: processor time for a build's 3,000 files", f"{1000 * storm['build']:.0f} ms"),
+        ("200 projects: a note written right after a build is found after", f"{storm['note']:.1f} s"),
+    ]
+    return table(["Measure", "Figure"], rows)
 
 
 def _stack(stack: dict) -> str:

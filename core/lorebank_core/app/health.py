@@ -93,6 +93,7 @@ class Health:
             warnings=warnings + self._refused_records(engine, scopes),
             skipped=self._skipped(call, states),
             problems=self.problems(call),
+            polling=engine.indexer.progress().polling,
         )
 
     def _refused_records(self, engine: Engine, scopes: list[str]) -> list[FileProblem]:

@@ -3,7 +3,7 @@ VENV := .venv
 BIN := $(VENV)/bin
 READY := $(VENV)/.ready
 
-.PHONY: demo test test-released test-clients coverage test-needs lint docs lock stack-up stack-down test-stack benchmark
+.PHONY: demo test test-released test-clients simulate coverage test-needs lint docs lock stack-up stack-down test-stack benchmark
 
 demo: $(READY) ## Index the example banks and search them
 	$(BIN)/lorebank model download
@@ -20,6 +20,9 @@ test-released: test-needs ## Check today's code against each release, installed 
 
 test-clients: test-needs ## Run the real Codex CLI and Claude Code against a scripted model
 	$(BIN)/pytest tests/clients $(ARGS)
+
+simulate: test-needs ## Check random, overlapping operations against a model; ARGS="--minutes 60 --seed 1"
+	$(BIN)/python -m tests.simulation $(ARGS)
 
 coverage: test-needs ## Run the tests, and report the lines that they and their subprocesses reach
 	$(BIN)/coverage erase

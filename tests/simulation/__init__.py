@@ -1,0 +1,1 @@
+"""A seeded simulation: real processes, overlapping operations and faults, checked against a model."""

@@ -1,0 +1,54 @@
+"""The long form: one seed after another, until the time is up or one fails."""
+
+import itertools
+import shutil
+import sys
+import tempfile
+import time
+from collections import Counter
+from pathlib import Path
+
+import click
+
+from lorebank_core.embedding.minilm import MiniLM
+from lorebank_core.settings import Settings
+from tests.simulation.plan import OPTIONAL
+from tests.simulation.rounds import ROUNDS, SeedFailedError, run_seed
+
+
+@click.command()
+@click.option("--seed", "first", default=1, help="The first seed.")
+@click.option("--minutes", default=0.0, help="Go on to the next seed for this long. Default: one seed.")
+@click.option("--rounds", default=ROUNDS, show_default=True, help="Of each seed.")
+@click.option("--without", multiple=True, type=click.Choice(OPTIONAL), help="Leave this out. Repeatable.")
+@click.option("--keep-going", is_flag=True, help="Go on after a seed has failed.")
+def main(first, minutes, rounds, without, keep_going):
+    """Run real processes through random, overlapping operations, and check them against a model."""
+    model = MiniLM(Settings().model_cache)
+    model.load()
+    started, counts, failed = time.monotonic(), Counter(), []
+    for seed in itertools.count(first):
+        folder = Path(tempfile.mkdtemp(prefix=f"lorebank-seed-{seed}-")).resolve()
+        try:
+            journal = run_seed(seed, folder, model, rounds, without)
+        except SeedFailedError as failure:
+            click.echo(failure)
+            (folder / "operations.log").write_text(str(failure))
+            failed.append(seed)
+        else:
+            shutil.rmtree(folder)
+            counts += journal.counts
+            click.echo(f"Seed {seed} passed: {journal.counts.total():,} operations.")
+        elapsed = (time.monotonic() - started) / 60
+        if elapsed >= minutes or (failed and not keep_going):
+            break
+    click.echo(", ".join(f"{name} {count:,}" for name, count in counts.most_common()))
+    click.echo(
+        f"Seeds {first} to {seed}: {seed - first + 1 - len(failed)} passed, with {counts.total():,} "
+        f"operations, in {elapsed:.1f} minutes. Failed: {', '.join(map(str, failed)) or 'none'}."
+    )
+    sys.exit(bool(failed))
+
+
+if __name__ == "__main__":
+    main()

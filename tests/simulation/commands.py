@@ -4,6 +4,7 @@ import json
 import re
 import time
 
+from tests.simulation import calls
 from tests.simulation.journal import require
 from tests.simulation.model import ABSENT, INACTIVE, PURGED, RETIRED
 from tests.simulation.texts import PROJECTS, markers_in
@@ -88,10 +89,13 @@ def roll_back_record(world, random):
 
 
 def roll_back_snapshot(world, random):
-    """Undoes a project's latest session, or returns the project to where that session ended."""
-    answer = world.admin.call("update_context", project=random.choice(PROJECTS), summary="A session")
+    """Ends a writer's session. Then undoes that one or an earlier one, or returns the project to its end."""
+    client = random.choice([each for each in world.clients if each.project and each.writes])
+    calls.write(world, random, client)
+    answer = client.call("update_context", project=client.project, summary="A session")
     if answer and not answer.is_error:
-        roll_back(world, random, answer.json["snapshot"], *random.choice(((), ("--to",))))
+        world.snapshots.append(answer.json["snapshot"])
+        roll_back(world, random, random.choice(world.snapshots), *random.choice(((), ("--to",))))
 
 
 def roll_back(world, random, *arguments):

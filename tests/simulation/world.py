@@ -34,6 +34,7 @@ class World:
         self.clients = [self.local]
         self.backups, self.exports = [], []
         """Each a file, with what the model says that it may hold."""
+        self.snapshots = []
         self.command_seconds = {}
         """How long each command last took, to aim kills by."""
         self._numbers = itertools.count(1)

@@ -33,7 +33,6 @@ def main(first, minutes, rounds, without, keep_going):
             journal = run_seed(seed, folder, model, rounds, without)
         except SeedFailedError as failure:
             click.echo(failure)
-            (folder / "operations.log").write_text(str(failure))
             failed.append(seed)
         else:
             shutil.rmtree(folder)

@@ -170,6 +170,8 @@ def _change(world, client, states, tool, arguments):
         return None
     # No fault of the index or the model may stop a write. What it supersedes may have gone, though.
     require(not answer.is_error or "supersedes" in arguments, f"{tool} {arguments} failed: {answer.text}")
-    is_done = not answer.is_error and all(answer.json.values())
-    world.model.end(change, is_sure=True, states=states if is_done else {})
-    return answer.json if is_done else None
+    if answer.is_error or not all(answer.json.values()):
+        world.model.withdraw(change)
+        return None
+    world.model.end(change, is_sure=True)
+    return answer.json

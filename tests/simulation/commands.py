@@ -26,22 +26,31 @@ def export(world, random):
 def restore(world, random):
     if not world.backups:
         back_up(world, random)
-    if world.backups:
-        prepare_restore(world, random, random.choice(world.backups))()
+    if not world.backups:
+        return
+    file, copy = backup = random.choice(world.backups)
+    if random.random() < 0.7:
+        prepare_restore(world, random, backup)()
+        return
+    # One that asks is refused if the store changes before the answer.
+    command = world.start_command("restore", file)
+    command.await_question()
+    change = world.model.begin(copy.states, removes_others=True)
+    _confirm(world, random, command, change)
 
 
 def prepare_restore(world, random, backup):
-    """Takes a restore as far as its question, and returns what answers it."""
+    """Gives a restore all of its backup but the last byte. Returns what gives it that."""
     file, copy = backup
-    # Into a store without records it goes ahead unasked, but each seed starts with some.
-    command = world.start_command("restore", file)
-    command.await_question()
+    command = world.start_command("restore", "-", "--yes")
+    command.feed(file.read_bytes())
 
-    def confirm():
+    def complete():
+        world.journal.note(f"completes {file.name} for the restore")
         change = world.model.begin(copy.states, removes_others=True)
         world.model.end(change, is_sure=_finish(world, random, command))
 
-    return confirm
+    return complete
 
 
 def import_export(world, random):
@@ -51,23 +60,23 @@ def import_export(world, random):
     if not world.exports:
         return
     model, (file, copy) = world.model, random.choice(world.exports)
-    offered = {name: states - {ABSENT} for name, states in copy.states.items()}
-    was_absent = {name for name in offered if model.possible(name) == {ABSENT}}
-    change = model.begin(offered)
-    # A second change, for the records that it is bound to bring back.
-    bound = model.begin(
-        {name: offered[name] for name in was_absent if not copy.states[name] & {ABSENT, PURGED}}
-    )
-    is_done = _finish(world, random, world.start_command("import", file))
-    model.end(bound, is_sure=is_done and not model.was_restored_since(change.start))
-    if not model.was_restored_since(copy.start):
-        offered = {}
-    for record in model.records():
-        states = model.possible(record.name, change.start, but=change)
-        record.may_be_renumbered |= record.name in offered and ABSENT in states
-        if states == {PURGED}:
-            offered = {name: each for name, each in offered.items() if name != record.name}
-    model.end(change, is_sure=False, states=offered)
+    offered = {name: states - {ABSENT} for name, states in copy.states.items() if states != {ABSENT}}
+    start = model.now()
+    before = {name: model.possible(name) for name in offered}
+    owed = [name for name in offered if before[name] == {ABSENT} and not copy.states[name] & {ABSENT, PURGED}]
+    # It commits in steps, so a record passes through its history, and stays there if the import stops.
+    steps = model.begin({name: {RETIRED, *model.markers_of(name)} for name in offered})
+    merge, addition = model.begin(offered), model.begin({name: offered[name] for name in owed})
+    is_done = _import(world, random, file)
+    model.end(addition, is_sure=is_done and not model.was_restored_since(start))
+    affected = []
+    for record in model.records() if model.was_restored_since(copy.start) else ():
+        states = model.possible(record.name, start, but=(steps, merge, addition))
+        if record.name in offered and states != {PURGED}:
+            affected.append(record.name)
+            record.may_be_renumbered |= ABSENT in states
+    model.end(merge, is_sure=False, states={name: offered[name] for name in affected})
+    model.end(steps, is_sure=False, states={name: steps.states[name] for name in affected}, lasts=not is_done)
 
 
 def import_foreign(world, random):
@@ -79,8 +88,7 @@ def import_foreign(world, random):
     observations = [model.texts[marker] for marker in markers.values()]
     file.write_text(json.dumps({"type": "entity", "name": "note", "observations": observations}) + "\n")
     change = model.begin({name: {marker} for name, marker in markers.items()})
-    command = world.start_command("import", file, "--project", project)
-    model.end(change, is_sure=_finish(world, random, command))
+    model.end(change, is_sure=_import(world, random, file, "--project", project))
 
 
 def roll_back_record(world, random):
@@ -110,9 +118,7 @@ def roll_back(world, random, *arguments):
         if verb == "revert":  # Which leaves a retired record retired.
             states[name] |= model.possible(name, start) & {RETIRED}
     world.journal.note(f"confirms {states}")
-    change = model.begin(states)
-    is_done = _finish(world, random, command, may_be_refused=True)
-    model.end(change, is_sure=is_done, states=states if is_done or command.was_killed else {})
+    _confirm(world, random, command, model.begin(states))
 
 
 def purge_record(world, random):
@@ -145,7 +151,7 @@ def prepare_purge(world, random, *arguments):
             name for name in shown if not is_done or shown[name] in json.loads(command.output)["purged"]
         ]
         for change, names in ((named, erased), (rest, unshown)):
-            before = {name: model.possible(name, change.start, but=change) for name in names}
+            before = {name: model.possible(name, change.start, but=[change]) for name in names}
             # What has been active since before the answer stays so in the model, whatever the reply says.
             states = {name: {PURGED} for name in names if not only_retired or before[name] & INACTIVE}
             model.end(change, is_sure=is_done and change is named, states=states)
@@ -165,15 +171,33 @@ def _copy(world, random, verb, copies):
         copies.append((file, world.model.copy_since(start)))
 
 
+def _confirm(world, random, command, change):
+    """Says yes to a command that does all of a change, or refuses and does nothing."""
+    is_done = _finish(world, random, command, may_be_refused=True)
+    if is_done or command.was_killed:
+        world.model.end(change, is_sure=is_done)
+    else:
+        world.model.withdraw(change)
+
+
+def _import(world, random, *arguments):
+    start, command = world.model.now(), world.start_command("import", *arguments)
+    is_done = _finish(world, random, command, may_be_refused=True)
+    is_explained = is_done or command.was_killed or world.model.was_restored_since(start)
+    require(is_explained, f"`{command.name}` failed: {command.remarks}")
+    return is_done
+
+
 def _finish(world, random, command, may_be_refused=False):
     """Lets a command run to its end, or kills it late in its work. Returns whether it succeeded."""
-    verb, started = command.name.split()[0], time.monotonic()
-    usual = world.command_seconds.get(verb, 0.05 if command.remarks else 1)
-    kill_after = usual * random.uniform(0 if command.remarks else 0.7, 1)
+    kind, started = (command.name.split()[0], command.is_waiting), time.monotonic()
+    # Unless it is waiting for us already, most of its time goes on starting.
+    usual, earliest = (0.05, 0) if command.is_waiting else (1, 0.7)
+    kill_after = world.command_seconds.get(kind, usual) * random.uniform(earliest, 1)
     is_doomed = random.random() < _KILL_CHANCE and "kill_command" in world.plan.operations
     is_done = command.finish(kill_after if is_doomed else None)
     if is_done:
-        world.command_seconds[verb] = time.monotonic() - started
+        world.command_seconds[kind] = time.monotonic() - started
         world.journal.note(f"`{command.name}` is done: {command.output}")
     elif command.was_killed:
         with world.journal.operation("kill_command"):

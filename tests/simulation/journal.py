@@ -16,17 +16,21 @@ def require(condition, message):
 
 
 class Journal:
-    def __init__(self):
-        self.lines = []
+    """Written as it goes, so that a run which hangs or is stopped can be read too."""
+
+    def __init__(self, path):
         self.counts = Counter()
+        self._path = path
         self._started = time.monotonic()
         self._lock = threading.Lock()
 
     def note(self, text):
-        line = " ".join(str(text).split())[:400]
-        self.lines.append(
-            f"{time.monotonic() - self._started:7.2f} {threading.current_thread().name:11} {line}"
-        )
+        line, thread = " ".join(str(text).split())[:400], threading.current_thread().name
+        with self._lock, self._path.open("a", encoding="utf-8") as file:
+            file.write(f"{time.monotonic() - self._started:7.2f} {thread:11} {line}\n")
+
+    def text(self):
+        return self._path.read_text(encoding="utf-8")
 
     @contextmanager
     def operation(self, name):

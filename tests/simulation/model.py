@@ -38,6 +38,8 @@ class Change:
     end: float = math.inf
     is_sure: bool = False
     removes_others: bool = False
+    lasts: bool = True
+    """If not, its states can be seen only while it is under way."""
 
     def states_of(self, name):
         return self.states.get(name, {ABSENT} if self.removes_others else None)
@@ -86,6 +88,10 @@ class Model:
             self.texts[marker] = opening + sentence(random, marker)
             return marker
 
+    def markers_of(self, name):
+        with self._lock:
+            return [marker for marker in self.texts if name_of(marker) == name]
+
     def records(self, projects=None):
         with self._lock:
             return [each for each in self._records.values() if projects is None or each.project in projects]
@@ -109,20 +115,27 @@ class Model:
                 self._restores.append(change)
             return change
 
-    def end(self, change, is_sure, states=None):
+    def end(self, change, is_sure, states=None, lasts=True):
         """`states` narrows those that it began with, to what the reply says was done."""
         with self._lock:
-            change.end, change.is_sure = self.now(), is_sure
+            change.end, change.is_sure, change.lasts = self.now(), is_sure, lasts
             if states is not None:
                 change.states = states
 
-    def possible(self, name, since=None, but=None):
-        """The states that a record may have had between `since` and now, leaving one change out."""
+    def withdraw(self, change):
+        """It was refused."""
+        with self._lock:
+            self._changes.remove(change)
+            self._restores = [each for each in self._restores if each is not change]
+
+    def possible(self, name, since=None, but=()):
+        """The states that a record may have had between `since` and now, leaving some changes out."""
         with self._lock:
             since = since or self.now()
-            changes = [each for each in self._changes if each is not but and each.states_of(name)]
+            changes = [each for each in self._changes if each not in but and each.states_of(name)]
             horizon = max(each.start for each in changes if each.is_sure and each.end < since)
-            return set().union(*(each.states_of(name) for each in changes if each.end >= horizon))
+            standing = [each for each in changes if each.end >= (horizon if each.lasts else since)]
+            return set().union(*(each.states_of(name) for each in standing))
 
     def copy_since(self, start):
         with self._lock:

@@ -53,13 +53,14 @@ class Installation:
 
 
 class Command:
-    """A running command, which can be left waiting at its question."""
+    """A running command, which can be left waiting at its question or for its input."""
 
     def __init__(self, installation, *arguments):
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
         self.name = " ".join(map(str, arguments)).replace(f"{installation.folder}/", "")
         self.output = self.remarks = ""
-        self.was_killed = False
+        self.is_waiting = self.was_killed = False
+        self._last_input = b"y\n"
         self._process = installation.start(*arguments, bufsize=0, **pipes)
         self._deadline = threading.Timer(DEADLINE_SECONDS, self._process.kill)
         self._deadline.daemon = True
@@ -70,12 +71,20 @@ class Command:
         seen = b""
         while _PROMPT not in seen and (more := self._process.stderr.read(65536)):
             seen += more
-        self.remarks = seen.decode()
+        self.remarks, self.is_waiting = seen.decode(), True
+
+    def feed(self, content):
+        """Writes all but the last byte. More than a pipe holds is taken only once the command is reading."""
+        rest, self._last_input = content[:-1], content[-1:]
+        with suppress(BrokenPipeError):  # It has failed, as `finish` will tell.
+            while rest:
+                rest = rest[self._process.stdin.write(rest) :]
+        self.is_waiting = True
 
     def finish(self, kill_after=None):
-        """Says yes to any question, and returns whether the command succeeded."""
+        """Says yes to any question, or ends the input. Returns whether the command succeeded."""
         try:
-            output, remarks = self._process.communicate(b"y\n", timeout=kill_after)
+            output, remarks = self._process.communicate(self._last_input, timeout=kill_after)
         except subprocess.TimeoutExpired:
             self._process.kill()
             self.was_killed = True

@@ -25,7 +25,7 @@ def restore_during_embedding(world, random):
     commands.back_up(world, random)
     if not world.backups:
         return
-    confirm = commands.prepare_restore(world, random, world.backups[-1])
+    complete = commands.prepare_restore(world, random, world.backups[-1])
     for _ in range(3):
         calls.delete(world, random)
     with ThreadPoolExecutor(thread_name_prefix="held") as threads:
@@ -37,6 +37,6 @@ def restore_during_embedding(world, random):
             for _ in writes:
                 # None arrives while the stand-in is down, and the restore goes ahead all the same.
                 arrivals.acquire(timeout=_ARRIVAL_SECONDS)
-            confirm()
+            complete()
         for write in writes:
             write.result()

@@ -26,7 +26,7 @@ class SeedFailedError(AssertionError):
 
 def run_seed(seed, folder, embedding_model, rounds=ROUNDS, without=()):
     """Returns the journal. A seed fixes the draws, not how the threads and processes interleave."""
-    plan, journal = Plan(seed, without), Journal()
+    plan, journal = Plan(seed, without), Journal(folder / "operations.log")
     journal.note(f"seed {seed} uses {sorted(plan.operations)}")
     try:
         with running_world(folder, plan, journal, embedding_model) as world:
@@ -40,8 +40,8 @@ def run_seed(seed, folder, embedding_model, rounds=ROUNDS, without=()):
             check_status_command(world)
     except Exception as error:
         failure = "".join(traceback.format_exception_only(error))
-        summary = f"Seed {seed} failed, with its store and the servers' logs in {folder}:\n{failure}"
-        raise SeedFailedError("\n".join([*journal.lines, "", summary])) from error
+        summary = f"Seed {seed} failed, with its store and logs in {folder}:\n{failure}"
+        raise SeedFailedError(f"{journal.text()}\n{summary}") from error
     return journal
 
 

@@ -39,7 +39,7 @@ class Client:
         if answer is None:
             self.journal.note("no answer: the server was killed")
         else:
-            summary = answer.text if len(answer.text) < 200 else markers_in(answer.text)
+            summary = answer.text if answer.is_error or len(answer.text) < 200 else markers_in(answer.text)
             self.journal.note(f"{'refused' if answer.is_error else 'answer'}: {summary} {answer.notices}")
         return answer
 

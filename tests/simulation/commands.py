@@ -54,12 +54,19 @@ def prepare_restore(world, random, backup):
 
 
 def import_export(world, random):
-    """Imports an earlier export of the same store, which can add only what a restore has taken away."""
-    if not world.exports:
+    """Imports an export of the same store. That adds only what a restore has taken away, so often one does."""
+    if not world.backups:
+        back_up(world, random)
+    if not world.exports or random.random() < 0.5:
         export(world, random)
-    if not world.exports:
-        return
-    model, (file, copy) = world.model, random.choice(world.exports)
+    if world.backups and random.random() < 0.7:
+        prepare_restore(world, random, world.backups[0])()
+    if world.exports:
+        _merge(world, random, *random.choice(world.exports))
+
+
+def _merge(world, random, file, copy):
+    model = world.model
     offered = {name: states - {ABSENT} for name, states in copy.states.items() if states != {ABSENT}}
     start = model.now()
     before = {name: model.possible(name) for name in offered}
@@ -192,7 +199,7 @@ def _finish(world, random, command, may_be_refused=False):
     """Lets a command run to its end, or kills it late in its work. Returns whether it succeeded."""
     kind, started = (command.name.split()[0], command.is_waiting), time.monotonic()
     # Unless it is waiting for us already, most of its time goes on starting.
-    usual, earliest = (0.05, 0) if command.is_waiting else (1, 0.7)
+    usual, earliest = (0.05, 0) if command.is_waiting else (world.start_seconds, 0.7)
     kill_after = world.command_seconds.get(kind, usual) * random.uniform(earliest, 1)
     is_doomed = random.random() < _KILL_CHANCE and "kill_command" in world.plan.operations
     is_done = command.finish(kill_after if is_doomed else None)

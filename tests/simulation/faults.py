@@ -35,6 +35,8 @@ def damage_index(world, random):
             file.unlink()
         else:
             file.write_bytes(content)
+    if random.random() < 0.7:  # Much of the damage shows only when the index is next opened.
+        kill_index_host(world, random)
 
 
 def slow_embedder(world, random):

@@ -1,6 +1,7 @@
 """Everything that one seed's operations act on."""
 
 import itertools
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
 
@@ -37,6 +38,8 @@ class World:
         self.snapshots = []
         self.command_seconds = {}
         """How long each command last took, to aim kills by."""
+        self.start_seconds = 0
+        """A guess at that for a command that has not run yet."""
         self._numbers = itertools.count(1)
 
     def new_file(self, kind):
@@ -57,7 +60,9 @@ class World:
 
     def start(self, random):
         self.files.create_banks(random)
+        started = time.monotonic()
         self.output_of("index", self.installation.projects, *self.model_flags("plain"))
+        self.start_seconds = (time.monotonic() - started) / 2
         with ThreadPoolExecutor(thread_name_prefix="start") as threads:
             starting = [threads.submit(self.gateway.start), threads.submit(self.stdio.start)]
             self.admin, *limited = threads.map(self._client_with_token, *zip(*_TOKENS, strict=True))

@@ -8,9 +8,10 @@ from tests.simulation.texts import PROJECTS, REFUSED_WORD, keyword_query, marker
 _READERS_OF_A_PROJECT = ("get_context", "get_project_status", "compare_sessions", "memory_list")
 
 
-def write(world, random, client=None, opening=""):
+def write(world, random, client=None, opening="", is_reserved=False):
     client = client or _writer(world, random)
     record = world.model.new_record(random.choice(client.writes))
+    record.is_reserved = is_reserved
     marker = world.model.new_text(random, record.name, opening)
     arguments = {"content": world.model.texts[marker], "project": record.project}
     if reply := _change(world, client, {record.name: {marker}}, "memory_write", arguments):
@@ -20,7 +21,7 @@ def write(world, random, client=None, opening=""):
 
 def write_refused_text(world, random):
     # At the start, since the product tries again with the first half.
-    write(world, random, opening=f"{REFUSED_WORD} ")
+    write(world, random, opening=f"{REFUSED_WORD} ", is_reserved=True)
 
 
 def write_batch(world, random):
@@ -156,7 +157,7 @@ def _one_of(random, clients):
 
 
 def _active_record(world, random):
-    records = world.model.that_may_be(None)
+    records = [each for each in world.model.that_may_be(None) if not each.is_reserved]
     # Often one of the newest, so that threads meet on a record.
     return random.choice(records[-random.choice((3, len(records))) :]) if records else write(world, random)
 

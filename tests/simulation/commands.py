@@ -54,7 +54,7 @@ def prepare_restore(world, random, backup):
 
 
 def import_export(world, random):
-    """Imports an export of the same store. That adds only what a restore has taken away, so often one does."""
+    """The store's own export adds only what a restore has taken away, so one often comes first."""
     if not world.backups:
         back_up(world, random)
     if not world.exports or random.random() < 0.5:

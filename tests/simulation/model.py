@@ -28,6 +28,8 @@ class Record:
     id: int | None = None
     """The latest that was seen."""
     may_be_renumbered: bool = False
+    is_reserved: bool = False
+    """Clients leave it alone until the next check, since a new revision would mend what a race did to it."""
 
 
 @dataclass(eq=False)
@@ -149,6 +151,8 @@ class Model:
         """Starts afresh from what was seen while nothing was under way."""
         with self._lock:
             self._changes = [Change(states, self.now(), self.now(), is_sure=True, removes_others=True)]
+            for record in self._records.values():
+                record.is_reserved = False
 
     def has_changed(self, name):
         """Whether anything may have touched a record since the model last settled."""

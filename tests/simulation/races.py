@@ -10,7 +10,7 @@ _ARRIVAL_SECONDS = 3
 
 def revive_during_purge(world, random):
     """A deleted record is restored and edited while `purge --deleted` waits at its question."""
-    record = calls.write(world, random)
+    record = calls.write(world, random, is_reserved=True)
     if not record.id:
         return
     calls.delete(world, random, record)
@@ -22,12 +22,13 @@ def revive_during_purge(world, random):
 
 def restore_during_embedding(world, random):
     """A restore brings deleted records back while both servers wait for the vector of a write."""
+    records = [calls.write(world, random, is_reserved=True) for _ in range(3)]
     commands.back_up(world, random)
     if not world.backups:
         return
     complete = commands.prepare_restore(world, random, world.backups[-1])
-    for _ in range(3):
-        calls.delete(world, random)
+    for record in records:
+        calls.delete(world, random, record)
     with ThreadPoolExecutor(thread_name_prefix="held") as threads:
         with world.embeddings.holding_passages() as arrivals:
             writes = [

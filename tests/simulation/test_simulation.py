@@ -1,0 +1,18 @@
+"""The short form. `make simulate` is the long one."""
+
+import pytest
+
+from tests.simulation.rounds import run_seed
+
+# With what each was chosen for. A new kind of operation changes the draws; then choose again.
+SEEDS = {
+    1397: {"restore_during_embedding", "revive_during_purge", "kill_stdio", "kill_index_host"},
+    4536: {"import_export", "reindex", "damage_index", "write_refused_text", "kill_gateway"},
+}
+
+
+@pytest.mark.timeout(900)
+@pytest.mark.parametrize("seed", SEEDS)
+def test_overlapping_operations_and_faults_lose_nothing_and_leak_nothing(seed, tmp_path, model):
+    journal = run_seed(seed, tmp_path, model, rounds=2)
+    assert SEEDS[seed] <= journal.counts.keys()

@@ -63,6 +63,6 @@ def _open(files: ModelFiles) -> "TextCrossEncoder":
     except Exception as error:  # onnxruntime and tokenizers raise plain exceptions.
         raise ModelUnavailableError(
             f"The cross-encoder in {files.folder} cannot be loaded ({str(error)[:200]}). "
-            "Fetch it again with `lorebank model download --rerank --force`."
+            + files.remedy("--rerank --force")
         ) from error
     return model

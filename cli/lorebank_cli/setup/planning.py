@@ -53,7 +53,7 @@ def plan_for(settings: Settings, image: str | None, *, local: bool) -> Plan:
         say(f"A gateway answers at {url}: clients will share its store and folders. --local does otherwise.")
     if not url:
         if not (settings.directory or settings.source_path):
-            which = "no files" if image else "only the git repository that it is started in"
+            which = "no files" if image else "only the git repository that a client works in"
             say(f"Without DIR, such as ~/code, Lorebank searches {which}.")
             say("Cline and Claude Desktop do not say which folder they work in, so they need DIR.")
         return Plan(

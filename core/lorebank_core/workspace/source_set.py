@@ -23,6 +23,7 @@ class SourceSet:
         self._on_found = on_found
         self._lock = threading.RLock()
         self._client_folders: list[Path] = []
+        self._discover_at: Callable[[Path], list[Source]] = lambda _: []
         self.current: list[Source] = []
         self.groups: dict[str, str] = {}
         """By a source's id, a key that it shares with its twins in other checkouts."""
@@ -40,9 +41,13 @@ class SourceSet:
         stays_apart: StaysApart = lambda _: False,
     ) -> "SourceSet":
         folder = working_directory()
-        return cls(
+        sources = cls(
             lambda: discover_sources(settings, Path(folder) if folder else None, stays_apart), on_found
         )
+        if not (settings.directory or settings.source_path):
+            # VS Code starts a user's servers in the home folder, and only its roots tell where it works.
+            sources._discover_at = lambda root: discover_sources(settings, root, stays_apart)
+        return sources
 
     @property
     def parents(self) -> list[Path]:
@@ -59,7 +64,7 @@ class SourceSet:
         return sorted(groups | {source.folder for source in self.directories})
 
     def follow_client(self, folder: Path) -> None:
-        """Also serves the checkout that a client on this machine works in, if its repository is served."""
+        """Also serves a local client's checkout, if its repository is served or no folder was given."""
         with self._lock:
             if folder in self._client_folders:
                 return
@@ -73,6 +78,9 @@ class SourceSet:
             discovered = self._discover()
             for folder in self._client_folders:
                 discovered = discovered + client_checkout_sources(discovered, folder)
+                if not any(folder.resolve().is_relative_to(source.folder) for source in discovered):
+                    taken = {source.path for source in discovered}
+                    discovered += [each for each in self._discover_at(folder) if each.path not in taken]
             known = {source.id: source for source in self.current}
             discovered = [_still_a_worktree(source, known.get(source.id)) for source in discovered]
             discovered = [source for source in discovered if not source.is_removed_worktree]

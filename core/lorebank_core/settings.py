@@ -131,7 +131,7 @@ class Settings(BaseModel):
     rerank: bool = Field(False, description="Reorder the best hits with a cross-encoder: better, and slower.")
     rerank_model_path: AbsolutePath | None = Field(None, description="A copy of that model, for offline use.")
     watch: bool = Field(True, description="Keep the index current as files change. `index` needs the flag.")
-    poll: bool = Field(False, description="Look for changes every two seconds instead of waiting for events.")
+    poll: bool = Field(False, description="Look for changes every few seconds instead of waiting for events.")
     rescan_seconds: float = Field(
         30, ge=0.1, description="Seconds between full comparisons of the folders with the index."
     )

@@ -44,7 +44,8 @@ def test_a_text_beyond_the_endpoints_window_is_cut_and_prefixes_are_added(embedd
     with remote(embeddings, "nomic-embed-text") as embedder:
         assert len(embedder.embed_passages(["short", "long " * 200])) == 2
         embedder.embed_query("why")
-    assert [embeddings.embedded[at] for at in (0, -1)] == ["search_document: short", "search_query: why"]
+    texts = [text for text in embeddings.embedded if text != "probe"]
+    assert [texts[0], texts[-1]] == ["search_document: short", "search_query: why"]
 
 
 @pytest.mark.parametrize(

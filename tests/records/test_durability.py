@@ -122,3 +122,9 @@ def test_a_commit_waits_for_the_disk(data_dir):
     """Killing a process cannot show this, and a test cannot cut the power."""
     with closing(Database(data_dir / "lorebank.db")) as database, database.write() as connection:
         assert connection.execute("PRAGMA synchronous").fetchone()[0] == 2  # FULL
+
+
+def test_the_write_ahead_log_stays_short(app, call, data_dir):
+    for batch in range(12):
+        app.memories.add_all(call, [Draft(f"{batch} {number} " + "x" * 90_000) for number in range(10)])
+    assert (data_dir / "lorebank.db-wal").stat().st_size < 6 << 20

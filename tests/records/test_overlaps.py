@@ -10,7 +10,12 @@ from contextlib import closing
 import pytest
 
 from lorebank_cli.wiring import command_call
-from lorebank_core.errors import ConflictError, InvalidInputError, RefusedError, StoreUnavailableError
+from lorebank_core.errors import (
+    ConflictError,
+    InvalidInputError,
+    StoreUnavailableError,
+    UnknownProjectError,
+)
 from lorebank_core.settings import Settings
 from lorebank_core.system.scratch import scratch_folder
 from lorebank_core.transfer import steps
@@ -129,7 +134,7 @@ def test_a_token_whose_project_is_gone_stores_nothing(app, call):
     secret = app.tokens.create(OPERATOR, "ci", Role.WRITE, ["shop"]).secret
     app.memories.add(app.resolve(call.caller, "store"), Draft("Makes the project"))
     app.projects.merge(call, "shop", "store")
-    with pytest.raises(RefusedError, match="no longer exist"):
+    with pytest.raises(UnknownProjectError, match="no longer exist"):
         app.memories.add(as_token(app, secret), Draft("Lost"))
 
 

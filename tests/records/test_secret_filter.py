@@ -8,6 +8,20 @@ from lorebank_core.records.secret_filter import find_secret
 
 KEY_HEADER = "-----BEGIN RSA " + "PRIVATE KEY-----"
 KEY_BODY = base64.b64encode(bytes(range(48))).decode()
+PREFIXES = {
+    "AKIA": 8,
+    "ghp_": 18,
+    "github_pat_": 30,
+    "glpat-": 10,
+    "xoxb-12345678-": 5,
+    "sk_live_": 10,
+    "sk-": 24,
+    "sk-ant-": 20,
+    "AIza": 18,
+    "npm_": 18,
+    "pypi-AgE": 25,
+    "hf_": 17,
+}
 
 
 def encoded(data):
@@ -29,6 +43,7 @@ JWT = ".".join(map(encoded, [b'{"alg":"HS256","typ":"JWT"}', b'{"sub":"ann"}', b
         "jdbc:postgresql://db.acme.io:5432/shop?user=app&password=tr0ub4dor",
         "sqlserver://db.acme.io;user=app;Password=tr0ub4dor;encrypt=true",
         f"Authorization: Bearer {JWT}",
+        *(f"key={prefix}{'A1' * length}" for prefix, length in PREFIXES.items()),
         f"{KEY_HEADER}\n{KEY_BODY}",
         f'"{KEY_HEADER}\\n{KEY_BODY}\\n"',
         f"> {KEY_HEADER}\n> Proc-Type: 4,ENCRYPTED\n> DEK-Info: AES-128-CBC,00FF\n>\n> {KEY_BODY}",
@@ -53,6 +68,7 @@ def test_a_credential_is_found(text):
         "git@github.com:acme/shop.git, ssh://git@github.com:22/acme and https://acme.io:8443/a@b",
         "Open http://localhost:3000, then mail ann@acme.io",
         "https://acme.io/reset?password=${NEW}",
+        f"The task-{'A1' * 24} and the disk_live_{'A1' * 10}",
         "A JWT starts with eyJhbGciOiJIUzI1NiJ9 and has three parts.",
         JWT.rpartition(".")[0] + ".SIGNATURE",
     ],

@@ -161,9 +161,8 @@ def purge(
     for notice in call.notices:
         say(notice, err=True)
     if as_json:
-        print_json(
-            {"purged": [each.id for each in result.purged], "left_alone": [each.id for each in result.spared]}
-        )
+        spared = {"left_alone": [each.id for each in result.spared]} if result.spared else {}
+        print_json({"purged": [each.id for each in result.purged], **spared})
     else:
         count = count_of(len(result.purged), "record")
         say(f"Erased {count}. Backups and exports made earlier still hold them.")

@@ -9,28 +9,34 @@ from urllib.parse import unquote
 # A key's lines may be quoted, indented, or joined with a written \n; an encrypted one begins with headers.
 _LINE_BREAKS = r"""(?:[\s>"',+#]|\\[nr])*+"""
 _KEY_HEADERS = rf"(?:(?:Proc-Type|DEK-Info|Version|Comment):[^\n\\]{{0,200}}+{_LINE_BREAKS}){{0,4}}"
+_PRIVATE_KEY = (
+    rf"-----BEGIN [A-Z ]{{0,20}}PRIVATE KEY(?: BLOCK)?-----{_LINE_BREAKS}{_KEY_HEADERS}"
+    r"(?:[A-Za-z0-9+/]{32}|(?:MI[GHI]|MHc|MC4|b3Bl)[A-Za-z0-9+/]{12})"
+)
+# Each begins with plain letters, which a search skips to quickly: it runs under the database's write lock.
 _TOKENS = {
-    "a private key": (
-        rf"-----BEGIN [A-Z ]{{0,20}}PRIVATE KEY(?: BLOCK)?-----{_LINE_BREAKS}{_KEY_HEADERS}"
-        r"(?:[A-Za-z0-9+/]{32}|(?:MI[GHI]|MHc|MC4|b3Bl)[A-Za-z0-9+/]{12})"
-    ),
-    "an AWS access key": r"\b(?:AKIA|ASIA)[A-Z0-9]{16}\b",
-    "a GitHub token": r"\b(?:gh[pousr]_[A-Za-z0-9]{36}|github_pat_\w{60})",
-    "a GitLab token": r"\bglpat-[\w-]{20}",
-    "a Slack token": r"\bxox[abeprs]-\d{8,20}-[A-Za-z0-9-]{10}",
-    "a Stripe key": r"\b[rs]k_live_[A-Za-z0-9]{20}",
-    "an OpenAI or Anthropic key": r"\bsk-(?:(?:proj|ant|svcacct|admin)-[\w-]{40}|[A-Za-z0-9]{48})",
-    "a Google API key": r"\bAIza[\w-]{35}",
-    "an npm token": r"\bnpm_[A-Za-z0-9]{36}",
-    "a PyPI token": r"\bpypi-AgE[\w-]{50}",
-    "a Hugging Face token": r"\bhf_[A-Za-z0-9]{34}",
-    "an Azure storage key": r"AccountKey=[A-Za-z0-9+/]{86}==",
-    "a Lorebank token": r"\blorebank_[0-9a-f]{48}",
+    what: re.compile(pattern)
+    for what, pattern in {
+        "a private key": _PRIVATE_KEY,
+        "an AWS access key": r"A(?<!\wA)[KS]IA[A-Z0-9]{16}\b",
+        "a GitHub token": r"g(?<!\wg)(?:h[pousr]_[A-Za-z0-9]{36}|ithub_pat_\w{60})",
+        "a GitLab token": r"glpat-(?<!\wglpat-)[\w-]{20}",
+        "a Slack token": r"xox(?<!\wxox)[abeprs]-\d{8,20}-[A-Za-z0-9-]{10}",
+        "a Stripe key": r"k_live_(?<=\b[rs]k_live_)[A-Za-z0-9]{20}",
+        "an OpenAI or Anthropic key": r"sk-(?<!\wsk-)(?:(?:proj|ant|svcacct|admin)-[\w-]{40}|[A-Za-z0-9]{48})",
+        "a Google API key": r"AIza(?<!\wAIza)[\w-]{35}",
+        "an npm token": r"npm_(?<!\wnpm_)[A-Za-z0-9]{36}",
+        "a PyPI token": r"pypi-AgE[\w-]{50}",
+        "a Hugging Face token": r"hf_(?<!\whf_)[A-Za-z0-9]{34}",
+        "an Azure storage key": r"AccountKey=[A-Za-z0-9+/]{86}==",
+        "a Lorebank token": r"lorebank_[0-9a-f]{48}",
+    }.items()
 }
-_TOKEN = re.compile("|".join(f"({pattern})" for pattern in _TOKENS.values()))
 _TOKEN_PLACEHOLDER = re.compile("EXAMPLE|x{8}|X{8}")
 
-_JWT = re.compile(r"(?<![\w-])(?P<header>eyJ[\w-]{8,}+)\.(?P<claims>[\w-]{8,}+)\.(?P<signature>[\w-]{16,}+)")
+_JWT = re.compile(
+    r"eyJ(?<![\w-]eyJ)(?P<header>[\w-]{8,}+)\.(?P<claims>[\w-]{8,}+)\.(?P<signature>[\w-]{16,}+)"
+)
 
 # A password may hold an @, so the host is what follows the last one.
 _URL_WITH_PASSWORD = re.compile(
@@ -38,8 +44,7 @@ _URL_WITH_PASSWORD = re.compile(
 )
 _IN_PASSWORD_PARAMETER = re.compile(
     r"""://(?P<host>[^\s/?;:]{1,200}+)[^\s?;]{0,300}+[?;](?:[^\s&;]{0,200}+[&;]){0,20}?"""
-    r"""(?:password|passwd|pwd)=(?P<password>[^\s&;"'`)]{1,300}+)""",
-    re.IGNORECASE,
+    r"""(?i:password|passwd|pwd)=(?P<password>[^\s&;"'`)]{1,300}+)""",
 )
 _VARIABLE = re.compile(r"[<\[{($%].*[>\]})%]|\$[A-Za-z_]\w*|%s|\#\{.*\}|[*x.…•_-]+", re.IGNORECASE)
 _PLACEHOLDER_WORDS = frozenset(
@@ -58,9 +63,9 @@ _DEFAULT_PASSWORDS = frozenset(
 
 def find_secret(text: str) -> str | None:
     """What sort of credential a text holds, such as "a private key". None if it holds none."""
-    for match in _TOKEN.finditer(text):
-        if not _TOKEN_PLACEHOLDER.search(match[0]):
-            return list(_TOKENS)[(match.lastindex or 1) - 1]
+    for what, pattern in _TOKENS.items():
+        if any(not _TOKEN_PLACEHOLDER.search(match[0]) for match in pattern.finditer(text)):
+            return what
     checks: list[tuple[str, re.Pattern[str], Callable[[re.Match[str]], bool]]] = [
         ("a JSON Web Token", _JWT, _is_signed_token),
         ("a password in an address", _URL_WITH_PASSWORD, _is_real_password),
@@ -74,7 +79,7 @@ def find_secret(text: str) -> str | None:
 
 def _is_signed_token(match: re.Match[str]) -> bool:
     try:
-        header = base64.urlsafe_b64decode(match["header"].encode() + b"==")
+        header = base64.urlsafe_b64decode(f"eyJ{match['header']}==".encode())
     except binascii.Error:
         return False
     return b'"alg"' in header and not _TOKEN_PLACEHOLDER.search(match["signature"])

@@ -1,5 +1,6 @@
 """The SQLite file: connections, transactions and migrations."""
 
+import os
 import sqlite3
 import threading
 import time
@@ -16,6 +17,8 @@ from lorebank_core.system.file_identity import FileIdentity, identity_of
 
 APPLICATION_ID = 0x4C4F5245  # "LORE"
 BUSY_SECONDS = 10.0
+
+_LOG_BYTES = 4 << 20
 
 IF_DAMAGED = "Run `lorebank restore BACKUP`, which keeps the damaged file. Do not move or overwrite it."
 _IF_BUSY = "Another process holds it, perhaps a suspended one: resume or end that, and try again."
@@ -76,6 +79,7 @@ class Database:
                 with self._as_current(connection):
                     yield connection
             self._require_in_place("This change is in the moved file at most.")
+            self._checkpoint_if_due()
         finally:
             self._writer.release()
 
@@ -122,10 +126,28 @@ class Database:
         try:
             connection.execute("PRAGMA synchronous = FULL")
             connection.execute("PRAGMA foreign_keys = ON")
+            connection.execute("PRAGMA wal_autocheckpoint = 0")
+            connection.execute(f"PRAGMA journal_size_limit = {_LOG_BYTES}")
         except sqlite3.DatabaseError:
             connection.close()
             raise
         return connection
+
+    def _checkpoint_if_due(self) -> None:
+        """Copies a long write-ahead log into the database, with the write lock held.
+
+        SQLite's own checkpoints take no such lock. Before 3.51.3, one that meets another process's commit
+        can leave that commit out for good.
+        """
+        # The write has succeeded. If the log cannot be copied now, the next write tries again.
+        with suppress(OSError, StoreUnavailableError):
+            if os.path.getsize(f"{self.path}{LOG_SUFFIX}") > _LOG_BYTES:
+                with self.connection() as holder, self.connection() as copier:
+                    _begin_writing(holder, 0)
+                    try:
+                        copier.execute("PRAGMA wal_checkpoint(PASSIVE)")
+                    finally:
+                        holder.rollback()
 
     def _require_in_place(self, outcome: str) -> None:
         """SQLite would go on using a file that has lost its name, and no other process would see a write."""

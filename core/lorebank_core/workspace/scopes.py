@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from lorebank_core.errors import InvalidInputError, RefusedError, UnknownProjectError
+from lorebank_core.errors import InvalidInputError, UnknownProjectError
 from lorebank_core.store.store import Store
 from lorebank_core.values.call import Call, NewProject, in_project
 from lorebank_core.values.caller import Caller
@@ -64,7 +64,7 @@ class Scopes:
         With no project the record is unassigned, unless it `needs_project`.
         """
         if call.caller.projects is not None and not self._workspace.projects(call.caller):
-            raise RefusedError(
+            raise UnknownProjectError(
                 "The projects of this token no longer exist, so nothing was stored. Ask for a new token."
             )
         if call.project or call.unknown_project:

@@ -27,6 +27,8 @@ _KEYWORD_BATCH_CHARACTERS = 64_000
 _VECTOR_BATCH = 32
 _VECTOR_BATCH_CHARACTERS = 32_000
 
+_WRITER_CHARACTERS = 200_000
+"""As much as a writer embeds before it is answered."""
 _WRITER_SECONDS = 8.0
 _READER_SECONDS = 2.0
 """For how long each waits for an embedding endpoint."""
@@ -52,7 +54,7 @@ class Replay:
     def index_written(self, written: Sequence[Record]) -> bool:
         """Makes a caller's own changes searchable. Returns whether they have their vectors too."""
         has_vectors = False
-        if _are_few(written):
+        if len(written) <= _FEW and _size(written) <= _WRITER_CHARACTERS:
             with suppress(ModelUnavailableError), time_limit(_WRITER_SECONDS):
                 self._index_own(written, with_vectors=True)
                 has_vectors = True
@@ -75,7 +77,11 @@ class Replay:
             return False
         records = next(_batches(self._each_record(lacking), _FEW, _KEYWORD_BATCH_CHARACTERS), [])
         is_all = len(records) == len(lacking)
-        if is_all and _are_few(records) and time.monotonic() >= self._readers_embed_from:
+        if (
+            is_all
+            and _size(records) <= _VECTOR_BATCH_CHARACTERS
+            and time.monotonic() >= self._readers_embed_from
+        ):
             try:
                 with time_limit(_READER_SECONDS):
                     self._write(cursor, records, with_vectors=True)
@@ -191,10 +197,6 @@ class Replay:
     def _following(self, position: int, most: int, characters: int) -> list[Record]:
         with self._store.read():
             return next(_batches(self._records.following(position), most, characters), [])
-
-
-def _are_few(records: Sequence[Record]) -> bool:
-    return len(records) <= _FEW and _size(records) <= _VECTOR_BATCH_CHARACTERS
 
 
 def _size(records: Iterable[Record]) -> int:

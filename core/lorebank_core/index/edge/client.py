@@ -156,8 +156,9 @@ class EdgeIndex:
                 elif ended and ended.returncode > 0 and log.exists():
                     last_line = log.read_text(errors="replace").strip().rpartition("\n")[2]
                     raise self._unavailable(last_line)
-                for folder in (self._folder.parent, self._folder):
-                    folder.mkdir(parents=True, exist_ok=True, mode=0o700)
+                if not self._folder.parent.exists():  # It was deleted; `parents` would not make it private.
+                    self._folder.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
+                self._folder.mkdir(exist_ok=True, mode=0o700)
                 is_long = log.exists() and log.stat().st_size > _MAX_LOG_BYTES
                 with log.open("wb" if is_long else "ab") as output:
                     self._host = _spawn(self._folder, self._dimensions, output)

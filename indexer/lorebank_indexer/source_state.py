@@ -21,6 +21,7 @@ from lorebank_indexer.folder_tree import FolderTree
 
 _FEW_FILES = 8
 _MANY_FILES = 200
+_LONG_FILE_BYTES = 200_000
 
 
 class SourceState:
@@ -234,17 +235,27 @@ class SourceState:
             for path, need in needs.items()
             if need is Priority.FRESH and path not in self.wanted[Priority.KEYWORDS]
         ]
-        fresh = set(new) if len(new) <= _FEW_FILES else set()
+        fresh = {path for path in new if not self._is_long(path)} if len(new) <= _FEW_FILES else set()
         for path, need in needs.items():
             if need is Priority.FRESH and path not in fresh and path not in self.wanted[Priority.FRESH]:
                 # Keywords alone would replace passages whose vectors can be used again.
-                has_vectors = path in self._entries and self._entries[path].stage is not Stage.KEYWORDS
+                # A long file may have some at any stage.
+                has_vectors = path in self._entries and (
+                    self._entries[path].stage is not Stage.KEYWORDS or self._is_long(path)
+                )
                 need = Priority.VECTORS if has_vectors else Priority.KEYWORDS
             for priority, waiting in self.wanted.items():
                 if priority is need:
                     waiting.setdefault(path)
                 else:
                     waiting.pop(path, None)
+
+    def _is_long(self, path: str) -> bool:
+        """Whether a file would keep other fresh edits waiting."""
+        try:
+            return os.path.getsize(os.path.join(self.source.path, path)) > _LONG_FILE_BYTES
+        except OSError:
+            return False
 
     def _priority_for(self, path: str) -> Priority | None:
         """Returns the priority of the job that a file needs, or None if it needs none."""

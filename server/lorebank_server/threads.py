@@ -10,6 +10,7 @@ from anyio.lowlevel import RunVar
 
 from lorebank_core.errors import UnavailableError
 from lorebank_core.system.cancellation import cancelled_by
+from lorebank_core.system.giving_way import short_call
 from lorebank_core.values.caller import Caller
 
 T = TypeVar("T")
@@ -33,7 +34,7 @@ async def run_for(caller: Caller, activity: str, work: Callable[[], T]) -> T:
     cancelled = threading.Event()
 
     def run() -> T:
-        with cancelled_by(cancelled):
+        with cancelled_by(cancelled), short_call():
             return work()
 
     try:

@@ -22,7 +22,7 @@ def rewrite(number, version):
 
 
 def assert_holds(kept, versions):
-    with kept.shard() as shard:
+    with kept.reading() as shard:
         stored, _ = shard.full_points(None, 10_000)
         counts = shard.candidates(CandidateQuery(["a"], [1.0, 0.0], [1, 10], 5))
     assert {(p.payload["file"], p.payload["version"]) for p in stored} == {
@@ -49,7 +49,7 @@ def test_a_compaction_under_writes_drops_the_dead_and_loses_nothing(tmp_path, mo
             kept.apply(rewrite(number, versions[number]))
             threading.Event().wait(0.01)
         assert_holds(kept, versions)
-        with kept.shard() as shard:
+        with kept.reading() as shard:
             assert shard.stats.at_compaction > 0
             assert shard.stats.written < 3600
     assert [path.name for path in tmp_path.iterdir()] == ["shard"]
@@ -78,7 +78,7 @@ def test_closing_during_a_compaction_keeps_the_old_shard(tmp_path, monkeypatch):
         assert is_copying.wait(30)
     with closing(ShardManager(tmp_path, 2)) as kept:
         assert_holds(kept, dict.fromkeys(range(1200), 2))
-        with kept.shard() as shard:
+        with kept.reading() as shard:
             assert shard.stats.at_compaction == 0
 
 

@@ -7,6 +7,7 @@ import threading
 from collections.abc import Callable
 
 from lorebank_core.jobs import Job, Priority
+from lorebank_core.system.giving_way import short_call
 
 _MAX_BACKLOG_THREADS = 4
 _BACKLOG_NICENESS = 10
@@ -52,7 +53,9 @@ class ThreadQueue:
             _lower_thread_priority()  # So that searches go first.
         while job := self._next(fresh):
             try:
-                self._work(job)
+                # A search may be waiting for a fresh edit.
+                with short_call() if fresh else contextlib.nullcontext():
+                    self._work(job)
             finally:
                 with self._changed:
                     self._running.remove(job.key)

@@ -12,6 +12,7 @@ from collections.abc import Iterator, Sequence
 from lorebank_core.context.decision_parser import MAX_PARSED_CHARACTERS, ParsedDecision, parse_decision
 from lorebank_core.embedding.protocol import Embedder
 from lorebank_core.system.cancellation import acquire_unless_cancelled, raise_if_cancelled
+from lorebank_core.system.giving_way import give_way
 from lorebank_core.values.records import Body
 
 # The cosine of two decisions, whole or without their values, whichever is greater.
@@ -48,6 +49,7 @@ class ConflictFinder:
         similarities = numpy.maximum(topics @ topics.T, wholes @ wholes.T)
         for later, cosines in enumerate(similarities):
             raise_if_cancelled()
+            give_way()
             for earlier, cosine in enumerate(cosines[:later].tolist()):
                 if reason := _reason(parsed[earlier], parsed[later], cosine):
                     yield earlier, later, reason

@@ -9,6 +9,7 @@ from lorebank_core.embedding.protocol import Embedder, Vector
 from lorebank_core.index.protocol import Filter, Index, Payload, Point
 from lorebank_core.markdown.chunker import ROUGH_WINDOW, Chunk, Chunked, chunk_markdown
 from lorebank_core.system.cancellation import raise_if_cancelled
+from lorebank_core.system.giving_way import give_way
 from lorebank_core.system.reading import digest_of
 
 DOCUMENT_FIELD = "file"
@@ -71,6 +72,7 @@ class PointBuilder:
             vectors |= self._embedded({key: text for key, text in texts if key not in vectors})
         points = []
         for key, draft in zip(hashes, drafts, strict=True):
+            give_way()
             payload = draft.payload | {"scope": draft.scope, DOCUMENT_FIELD: draft.document}
             if key in vectors:
                 payload[TEXT_HASH_FIELD] = key

@@ -12,6 +12,7 @@ from lorebank_core.embedding.prefixes import prefixes_of
 from lorebank_core.embedding.protocol import ModelState, Vector
 from lorebank_core.errors import ModelUnavailableError
 from lorebank_core.markdown.chunker import Window
+from lorebank_core.system.giving_way import give_way
 
 if TYPE_CHECKING:
     from fastembed import TextEmbedding
@@ -62,7 +63,11 @@ class LocalEmbedder:
         # One text at a time: int8 scales its numbers per batch, so a batch would make a text's vector
         # depend on its neighbours, and on a CPU it is no faster.
         embed = self._lazy.get().model.passage_embed
-        return [_unit_vector(embed, self._prefixes.passage + text) for text in texts]
+        vectors = []
+        for text in texts:
+            give_way()
+            vectors.append(_unit_vector(embed, self._prefixes.passage + text))
+        return vectors
 
     def embed_query(self, text: str) -> Vector:
         return _unit_vector(self._lazy.get().model.query_embed, self._prefixes.query + text)

@@ -9,6 +9,7 @@ from markdown_it.token import Token
 
 from lorebank_core.errors import UnreadableFileError
 from lorebank_core.markdown.linear_parser import linear_parser
+from lorebank_core.system.giving_way import give_way
 
 MAX_LINES = 200_000
 MAX_NESTING = 64
@@ -43,6 +44,7 @@ class _BoundedTokens(list[Token]):
         if len(self) >= _MAX_TOKENS:
             raise UnreadableFileError(f"more than {MAX_LINES:,} paragraphs, items and headings; split it")
         super().append(token)
+        give_way()
 
 
 def _text_of(state: StateBlock, line: int) -> str:

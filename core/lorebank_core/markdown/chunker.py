@@ -11,6 +11,7 @@ from lorebank_core.markdown.blocks import MAX_LINES, parse_blocks
 from lorebank_core.markdown.cleaning import hidden_words, without_embedded_data
 from lorebank_core.markdown.front_matter import FrontMatter, parse_front_matter
 from lorebank_core.markdown.outline import Line, Section, outline
+from lorebank_core.system.giving_way import give_way
 
 CHUNKER_VERSION = 1
 """Raise it when the same text would give other chunks: files are then indexed again."""
@@ -106,6 +107,7 @@ def _chunk_section(section: Section, window: Window) -> Iterator[Chunk]:
     ]
     headings = tuple(heading[:_MAX_HEADING_CHARACTERS] for heading in section.headings)
     for group in _pack(_keep_together(pieces, max_tokens), max_tokens):
+        give_way()
         non_blank = [at for at, piece in enumerate(group) if piece.text.strip()]
         if not non_blank:
             continue
@@ -148,6 +150,7 @@ def _cut_line(piece: _Piece, max_tokens: int, window: Window) -> Iterator[_Piece
     if _fits([piece], max_tokens) or len(piece.text) < 2:
         yield piece
         return
+    give_way()
     at = _middle_cut(piece.text)
     for text, starts_line in ((piece.text[:at], piece.starts_line), (piece.text[at:], False)):
         cleaned = piece.line.cleaned(text)

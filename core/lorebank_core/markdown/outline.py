@@ -6,6 +6,7 @@ from markdown_it.token import Token
 
 from lorebank_core.markdown.cleaning import clean_inline, clean_line
 from lorebank_core.markdown.front_matter import FrontMatter
+from lorebank_core.system.giving_way import give_way
 
 _COST_INSIDE_BLOCK = 100
 
@@ -48,6 +49,7 @@ def outline(texts: list[str], front_matter: FrontMatter, tokens: list[Token]) ->
     sections = [Section(root, lines[:skipped] if keeps_front_matter else [])]
     open_headings: list[tuple[int, str]] = []
     for line in lines[skipped:]:
+        give_way()
         if line.number in titles:
             level, title = titles[line.number]
             open_headings = [heading for heading in open_headings if heading[0] < level]

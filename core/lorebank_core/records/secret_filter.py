@@ -23,7 +23,7 @@ _TOKENS = {
         "a GitLab token": r"glpat-(?<!\wglpat-)[\w-]{20}",
         "a Slack token": r"xox(?<!\wxox)[abeprs]-\d{8,20}-[A-Za-z0-9-]{10}",
         "a Stripe key": r"k_live_(?<=\b[rs]k_live_)[A-Za-z0-9]{20}",
-        "an OpenAI or Anthropic key": r"sk-(?<!\wsk-)(?:(?:proj|ant|svcacct|admin)-[\w-]{40}|[A-Za-z0-9]{48})",
+        "an OpenAI or Anthropic key": r"sk-(?<!\wsk-)(?:(?:proj|ant|svcacct|admin)-[\w-]{40}|[A-Za-z\d]{48})",
         "a Google API key": r"AIza(?<!\wAIza)[\w-]{35}",
         "an npm token": r"npm_(?<!\wnpm_)[A-Za-z0-9]{36}",
         "a PyPI token": r"pypi-AgE[\w-]{50}",

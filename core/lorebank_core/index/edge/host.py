@@ -133,7 +133,7 @@ class Host:
         if isinstance(request, wire.Apply):
             self._shards.apply(request.changes)
             return None
-        with self._shards.shard() as shard:
+        with self._shards.reading() as shard:
             if isinstance(request, wire.Page):
                 return shard.page(request.where, request.fields, request.dense, request.offset, _PAGE_SIZE)
             if isinstance(request, wire.Count):
@@ -164,6 +164,7 @@ def _answer(result: object, error: str | None = None) -> wire.Answer:
 
 def main(folder: Path, dimensions: int) -> None:
     os.umask(0o077)
+    sys.setswitchinterval(0.001)  # A search should not wait 5 ms for a write each time that it needs the GIL.
     logging.basicConfig(format="%(asctime)s %(message)s")
     try:
         with FileLock(folder / endpoint.LOCK, timeout=0):

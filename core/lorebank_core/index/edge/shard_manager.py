@@ -25,7 +25,8 @@ _MAX_UNFLUSHED_SECONDS = 120.0
 # A compaction waits for a lull in the writes too, unless it is this many times overdue.
 _HIGH_URGENCY = 4
 _RETRY_SECONDS = 600.0
-_POINTS_PER_TURN = 128
+_POINTS_PER_TURN = 32
+_LONGEST_YIELD_SECONDS = 0.05
 # A small shard is checked whole before it answers; a large one goes on in the background.
 _SCRUB_SECONDS = 0.1
 _SHORTEST_SCRUB_REST_SECONDS = 10.0
@@ -39,6 +40,7 @@ class ShardManager:
         self._folder = folder / SHARD_FOLDER
         self._dimensions = dimensions
         self._lock = threading.Lock()
+        self._readers: set[object] = set()
         self._last_use = self._last_write = self._no_compaction_until = 0.0
         self._unflushed_since: float | None = None
         self._journal: deque[Sequence[Change]] | None = None
@@ -62,26 +64,38 @@ class ShardManager:
             return self._identity_on_disk() == self._identity
 
     @contextmanager
-    def shard(self) -> Iterator[Shard]:
-        with self._lock:
-            self._last_use = time.monotonic()
-            yield self._shard
+    def reading(self) -> Iterator[Shard]:
+        reader = object()
+        self._readers.add(reader)
+        try:
+            with self._lock:
+                self._last_use = time.monotonic()
+                yield self._shard
+        finally:
+            self._readers.remove(reader)
 
     def apply(self, changes: Sequence[Change]) -> None:
         """Applies many changes in turns, between which searches are answered."""
         waiting = deque(changes)
         while waiting:
-            with self.shard() as shard:
-                turn = _next_turn(waiting, shard)
-                self._last_write = time.monotonic()
+            with self._lock:
+                turn = _next_turn(waiting, self._shard)
+                self._last_use = self._last_write = time.monotonic()
                 self._unflushed_since = self._unflushed_since or self._last_write
                 if self._scrub:
                     self._scrub.is_disturbed = True
                 if self._journal is not None:
                     self._journal.append(turn)
-                shard.apply(turn)
+                self._shard.apply(turn)
             if waiting:
-                time.sleep(0.001)  # A lock goes to whoever asks first, which would be this thread again.
+                self._let_readers_in()
+
+    def _let_readers_in(self) -> None:
+        """A lock goes to whoever asks first, which would be the thread that has just had it."""
+        deadline = time.monotonic() + _LONGEST_YIELD_SECONDS
+        time.sleep(0.001)
+        while self._readers and time.monotonic() < deadline:
+            time.sleep(0.001)
 
     def maintain(self) -> None:
         """Checks, flushes and starts a compaction, if any is due. To be called about once a second."""
@@ -124,7 +138,7 @@ class ShardManager:
                     rest = max(_SHORTEST_SCRUB_REST_SECONDS, _SCRUB_REST_FACTOR * self._scrub_seconds)
                     self._scrub, self._scrub_seconds, self._next_scrub = None, 0.0, started + rest
             if has_more:
-                time.sleep(0.001)
+                self._let_readers_in()
 
     def _identity_on_disk(self) -> FileIdentity | None:
         # A file that is kept open, so that no new one can have its number.
@@ -132,6 +146,7 @@ class ShardManager:
 
     def _compact(self, journal: deque[Sequence[Change]], live: int) -> None:
         def read(offset: str | None, size: int) -> tuple[list[Point], str | None]:
+            self._let_readers_in()
             with self._lock:
                 return self._shard.full_points(offset, size)
 

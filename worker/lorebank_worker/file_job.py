@@ -15,6 +15,7 @@ from lorebank_core.embedding.protocol import Embedder
 from lorebank_core.errors import ModelUnavailableError, UnavailableError, UnreadableFileError
 from lorebank_core.index.protocol import Index
 from lorebank_core.jobs import Job, Priority
+from lorebank_core.system.memory import release_free_memory
 from lorebank_core.system.reading import decode, digest_of, read_bytes
 from lorebank_core.workspace.rules import is_included
 from lorebank_worker.passage_writer import PassageWriter
@@ -24,6 +25,7 @@ log = logging.getLogger(__name__)
 RETRY_DELAYS = (0.2, 1.0)
 
 _MAX_REWRITES = 3
+_LARGE_BYTES = 1 << 20
 _TURN_SECONDS = 10.0
 """For how long one job embeds, before other files have their turn."""
 _TURN_FACTOR = 5
@@ -83,6 +85,8 @@ class FileWorker:
                 ids = self._write(job, files, data)
                 # An edit, or another worker on the same file, may have come between our read and our write.
                 written, data = data, _content(job)
+                if len(written or b"") > _LARGE_BYTES:
+                    release_free_memory()
                 if data == written and (
                     ids is None or files.holds_exactly(job.path, digest_of(data or b""), ids)
                 ):
@@ -108,6 +112,8 @@ class FileWorker:
             files.replace(FileEntry(job.path, digest, Stage.FAILED, time.time(), remark=str(error)), [])
             return []
         drafts = file_drafts(job.source.id, job.path, digest, chunked)
+        if len(data) > _LARGE_BYTES:
+            release_free_memory()
         turn_ends = started + max(_TURN_SECONDS, _TURN_FACTOR * (time.monotonic() - started))
         writer = PassageWriter(files, self._builder, job.path, digest, with_vectors, job.force, turn_ends)
         writer.write(drafts, decoded.warning or chunked.warning)

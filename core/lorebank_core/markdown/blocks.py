@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from markdown_it import rules_block
 from markdown_it.rules_block import StateBlock
@@ -21,30 +22,59 @@ _DELIMITER_ROW = re.compile(r"[|: \t]*+-[-|: \t]*+")
 _HEADING = re.compile(r"#{1,6} \S")
 
 
+class Block(NamedTuple):
+    """A paragraph, list, item, heading or the like, in a tenth of the memory of the parser's tokens."""
+
+    type: str
+    level: int
+    """How deeply it is nested."""
+    start: int
+    end: int
+    """As a slice of the lines."""
+    heading: tuple[int, str] | None
+    """A heading's level and its text as written."""
+
+
 @dataclass(frozen=True)
 class Blocks:
-    tokens: list[Token]
+    blocks: list[Block]
     unclosed_fences: list[int]
     """The number of each one's first line."""
 
 
 def parse_blocks(lines: list[str]) -> Blocks:
-    """Parses lines into block tokens. Raises UnreadableFileError for a text that is past a limit."""
+    """Parses lines into blocks. Raises UnreadableFileError for a text that is past a limit."""
     unclosed: list[int] = []
-    tokens = _BoundedTokens()
+    tokens = _Tokens()
     # The inline pass is not needed, and is most of the parser's time.
     _PARSER.block.parse("\n".join(lines), _PARSER, {"unclosed": unclosed}, tokens)
-    return Blocks(tokens, unclosed)
+    tokens.make_blocks()
+    return Blocks(tokens.blocks, unclosed)
 
 
-class _BoundedTokens(list[Token]):
-    """A list for the parser's tokens that raises when it grows past the limit."""
+class _Tokens(list[Token]):
+    """A list for the parser that keeps only the current top-level block's tokens, and has a limit."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.blocks: list[Block] = []
+        self._count = 0
 
     def append(self, token: Token) -> None:
-        if len(self) >= _MAX_TOKENS:
+        self._count += 1
+        if self._count > _MAX_TOKENS:
             raise UnreadableFileError(f"more than {MAX_LINES:,} paragraphs, items and headings; split it")
+        if token.level == 0 and token.nesting >= 0:
+            self.make_blocks()
         super().append(token)
         give_way()
+
+    def make_blocks(self) -> None:
+        for at, token in enumerate(self):
+            if token.map is not None and token.type != "inline":
+                heading = (int(token.tag[1]), self[at + 1].content) if token.type == "heading_open" else None
+                self.blocks.append(Block(token.type, token.level, token.map[0], token.map[1], heading))
+        self.clear()
 
 
 def _text_of(state: StateBlock, line: int) -> str:

@@ -87,7 +87,7 @@ def chunk_markdown(text: str, window: Window) -> Chunked:
     lines = split_lines(without_embedded_data(text))
     front_matter = parse_front_matter(lines)
     blocks = parse_blocks([""] * front_matter.line_count + lines[front_matter.line_count :])
-    sections = outline(lines, front_matter, blocks.tokens)
+    sections = outline(lines, front_matter, blocks.blocks)
     chunks = [chunk for section in sections for chunk in _chunk_section(section, window)]
     warnings = [front_matter.warning] if front_matter.warning else []
     if blocks.unclosed_fences:

@@ -2,8 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from markdown_it.token import Token
-
+from lorebank_core.markdown.blocks import Block
 from lorebank_core.markdown.cleaning import clean_inline, clean_line
 from lorebank_core.markdown.front_matter import FrontMatter
 from lorebank_core.system.giving_way import give_way
@@ -38,11 +37,11 @@ class Section:
     has_body: bool = False
 
 
-def outline(texts: list[str], front_matter: FrontMatter, tokens: list[Token]) -> list[Section]:
+def outline(texts: list[str], front_matter: FrontMatter, blocks: list[Block]) -> list[Section]:
     """Divides lines into sections at their headings, except those within a quote or a list."""
     lines = [Line(number, text) for number, text in enumerate(texts, start=1)]
     skipped = front_matter.line_count
-    titles = _mark_blocks(lines, tokens)
+    titles = _mark_blocks(lines, blocks)
     body_is_blank = not any(text.strip() for text in texts[skipped:])
     root = (front_matter.title,) if front_matter.title else ()
     keeps_front_matter = front_matter.has_other_content or body_is_blank
@@ -74,24 +73,24 @@ def _begin_section(sections: list[Section], headings: tuple[str, ...]) -> None:
         sections.append(Section(headings))
 
 
-def _mark_blocks(lines: list[Line], tokens: list[Token]) -> dict[int, tuple[int, str]]:
+def _mark_blocks(lines: list[Line], blocks: list[Block]) -> dict[int, tuple[int, str]]:
     """Sets each line's role, and returns the headings' levels and titles by line number."""
     titles: dict[int, tuple[int, str]] = {}
-    for at, token in enumerate(tokens):
-        if token.map is None or token.type == "inline" or token.map[0] >= len(lines):
+    for block in blocks:
+        start, end = block.start, block.end
+        if start >= len(lines):
             continue
-        start, end = token.map
-        lines[start].cut_cost = min(lines[start].cut_cost, token.level)
-        if token.level == 0 and end < len(lines):
+        lines[start].cut_cost = min(lines[start].cut_cost, block.level)
+        if block.level == 0 and end < len(lines):
             lines[end].cut_cost = 0
-        if token.type in ("fence", "code_block"):
+        if block.type in ("fence", "code_block"):
             for line in lines[start:end]:
                 line.is_code = True
             # When code must be cut, its blank lines are the best places.
             for above, line in zip(lines[start : end - 1], lines[start + 1 : end], strict=False):
                 line.cut_cost = _COST_INSIDE_BLOCK if above.text.strip() else _COST_INSIDE_BLOCK - 1
-        elif token.type == "heading_open" and token.level == 0:
-            titles[start + 1] = (int(token.tag[1]), clean_inline(tokens[at + 1].content))
+        elif block.heading and block.level == 0:
+            titles[start + 1] = (block.heading[0], clean_inline(block.heading[1]))
             for line in lines[start:end]:
                 line.is_title = True
     return titles

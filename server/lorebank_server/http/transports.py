@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import cast
 
 import anyio
+import anyio.to_thread
 from anyio.abc import TaskGroup, TaskStatus
 from mcp.server.auth.middleware.bearer_auth import AuthenticatedUser
 from mcp.server.auth.provider import AccessToken
@@ -20,6 +21,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from lorebank_core.app.facade import Lorebank
 from lorebank_core.errors import InvalidInputError
 from lorebank_core.settings import Settings
+from lorebank_core.system.memory import release_free_memory
 from lorebank_core.values.caller import Caller, Role
 from lorebank_server.client_folders import FolderFinder
 from lorebank_server.http.auth import MAX_BODY_BYTES, Authenticator, principal_of
@@ -32,6 +34,7 @@ from lorebank_server.tools.toolsets import select_tools
 _UNGUARDED = TransportSecuritySettings(enable_dns_rebinding_protection=False)
 _SSE_MESSAGES = "/messages/"
 _RECHECK_SECONDS = 1.0
+_LARGE_REQUEST_BYTES = 1 << 20
 
 
 class _Endpoint:
@@ -82,6 +85,9 @@ class Transports:
         if key not in self._managers:
             self._managers[key] = await self._tasks.start(self._manage, catalog)
         await until_disconnect(self._managers[key].handle_request, scope, receive, send)
+        length = Request(scope).headers.get("content-length", "")
+        if length.isdecimal() and int(length) > _LARGE_REQUEST_BYTES:
+            await anyio.to_thread.run_sync(release_free_memory)
 
     async def _manage(
         self, catalog: ToolCatalog, task_status: TaskStatus[StreamableHTTPSessionManager]

@@ -13,6 +13,7 @@ from pathlib import Path
 from lorebank_core.index.edge.shard import Shard
 from lorebank_core.index.edge.term_stats import TermStats
 from lorebank_core.index.protocol import Point, Upsert
+from lorebank_core.system.memory import release_free_memory
 
 GRAPH_FROM_POINTS = 25_000
 """Below this, exact search takes under 10 ms."""
@@ -51,6 +52,7 @@ def fill(draft: Path, dimensions: int, live: int, read: PageReader, stopped: thr
     finally:
         shard.close()
     if needs_graph and not stopped.is_set():
+        release_free_memory()
         _build_graph_in_child(draft, stopped)
     return None if stopped.is_set() else Shard(draft)
 

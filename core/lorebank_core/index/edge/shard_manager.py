@@ -16,6 +16,7 @@ from lorebank_core.index.edge.endpoint import SHARD_FOLDER
 from lorebank_core.index.edge.shard import STATS_FILE, Shard
 from lorebank_core.index.protocol import Change, Delete, Filter, Point, Upsert
 from lorebank_core.system.file_identity import FileIdentity, identity_of
+from lorebank_core.system.memory import release_free_memory
 
 log = logging.getLogger(__name__)
 
@@ -167,6 +168,7 @@ class ShardManager:
                 self._journal = None
             for folder in (draft, old):
                 shutil.rmtree(folder, ignore_errors=True)
+            release_free_memory()
 
     def _swap(self, draft: Path, old: Path, journal: deque[Sequence[Change]]) -> None:
         """Replays the rest of the journal on the draft, and puts the draft in the live shard's place."""

@@ -19,6 +19,7 @@ x-lorebank: &lorebank
   tmpfs: ["/tmp:mode=1777"]
 
 x-environment: &environment
+  TZ: ${TZ:-UTC}
   LOREBANK_QDRANT_URL: http://qdrant:6333
   LOREBANK_REDIS_URL: redis://redis:6379
   LOREBANK_EXCLUDE: ${LOREBANK_EXCLUDE:-}

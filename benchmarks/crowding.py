@@ -1,4 +1,4 @@
-"""One project's searches on a gateway, while another sends the largest batches and file that are allowed and
+"""One project's searches on a gateway, while another sends the largest batch and file that are allowed and
 1,000 sockets idle. It needs no outside data: `python -m benchmarks.crowding`."""
 
 import json
@@ -23,14 +23,15 @@ from tests.support.clients import connect
 from tests.support.processes import gateway
 
 IDLE_SOCKETS = 1000
-BATCHES = ((1000, 8300), (83, 100_000))
-"""Records, and the characters of each: the two ways to fill a request of 8 MiB."""
+BATCHES = {1000: 8300, 83: 100_000}
+"""By the number of records, the characters of each: the two extremes that fill a request of 8 MiB."""
 FILE_BYTES = (10 << 20) - 1000
 
 _SEARCHES_A_SECOND = 5
 _SEARCHES_TO_A_WRITE = 25
 _QUIET_SECONDS = 20
 _CALLERS = 32
+_LULL_SECONDS = 10
 
 
 class Prose:
@@ -82,15 +83,14 @@ class IdleSockets:
             connection.close()
 
 
-def measure(folder: Path, window: float | None = None) -> dict:
+def measure(folder: Path, records: int, window: float | None = None) -> dict:
     """Times are in milliseconds, but for `seconds`. Memory is in MB."""
     prose, projects, memory = Prose(), folder / "projects", {}
     notes = {f"calm/memory-bank/{n}.md": prose.text(3000, prose.section) for n in range(20)}
     write(projects, notes | {"busy/memory-bank/first.md": prose.section()})
     # All is made beforehand, so that making it does not delay the calls that are timed.
     large_file = write(folder, {"large.md": prose.text(FILE_BYTES, prose.section)}) / "large.md"
-    requests = {f"{count} of {size}": _batch_request(prose, count, size) for count, size in BATCHES}
-    batches = dict.fromkeys(requests)
+    request = _batch_request(prose, records, BATCHES[records])
     arguments = (projects, "--data-dir", folder / "data")
     # The pool is left last: a batch that outlasts the window ends with the gateway.
     with ThreadPoolExecutor(2) as threads, ExitStack() as stack:
@@ -107,11 +107,11 @@ def measure(folder: Path, window: float | None = None) -> dict:
         sockets = stack.enter_context(closing(IdleSockets(url)))
         sockets.top_up()
         large_file.rename(projects / "busy/memory-bank/large.md")
-        sending = threads.submit(_send_batches, url, requests, batches)
-        waiting = threads.submit(_await_end, url, sockets, sending, window)
+        sending = threads.submit(_send_batch, url, request)
+        waiting = threads.submit(_await_end, url, folder / "data", sockets, sending, window)
         crowded = _neighbour(agent, prose, lambda _: waiting.done())
         outcome = waiting.result()
-    return {"quiet": quiet, "crowded": crowded, "batch_replies": batches, **outcome, **memory}
+    return {"quiet": quiet, "crowded": crowded, **outcome, **memory}
 
 
 def _batch_request(prose: Prose, count: int, size: int) -> bytes:
@@ -120,27 +120,32 @@ def _batch_request(prose: Prose, count: int, size: int) -> bytes:
     return json.dumps({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": call}).encode()
 
 
-def _send_batches(url: str, requests: dict[str, bytes], replies: dict) -> None:
+def _send_batch(url: str, request: bytes) -> float:
+    """Returns the milliseconds until its reply."""
     headers = {"Content-Type": "application/json", "Accept": "application/json, text/event-stream"}
-    for name, request in requests.items():
-        started = time.perf_counter()
-        reply = httpx.post(f"{url}/mcp", content=request, headers=headers, trust_env=False, timeout=None)
-        if '"isError":false' not in reply.text:
-            raise RuntimeError(f"The batch of {name} was refused: {reply.text[:500]}")
-        replies[name] = 1000 * (time.perf_counter() - started)
+    started = time.perf_counter()
+    reply = httpx.post(f"{url}/mcp", content=request, headers=headers, trust_env=False, timeout=None)
+    if '"isError":false' not in reply.text:
+        raise RuntimeError(f"The batch was refused: {reply.text[:500]}")
+    return 1000 * (time.perf_counter() - started)
 
 
-def _await_end(url: str, sockets: IdleSockets, sending, window: float | None) -> dict:
-    """Keeps the sockets open until all is embedded, or the window has passed."""
-    started, is_embedded = time.perf_counter(), False
-    while not is_embedded and (window is None or time.perf_counter() - started < window):
+def _await_end(url: str, data_dir: Path, sockets: IdleSockets, sending, window: float | None) -> dict:
+    """Keeps the sockets open until all is embedded and the index is compacted, or the window has passed."""
+    started = busy_at = now = time.perf_counter()
+    while now - busy_at < _LULL_SECONDS and (window is None or now - started < window):
         time.sleep(2)
         sockets.top_up()
-        if sending.done():
-            sending.result()
-            is_embedded = _is_embedded(url)
-    seconds = time.perf_counter() - started
-    return {"seconds": seconds, "all_embedded": is_embedded, "sockets_opened": sockets.opened}
+        now = time.perf_counter()
+        is_compacting = any(data_dir.glob("index/*/shard.*"))
+        if not (sending.done() and sending.result() and _is_embedded(url)) or is_compacting:
+            busy_at = now
+    return {
+        "batch_reply": sending.result() if sending.done() else None,
+        "seconds": now - started,
+        "is_finished": now - busy_at >= _LULL_SECONDS,
+        "sockets_opened": sockets.opened,
+    }
 
 
 def _is_embedded(url: str) -> bool:
@@ -198,10 +203,11 @@ def _stays_open(connection: socket.socket) -> bool:
 @click.option(
     "--seconds", type=click.FloatRange(10), help="Stop after this long, even if not all is embedded."
 )
-def main(seconds):
+@click.option("--records", type=click.Choice(list(BATCHES)), default=1000, help="How many the batch has.")
+def main(seconds, records):
     """Measure one project's searches while another project crowds the gateway."""
     with tempfile.TemporaryDirectory(prefix="lorebank-crowding-", ignore_cleanup_errors=True) as folder:
-        click.echo(json.dumps(measure(Path(folder), seconds), indent=1))
+        click.echo(json.dumps(measure(Path(folder), records, seconds), indent=1))
 
 
 if __name__ == "__main__":

@@ -6,6 +6,7 @@ The gateway keeps no sessions, so each request stands alone and a restart needs 
 import logging
 import time
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from typing import Any, NoReturn, TypeVar
 
 import anyio
@@ -16,16 +17,18 @@ from mcp.server.lowlevel import Server
 from pydantic import BaseModel
 
 from lorebank_core import __version__
-from lorebank_core.errors import LorebankError, UnavailableError
+from lorebank_core.errors import InvalidInputError, LorebankError, UnavailableError
 from lorebank_core.git.client_folder import describe_folder
 from lorebank_core.settings import Settings, secret_of
 from lorebank_core.values.caller import Caller
 from lorebank_core.values.client_folder import META_KEY, ClientFolder
+from lorebank_core.values.times import time_bound
 from lorebank_server import rpc_client
 from lorebank_server.client_folders import FolderFinder
 from lorebank_server.gateway_address import endpoint, is_local
 from lorebank_server.instructions import instructions_for
 from lorebank_server.mcp_server import Context, ToolCatalog, answer_tool_call, client_of
+from lorebank_server.resources import page_templates
 from lorebank_server.rpc_client import HttpTransport, NotSentError, RemoteError
 from lorebank_server.tools.tool import Tool, tool_result
 from lorebank_server.tools.toolsets import TOOLSETS, select_tools
@@ -128,6 +131,7 @@ def build_bridge(settings: Settings, local_tools: dict[str, Tool]) -> Server[Any
         folder = await folders.folder(context, params)
         if folder and not folder.root:
             folder = describe_folder(folder.path)
+        params = params.model_copy(update={"arguments": _with_local_days(params.arguments or {})})
         try:
             answer = await gateway.ask(
                 context, "tools/call", params, may_repeat=params.name in readers, folder=folder
@@ -135,6 +139,9 @@ def build_bridge(settings: Settings, local_tools: dict[str, Tool]) -> Server[Any
         except LorebankError as error:
             return tool_result(f"Error: {error}", is_error=True)
         return types.CallToolResult.model_validate(answer)
+
+    async def list_templates(context: Context, params: object) -> types.ListResourceTemplatesResult:
+        return page_templates(is_offered="get_context" in expected)
 
     has_handoffs, has_context = "handoff_list" in expected, "get_context" in expected
     server = Server(
@@ -146,10 +153,21 @@ def build_bridge(settings: Settings, local_tools: dict[str, Tool]) -> Server[Any
         on_list_prompts=passing_on("prompts/list", types.ListPromptsResult) if has_handoffs else None,
         on_get_prompt=passing_on("prompts/get", types.GetPromptResult) if has_handoffs else None,
         on_list_resources=passing_on("resources/list", types.ListResourcesResult) if has_context else None,
+        on_list_resource_templates=list_templates,
         on_read_resource=passing_on("resources/read", types.ReadResourceResult) if has_context else None,
     )
     folders.attach(server)
     return server
+
+
+def _with_local_days(arguments: dict[str, Any]) -> dict[str, Any]:
+    """Turns a filter's dates into times, for the gateway does not know the user's time zone."""
+    bounds = {}
+    for name in ("since", "until"):
+        if isinstance(text := arguments.get(name), str):
+            with suppress(InvalidInputError):  # The gateway says so.
+                bounds[name] = time_bound(text, is_end=name == "until")
+    return arguments | bounds
 
 
 def _no_store() -> NoReturn:

@@ -37,3 +37,10 @@ def test_a_replaced_index_is_removed_at_once_and_an_unfinished_one_after_a_day(s
         assert unfinished.exists()
     old_indexes.clear_old_indexes(settings, store)
     assert not unfinished.exists()
+
+
+def test_the_index_in_use_is_never_removed(store, data_dir):
+    begun = left_behind(store, SPEC_BEING_BUILT, 0)
+    providers.save_spec(store, IndexSpec())
+    old_indexes.clear_old_indexes(Settings(data_dir=data_dir), store)
+    assert begun.exists()

@@ -8,6 +8,7 @@ import pytest
 
 from lorebank_cli.wiring import command_call
 from lorebank_core.app import providers
+from lorebank_core.documents.records import cursor
 from lorebank_core.documents.records.points import EVERY_RECORD, of_ids
 from lorebank_core.index.protocol import Delete, Filter
 from lorebank_core.settings import Settings
@@ -81,6 +82,21 @@ def test_a_restore_undoes_a_deletion_that_was_indexed_ahead_of_the_cursor(server
     server.memories.delete(call, 1)
     app.transfer.restore(call, tmp_path / "backup")
     assert found(server, call, "quokka") == [1]
+
+
+def test_callers_leave_the_dropping_of_many_old_points_to_the_background(
+    server, app, call, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(cursor, "_QUICKLY_DROPPED", 1)
+    server.memories.add_all(call, [Draft("quokka"), Draft("numbat")])
+    app.transfer.back_up(call, tmp_path / "backup")
+    app.transfer.restore(call, tmp_path / "backup")
+    server.memories.add(call, Draft("bilby"))
+    assert found(server, call, "quokka") == [1]
+    assert "being rebuilt" in call.notices[0]
+    assert "3 records still pending" in call.notices[1]
+    server.indexing.catch_up(call)
+    assert found(server, call, "bilby") == [3]
 
 
 def test_a_record_that_is_purged_during_its_embedding_leaves_no_point(server, app, call, embedder):

@@ -30,7 +30,7 @@ def test_every_tool_suits_the_strictest_client(tool):
 
 def test_the_default_toolset_is_small():
     assert len(listed("default")) == 20
-    assert len(json.dumps(listed("default"), separators=(",", ":"))) <= 14_000
+    assert len(json.dumps(listed("default"), separators=(",", ":"))) < 12_000
 
 
 def test_read_only_removes_every_writer():

@@ -3,6 +3,7 @@ import ssl
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from datetime import datetime, timedelta, timezone
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import trustme
@@ -28,6 +29,16 @@ def test_it_passes_project_and_toolsets_on_and_outlives_a_restart(projects, data
             assert "Found 2 memories" in agent.call("recall_memories").text
             assert "ann     mcp" in run("history").stdout
     assert not (tmp_path / "no").exists()
+
+
+def test_a_date_means_the_users_day_and_not_the_gateways():
+    """The two zones are 26 hours apart, so their dates always differ."""
+    with gateway(env={"TZ": "WEST+12"}) as url, stdio("--url", url, env={"TZ": "EAST-14"}) as agent:
+        agent.call("memory_write", content="Just now")
+        [item] = agent.call("memory_list").json["items"]
+        day = datetime.fromisoformat(item["created_at"]).astimezone(timezone(timedelta(hours=14))).date()
+        assert agent.call("memory_list", since=str(day), until=str(day)).json["totalCount"] == 1
+        assert agent.run(agent.client.list_resource_templates).resource_templates
 
 
 def test_with_a_wrong_token_it_names_the_setting(data_dir):

@@ -35,9 +35,12 @@ def drop_old_index(settings: Settings, store: Store, key: str) -> str | None:
     spec = providers.stored_spec(store, key)
     if spec is None:
         return None
+    # In a new store, a server may have taken up the very index that `reindex` had begun.
+    in_use = providers.stored_spec(store)
     try:
-        with closing(providers.open_store_index(settings, store, spec)) as index:
-            index.drop()
+        if in_use is None or in_use.index_name("") != spec.index_name(""):
+            with closing(providers.open_store_index(settings, store, spec)) as index:
+                index.drop()
     except LorebankError as error:
         return f"The index of {spec.model} was not removed yet. {error}"
     providers.save_spec(store, None, key)

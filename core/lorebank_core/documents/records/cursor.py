@@ -12,6 +12,8 @@ from lorebank_core.index.protocol import Delete, Filter, Index, Point, Upsert, p
 from lorebank_core.store.revisions import new_uid
 from lorebank_core.store.store import Store
 
+_QUICKLY_DROPPED = 1000
+
 _SCOPE = "record-log"
 _BOOKKEEPING = Filter(any_of={"scope": [_SCOPE]})
 _ORIGIN = point_id(_SCOPE)
@@ -67,6 +69,12 @@ class Cursors:
             self._index.apply([Delete(_BOOKKEEPING), Delete(EVERY_RECORD), Upsert([origin])])
         self.on_loss()
         return cursor
+
+    def current_if_quick(self) -> Cursor | None:
+        """For callers who wait: None where starting from nothing would mean dropping many points."""
+        if cursor := self.stored():
+            return cursor
+        return self.current() if self._index.count(EVERY_RECORD) <= _QUICKLY_DROPPED else None
 
     def move(self, cursor: Cursor, keywords: int, vectors: int) -> Upsert:
         """The change that moves a cursor. It belongs after the changes that it stands for."""

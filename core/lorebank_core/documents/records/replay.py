@@ -14,7 +14,7 @@ from lorebank_core.documents.points import PointBuilder
 from lorebank_core.documents.records.coverage import Coverage
 from lorebank_core.documents.records.cursor import Cursor, Cursors
 from lorebank_core.documents.records.points import changes_for, is_searchable, removal, version_of
-from lorebank_core.errors import ModelUnavailableError
+from lorebank_core.errors import IndexUnavailableError, ModelUnavailableError
 from lorebank_core.index.protocol import Change, Index
 from lorebank_core.store.store import Store
 from lorebank_core.system.cancellation import raise_if_cancelled, time_limit
@@ -69,11 +69,11 @@ class Replay:
     def catch_up(self, scopes: Sequence[str] | None = None) -> bool:
         """Indexes what these scopes lack, if that is little. Returns whether they now have all."""
         head = self._store.log.head()
-        if not head or (cursor := self.cursors.current()).vectors >= head:
+        cursor = self.cursors.current_if_quick() if head else None
+        if not head or (cursor and cursor.vectors >= head):
             return True
         self.on_backlog()
-        lacking = self._lacking(cursor.vectors, scopes, with_vectors=True)
-        if lacking is None:
+        if cursor is None or (lacking := self._lacking(cursor.vectors, scopes, with_vectors=True)) is None:
             return False
         records = next(_batches(self._each_record(lacking), _FEW, _KEYWORD_BATCH_CHARACTERS), [])
         is_all = len(records) == len(lacking)
@@ -96,6 +96,7 @@ class Replay:
         """Indexes one batch of the backlog. Returns whether there was any that could be done."""
         if not self._store.log.head():
             return False
+        self.cursors.current()  # Starting from nothing may take long, so not under the lock.
         with self._keyword_batch:
             cursor = self.cursors.current()
             if records := self._following(cursor.keywords, _KEYWORD_BATCH, _KEYWORD_BATCH_CHARACTERS):
@@ -113,7 +114,9 @@ class Replay:
         return self._records.count_searchable_following(position, scopes) if lacking is None else len(lacking)
 
     def _index_own(self, written: Sequence[Record], *, with_vectors: bool) -> None:
-        cursor, ids = self.cursors.current(), {record.id for record in written}
+        cursor, ids = self.cursors.current_if_quick(), {record.id for record in written}
+        if cursor is None:
+            raise IndexUnavailableError("The index is being rebuilt.")
         move_to = None
         with self._store.read():
             # They are read again, for a restore may have come since they were written.

@@ -27,6 +27,7 @@ _MAX_UNFLUSHED_SECONDS = 120.0
 _HIGH_URGENCY = 4
 _RETRY_SECONDS = 600.0
 _POINTS_PER_TURN = 32
+_DELETED_PER_LOOKUP = 2048
 _LONGEST_YIELD_SECONDS = 0.05
 # A small shard is checked whole before it answers; a large one goes on in the background.
 _SCRUB_SECONDS = 0.1
@@ -217,6 +218,9 @@ def _next_turn(waiting: deque[Change], shard: Shard) -> list[Change]:
             waiting[0] = Upsert(change.points[room:])
             return [Upsert(change.points[:room])]
         else:
-            points, _ = shard.page(change.where, ["scope"], False, None, room)
-            return [Delete(Filter(ids=[point.id for point in points]))] if points else [waiting.popleft()]
+            # Finding the points costs as much for few as for many, so it is done for many turns at once.
+            points, _ = shard.page(change.where, ["scope"], False, None, _DELETED_PER_LOOKUP)
+            ids = [point.id for point in points]
+            waiting.extendleft(Delete(Filter(ids=ids[at : at + room])) for at in range(0, len(ids), room))
+            return [waiting.popleft()]
     return turn

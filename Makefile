@@ -10,13 +10,16 @@ demo: $(READY) ## Index the example banks and search them
 	$(BIN)/lorebank index examples --data-dir .demo
 	$(BIN)/lorebank search "what stops a customer from being charged twice?" --limit 3 --data-dir .demo
 
-TESTS := -n 3 --dist worksteal -m "not docker" --ignore tests/compatibility --ignore tests/clients
+TESTS := -n 3 --dist worksteal -m "not docker" --ignore tests/compatibility --ignore tests/clients --ignore tests/simulation
 
 test: test-needs ## Run the tests; ARGS goes to pytest
 	$(BIN)/pytest $(TESTS) $(ARGS)
 
 test-released: test-needs ## Check today's code against each release, installed from git's history
 	$(BIN)/pytest -n 2 tests/compatibility $(ARGS)
+
+test-simulation: test-needs ## Run the simulation's short form
+	$(BIN)/pytest -n 2 --dist worksteal tests/simulation $(ARGS)
 
 test-clients: test-needs ## Run the real Codex CLI and Claude Code against a scripted model
 	$(BIN)/pytest tests/clients $(ARGS)

@@ -8,7 +8,7 @@ import pytest
 
 from lorebank_cli.wiring import command_call
 from lorebank_core.app import providers
-from lorebank_core.documents.records import cursor
+from lorebank_core.documents.records import cursor, replay
 from lorebank_core.documents.records.points import EVERY_RECORD, of_ids
 from lorebank_core.index.protocol import Delete, Filter
 from lorebank_core.settings import Settings
@@ -105,7 +105,8 @@ def test_a_record_that_is_purged_during_its_embedding_leaves_no_point(server, ap
     assert engine_of(server).index.count(EVERY_RECORD) == 0
 
 
-def test_a_project_writes_and_searches_while_anothers_batch_is_being_embedded(server, embedder):
+def test_a_project_writes_and_searches_beside_anothers_large_batch(server, embedder, monkeypatch):
+    monkeypatch.setattr(replay, "_WRITER_CHARACTERS", 20_000)
     shop, blog = (server.resolve(Caller(), name) for name in ("shop", "blog"))
     server.memories.add_all(shop, [Draft(f"wombat {n}. " + "Filler text. " * 400) for n in range(13)])
     assert embedder.embedded == []

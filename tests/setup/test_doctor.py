@@ -64,4 +64,4 @@ def test_a_wrong_setting_is_a_finding(home):
 
 def test_a_damaged_database_is_a_finding(home, data_dir):
     write(data_dir, {"lorebank.db": "not a database, but long enough to be taken for one" * 20})
-    assert "restore a backup" in found(run_json("doctor", status=1), "failed")["database"]
+    assert "lorebank restore BACKUP" in found(run_json("doctor", status=1), "failed")["database"]

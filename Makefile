@@ -3,7 +3,7 @@ VENV := .venv
 BIN := $(VENV)/bin
 READY := $(VENV)/.ready
 
-.PHONY: demo test test-released test-clients simulate coverage test-needs lint docs lock stack-up stack-down test-stack benchmark
+.PHONY: demo test test-released test-clients test-simulation simulate coverage test-needs lint docs lock stack-up stack-down test-stack benchmark
 
 demo: $(READY) ## Index the example banks and search them
 	$(BIN)/lorebank model download

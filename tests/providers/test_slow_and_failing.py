@@ -10,6 +10,7 @@ from lorebank_core.embedding import remote
 from lorebank_core.errors import ModelUnavailableError
 from lorebank_core.index.spec import IndexSpec
 from lorebank_core.settings import Settings
+from lorebank_core.system.cancellation import time_limit
 from tests.stand_ins.service import KEY, require
 from tests.support import eventually, write
 from tests.support.clients import connect
@@ -103,4 +104,12 @@ def test_loading_may_take_longer_than_a_query_is_given(embeddings, embedder, mon
     with pytest.raises(ModelUnavailableError, match="did not answer"):
         embedder.embed_query("why")
     embedder.load()
+    assert embedder.state().ready
+
+
+def test_a_writer_that_cannot_wait_does_not_take_the_model_from_the_others(embeddings, embedder):
+    embedder.load()
+    embeddings.on_request = lambda: time.sleep(1.5)
+    with time_limit(0.5), pytest.raises(ModelUnavailableError):
+        embedder.embed_passages(["one"])
     assert embedder.state().ready

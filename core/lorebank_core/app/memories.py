@@ -107,14 +107,14 @@ class Memories:
         """The newest records, of all projects unless the call names one. By id, superseded ones too."""
         query, table = self._queries.build(call.widened(), chosen), self._store.records
         with self._store.read():
-            if query.ids is None:
-                records = self._own_project_first(call.widened(), query, table.newest, limit, offset)
-                page = RecordPage(records, table.count(query))
-            else:
-                records = self._own_project_first(call.widened(), query, table.newest, NO_LIMIT, 0)
-                records += table.newest(replace(query, state=State.SUPERSEDED))
-                page = RecordPage(records[offset : offset + limit], len(records))
-                _note_unlisted(call, query.ids, records)
+            records = self._own_project_first(call.widened(), query, table.newest, limit, offset)
+            total = table.count(query)
+            if query.ids is not None:
+                retired = replace(query, state=State.SUPERSEDED)
+                records += table.newest(retired, limit - len(records), max(offset - total, 0))
+                total += table.count(retired)
+                _note_unlisted(call, set(query.ids) - table.ids(query) - table.ids(retired))
+        page = RecordPage(records, total)
         if counts_as_use:
             self._accesses.count(page.records)
         return page
@@ -177,9 +177,9 @@ class Memories:
         return record
 
 
-def _note_unlisted(call: Call, ids: Sequence[int], records: list[Record]) -> None:
-    if unlisted := sorted(set(ids) - {record.id for record in records}):
+def _note_unlisted(call: Call, ids: set[int]) -> None:
+    if ids:
         call.notices.append(
-            f"Not listed: {listed_ids(unlisted)}. If one is deleted, closed or a handoff, "
+            f"Not listed: {listed_ids(sorted(ids))}. If one is deleted, closed or a handoff, "
             f"get_memory_file opens it as {ADDRESS_PREFIX}ID."
         )

@@ -127,7 +127,7 @@ def _index(engine: Engine, records: Sequence[Record]) -> str | None:
         return f"Saved, but not searchable yet; it will be indexed later. {error}"
     if refused:
         return f"Saved, but the model refuses the text of {listed_ids(refused)}, so only keywords find it."
-    problem = engine.embedder.state().problem
-    if problem and any(map(is_searchable, records)):
-        return f"Saved, but found by keyword only; it will be indexed in full later. {problem}"
+    if not has_vectors and any(map(is_searchable, records)):
+        problem = engine.embedder.state().problem or ""
+        return f"Saved, but found by keyword only; it will be indexed in full later. {problem}".strip()
     return None

@@ -1,5 +1,6 @@
 """A model that fastembed runs in this process."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -117,5 +118,5 @@ class LocalEmbedder:
 def _unit_vector(embed: Callable[[list[str]], Any], text: str) -> Vector:
     [vector] = embed([text])
     norm = float(vector @ vector) ** 0.5
-    values: Vector = (vector / (norm or 1.0)).tolist()
+    values: Vector = (vector / norm).tolist() if 0 < norm < math.inf else []
     return values

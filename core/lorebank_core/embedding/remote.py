@@ -101,11 +101,14 @@ class RemoteEmbedder:
         started = time.monotonic()
         try:
             with self._watched():
-                return self._embed(batch)
-        finally:
-            fitting = int(len(batch) * _AIMED_BATCH_SECONDS / max(time.monotonic() - started, 0.001))
-            if fitting < len(batch) or len(batch) == self._batch_size:
-                self._batch_size = max(min(fitting, 2 * self._batch_size, _MAX_BATCH_SIZE), 1)
+                vectors = self._embed(batch)
+        except ModelUnavailableError:
+            self._batch_size = 1
+            raise
+        fitting = int(len(batch) * _AIMED_BATCH_SECONDS / max(time.monotonic() - started, 0.001))
+        if fitting < len(batch) or len(batch) == self._batch_size:
+            self._batch_size = max(min(fitting, 2 * self._batch_size, _MAX_BATCH_SIZE), 1)
+        return vectors
 
     @contextmanager
     def _watched(self) -> Iterator[None]:
@@ -116,6 +119,8 @@ class RemoteEmbedder:
         try:
             yield
         except ModelUnavailableError as error:
+            if seconds_left() <= 0 and self._state.ready:
+                raise  # Our caller has no more time, which says nothing against the endpoint.
             # Searches go on by keyword meanwhile, instead of each waiting for its own failure.
             self._state = ModelState(problem=str(error))
             taken = time.monotonic() - started

@@ -44,6 +44,10 @@ class RecordTable:
     def last_changed(self, query: RecordQuery, limit: int = NO_LIMIT, offset: int = 0) -> list[Record]:
         return self._ordered(query, "updated_at", limit, offset)
 
+    def ids(self, query: RecordQuery) -> set[int]:
+        condition, parameters = self._condition(query)
+        return set(self._positions(f"WHERE {condition}", parameters))
+
     def most_used(self, query: RecordQuery, limit: int) -> list[Record]:
         return [record for record in self._ordered(query, "access_count", limit, 0) if record.access_count]
 

@@ -14,6 +14,8 @@ _PAGE_SIZE = 200
 _SHORTEST_REST_SECONDS = 60.0
 _REST_FACTOR = 500
 """The rest after a pass, as a multiple of the time that it took."""
+_BRIEF_SECONDS = 0.1
+_BRIEF_REST_FACTOR = 50
 
 
 class Audit:
@@ -28,7 +30,7 @@ class Audit:
         self._replay = replay
         self._position = 0
         self._seconds_taken = 0.0
-        self._next_pass = 0.0
+        self._next_pass = self._next_brief_check = 0.0
 
     def step(self) -> bool:
         """Checks one page, if a pass is due. Returns whether more is to be done at once."""
@@ -60,8 +62,11 @@ class Audit:
             )
         if self._index.count(EVERY_RECORD) < indexed:
             self.check_all()
-        else:
+        elif (started := time.monotonic()) >= self._next_brief_check:
             self._check_page(max(cursor.keywords - _PAGE_SIZE, 0))
+            # Anybody may ask for `/ready`, and long records have many points.
+            if (taken := time.monotonic() - started) > _BRIEF_SECONDS:
+                self._next_brief_check = started + _BRIEF_REST_FACTOR * taken
 
     def _check_page(self, position: int) -> int:
         """Checks the records that follow a position. Returns the next page's position; 0 at the end."""

@@ -2,6 +2,9 @@
 
 import pytest
 
+from lorebank_cli.wiring import command_call
+from lorebank_core.settings import Settings
+from lorebank_core.values.writes import Draft
 from tests.support import write
 from tests.support.clients import stdio
 from tests.support.git import repository, worktree
@@ -20,6 +23,15 @@ def joined(serve, code):
     repository(code / "acme", STARTER)
     worktree(repository(code / "globex", STARTER), code / "globex-fix")
     assert serve(code).names == ["acme"]
+
+
+def test_an_alias_can_be_split_off_with_its_records(data_dir):
+    with command_call(Settings(data_dir=data_dir)) as (app, call):
+        records = {name: app.memories.add(app.resolve(call.caller, name), Draft(name)) for name in ("a", "b")}
+        app.projects.merge(call, "b", "a")
+        app.projects.split(call, "a", "b", record_ids=[records["b"].id])
+        assert [(each.name, each.aliases) for each in app.projects.visible(call)] == [("a", ()), ("b", ())]
+        assert app.projects.name_of(app.memories.get(call, records["b"].id).scope) == "b"
 
 
 def test_a_split_takes_worktrees_and_chosen_records_along_and_merge_undoes_it(joined, code):

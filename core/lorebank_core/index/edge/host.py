@@ -35,6 +35,7 @@ class Host:
     def __init__(self, folder: Path, dimensions: int) -> None:
         """Opens the shard and listens. Call it only while holding the folder's lock."""
         self._folder = folder
+        self._identities = endpoint.identities(folder)
         self._no_rebuild_until = 0.0
         if (folder / endpoint.SHARD_FOLDER / damage.MARK).exists():
             self._no_rebuild_until = time.monotonic() + _BETWEEN_REBUILDS_SECONDS
@@ -45,6 +46,7 @@ class Host:
             if was_there and not self._no_rebuild_until and not damage.has_external_cause(error):
                 self._end_for_rebuild(error)
             raise
+        self._end_if_displaced()  # Opening takes a while, and listening removes another host's socket.
         self._listener, self._secret = endpoint.listen(folder)
         self._identities = endpoint.identities(folder)
         self._lock = threading.Lock()

@@ -60,10 +60,10 @@ class ShardManager:
 
     def is_in_place(self) -> bool:
         """Whether the shard on disk is still the one that is open."""
-        if self._identity_on_disk() == self._identity:
+        if self._identity and self._identity_on_disk() == self._identity:
             return True
         with self._lock:  # A compaction may be swapping it.
-            return self._identity_on_disk() == self._identity
+            return self._identity is not None and self._identity_on_disk() == self._identity
 
     @contextmanager
     def reading(self) -> Iterator[Shard]:
@@ -133,6 +133,8 @@ class ShardManager:
         started = time.monotonic()
         while self._scrub and time.monotonic() - started < _SCRUB_SECONDS:
             with self._lock:
+                if self._scrub is None:
+                    return  # A compaction has just replaced the shard.
                 page_started = time.thread_time()
                 has_more = self._scrub.step(self._shard)
                 self._scrub_seconds += time.thread_time() - page_started

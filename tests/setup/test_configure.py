@@ -13,6 +13,8 @@ from lorebank_cli.main import lorebank
 from lorebank_cli.setup import jsonc
 from lorebank_cli.setup.clients import CLIENT_NAMES
 from lorebank_cli.setup.guidance import block_for
+from lorebank_cli.setup.launching import in_docker
+from lorebank_core.settings import Settings
 from lorebank_server.tools.toolsets import select_tools
 from tests.support import LOREBANK, ROOT, eventually, write
 from tests.support.clients import connect_with, stdio
@@ -156,6 +158,11 @@ def test_a_gateway_that_answers_is_used_in_each_clients_spelling(home, projects,
                 assert "Context of shop" in agent.call("get_context").text
         configure(*EVERY_CLIENT, "--port", port, "--local", "--yes")
     assert [path for path, data in contents(home).items() if token.encode() in data] == []
+
+
+def test_a_container_is_given_the_users_time_zone(monkeypatch):
+    monkeypatch.setenv("TZ", "Pacific/Kiritimati")
+    assert "TZ=Pacific/Kiritimati" in in_docker(Settings(), "lorebank").args
 
 
 def test_docker_mounts_the_folder_read_only_beside_the_volume(home):

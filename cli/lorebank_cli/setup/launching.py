@@ -73,11 +73,19 @@ def in_docker(settings: Settings, image: str) -> Launch:
         args += [word for host, inside in mounts for word in ("--host-root", f"{host}={inside}")]
     options = [word for host, inside in mounts for word in ("--mount", _mount(host, inside))]
     options += [word for name in (*env, *_FOLDER_VARIABLES) for word in ("-e", name)]
+    if zone := _time_zone():
+        options += ["-e", f"TZ={zone}"]  # So that a date in a filter is the user's own day.
     if not settings.url:
         options += ["-v", f"lorebank:{DATA_FOLDER.as_posix()}"]
     if sys.platform == "linux" and os.getuid():
         options += ["--user", f"{os.getuid()}:{os.getgid()}"]
     return Launch(shutil.which("docker") or "docker", ["run", "-i", "--rm", *options, image, *args], env)
+
+
+def _time_zone() -> str | None:
+    """The name of this machine's time zone, where it has one that a container knows, and that is not UTC."""
+    name = os.environ.get("TZ") or os.path.realpath("/etc/localtime").partition("zoneinfo/")[2]
+    return None if name in ("", "UTC", "Etc/UTC") else name
 
 
 def _chosen(settings: Settings) -> set[str]:

@@ -15,7 +15,7 @@ root=$(mktemp -d)
 trap 'as_root rm -rf --one-file-system "$root"' EXIT
 chmod 755 "$root"
 as_root mmdebstrap --quiet --variant=essential \
-    --include=python3,python3-venv,ca-certificates,passwd,git,redis-server,caddy \
+    --include=python3,python3-venv,ca-certificates,tzdata,passwd,git,redis-server,caddy \
     --dpkgopt='path-exclude=/usr/share/doc/*' --dpkgopt='path-exclude=/usr/share/locale/*' \
     bookworm "$root" ${DEBIAN_MIRROR:+"$DEBIAN_MIRROR"}
 

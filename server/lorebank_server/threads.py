@@ -1,8 +1,10 @@
 """Running callers' work on threads: a few for each, so that none can take them all."""
 
+import asyncio
 import threading
 from collections.abc import Callable
-from typing import TypeVar
+from functools import partial
+from typing import Any, TypeVar
 
 import anyio
 import anyio.to_thread
@@ -18,7 +20,8 @@ T = TypeVar("T")
 THREADS_PER_QUEUE = 8
 MAX_WAITING = 500
 
-_queues: RunVar[dict[tuple[str, str], anyio.CapacityLimiter]] = RunVar("queues")
+_queues: RunVar[dict[tuple[str, str], anyio.Semaphore]] = RunVar("queues")
+_running: set[asyncio.Task[Any]] = set()
 
 
 async def run_for(caller: Caller, activity: str, work: Callable[[], T]) -> T:
@@ -37,16 +40,31 @@ async def run_for(caller: Caller, activity: str, work: Callable[[], T]) -> T:
         with cancelled_by(cancelled), short_call():
             return work()
 
+    await queue.acquire()
+    # A task of its own, which keeps its place in the queue for as long as the thread runs.
+    task = asyncio.create_task(
+        anyio.to_thread.run_sync(run, abandon_on_cancel=True, limiter=anyio.CapacityLimiter(1))
+    )
+    _running.add(task)
+    task.add_done_callback(partial(_end, queue))
     try:
-        return await anyio.to_thread.run_sync(run, abandon_on_cancel=True, limiter=queue)
+        await asyncio.wait([task])
     finally:
         cancelled.set()
+    return task.result()
 
 
-def _queue_of(author: str, activity: str) -> anyio.CapacityLimiter:
+def _end(queue: anyio.Semaphore, task: asyncio.Task[Any]) -> None:
+    _running.remove(task)
+    queue.release()
+    if not task.cancelled():
+        task.exception()  # Its caller may have gone, and asyncio would log that nobody looked.
+
+
+def _queue_of(author: str, activity: str) -> anyio.Semaphore:
     queues = _queues.get(None)
     if queues is None:
         _queues.set(queues := {})
     if (author, activity) not in queues:
-        queues[author, activity] = anyio.CapacityLimiter(THREADS_PER_QUEUE)
+        queues[author, activity] = anyio.Semaphore(THREADS_PER_QUEUE)
     return queues[author, activity]

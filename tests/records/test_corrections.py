@@ -111,6 +111,22 @@ def test_undoing_a_correction_brings_back_what_it_retired_and_redoing_it_retires
     assert contents(app) == ["C"]
 
 
+def test_a_chain_of_corrections_is_undone_one_by_one(app, call):
+    for id_, text in enumerate("ABC"):
+        app.memories.add(call, Draft(text, supersedes=[id_] if id_ else []))
+    undo(app, call, 3)
+    assert contents(app) == ["B"]
+    undo(app, call, 2)
+    assert contents(app) == ["A"]
+
+
+def test_undoing_a_record_brings_back_one_that_was_retired_in_its_favour_later(app, call):
+    app.memories.add_all(call, [Draft("A"), Draft("B")])
+    app.memories.supersede(call, 1, 2)
+    undo(app, call, 2)
+    assert contents(app) == ["A"]
+
+
 def test_undoing_an_edit_of_a_correction_brings_nothing_back(app, call):
     app.memories.add(call, Draft("A"))
     app.memories.add(call, Draft("B", supersedes=[1]))

@@ -83,6 +83,23 @@ def test_a_database_that_is_moved_while_in_use_takes_no_more_and_keeps_all(
     assert texts_in(data_dir / "lorebank.db") == ["In the backup"]
 
 
+def test_moving_it_back_does_not_let_a_process_write_into_a_log_that_has_gone(app, call, store, data_dir):
+    app.memories.add(call, Draft("Kept"))
+    (data_dir / "lorebank.db").rename(data_dir / "aside.db")
+    with pytest.raises(StoreUnavailableError, match="moved or replaced"):
+        store.log.head()
+    (data_dir / "aside.db").rename(data_dir / "lorebank.db")
+    with pytest.raises(StoreUnavailableError, match="Restart"):
+        app.memories.add(call, Draft("Refused"))
+    assert "Kept" in run("history", "--record", 1).stdout
+
+
+def test_a_database_that_is_whole_again_is_not_replaced_as_damaged(app, call, data_dir, tmp_path):
+    app.transfer.back_up(call, tmp_path / "backup")
+    with pytest.raises(ConflictError, match="no longer damaged"):
+        app.restore_damaged(Settings(data_dir=data_dir), tmp_path / "backup")
+
+
 @pytest.mark.parametrize("damaged_table", [None, "revisions"], ids=["header", "table"])
 def test_the_advice_for_a_damaged_database_works_with_a_client_open(
     app, call, data_dir, tmp_path, damaged_table

@@ -20,10 +20,11 @@ from lorebank_core.errors import CancelledError
 from lorebank_core.index.protocol import Filter
 from lorebank_core.settings import Settings
 from lorebank_core.system.cancellation import raise_if_cancelled
+from lorebank_core.values.caller import Caller
 from lorebank_core.values.mode import Mode
 from lorebank_server.http import connections
 from lorebank_server.http.app import build_web_app
-from lorebank_server.threads import THREADS_PER_QUEUE
+from lorebank_server.threads import THREADS_PER_QUEUE, run_for
 from tests.support import eventually
 from tests.support.clients import connect
 from tests.support.processes import gateway
@@ -84,6 +85,26 @@ def test_cancelled_calls_stop_and_those_that_waited_never_begin(data_dir, monkey
         with connect(f"{url}/mcp", mode=mode) as agent:
             agent.run(call_many_and_cancel, agent.client)
         eventually(lambda: len(stopped) == len(begun))
+
+
+def test_cancelled_work_that_cannot_stop_yet_keeps_its_thread_from_the_next():
+    begun, may_end = [], threading.Event()
+
+    def work():
+        begun.append(None)
+        may_end.wait(60)
+
+    async def cancel_many():
+        for _ in range(2 * THREADS_PER_QUEUE):
+            with anyio.move_on_after(0.05):
+                await run_for(Caller(), "slow", work)
+        count = len(begun)
+        may_end.set()
+        return count, await run_for(Caller(), "slow", lambda: "free again")
+
+    count, answer = anyio.run(cancel_many)
+    assert 0 < count <= THREADS_PER_QUEUE
+    assert answer == "free again"
 
 
 def address_of(url):

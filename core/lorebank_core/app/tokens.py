@@ -56,7 +56,16 @@ class Tokens:
             project_named = self._registry.ensure if caller.local else self._registry.get
             limits = frozenset(project_named(each).id for each in projects) if projects else None
             self._store.tokens.insert(
-                Token(_hashed(secret), name, role, limits, timestamp(), _expiry(expires), None)
+                Token(
+                    _hashed(secret),
+                    name,
+                    role,
+                    limits,
+                    timestamp(),
+                    _expiry(expires),
+                    None,
+                    self._mark_for(name, limits),
+                )
             )
         return NewToken(secret, is_first, new_projects)
 
@@ -103,19 +112,14 @@ class Tokens:
         return [token for token in self._store.tokens.all() if fold_name(token.name) == fold_name(name)]
 
     def _if_active(self, token: Token | None) -> Token | None:
-        return self._with_parts(self._marked(token)) if token and token.state == "active" else None
+        return self._with_parts(token) if token and token.state == "active" else None
 
-    def _marked(self, token: Token) -> Token:
+    def _mark_for(self, name: str, reach: frozenset[str] | None) -> str:
         """A name alone gives a token nothing that an earlier one wrote with a reach that this one lacks."""
-        reach = token.projects
-        if reach is None:
-            return token
-        earlier = [
-            each for each in self._store.tokens.named(token.name) if each.created_at < token.created_at
-        ]
-        if all(each.projects is not None and each.projects <= reach for each in earlier):
-            return token
-        return replace(token, namesake_mark=f"#{_hashed(' '.join(sorted(reach)))[:8]}")
+        earlier = self._named(name)
+        if reach is None or all(each.projects is not None and each.projects <= reach for each in earlier):
+            return ""
+        return f"#{_hashed(' '.join(sorted(reach)))[:8]}"
 
     def _with_parts(self, token: Token) -> Token:
         """A token for a project also reaches that project's parts."""

@@ -3,13 +3,13 @@
 import shutil
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
 from typing import BinaryIO
 
-from lorebank_core.errors import LorebankError
+from lorebank_core.errors import ConflictError, LorebankError, StoreDamagedError
 from lorebank_core.records.sessions import Sessions
 from lorebank_core.settings import DATABASE_FILE, Settings
 from lorebank_core.store.record_query import RecordQuery
@@ -139,6 +139,9 @@ def restore_damaged(settings: Settings, source: Path | BinaryIO) -> RestoreResul
     """Replaces a database that is too damaged to open. Whoever has it open must be restarted."""
     database = settings.data_dir / DATABASE_FILE
     with _as_file(source, settings) as path:
+        with suppress(StoreDamagedError), closing(Store(database)) as store:
+            store.require_whole()
+            raise ConflictError("The database is no longer damaged, so nothing was restored.")
         previous = restore_over_damage(database, path)
     with closing(Store(database)) as store:
         return RestoreResult(previous, _active_tokens(store, set()))

@@ -55,7 +55,8 @@ class Rollback:
             record = get_record(self._store, caller, record_id)
             revisions = self._store.log.of_record(record_id)
         if number is None:
-            target = next((each.body for each in reversed(revisions) if each.body != record.body), None)
+            earlier = (each.body for each in reversed(revisions) if each.body != record.body)
+            target = next((body for body in earlier if not self._yields_to_deleted(body)), None)
         elif 1 <= number <= len(revisions):
             target = revisions[number - 1].body
         else:
@@ -89,8 +90,11 @@ class Rollback:
     def _follow_corrections(self, caller: Caller, plan: RollbackPlan) -> None:
         """Undoing a correction brings back what it retired, and redoing it retires that again."""
         planned = {step.record.id for step in plan.steps} | {record.id for record in plan.spared}
+        retired = self._store.records.superseded_by_each()
         for step in list(plan.steps):
             before, after = _in_force(step.record.body), _in_force(step.target)
+            if step.target.state is State.DELETED:
+                before |= retired.get(step.record.id, set())  # The dashboard retires without a correction.
             for id_ in sorted(before ^ after):
                 other = find_record(self._store, caller, id_)
                 if other is None or id_ in planned:
@@ -101,6 +105,11 @@ class Rollback:
                     plan.add(other, replace(body, state=State.ACTIVE, superseded_by=None))
                 elif id_ in after and self._was_only_brought_back(other):
                     plan.add(other, replace(body, state=State.SUPERSEDED, superseded_by=step.record.id))
+
+    def _yields_to_deleted(self, body: Body) -> bool:
+        """Whether it is retired in favour of a correction that has been undone."""
+        successor = self._store.records.get(body.superseded_by or 0)
+        return successor is not None and successor.body.state is State.DELETED
 
     def _was_only_brought_back(self, record: Record) -> bool:
         return record.body.is_active and self._store.log.of_record(record.id)[-1].action == Action.ROLLED_BACK

@@ -38,23 +38,25 @@ _JWT = re.compile(
     r"eyJ(?<![\w-]eyJ)(?P<header>[\w-]{8,}+)\.(?P<claims>[\w-]{8,}+)\.(?P<signature>[\w-]{16,}+)"
 )
 
-# A password may hold an @, so the host is what follows the last one.
+# A name or a password may hold an @, so the host is what follows the last one.
 _URL_WITH_PASSWORD = re.compile(
-    r"""://(?P<user>[^\s:/@"'`]{0,200}+):(?P<password>[^\s/"`]{1,300})@(?P<host>\[[\w:.]++\]|[^\s@/:?#,)"'`]++)"""
+    r"""://(?P<user>[^\s:/?#"'`]{0,200}+):(?!\d++[?#])(?P<password>[^\s/"`]{1,300})@(?!sha\d{3}:)"""
+    r"""(?P<host>\[[\w:.]++\]|[^\s@/:?#,)>\]"'`]++)"""
 )
 _IN_PASSWORD_PARAMETER = re.compile(
     r"""://(?P<host>[^\s/?;:]{1,200}+)[^\s?;]{0,300}+[?;](?:[^\s&;]{0,200}+[&;]){0,20}?"""
-    r"""(?i:password|passwd|pwd)=(?P<password>[^\s&;"'`)]{1,300}+)""",
+    r"""(?i:password|passwd|pwd)=(?P<password>[^\s&;"'`)]{0,300}[^\s&;"'`).,:])""",
 )
-_VARIABLE = re.compile(r"[<\[{($%].*[>\]})%]|\$[A-Za-z_]\w*|%s|\#\{.*\}|[*x.…•_-]+", re.IGNORECASE)
+_VARIABLE = re.compile(r"[<\[{($%].*[>\]})%]|\$[A-Z_][A-Z\d_]*|\$[a-z_]+|%s|\#\{.*\}|[*xX.…•_-]+")
 _PLACEHOLDER_WORDS = frozenset(
     {"a", "the", "my", "your", "our", "some", "db", "database", "pg", "app", "api", "here", "access", "user"}
     | {"password", "passwd", "pass", "pwd", "pw", "p", "secret", "token", "key", "credentials"}
     | {"change", "me", "changeme", "changeit", "redacted", "hidden", "placeholder", "example", "dummy"}
     | {"mypassword", "mypass", "yourpassword", "mysecretpassword", "mysecret", "foo", "bar"}
 )
-_VARIABLE_NAME = re.compile(r"(?:[A-Z]+_)+(?:PASSWORD|PASS|PWD|SECRET|TOKEN|KEY)")
+_VARIABLE_NAME = re.compile(r"[A-Z_]+(?:PASSWORD|PASS|PWD|SECRET|TOKEN|KEY)")
 _LOCAL_HOST = re.compile(r"(?:.*\.)?localhost|127(?:\.\d+){3}|0\.0\.0\.0|\[::1\]|host\.docker\.internal")
+_PLAIN_WORD = re.compile(r"[a-z_-]{1,16}(?:1|123)?")
 _DEFAULT_PASSWORDS = frozenset(
     {"postgres", "root", "admin", "guest", "test", "dev", "local", "mysql", "redis", "mongo", "minioadmin"}
     | {"neo4j", "docker", "rabbitmq", "elastic", "1234", "123456", "password123"}
@@ -92,7 +94,8 @@ def _is_real_password(match: re.Match[str]) -> bool:
         return False
     if _PLACEHOLDER_WORDS.issuperset(words):
         return False
-    # A name without dots is a service of a compose file.
-    is_local = bool(_LOCAL_HOST.fullmatch(host)) or "." not in host
     is_default = password.lower() in _DEFAULT_PASSWORDS or password == match.groupdict().get("user")
-    return not (is_local and is_default)
+    if _LOCAL_HOST.fullmatch(host):
+        return not (is_default or _PLAIN_WORD.fullmatch(password))
+    # A name without dots is a service of a compose file.
+    return "." in host or not is_default

@@ -65,6 +65,7 @@ def _replace_rows(connection: sqlite3.Connection) -> None:
         "INSERT OR IGNORE INTO main.meta SELECT * FROM staged.meta WHERE key = ?", (SPEC_IN_USE,)
     )
     connection.execute("INSERT OR REPLACE INTO main.meta VALUES (?, ?)", (RESTORE_ID, new_uid()))
+    connection.execute("INSERT OR IGNORE INTO main.token_marks SELECT * FROM staged.token_marks")
     # Tokens are only ever added and revoked, here or there: none comes back to life.
     connection.execute(
         "INSERT INTO main.tokens SELECT * FROM staged.tokens WHERE true"

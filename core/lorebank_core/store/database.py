@@ -37,6 +37,7 @@ class Database:
         # Threads queue here in turn; SQLite's own waiting is a slow poll.
         self._writer = threading.Lock()
         self._log_identity: FileIdentity | None = None
+        self._is_lost = False
         try:
             path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
             database_file.create_if_missing(path)
@@ -84,8 +85,9 @@ class Database:
             self._writer.release()
 
     def close(self) -> None:
-        if self._idle and identity_of(self.path) != self._identity:
+        if self._idle and self._was_moved():
             self._leave_moved_file()
+        self._log_identity = None  # The last connection to close removes the log.
         while self._idle:
             self._idle.pop().close()
 
@@ -151,12 +153,18 @@ class Database:
 
     def _require_in_place(self, outcome: str) -> None:
         """SQLite would go on using a file that has lost its name, and no other process would see a write."""
-        if identity_of(self.path) != self._identity:
+        if self._was_moved():
             self._leave_moved_file()
             raise StoreUnavailableError(
                 f"The database {self.path} was moved or replaced while in use. {outcome} "
                 "Restart this server or client."
             )
+
+    def _was_moved(self) -> bool:
+        """Moving the file back does not help: another process may have taken the log away meanwhile."""
+        has_lost_log = self._log_identity not in (None, identity_of(f"{self.path}{LOG_SUFFIX}"))
+        self._is_lost = self._is_lost or has_lost_log or identity_of(self.path) != self._identity
+        return self._is_lost
 
     def _leave_moved_file(self) -> None:
         """Brings the latest writes into the moved file, and keeps them from a new one of its name."""

@@ -58,6 +58,17 @@ class RecordTable:
             [json.dumps(list(scopes)), not inactive_only, timestamp()],
         )
 
+    def superseded_by_each(self) -> dict[int, set[int]]:
+        """By a record's id, the ids of those that are retired in its favour."""
+        retired: dict[int, set[int]] = {}
+        with self._database.read() as connection:
+            for id_, successor in connection.execute(
+                "SELECT id, json_extract(body, '$.superseded_by') FROM records JOIN revisions USING (seq)"
+                " WHERE state = 'superseded'"
+            ):
+                retired.setdefault(successor, set()).add(id_)
+        return retired
+
     def changed_by(self, snapshot_id: int) -> list[Record]:
         touched = "id IN (SELECT record_id FROM revisions WHERE snapshot_id = ?)"
         return self._select(f"{touched} AND state != 'purged'", [snapshot_id])

@@ -135,5 +135,7 @@ MIGRATIONS: list[list[str]] = [
             is_part INTEGER NOT NULL
         )""",
         "ALTER TABLE snapshots ADD COLUMN branch TEXT",
+        # For a token whose unassigned records are kept apart from those of an earlier one with its name.
+        "CREATE TABLE token_marks (hash TEXT PRIMARY KEY, mark TEXT NOT NULL)",
     ],
 ]

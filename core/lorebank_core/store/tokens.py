@@ -22,10 +22,6 @@ class TokenTable:
         """Every token, the oldest first."""
         return self._select("true")
 
-    def named(self, name: str) -> list[Token]:
-        """The tokens that write as this author."""
-        return self._select("name = ?", name)
-
     def by_hash(self, token_hash: str) -> Token | None:
         return next(iter(self._select("hash = ?", token_hash)), None)
 
@@ -48,6 +44,8 @@ class TokenTable:
                     token.expires_at,
                 ),
             )
+            if token.namesake_mark:
+                connection.execute("INSERT INTO token_marks VALUES (?, ?)", (token.hash, token.namesake_mark))
 
     def revoke(self, token_hash: str) -> None:
         with self._database.write() as connection:
@@ -66,7 +64,9 @@ class TokenTable:
     def _select(self, condition: str, *parameters: str) -> list[Token]:
         with self._database.read() as connection:
             rows = connection.execute(
-                f"SELECT * FROM tokens WHERE {condition} ORDER BY created_at", parameters
+                "SELECT * FROM tokens LEFT JOIN token_marks USING (hash)"
+                f" WHERE {condition} ORDER BY created_at",
+                parameters,
             ).fetchall()
         return [
             Token(
@@ -77,6 +77,7 @@ class TokenTable:
                 created_at=row["created_at"],
                 expires_at=row["expires_at"],
                 revoked_at=row["revoked_at"],
+                namesake_mark=row["mark"] or "",
             )
             for row in rows
         ]

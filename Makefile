@@ -3,20 +3,24 @@ VENV := .venv
 BIN := $(VENV)/bin
 READY := $(VENV)/.ready
 
-.PHONY: demo test test-released test-clients test-simulation simulate coverage test-needs lint docs lock stack-up stack-down test-stack benchmark
+.PHONY: demo test test-released test-clients test-install test-simulation simulate coverage test-needs lint docs lock stack-up stack-down test-stack benchmark
 
 demo: $(READY) ## Index the example banks and search them
 	$(BIN)/lorebank model download
 	$(BIN)/lorebank index examples --data-dir .demo
 	$(BIN)/lorebank search "what stops a customer from being charged twice?" --limit 3 --data-dir .demo
 
-TESTS := -n 3 --dist worksteal -m "not docker" --ignore tests/compatibility --ignore tests/clients --ignore tests/simulation
+TESTS := -n 3 --dist worksteal -m "not docker" --ignore tests/compatibility --ignore tests/clients --ignore tests/simulation \
+	--ignore tests/commands/test_install.py
 
 test: test-needs ## Run the tests; ARGS goes to pytest
 	$(BIN)/pytest $(TESTS) $(ARGS)
 
 test-released: test-needs ## Check today's code against each release, installed from git's history
 	$(BIN)/pytest -n 2 tests/compatibility $(ARGS)
+
+test-install: test-needs ## Install a wheel, and from a git address, into new environments
+	$(BIN)/pytest tests/commands/test_install.py $(ARGS)
 
 test-simulation: test-needs ## Run the simulation's short form
 	$(BIN)/pytest -n 2 --dist worksteal tests/simulation $(ARGS)

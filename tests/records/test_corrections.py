@@ -43,6 +43,8 @@ def test_a_bug_is_open_until_it_has_a_solution_or_is_said_to_be_fixed(agent, pro
     id_ = agent.call("log_bug", description="Refunds skip vouchers", project=project).json["id"]
     assert stored(agent, id_)["status"] == "open"
     assert ", open] Refunds skip" in agent.call("get_context", project=project).text
+    assert "\nStatus: open\n" in agent.search("Refunds skip vouchers", project=project).text
+    assert "> Status: open" in agent.call("recall_memories", project=project).text
     for change, status in [
         ({"solution": "Add the voucher back"}, "fixed"),
         ({"status": "open"}, "open"),

@@ -50,6 +50,8 @@ class Hit:
     end_line: int
     byline: str = ""
     """Who wrote it and when, where that is known."""
+    status: str = ""
+    """Such as that a bug is open."""
     whole_text: str | None = None
     """All of a document that is short enough to be shown in the passage's place."""
     tags: tuple[str, ...] = ()

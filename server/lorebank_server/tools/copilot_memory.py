@@ -66,11 +66,13 @@ def recall_memories(app: Lorebank, call: Call, arguments: RecallArguments) -> st
 def _listing(items: list[Item]) -> str:
     entries = []
     for item in items:
-        about = [item["type"], item["project"], local_date(item["updated_at"]), item.get("status")]
+        about = [item["type"], item["project"], local_date(item["updated_at"])]
         if item.get("weak"):
             about.append("weak match")
         tags = f" tags: {', '.join(item['tags'])}" if item["tags"] else ""
         details = Details(**{key: item[key] for key in Details.__struct_fields__ if key in item}).labelled()
+        if "status" in item:
+            details.append(("Status", item["status"]))
         text = "\n".join([item["content"], *(f"{label}: {value}" for label, value in details)])
         entries.append(f"#{item['id']} [{', '.join(filter(None, about))}]{tags}\n{quoted(text)}")
     found = "1 memory" if len(items) == 1 else f"{len(items)} memories"

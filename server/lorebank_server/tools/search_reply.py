@@ -49,6 +49,7 @@ def _header(number: int, hit: Hit) -> str:
         "Domain": one_line(hit.domain),
         "Tags": one_line(", ".join(hit.tags[:_MAX_TAGS])),
         "Lines": f"{hit.start_line}-{hit.end_line}",
+        "Status": hit.status,
         "Match": "weak" if hit.score.is_weak else "",
     }
     return "\n".join(

@@ -90,7 +90,6 @@ class RecordCorpus(Corpus):
             return None
         self._verified[record.address] = record
         body, text, project = record.body, record.body.text, self._project_name(record.scope)
-        status = f", {body.bug_status}" if body.bug_status else ""
         day = local_date(record.updated_at)
         start, end = candidate.payload[LINES_FIELD]
         return Hit(
@@ -104,7 +103,8 @@ class RecordCorpus(Corpus):
             text="\n".join(split_lines(text)[start - 1 : end]),
             start_line=start,
             end_line=end,
-            byline=f"({project or 'no project'}), by {record.author} on {day}{status}",
+            byline=f"({project or 'no project'}), by {record.author} on {day}",
+            status=body.bug_status or "",
             whole_text=text if len(text) <= _LONGEST_SHOWN_WHOLE else None,
             tags=body.tags,
         )

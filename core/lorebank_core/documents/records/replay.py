@@ -8,7 +8,7 @@ little of that with vectors. The rest is the background's, which no caller waits
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 
 from lorebank_core.documents.points import PointBuilder
 from lorebank_core.documents.records.coverage import Coverage
@@ -48,6 +48,7 @@ class Replay:
         self._keyword_batch = threading.Lock()
         self._vector_batch = threading.Lock()
         self._readers_embed_from = 0.0
+        self._unacknowledged: set[int] = set()
         self.on_backlog: Callable[[], None] = lambda: None
         """Called when a caller leaves work for the background."""
 
@@ -55,7 +56,7 @@ class Replay:
         """Makes a caller's own changes searchable. Returns whether they have their vectors too."""
         has_vectors = False
         if len(written) <= _FEW and _size(written) <= _WRITER_CHARACTERS:
-            with suppress(ModelUnavailableError), time_limit(_WRITER_SECONDS):
+            with suppress(ModelUnavailableError), time_limit(_WRITER_SECONDS), self._underway(written):
                 self._index_own(written, with_vectors=True)
                 has_vectors = True
         if not has_vectors:
@@ -112,6 +113,16 @@ class Replay:
         position = cursor.vectors if with_vectors else cursor.keywords
         lacking = self._lacking(position, scopes, with_vectors=with_vectors)
         return self._records.count_searchable_following(position, scopes) if lacking is None else len(lacking)
+
+    @contextmanager
+    def _underway(self, written: Sequence[Record]) -> Iterator[None]:
+        """Spares searches the new records whose writers are still waiting for their answer."""
+        new = {record.id for record in written if record.revision == 1}
+        self._unacknowledged.update(new)
+        try:
+            yield
+        finally:
+            self._unacknowledged.difference_update(new)
 
     def _index_own(self, written: Sequence[Record], *, with_vectors: bool) -> None:
         cursor, ids = self.cursors.current_if_quick(), {record.id for record in written}
@@ -191,6 +202,7 @@ class Replay:
         following = self._records.searchable_following(position, _FEW + 1, scopes)
         if len(following) > _FEW:
             return None
+        following = {id_: seq for id_, seq in following.items() if id_ not in self._unacknowledged}
         held = Coverage(self._index, following)
         return [id_ for id_, seq in following.items() if not held.has(id_, seq, with_vectors=with_vectors)]
 

@@ -21,6 +21,7 @@ x-lorebank: &lorebank
 x-environment: &environment
   TZ: ${TZ:-UTC}
   LOREBANK_QDRANT_URL: http://qdrant:6333
+  LOREBANK_QDRANT_TIMEOUT: ${LOREBANK_QDRANT_TIMEOUT:-}
   LOREBANK_REDIS_URL: redis://redis:6379
   LOREBANK_EXCLUDE: ${LOREBANK_EXCLUDE:-}
   LOREBANK_DEBUG: ${LOREBANK_DEBUG:-}

@@ -48,6 +48,8 @@ def lan(tmp_path_factory):
         "LOREBANK_QDRANT_API_KEY": secrets.token_hex(16),
         "LOREBANK_REDIS_PASSWORD": secrets.token_hex(16),
         "LOREBANK_LOG_FORMAT": "json",
+        # The stand-in answers one request at a time, and this is no test of speed.
+        "LOREBANK_QDRANT_TIMEOUT": "30",
     }
     docker("network", "create", "--internal", f"{lan.name}-lan")
     try:

@@ -9,6 +9,7 @@ import pytest
 from lorebank_core.embedding.minilm import DIMENSIONS, MiniLM
 from lorebank_core.index.edge.client import EdgeIndex
 from lorebank_core.settings import Settings
+from lorebank_core.store.store import Store
 from tests.support import LOREBANK, ROOT, SHARED_DATA, forks
 from tests.support.clients import stdio
 from tests.support.processes import free_port
@@ -53,6 +54,13 @@ def cold_starts():
 def data_dir(tmp_path, monkeypatch):
     monkeypatch.setenv("LOREBANK_DATA_DIR", str(tmp_path / "data"))
     return tmp_path / "data"
+
+
+@pytest.fixture
+def store(data_dir):
+    """A look at the test's database from below the facade."""
+    with closing(Store(data_dir / "lorebank.db")) as store:
+        yield store
 
 
 @pytest.fixture

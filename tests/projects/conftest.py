@@ -1,16 +1,7 @@
-from contextlib import closing
-
 import pytest
 
-from lorebank_core.store.store import Store
 from tests.support.git import repository
 from tests.support.workspace import Served
-
-
-@pytest.fixture
-def store(data_dir):
-    with closing(Store(data_dir / "lorebank.db")) as store:
-        yield store
 
 
 @pytest.fixture

@@ -1,22 +1,12 @@
 """What a killed `reindex` leaves."""
 
-from contextlib import closing
 from datetime import timedelta
-
-import pytest
 
 from lorebank_core.app import old_indexes, providers
 from lorebank_core.index.spec import IndexSpec
 from lorebank_core.settings import Settings
 from lorebank_core.store.meta import SPEC_BEING_BUILT, SPEC_RETIRED
-from lorebank_core.store.store import Store
 from tests.support import write
-
-
-@pytest.fixture
-def store(data_dir):
-    with closing(Store(data_dir / "lorebank.db")) as store:
-        yield store
 
 
 def left_behind(store, key, generation):

@@ -1,10 +1,9 @@
-from contextlib import closing
+import secrets
 
 import pytest
 
 from lorebank_cli.wiring import open_app
 from lorebank_core.settings import Settings
-from lorebank_core.store.store import Store
 from lorebank_core.values.caller import Caller
 from tests.support.clients import stdio
 
@@ -22,13 +21,12 @@ def call(app):
 
 
 @pytest.fixture
-def store(data_dir):
-    """A look at the same database from below the facade."""
-    with closing(Store(data_dir / "lorebank.db")) as store:
-        yield store
-
-
-@pytest.fixture
 def agent(projects):
     with stdio(projects, "--toolsets", "all", "--author", "ann") as agent:
         yield agent
+
+
+@pytest.fixture
+def project():
+    """The test's own, so that on a shared server it sees no other test's records."""
+    return f"project-{secrets.token_hex(4)}"

@@ -1,6 +1,5 @@
 """A record says what was meant: its fields can be corrected, and a correction can be undone."""
 
-import secrets
 import time
 from datetime import datetime
 
@@ -17,11 +16,6 @@ from tests.support.records import contents
 @pytest.fixture
 def agent(shared_agent):
     return shared_agent
-
-
-@pytest.fixture
-def project():
-    return f"project-{secrets.token_hex(4)}"
 
 
 def stored(agent, id_):

@@ -1,7 +1,5 @@
 """Writing, changing and deleting memories, through a real client."""
 
-import secrets
-
 import pytest
 
 from tests.support.clients import stdio
@@ -27,12 +25,6 @@ def stored(agent, memory):
 @pytest.fixture
 def agent(shared_agent):
     return shared_agent
-
-
-@pytest.fixture
-def project():
-    """The test's own, so that it sees no other test's memories."""
-    return f"project-{secrets.token_hex(4)}"
 
 
 @pytest.fixture

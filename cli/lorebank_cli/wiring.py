@@ -48,6 +48,7 @@ def operator(settings: Settings) -> Caller:
         settings.project,
         local=True,
         author=settings.author,
+        goes_by_login=settings.goes_by_login,
         client="lorebank",
         max_reply_tokens=settings.max_reply_tokens,
     )

@@ -22,6 +22,9 @@ CONFIG_VARIABLE = f"{ENV_PREFIX}CONFIG"
 DATABASE_FILE = user_folders.DATABASE_FILE
 MIN_REPLY_TOKENS = 100
 
+_NO_NAME = "local"
+"""The author in the image, and wherever the system knows no login name."""
+
 
 def _listed(value: object) -> object:
     """A variable's list, from JSON or with commas. A comma inside {a,b} belongs to a glob."""
@@ -81,7 +84,7 @@ def _user_name() -> str:
     try:
         return getpass.getuser()
     except (KeyError, OSError):
-        return "local"
+        return _NO_NAME
 
 
 def without_secrets(url: str) -> str:
@@ -252,6 +255,15 @@ class Settings(BaseModel):
     )
     log_format: Literal["text", "json"] = Field("text", description="The form of the log, on stderr.")
     debug: bool = Field(False, description="Log more, and offer `get_index_status`.")
+
+    @property
+    def goes_by_login(self) -> bool:
+        """Whether no author's name was chosen."""
+        return "author" not in self.model_fields_set or self.author == _NO_NAME
+
+    @property
+    def login(self) -> str:
+        return self.author if self.goes_by_login else _user_name()
 
     @property
     def mirror_folder(self) -> Path:

@@ -3,9 +3,9 @@ import secrets
 import pytest
 
 from lorebank_cli.wiring import open_app
-from lorebank_core.values.caller import Caller
 from tests.support.clients import stdio
 from tests.support.postgres import settings_for
+from tests.support.records import OWNER
 
 
 @pytest.fixture
@@ -17,7 +17,7 @@ def app(data_dir):
 
 @pytest.fixture
 def call(app):
-    return app.resolve(Caller())
+    return app.resolve(OWNER)
 
 
 @pytest.fixture

@@ -62,7 +62,9 @@ def test_a_deletion_acts_only_on_the_revision_that_was_shown(app, call):
 
 def texts_in(database):
     with closing(sqlite3.connect(database)) as connection:
-        return [json.loads(body)["content"] for (body,) in connection.execute("SELECT body FROM revisions")]
+        return [
+            json.loads(body)["content"] for (body,) in connection.execute("SELECT body FROM record_revisions")
+        ]
 
 
 @pytest.mark.parametrize("notices_first", [True, False])

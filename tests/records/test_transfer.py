@@ -10,22 +10,23 @@ from lorebank_cli.wiring import open_app
 from lorebank_core.errors import InvalidInputError
 from lorebank_core.settings import Settings
 from lorebank_core.transfer.importing import import_export
-from lorebank_core.values.caller import Caller
+from lorebank_core.values.caller import local_author_id
 from lorebank_core.values.writes import Draft, RecordUpdate
 from tests.support import LOREBANK, eventually, write
 from tests.support.clients import stdio
 from tests.support.processes import run, run_json
-from tests.support.records import active_records, contents
+from tests.support.records import OWNER, active_records, contents
 
 FIXTURES = Path(__file__).parent / "released"
 EXPORT = FIXTURES / "export-v1.jsonl"
+EXPORTED_TODAY = EXPORT.read_text().replace("unassigned:ann", f"unassigned:{local_author_id('ann')}")
 
 
 def test_a_version_1_database_opens_whole(data_dir, tmp_path):
     data_dir.mkdir()
     shutil.copy(FIXTURES / "store-v1.db", data_dir / "lorebank.db")
     run("export", tmp_path / "out.jsonl")
-    assert (tmp_path / "out.jsonl").read_bytes() == EXPORT.read_bytes()
+    assert (tmp_path / "out.jsonl").read_text() == EXPORTED_TODAY
     with stdio("--project", "shop") as agent:
         assert "Postgres" in agent.call("memory_search", query="which database?").json[0]["content"]
         assert "Refunds are half done" in agent.call("get_context").text
@@ -35,7 +36,7 @@ def test_a_version_1_database_opens_whole(data_dir, tmp_path):
 def test_a_version_2_backup_brings_its_records_tokens_and_model(tmp_path):
     run("restore", FIXTURES / "store-v2.db")
     run("export", tmp_path / "out.jsonl")
-    assert (tmp_path / "out.jsonl").read_bytes() == EXPORT.read_bytes()
+    assert (tmp_path / "out.jsonl").read_text() == EXPORTED_TODAY
     assert [(token["name"], token["state"]) for token in run_json("token", "list")] == [
         ("ann", "active"),
         ("bob", "revoked"),
@@ -61,19 +62,17 @@ def test_import_is_lossless_and_repeatable(tmp_path):
     assert run_json("import", EXPORT)["records"] > 10
     again = run_json("import", "-", input=EXPORT.read_text())
     assert [again[noun] for noun in ("projects", "records", "revisions", "snapshots")] == [0] * 4
-    assert run("export", "-").stdout == EXPORT.read_text()
+    assert run("export", "-").stdout == EXPORTED_TODAY
 
 
 def test_import_beside_other_records_keeps_links_and_history(app, call):
-    app.memories.add(app.resolve(Caller(), "shop"), Draft("Ours, with the id 1"))
+    app.memories.add(app.resolve(OWNER, "shop"), Draft("Ours, with the id 1"))
     app.transfer.import_(call, EXPORT)
     [new] = [record for record in active_records(app) if record.body.supersedes]
     old = app.memories.get(call, new.body.supersedes)
     assert old.body.content == "We use MySQL"
     assert old.body.superseded_by == new.id
-    taken = [
-        each for each in app.history.snapshots(app.resolve(Caller(), "shop"), 99) if not each.in_progress
-    ]
+    taken = [each for each in app.history.snapshots(app.resolve(OWNER, "shop"), 99) if not each.in_progress]
     first = min(taken, key=lambda each: each.position)
     app.history.roll_back(call, app.history.plan_rollback(call, first.id, whole_project=True))
     assert {"Ours, with the id 1", "We use MySQL"} <= set(contents(app))

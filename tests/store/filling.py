@@ -52,9 +52,7 @@ def fill(store):
     store.rows.reserve_id("records", 500)
     store.dismissals.add("p1", Dismissal("key", AWKWARD, "ann", timestamp()))
     store.visits.note("p1", "ann", Visit(timestamp(), "abc"))
-    store.tokens.insert(
-        Token("h1", "ann", Role.WRITE, frozenset({"p1"}), timestamp(), LATER, None, "#mark", "author")
-    )
+    store.tokens.insert(Token("h1", "ann", Role.WRITE, frozenset({"p1"}), timestamp(), LATER, None, "author"))
     store.tokens.revoke("h1")
     store.conversations.put("ann", "p1", part("c1", AWKWARD, "second"))
     store.conversations.forget(Forgotten("ann", "gone"))

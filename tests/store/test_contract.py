@@ -249,7 +249,8 @@ def test_a_sign_in_leads_to_its_token_until_it_ends(store):
     fill(store)
     for cookie, expiry in (("old", "2000"), ("new", LATER)):
         store.tokens.add_sign_in(cookie, "h1", expiry)
-    assert [store.tokens.by_sign_in("new")] == [store.tokens.by_hash("h1")] == store.tokens.all()
-    assert (store.tokens.by_sign_in("old"), store.tokens.all()[0].state) == (None, "revoked")
+    assert store.tokens.signed_in_with("new") == "h1"
+    assert [store.tokens.by_hash("h1")] == store.tokens.all()
+    assert (store.tokens.signed_in_with("old"), store.tokens.all()[0].state) == (None, "revoked")
     store.tokens.delete_sign_in("new")
-    assert store.tokens.by_sign_in("new") is None
+    assert store.tokens.signed_in_with("new") is None

@@ -24,7 +24,7 @@ def rows_in(file):
     with closing(sqlite3.connect(file)) as connection:
         names = connection.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall()
         rows = {name: connection.execute(f"SELECT * FROM {name}").fetchall() for (name,) in names}
-    del rows["meta"], rows["sign_ins"]
+    del rows["meta"], rows["browser_sign_ins"]
     rows["record_counts"] = [row for row in rows["record_counts"] if row[-1]]
     rows["sqlite_sequence"] = [row for row in rows["sqlite_sequence"] if row[-1]]
     return {name: each if name == "sources" else sorted(each, key=repr) for name, each in rows.items()}

@@ -30,7 +30,7 @@ def token() -> None:
     "--project", "limits", metavar="NAME", multiple=True, help="Limit it to this project. Repeatable."
 )
 @_expires_option
-@click.option("--author-id", metavar="ID", help="It is for this earlier author, and not for a new one.")
+@click.option("--author-id", metavar="ID", help="It is for this earlier author, or for you with `owner`.")
 @with_settings(but="project")
 def create(
     settings: Settings,
@@ -51,6 +51,10 @@ def create(
             f"same person, revoke it and create it again with --author-id {made.namesake_id}.",
             err=True,
         )
+    elif made.is_owners:
+        say("This token is yours: it reaches your private records and conversations.", err=True)
+    elif made.is_first:
+        say("This is a new author. A token for yourself takes --author-id owner.", err=True)
     say(made.secret)
 
 

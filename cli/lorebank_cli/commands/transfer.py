@@ -112,6 +112,8 @@ def restore(settings: Settings, file: Path, yes: bool, as_json: bool) -> None:
     if result.added_tokens:
         added = ", ".join(result.added_tokens)
         say(f"The backup's tokens work here now: {added}. Revoke any that has been revoked since.", err=True)
+    if result.unreachable_authors:
+        say(result.unreachable_authors, err=True)
     if as_json:
         print_json({"previous": str(result.previous)})
     else:

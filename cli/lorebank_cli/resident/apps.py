@@ -33,7 +33,7 @@ class Apps:
                 if name not in _OF_THE_CLIENT
             ),
             tuple(map(_place_of, deciding)),
-            settings.conversations and settings.author,  # Whose they become.
+            settings.conversations and (settings.author, settings.goes_by_login),  # Whose they become.
             # One that does not watch has only seen what was there when it was opened.
             None if settings.watch else object(),
         )

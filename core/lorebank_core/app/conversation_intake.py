@@ -14,6 +14,7 @@ from lorebank_core.text import is_plausible_path
 from lorebank_core.values.caller import Caller
 from lorebank_core.values.client_folder import ClientFolder
 from lorebank_core.values.conversations import Outcome, Part, TranscriptState
+from lorebank_core.workspace.authors import identified
 from lorebank_core.workspace.host_paths import HostPath
 from lorebank_core.workspace.places import PlaceFinder
 from lorebank_core.workspace.workspace import Workspace
@@ -49,10 +50,14 @@ class Intake:
         self._workspace = workspace
         self._places = PlaceFinder(store, workspace)
         self._caller = caller
-        self._owner = caller.author_id
         self._only_served = only_served
         self._project_id = project_id
         self.on_change: Callable[[], None] = lambda: None
+
+    @property
+    def _owner(self) -> str:
+        """It is looked up each time, for a restore may change the owner's id."""
+        return identified(self._store, self._caller).author_id
 
     def states(self) -> dict[str, TranscriptState]:
         return self._store.transcripts.of(self._owner)
@@ -103,7 +108,7 @@ class LocalReading:
             settings.directory and settings.directory.is_relative_to(PROJECTS_FOLDER)
         )
         caller, trusts_names = (
-            Caller(local=True, author=settings.author),
+            Caller(local=True, author=settings.author, goes_by_login=settings.goes_by_login),
             is_mounted and not settings.host_root,
         )
         self.intake = Intake(store, workspace, caller, only_served=True, trusts_names=trusts_names)

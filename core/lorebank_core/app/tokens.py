@@ -12,10 +12,12 @@ from lorebank_core.store.store import Store
 from lorebank_core.text import fold_name
 from lorebank_core.values.call import Call
 from lorebank_core.values.caller import AUTHOR_ID, Caller, Role, local_author_id
-from lorebank_core.values.scopes import private_author_of
 from lorebank_core.values.times import time_bound, timestamp
 from lorebank_core.values.tokens import SIGN_IN_LIFETIME, NewToken, Token
 from lorebank_core.workspace.registry import ProjectRegistry
+
+OWNER = "owner"
+"""In the place of an author id, whoever runs the command."""
 
 _MANAGING = "Managing tokens"
 _NAME = re.compile(r"\w[\w .@+-]{0,63}")
@@ -53,37 +55,35 @@ class Tokens:
             raise InvalidInputError("A token's name has up to 64 letters, digits, spaces and . @ + - _.")
         if author_id is not None:
             _require_operator(caller)
-            if not AUTHOR_ID.fullmatch(author_id):
-                raise InvalidInputError("That is no author id. See `lorebank token list`.")
+            if author_id != OWNER and not AUTHOR_ID.fullmatch(author_id):
+                raise InvalidInputError(
+                    f"That is no author id. Give {OWNER!r}, or see `lorebank token list`."
+                )
         with self._store.write():
             is_first = not self.are_required()
-            if is_first and not caller.local:
-                if role is not Role.ADMIN or projects:
-                    raise InvalidInputError("The first token must be an admin's, for all projects.")
-                author_id = caller.author_id  # They keep what they could see a moment ago.
-            if any(token.state == "active" for token in self._named(name)):
+            if is_first and not caller.local and (role is not Role.ADMIN or projects):
+                raise InvalidInputError("The first token must be an admin's, for all projects.")
+            earlier = self._named(name)
+            if any(token.state == "active" for token in earlier):
                 raise InvalidInputError(
                     f"There is already a token {name!r}. Renew or revoke it, or choose another name."
                 )
             new_projects = [each for each in projects if not self._registry.find(each)]
             project_named = self._registry.ensure if caller.local else self._registry.get
             limits = frozenset(project_named(each).id for each in projects) if projects else None
+            # Whoever runs the server keeps what they could see a moment ago, with a token in their own name
+            # or with the one that signs them in to the dashboard.
+            is_own = fold_name(name) == fold_name(caller.author) if caller.local else is_first
+            if author_id == OWNER or (author_id is None and caller.is_owner and is_own and not earlier):
+                author_id = caller.author_id
             namesake_id = None if author_id else self._namesake_of(caller, name)
-            secret, mark = _new_secret(), self._mark_for(name, limits)
+            secret = _new_secret()
+            hashed = _hashed(secret)
+            author_id = author_id or f"token-{hashed[:16]}"
             self._store.tokens.insert(
-                Token(
-                    _hashed(secret),
-                    name,
-                    role,
-                    limits,
-                    timestamp(),
-                    _expiry(expires),
-                    None,
-                    mark,
-                    author_id or "",
-                )
+                Token(hashed, name, role, limits, timestamp(), _expiry(expires), None, author_id)
             )
-        return NewToken(secret, is_first, new_projects, namesake_id)
+        return NewToken(secret, is_first, new_projects, namesake_id, author_id == caller.author_id)
 
     def renew(self, call: Call, name: str, expires: str | None = None) -> str:
         """Replaces the latest token of a name, in any state, by one for the same author. Returns its secret.
@@ -105,7 +105,6 @@ class Tokens:
                     created_at=timestamp(),
                     expires_at=_expiry(expires) if expires else _same_lifetime(old),
                     revoked_at=None,
-                    earlier_author_id=old.author_id,
                 )
             )
         return secret
@@ -133,7 +132,8 @@ class Tokens:
         return self._if_active(self._store.tokens.by_hash(_hashed(secret)))
 
     def by_sign_in(self, cookie: str) -> Token | None:
-        return self._if_active(self._store.tokens.by_sign_in(_hashed(cookie)))
+        secret_hash = self._store.tokens.signed_in_with(_hashed(cookie))
+        return self._if_active(self._store.tokens.by_hash(secret_hash)) if secret_hash else None
 
     def sign_in(self, secret: str) -> str | None:
         """A secret for a cookie, so that the browser need not keep the token. None if that is not active."""
@@ -158,22 +158,9 @@ class Tokens:
     def _namesake_of(self, maker: Caller, name: str) -> str | None:
         if earlier := self._named(name):
             return earlier[-1].author_id
+        # An admin is not told who has something private.
         local = local_author_id(name)
-        if not maker.local:
-            return None  # An admin is not told who has something private.
-        has_records = local in map(private_author_of, self._store.records.scopes())
-        return (
-            local
-            if local == maker.author_id or has_records or self._store.conversations.counts(local)
-            else None
-        )
-
-    def _mark_for(self, name: str, reach: frozenset[str] | None) -> str:
-        """A name alone gives a token nothing that an earlier one wrote with a reach that this one lacks."""
-        earlier = self._named(name)
-        if reach is None or all(each.projects is not None and each.projects <= reach for each in earlier):
-            return ""
-        return f"#{_hashed(' '.join(sorted(reach)))[:8]}"
+        return local if maker.local and local in self._store.authors.with_own_content() else None
 
     def _with_parts(self, token: Token) -> Token:
         """A token for a project also reaches that project's parts."""

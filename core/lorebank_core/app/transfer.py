@@ -13,7 +13,7 @@ from lorebank_core.errors import ConflictError, LorebankError, StoreDamagedError
 from lorebank_core.records.sessions import Sessions
 from lorebank_core.settings import DATABASE_FILE, Settings
 from lorebank_core.store.record_query import RecordQuery
-from lorebank_core.store.store import Store
+from lorebank_core.store.store import Store, open_store
 from lorebank_core.system.scratch import scratch_folder
 from lorebank_core.transfer.backup import back_up, restore, restore_over_damage, state_of
 from lorebank_core.transfer.export import export_pages, export_to, write_export
@@ -22,8 +22,10 @@ from lorebank_core.transfer.foreign.importer import ForeignImporter
 from lorebank_core.transfer.formats import open_import
 from lorebank_core.transfer.importing import import_export
 from lorebank_core.values.call import Call
+from lorebank_core.values.caller import Caller
 from lorebank_core.values.scopes import private_author_of
 from lorebank_core.values.transfer import ImportSummary, RestorePlan, RestoreResult
+from lorebank_core.workspace.authors import adopt_owner, unreachable_authors
 from lorebank_core.workspace.registry import ProjectRegistry
 from lorebank_core.workspace.resolver import CallResolver
 from lorebank_core.workspace.scopes import Scopes
@@ -126,8 +128,10 @@ class Transfer:
         call.caller.require_full_access(_TRANSFERRING)
         known = {token.hash for token in self._store.tokens.all()}
         with _as_file(source, self._settings) as path:
-            previous = restore(self._store, path, plan.state if plan else None)
-        return RestoreResult(previous, _active_tokens(self._store, known))
+            previous = restore(self._store, self._settings, path, plan.state if plan else None)
+        return RestoreResult(
+            previous, _active_tokens(self._store, known), unreachable_authors(self._store, call.caller)
+        )
 
     def _import_into(self, store: Store, call: Call, path: Path) -> ImportSummary:
         """Imports into our store, or into a copy of it."""
@@ -158,7 +162,11 @@ def restore_damaged(settings: Settings, source: Path | BinaryIO) -> RestoreResul
             raise ConflictError("The database is no longer damaged, so nothing was restored.")
         previous = restore_over_damage(database, path)
     with closing(Store(database)) as store:
-        return RestoreResult(previous, _active_tokens(store, set()))
+        if store.authors.owner() is None:
+            adopt_owner(store, settings, None)
+    with closing(open_store(settings)) as store:
+        operator = Caller(local=True, author=settings.author, goes_by_login=settings.goes_by_login)
+        return RestoreResult(previous, _active_tokens(store, set()), unreachable_authors(store, operator))
 
 
 def _active_tokens(store: Store, except_hashes: set[str]) -> list[str]:

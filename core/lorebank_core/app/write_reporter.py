@@ -24,7 +24,7 @@ from lorebank_core.values.records import (
     Body,
     Record,
 )
-from lorebank_core.values.scopes import UNASSIGNED
+from lorebank_core.values.scopes import is_unassigned
 from lorebank_core.values.writes import Draft, WriteResult
 from lorebank_core.workspace.registry import choices_among
 from lorebank_core.workspace.scopes import Scopes
@@ -107,7 +107,7 @@ class WriteReporter:
                 call.notices.append(f"Already stored, so only tags were merged: {ids}.")
 
     def _note_missing_project(self, call: Call, written: Sequence[WriteResult]) -> None:
-        if not any(each.record.scope.startswith(UNASSIGNED) for each in written):
+        if not any(is_unassigned(each.record.scope) for each in written):
             return
         if projects := self._workspace.projects(call.caller):
             call.notices.append(

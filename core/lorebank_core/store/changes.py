@@ -9,7 +9,7 @@ from lorebank_core.values.records import LARGEST_ID
 
 # An active body is stored without its state.
 _ACTIVE_BODY_AT = """(
-    SELECT CASE WHEN json_extract(body, '$.state') IS NULL THEN body END FROM revisions
+    SELECT CASE WHEN json_extract(body, '$.state') IS NULL THEN body END FROM record_revisions
     WHERE record_id = records.id AND seq <= :{} ORDER BY number DESC LIMIT 1
 )"""
 # By the log's order, so that the cost follows the change and not the size of the store.

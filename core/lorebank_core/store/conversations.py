@@ -166,8 +166,8 @@ class ConversationTable:
         while True:
             with self._database.read() as connection:
                 rows = connection.execute(
-                    "SELECT seq, position, digest, at, body FROM exchanges WHERE conversation = ? AND "
-                    "position >= ? AND seq > ? ORDER BY position LIMIT 20",
+                    "SELECT seq, position, digest, at, body FROM conversation_exchanges"
+                    " WHERE conversation = ? AND position >= ? AND seq > ? ORDER BY position LIMIT 20",
                     (stored.number, first, after_seq),
                 ).fetchall()
             if not rows:
@@ -181,7 +181,8 @@ class ConversationTable:
     def exchange(self, stored: StoredConversation, position: int) -> ExchangeRow | None:
         with self._database.read() as connection:
             row = connection.execute(
-                "SELECT seq, digest, at, body FROM exchanges WHERE conversation = ? AND position = ?",
+                "SELECT seq, digest, at, body FROM conversation_exchanges"
+                " WHERE conversation = ? AND position = ?",
                 (stored.number, position),
             ).fetchone()
         if row is None:
@@ -267,8 +268,8 @@ def _put_exchanges(connection: Connection, number: int, part: Part) -> bool:
     # Without its time, for where the client gives none, it is that of the first reading.
     bodies = [msgspec.json.encode(replace(each, at=0.0)) for each in part.exchanges]
     stored = connection.execute(
-        "SELECT digest, body FROM exchanges WHERE conversation = ? AND position > ? ORDER BY position "
-        "LIMIT ?",
+        "SELECT digest, body FROM conversation_exchanges WHERE conversation = ? AND position > ?"
+        " ORDER BY position LIMIT ?",
         (number, part.skipped, len(bodies)),
     ).fetchall()
     digests = list(map(digest_of, bodies))
@@ -280,10 +281,12 @@ def _put_exchanges(connection: Connection, number: int, part: Part) -> bool:
         if _is_start_of(part.exchanges[same], whole):
             return False
     connection.execute(
-        "DELETE FROM exchanges WHERE conversation = ? AND position > ?", (number, part.skipped + same)
+        "DELETE FROM conversation_exchanges WHERE conversation = ? AND position > ?",
+        (number, part.skipped + same),
     )
     connection.executemany(
-        "INSERT INTO exchanges (conversation, position, digest, at, body) VALUES (?, ?, ?, ?, ?)",
+        "INSERT INTO conversation_exchanges (conversation, position, digest, at, body)"
+        " VALUES (?, ?, ?, ?, ?)",
         (
             (
                 number,
@@ -312,7 +315,9 @@ def _update(connection: Connection, number: int, project_id: str, conversation: 
             generation = CASE WHEN project_id = :project_id THEN generation ELSE :uid END,
             version = :uid, project_id = :project_id, parent = :parent, branch = :branch,
             started_at = :started_at, ended_at = :ended_at, body = :body,
-            exchanges = (SELECT coalesce(max(position), 0) FROM exchanges WHERE conversation = :number)
+            exchanges = (
+                SELECT coalesce(max(position), 0) FROM conversation_exchanges WHERE conversation = :number
+            )
         WHERE number = :number""",
         msgspec.structs.asdict(conversation)
         | {
@@ -327,7 +332,7 @@ def _update(connection: Connection, number: int, project_id: str, conversation: 
 
 def _erase(connection: Connection, numbers: list[int]) -> None:
     listed = (Listed(numbers),)
-    connection.execute(f"DELETE FROM exchanges WHERE conversation {IN_LIST}", listed)
+    connection.execute(f"DELETE FROM conversation_exchanges WHERE conversation {IN_LIST}", listed)
     # A file's state has the title. Without it, the file is read once more, and found to be forgotten.
     connection.execute(
         "DELETE FROM transcripts WHERE (owner, json_extract(state, '$.checkpoint.conversation.id')) IN"

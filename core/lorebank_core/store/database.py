@@ -97,9 +97,15 @@ class Database(ABC):
             raise StoreUnavailableError(f"The database {self.label} is busy. Nothing was changed. {IF_BUSY}")
         try:
             with self._writing(deadline - time.monotonic()) as connection, self._as_current(connection):
+                self.require_current_format()
                 yield connection
         finally:
             self._writer.release()
+
+    def require_current_format(self) -> None:
+        """Refuses to go on once a later release has migrated the database, whose rules may be stricter."""
+        with self.read() as connection:
+            require_known_version(self._version(connection), self.label)
 
     @abstractmethod
     def stream(self, statement: str) -> Generator[Any, None, None]:
@@ -138,7 +144,15 @@ class Database(ABC):
         """Whether only opening it again helps."""
 
     @abstractmethod
+    def is_this_users(self) -> bool:
+        """Whether the system says that it belongs to the user who runs this process."""
+
+    @abstractmethod
     def close(self) -> None: ...
+
+    @abstractmethod
+    def _version(self, connection: Connection) -> int:
+        """The format's version; 0 in a new database."""
 
     @abstractmethod
     def _reading(self, is_consistent: bool) -> AbstractContextManager[Connection]: ...
@@ -167,5 +181,5 @@ def require_known_version(version: int, label: object) -> None:
     if version > len(MIGRATIONS):
         raise StoreUnavailableError(
             f"{label} was written by a newer Lorebank (format {version}; this one reads up to "
-            f"{len(MIGRATIONS)}) and was left untouched. Upgrade Lorebank."
+            f"{len(MIGRATIONS)}) and was left untouched. Upgrade Lorebank, and restart it."
         )

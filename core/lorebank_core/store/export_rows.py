@@ -29,8 +29,8 @@ class ExportRows:
             for row in self._database.stream("SELECT * FROM snapshots ORDER BY id"):
                 yield msgspec.convert({**row, "files": json.loads(row["files"])}, SnapshotLine)
             for row in self._database.stream(
-                "SELECT revisions.* FROM revisions JOIN records ON id = record_id"
-                " WHERE state != 'purged' ORDER BY revisions.seq"
+                "SELECT record_revisions.* FROM record_revisions JOIN records ON id = record_id"
+                " WHERE state != 'purged' ORDER BY record_revisions.seq"
             ):
                 yield msgspec.convert({**row, "body": decode_body(row["body"])}, RevisionLine)
 

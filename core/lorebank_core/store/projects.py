@@ -86,7 +86,7 @@ class ProjectTable:
                     f" AND {column} IN (SELECT {column} FROM {table} WHERE project_id = ?)",
                     (kept_id, absorbed_id),
                 )
-            for table in ("project_names", "project_marks", "sources", "dismissals", "visits"):
+            for table in ("project_names", "project_marks", "source_folders", "dismissals", "visits"):
                 connection.execute(
                     f"UPDATE {table} SET project_id = ? WHERE project_id = ?", (kept_id, absorbed_id)
                 )

@@ -74,13 +74,13 @@ class RecordTable:
         with self._database.read() as connection:
             for id_, successor in connection.execute(
                 "SELECT id, CAST(json_extract(body, '$.superseded_by') AS BIGINT)"
-                " FROM records JOIN revisions USING (seq) WHERE state = 'superseded'"
+                " FROM records JOIN record_revisions USING (seq) WHERE state = 'superseded'"
             ):
                 retired.setdefault(successor, set()).add(id_)
         return retired
 
     def changed_by(self, snapshot_id: int) -> list[Record]:
-        touched = "id IN (SELECT record_id FROM revisions WHERE snapshot_id = ?)"
+        touched = "id IN (SELECT record_id FROM record_revisions WHERE snapshot_id = ?)"
         return self._select(f"{touched} AND state != 'purged'", [snapshot_id])
 
     def changed_since(self, scope: str, position: int) -> list[Record]:
@@ -201,7 +201,7 @@ class RecordTable:
             rows = connection.execute(
                 "SELECT id, scope, picked.author, created_at, updated_at, seq, revision, access_count, body"
                 f" FROM (SELECT * FROM records WHERE {condition}) AS picked"
-                f" JOIN revisions USING (seq) ORDER BY {order}",
+                f" JOIN record_revisions USING (seq) ORDER BY {order}",
                 parameters,
             ).fetchall()
         return [Record(*row[:-1], decode_body(row[-1])) for row in rows]  # type: ignore[call-arg]

@@ -51,22 +51,22 @@ class RevisionLog:
     def head(self) -> int:
         """The position of the latest revision; 0 in an empty log."""
         with self._database.read() as connection:
-            return int(connection.execute("SELECT coalesce(max(seq), 0) FROM revisions").fetchone()[0])
+            return int(connection.execute("SELECT coalesce(max(seq), 0) FROM record_revisions").fetchone()[0])
 
     def position_before(self, seq: int) -> int:
         """The position of the revision before one; 0 before the first. A restore leaves gaps."""
         with self._database.read() as connection:
-            statement = "SELECT coalesce(max(seq), 0) FROM revisions WHERE seq < ?"
+            statement = "SELECT coalesce(max(seq), 0) FROM record_revisions WHERE seq < ?"
             return int(connection.execute(statement, (seq,)).fetchone()[0])
 
     def uid_at(self, seq: int) -> str:
         with self._database.read() as connection:
-            row = connection.execute("SELECT uid FROM revisions WHERE seq = ?", (seq,)).fetchone()
+            row = connection.execute("SELECT uid FROM record_revisions WHERE seq = ?", (seq,)).fetchone()
         return row[0] if row else ""
 
     def seq_of(self, uid: str) -> int | None:
         with self._database.read() as connection:
-            row = connection.execute("SELECT seq FROM revisions WHERE uid = ?", (uid,)).fetchone()
+            row = connection.execute("SELECT seq FROM record_revisions WHERE uid = ?", (uid,)).fetchone()
         return row[0] if row else None
 
     def of_record(self, record_id: int) -> list[Revision]:
@@ -84,7 +84,7 @@ class RevisionLog:
         """How many revisions there were on each day, in UTC."""
         with self._database.read() as connection:
             rows = connection.execute(
-                "SELECT substr(at, 1, 10), count(*) FROM revisions JOIN records ON id = record_id"
+                "SELECT substr(at, 1, 10), count(*) FROM record_revisions JOIN records ON id = record_id"
                 f" WHERE at >= ? AND scope {IN_LIST} GROUP BY 1",
                 (since, Listed(scopes)),
             )
@@ -110,14 +110,14 @@ class RevisionLog:
         with self._database.write() as connection:
             row = connection.execute(
                 "SELECT scope, records.author, created_at, updated_at, revision, access_count, corrects, body"
-                " FROM records LEFT JOIN revisions USING (seq) WHERE id = ?",
+                " FROM records LEFT JOIN record_revisions USING (seq) WHERE id = ?",
                 (record_id,),
             ).fetchone()
             scope, author, created_at, updated_at, revision, access_count, corrects, before = row
             previous = decode_body(before) if before else None
             number = revision + 1
             [[seq]] = connection.execute(
-                "INSERT INTO revisions"
+                "INSERT INTO record_revisions"
                 " (uid, record_id, number, snapshot_id, action, author, client, at, body)"
                 " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING seq",
                 (
@@ -167,14 +167,15 @@ class RevisionLog:
         with self._database.write() as connection:
             self.append(record_id, _PURGED_BODY, Action.PURGED, change)
             connection.execute(
-                "UPDATE revisions SET body = ? WHERE record_id = ?", (_encode_body(_PURGED_BODY), record_id)
+                "UPDATE record_revisions SET body = ? WHERE record_id = ?",
+                (_encode_body(_PURGED_BODY), record_id),
             )
 
     def _select(self, condition: str, parameters: Sequence[object]) -> list[Revision]:
         with self._database.read() as connection:
             rows = connection.execute(
                 "SELECT record_id, number, snapshot_id, action, author, client, at, body"
-                f" FROM revisions WHERE {condition}",
+                f" FROM record_revisions WHERE {condition}",
                 parameters,
             ).fetchall()
         return [Revision(*row[:-1], decode_body(row[-1])) for row in rows]  # type: ignore[call-arg]

@@ -124,8 +124,6 @@ MIGRATIONS: list[list[str]] = [
         )""",
         "CREATE INDEX revisions_by_time ON revisions (at)",
     ],
-    # A process of version 2 may still have the database open: it names the columns of `snapshots`, but not
-    # those of `sources`, and no foreign key may keep it from replacing a row.
     [
         # What git said of a source when it was last seen. One without a row here is from version 2.
         """CREATE TABLE source_identities (
@@ -205,29 +203,53 @@ MIGRATIONS: list[list[str]] = [
         # For a token that is not its author's first. A first one's author id follows from its hash.
         "CREATE TABLE token_authors (hash TEXT PRIMARY KEY, author_id TEXT NOT NULL)",
     ],
+    # `upgrades.key_unassigned_by_author` runs before this one.
+    [
+        # Processes of versions 2 and 5 check the format only when they start, and would go on under their
+        # old rules of privacy. Each of their calls needs one of these tables, and now fails.
+        "ALTER TABLE sources RENAME TO source_folders",
+        "ALTER TABLE revisions RENAME TO record_revisions",
+        "ALTER TABLE exchanges RENAME TO conversation_exchanges",
+        "ALTER TABLE tokens ADD COLUMN author_id TEXT NOT NULL DEFAULT ''",
+        """UPDATE tokens SET author_id = coalesce(
+            (SELECT author_id FROM token_authors WHERE token_authors.hash = tokens.hash),
+            'token-' || substr(hash, 1, 16)
+        )""",
+        "DROP TABLE token_authors",
+        "DROP TABLE token_marks",
+        # `secret_hash` is that of a token, or of the owner's secret, which has no row.
+        """CREATE TABLE browser_sign_ins (
+            hash TEXT PRIMARY KEY,
+            secret_hash TEXT NOT NULL,
+            expires_at TEXT NOT NULL
+        )""",
+        "INSERT INTO browser_sign_ins SELECT * FROM sign_ins",
+        "DROP TABLE sign_ins",
+    ],
 ]
 
 ID_COLUMNS = {
     "snapshots": "id",
     "records": "id",
-    "revisions": "seq",
+    "record_revisions": "seq",
     "conversations": "number",
-    "exchanges": "seq",
+    "conversation_exchanges": "seq",
 }
 """By table, the columns whose values are counted up and never used twice."""
 
 CONTENT_TABLES = (
     *("projects", "project_names", "project_marks", "project_origins"),
-    *("sources", "source_identities", "dismissals", "visits"),
-    *("snapshots", "records", "revisions", "record_tags"),
-    *("conversations", "exchanges", "transcripts"),
+    *("source_folders", "source_identities", "dismissals", "visits"),
+    *("snapshots", "records", "record_revisions", "record_tags"),
+    *("conversations", "conversation_exchanges", "transcripts"),
 )
 """What a restore replaces, parents first."""
 
-LASTING_TABLES = ("tokens", "token_marks", "token_authors", "forgotten_conversations")
+LASTING_TABLES = ("tokens", "forgotten_conversations")
 """What a restore only adds to."""
 
 
 def every_row(table: str, columns: Sequence[str]) -> str:
     """The query by which a table is copied. Only among sources does the order of rows mean anything."""
-    return f"SELECT {', '.join(columns)} FROM {table}{' ORDER BY rowid' if table == 'sources' else ''}"
+    order = " ORDER BY rowid" if table == "source_folders" else ""
+    return f"SELECT {', '.join(columns)} FROM {table}{order}"

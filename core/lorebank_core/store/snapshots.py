@@ -136,7 +136,7 @@ class SnapshotTable:
         """Such as "2 created, 1 deleted". It is never stored, so that a purge leaves no trace here."""
         with self._database.read() as connection:
             rows = connection.execute(
-                "SELECT action, count(DISTINCT record_id) FROM revisions WHERE snapshot_id = ?"
+                "SELECT action, count(DISTINCT record_id) FROM record_revisions WHERE snapshot_id = ?"
                 " GROUP BY action ORDER BY min(seq)",
                 (snapshot_id,),
             ).fetchall()

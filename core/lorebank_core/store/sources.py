@@ -25,21 +25,23 @@ class SourceTable:
         return self._select("true")
 
     def get(self, source_id: str) -> SourceRow | None:
-        return next(iter(self._select("sources.id = ?", source_id)), None)
+        return next(iter(self._select("source_folders.id = ?", source_id)), None)
 
     def projects(self) -> dict[str, Project]:
         """The project of each source, by the source's id."""
         with self._database.read() as connection:
             rows = connection.execute(
-                "SELECT sources.id, projects.id, name FROM sources JOIN projects ON projects.id = project_id"
+                "SELECT source_folders.id, projects.id, name FROM source_folders"
+                " JOIN projects ON projects.id = project_id"
             ).fetchall()
         return {source_id: Project(id_, name) for source_id, id_, name in rows}
 
     def save(self, source_id: str, project_id: str, definition: str) -> None:
         with self._database.write() as connection:
-            connection.execute("DELETE FROM sources WHERE id = ?", (source_id,))  # So that it comes last.
+            # It is deleted first, so that it comes last.
+            connection.execute("DELETE FROM source_folders WHERE id = ?", (source_id,))
             connection.execute(
-                "INSERT INTO sources (id, project_id, definition) VALUES (?, ?, ?)",
+                "INSERT INTO source_folders (id, project_id, definition) VALUES (?, ?, ?)",
                 (source_id, project_id, definition),
             )
 
@@ -53,20 +55,22 @@ class SourceTable:
 
     def move(self, source_id: str, project_id: str) -> None:
         with self._database.write() as connection:
-            connection.execute("UPDATE sources SET project_id = ? WHERE id = ?", (project_id, source_id))
+            connection.execute(
+                "UPDATE source_folders SET project_id = ? WHERE id = ?", (project_id, source_id)
+            )
 
     def delete(self, source_id: str) -> None:
         with self._database.write() as connection:
-            connection.execute("DELETE FROM sources WHERE id = ?", (source_id,))
+            connection.execute("DELETE FROM source_folders WHERE id = ?", (source_id,))
             connection.execute("DELETE FROM source_identities WHERE source_id = ?", (source_id,))
 
     def _select(self, condition: str, *parameters: str) -> list[SourceRow]:
         with self._database.read() as connection:
             rows = connection.execute(
-                "SELECT definition, projects.id, name, repository, remote FROM sources"
+                "SELECT definition, projects.id, name, repository, remote FROM source_folders"
                 " JOIN projects ON projects.id = project_id"
-                f" LEFT JOIN source_identities ON source_id = sources.id WHERE {condition}"
-                " ORDER BY lower(name), sources.rowid",
+                f" LEFT JOIN source_identities ON source_id = source_folders.id WHERE {condition}"
+                " ORDER BY lower(name), source_folders.rowid",
                 parameters,
             ).fetchall()
         return [

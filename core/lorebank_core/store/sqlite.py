@@ -20,6 +20,8 @@ from lorebank_core.store.database import (
 )
 from lorebank_core.store.database_file import LOG_SUFFIX
 from lorebank_core.store.schema import MIGRATIONS
+from lorebank_core.store.upgrades import STEPS
+from lorebank_core.system.container import is_container
 from lorebank_core.system.file_identity import FileIdentity, identity_of
 from lorebank_core.text import one_line
 
@@ -98,6 +100,10 @@ class SqliteDatabase(Database):
         if verdict != "ok":
             raise StoreDamagedError(f"{self.path} is damaged ({one_line(verdict)}). {_IF_DAMAGED}")
 
+    def is_this_users(self) -> bool:
+        # A container's --user may change from one run to the next, and Windows has no uids.
+        return is_container() or not hasattr(os, "getuid") or self.path.stat().st_uid == os.getuid()
+
     def close(self) -> None:
         if self._idle and self.was_moved():
             self._leave_moved_file()
@@ -136,6 +142,9 @@ class SqliteDatabase(Database):
         self._require_in_place("This change is in the moved file at most.")
         self._checkpoint_if_due()
 
+    def _version(self, connection: Connection) -> int:
+        return int(connection.execute("PRAGMA user_version").fetchone()[0])
+
     def _take(self) -> sqlite3.Connection:
         try:
             return self._idle.pop()
@@ -146,6 +155,8 @@ class SqliteDatabase(Database):
         connection.row_factory = sqlite3.Row
         try:
             connection.execute("PRAGMA synchronous = FULL")
+            # On macOS, a plain fsync leaves the data in the drive's cache.
+            connection.execute("PRAGMA fullfsync = ON")
             connection.execute("PRAGMA foreign_keys = ON")
             connection.execute("PRAGMA wal_autocheckpoint = 0")
             connection.execute(f"PRAGMA journal_size_limit = {_LOG_BYTES}")
@@ -226,7 +237,9 @@ class SqliteDatabase(Database):
 
 
 def migrate(connection: Connection, from_version: int) -> None:
-    for statements in MIGRATIONS[from_version:]:
+    for version, statements in enumerate(MIGRATIONS[from_version:], start=from_version + 1):
+        if version in STEPS:
+            STEPS[version](connection)
         for statement in statements:
             connection.execute(statement)
     connection.execute(f"PRAGMA application_id = {APPLICATION_ID}")

@@ -1,11 +1,12 @@
 """The store: the database's tables behind named methods."""
 
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from pathlib import Path
 
 from lorebank_core.settings import DATABASE_FILE, Settings, secret_of
 from lorebank_core.store import backup
+from lorebank_core.store.authors import AuthorTable, Owner
 from lorebank_core.store.changes import Changes
 from lorebank_core.store.conversations import ConversationTable
 from lorebank_core.store.database import BUSY_SECONDS, Database
@@ -22,6 +23,7 @@ from lorebank_core.store.sqlite import SqliteDatabase
 from lorebank_core.store.tokens import TokenTable
 from lorebank_core.store.transcripts import TranscriptTable
 from lorebank_core.store.visits import VisitTable
+from lorebank_core.values.caller import local_author_id
 
 
 class Store:
@@ -35,6 +37,7 @@ class Store:
         self.label = database.label
         self.folder = database.folder
         self.meta = MetaTable(database)
+        self.authors = AuthorTable(database)
         self.projects = ProjectTable(database)
         self.sources = SourceTable(database)
         self.log = RevisionLog(database)
@@ -63,6 +66,12 @@ class Store:
     def was_moved(self) -> bool:
         return self._database.was_moved()
 
+    def is_this_users(self) -> bool:
+        return self._database.is_this_users()
+
+    def require_current_format(self) -> None:
+        self._database.require_current_format()
+
     def require_whole(self) -> None:
         self._database.require_whole()
 
@@ -84,8 +93,19 @@ class Store:
 
 
 def open_store(settings: Settings) -> Store:
+    """Whoever is the first to open a store is its owner."""
     if url := secret_of(settings.database_url):
         from lorebank_core.store.postgres.database import PostgresDatabase
 
-        return Store(PostgresDatabase(url, settings.data_dir))
-    return Store(settings.data_dir / DATABASE_FILE)
+        store = Store(PostgresDatabase(url, settings.data_dir))
+    else:
+        store = Store(settings.data_dir / DATABASE_FILE)
+    with ExitStack() as on_failure:
+        on_failure.callback(store.close)
+        if store.authors.owner() is None:
+            with store.write():
+                store.authors.set_owner(
+                    store.authors.owner() or Owner(local_author_id(settings.login), settings.login)
+                )
+        on_failure.pop_all()
+    return store

@@ -25,16 +25,20 @@ class TokenTable:
     def by_hash(self, token_hash: str) -> Token | None:
         return next(iter(self._select("hash = ?", token_hash)), None)
 
-    def by_sign_in(self, cookie_hash: str) -> Token | None:
-        """The token of a sign-in that has not expired."""
-        signed_in = "SELECT token_hash FROM sign_ins WHERE hash = ? AND expires_at > ?"
-        return next(iter(self._select(f"hash = ({signed_in})", cookie_hash, timestamp())), None)
+    def signed_in_with(self, cookie_hash: str) -> str | None:
+        """The hash of the secret behind a sign-in that has not expired."""
+        with self._database.read() as connection:
+            row = connection.execute(
+                "SELECT secret_hash FROM browser_sign_ins WHERE hash = ? AND expires_at > ?",
+                (cookie_hash, timestamp()),
+            ).fetchone()
+        return str(row[0]) if row else None
 
     def insert(self, token: Token) -> None:
         projects = None if token.projects is None else json.dumps(sorted(token.projects))
         with self._database.write() as connection:
             connection.execute(
-                "INSERT INTO tokens VALUES (?, ?, ?, ?, ?, ?, NULL)",
+                "INSERT INTO tokens VALUES (?, ?, ?, ?, ?, ?, NULL, ?)",
                 (
                     token.hash,
                     token.name,
@@ -42,33 +46,30 @@ class TokenTable:
                     projects,
                     token.created_at,
                     token.expires_at,
+                    token.author_id,
                 ),
             )
-            if token.namesake_mark:
-                connection.execute("INSERT INTO token_marks VALUES (?, ?)", (token.hash, token.namesake_mark))
-            if token.earlier_author_id:
-                connection.execute("INSERT INTO token_authors VALUES (?, ?)", (token.hash, token.author_id))
 
     def revoke(self, token_hash: str) -> None:
         with self._database.write() as connection:
             connection.execute("UPDATE tokens SET revoked_at = ? WHERE hash = ?", (timestamp(), token_hash))
 
-    def add_sign_in(self, cookie_hash: str, token_hash: str, expires_at: str) -> None:
+    def add_sign_in(self, cookie_hash: str, secret_hash: str, expires_at: str) -> None:
         """Adds a sign-in, and deletes those that have expired."""
         with self._database.write() as connection:
-            connection.execute("DELETE FROM sign_ins WHERE expires_at <= ?", (timestamp(),))
-            connection.execute("INSERT INTO sign_ins VALUES (?, ?, ?)", (cookie_hash, token_hash, expires_at))
+            connection.execute("DELETE FROM browser_sign_ins WHERE expires_at <= ?", (timestamp(),))
+            connection.execute(
+                "INSERT INTO browser_sign_ins VALUES (?, ?, ?)", (cookie_hash, secret_hash, expires_at)
+            )
 
     def delete_sign_in(self, cookie_hash: str) -> None:
         with self._database.write() as connection:
-            connection.execute("DELETE FROM sign_ins WHERE hash = ?", (cookie_hash,))
+            connection.execute("DELETE FROM browser_sign_ins WHERE hash = ?", (cookie_hash,))
 
     def _select(self, condition: str, *parameters: str) -> list[Token]:
         with self._database.read() as connection:
             rows = connection.execute(
-                "SELECT * FROM tokens LEFT JOIN token_marks USING (hash) LEFT JOIN token_authors USING (hash)"
-                f" WHERE {condition} ORDER BY created_at",
-                parameters,
+                f"SELECT * FROM tokens WHERE {condition} ORDER BY created_at", parameters
             ).fetchall()
         return [
             Token(
@@ -79,8 +80,7 @@ class TokenTable:
                 created_at=row["created_at"],
                 expires_at=row["expires_at"],
                 revoked_at=row["revoked_at"],
-                namesake_mark=row["mark"] or "",
-                earlier_author_id=row["author_id"] or "",
+                author_id=row["author_id"],
             )
             for row in rows
         ]

@@ -5,7 +5,7 @@ from contextlib import closing
 from pathlib import Path
 
 from lorebank_core.errors import ConflictError, RefusedError, StoreUnavailableError
-from lorebank_core.settings import DATABASE_FILE
+from lorebank_core.settings import DATABASE_FILE, Settings
 from lorebank_core.store.backup import (
     BACKUP_SIGNATURE,
     BACKUP_SIGNATURE_OFFSET,
@@ -16,6 +16,7 @@ from lorebank_core.store.database_file import dated_beside, replace_database
 from lorebank_core.store.store import Store
 from lorebank_core.system.scratch import scratch_folder
 from lorebank_core.transfer.output import replacing
+from lorebank_core.workspace.authors import adopt_owner
 from lorebank_core.workspace.registrar import Registrar
 from lorebank_core.workspace.registry import ProjectRegistry
 
@@ -27,7 +28,7 @@ def back_up(store: Store, path: Path) -> None:
         store.copy_to(draft)
 
 
-def restore(store: Store, path: Path, previewed: str | None) -> Path:
+def restore(store: Store, settings: Settings, path: Path, previewed: str | None) -> Path:
     """Replaces the store's contents with a backup's. Returns the file that keeps what it held before.
 
     With `previewed`, the store must still be at that `state_of`.
@@ -38,6 +39,7 @@ def restore(store: Store, path: Path, previewed: str | None) -> Path:
         copy_checked_backup(path, staged)
         with closing(Store(staged)) as migrated:
             _keep_projects_in_use(store, migrated)
+            owner = migrated.authors.owner()
 
         def keep_previous() -> None:
             """Runs with the write lock held, so that the copy misses nothing."""
@@ -49,7 +51,9 @@ def restore(store: Store, path: Path, previewed: str | None) -> Path:
                 store.copy_to(draft)
             (folder / "previous.db").replace(previous)
 
-        store.replace_contents(staged, before=keep_previous)
+        with store.write():
+            store.replace_contents(staged, before=keep_previous)
+            adopt_owner(store, settings, owner.id if owner else None)
     return previous
 
 

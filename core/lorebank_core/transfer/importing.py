@@ -11,6 +11,7 @@ from lorebank_core.conversations.cleaning import clean_part
 from lorebank_core.errors import InvalidInputError
 from lorebank_core.store.store import ConstraintError, Store
 from lorebank_core.transfer.steps import write_in_steps
+from lorebank_core.values.caller import local_author_id
 from lorebank_core.values.conversations import Forgotten, Outcome, Part
 from lorebank_core.values.export_lines import (
     EXPORT_VERSION,
@@ -26,7 +27,7 @@ from lorebank_core.values.export_lines import (
 )
 from lorebank_core.values.projects import GLOBAL, Project
 from lorebank_core.values.records import LARGEST_ID, Action, Body, ChangeInfo, Record
-from lorebank_core.values.scopes import UNASSIGNED, moved_to, project_id_of, shared_scope
+from lorebank_core.values.scopes import is_unassigned, moved_to, project_id_of, shared_scope, unassigned_scope
 from lorebank_core.values.times import timestamp
 from lorebank_core.values.transfer import ImportSummary
 from lorebank_core.workspace.registry import ProjectRegistry
@@ -269,6 +270,9 @@ class _Importer:
     def _scope(self, scope: str) -> str:
         if project_id := project_id_of(scope):
             return moved_to(scope, self._projects[project_id])
-        if shared_scope(scope) != GLOBAL and not scope.startswith(f"{UNASSIGNED}:"):
+        if is_unassigned(scope):
+            # Formats 1 and 2 have the writer's name here, and later ones an author id.
+            return unassigned_scope(local_author_id(scope.partition(":")[2]))
+        if shared_scope(scope) != GLOBAL:
             raise ValueError(f"{scope[:60]!r} is no scope")
         return scope

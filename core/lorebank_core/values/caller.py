@@ -9,6 +9,8 @@ from lorebank_core.errors import RefusedError
 from lorebank_core.values.client_folder import ClientFolder
 
 AUTHOR_ID = re.compile("(?:local|token)-[0-9a-f]{16}")
+ANONYMOUS = f"local-{0:016}"
+"""The author id of everybody who calls a gateway without a token or the owner's secret."""
 
 
 class Role(IntEnum):
@@ -37,10 +39,14 @@ class Caller:
     projects: frozenset[str] | None = None
     """The ids of the only projects that it may know of, if it is limited."""
 
-    namesake_mark: str = ""
-    """Keeps its unassigned records from those of an earlier token with its name and another reach."""
+    goes_by_login: bool = False
+    """It has no token and has chosen no name. On a store of its own it is the owner, whatever its login."""
 
-    token_author_id: str = ""
+    is_owner: bool = False
+    """It runs this store, and is served the notes that git ignores. Resolving a call sets it for a local
+    caller, and for a token of the owner's."""
+
+    known_author_id: str = ""
     """See `author_id`."""
     folder: ClientFolder | None = None
     """Where it works, if that is known."""
@@ -57,7 +63,7 @@ class Caller:
     @property
     def author_id(self) -> str:
         """Whose private records and conversations it has. Only without a token does the name decide."""
-        return self.token_author_id or local_author_id(self.author)
+        return self.known_author_id or local_author_id(self.author)
 
     @property
     def has_full_access(self) -> bool:

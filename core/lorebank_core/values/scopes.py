@@ -1,11 +1,12 @@
 """Scopes: where a record belongs, and who may see and change it there.
 
-A scope is `project:ID`, `global`, or `unassigned:AUTHOR` for records that were written without a project.
-Either of the first two has a private counterpart for each author: `private:AUTHOR_ID:SCOPE`.
+A scope is `project:ID`, `global`, or `unassigned:AUTHOR_ID` for records that were written without a
+project. Either of the first two has a private counterpart for each author: `private:AUTHOR_ID:SCOPE`.
+Unassigned and private records are their author's alone.
 """
 
 from lorebank_core.errors import RefusedError
-from lorebank_core.values.caller import Caller, Role
+from lorebank_core.values.caller import ANONYMOUS, Caller, Role
 from lorebank_core.values.projects import GLOBAL
 
 UNASSIGNED = "unassigned"
@@ -51,17 +52,37 @@ def moved_to(scope: str, project_id: str) -> str:
     return private_scope(author_id, new) if author_id else new
 
 
+def unassigned_scope(author_id: str) -> str:
+    return f"{UNASSIGNED}:{author_id}"
+
+
+def is_unassigned(scope: str) -> bool:
+    return scope.startswith(f"{UNASSIGNED}:")
+
+
+def sole_reader_of(scope: str) -> str | None:
+    """The id of the only author who sees a scope, if it is private or unassigned."""
+    return scope.partition(":")[2] if is_unassigned(scope) else private_author_of(scope)
+
+
 def own_scope(caller: Caller) -> str:
-    """The scope of the caller's unassigned records."""
-    return f"{UNASSIGNED}:{caller.author}{caller.namesake_mark}"
+    """The scope that the caller's records without a project go to."""
+    return unassigned_scope(caller.author_id)
+
+
+def own_scopes(caller: Caller) -> list[str]:
+    """The unassigned records that the caller sees. What anybody may read, the owner may too."""
+    is_anonymous_too = caller.is_owner and caller.projects is None
+    return [own_scope(caller), *([unassigned_scope(ANONYMOUS)] if is_anonymous_too else [])]
 
 
 def may_see(caller: Caller, scope: str) -> bool:
-    if private_author_of(scope) not in (None, caller.author_id):
-        return False
-    if project_id := project_id_of(scope):
-        return caller.may_know(project_id)
-    return caller.projects is None or shared_scope(scope) in (GLOBAL, own_scope(caller))
+    if is_unassigned(scope):
+        return scope in own_scopes(caller)
+    project_id = project_id_of(scope)
+    return private_author_of(scope) in (None, caller.author_id) and (
+        project_id is None or caller.may_know(project_id)
+    )
 
 
 def require_writable(caller: Caller, scope: str) -> None:

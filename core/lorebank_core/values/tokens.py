@@ -22,14 +22,7 @@ class Token:
     created_at: str
     expires_at: str | None
     revoked_at: str | None
-    namesake_mark: str = ""
-    """See `Caller`."""
-    earlier_author_id: str = ""
-    """Its author's, if it is not their first token."""
-
-    @property
-    def author_id(self) -> str:
-        return self.earlier_author_id or f"token-{self.hash[:16]}"
+    author_id: str
 
     @property
     def state(self) -> str:
@@ -49,11 +42,7 @@ class Token:
 
     def caller(self) -> Caller:
         return Caller(
-            author=self.name,
-            role=self.role,
-            projects=self.projects,
-            namesake_mark=self.namesake_mark,
-            token_author_id=self.author_id,
+            author=self.name, role=self.role, projects=self.projects, known_author_id=self.author_id
         )
 
 
@@ -67,3 +56,4 @@ class NewToken:
     """The projects that were made for it."""
     namesake_id: str | None = None
     """The author id of somebody else of its name, whose private records and conversations it does not get."""
+    is_owners: bool = False

@@ -35,3 +35,5 @@ class RestoreResult(Struct):
     """The file that keeps what the store held before."""
     added_tokens: list[str]
     """The names of the backup's tokens that work here now, and did not before."""
+    unreachable_authors: str | None
+    """What to tell the user, if the backup has authors whom nobody can act as."""

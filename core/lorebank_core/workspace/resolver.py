@@ -13,6 +13,7 @@ from lorebank_core.values.client_folder import ClientFolder
 from lorebank_core.values.projects import EVERY_PROJECT, GLOBAL, Project
 from lorebank_core.values.scopes import NO_SUCH_PROJECT, project_id_of, shared_scope
 from lorebank_core.workspace import names
+from lorebank_core.workspace.authors import identified
 from lorebank_core.workspace.host_paths import HostPath, require_plausible
 from lorebank_core.workspace.places import Place, PlaceFinder
 from lorebank_core.workspace.workspace import Workspace, exists_here
@@ -22,11 +23,13 @@ class CallResolver:
     """Finds what a call is about. It makes no project: only a write does."""
 
     def __init__(self, store: Store, workspace: Workspace) -> None:
+        self._store = store
         self._workspace = workspace
         self._places = PlaceFinder(store, workspace)
 
     def resolve(self, caller: Caller, project: str | None = None, path: str | None = None) -> Call:
         """The project is the one named, else the path's, the connection's, the folder's, or the only one."""
+        caller = identified(self._store, caller)
         folder = caller.folder or ClientFolder("")
         for text in (project, path, caller.project, folder.path, folder.root):
             require_plausible(text)

@@ -11,6 +11,7 @@ from lorebank_core.values.scopes import (
     NO_SUCH_PROJECT,
     may_see,
     own_scope,
+    own_scopes,
     project_id_of,
     project_scope,
     shared_scope,
@@ -45,7 +46,7 @@ class Scopes:
             if project_id in (part, whole)
         ]
         others = map(project_scope, filter(caller.may_know, related))
-        return with_private(caller, scope, *others, GLOBAL, own_scope(caller))
+        return with_private(caller, scope, *others, GLOBAL, *own_scopes(caller))
 
     def narrowed(self, call: Call) -> tuple[Call, str]:
         """The call and its scope, for work that needs exactly one.

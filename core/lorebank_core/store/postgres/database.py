@@ -32,11 +32,13 @@ class PostgresDatabase(Database):
         self._pool = Pool(url, self.label)
         self._writer_id = secrets.token_hex(12)
         self._commits = 0
+        self._has_tables = False
         try:
             self._migrate()
         except LorebankError:
             self.close()
             raise
+        self._has_tables = True
 
     def stream(self, statement: str) -> Generator[Any, None, None]:
         with (
@@ -83,7 +85,7 @@ class PostgresDatabase(Database):
                 source.execute("SET LOCAL idle_in_transaction_session_timeout = 0")
                 sqlite.migrate(target, 0)
                 target.execute("DELETE FROM meta")
-                for table in ("meta", *CONTENT_TABLES, *LASTING_TABLES, "sign_ins"):
+                for table in ("meta", *CONTENT_TABLES, *LASTING_TABLES, "browser_sign_ins"):
                     columns = sqlite.columns_of(target, table)
                     with closing(self.stream(every_row(table, columns))) as rows:
                         target.executemany(sqlite.insertion(table, columns), map(tuple, rows))
@@ -107,8 +109,16 @@ class PostgresDatabase(Database):
     def was_moved(self) -> bool:
         return False
 
+    def is_this_users(self) -> bool:
+        return False
+
     def close(self) -> None:
         self._pool.close()
+
+    def _version(self, connection: Connection) -> int:
+        if not self._has_tables:
+            return 0
+        return int(connection.execute("SELECT version FROM lorebank_format").fetchone()[0])
 
     @contextmanager
     def _reading(self, is_consistent: bool) -> Iterator[Connection]:

@@ -175,6 +175,9 @@ def _clients(settings: Settings) -> CheckResults:
             stores.setdefault(store := store_of(connection), []).append(client.label)
             _try_entry(client, connection)
             yield CheckResult("clients", "ok", f"{client.label} uses {store}")
+            if isinstance(address := direct(connection), Address) and not (address.token or settings.token):
+                lack = "has no token, so it reaches no private record or conversation"
+                yield CheckResult("clients", "warning", f"{client.label} {lack}. {remedy}")
             if missing := _keys_withheld(connection, settings):
                 advice = "Run `lorebank configure` again, or store the key with `lorebank config set`"
                 yield CheckResult(

@@ -13,7 +13,11 @@ from lorebank_core.errors import InvalidInputError, LorebankError
 
 # Each command's module. Only the one that is run is imported, for a client is waiting for `stdio`.
 _SECTIONS = {
-    "Every day": {"search": "searching", **dict.fromkeys(("add", "list", "context", "handoff"), "records")},
+    "Every day": {
+        "search": "searching",
+        **dict.fromkeys(("add", "list", "context", "handoff"), "records"),
+        "dashboard": "dashboard",
+    },
     "Set up": {
         "configure": "configure",
         "doctor": "doctor",

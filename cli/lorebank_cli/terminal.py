@@ -1,11 +1,14 @@
 """Calling tools from a command, as an agent in the same folder would: here, or at --url."""
 
 import json
+import os
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from typing import Any
+
+from msgspec.structs import replace
 
 from lorebank_cli.output import say
 from lorebank_cli.resident.client import Resident
@@ -13,27 +16,27 @@ from lorebank_cli.setup.connections import Address
 from lorebank_core.errors import LorebankError, UnavailableError
 from lorebank_core.git.client_folder import describe_folder, working_directory
 from lorebank_core.settings import Settings
+from lorebank_core.values.client_folder import ClientFolder
 from lorebank_core.values.flags import STILL_READING
 from lorebank_server import offer
-from lorebank_server.messages import TERMINAL_PROJECT, TERMINAL_SEARCH, Request
+from lorebank_server.messages import TERMINAL_SEARCH, Request
 from lorebank_server.rpc_client import Transport, call_once, call_patiently, with_folder
 
 _ANSWER_SECONDS = 55
 _HISTORY_SECONDS = 20
+_NO_CAP = 100_000_000
 
 
 @dataclass
 class Tools:
     transport: Transport
+    folder: ClientFolder | None
     notices: list[str] = field(default_factory=list)
 
     def text(self, tool: str, **arguments: object) -> str:
         """Raises a LorebankError."""
-        folder = working_directory()
-        params = with_folder(
-            {"name": tool, "arguments": arguments}, describe_folder(folder) if folder else None
-        )
-        may_repeat = tool in (TERMINAL_SEARCH, TERMINAL_PROJECT) or offer.only_reads(tool)
+        params = with_folder({"name": tool, "arguments": arguments}, self.folder)
+        may_repeat = tool == TERMINAL_SEARCH or offer.only_reads(tool)
         request, deadline = Request("tools/call", params, "lorebank"), time.monotonic() + _HISTORY_SECONDS
         while True:
             result = call_patiently(self.transport, request, may_repeat=may_repeat)
@@ -57,13 +60,16 @@ class Tools:
 @contextmanager
 def open_tools(settings: Settings) -> Iterator[Tools]:
     """The notices are printed at the end. What was set up for agents' clients does not hold for a person."""
-    settings = settings.model_copy(update={"toolsets": ["default"], "max_reply_tokens": None})
+    settings = settings.model_copy(update={"toolsets": ["default"], "max_reply_tokens": _NO_CAP})
+    folder = describe_folder(path) if (path := working_directory()) else None
     if settings.url:
         transport = Address.of(settings, settings.url).transport(_ANSWER_SECONDS)
         call_once(transport, Request("ping", {}))  # A person is told at once that the address is wrong.
-        yield (tools := Tools(transport))
+        yield (tools := Tools(transport, folder))
     else:
+        if folder and not os.environ.get("CLAUDE_PROJECT_DIR"):
+            folder = replace(folder, is_working_directory=True)
         with closing(Resident(settings)) as resident:
-            yield (tools := Tools(resident))
+            yield (tools := Tools(resident, folder))
     for notice in tools.notices:
         say(notice, err=True)

@@ -13,8 +13,8 @@ from lorebank_core.index.edge.client import EdgeIndex
 from lorebank_core.index.protocol import Index
 from lorebank_core.settings import Settings
 from lorebank_core.values.call import Call
-from lorebank_core.values.caller import Caller
 from lorebank_core.values.mode import Mode
+from lorebank_core.workspace.authors import operator as operator
 from lorebank_core.workspace.source_set import SourceSet
 from lorebank_indexer.indexer import Indexer
 from lorebank_worker.file_job import FileWorker
@@ -40,18 +40,6 @@ def command_call(
     """Lorebank, and a command's one call to it."""
     with open_app(settings, mode, force=force) as app:
         yield app, app.resolve(operator(settings))
-
-
-def operator(settings: Settings) -> Caller:
-    """Whoever started this process."""
-    return Caller(
-        settings.project,
-        local=True,
-        author=settings.author,
-        goes_by_login=settings.goes_by_login,
-        client="lorebank",
-        max_reply_tokens=settings.max_reply_tokens,
-    )
 
 
 @contextmanager

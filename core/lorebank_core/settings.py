@@ -192,7 +192,8 @@ class Settings(BaseModel):
     max_reply_tokens: int | None = Field(
         None,
         ge=MIN_REPLY_TOKENS,
-        description="The most tokens that a tool's reply may have. Default: no limit.",
+        description="The most tokens that a tool's reply may have. Default: 10,000; no limit in an "
+        "original's toolset.",
     )
     max_monitor_seconds: float = Field(3600, gt=0, description="The longest that a monitoring tool may run.")
     author: str = Field(

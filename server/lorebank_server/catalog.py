@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 from lorebank_core.errors import InvalidInputError, LorebankError, RefusedError, UnavailableError
@@ -27,6 +27,9 @@ if TYPE_CHECKING:  # The monitors run in a process that has no store.
     from lorebank_core.app.facade import Lorebank
 
 log = logging.getLogger(__name__)
+
+_USUAL_CAP = 10_000
+"""In tokens. Above it, clients begin to warn of a reply, cut it or refuse it."""
 
 
 @dataclass(frozen=True)
@@ -60,9 +63,12 @@ class ToolCatalog:
         """Runs a tool. Every failure becomes a result with `isError`."""
         name = request.params["name"]
         try:
-            tool = self._tool(name)
-            invocation = Invocation(caller, self.open_app, request.report_progress)
-            reply = tool.run(invocation, object_at(request.params, "arguments"))
+            tool, given = self._tool(name), object_at(request.params, "arguments")
+            if tool.is_original:
+                caller = replace(caller, uses_original=True)
+            elif name in self.tools and not caller.max_reply_tokens:
+                caller = replace(caller, max_reply_tokens=max(_USUAL_CAP, tool.arguments.tokens_asked(given)))
+            reply = tool.run(Invocation(caller, self.open_app, request.report_progress), given)
         except LorebankError as error:
             cap = Budget.cap_of(caller)
             message = f"Error: {error}"

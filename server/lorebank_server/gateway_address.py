@@ -7,6 +7,8 @@ from urllib.parse import SplitResult, parse_qsl, urlencode, urlsplit
 from lorebank_core.errors import InvalidInputError
 from lorebank_core.settings import Settings, without_secrets
 
+SIGN_IN_LINK_PATH = "/api/dashboard/sign-in-link"
+
 DATABASE_DOWN = "The server cannot read its database. Nothing was changed."
 """How a gateway refuses a request that it has not begun."""
 

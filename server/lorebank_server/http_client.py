@@ -12,8 +12,9 @@ import httpx
 from lorebank_core import __version__
 from lorebank_core.errors import InvalidInputError, RefusedError, UnavailableError
 from lorebank_core.system.local_socket import shut_down
+from lorebank_core.system.owner_secret import FINGERPRINT_HEADER, PREFIX
 from lorebank_core.text import one_line
-from lorebank_server.gateway_address import DATABASE_DOWN, is_local, label_of
+from lorebank_server.gateway_address import DATABASE_DOWN, SIGN_IN_LINK_PATH, is_local, label_of
 from lorebank_server.messages import Cancellation, Request, rpc_message
 from lorebank_server.rpc_client import NotSentError, Transport
 
@@ -26,6 +27,11 @@ class HttpTransport(Transport):
         if token and not re.fullmatch(r"[!-~]+", token):
             raise InvalidInputError("LOREBANK_TOKEN has characters that no token has. Copy it again.")
         self.label = label_of(url)
+        self._if_refused = (
+            "The owner's secret has changed: run `lorebank configure` again."
+            if token and token.startswith(PREFIX)
+            else "Set LOREBANK_TOKEN to one that is not revoked or expired."
+        )
         try:
             self._url = httpx.URL(url)
         except httpx.InvalidURL as error:
@@ -43,8 +49,17 @@ class HttpTransport(Transport):
         )
 
     def check_alive(self) -> None:
-        health = self._url.copy_with(path=f"{self._url.path.removesuffix('/mcp')}/health", query=None)
-        self._send("GET", health, Cancellation())
+        self._send("GET", self._at("/health"), Cancellation())
+
+    def owner_fingerprint(self) -> str | None:
+        return self._send("GET", self._at("/health"), Cancellation()).headers.get(FINGERPRINT_HEADER)
+
+    def sign_in_link(self) -> str:
+        """An address that signs one browser in to the dashboard, as this token."""
+        answer = self._json(self._send("POST", self._at(SIGN_IN_LINK_PATH), Cancellation()))
+        if not (isinstance(answer, dict) and isinstance(path := answer.get("path"), str)):
+            raise RefusedError(f"{self.label} gave no link: {one_line(str(answer))}")
+        return f"{self._at('/')}{path.lstrip('/')}"
 
     def exchange(self, request: Request) -> object:
         client = re.sub("[^!-.0-~]+", "-", request.client)
@@ -56,10 +71,14 @@ class HttpTransport(Transport):
             content=body.encode(errors="replace"),
             headers={"User-Agent": f"{client}/{__version__}"} if client else {},
         )
+        return self._json(response)
+
+    def _at(self, path: str) -> httpx.URL:
+        return self._url.copy_with(path=self._url.path.removesuffix("/mcp") + path, query=None)
+
+    def _json(self, response: httpx.Response) -> object:
         if response.status_code == 401:
-            raise RefusedError(
-                f"{self.label} needs a valid token. Set LOREBANK_TOKEN to one that is not revoked or expired."
-            )
+            raise RefusedError(f"{self.label} needs a valid token. {self._if_refused}")
         try:
             return response.json()
         except ValueError as error:

@@ -9,7 +9,7 @@ from typing import Any
 from lorebank_core.errors import RefusedError
 from lorebank_core.text import one_line
 
-TERMINAL_SEARCH, TERMINAL_PROJECT = "lorebank/search", "lorebank/project"
+TERMINAL_SEARCH = "lorebank/search"
 """Tools that no list has. Both only read."""
 
 Message = dict[str, Any]

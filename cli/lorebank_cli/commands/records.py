@@ -7,7 +7,7 @@ import click
 
 from lorebank_cli.options import json_flag, with_settings
 from lorebank_cli.output import print_json, say
-from lorebank_cli.terminal import Tools, open_tools
+from lorebank_cli.terminal import open_tools
 from lorebank_core.errors import InvalidInputError, NotFoundError
 from lorebank_core.settings import Settings
 from lorebank_core.system.reading import decode
@@ -15,7 +15,7 @@ from lorebank_core.text import one_line
 from lorebank_core.values.projects import EVERY_PROJECT
 from lorebank_core.values.records import Details
 from lorebank_core.values.times import local_date
-from lorebank_server.messages import TERMINAL_PROJECT, Message
+from lorebank_server.messages import Message
 
 _FLAGS = ("project", "url", "ca_file", "author")
 _private_flag = click.option("--private", is_flag=True, help="Only you will see it.")
@@ -52,7 +52,7 @@ def add(
             supersedes=list(supersedes),
             private=private,
         )["id"]
-        [item] = tools.json("memory_list", ids=[id_])["items"] or [{"id": id_}]
+        [item] = tools.json("memory_list", ids=[id_], project=EVERY_PROJECT)["items"] or [{"id": id_}]
         if as_json:
             print_json(item)
         else:
@@ -98,7 +98,7 @@ def list_records(
 ) -> None:
     """List the records of this repository's project, the newest first."""
     with open_tools(settings) as tools:
-        project = _project(tools, settings, everywhere)
+        project = EVERY_PROJECT if everywhere else settings.project
         found = tools.json(
             "memory_list", project=project, type=kind, tags=list(tags), pageSize=limit, page=page
         )
@@ -144,7 +144,8 @@ def handoff(
             if not result["acknowledged"]:
                 raise NotFoundError(f"There is no open handoff {done}. See `lorebank handoff`.")
         else:
-            result, outcome = tools.json("handoff_list", project=_project(tools, settings, everywhere)), None
+            project = EVERY_PROJECT if everywhere else settings.project
+            result, outcome = tools.json("handoff_list", project=project), None
         if as_json:
             print_json(result)
         elif outcome:
@@ -155,13 +156,6 @@ def handoff(
 
 def _text_of(argument: str) -> str:
     return decode(sys.stdin.buffer.read()).text.strip() if argument == "-" else argument
-
-
-def _project(tools: Tools, settings: Settings, everywhere: bool) -> str:
-    """An agent's lists cover every project unless it names one. A person's keep to the folder's."""
-    if everywhere or settings.project:
-        return EVERY_PROJECT if everywhere else settings.project or ""
-    return tools.text(TERMINAL_PROJECT) or EVERY_PROJECT
 
 
 def _print_items(items: list[Message], if_none: str) -> None:

@@ -1,6 +1,7 @@
 """`search`."""
 
 import textwrap
+from pathlib import Path
 
 import click
 
@@ -14,7 +15,10 @@ from lorebank_cli.options import (
 )
 from lorebank_cli.output import print_json, say
 from lorebank_cli.terminal import open_tools
+from lorebank_core.errors import InvalidInputError
+from lorebank_core.git.client_folder import working_directory
 from lorebank_core.settings import Settings
+from lorebank_core.values.projects import EVERY_PROJECT
 from lorebank_core.values.times import time_bound
 from lorebank_server.messages import TERMINAL_SEARCH, Message
 
@@ -37,6 +41,7 @@ from lorebank_server.messages import TERMINAL_SEARCH, Message
 )
 @click.option("--since", metavar="DATE", help="Only what last changed on this day or later.")
 @click.option("--until", metavar="DATE", help="Only what last changed on this day or earlier.")
+@click.option("--all", "everywhere", is_flag=True, help="Search every project.")
 @json_flag
 @with_settings(*SOURCE_FLAGS, "project", "url", "ca_file", "fusion", *MODEL_FLAGS)
 def search(
@@ -47,9 +52,18 @@ def search(
     kinds: tuple[str, ...],
     since: str | None,
     until: str | None,
+    everywhere: bool,
     as_json: bool,
 ) -> None:
-    """Search the records, and DIR or else every indexed folder. This repository's hits come first."""
+    """Search this folder's project; outside one, or outside DIR, every project."""
+    served = [each.resolve() for each in filter(None, [settings.directory, *settings.source_path])]
+    here = Path(working_directory() or "/").resolve()
+    is_elsewhere = served and not any(
+        here.is_relative_to(each) or each.is_relative_to(here) for each in served
+    )
+    if everywhere and "project" in given_flags(click.get_current_context()):
+        raise InvalidInputError("Give --all or --project, and not both.")
+    everywhere = everywhere or bool(is_elsewhere and not (settings.project or current_file))
     if (settings.directory or settings.source_path) and "url" not in given_flags(click.get_current_context()):
         settings = settings.model_copy(update={"url": None})
     with open_tools(settings) as tools:
@@ -62,6 +76,7 @@ def search(
             since=time_bound(since),
             until=time_bound(until, is_end=True),
             is_whole=as_json,
+            project=EVERY_PROJECT if everywhere else None,
         )
     if as_json:
         print_json(found)

@@ -68,6 +68,14 @@ def renew(settings: Settings, name: str, expires: str | None) -> None:
         say(app.tokens.renew(call, name, expires))
 
 
+@token.command()
+@with_settings()
+def owner(settings: Settings) -> None:
+    """Print your secret, with which a gateway on this data folder knows you. `configure` passes it on."""
+    with command_call(settings) as (app, _):
+        say(app.tokens.owners_secret())
+
+
 @token.command("list")
 @json_flag
 @with_settings()

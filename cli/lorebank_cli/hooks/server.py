@@ -34,29 +34,20 @@ class Server:
         self.is_quick = True
         """Whether it answers without a program being started for each call."""
         self.sends_conversations = bool(own and own.url and own.conversations and not own.read_only)
-        self._names_project = bool(self.settings.project)
         if own and not own.url:
             self.transport: Transport = Resident(own.model_copy(update={"toolsets": ["lean"]}))
             return
         connection = Address.of(own, own.url or "") if own else direct(connection)
         if isinstance(connection, Address):
             self.transport = connection.with_option("toolsets", "lean").transport(http_seconds)
-            self._names_project = connection.names_project
             return
         self.is_quick = False
         environment = os.environ | connection.env
-        self._names_project = "LOREBANK_PROJECT" in environment or any(
-            arg.partition("=")[0] == "--project" for arg in connection.args
-        )
         command = [connection.command, *connection.args, "--toolsets", "lean", "--no-watch"]
         self.transport = StdioTransport(command, folder if os.path.isdir(folder) else None, environment)
 
     def briefing(self) -> str:
-        described = describe_folder(self._folder)
-        # A server of the first release knows only the argument.
-        return self._call(
-            "get_context", {} if self._names_project else {"project": described.root or described.path}
-        )
+        return self._call("get_context", {})
 
     def recall(self, arguments: Message) -> list[RecalledItem]:
         try:

@@ -24,7 +24,6 @@ from lorebank_core.values.mode import Mode
 from lorebank_server.catalog import ToolCatalog
 from lorebank_server.messages import (
     INTERNAL_ERROR,
-    TERMINAL_PROJECT,
     TERMINAL_SEARCH,
     Message,
     Request,
@@ -47,9 +46,7 @@ class Session:
         self._apps = apps
         self._caller = operator(settings)
         tools = select_tools(settings.toolsets, read_only=settings.read_only, debug=settings.debug)
-        self._catalog = ToolCatalog(
-            tools, self._app, unlisted={name: UNLISTED[name] for name in (RECALL_TOOL, TERMINAL_PROJECT)}
-        )
+        self._catalog = ToolCatalog(tools, self._app, unlisted={RECALL_TOOL: UNLISTED[RECALL_TOOL]})
         self._lock = threading.Lock()
         self._runtime: Runtime | None = None
         self._is_closed = self._has_opened = False

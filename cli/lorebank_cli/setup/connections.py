@@ -20,7 +20,7 @@ from lorebank_core.settings import (
     secret_of,
     without_secrets,
 )
-from lorebank_server.gateway_address import endpoint, label_of, options_of, root_of, with_options
+from lorebank_server.gateway_address import endpoint, label_of, root_of, with_options
 from lorebank_server.messages import Request
 from lorebank_server.rpc_client import Transport, call_once
 
@@ -45,10 +45,6 @@ class Address:
     @property
     def label(self) -> str:
         return label_of(self.url)
-
-    @property
-    def names_project(self) -> bool:
-        return "project" in options_of(self.url)
 
     def with_option(self, name: str, value: object) -> "Address":
         return replace(self, url=with_options(self.url, {name: value}))

@@ -15,6 +15,7 @@ from lorebank_cli.setup.connections import Address, Connection, Launch, local_ga
 from lorebank_cli.setup.entries import configured, entry_edit
 from lorebank_cli.setup.guidance import block_for, guidance_edit
 from lorebank_cli.setup.hooks import hook_edits
+from lorebank_cli.setup.owner import WITHOUT_SECRET, as_owner
 from lorebank_cli.setup.plugin import has_plugin
 from lorebank_cli.setup.text_files import Edit
 from lorebank_core.errors import (
@@ -26,6 +27,7 @@ from lorebank_core.errors import (
 )
 from lorebank_core.settings import Settings, without_secrets
 from lorebank_core.text import count_of
+from lorebank_server.gateway_address import is_local
 from lorebank_server.offer import WITH_MONITORS, tool_names
 
 _SECRET = re.compile(
@@ -84,9 +86,12 @@ def plan_for(settings: Settings, image: str | None, *, local: bool, may_ask: boo
         return Plan(launch, None, guidance, bool(settings.max_reply_tokens), hooks)
     if "prompt" in hooks:
         say("The prompt hook searches that server for the start of each prompt. --hooks start,file does not.")
+    settings = as_owner(settings, url)
     address = Address.of(settings, url)
     try:
         address.ping()
+        if not address.token and is_local(url):
+            say(f"Warning: {WITHOUT_SECRET}", err=True)
     except LorebankError as error:
         say(f"Warning: {error}", err=True)
     # Only the bridge knows a private CA, has the monitors, and follows this machine's conversations.

@@ -65,10 +65,13 @@ class ProjectContext:
 
         After a visit, what was news is no longer.
         """
-        call.note_unknown_project()
+        if not call.also_covers:
+            call.note_unknown_project()
         call, scope = self._scopes.narrowed(call)
-        visible, engine = self._scopes.visible(call.caller, scope), self._engines.current
-        source = self._workspace.main_source(call, call.project.id) if call.project else None
+        visible, engine = self._scopes.covered(call), self._engines.current
+        source = next(
+            filter(None, (self._workspace.main_source(call, each.id) for each in call.projects)), None
+        )
         sources = [source] if source else []
         engine.timelines.wait(call, sources)
         engine.timelines.wait_for_disk(sources)
@@ -149,7 +152,7 @@ class ProjectContext:
         validator = Validator(
             self._store, self._workspace, engine.index, engine.conflicts, engine.replay, notes
         )
-        findings = validator.findings(call, scope, self._scopes.visible(call.caller, scope))
+        findings = validator.findings(call, scope, self._scopes.covered(call))
         return Validation(self._scopes.name_of(scope), findings)
 
     def pages(self, call: Call) -> list[ContextPage]:

@@ -14,7 +14,7 @@ from lorebank_core.text import is_plausible_path
 from lorebank_core.values.caller import Caller
 from lorebank_core.values.client_folder import ClientFolder
 from lorebank_core.values.conversations import Outcome, Part, TranscriptState
-from lorebank_core.workspace.authors import identified
+from lorebank_core.workspace.authors import identified, operator
 from lorebank_core.workspace.host_paths import HostPath
 from lorebank_core.workspace.places import PlaceFinder
 from lorebank_core.workspace.workspace import Workspace
@@ -107,11 +107,10 @@ class LocalReading:
         is_mounted = is_container() and bool(
             settings.directory and settings.directory.is_relative_to(PROJECTS_FOLDER)
         )
-        caller, trusts_names = (
-            Caller(local=True, author=settings.author, goes_by_login=settings.goes_by_login),
-            is_mounted and not settings.host_root,
+        trusts_names = is_mounted and not settings.host_root
+        self.intake = Intake(
+            store, workspace, operator(settings), only_served=True, trusts_names=trusts_names
         )
-        self.intake = Intake(store, workspace, caller, only_served=True, trusts_names=trusts_names)
         self.task = PeriodicTask("conversations", self._step)
         self._collector: Collector | None = None
         self._changed = threading.Condition()

@@ -12,7 +12,7 @@ from lorebank_core.documents.conversations import lookup
 from lorebank_core.documents.conversations.points import conversation_document, conversation_scope
 from lorebank_core.documents.conversations.rendering import rendered
 from lorebank_core.documents.conversations.sync import removal
-from lorebank_core.errors import IndexUnavailableError, InvalidInputError, RefusedError
+from lorebank_core.errors import IndexUnavailableError, InvalidInputError
 from lorebank_core.settings import Settings
 from lorebank_core.store.store import Store
 from lorebank_core.text import count_of
@@ -131,8 +131,7 @@ class Conversations:
 
     def _intake(self, call: Call) -> Intake:
         call.caller.require(Role.WRITE)
-        if self._settings.allow_anonymous and not (call.caller.local or self._store.tokens.has_any()):
-            raise RefusedError("Without tokens, it cannot keep one person's from another.")
+        call.caller.require_own_identity("A conversation")
         project_id = None
         if call.names_project:
             with self._store.write():

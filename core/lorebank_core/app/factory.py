@@ -46,7 +46,7 @@ from lorebank_core.workspace.source_set import SourceSet
 from lorebank_core.workspace.sources import Source
 from lorebank_core.workspace.workspace import Workspace
 
-_USES_KNOWN_SOURCES = (Mode.REINDEX, Mode.SEARCH, Mode.INSPECT)
+_USES_KNOWN_SOURCES = (Mode.REINDEX, Mode.SEARCH, Mode.INSPECT, Mode.DASHBOARD)
 
 
 @contextmanager
@@ -80,7 +80,7 @@ def open_lorebank(
         if settings.conversations and follows_store and mode is not Mode.REINDEX:
             reading.start()
             stack.callback(reading.stop)
-        if mode in (Mode.SERVE, Mode.GATEWAY):
+        if mode in (Mode.SERVE, Mode.GATEWAY, Mode.DASHBOARD):
             providers.load_in_background(engines.current.embedder.load)
             clearing = PeriodicTask("old indexes", partial(clear_old_indexes, settings, store))
             clearing.start()
@@ -126,7 +126,7 @@ def _facade(
         browsing=Browsing(store, workspace, engines),
         history=History(settings, store, scopes, Rollback(store, sessions), write_reporter),
         projects=Projects(settings, store, workspace, scopes),
-        tokens=Tokens(store, workspace.registry),
+        tokens=Tokens(settings, store, workspace.registry),
         transfer=Transfer(settings, store, workspace, scopes),
         indexing=Indexing(store, workspace, engines, reading),
         maintenance=Maintenance(settings, store, open_other),

@@ -1,7 +1,7 @@
 """Use cases: writing and listing records."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 from lorebank_core.app.write_reporter import WriteReporter, listed_ids, note_unchanged_details
@@ -45,10 +45,10 @@ class Memories:
 
     # Writing
 
-    def add(self, call: Call, draft: Draft, *, needs_project: bool = False) -> Record:
-        """Adds a record. If the call has no project it is unassigned, unless it `needs_project`."""
+    def add(self, call: Call, draft: Draft) -> Record:
+        """Adds a record. If the call has no project it is unassigned."""
         self._reporter.begin(draft)
-        result = self._writer.add(call, draft, needs_project=needs_project)
+        result = self._writer.add(call, draft)
         self._reporter.finish(call, [result])
         return result.record
 
@@ -107,10 +107,10 @@ class Memories:
     def browse(
         self, call: Call, chosen: RecordFilter, limit: int, offset: int = 0, *, counts_as_use: bool = False
     ) -> RecordPage:
-        """The newest records, of all projects unless the call names one. By id, superseded ones too."""
-        query, table = self._queries.build(call.widened(), chosen), self._store.records
+        """The newest records that the call covers. By id, superseded ones too."""
+        query, table = self._queries.build(self._queries.reach(call, chosen), chosen), self._store.records
         with self._store.read():
-            records = self._own_project_first(call.widened(), query, table.newest, limit, offset)
+            records = table.newest(query, limit, offset)
             total = table.count(query)
             if query.ids is not None:
                 retired = replace(query, state=State.SUPERSEDED)
@@ -124,17 +124,17 @@ class Memories:
 
     def kinds(self, call: Call, state: State) -> list[str]:
         """The types that `browse` has to choose from."""
-        scopes = self._scopes.visible(call.caller, call.widened().scope)
+        scopes = self._scopes.covered(call.for_search())
         return sorted({kind for _, kind in self._store.records.counts(scopes, state)})
 
     def handoffs(
         self, call: Call, limit: int = NO_LIMIT, offset: int = 0, state: State = State.ACTIVE
     ) -> list[Record]:
         """The handoffs that show in the call's project, the latest first."""
-        call = call.unnarrowed()
+        call = call.for_search()
         call.note_unknown_project()
-        query = RecordQuery(self._scopes.visible(call.caller, call.scope), [HANDOFF], state=state)
-        return self._own_project_first(call, query, self._store.records.last_changed, limit, offset)
+        query = RecordQuery(self._scopes.covered(call), [HANDOFF], state=state)
+        return self._store.records.last_changed(query, limit, offset)
 
     def totals(self, call: Call) -> RecordTotals:
         """How many records all projects have."""
@@ -145,8 +145,8 @@ class Memories:
         return RecordTotals(active, sum(counts.values()))
 
     def statistics(self, call: Call) -> RecordStatistics:
-        """The active records of all projects, counted in several ways."""
-        records, scopes = self._store.records, self._scopes.visible(call.caller)
+        """The active records that the call covers, counted in several ways."""
+        records, scopes = self._store.records, self._scopes.covered(call.for_search())
         by_kind: Counter[str] = Counter()
         by_project: Counter[str | None] = Counter()
         for (scope, kind), count in records.counts(scopes).items():
@@ -155,24 +155,6 @@ class Memories:
         self._accesses.save()
         most_used = records.most_used(RecordQuery(scopes), _MAX_IN_STATISTICS)
         return RecordStatistics(by_kind, by_project, records.top_tags(scopes, _MAX_IN_STATISTICS), most_used)
-
-    def _own_project_first(
-        self,
-        call: Call,
-        query: RecordQuery,
-        listing: Callable[[RecordQuery, int, int], list[Record]],
-        limit: int,
-        offset: int,
-    ) -> list[Record]:
-        """A page of a list that begins with what shows in the project that the client works in."""
-        if call.scope or not call.preferred_scope:
-            return listing(query, limit, offset)
-        preferred = self._scopes.visible(call.caller, call.preferred_scope)
-        own = replace(query, scopes=[scope for scope in query.scopes if scope in preferred])
-        others = replace(query, scopes=[scope for scope in query.scopes if scope not in preferred])
-        first = listing(own, limit, offset)
-        room = limit - len(first)
-        return first + listing(others, room, max(offset - self._store.records.count(own), 0))
 
     def _finished(self, call: Call, record: Record | None) -> Record | None:
         if record:
@@ -183,6 +165,6 @@ class Memories:
 def _note_unlisted(call: Call, ids: set[int]) -> None:
     if ids:
         call.notices.append(
-            f"Not listed: {listed_ids(sorted(ids))}. If one is deleted, closed or a handoff, "
-            f"get_memory_file opens it as {ADDRESS_PREFIX}ID."
+            f"Not listed: {listed_ids(sorted(ids))}. If one is deleted, closed, a handoff or another "
+            f"project's, get_memory_file opens it as {ADDRESS_PREFIX}ID."
         )

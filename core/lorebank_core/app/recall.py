@@ -15,19 +15,21 @@ class Recall:
         self._engines = engines
 
     def for_prompt(self, call: Call, prompt: str, conversation: str | None) -> list[RecalledItem]:
-        if call.project is None:
+        if not (call.scope and call.projects):
             return []
-        return about_prompt(self._engines.current.searcher, replace(call, conversation=conversation), prompt)
+        call = replace(call, conversation=conversation, with_unassigned=False)
+        return about_prompt(self._engines.current.searcher, call, prompt)
 
     def for_file(self, call: Call) -> list[RecalledItem]:
         """The rules and records that concern the call's file."""
-        if call.project is None or not call.path_in_project:
+        if not (call.scope and call.projects and (path := call.path_in_project)):
             return []
+        call = replace(call, with_unassigned=False)
         engine = self._engines.current
         return about_file(
             engine.index,
             engine.files.corpus(call),
             engine.records.corpus(call),
-            call.path_in_project,
+            path,
             engine.spec.language,
         )

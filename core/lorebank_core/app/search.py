@@ -31,15 +31,17 @@ class Search:
     def everything(
         self, call: Call, text: str, limit: int, chosen: SearchFilter | None = None
     ) -> SearchResults:
-        """Searches the call's project, or all projects if it has none."""
-        call = call.unnarrowed()
-        call.require_known_project()
+        """Searches all that the call covers."""
+        call = call.for_search()
+        call.require_named_project()
+        if not call.also_covers:
+            call.note_unknown_project()
         found = self._engines.current.searcher.search(call, text, limit, chosen)
         return SearchResults(found.query, [hit for hit, _ in found.hits])
 
     def records(self, call: Call, text: str, chosen: RecordFilter, limit: int) -> RecordResults:
         """Searches only records, with filters, as the toolsets of products that have no files do."""
-        call = call.unnarrowed()
+        call = self._queries.reach(call, chosen)
         engine, where = self._engines.current, filter_for(self._queries.build(call, chosen))
         corpus = engine.records.corpus(call)
         found = engine.searcher.search_in(call, [corpus], text, limit, where)

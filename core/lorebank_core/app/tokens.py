@@ -8,18 +8,22 @@ from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 from lorebank_core.errors import InvalidInputError, NotFoundError, RefusedError
+from lorebank_core.settings import Settings
 from lorebank_core.store.store import Store
+from lorebank_core.system.owner_secret import ensure_owner_secret, read_owner_secret
 from lorebank_core.text import fold_name
 from lorebank_core.values.call import Call
 from lorebank_core.values.caller import AUTHOR_ID, Caller, Role, local_author_id
 from lorebank_core.values.times import time_bound, timestamp
 from lorebank_core.values.tokens import SIGN_IN_LIFETIME, NewToken, Token
+from lorebank_core.workspace.authors import identified, operator
 from lorebank_core.workspace.registry import ProjectRegistry
 
 OWNER = "owner"
 """In the place of an author id, whoever runs the command."""
 
 _MANAGING = "Managing tokens"
+_LINK_LIFETIME = timedelta(minutes=5)
 _NAME = re.compile(r"\w[\w .@+-]{0,63}")
 _DURATION = re.compile(r"(\d{1,5}(?:\.\d+)?) ?([smhdwy]?)")
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "": 86400, "w": 7 * 86400, "y": 365 * 86400}
@@ -28,7 +32,8 @@ _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "": 86400, "w": 7 * 86400, "
 class Tokens:
     """Makes and revokes tokens, and tells whose a secret is."""
 
-    def __init__(self, store: Store, registry: ProjectRegistry) -> None:
+    def __init__(self, settings: Settings, store: Store, registry: ProjectRegistry) -> None:
+        self._settings = settings
         self._store = store
         self._registry = registry
 
@@ -61,7 +66,7 @@ class Tokens:
                 )
         with self._store.write():
             is_first = not self.are_required()
-            if is_first and not caller.local and (role is not Role.ADMIN or projects):
+            if is_first and not caller.is_owner and (role is not Role.ADMIN or projects):
                 raise InvalidInputError("The first token must be an admin's, for all projects.")
             earlier = self._named(name)
             if any(token.state == "active" for token in earlier):
@@ -71,10 +76,9 @@ class Tokens:
             new_projects = [each for each in projects if not self._registry.find(each)]
             project_named = self._registry.ensure if caller.local else self._registry.get
             limits = frozenset(project_named(each).id for each in projects) if projects else None
-            # Whoever runs the server keeps what they could see a moment ago, with a token in their own name
-            # or with the one that signs them in to the dashboard.
-            is_own = fold_name(name) == fold_name(caller.author) if caller.local else is_first
-            if author_id == OWNER or (author_id is None and caller.is_owner and is_own and not earlier):
+            # The first token that the owner makes in their own name is theirs.
+            is_own = caller.is_owner and not earlier and fold_name(name) == fold_name(caller.author)
+            if author_id == OWNER or (author_id is None and is_own):
                 author_id = caller.author_id
             namesake_id = None if author_id else self._namesake_of(caller, name)
             secret = _new_secret()
@@ -122,6 +126,10 @@ class Tokens:
             for token in tokens:
                 self._store.tokens.revoke(token.hash)
 
+    def owners_secret(self) -> str:
+        """It is made if there is none yet."""
+        return ensure_owner_secret(self._settings.data_dir)
+
     # Authenticating, which comes before there is a call
 
     def are_required(self) -> bool:
@@ -129,22 +137,33 @@ class Tokens:
         return self._store.tokens.has_any()
 
     def by_secret(self, secret: str) -> Token | None:
-        return self._if_active(self._store.tokens.by_hash(_hashed(secret)))
+        return self._by_hash(_hashed(secret))
 
     def by_sign_in(self, cookie: str) -> Token | None:
         secret_hash = self._store.tokens.signed_in_with(_hashed(cookie))
-        return self._if_active(self._store.tokens.by_hash(secret_hash)) if secret_hash else None
+        return self._by_hash(secret_hash) if secret_hash else None
 
     def sign_in(self, secret: str) -> str | None:
         """A secret for a cookie, so that the browser need not keep the token. None if that is not active."""
         token = self.by_secret(secret)
-        if token is None:
-            return None
-        cookie = secrets.token_urlsafe(32)
-        self._store.tokens.add_sign_in(
-            _hashed(cookie), token.hash, timestamp(datetime.now(UTC) + SIGN_IN_LIFETIME)
-        )
-        return cookie
+        return self._new_sign_in(token.hash, SIGN_IN_LIFETIME) if token else None
+
+    def new_sign_in_code(self, secret_hash: str) -> str:
+        """A code for a link, which signs one browser in. It may be seen in a history or a list of processes."""
+        return self._new_sign_in(secret_hash, _LINK_LIFETIME, "code ")
+
+    def owners_sign_in_code(self) -> str:
+        return self.new_sign_in_code(_hashed(self.owners_secret()))
+
+    def sign_in_with_code(self, code: str) -> str | None:
+        """As `sign_in`. The code is used up."""
+        hashed = _hashed(f"code {code}")
+        if not self._store.tokens.signed_in_with(hashed):
+            return None  # A stranger's guess must not take the write lock.
+        with self._store.write():
+            secret_hash = self._store.tokens.signed_in_with(hashed)
+            self._store.tokens.delete_sign_in(hashed)
+            return self._new_sign_in(secret_hash, SIGN_IN_LIFETIME) if secret_hash else None
 
     def sign_out(self, cookie: str) -> None:
         self._store.tokens.delete_sign_in(_hashed(cookie))
@@ -152,8 +171,21 @@ class Tokens:
     def _named(self, name: str) -> list[Token]:
         return [token for token in self._store.tokens.all() if fold_name(token.name) == fold_name(name)]
 
-    def _if_active(self, token: Token | None) -> Token | None:
-        return self._with_parts(token) if token and token.state == "active" else None
+    def _new_sign_in(self, secret_hash: str, lifetime: timedelta, purpose: str = "") -> str:
+        secret, expiry = secrets.token_urlsafe(32), timestamp(datetime.now(UTC) + lifetime)
+        self._store.tokens.add_sign_in(_hashed(purpose + secret), secret_hash, expiry)
+        return secret
+
+    def _by_hash(self, secret_hash: str) -> Token | None:
+        """An active token, or one that stands for the owner's secret."""
+        if token := self._store.tokens.by_hash(secret_hash):
+            return self._with_parts(token) if token.state == "active" else None
+        settings = self._settings
+        owners = read_owner_secret(settings.data_dir)
+        if owners is None or not secrets.compare_digest(_hashed(owners), secret_hash):
+            return None
+        owner = identified(self._store, operator(settings))
+        return Token(secret_hash, owner.author, Role.ADMIN, None, "", None, None, owner.author_id, True)
 
     def _namesake_of(self, maker: Caller, name: str) -> str | None:
         if earlier := self._named(name):

@@ -22,10 +22,9 @@ from lorebank_core.transfer.foreign.importer import ForeignImporter
 from lorebank_core.transfer.formats import open_import
 from lorebank_core.transfer.importing import import_export
 from lorebank_core.values.call import Call
-from lorebank_core.values.caller import Caller
 from lorebank_core.values.scopes import private_author_of
 from lorebank_core.values.transfer import ImportSummary, RestorePlan, RestoreResult
-from lorebank_core.workspace.authors import adopt_owner, unreachable_authors
+from lorebank_core.workspace.authors import adopt_owner, operator, unreachable_authors
 from lorebank_core.workspace.registry import ProjectRegistry
 from lorebank_core.workspace.resolver import CallResolver
 from lorebank_core.workspace.scopes import Scopes
@@ -165,8 +164,9 @@ def restore_damaged(settings: Settings, source: Path | BinaryIO) -> RestoreResul
         if store.authors.owner() is None:
             adopt_owner(store, settings, None)
     with closing(open_store(settings)) as store:
-        operator = Caller(local=True, author=settings.author, goes_by_login=settings.goes_by_login)
-        return RestoreResult(previous, _active_tokens(store, set()), unreachable_authors(store, operator))
+        return RestoreResult(
+            previous, _active_tokens(store, set()), unreachable_authors(store, operator(settings))
+        )
 
 
 def _active_tokens(store: Store, except_hashes: set[str]) -> list[str]:

@@ -14,6 +14,7 @@ from lorebank_core.system.cancellation import time_limit
 from lorebank_core.system.container import TRANSIENT_WARNING
 from lorebank_core.text import one_line
 from lorebank_core.values.call import Call
+from lorebank_core.values.caller import ANONYMOUS
 from lorebank_core.values.records import (
     BUG_KINDS,
     DECISION,
@@ -63,6 +64,7 @@ class WriteReporter:
         if problem:
             call.notices.append(problem)
         self._note_repeats(call, written)
+        _note_retired(call, [old for each in written for old in each.retired])
         if self._settings.is_transient:
             call.notices.append(TRANSIENT_WARNING)
         try:
@@ -100,19 +102,20 @@ class WriteReporter:
             each.record for each in written if each.is_repeat and each.record.body.kind not in PROGRESS_KINDS
         ]
         if repeats:
-            ids = listed_ids([record.id for record in repeats])
-            if retired := [id_ for each in written if each.is_repeat for id_ in each.retired]:
-                call.notices.append(f"Already stored: {ids}. Retired in its favour: {listed_ids(retired)}.")
-            else:
-                call.notices.append(f"Already stored, so only tags were merged: {ids}.")
+            merged = "" if any(each.retired for each in written) else ", so only tags were merged"
+            call.notices.append(f"Already stored{merged}: {listed_ids([record.id for record in repeats])}.")
 
     def _note_missing_project(self, call: Call, written: Sequence[WriteResult]) -> None:
         if not any(is_unassigned(each.record.scope) for each in written):
             return
-        if projects := self._workspace.projects(call.caller):
+        projects = list(call.also_covers) or self._workspace.projects(call.caller)
+        alone = "" if call.caller.author_id == ANONYMOUS else ", for you alone"
+        if projects:
             call.notices.append(
-                f"Stored without a project; next time give `project`. {choices_among(projects)}"
+                f"Stored without a project{alone}; next time give `project`. {choices_among(projects)}"
             )
+        elif call.is_outside:
+            call.notices.append(f"Stored without a project{alone}: this folder is in none.")
 
     def _note_conflicts(self, call: Call, engine: Engine, record: Record, points: list[Point]) -> set[int]:
         """Returns the ids of the decisions that it has named."""
@@ -158,6 +161,14 @@ class WriteReporter:
             call.notices.append(
                 f"Record {record.id} is similar to {listed}. If it corrects one, repeat it with `supersedes`."
             )
+
+
+def _note_retired(call: Call, retired: Sequence[Record]) -> None:
+    """Names their texts, by which a wrong id is noticed."""
+    if retired:
+        named = "; ".join(f"{old.id} ({one_line(old.body.content, 80)})" for old in retired[:_MAX_NAMED])
+        more = f"; and {len(retired) - _MAX_NAMED} more" if len(retired) > _MAX_NAMED else ""
+        call.notices.append(f"Retired in its favour: {named}{more}.")
 
 
 def listed_ids(ids: Sequence[int]) -> str:

@@ -20,7 +20,7 @@ _MOST_FILES = 6
 
 def last_conversation(store: Store, call: Call, flagger: Flagger) -> BriefingSection:
     entries, table = [], store.conversations
-    if call.project and call.caller.with_evidence:
+    if call.project and not call.caller.uses_original:
         for stored in table.latest_on(call.caller.author_id, call.project.id, call.branch, _CONSIDERED):
             last = table.exchange(stored, stored.count)
             if last and not is_under_way(stored, last.exchange, call.caller):

@@ -19,9 +19,6 @@ class Corpus(Protocol):
     scopes: list[str]
     """The `scope` of their points in the index. No other kind may use the same."""
 
-    preferred_scopes: Collection[str] = ()
-    """Those of the client's own project, if the search covers others too. Their hits come first."""
-
     one_hit_per_document: bool = False
 
     has_one_point_each: bool = False
@@ -70,8 +67,8 @@ class Corpus(Protocol):
         """Adds to one of the best hits when it changed, and why it may be outdated."""
         return hit
 
-    def changed_in(self, period: Period, subject: Subject, most: int, scopes: Collection[str]) -> list[str]:
-        """The documents in these of its scopes of which some part last changed in a period, newest first."""
+    def changed_in(self, period: Period, subject: Subject, most: int) -> list[str]:
+        """The documents of which some part last changed in a period, newest first."""
         return []
 
     def text_to_rerank(self, hit: Hit) -> str:

@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from lorebank_core.git.checkout import project_checkout_around
+from lorebank_core.git.checkout import holds_home, project_checkout_around
 from lorebank_core.system.container import is_container
 from lorebank_core.values.client_folder import ClientFolder
 
@@ -12,7 +12,7 @@ def describe_folder(path: str) -> ClientFolder:
     """What git says of a folder on this machine. Of one that is not here, only the path is known."""
     checkout = project_checkout_around(Path(path)) if os.path.isabs(path) and os.path.exists(path) else None
     if checkout is None:
-        return ClientFolder(path)
+        return ClientFolder(path, is_home=holds_home(Path(os.path.realpath(path))))
     return ClientFolder(
         path=os.path.realpath(path),
         root=str(checkout.root),

@@ -1,5 +1,7 @@
 """From a filter as a caller words it to a query of the store."""
 
+from dataclasses import replace
+
 from lorebank_core.records import checks
 from lorebank_core.store.record_query import AnyTag, RecordQuery
 from lorebank_core.text import fold_name
@@ -21,12 +23,22 @@ class RecordQueryBuilder:
         self._resolver = resolver
         self._scopes = scopes
 
+    def reach(self, call: Call, given: RecordFilter) -> Call:
+        """The call for a search or a list. It also covers a project that a tag of the filter names."""
+        call = call.for_search()
+        if call.covers_all or call.names_project:
+            return call
+        checks.check_tags(given.tags)
+        names = filter(None, (checks.tag_value(tag, "project") for tag in given.tags))
+        named = filter(None, (self._resolver.resolve(call.caller, name).project for name in names))
+        return replace(call, also_covers=(*call.also_covers, *named))
+
     def build(self, call: Call, given: RecordFilter) -> RecordQuery:
         call.note_unknown_project()
         kind = checks.kind_of(given.kind)
         checks.check_tags(given.tags)
         return RecordQuery(
-            scopes=self._scopes.visible(call.caller, call.scope),
+            scopes=self._scopes.covered(call),
             kinds=kinds_like(kind) if kind and kind != "all" else None,
             tags=self._any_tag(call.caller, checks.normalize_tags(given.tags)),
             since=time_bound(given.since),

@@ -9,7 +9,7 @@ from lorebank_core.store.record_query import RecordQuery
 from lorebank_core.store.store import Store
 from lorebank_core.values.call import Call
 from lorebank_core.values.records import BLOCKER, COMPLETED, CURRENT_TASK, Details, Record
-from lorebank_core.values.scopes import private_scope, require_writable
+from lorebank_core.values.scopes import require_writable
 from lorebank_core.values.writes import Draft, SavedSession, SessionReport
 from lorebank_core.workspace.scopes import Scopes
 
@@ -29,9 +29,7 @@ class SessionReporter:
             "\n".join([report.summary, *report.files_changed]), allow_secrets=writer.allow_secrets
         )
         with writer.transaction(caller):
-            scope = self._scopes.for_writing(call, needs_project=True)
-            if report.is_private:
-                scope = private_scope(caller.author_id, scope)
+            scope = self._scopes.for_writing(call, is_private=report.is_private)
             require_writable(caller, scope)
             standing = self._store.records.newest(RecordQuery([scope], [CURRENT_TASK, BLOCKER]))
             closed = [writer.close(call, record) for record in standing if _is_over(record, call, report)]

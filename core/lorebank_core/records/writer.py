@@ -14,7 +14,7 @@ from lorebank_core.store.store import Store
 from lorebank_core.values.call import Call
 from lorebank_core.values.caller import Caller, Role
 from lorebank_core.values.records import HANDOFF, MEMORY, Action, Body, Details, Record, State
-from lorebank_core.values.scopes import private_scope, require_writable, shared_scope
+from lorebank_core.values.scopes import is_unassigned, private_scope, require_writable, shared_scope
 from lorebank_core.values.times import timestamp
 from lorebank_core.values.writes import Draft, RecordUpdate, WriteResult
 from lorebank_core.workspace.resolver import CallResolver
@@ -39,21 +39,21 @@ class RecordWriter:
         with self._store.write():
             yield
 
-    def add(
-        self, call: Call, draft: Draft, *, needs_project: bool = False, scope: str | None = None
-    ) -> WriteResult:
+    def add(self, call: Call, draft: Draft, scope: str | None = None) -> WriteResult:
         """Adds a record, or merges its tags into one that says exactly the same. `scope` overrides where."""
         tags = checks.normalize_tags(draft.tags)
         kind = checks.kind_of(draft.kind, tags)
         with self.transaction(call.caller):
-            superseded = self._superseded_by(call.caller, draft)
             if scope is None:
                 call = self._in_own_project(call, draft.project, tags)
-                if superseded and not call.names_project:
-                    scope = superseded[0].scope  # A correction stays where what it corrects was.
-                else:
-                    scope = self._scopes.for_writing(call, needs_project=needs_project)
-            if draft.is_private or any(old.is_private for old in superseded):
+            superseded = self._superseded_by(call, draft)
+            is_private = draft.is_private or any(old.is_private for old in superseded)
+            if scope is None and superseded and not call.names_project:
+                scope = superseded[0].scope  # A correction stays where what it corrects was.
+            if scope is None:
+                scope = self._scopes.for_writing(call, is_private=is_private)
+            elif is_private and not is_unassigned(scope):
+                call.caller.require_own_identity("A private record")
                 scope = private_scope(call.caller.author_id, scope)
             kind = kind or (superseded[0].body.kind if superseded else MEMORY)
             body = checks.with_bug_status(
@@ -63,7 +63,7 @@ class RecordWriter:
             others = [old for old in superseded if old.id != result.record.id]
             for old in others:
                 self._retire(call, old, result.record)
-        return WriteResult(result.record, result.is_repeat, [old.id for old in others])
+        return WriteResult(result.record, result.is_repeat, others)
 
     def add_all(self, call: Call, drafts: Sequence[Draft], scope: str | None = None) -> list[WriteResult]:
         """Adds all of a batch, or none of it."""
@@ -78,7 +78,7 @@ class RecordWriter:
         with self.transaction(call.caller):
             for number, draft in enumerate(drafts, start=1):
                 try:
-                    results.append(self.add(call, draft, scope=scope))
+                    results.append(self.add(call, draft, scope))
                 except LorebankError as error:
                     raise type(error)(f"Nothing was stored, because of item {number}: {error}") from error
         return results
@@ -94,16 +94,13 @@ class RecordWriter:
         details = Details(branch=branch, commit=commit or "")
         body = Body(HANDOFF, content, details=details, expires_at=expiry)
         with self.transaction(call.caller):
-            scope = self._scopes.for_writing(call)
-            return self._insert(
-                call, private_scope(call.caller.author_id, scope) if is_private else scope, body
-            )
+            return self._insert(call, self._scopes.for_writing(call, is_private=is_private), body)
 
     def update(self, call: Call, record_id: int, update: RecordUpdate) -> Record | None:
         """Changes a record. None if there is no such active one; a handoff cannot be changed."""
         kind = checks.kind_of(update.kind)
         with self.transaction(call.caller):
-            record = self._active(call.caller, record_id, is_handoff=False)
+            record = self._active(call, record_id, is_handoff=False)
             if record is None:
                 return None
             _require_revision(record, update.expected_revision)
@@ -132,7 +129,7 @@ class RecordWriter:
 
     def delete(self, call: Call, record_id: int, expected_revision: int | None = None) -> Record | None:
         with self.transaction(call.caller):
-            record = self._active(call.caller, record_id, is_handoff=False)
+            record = self._active(call, record_id, is_handoff=False)
             if record is None:
                 return None
             _require_revision(record, expected_revision)
@@ -140,7 +137,7 @@ class RecordWriter:
 
     def acknowledge(self, call: Call, handoff_id: int) -> Record | None:
         with self.transaction(call.caller):
-            handoff = self._active(call.caller, handoff_id, is_handoff=True)
+            handoff = self._active(call, handoff_id, is_handoff=True)
             return self.close(call, handoff) if handoff else None
 
     def supersede(self, call: Call, record_id: int, successor_id: int) -> Record:
@@ -203,17 +200,20 @@ class RecordWriter:
             return record
         return self._sessions.append(record.id, body, action, self._sessions.open_session(call, record.scope))
 
-    def _active(self, caller: Caller, record_id: int, *, is_handoff: bool) -> Record | None:
-        record = find_record(self._store, caller, record_id)
-        if record and record.body.is_active and (record.body.kind == HANDOFF) == is_handoff:
-            return record
-        return None
+    def _active(self, call: Call, record_id: int, *, is_handoff: bool) -> Record | None:
+        record = find_record(self._store, call.caller, record_id)
+        if not (record and record.body.is_active and (record.body.kind == HANDOFF) == is_handoff):
+            return None
+        if not call.caller.uses_original:
+            self._scopes.require_in_reach(call, record)
+        return record
 
-    def _superseded_by(self, caller: Caller, draft: Draft) -> list[Record]:
+    def _superseded_by(self, call: Call, draft: Draft) -> list[Record]:
         if len(draft.supersedes) > checks.MAX_SUPERSEDED:
             raise InvalidInputError(f"A record may supersede {checks.MAX_SUPERSEDED} others.")
-        superseded = [get_record(self._store, caller, id_) for id_ in dict.fromkeys(draft.supersedes)]
+        superseded = [get_record(self._store, call.caller, id_) for id_ in dict.fromkeys(draft.supersedes)]
         for old in superseded:
+            self._scopes.require_in_reach(call, old)
             if old.body.kind == HANDOFF:
                 raise InvalidInputError(f"Record {old.id} is a handoff. Acknowledge it instead.")
         return superseded

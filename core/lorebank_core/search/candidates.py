@@ -40,18 +40,6 @@ def candidate_query(
     )
 
 
-def by_preference(whole: CandidateQuery, corpora: Sequence[Corpus]) -> list[CandidateQuery]:
-    """A query for the preferred scopes, and one for the others. All count for IDF, so scores compare."""
-    preferred = [scope for corpus in corpora for scope in corpus.preferred_scopes]
-    others = [scope for scope in whole.scopes if scope not in preferred]
-    if not (preferred and others):
-        return [whole]
-    return [_without(whole, "scope", others), _without(whole, "scope", preferred)]
-
-
 def beyond(asked: CandidateQuery, documents: Collection[str]) -> CandidateQuery:
-    return _without(asked, DOCUMENT_FIELD, documents)
-
-
-def _without(asked: CandidateQuery, field: str, values: Collection[str]) -> CandidateQuery:
-    return replace(asked, where=replace(asked.where, none_of=asked.where.none_of | {field: list(values)}))
+    none_of = asked.where.none_of | {DOCUMENT_FIELD: list(documents)}
+    return replace(asked, where=replace(asked.where, none_of=none_of))

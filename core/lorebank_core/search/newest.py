@@ -77,15 +77,10 @@ def newest(
     index: Index, corpora: Sequence[Corpus], subject: Subject, period: Period, limit: int
 ) -> list[Found]:
     """What changed last; of decisions and bugs, those whose own date is the latest."""
-    # The question is about the project that the client works in, if there is one.
-    is_in_project = any(corpus.preferred_scopes for corpus in corpora)
     found = [
         (hit, corpus)
         for corpus in corpora
-        for scopes in [corpus.preferred_scopes if is_in_project else corpus.scopes]
-        for hit in _passages(
-            index, corpus, corpus.changed_in(period, subject, max(limit, _DOCUMENTS), scopes)
-        )
+        for hit in _passages(index, corpus, corpus.changed_in(period, subject, max(limit, _DOCUMENTS)))
         if period.holds(hit.changed)
     ]
     if subject is Subject.ANYTHING:

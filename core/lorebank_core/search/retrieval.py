@@ -1,7 +1,7 @@
 """From a query to enough hits that are still true."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from msgspec import structs
@@ -14,7 +14,7 @@ from lorebank_core.embedding.reranker import Reranker
 from lorebank_core.errors import ModelUnavailableError
 from lorebank_core.index.protocol import Candidate, CandidateQuery, CandidateSet, Filter, Index
 from lorebank_core.index.read_ahead import ReadAhead, ReadsAhead
-from lorebank_core.search.candidates import beyond, by_preference, candidate_query
+from lorebank_core.search.candidates import beyond, candidate_query
 from lorebank_core.search.currency import Found, current_first
 from lorebank_core.search.exact import ExactMatches
 from lorebank_core.search.merging import apart_from, joined, merged
@@ -72,17 +72,9 @@ class Retriever:
     reranker: Reranker | None = None
 
     def retrieve(self, query: Query, corpora: Sequence[Corpus], limit: int, options: Options) -> Retrieved:
-        """The best hits. Good ones from the corpora's preferred scopes come before all others."""
         exact = ExactMatches(query)
-        preferred, *others = self._first_queries(query, exact, corpora, limit, options)
-        first = self._retrieve(query, exact, preferred, corpora, limit, options)
-        good = [each for each in first.hits if not each[0].score.is_weak]
-        if len(good) == limit or not others:
-            return first
-        second = self._retrieve(query, exact, others[0], corpora, limit - len(good), options)
-        rest = [each for each in first.hits if each[0].score.is_weak] + second.hits
-        rest.sort(key=lambda each: each[0].score.is_weak)
-        return replace(first, hits=(good + rest)[:limit], notices=first.notices or second.notices)
+        asked = self._first_query(query, exact, corpora, limit, options)
+        return self._retrieve(query, exact, asked, corpora, limit, options)
 
     def read_ahead(
         self, query: Query, groups: Sequence[Sequence[Corpus]], limit: int, options: Options
@@ -91,9 +83,7 @@ class Retriever:
         if not self._reads_ahead:
             return ReadAhead()
         exact, corpora = ExactMatches(query), [corpus for group in groups for corpus in group]
-        queries = [
-            each for group in groups for each in self._first_queries(query, exact, group, limit, options)
-        ]
+        queries = [self._first_query(query, exact, group, limit, options) for group in groups]
         ahead = self._reads_ahead.read_ahead(
             queries, [each for corpus in corpora for each in corpus.bookkeeping]
         )
@@ -105,13 +95,11 @@ class Retriever:
     def _reads_ahead(self) -> ReadsAhead | None:
         return self.index if isinstance(self.index, ReadsAhead) else None
 
-    def _first_queries(
+    def _first_query(
         self, query: Query, exact: ExactMatches, corpora: Sequence[Corpus], limit: int, options: Options
-    ) -> list[CandidateQuery]:
+    ) -> CandidateQuery:
         wanted, is_dated = self._wanted(corpora, limit), options.period != ALL_TIME
-        return by_preference(
-            candidate_query(query, exact, corpora, wanted, options.where, is_dated=is_dated), corpora
-        )
+        return candidate_query(query, exact, corpora, wanted, options.where, is_dated=is_dated)
 
     def _wanted(self, corpora: Sequence[Corpus], limit: int) -> int:
         if all(corpus.is_evidence for corpus in corpora):

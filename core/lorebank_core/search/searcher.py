@@ -52,7 +52,7 @@ class Searcher:
         self._language = language
 
     def search(self, call: Call, text: str, limit: int, chosen: SearchFilter | None = None) -> Results:
-        """Searches all that the call may see."""
+        """Searches all that the call covers."""
         chosen = chosen or SearchFilter()
         period = Period.between(chosen.since, chosen.until)
         corpora = [kind.corpus(call) for kind in _kinds_named(self._kinds, chosen.kinds)]
@@ -83,7 +83,7 @@ class Searcher:
             retrieved = self._with_retries(query, searched, limit, options)
             if retrieved.hits and all(corpus.is_complete() for corpus in corpora):
                 retrieved = _with_unmentioned(query, retrieved)
-            notices += retrieved.notices + _caveats(query, [hit for hit, _ in retrieved.hits])
+            notices += retrieved.notices + _caveats(call, query, [hit for hit, _ in retrieved.hits])
         for corpus in corpora:
             notices += corpus.finish([hit for hit, _ in retrieved.hits], retrieved.corpus_size)
         call.notices.extend([each for each in dict.fromkeys(notices) if each not in call.notices])
@@ -149,7 +149,7 @@ class Searcher:
             documents = [
                 each
                 for corpus in corpora
-                for each in corpus.changed_in(options.period, Subject.ANYTHING, most, corpus.scopes)
+                for each in corpus.changed_in(options.period, Subject.ANYTHING, most)
             ]
             if len(documents) < most:
                 options = replace(options, where=of_documents(documents or [""]))
@@ -184,7 +184,7 @@ def _with_unmentioned(query: Query, retrieved: Retrieved) -> Retrieved:
     )
 
 
-def _caveats(query: Query, hits: list[Hit]) -> list[str]:
+def _caveats(call: Call, query: Query, hits: list[Hit]) -> list[str]:
     notices = []
     if query.model_problem:
         if not hits:
@@ -197,4 +197,6 @@ def _caveats(query: Query, hits: list[Hit]) -> list[str]:
         doubts.append(f"No note mentions {' or '.join(hits[0].unmentioned)}.")
     if hits and all(hit.score.is_weak or hit.score.is_loose for hit in hits):
         doubts.append("These are weak matches: the notes may not cover this. Try other words.")
+    if doubts and call.project and not (call.names_project or call.caller.projects):
+        doubts.append(f'Only {one_line(call.project.name, 80)} was searched; project "*" searches all.')
     return [*notices, " ".join(doubts)] if doubts else notices

@@ -145,6 +145,12 @@ class ConversationTable:
             )
             return [id_ for (id_,) in rows]
 
+    def projects_and_owners(self) -> list[tuple[str, str]]:
+        with self._database.read() as connection:
+            return list(
+                map(tuple, connection.execute("SELECT DISTINCT project_id, owner FROM conversations"))
+            )
+
     def versions(self) -> list[Version]:
         """The newest first."""
         with self._database.read() as connection:

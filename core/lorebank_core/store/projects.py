@@ -34,6 +34,10 @@ class ProjectTable:
         with self._database.read() as connection:
             return int(connection.execute("SELECT count(*) FROM projects").fetchone()[0])
 
+    def ids(self) -> set[str]:
+        with self._database.read() as connection:
+            return {id_ for (id_,) in connection.execute("SELECT id FROM projects")}
+
     def exists(self, project_id: str) -> bool:
         with self._database.read() as connection:
             return (

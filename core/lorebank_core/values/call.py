@@ -34,10 +34,18 @@ class Call:
     """In that case, what a write would make."""
     remote_key: str | None = None
     """The identity key of the remote in the client's folder, if that folder decided the project."""
-    preferred_scope: str | None = None
-    """That of the project which the client works in, if that is what decided. Its hits come first."""
-    is_narrowed_by_folder: bool = False
-    """But for the client's folder, the call would have covered every project."""
+    folder_scope: str | None = None
+    """That of the project which the client's folder is in, whichever project the call is about."""
+    also_covers: tuple[Project, ...] = ()
+    """What it reads besides its own project: those below its folder, or a bank kept apart from the code."""
+    is_outside: bool = False
+    """Its client works in a folder that is in no project, so what it writes is its author's alone."""
+    project_is_assumed: bool = False
+    """Nothing says where its client works, so it has been given the only project."""
+    searches_everywhere: bool = False
+    """Its searches and lists cover every project, although it has a place."""
+    with_unassigned: bool = True
+    """Whether it reads the caller's unassigned records. What an agent is told unasked leaves them out."""
     checkout: str | None = None
     """The root of the checkout that the call is made in, as this machine has it."""
     branch: str | None = None
@@ -51,19 +59,35 @@ class Call:
     notices: list[str] = field(default_factory=list)
     """What the caller should know besides the result. Use cases and presenters add to it."""
 
+    @property
+    def covers_all(self) -> bool:
+        return not (self.scope or self.also_covers)
+
+    @property
+    def projects(self) -> list[Project]:
+        """Those that it covers, unless it `covers_all`."""
+        return [*([self.project] if self.project else []), *self.also_covers]
+
     def widened(self) -> "Call":
         """The same call over every project, unless it named one itself."""
         if self.names_project:
             return self
-        return replace(self, scope=None, project=None, project_name=None, unknown_project=None)
+        return replace(
+            self, scope=None, project=None, project_name=None, unknown_project=None, also_covers=()
+        )
 
-    def unnarrowed(self) -> "Call":
-        """The call for a search or a list, which the client's folder orders but does not narrow."""
-        return self.widened() if self.is_narrowed_by_folder else self
+    def for_search(self) -> "Call":
+        """The call as a search or a list takes it."""
+        return self.widened() if self.project_is_assumed or self.searches_everywhere else self
 
     def require_known_project(self) -> None:
         if self.unknown_project:
             raise UnknownProjectError(self.unknown_project)
+
+    def require_named_project(self) -> None:
+        """Refuses a wrong name, but not a repository that is no project yet."""
+        if self.project_name:
+            self.require_known_project()
 
     def note_unknown_project(self) -> None:
         """Makes an unknown project a notice, for agents look for a project's records before it has any."""
@@ -73,7 +97,7 @@ class Call:
 
 def in_project(call: Call, project: Project | None) -> Call:
     return (
-        replace(call, scope=project_scope(project.id), project=project, unknown_project=None)
+        replace(call, scope=project_scope(project.id), project=project, unknown_project=None, also_covers=())
         if project
         else call
     )

@@ -39,6 +39,9 @@ class Caller:
     projects: frozenset[str] | None = None
     """The ids of the only projects that it may know of, if it is limited."""
 
+    hidden_projects: frozenset[str] = frozenset()
+    """The ids of those that hold nothing for it, whose very names are somebody else's business."""
+
     goes_by_login: bool = False
     """It has no token and has chosen no name. On a store of its own it is the owner, whatever its login."""
 
@@ -54,8 +57,9 @@ class Caller:
     max_reply_tokens: int | None = None
     """The largest reply that its client takes, if that is set."""
 
-    with_evidence: bool = True
-    """Whether it is shown commits and conversations. The originals' toolsets keep to files and records."""
+    uses_original: bool = False
+    """It calls a tool of an original's toolset, which keeps that product's reach and size of reply, and has
+    no commits or conversations."""
 
     host_folders: dict[str, str] = field(default_factory=dict)
     """Source id to the folder's path on the caller's machine, learnt from the paths that it sends."""
@@ -74,8 +78,17 @@ class Caller:
         if not self.has_full_access:
             raise RefusedError(f"{what} is for admins who are not limited to projects.")
 
+    def require_own_identity(self, what: str) -> None:
+        if self.author_id == ANONYMOUS:
+            raise RefusedError(
+                f"{what} cannot be kept for a caller without a token, who could be anybody. "
+                "Run `lorebank configure` on the server's machine, or use a token."
+            )
+
     def may_know(self, project_id: str) -> bool:
-        return self.projects is None or project_id in self.projects
+        return (
+            project_id not in self.hidden_projects if self.projects is None else project_id in self.projects
+        )
 
     def require(self, role: Role) -> None:
         if self.role < role:

@@ -12,12 +12,16 @@ _Name = Annotated[str, Meta(max_length=255, pattern=r"^[^\x00-\x1f]*$")]
 
 
 class ClientFolder(Struct, frozen=True, omit_defaults=True):
-    """A folder as the client's machine sees it. Its JSON passes between releases, so only add fields."""
+    """A folder as the client's machine sees it. Its JSON is public, so only add fields."""
 
     path: _Path
     root: _Path | None = None
-    """Of the checkout that it is in. Without one, the fields below are absent too."""
+    """Of the checkout that it is in. Without one, the four fields below are absent too."""
     repository_name: _Name | None = None
     remote: _Path | None = None
     branch: _Name | None = None
     commit: _Name | None = None
+    is_home: bool = False
+    """It is the user's home folder, or above it."""
+    is_working_directory: bool = False
+    """Nothing has named it: a process on the store's own machine merely started there."""

@@ -12,6 +12,8 @@ class Mode(Enum):
     """Serves the folders in the settings, and keeps the index current."""
     GATEWAY = auto()
     """As SERVE, and points the stack's indexer and workers at this store's index."""
+    DASHBOARD = auto()
+    """As SERVE, for the folders in the settings, or else for every folder that the store knows."""
     INDEX = auto()
     """Indexes the folders in the settings itself, even beside a stack: workers on one file converge."""
     REINDEX = auto()

@@ -23,6 +23,8 @@ class Token:
     expires_at: str | None
     revoked_at: str | None
     author_id: str
+    is_owners_secret: bool = False
+    """It is no stored token, but stands for the secret in the data folder."""
 
     @property
     def state(self) -> str:
@@ -42,7 +44,11 @@ class Token:
 
     def caller(self) -> Caller:
         return Caller(
-            author=self.name, role=self.role, projects=self.projects, known_author_id=self.author_id
+            author=self.name,
+            role=self.role,
+            projects=self.projects,
+            known_author_id=self.author_id,
+            is_owner=self.is_owners_secret,
         )
 
 

@@ -40,8 +40,8 @@ class RecordUpdate:
 class WriteResult:
     record: Record
     is_repeat: bool
-    retired: Sequence[int] = ()
-    """The ids of the records that it has superseded."""
+    retired: Sequence[Record] = ()
+    """Those that it has superseded, as they were before."""
 
 
 @dataclass(frozen=True)

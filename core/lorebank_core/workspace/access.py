@@ -113,13 +113,13 @@ def _resolve_absolute(workspace: Workspace, call: Call, text: str) -> list[Resol
 
 def _resolve_relative(workspace: Workspace, call: Call, path: HostPath) -> list[ResolvedPath]:
     """Where a relative path leads. It may start at a source, at a project's name, or at a source's bank."""
-    everywhere = call.unnarrowed()
-    everywhere.require_known_project()
+    searched = call.for_search()
+    searched.require_named_project()
     named = workspace.find(call.caller, path.parts[0])
     in_named = workspace.sources_of(in_project(call, named)) if named else []
     refused: list[ResolvedPath] = []
     # The project that the client works in comes first.
-    for sources in (workspace.sources_of(call), workspace.sources_of(everywhere)):
+    for sources in (workspace.sources_of(call), workspace.sources_of(searched)):
         readings = (
             [(source, source.folder, path.parts) for source in sources],
             [(source, source.project_folder, path.parts) for source in sources],

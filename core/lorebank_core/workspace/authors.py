@@ -9,6 +9,18 @@ from lorebank_core.text import one_line
 from lorebank_core.values.caller import ANONYMOUS, Caller
 
 
+def operator(settings: Settings) -> Caller:
+    """Whoever started this process."""
+    return Caller(
+        settings.project,
+        local=True,
+        author=settings.author,
+        goes_by_login=settings.goes_by_login,
+        client="lorebank",
+        max_reply_tokens=settings.max_reply_tokens,
+    )
+
+
 def identified(store: Store, caller: Caller) -> Caller:
     """The caller with its author id. It fails if a later release has migrated the database."""
     with store.read():
@@ -18,7 +30,7 @@ def identified(store: Store, caller: Caller) -> Caller:
             return caller
         if caller.known_author_id:
             return replace(caller, is_owner=caller.is_owner or caller.known_author_id == owner.id)
-        if not (caller.local or caller.is_owner):
+        if not caller.local:
             return caller
         author_id = caller.author_id
         # One who has used this store under two names keeps what they stored under each.

@@ -18,7 +18,6 @@ from lorebank_core.workspace.sources import Source
 from lorebank_core.workspace.tracked import Tracked
 from lorebank_core.workspace.walk import has_files
 
-_VAULT_MARKER = ".obsidian"
 # Enough for host/owner/repository. Within a repository, a deeper search would slow every start.
 _DEPTH_IN_PLAIN_FOLDER = 3
 _DEPTH_IN_REPOSITORY = 1
@@ -86,7 +85,7 @@ def looks_like_one_project(folder: Path) -> bool:
         return False  # Whatever its clones are called.
     if checkout := checkout_at(folder):
         return not checkout.is_bare
-    if names.is_bank(folder) or names.bank_directly_in(folder) or os.path.isdir(folder / _VAULT_MARKER):
+    if names.is_bank(folder) or names.bank_directly_in(folder) or os.path.isdir(folder / names.VAULT_MARKER):
         return True
     # With docs/memory-bank, `docs` may as well be one of several projects.
     bank = names.bank_in(folder)

@@ -32,6 +32,7 @@ OTHER_CORE_NAMES = {
 _DOCS_FOLDERS = ("docs", "doc", "documentation")
 
 # A lone progress.md is too common to make its folder a bank.
+VAULT_MARKER = ".obsidian"
 _BANK_MARKER_FILES = frozenset(name.lower() for name in (*CORE_FILES, ROUTING_FILE)) - {"progress.md"}
 
 TOOL_FOLDERS = frozenset(

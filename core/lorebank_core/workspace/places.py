@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from lorebank_core.git.checkout import Checkout, project_checkout_around
+from lorebank_core.git.checkout import Checkout, holds_home, project_checkout_around
 from lorebank_core.store.store import Store
 from lorebank_core.system.container import name_on_host
 from lorebank_core.values.call import NewProject
@@ -32,6 +32,8 @@ class Place:
     branch: str | None = None
     commit: str | None = None
     remote_key: str | None = None
+    is_loose: bool = False
+    """It is a folder of projects, and its project is only that of the files which lie among them."""
 
 
 class PlaceFinder:
@@ -54,10 +56,21 @@ class PlaceFinder:
             and (holder := self._holder(caller, here))
             and not self._contradicts(holder, folder)
         ):
-            return Place(holder, is_repository=bool(folder.root), branch=folder.branch, commit=folder.commit)
+            is_loose = any(here == each.folder for each in self._workspace.source_set.directories)
+            return Place(holder, None, bool(folder.root), None, folder.branch, folder.commit, None, is_loose)
         if here and not folder.root:
             return self._plain_folder(caller, here)
         return self._elsewhere(caller, path, folder)
+
+    def projects_below(self, caller: Caller, folder: ClientFolder) -> tuple[Project, ...]:
+        """Those that have a folder in this one."""
+        paths = list(self._workspace.local_paths(HostPath.parse(folder.path)))
+        found = (
+            project
+            for source, project, _ in self._registry.sources()
+            if any(map(source.folder.is_relative_to, paths)) and caller.may_know(project.id)
+        )
+        return tuple(dict.fromkeys(found))
 
     def _on_this_machine(self, caller: Caller, path: HostPath) -> Path | None:
         """The path here, if it exists or would lie in a source, as a file yet to be made does.
@@ -181,6 +194,13 @@ class PlaceFinder:
 
     def _visible(self, caller: Caller, project_id: str | None) -> Project | None:
         return self._registry.find(project_id) if project_id and caller.may_know(project_id) else None
+
+
+def is_home_or_root(folder: ClientFolder) -> bool:
+    """Whether it is one where programs start that work in no folder, on this machine or the client's."""
+    parts = HostPath.parse(folder.path).parts
+    is_usual_home = parts in ((), ("root",)) or (len(parts) <= 2 and parts[0].lower() in ("home", "users"))
+    return is_usual_home or folder.is_home or holds_home(Path(folder.path))
 
 
 def _is_file(path: Path) -> bool:

@@ -4,18 +4,20 @@ import os
 from dataclasses import replace
 from pathlib import Path
 
-from lorebank_core.git.checkout import checkout_around, checkout_at
+from lorebank_core.git.checkout import checkout_around, project_checkout_around
 from lorebank_core.store.store import Store
 from lorebank_core.text import fold_name, one_line
 from lorebank_core.values.call import Call, NewProject, in_project
 from lorebank_core.values.caller import Caller
 from lorebank_core.values.client_folder import ClientFolder
 from lorebank_core.values.projects import EVERY_PROJECT, GLOBAL, Project
-from lorebank_core.values.scopes import NO_SUCH_PROJECT, project_id_of, shared_scope
+from lorebank_core.values.scopes import NO_SUCH_PROJECT, project_id_of, project_scope, shared_scope
 from lorebank_core.workspace import names
 from lorebank_core.workspace.authors import identified
+from lorebank_core.workspace.hidden import hidden_projects
 from lorebank_core.workspace.host_paths import HostPath, require_plausible
-from lorebank_core.workspace.places import Place, PlaceFinder
+from lorebank_core.workspace.places import Place, PlaceFinder, is_home_or_root
+from lorebank_core.workspace.sources import Source
 from lorebank_core.workspace.workspace import Workspace, exists_here
 
 
@@ -29,30 +31,34 @@ class CallResolver:
 
     def resolve(self, caller: Caller, project: str | None = None, path: str | None = None) -> Call:
         """The project is the one named, else the path's, the connection's, the folder's, or the only one."""
-        caller = identified(self._store, caller)
         folder = caller.folder or ClientFolder("")
         for text in (project, path, caller.project, folder.path, folder.root):
             require_plausible(text)
-        call = Call(caller, project_name=project or caller.project, names_project=bool(project), path=path)
-        home = self._home(caller)
+        self._follow(caller)
+        caller = identified(self._store, caller)
+        caller = replace(caller, hidden_projects=hidden_projects(self._store, self._workspace, caller))
+        home = self._places.find(caller, caller.folder) if caller.folder else None
+        call = Call(
+            caller,
+            project_name=project or caller.project,
+            names_project=bool(project),
+            folder_scope=project_scope(home.project.id) if home and home.project else None,
+            path=path,
+        )
         of_path = None
         if path:
             of_path, inner = self._place_of_file(caller, path, home)
             call = replace(call, path_in_project=inner)
         if project:
             return self._by_name(call, project, of_path, home)
+        is_everywhere = fold_name(caller.project or "") == EVERY_PROJECT
+        if is_everywhere:
+            call = replace(call, project_name=None, searches_everywhere=True)
         if of_path and of_path.project:
-            return _at(call, of_path, home)
-        if caller.project:
+            return self._with_bank_apart(_at(call, of_path, home))
+        if caller.project and not is_everywhere:
             return self._by_name(call, caller.project, None, home)
-        only = self._only_project(caller)
-        if home is None or not (home.project or home.is_repository):
-            return in_project(call, only)
-        home = self._or_only(home, only)
-        call = replace(
-            self._at_or_unknown(call, home, None), is_narrowed_by_folder=only is None or home.project != only
-        )
-        return replace(call, preferred_scope=call.scope, remote_key=home.remote_key) if home.project else call
+        return self._by_folder(replace(call, searches_everywhere=is_everywhere or caller.uses_original), home)
 
     def within(self, call: Call, project: str) -> Call:
         """The call for one of its records that names a project of its own. They share their notices."""
@@ -69,14 +75,39 @@ class CallResolver:
         checkout = checkout_around(source.folder) if source else None
         return (checkout and checkout.commit()) or ""
 
-    def _home(self, caller: Caller) -> Place | None:
-        """The place of the folder that the client works in."""
-        if caller.folder is None:
-            return None
-        path = caller.folder.path
+    def _follow(self, caller: Caller) -> None:
+        path = caller.folder.path if caller.folder else ""
         if caller.local and os.path.isabs(path) and os.path.isdir(path):
             self._workspace.source_set.follow_client(Path(path))
-        return self._places.find(caller, caller.folder)
+
+    def _by_folder(self, call: Call, home: Place | None) -> Call:
+        """The call of a client that names no project."""
+        caller, folder = call.caller, call.caller.folder
+        if home and home.is_repository:
+            return self._in_place(call, home)
+        is_telling = folder is not None and not is_home_or_root(folder)
+        below = self._places.projects_below(caller, folder) if folder and is_telling else ()
+        if home and home.project and (len(below) < 2 or home.project not in below or not home.is_loose):
+            return self._in_place(call, home)
+        if len(below) > 1:
+            return replace(call, folder_scope=None, also_covers=below, is_outside=True)
+        if folder and is_telling and not folder.is_working_directory:
+            if below:
+                return replace(call, also_covers=below, is_outside=True)
+            return self._with_bank_apart(replace(call, is_outside=True, searches_everywhere=True))
+        return replace(in_project(call, self._only_project(caller)), project_is_assumed=True)
+
+    def _in_place(self, call: Call, home: Place) -> Call:
+        call = self._with_bank_apart(self._at_or_unknown(call, home, None))
+        return replace(call, remote_key=home.remote_key) if home.project else call
+
+    def _with_bank_apart(self, call: Call) -> Call:
+        """If all that is served is one bank that lies apart from any code, it is about the client's code."""
+        only = self._only_project(call.caller)
+        sources = self._workspace.sources(call.caller, only) if only and only != call.project else []
+        if only and sources and all(map(_lies_apart, sources)):
+            return replace(call, also_covers=(only,))
+        return call
 
     def _place_of_file(
         self, caller: Caller, text: str, home: Place | None
@@ -112,7 +143,8 @@ class CallResolver:
                 else Place(project, NewProject(name))
             )
         elif home and folder and name in (folder.path, folder.root):
-            place = self._or_only(home, self._only_project(caller))
+            is_in_project = home.project or home.is_repository
+            return self._in_place(call, home) if is_in_project else self._at_or_unknown(call, home, home)
         else:
             place = self._places.find(caller, ClientFolder(name))
         return self._at_or_unknown(call, place, home)
@@ -120,33 +152,16 @@ class CallResolver:
     def _at_or_unknown(self, call: Call, place: Place, home: Place | None) -> Call:
         if place.project:
             return _at(call, place, home)
-        choices = self._workspace.choices(call.caller)
         if call.project_name or not place.new_project:
+            choices = self._workspace.choices(call.caller)
             problem = f"There is no project {(call.project_name or '')[:200]!r}. {choices}"
         else:
-            problem = f"This repository, {one_line(place.new_project.name, 80)}, is no project yet. {choices}"
+            problem = (
+                f"This repository, {one_line(place.new_project.name, 80)}, is no project yet. "
+                '`project` names another, and "*" searches all.'
+            )
         unknown = replace(call, scope=NO_SUCH_PROJECT, unknown_project=problem, new_project=place.new_project)
         return _in_checkout_of(unknown, place)
-
-    def _or_only(self, home: Place, only: Project | None) -> Place:
-        """An unknown folder's place is the only project's, as with a bank kept apart from the code.
-
-        But not if that project is a repository served as a whole, or has the folder's name: then git has
-        said that the two are different.
-        """
-        if home.project or only is None:
-            return home
-        if home.new_project and fold_name(home.new_project.name) == fold_name(only.name):
-            return home
-        for source in self._workspace.sources(Caller(), only):
-            if (
-                home.is_repository
-                and source.found_in
-                and checkout_at(source.folder)
-                and not names.is_bank(source.folder)
-            ):
-                return home
-        return replace(home, project=only, new_project=None, remote_key=None)
 
     def _only_project(self, caller: Caller) -> Project | None:
         """The one project that a token is limited to, or else the one whose folders are served."""
@@ -162,6 +177,16 @@ class CallResolver:
             if all(map(caller.may_know, wholes)):
                 ids = wholes
         return registry.find(ids.pop()) if len(ids) == 1 else None
+
+
+def _lies_apart(source: Source) -> bool:
+    """Whether a source is only notes: in no repository of code, and not one of a folder of projects."""
+    if source.found_in not in ("", source.path):
+        return False
+    checkout = project_checkout_around(source.folder)
+    if checkout is None:
+        return names.is_bank(source.folder) or not names.bank_in(source.folder)
+    return names.is_bank(checkout.root) or os.path.isdir(checkout.root / names.VAULT_MARKER)
 
 
 def _at(call: Call, place: Place, home: Place | None) -> Call:

@@ -2,16 +2,20 @@
 
 from dataclasses import replace
 
-from lorebank_core.errors import InvalidInputError, UnknownProjectError
+from lorebank_core.errors import InvalidInputError, RefusedError, UnknownProjectError
 from lorebank_core.store.store import Store
+from lorebank_core.text import one_line
 from lorebank_core.values.call import Call, NewProject, in_project
 from lorebank_core.values.caller import Caller
 from lorebank_core.values.projects import GLOBAL, Project
+from lorebank_core.values.records import Record
 from lorebank_core.values.scopes import (
     NO_SUCH_PROJECT,
+    is_unassigned,
     may_see,
     own_scope,
     own_scopes,
+    private_scope,
     project_id_of,
     project_scope,
     shared_scope,
@@ -48,39 +52,78 @@ class Scopes:
         others = map(project_scope, filter(caller.may_know, related))
         return with_private(caller, scope, *others, GLOBAL, *own_scopes(caller))
 
-    def narrowed(self, call: Call) -> tuple[Call, str]:
-        """The call and its scope, for work that needs exactly one.
+    def covered(self, call: Call) -> list[str]:
+        """The scopes that a call reads."""
+        if call.covers_all:
+            return self.visible(call.caller)
+        own = [call.scope] if call.scope else []
+        shown = dict.fromkeys(
+            each
+            for scope in (*own, *(project_scope(project.id) for project in call.also_covers))
+            for each in self.visible(call.caller, scope)
+        )
+        is_about_unassigned = is_unassigned(call.scope or "")
+        return [
+            each for each in shown if call.with_unassigned or is_about_unassigned or not is_unassigned(each)
+        ]
 
-        Until there is any project, the caller's unassigned records stand in.
+    def narrowed(self, call: Call) -> tuple[Call, str]:
+        """The call and its scope, for a report on exactly one.
+
+        Outside every project, and until there is any, the caller's unassigned records stand in.
         """
+        call = replace(call, with_unassigned=False)
         if call.scope:
             return call, call.scope
-        projects = self._workspace.projects(call.caller)
-        if len(projects) > 1:
+        projects, own = self._workspace.projects(call.caller), own_scope(call.caller)
+        if call.is_outside and len(call.also_covers) == 1:
+            return replace(call, scope=own), own
+        if not projects or (call.is_outside and own in self._store.records.scopes()):
+            if projects:
+                call.notices.append(
+                    "This folder is in no project, so these are your own records without one."
+                )
+            return replace(call, scope=own, also_covers=()), own
+        if len(projects) > 1 or call.is_outside:
             raise InvalidInputError(
                 "Say which project, with `project`: its name, or your folder's path. "
-                + choices_among(projects)
+                + choices_among(list(call.also_covers) or projects)
             )
-        if projects:
-            return in_project(call, projects[0]), project_scope(projects[0].id)
-        return replace(call, scope=own_scope(call.caller)), own_scope(call.caller)
+        return in_project(call, projects[0]), project_scope(projects[0].id)
 
-    def for_writing(self, call: Call, *, needs_project: bool = False) -> str:
-        """The scope that a write goes to. A new name makes a project, so call it inside the transaction.
-
-        With no project the record is unassigned, unless it `needs_project`.
-        """
+    def for_writing(self, call: Call, *, is_private: bool = False) -> str:
+        """The scope that a write goes to. A new name makes a project, so call it inside the transaction."""
         if call.caller.projects is not None and not self._workspace.projects(call.caller):
             raise UnknownProjectError(
                 "The projects of this token no longer exist, so nothing was stored. Ask for a new token."
             )
+        if is_private:
+            call.caller.require_own_identity("A private record")
         if call.project or call.unknown_project:
-            return project_scope(self._existing_project(call).id)
-        if needs_project:
-            return self.narrowed(call)[1]
-        if call.names_project and not call.scope:
+            scope = project_scope(self._existing_project(call).id)
+        elif call.names_project and not call.scope:
             raise InvalidInputError(f"To share a record with every project, give the project {GLOBAL!r}.")
-        return call.scope or own_scope(call.caller)
+        else:
+            scope = call.scope or own_scope(call.caller)
+        # A private record without a project shows in all of them, which is wrong for one about a folder.
+        return private_scope(call.caller.author_id, scope) if is_private and not call.is_outside else scope
+
+    def require_in_reach(self, call: Call, record: Record) -> None:
+        """Keeps a wrong id from changing a record of neither the call's project nor the client's own."""
+        if call.names_project and not call.scope:
+            raise InvalidInputError("To change a record, give its own project, and not `*`.")
+        if call.project_is_assumed or (call.covers_all and not call.is_outside):
+            return
+        reach = self.covered(call if not call.covers_all else replace(call, scope=own_scope(call.caller)))
+        if call.folder_scope:
+            reach += self.visible(call.caller, call.folder_scope)
+        if record.scope not in reach:
+            name = self.name_of(record.scope)
+            where = f"of the project {name!r}" if name else "one without a project"
+            way = f"repeat the call with project={name!r}" if name else "repeat the call without `project`"
+            raise RefusedError(
+                f"Record {record.id} is {where}, so nothing was changed. Check the id; if it is right, {way}."
+            )
 
     def name_of(self, scope: str) -> str | None:
         """The name of a scope's project, or `global`. None for unassigned records."""
@@ -112,19 +155,22 @@ class Scopes:
         wanted = NewProject(call.project.name) if call.project else call.new_project or NewProject("")
         if call.caller.projects is not None:
             raise UnknownProjectError(
-                call.unknown_project
-                or f"There is no project {wanted.name!r}. {self._workspace.choices(call.caller)}"
+                f"There is no project {one_line(wanted.name, 200)!r}, and this token cannot make one. "
+                f"Give `project`. {self._workspace.choices(call.caller)}"
             )
         registry, keys = self._workspace.registry, list(wanted.identity_keys)
         # So may another write have made it, as the item before this one does in a batch.
         known_as = registry.first_owner(keys) if keys else wanted.name
-        if known_as and (made := registry.find(known_as)):
-            return made
-        others = registry.projects()
-        project = registry.create(checked_name(wanted.name))
+        project = registry.find(known_as) if known_as else None
+        if project and call.caller.may_know(project.id):
+            return project
+        others = self._workspace.projects(call.caller)
+        # One that was hidden from the caller is as new to it as any.
+        project = project or registry.create(checked_name(wanted.name))
         self._store.projects.add_identity_keys(project.id, keys, take_over=False)
         notice = f"Made the new project {project.name!r}."
         if similar := similar_names(others, wanted.name):
             notice += f" If you meant {' or '.join(similar)}, `lorebank project merge` joins them."
-        call.notices.append(notice)
+        if notice not in call.notices:
+            call.notices.append(notice)
         return project

@@ -54,9 +54,13 @@ class Workspace:
 
     def sources_of(self, call: Call) -> list[Source]:
         """The sources that a call covers, each in one checkout. Global and unassigned scopes have none."""
-        if call.scope and not call.project:
-            return []
-        sources, groups = self.sources(call.caller, call.project), self.source_set.groups
+        if call.covers_all:
+            sources = self.sources(call.caller)
+        else:
+            sources = list(
+                dict.fromkeys(s for each in call.projects for s in self.sources(call.caller, each))
+            )
+        groups = self.source_set.groups
         if len({groups.get(source.id, source.id) for source in sources}) == len(sources):
             return sources
         return one_checkout_each(sources, groups, self.registry.projects_by_source(), call)
@@ -135,7 +139,7 @@ class Workspace:
         """Maps a path in a client's checkout on another machine to the checkout that is served here."""
         folder, path = call.caller.folder, HostPath.parse(text)
         rest = path.below(HostPath.parse(folder.root)) if folder and folder.root else None
-        if rest is None or not call.project or not (call.preferred_scope or call.branch):
+        if rest is None or not call.project or not (call.folder_scope == call.scope or call.branch):
             return None
         candidates = [
             ResolvedPath(source, source.project_folder.joinpath(*rest)) for source in self.sources_of(call)

@@ -1,16 +1,30 @@
 """Signing in and out, and tokens."""
 
-from starlette.responses import Response
+from starlette.responses import JSONResponse, Response
 
-from lorebank_core.errors import InvalidInputError
+from lorebank_core.errors import InvalidInputError, RefusedError
 from lorebank_core.values.caller import Role
 from lorebank_core.values.tokens import SIGN_IN_LIFETIME, NewToken
-from lorebank_server.dashboard.page import Page
+from lorebank_server.dashboard.page import Page, link
 from lorebank_server.http.auth import SIGN_IN_COOKIE
 
 
 def ask_for_token(page: Page) -> Response:
-    return page.go() if page.principal else page.render("sign_in", error=None)
+    is_signed_in = page.principal and not page.principal.is_anonymous
+    if code := page.text("code"):
+        if cookie := page.app.tokens.sign_in_with_code(code):
+            return _signed_in(page, cookie, page.go())
+        if not is_signed_in:
+            error = "That link has been used, or has expired. Run `lorebank dashboard` again."
+            return page.render("sign_in", 401, error=error)
+    return page.go() if is_signed_in else page.render("sign_in", error=None)
+
+
+def sign_in_link(page: Page) -> Response:
+    """For `lorebank dashboard`, which so keeps the token itself out of the browser's address."""
+    if not (page.principal and page.principal.has_bearer):
+        raise RefusedError("This needs a token, as `Authorization: Bearer TOKEN`.")
+    return JSONResponse({"path": link("/sign-in", code=page.app.tokens.new_sign_in_code(page.principal.key))})
 
 
 def sign_in(page: Page) -> Response:
@@ -41,7 +55,7 @@ def create_token(page: Page) -> Response:
     )
     response = tokens(page, made)
     # The first token would otherwise lock out the very person who made it.
-    if made.is_first and (cookie := page.app.tokens.sign_in(made.secret)):
+    if made.is_first and not page.call.caller.is_owner and (cookie := page.app.tokens.sign_in(made.secret)):
         return _signed_in(page, cookie, response)
     return response
 

@@ -16,6 +16,7 @@ from lorebank_server.dashboard import (
     search,
 )
 from lorebank_server.dashboard.page import route
+from lorebank_server.gateway_address import SIGN_IN_LINK_PATH
 
 VIEWS = [
     ("GET", "/dashboard", overview.show),
@@ -51,6 +52,7 @@ VIEWS = [
     ("GET", "/dashboard/sign-in", access.ask_for_token),
     ("POST", "/dashboard/sign-in", access.sign_in),
     ("POST", "/dashboard/sign-out", access.sign_out),
+    ("POST", SIGN_IN_LINK_PATH, access.sign_in_link),
     ("GET", "/api/dashboard/stats", api.stats),
     ("GET", "/api/dashboard/handoffs", api.handoffs),
     ("GET", "/api/dashboard/memories", api.memories),

@@ -13,11 +13,12 @@ from lorebank_server.http.metrics import Metrics
 from lorebank_server.http.transports import Transports
 
 
-def build_web_app(app: Lorebank, settings: Settings) -> Starlette:
-    metrics, authenticator = Metrics(app), Authenticator(app, settings)
+def build_web_app(app: Lorebank, settings: Settings, *, admits_anonymous: bool) -> Starlette:
+    app.tokens.owners_secret()  # The first start makes it.
+    metrics, authenticator = Metrics(app), Authenticator(app, settings, admits_anonymous=admits_anonymous)
     transports = Transports(app, settings, authenticator, metrics)
     return Starlette(
-        routes=[*transports.routes(), *health_routes(app), metrics.route(), *dashboard_routes(app)],
+        routes=[*transports.routes(), *health_routes(app, settings), metrics.route(), *dashboard_routes(app)],
         middleware=[
             Middleware(HostGuard, [*settings.allowed_hosts, settings.host]),
             Middleware(AuthMiddleware, authenticator, settings.rate_limit, app.replicas, metrics.refused),

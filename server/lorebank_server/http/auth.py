@@ -13,7 +13,8 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from lorebank_core.app.facade import Lorebank, Replicas
 from lorebank_core.errors import StoreUnavailableError
 from lorebank_core.settings import Settings
-from lorebank_core.values.caller import Caller, Role
+from lorebank_core.system import owner_secret
+from lorebank_core.values.caller import ANONYMOUS, Caller, Role
 from lorebank_server.gateway_address import DATABASE_DOWN
 from lorebank_server.http.rate_limit import RateLimit
 
@@ -40,12 +41,18 @@ class Principal:
     has_bearer: bool = False
     is_signed_in: bool = False
 
+    @property
+    def is_anonymous(self) -> bool:
+        return not (self.has_bearer or self.is_signed_in)
+
 
 class Authenticator:
     """Tells who a request is from. It asks the database every time, so that a revocation acts at once."""
 
-    def __init__(self, app: Lorebank, settings: Settings) -> None:
+    def __init__(self, app: Lorebank, settings: Settings, *, admits_anonymous: bool) -> None:
+        """With `admits_anonymous`, a caller needs no token for as long as there is none."""
         self._tokens = app.tokens
+        self._admits_anonymous = admits_anonymous
         self._settings = settings
         self._threads = anyio.CapacityLimiter(_THREADS)
 
@@ -59,15 +66,25 @@ class Authenticator:
         return principal
 
     def _principal(self, request: HTTPConnection) -> Principal | None:
-        if not self._tokens.are_required():
-            return Principal(Caller(author=self._settings.author), _address_of(request))
         scheme, _, secret = request.headers.get("authorization", "").partition(" ")
-        if scheme.lower() == "bearer" and (token := self._tokens.by_secret(secret.strip())):
+        secret = secret.strip() if scheme.lower() == "bearer" else ""
+        if secret and (token := self._tokens.by_secret(secret)):
             return Principal(token.caller(), token.hash, has_bearer=True)
-        takes_cookie = request.scope["path"].startswith(_BROWSER_PATHS)
-        if takes_cookie and (token := self._tokens.by_sign_in(request.cookies.get(SIGN_IN_COOKIE, ""))):
+        cookie = (
+            request.cookies.get(SIGN_IN_COOKIE) if request.scope["path"].startswith(_BROWSER_PATHS) else None
+        )
+        if cookie and (token := self._tokens.by_sign_in(cookie)):
             return Principal(token.caller(), token.hash, is_signed_in=True)
-        return None
+        # An owner whose secret has ended is told so, and is not quietly served as a stranger.
+        if (
+            not self._admits_anonymous
+            or secret.startswith(owner_secret.PREFIX)
+            or self._tokens.are_required()
+        ):
+            return None
+        return Principal(
+            Caller(author=self._settings.author, known_author_id=ANONYMOUS), _address_of(request)
+        )
 
 
 def principal_of(request: HTTPConnection) -> Principal:

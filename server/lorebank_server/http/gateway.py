@@ -21,7 +21,7 @@ def bind(settings: Settings, *, has_tokens: bool) -> socket.socket:
         family, _, _, _, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
         if not ipaddress.ip_address(address[0]).is_loopback and not (has_tokens or settings.allow_anonymous):
             raise RefusedError(
-                f"Listening on {host} would open everything to anyone who can reach this machine. "
+                f"Listening on {host} would open all that is shared to anyone who can reach this machine. "
                 "Make a token first (`lorebank token create NAME --role admin`), or say that you mean it "
                 "with --allow-anonymous."
             )
@@ -35,12 +35,14 @@ def bind(settings: Settings, *, has_tokens: bool) -> socket.socket:
     return listener
 
 
-def serve_http(app: Lorebank, settings: Settings, listener: socket.socket) -> None:
+def serve_http(
+    app: Lorebank, settings: Settings, listener: socket.socket, *, admits_anonymous: bool = True
+) -> None:
     host = f"[{settings.host}]" if ":" in settings.host else settings.host
     log.info("Serving /mcp and /dashboard at http://%s:%d", host, listener.getsockname()[1])
     Connection.most = allow_many_connections()
     config = uvicorn.Config(
-        build_web_app(app, settings),
+        build_web_app(app, settings, admits_anonymous=admits_anonymous),
         http=Connection,
         # As many are accepted at once, before any old one can be closed.
         backlog=Connection.most // 8,

@@ -8,13 +8,15 @@ from starlette.responses import JSONResponse
 from starlette.routing import Route
 
 from lorebank_core.app.facade import Lorebank
+from lorebank_core.settings import Settings
+from lorebank_core.system.owner_secret import FINGERPRINT_HEADER, fingerprint_of, read_owner_secret
 from lorebank_core.values.call import Call
 from lorebank_core.values.caller import Caller
 
 _PROBE_SECONDS = 0.25
 
 
-def health_routes(app: Lorebank) -> list[Route]:
+def health_routes(app: Lorebank, settings: Settings) -> list[Route]:
     probing, can_serve, probed_at = anyio.Lock(), False, 0.0
 
     async def serving(request: Request) -> JSONResponse:
@@ -26,7 +28,10 @@ def health_routes(app: Lorebank) -> list[Route]:
         return JSONResponse({"status": "serving" if can_serve else "not serving"}, 200 if can_serve else 503)
 
     async def health(request: Request) -> JSONResponse:
-        return JSONResponse({"status": "ok"})
+        secret = read_owner_secret(settings.data_dir)
+        return JSONResponse(
+            {"status": "ok"}, headers={FINGERPRINT_HEADER: fingerprint_of(secret)} if secret else None
+        )
 
     def ready(request: Request) -> JSONResponse:
         """Gives the parts' states, and counts too for those who may see every project. Never a name."""

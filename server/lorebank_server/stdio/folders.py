@@ -58,7 +58,8 @@ class FolderFinder:
             return ClientFolder(self._root)
         if (of_codex := client_folders.of_codex(request)) and is_container():
             return of_codex
-        return ClientFolder(started_in) if started_in else None
+        is_named = bool(os.environ.get("CLAUDE_PROJECT_DIR"))
+        return ClientFolder(started_in, is_working_directory=not is_named) if started_in else None
 
     def _needs_roots(self) -> bool:
         """Whether they have not been asked for yet, and the working directory says nothing."""

@@ -18,8 +18,6 @@ MAX_CHARACTERS = 1_000_000
 # Gemini CLI adds this to every call, for its own scheduling.
 _ADDED_BY_CLIENTS = frozenset({"waitforprevious"})
 _LISTED_WITH_COMMAS = ("tags", "supersedes", "kinds")
-# Released as one value. A flat schema has no way to say "or a list", so the description does.
-_ONE_OR_SEVERAL = ("supersedes",)
 
 
 class Arguments(BaseModel):
@@ -42,6 +40,11 @@ class Arguments(BaseModel):
             message = "; ".join(problems).replace("Value error, ", "")
             raise InvalidInputError(f"Wrong arguments. {message}.") from error
 
+    @classmethod
+    def tokens_asked(cls, given: dict[str, Any]) -> int:
+        """The size of reply that a call asks for; 0 if it asks for none."""
+        return (getattr(cls.parse(given), "max_tokens", None) or 0) if "max_tokens" in cls.model_fields else 0
+
     def named_project(self) -> str | None:
         """The project that the call gives, if its tool has that argument."""
         return getattr(self, "project", None)
@@ -55,7 +58,7 @@ class Arguments(BaseModel):
         fields = cls._by_public_name()
         schema: dict[str, Any] = {
             "type": "object",
-            "properties": {n: _property(n, f) for n, f in fields.items()},
+            "properties": {n: _property(f) for n, f in fields.items()},
         }
         if required := [name for name, field in fields.items() if field.is_required()]:
             schema["required"] = required
@@ -102,6 +105,8 @@ def _decoded(value: Any) -> Any:
 def _normalized(name: str, value: Any, kind: Any) -> Any:
     if isinstance(value, str) and len(value) > MAX_CHARACTERS:
         raise ValueError(f"{name} is over {MAX_CHARACTERS:,} characters")
+    if isinstance(value, bool) and kind in (int, float):
+        raise ValueError(f"{name} takes a number, and not {str(value).lower()}")
     if typing.get_origin(kind) is list:
         items = _decoded(value)
         if isinstance(items, str) and name in _LISTED_WITH_COMMAS:
@@ -122,10 +127,8 @@ def _without_none(kind: Any) -> Any:
     return kind
 
 
-def _property(name: str, field: FieldInfo) -> dict[str, Any]:
+def _property(field: FieldInfo) -> dict[str, Any]:
     schema = _type_schema(_without_none(field.annotation))
-    if name in _ONE_OR_SEVERAL:
-        schema = schema["items"]
     if field.description:
         schema["description"] = field.description
     if not field.is_required() and field.default not in (None, "", []):

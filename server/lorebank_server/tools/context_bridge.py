@@ -13,7 +13,15 @@ from lorebank_core.values.records import EDITABLE_DETAILS
 from lorebank_core.values.status import ModelInfo
 from lorebank_core.values.writes import Draft, RecordUpdate
 from lorebank_server.tools.arguments import Arguments
-from lorebank_server.tools.record_replies import by_ids, hit_limit, items_of, page_of, search_items
+from lorebank_server.tools.record_replies import (
+    as_in_original,
+    by_ids,
+    hit_limit,
+    items_of,
+    page_of,
+    retired_by,
+    search_items,
+)
 from lorebank_server.tools.tool import Effect, as_json, tool
 
 MAX_PAGE_SIZE = 1000
@@ -37,9 +45,7 @@ class WriteArguments(Memory):
         None, description="Such as project:NAME and type:preference|convention|pattern|reference"
     )
     project: str | None = Field(None, description="Project name, or global to share with all")
-    supersedes: list[int] | None = Field(
-        None, description="Id, or list of ids, that this corrects and retires"
-    )
+    supersedes: list[int] | None = Field(None, description="Ids that this corrects and retires")
     private: bool | None = Field(None, description="Only you will see it")
 
 
@@ -53,7 +59,8 @@ def memory_write(app: Lorebank, call: Call, arguments: WriteArguments) -> str:
         supersedes=arguments.supersedes or (),
         is_private=bool(arguments.private),
     )
-    return as_json({"id": app.memories.add(call, draft).id})
+    record = app.memories.add(call, draft)
+    return as_json({"id": record.id} | retired_by([record]))
 
 
 class BatchArguments(Arguments):
@@ -75,13 +82,14 @@ def memory_batch_write(app: Lorebank, call: Call, arguments: BatchArguments) -> 
         )
         for each in arguments.memories
     ]
-    return as_json({"ids": [record.id for record in app.memories.add_all(call, drafts)]})
+    records = app.memories.add_all(call, drafts)
+    return as_json({"ids": [record.id for record in records]} | retired_by(records))
 
 
 class Filters(Arguments):
     """The filters that searching and listing share."""
 
-    project: str | None = None
+    project: str | None = Field(None, description="Project name, or * for all")
     tags: list[str] | None = Field(None, description="Any of these")
     type: str | None = Field(None, description="Such as decision, bug, convention, progress")
     since: str | None = Field(None, description="Created on or after this ISO date")
@@ -99,10 +107,10 @@ class SearchArguments(Filters):
 
 @tool(Effect.READS)
 def memory_search(app: Lorebank, call: Call, arguments: SearchArguments) -> str:
-    """Search saved memories, decisions and bugs of all projects, nearest first. Use for records only, or
+    """Search saved memories, decisions and bugs, nearest first. Use for records only, or
     with filters; search_memory_bank covers files too."""
     results = app.search.records(
-        call.widened(), arguments.query, arguments.chosen(), hit_limit(arguments.limit)
+        as_in_original(call), arguments.query, arguments.chosen(), hit_limit(arguments.limit)
     )
     return search_items(call, results, Budget.of(call.caller, arguments.max_tokens))
 
@@ -117,7 +125,8 @@ class ListArguments(Filters):
 def memory_list(app: Lorebank, call: Call, arguments: ListArguments) -> str:
     """List saved records in full, newest first. Use to browse, or to read some by id."""
     page, size = max(arguments.page, 1), min(max(arguments.page_size, 1), MAX_PAGE_SIZE)
-    found = app.memories.browse(call, replace(arguments.chosen(), ids=arguments.ids), size, (page - 1) * size)
+    chosen = replace(arguments.chosen(), ids=arguments.ids)
+    found = app.memories.browse(as_in_original(call), chosen, size, (page - 1) * size)
     items = items_of(app, call, found.records)
     about = {"page": page, "pageSize": size, "totalCount": found.total}
     return page_of(call, items, lambda shown: as_json(about | {"items": shown}), by_ids)
@@ -135,6 +144,7 @@ class UpdateArguments(Arguments):
     file: str | None = None
     status: str | None = Field(None, description="A bug's: open or fixed")
     expected_revision: int | None = Field(None, description="Fail if the record has changed since")
+    project: str | None = None
 
     clearable = ("context", "alternatives", "cause", "solution", "file")
 
@@ -159,6 +169,7 @@ def memory_update(app: Lorebank, call: Call, arguments: UpdateArguments) -> str:
 
 class IdArguments(Arguments):
     id: int
+    project: str | None = None
 
 
 @tool(Effect.CHANGES)

@@ -14,7 +14,14 @@ from lorebank_core.values.records import Details
 from lorebank_core.values.times import local_date
 from lorebank_core.values.writes import Draft, RecordUpdate
 from lorebank_server.tools.arguments import Arguments
-from lorebank_server.tools.record_replies import Item, hit_limit, items_of, page_of, search_items
+from lorebank_server.tools.record_replies import (
+    Item,
+    as_in_original,
+    hit_limit,
+    items_of,
+    page_of,
+    search_items,
+)
 from lorebank_server.tools.tool import Effect, tool
 
 _CATEGORIES = "preference, lesson, fix, context, convention, environment or snippet"
@@ -26,9 +33,7 @@ class SaveArguments(Arguments):
     category: str | None = Field(None, description=_CATEGORIES)
     tags: list[str] | None = None
     project: str | None = Field(None, description="Project name, or global to share with all")
-    supersedes: list[int] | None = Field(
-        None, description="Id, or list of ids, that this corrects and retires"
-    )
+    supersedes: list[int] | None = Field(None, description="Ids that this corrects and retires")
     private: bool | None = Field(None, description="Only you will see it")
 
 
@@ -43,7 +48,8 @@ def save_memory(app: Lorebank, call: Call, arguments: SaveArguments) -> str:
         is_private=bool(arguments.private),
     )
     record = app.memories.add(call, draft)
-    return f"Saved memory #{record.id} ({record.body.kind})."
+    retired = "".join(f" Retired #{id_}." for id_ in record.body.superseded_ids)
+    return f"Saved memory #{record.id} ({record.body.kind}).{retired}"
 
 
 class RecallArguments(Arguments):
@@ -60,9 +66,10 @@ def recall_memories(app: Lorebank, call: Call, arguments: RecallArguments) -> st
     """Search or browse saved memories. Call at the start of a session, and before solving a problem anew."""
     chosen, limit = RecordFilter(arguments.category, arguments.tags or ()), hit_limit(arguments.limit)
     if arguments.query.strip():
-        results = app.search.records(call.widened(), arguments.query, chosen, limit)
+        results = app.search.records(as_in_original(call), arguments.query, chosen, limit)
         return search_items(call, results, Budget.of(call.caller), render=_listing)
-    found = app.memories.browse(call, chosen, limit, (arguments.page - 1) * limit, counts_as_use=True)
+    offset = (arguments.page - 1) * limit
+    found = app.memories.browse(as_in_original(call), chosen, limit, offset, counts_as_use=True)
     if (rest := found.total - arguments.page * limit) > 0:
         call.notices.append(f"{rest:,} more: ask for page {arguments.page + 1}, or give a query.")
     items = items_of(app, call, found.records)
@@ -92,6 +99,7 @@ class UpdateArguments(Arguments):
     category: str | None = None
     tags: list[str] | None = None
     expected_revision: int | None = Field(None, description="Fail if the memory has changed since")
+    project: str | None = None
 
 
 @tool(Effect.CHANGES, structured=True)
@@ -111,6 +119,7 @@ def update_memory(app: Lorebank, call: Call, arguments: UpdateArguments) -> str:
 
 class ForgetArguments(Arguments):
     memory_id: int
+    project: str | None = None
 
 
 @tool(Effect.CHANGES, structured=True)
@@ -125,7 +134,7 @@ def forget_memory(app: Lorebank, call: Call, arguments: ForgetArguments) -> str:
 @tool(Effect.READS, structured=True)
 def memory_stats(app: Lorebank, call: Call, arguments: Arguments) -> str:
     """Count the memories by category, project and tag, and list the most used. Use to see what is known."""
-    statistics = app.memories.statistics(call)
+    statistics = app.memories.statistics(as_in_original(call))
     groups: dict[str, Sequence[tuple[str | None, int]]] = {
         "By category": statistics.by_kind.most_common(_MAX_LISTED),
         "By project": statistics.by_project.most_common(_MAX_LISTED),

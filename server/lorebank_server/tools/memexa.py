@@ -1,5 +1,7 @@
 """Memexa's tools that write, and its search."""
 
+from dataclasses import replace
+
 from pydantic import Field
 
 from lorebank_core.app.facade import Lorebank
@@ -11,7 +13,7 @@ from lorebank_core.values.listings import RecordFilter
 from lorebank_core.values.records import BUG, DECISION, Details
 from lorebank_core.values.writes import Draft, SessionReport
 from lorebank_server.tools.arguments import Arguments
-from lorebank_server.tools.record_replies import hit_limit, search_items
+from lorebank_server.tools.record_replies import hit_limit, retired_by, search_items
 from lorebank_server.tools.tool import Effect, as_json, tool
 
 
@@ -101,6 +103,7 @@ def update_context(app: Lorebank, call: Call, arguments: UpdateArguments) -> str
             "decisions": ids[: len(decisions)],
             "bugs": ids[len(decisions) : len(report.drafts)],
             "progress": ids[len(report.drafts) :],
+            **retired_by([each.record for each in saved.written]),
         }
     )
 
@@ -108,7 +111,7 @@ def update_context(app: Lorebank, call: Call, arguments: UpdateArguments) -> str
 class DecisionArguments(Decision):
     context: str = Field("", description="Why")
     alternatives: list[str] | None = Field(None, description="What was rejected")
-    supersedes: list[int] | None = Field(None, description="Id, or list of ids, that this replaces")
+    supersedes: list[int] | None = Field(None, description="Ids that this replaces")
     project: str | None = None
 
 
@@ -135,8 +138,10 @@ def log_bug(app: Lorebank, call: Call, arguments: BugArguments) -> str:
 
 
 def _add(app: Lorebank, call: Call, draft: Draft) -> str:
-    record = app.memories.add(call, draft, needs_project=True)
-    return as_json({"id": record.id, "project": _project_written_to(app, call, record.scope)})
+    record = app.memories.add(call, draft)
+    return as_json(
+        {"id": record.id, "project": _project_written_to(app, call, record.scope)} | retired_by([record])
+    )
 
 
 def _project_written_to(app: Lorebank, call: Call, scope: str) -> str | None:
@@ -158,6 +163,8 @@ class SearchArguments(Arguments):
 def search_memory(app: Lorebank, call: Call, arguments: SearchArguments) -> str:
     """Search the project's decisions, bugs, conventions and progress. Use to learn how something was
     handled before."""
+    if call.caller.uses_original:
+        call = replace(call, searches_everywhere=False)  # Memexa keeps each project to itself.
     results = app.search.records(
         call, arguments.query, RecordFilter(arguments.type), hit_limit(arguments.limit)
     )

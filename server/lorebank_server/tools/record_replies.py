@@ -25,6 +25,17 @@ _NAMED_IDS = 20
 Item = dict[str, Any]
 
 
+def as_in_original(call: Call) -> Call:
+    """ContextBridge and Copilot Memory have one memory for all projects, whatever the connection's is."""
+    return call.widened() if call.caller.uses_original else call
+
+
+def retired_by(records: Sequence[Record]) -> Item:
+    """The field of a write's reply that names what it has superseded, if anything."""
+    ids = [id_ for record in records for id_ in record.body.superseded_ids]
+    return {"retired": ids} if ids else {}
+
+
 def hit_limit(asked: int) -> int:
     return min(max(asked, 1), _MAX_HITS)
 

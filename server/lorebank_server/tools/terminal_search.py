@@ -26,6 +26,7 @@ class SearchArguments(Arguments):
     since: str | None = None
     until: str | None = None
     is_whole: bool = False
+    project: str | None = None
 
     def named_path(self) -> str | None:
         return self.current_file

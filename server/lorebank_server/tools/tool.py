@@ -67,6 +67,8 @@ class Tool:
     run: Callable[[Invocation, dict[str, Any]], Reply]
     is_structured: bool = False
     """The text also comes as `{"result": text}`, as Copilot Memory's does."""
+    is_original: bool = False
+    """Only an original's toolset offers it to this client, and none of ours."""
 
     def listing(self) -> dict[str, Any]:
         hints = {"readOnlyHint": self.effect.only_reads, "openWorldHint": self.effect is Effect.ACTS_OUTSIDE}

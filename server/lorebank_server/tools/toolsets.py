@@ -2,7 +2,6 @@
 
 from collections.abc import Collection
 from dataclasses import replace
-from typing import Any
 
 from lorebank_server.offer import OUR_TOOLSETS, TOOLSETS, tool_names
 from lorebank_server.tools import (
@@ -15,7 +14,7 @@ from lorebank_server.tools import (
     project_context,
     reading,
 )
-from lorebank_server.tools.tool import Invocation, Reply, Tool
+from lorebank_server.tools.tool import Tool
 
 _MODULES = (
     context_bridge,
@@ -35,15 +34,6 @@ DECLARED = {
 def select_tools(toolsets: Collection[str], *, read_only: bool, debug: bool) -> dict[str, Tool]:
     ours = {name for toolset in toolsets if toolset in OUR_TOOLSETS for name in TOOLSETS[toolset]}
     return {
-        name: DECLARED[name] if name in ours else _as_original(DECLARED[name])
+        name: replace(DECLARED[name], is_original=name not in ours)
         for name in tool_names(toolsets, read_only=read_only, debug=debug)
     }
-
-
-def _as_original(tool: Tool) -> Tool:
-    """The tool without commits and conversations, which none of the originals has."""
-
-    def run(invocation: Invocation, given: dict[str, Any]) -> Reply:
-        return tool.run(replace(invocation, caller=replace(invocation.caller, with_evidence=False)), given)
-
-    return replace(tool, run=run)

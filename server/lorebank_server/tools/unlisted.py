@@ -13,8 +13,6 @@ from lorebank_core.values.conversations import (
     NoteState,
     Sending,
 )
-from lorebank_core.values.projects import GLOBAL
-from lorebank_server.messages import TERMINAL_PROJECT
 from lorebank_server.tools.arguments import Arguments
 from lorebank_server.tools.terminal_search import terminal_search
 from lorebank_server.tools.tool import Effect, as_json, tool
@@ -57,12 +55,4 @@ def take_conversations(app: Lorebank, call: Call, arguments: SendingArguments) -
     return as_json(app.conversations.receive(call, message.part))
 
 
-@tool(Effect.READS, TERMINAL_PROJECT)
-def own_project(app: Lorebank, call: Call, arguments: Arguments) -> str:
-    """The caller's project, if it has one. Only global records show in one that is still to be made."""
-    if call.unknown_project:
-        return GLOBAL
-    return call.project.name if call.project else ""
-
-
-UNLISTED = {each.name: each for each in (recall, take_conversations, terminal_search, own_project)}
+UNLISTED = {each.name: each for each in (recall, take_conversations, terminal_search)}

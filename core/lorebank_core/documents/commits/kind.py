@@ -1,7 +1,6 @@
 """Commits as a kind of document."""
 
 import re
-from collections.abc import Collection
 from functools import cached_property
 
 import msgspec
@@ -26,7 +25,6 @@ from lorebank_core.timeline.model import PastCommit, Timeline
 from lorebank_core.values.call import Call
 from lorebank_core.values.flags import STILL_READING
 from lorebank_core.values.projects import Project
-from lorebank_core.values.scopes import project_id_of
 from lorebank_core.values.search import Document, Hit, Query, Subject
 from lorebank_core.values.times import Period, day_of
 from lorebank_core.workspace.host_paths import HostPath
@@ -74,7 +72,7 @@ class CommitKind(DocumentKind):
         return self._histories(self._sources_of(call))
 
     def _sources_of(self, call: Call) -> list[Source]:
-        return self._workspace.sources_of(call) if self._is_on and call.caller.with_evidence else []
+        return self._workspace.sources_of(call) if self._is_on and not call.caller.uses_original else []
 
     def _histories(self, sources: list[Source]) -> dict[Source, Timeline]:
         found = ((source, self._indexer.timeline(source.id)) for source in sources)
@@ -101,7 +99,8 @@ class CommitKind(DocumentKind):
             raise InvalidInputError(
                 f"Write a commit as {ADDRESS_PREFIX}ID, with at least 7 digits of its id."
             )
-        for source, timeline in (self.timelines(call) | self.timelines(call.unnarrowed())).items():
+        # An id is as explicit as a path, and may come from a search of every project.
+        for source, timeline in (self.timelines(call) | self.timelines(call.widened())).items():
             for commit in timeline.past.commits:
                 if commit.subject and commit.id.startswith(wanted):
                     if not (stored := IndexedCommits(self._index, source).get(commit.id)):
@@ -141,11 +140,6 @@ class _CommitCorpus(Corpus):
         self.scopes = list(self._by_scope)
         self._current_file = "/".join(HostPath.parse(call.path_in_project or call.path or "").parts)
         self.favoured_terms = [path_term(self._current_file)] if self._current_file else []
-        if call.preferred_scope and not call.scope:
-            preferred = project_id_of(call.preferred_scope)
-            self.preferred_scopes = [
-                scope for scope, project in self._projects.items() if project and project.id == preferred
-            ]
 
     def prepare(self, query: Query) -> list[str]:
         self._is_about_file = _THIS_FILE.search(query.text) is not None
@@ -180,11 +174,11 @@ class _CommitCorpus(Corpus):
             changed=stored.authored_at,
         )
 
-    def changed_in(self, period: Period, subject: Subject, most: int, scopes: Collection[str]) -> list[str]:
+    def changed_in(self, period: Period, subject: Subject, most: int) -> list[str]:
         pattern = _SUBJECTS.get(subject)
         found = [
             (commit.authored_at, position, commit_document(scope, commit.id))
-            for scope in scopes
+            for scope in self.scopes
             for position, commit in enumerate(self._by_scope[scope][1].past.commits)
             if pattern
             and commit.subject

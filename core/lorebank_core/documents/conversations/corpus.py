@@ -1,7 +1,7 @@
 """The conversations that one search covers: the caller's own."""
 
 import time
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Mapping
 from functools import cache
 
 import msgspec
@@ -34,7 +34,6 @@ from lorebank_core.values.conversations import (
     id_and_number,
 )
 from lorebank_core.values.flags import reasons_of
-from lorebank_core.values.scopes import project_id_of
 from lorebank_core.values.search import Hit, Query, Subject
 from lorebank_core.values.times import Period, day_of
 
@@ -93,9 +92,6 @@ class ConversationCorpus(Corpus):
         self._is_complete = True
         self._projects = {conversation_scope(owner, each): each for each in project_ids}
         self.scopes = list(self._projects)
-        if call.preferred_scope and not call.scope:
-            preferred = project_id_of(call.preferred_scope)
-            self.preferred_scopes = [scope for scope, each in self._projects.items() if each == preferred]
 
     def catch_up(self, ahead: ReadAhead) -> list[str]:
         if not self.scopes:
@@ -182,12 +178,12 @@ class ConversationCorpus(Corpus):
         )
         return replace(hit, flags=flags, ending=ending_of(last.exchange))
 
-    def changed_in(self, period: Period, subject: Subject, most: int, scopes: Collection[str]) -> list[str]:
+    def changed_in(self, period: Period, subject: Subject, most: int) -> list[str]:
         if subject is not Subject.ANYTHING:
             return []
         found = [
             each
-            for scope in scopes
+            for scope in self.scopes
             for each in self._table.active_in(
                 self._owner, self._projects[scope], period.since, period.until, most
             )

@@ -43,7 +43,7 @@ class ConversationKind(DocumentKind):
 
     def corpus(self, call: Call) -> Corpus:
         projects = []
-        if call.caller.with_evidence:
+        if not call.caller.uses_original:
             self._await_reading()
             projects = visible_projects(self._store, self._scopes, call)
         return ConversationCorpus(

@@ -19,9 +19,9 @@ from lorebank_core.workspace.scopes import Scopes
 def visible_projects(store: Store, scopes: Scopes, call: Call) -> list[str]:
     """The ids of those that the call covers, and in which the caller has conversations."""
     own = list(filter(call.caller.may_know, store.conversations.projects_of(call.caller.author_id)))
-    if not (own and call.scope):
+    if not own or call.covers_all:
         return own
-    covered = set(map(project_id_of, scopes.visible(call.caller, call.scope)))
+    covered = set(map(project_id_of, scopes.covered(call)))
     return [each for each in own if each in covered]
 
 

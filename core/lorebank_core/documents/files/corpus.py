@@ -1,7 +1,7 @@
 """The files that one search covers."""
 
 import os
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -27,7 +27,6 @@ from lorebank_core.system.reading import DigestCache
 from lorebank_core.text import count_of
 from lorebank_core.values.call import Call
 from lorebank_core.values.projects import Project
-from lorebank_core.values.scopes import project_id_of
 from lorebank_core.values.search import Hit, Query, Subject
 from lorebank_core.values.times import Period
 from lorebank_core.workspace.inclusions import InclusionCache
@@ -72,13 +71,6 @@ class FileCorpus(Corpus):
         if call.path:
             self._boosts = {each.id: Boosts(each, call.path, call.path_in_project) for each in self._sources}
         self.scopes = [source_scope(source.id) for source in self._sources]
-        if call.preferred_scope and not call.scope:
-            preferred = project_id_of(call.preferred_scope)
-            self.preferred_scopes = [
-                source_scope(id_)
-                for id_, project in self._projects.items()
-                if project.id == preferred and id_ in self._by_id
-            ]
 
     def prepare(self, query: Query) -> list[str]:
         self._cues = Cues(query.text)
@@ -142,9 +134,9 @@ class FileCorpus(Corpus):
             successor=successor_of(note, status) if status and is_retired else "",
         )
 
-    def changed_in(self, period: Period, subject: Subject, most: int, scopes: Collection[str]) -> list[str]:
+    def changed_in(self, period: Period, subject: Subject, most: int) -> list[str]:
         latest = {}
-        for source in (each for each in self._sources if source_scope(each.id) in scopes):
+        for source in self._sources:
             for path, entry in IndexedFiles(self._shared.index, source.id).entries().items():
                 if is_about(subject, path) and (
                     times := list(filter(period.holds, self._shared.assessor.times_of(source, entry)))

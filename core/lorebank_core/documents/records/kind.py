@@ -1,6 +1,6 @@
 """Records as a kind of document."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from functools import cache
 
 from msgspec.structs import replace
@@ -68,7 +68,8 @@ class RecordKind(DocumentKind):
         body = record.body
         successor = f" by {ADDRESS_PREFIX}{body.superseded_by}" if body.superseded_by else ""
         status = f" The bug is {body.bug_status}." if body.bug_status else ""
-        call.notices.append(f"This record is {body.state}{successor}, at revision {record.revision}.{status}")
+        state = "expired" if body.is_active and body.has_expired else body.state
+        call.notices.append(f"This record is {state}{successor}, at revision {record.revision}.{status}")
         if flags := self._flagger_for(call).of_record(record):
             call.notices.append(f"Outdated: {reasons_of(flags)}.")
         return Document(
@@ -102,11 +103,7 @@ class RecordCorpus(Corpus):
         self._accesses = accesses
         self._verified: dict[str, Record] = {}
         self._is_caught_up = False
-        self.scopes = scopes.visible(call.caller, call.scope)
-        if call.preferred_scope and not call.scope:
-            self.preferred_scopes = set(scopes.visible(call.caller, call.preferred_scope)).intersection(
-                self.scopes
-            )
+        self.scopes = scopes.covered(call)
 
     def catch_up(self, ahead: ReadAhead) -> list[str]:
         read = ahead.scan(BOOKKEEPING)
@@ -161,8 +158,8 @@ class RecordCorpus(Corpus):
             flags=self._flagger.of_record(record),
         )
 
-    def changed_in(self, period: Period, subject: Subject, most: int, scopes: Collection[str]) -> list[str]:
-        ids = self._store.records.changed_in(RecordQuery(list(scopes), _KINDS[subject]), period, most)
+    def changed_in(self, period: Period, subject: Subject, most: int) -> list[str]:
+        ids = self._store.records.changed_in(RecordQuery(self.scopes, _KINDS[subject]), period, most)
         return list(map(record_document, ids))
 
     def cite(self, hit: Hit, query: Query, length: int) -> str:

@@ -1,0 +1,57 @@
+"""Finding the owner's secret of a gateway on this machine."""
+
+import shutil
+import subprocess
+from collections.abc import Iterator
+from urllib.parse import urlsplit
+
+from pydantic import SecretStr
+
+from lorebank_cli.setup.connections import Address
+from lorebank_core.errors import LorebankError
+from lorebank_core.settings import Settings, secret_of
+from lorebank_core.system.owner_secret import fingerprint_of, read_owner_secret
+from lorebank_server.gateway_address import is_local
+from lorebank_server.http_client import HttpTransport
+
+WITHOUT_SECRET = (
+    "Only what is shared will be reached, and no private record or conversation: the gateway's data folder "
+    "is not this one. Name it with --data-dir, or set LOREBANK_TOKEN to what `lorebank token owner` prints there."
+)
+
+_SECONDS = 20
+
+
+def as_owner(settings: Settings, url: str) -> Settings:
+    """The settings with the gateway's owner's secret as their token, if they have none and it can be read."""
+    if secret_of(settings.token) or not is_local(url):
+        return settings
+    try:
+        wanted = HttpTransport(
+            Address.of(settings, url).url, None, settings.ca_file, _SECONDS
+        ).owner_fingerprint()
+    except LorebankError:
+        return settings  # Whoever uses the gateway next says why it does not answer.
+    found = (each for each in _secrets(settings, url) if each and fingerprint_of(each) == wanted)
+    secret = next(found, None) if wanted else None
+    return settings.model_copy(update={"token": SecretStr(secret)}) if secret else settings
+
+
+def _secrets(settings: Settings, url: str) -> Iterator[str | None]:
+    """That of our own data folder, and then that of the container which has the gateway's port."""
+    yield read_owner_secret(settings.data_dir)
+    for container in _docker("ps", "--quiet", "--filter", f"publish={urlsplit(url).port}").split():
+        yield _docker("exec", container, "lorebank", "token", "owner").strip()
+
+
+def _docker(*arguments: str) -> str:
+    """What the command prints; nothing if there is no Docker, or it fails."""
+    if (docker := shutil.which("docker")) is None:
+        return ""
+    try:
+        done = subprocess.run(
+            [docker, *arguments], stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=_SECONDS
+        )
+    except (OSError, subprocess.TimeoutExpired):
+        return ""
+    return done.stdout if done.returncode == 0 else ""

@@ -1,0 +1,53 @@
+"""The owner's secret, by which a gateway tells whoever runs it from anybody else who can reach its port.
+
+It is a file in the data folder that only they can read, and it is in no backup. Deleting the file ends it.
+"""
+
+import hashlib
+import os
+import secrets
+from pathlib import Path
+
+from lorebank_core.errors import StoreUnavailableError
+
+PREFIX = "lorebank_owner_"
+FINGERPRINT_HEADER = "Lorebank-Owner-Fingerprint"
+"""A gateway sends it with /health, so that no secret is handed to a gateway of another store."""
+
+
+def read_owner_secret(data_dir: Path) -> str | None:
+    try:
+        return _file_in(data_dir).read_text(encoding="ascii").strip() or None
+    except (OSError, UnicodeError):
+        return None
+
+
+def ensure_owner_secret(data_dir: Path) -> str:
+    if secret := read_owner_secret(data_dir):
+        return secret
+    from filelock import FileLock
+
+    from lorebank_core.system.atomic_write import atomic_write
+
+    path = _file_in(data_dir)
+    try:
+        # Replicas that start together must agree on one.
+        with FileLock(f"{path}.lock", mode=0o600):
+            if secret := read_owner_secret(data_dir):
+                return secret
+            with atomic_write(path) as draft:
+                draft.write_text(secret := PREFIX + secrets.token_hex(24), encoding="ascii")
+    except OSError as error:
+        raise StoreUnavailableError(
+            f"Cannot write the owner's secret to {path}: {error.strerror}."
+        ) from error
+    return secret
+
+
+def fingerprint_of(secret: str) -> str:
+    return hashlib.sha256(f"fingerprint {secret}".encode(errors="replace")).hexdigest()[:16]
+
+
+def _file_in(data_dir: Path) -> Path:
+    """Each user has their own, for the users of one volume cannot read each other's."""
+    return data_dir / (f"owner-secret-{os.getuid()}" if hasattr(os, "getuid") else "owner-secret")

@@ -182,8 +182,7 @@ class FolderTree:
         if not folder:
             self.is_empty = visit.is_empty
         if checkout and (not folder or not visit.rules.in_checkout):
-            exclude = str(checkout.common_folder / "info/exclude")
-            stamps.append((exclude, _sure_stamp_of(exclude)))
+            stamps += [(path, _sure_stamp_of(path)) for path in map(str, visit.rules.outside_files)]
             index = str(checkout.git_folder / "index")
             self._git_indexes.setdefault(checkout, (index, _sure_stamp_of(index)))
         if visit.found.failures and not visit.is_listed:

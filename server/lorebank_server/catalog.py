@@ -66,8 +66,8 @@ class ToolCatalog:
             tool, given = self._tool(name), object_at(request.params, "arguments")
             if tool.is_original:
                 caller = replace(caller, uses_original=True)
-            elif name in self.tools and not caller.max_reply_tokens:
-                caller = replace(caller, max_reply_tokens=max(_USUAL_CAP, tool.arguments.tokens_asked(given)))
+            elif name in self.tools and tool.arguments.tokens_asked(given) < _USUAL_CAP:
+                caller = replace(caller, max_reply_tokens=caller.max_reply_tokens or _USUAL_CAP)
             reply = tool.run(Invocation(caller, self.open_app, request.report_progress), given)
         except LorebankError as error:
             cap = Budget.cap_of(caller)

@@ -52,7 +52,10 @@ class HttpTransport(Transport):
         self._send("GET", self._at("/health"), Cancellation())
 
     def owner_fingerprint(self) -> str | None:
-        return self._send("GET", self._at("/health"), Cancellation()).headers.get(FINGERPRINT_HEADER)
+        found: str | None = self._send("GET", self._at("/health"), Cancellation()).headers.get(
+            FINGERPRINT_HEADER
+        )
+        return found
 
     def sign_in_link(self) -> str:
         """An address that signs one browser in to the dashboard, as this token."""

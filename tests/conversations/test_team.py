@@ -1,6 +1,7 @@
 """Conversations on a team server: sent only when that is on, and private to their author."""
 
 import json
+import os
 from dataclasses import replace
 
 import pytest
@@ -137,5 +138,7 @@ def test_a_token_that_an_admin_makes_in_anothers_name_gets_none_of_theirs(shop, 
 def test_a_folder_that_only_has_a_projects_name_is_not_sent(shop, home, tmp_path, data_dir):
     claude_code(home, tmp_path / "personal" / shop.name, SOLVED)
     with gateway(shop) as url:
-        done = run("conversation", "import", home, "--url", url, "--json", status=1)
+        assert "without a token" in run("conversation", "import", home, "--url", url, status=1).stderr
+        owner = {**os.environ, "LOREBANK_TOKEN": run("token", "owner").stdout.strip()}
+        done = run("conversation", "import", home, "--url", url, "--json", env=owner, status=1)
     assert json.loads(done.stdout)["without_project"] == 1

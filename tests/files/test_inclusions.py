@@ -34,8 +34,10 @@ def test_a_change_of_the_rules_shows_at_once(tmp_path, monkeypatch, change, note
     root = tmp_path / "shop"
     repository(root, files={".gitignore": "kept/", NOTES[1]: "# Tracked"})
     source, cache = Source.at(write(root, {NOTES[0]: "# Plan"})), InclusionCache(1 << 20)
-    eventually(
-        lambda: CachingFilter(source, cache).includes(NOTES[note]) and cache.get((source, NOTES[note]))
-    )
+
+    def is_included():
+        return CachingFilter(source, cache, for_owner=True).includes(NOTES[note])
+
+    eventually(lambda: is_included() and cache.get((source, NOTES[note], True)))
     change(root)
-    assert not CachingFilter(source, cache).includes(NOTES[note])
+    assert not is_included()

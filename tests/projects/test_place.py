@@ -42,19 +42,6 @@ def test_the_working_directory_decides_where_context_and_writes_go(code, shop):
         assert "vouchers" not in agent.call("get_context", project="blog").text
 
 
-def test_the_folder_puts_its_project_first_and_narrows_nothing(code, shop):
-    with stdio(code, cwd=shop) as agent:
-        agent.call("memory_write", content="Use pnpm in the shop")
-        agent.call("memory_write", content="Use yarn in the blog", project="blog")
-        eventually(agent.is_settled)
-        found = agent.search("where things are kept, SQLite or Postgres?").sources
-        assert found.index(f"{shop}/memory-bank/activeContext.md") < found.index(
-            f"{code}/blog/memory-bank/activeContext.md"
-        )
-        listed = agent.call("memory_list").text
-        assert listed.index("pnpm") < listed.index("yarn")
-
-
 def test_claude_codes_variable_comes_before_roots_and_working_directory(code, shop):
     answer, _ = offering(code / "blog")
     env = {"CLAUDE_PROJECT_DIR": str(shop)}

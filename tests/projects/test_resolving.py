@@ -116,11 +116,6 @@ def test_a_project_that_was_only_a_name_belongs_to_the_first_repository_that_wri
     assert served.call_from_laptop(second).project is None
 
 
-def test_a_bank_kept_apart_from_the_code_is_still_the_only_project(serve, tmp_path):
-    served = serve(source_path=[write(tmp_path / "notes", {"a.md": "x"})])
-    assert served.project_at(repository(tmp_path / "api")) == "notes"
-
-
 @pytest.mark.parametrize("token", ["blog", "code"])
 @pytest.mark.parametrize("inside", ["", "/a.md"])
 def test_to_a_limited_token_another_projects_folder_is_like_none(serve, shop, code, token, inside):

@@ -28,7 +28,7 @@ def test_handoffs_are_listed_by_project_with_their_author_and_can_be_recovered(a
     ).json
     assert own.keys() == {"id", "expires_at"}
     agent.call("handoff_write", content="Expired", project="shop", ttl_days=0)
-    with stdio(projects / "shop", "--author", "bob") as bob:
+    with stdio(projects / "shop", "--author", "bob", cwd=projects / "shop") as bob:
         bob.call("handoff_write", content="Bob was here")
         bob.call("handoff_write", content="Elsewhere", project="weather-cli")
         listed = [(h["author"], h["yours"], h["branch"]) for h in bob.call("handoff_list").json]

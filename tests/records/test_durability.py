@@ -29,7 +29,9 @@ def test_kill_9_among_concurrent_writers_loses_no_acknowledged_write_and_halves_
         with stdio("--author", author, "--data-dir", data_dir) as agent, suppress(MCPError):
             for number in itertools.count():
                 memories = [{"content": f"{author} {number} part {part}"} for part in range(7)]
-                if not (answer := agent.attempt("memory_batch_write", memories=memories)).is_error:
+                if not (
+                    answer := agent.attempt("memory_batch_write", memories=memories, project="global")
+                ).is_error:
                     acknowledged.append((author, answer.json["ids"]))
 
     authors = ["writer-a", "writer-b", "writer-c"]

@@ -28,7 +28,7 @@ from tests.support import write
 from tests.support.processes import run, run_json
 from tests.support.records import contents
 
-OPERATOR = Call(Caller(local=True))
+OPERATOR = Call(Caller(local=True, is_owner=True))
 
 
 def test_a_purge_spares_what_has_changed_since_its_preview(app, call):
@@ -102,7 +102,7 @@ def test_a_database_that_is_whole_again_is_not_replaced_as_damaged(app, call, da
         app.restore_damaged(Settings(data_dir=data_dir), tmp_path / "backup")
 
 
-@pytest.mark.parametrize("damaged_table", [None, "revisions"], ids=["header", "table"])
+@pytest.mark.parametrize("damaged_table", [None, "record_revisions"], ids=["header", "table"])
 def test_the_advice_for_a_damaged_database_works_with_a_client_open(
     app, call, data_dir, tmp_path, damaged_table
 ):
@@ -157,15 +157,13 @@ def test_a_token_whose_project_is_gone_stores_nothing(app, call):
         app.memories.add(as_token(app, secret), Draft("Lost"))
 
 
-@pytest.mark.parametrize(("projects", "seen"), [(["a", "b"], 1), (["a", "b", "c"], 1), (["b", "c"], 0)])
-def test_a_later_token_of_one_name_sees_unassigned_records_only_with_the_same_reach(
-    app, call, projects, seen
-):
+def test_unassigned_records_follow_a_renewed_token_and_not_a_namesake(app, call):
     first = app.tokens.create(OPERATOR, "ci", Role.WRITE, ["a", "b"]).secret
     app.memories.add(as_token(app, first), Draft("About a or b"))
+    assert app.memories.browse(as_token(app, app.tokens.renew(call, "ci")), RecordFilter(), 10).total == 1
     app.tokens.revoke(call, "ci")
-    later = app.tokens.create(OPERATOR, "ci", Role.WRITE, projects).secret
-    assert app.memories.browse(as_token(app, later), RecordFilter(), 10).total == seen
+    later = app.tokens.create(OPERATOR, "ci", Role.WRITE).secret
+    assert app.memories.browse(as_token(app, later), RecordFilter(), 10).total == 0
 
 
 def test_an_import_follows_an_item_back_to_an_earlier_text_and_spares_an_edit_made_here(app, call, tmp_path):

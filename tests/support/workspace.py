@@ -37,7 +37,7 @@ class Served:
         """The call that a bridge would send for this folder, were it on another machine."""
         described = describe_folder(str(folder))
         elsewhere = {"path": f"/Users/ann{described.path}", "root": f"/Users/ann{described.root}"}
-        return self.resolve(Caller(folder=replace(described, **elsewhere)))
+        return self.resolve(Caller(folder=replace(described, **elsewhere), is_owner=True))
 
     def project_at(self, folder):
         project = self.call_from(folder).project

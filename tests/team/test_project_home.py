@@ -29,7 +29,8 @@ def test_the_home_has_the_briefing_the_timeline_and_each_flag_with_its_fix(tmp_p
     shop = repository(tmp_path / "shop", files=FILES)
     claude_code(tmp_path / "archive", shop, [Turn("Why <b>cents</b>?", "No rounding.")])
     run("conversation", "import", tmp_path / "archive", "--project", "shop")
-    with gateway(shop) as url, connect(f"{url}/mcp") as agent, web(url) as http:
+    owner = run("token", "owner").stdout.strip()
+    with gateway(shop) as url, connect(f"{url}/mcp") as agent, web(url, owner) as http:
         eventually(agent.is_settled)
         agent.call("add_decision", decision="Keep `src/prices.py` small, unlike old/src/prices.py")
         agent.call("get_context")

@@ -16,7 +16,8 @@ from lorebank_server.http_client import HttpTransport
 
 WITHOUT_SECRET = (
     "Only what is shared will be reached, and no private record or conversation: the gateway's data folder "
-    "is not this one. Name it with --data-dir, or set LOREBANK_TOKEN to what `lorebank token owner` prints there."
+    "is not this one. Name it with --data-dir, or set LOREBANK_TOKEN to what `lorebank token owner` "
+    "prints there."
 )
 
 _SECONDS = 20

@@ -11,7 +11,15 @@ import click
 from lorebank_cli.output import confirm, say
 from lorebank_cli.setup import launching, variables
 from lorebank_cli.setup.clients import CLIENT_NAMES, Client, known_clients
-from lorebank_cli.setup.connections import Address, Connection, Launch, local_gateway, own_program
+from lorebank_cli.setup.connections import (
+    Address,
+    Connection,
+    Launch,
+    direct,
+    local_gateway,
+    own_program,
+    store_of,
+)
 from lorebank_cli.setup.entries import configured, entry_edit
 from lorebank_cli.setup.guidance import block_for, guidance_edit
 from lorebank_cli.setup.hooks import hook_edits
@@ -26,6 +34,7 @@ from lorebank_core.errors import (
     UnreadableFileError,
 )
 from lorebank_core.settings import Settings, without_secrets
+from lorebank_core.system import owner_secret
 from lorebank_core.text import count_of
 from lorebank_server.gateway_address import is_local
 from lorebank_server.offer import WITH_MONITORS, tool_names
@@ -86,7 +95,8 @@ def plan_for(settings: Settings, image: str | None, *, local: bool, may_ask: boo
         return Plan(launch, None, guidance, bool(settings.max_reply_tokens), hooks)
     if "prompt" in hooks:
         say("The prompt hook searches that server for the start of each prompt. --hooks start,file does not.")
-    settings = as_owner(settings, url)
+    if not any(_has_token_for(each, url) for each in _entries_of(known_clients())):
+        settings = as_owner(settings, url)
     address = Address.of(settings, url)
     try:
         address.ping()
@@ -98,6 +108,14 @@ def plan_for(settings: Settings, image: str | None, *, local: bool, may_ask: boo
     needs_bridge = settings.ca_file or settings.conversations or WITH_MONITORS.intersection(settings.toolsets)
     launch = launching.in_docker(settings, image) if image else launching.bridge(settings, url)
     return Plan(launch, None if needs_bridge else address, guidance, bool(settings.max_reply_tokens), hooks)
+
+
+def _has_token_for(entry: Connection, url: str) -> bool:
+    """Whether an entry has a token of its own for a gateway, which the owner's secret must not replace."""
+    with suppress(InvalidInputError):  # The entry is wrong, and is about to be replaced.
+        if isinstance(address := direct(entry), Address) and store_of(address) == store_of(Address(url)):
+            return bool(address.token and not address.token.startswith(owner_secret.PREFIX))
+    return False
 
 
 def _wants_conversations(url: str | None) -> bool:

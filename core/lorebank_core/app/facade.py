@@ -1,6 +1,6 @@
 """The front door of core."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from lorebank_core.app.browsing import Browsing
 from lorebank_core.app.context import ProjectContext
@@ -46,10 +46,11 @@ class Lorebank:
     replicas: Replicas | None
     """None unless this is a gateway with Redis."""
     _resolver: CallResolver
+    _write_refusal: str
 
     def resolve(self, caller: Caller, project: str | None = None, path: str | None = None) -> Call:
         """Finds the project, checkout and branch of a call that names this project or file, or neither."""
-        return self._resolver.resolve(caller, project, path)
+        return self._resolver.resolve(replace(caller, write_refusal=self._write_refusal), project, path)
 
     download_models = staticmethod(download_models)
     restore_damaged = staticmethod(restore_damaged)

@@ -35,6 +35,7 @@ from lorebank_core.records.sessions import Sessions
 from lorebank_core.records.writer import RecordWriter
 from lorebank_core.settings import Settings
 from lorebank_core.store.store import Store, open_store
+from lorebank_core.system.container import NO_VOLUME
 from lorebank_core.system.periodic import PeriodicTask
 from lorebank_core.system.scratch import clear_abandoned_scratch
 from lorebank_core.values.mode import Mode
@@ -115,7 +116,7 @@ def _facade(
     sessions = Sessions(store, timedelta(minutes=settings.idle_minutes))
     writer = RecordWriter(store, resolver, scopes, sessions, allow_secrets=settings.allow_secrets)
     session_reporter = SessionReporter(store, scopes, sessions, writer)
-    write_reporter = WriteReporter(settings, store, workspace, scopes, engines)
+    write_reporter = WriteReporter(store, workspace, scopes, engines)
     conversations = Conversations(settings, store, workspace, scopes, engines)
     return Lorebank(
         conversations=conversations,
@@ -133,6 +134,7 @@ def _facade(
         health=Health(settings, store, workspace, scopes, engines, conversations),
         replicas=replicas,
         _resolver=resolver,
+        _write_refusal=NO_VOLUME if settings.is_transient else "",
     )
 
 

@@ -24,12 +24,13 @@ from lorebank_core.progress import SourceProgress, problems_for
 from lorebank_core.settings import DATABASE_FILE, Settings
 from lorebank_core.store.record_query import RecordQuery
 from lorebank_core.store.store import Store
-from lorebank_core.system.container import TRANSIENT_WARNING
+from lorebank_core.system.container import NO_VOLUME
 from lorebank_core.text import count_of
 from lorebank_core.timeline.kept_commits import holds_repository
 from lorebank_core.values.call import Call
 from lorebank_core.values.records import ADDRESS_PREFIX
 from lorebank_core.values.status import FileProblem, ModelInfo, ScanSummary, SkippedPath, SourceStatus, Status
+from lorebank_core.workspace.access import is_withheld
 from lorebank_core.workspace.discovery import passed_over_in
 from lorebank_core.workspace.mirrors import mirror_notices, mirrors_of
 from lorebank_core.workspace.scopes import Scopes
@@ -91,8 +92,8 @@ class Health:
                     git_limits=timelines[source.id].limits if source.id in timelines else [],
                 )
             )
-            failures += [FileProblem(str(source.folder / path), why) for path, why in state.failures.items()]
-            warnings += [FileProblem(str(source.folder / path), why) for path, why in state.warnings.items()]
+            failures += _told_of(call, source, state.failures)
+            warnings += _told_of(call, source, state.warnings)
         directories = self._workspace.source_set.directories if call.caller.projects is None else []
         mirrors = mirrors_of(list(states), directories)
         warnings += [FileProblem(each.path, warning_about(each)) for each in mirrors if each.problem]
@@ -147,6 +148,7 @@ class Health:
             for source in self._workspace.sources_of(Call(call.caller))
             if source in states
             for each in states[source].skipped
+            if not is_withheld(call.caller, source, each.path)
         ]
         if call.caller.projects is None:
             directories = {
@@ -160,6 +162,7 @@ class Health:
                 for path, excludes in directories.items()
                 if path not in whole
                 for each in passed_over_in(Source.at(Path(path), excludes))
+                if not is_withheld(call.caller, Source.at(Path(path), excludes), each.path)
             ]
         served = [source for source in source_set.current if not source.loose]
         return list({each.path: each for each in found if not _is_served(each, served)}.values())
@@ -297,7 +300,15 @@ class Health:
                 f"{self._store.label} has no records, and {file} is not in use. To move what that holds, "
                 "run `lorebank backup` without --database-url, and `lorebank restore` with it."
             ]
-        return [TRANSIENT_WARNING] if settings.is_transient else []
+        return [NO_VOLUME] if settings.is_transient else []
+
+
+def _told_of(call: Call, source: Source, reasons: dict[str, str]) -> list[FileProblem]:
+    return [
+        FileProblem(str(source.folder / path), why)
+        for path, why in reasons.items()
+        if not is_withheld(call.caller, source, path)
+    ]
 
 
 def _pending_records(engine: Engine, scopes: list[str]) -> tuple[int, int]:

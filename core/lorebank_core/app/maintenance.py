@@ -1,5 +1,6 @@
 """Use cases that need a second Lorebank beside this one: changing the model, and the self-test."""
 
+import dataclasses
 import secrets
 import tempfile
 import time
@@ -81,7 +82,7 @@ class Maintenance:
     def self_test(self, call: Call) -> None:
         """Finds a file, and writes, finds and deletes a record, in a scratch store with this model."""
         spec, word = providers.spec_to_use(self._settings, self._store), f"probe{secrets.token_hex(4)}"
-        call = Call(call.caller)
+        call = Call(dataclasses.replace(call.caller, write_refusal=""))
         with tempfile.TemporaryDirectory(prefix="lorebank-doctor-", ignore_cleanup_errors=True) as folder:
             notes = Path(folder, "notes")
             notes.mkdir()

@@ -87,4 +87,4 @@ class Search:
         folder = self._workspace.client_path(
             call.caller, found.source, found.source.relative(found.path) or ""
         )
-        return replace(load_bank(found), folder=folder)
+        return replace(load_bank(call.caller, found), folder=folder)

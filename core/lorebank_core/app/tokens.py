@@ -13,7 +13,7 @@ from lorebank_core.store.store import Store
 from lorebank_core.system.owner_secret import ensure_owner_secret, read_owner_secret
 from lorebank_core.text import fold_name
 from lorebank_core.values.call import Call
-from lorebank_core.values.caller import AUTHOR_ID, Caller, Role, local_author_id
+from lorebank_core.values.caller import ANONYMOUS, AUTHOR_ID, Caller, Role, local_author_id
 from lorebank_core.values.times import time_bound, timestamp
 from lorebank_core.values.tokens import SIGN_IN_LIFETIME, NewToken, Token
 from lorebank_core.workspace.authors import identified, operator
@@ -55,6 +55,7 @@ class Tokens:
         """
         caller = call.caller
         caller.require_full_access(_MANAGING)
+        caller.require(Role.WRITE)
         name = name.strip()
         if not _NAME.fullmatch(name):
             raise InvalidInputError("A token's name has up to 64 letters, digits, spaces and . @ + - _.")
@@ -136,6 +137,11 @@ class Tokens:
         """Whether callers need a token: from the first one on, and for good."""
         return self._store.tokens.has_any()
 
+    def anonymous(self, *, as_original: bool) -> Caller:
+        """Whoever calls without a token. The originals share their one memory with every local client."""
+        owner = identified(self._store, operator(self._settings)).author_id if as_original else ""
+        return Caller(author=self._settings.author, known_author_id=ANONYMOUS, stands_in_for=owner)
+
     def by_secret(self, secret: str) -> Token | None:
         return self._by_hash(_hashed(secret))
 
@@ -149,7 +155,7 @@ class Tokens:
         return self._new_sign_in(token.hash, SIGN_IN_LIFETIME) if token else None
 
     def new_sign_in_code(self, secret_hash: str) -> str:
-        """A code for a link, which signs one browser in. It may be seen in a history or a list of processes."""
+        """A code for a link. It works once, since it may be seen in a history or a list of processes."""
         return self._new_sign_in(secret_hash, _LINK_LIFETIME, "code ")
 
     def owners_sign_in_code(self) -> str:

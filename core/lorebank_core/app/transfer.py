@@ -22,6 +22,7 @@ from lorebank_core.transfer.foreign.importer import ForeignImporter
 from lorebank_core.transfer.formats import open_import
 from lorebank_core.transfer.importing import import_export
 from lorebank_core.values.call import Call
+from lorebank_core.values.caller import Role
 from lorebank_core.values.scopes import private_author_of
 from lorebank_core.values.transfer import ImportSummary, RestorePlan, RestoreResult
 from lorebank_core.workspace.authors import adopt_owner, operator, unreachable_authors
@@ -67,6 +68,8 @@ class Transfer:
         It is tried on a copy first, so a damaged file adds nothing although the import commits in steps.
         """
         call.caller.require_full_access(_TRANSFERRING)
+        if not dry_run:
+            call.caller.require(Role.WRITE)
         with _as_file(source, self._settings) as path:
             with scratch_folder(self._settings.data_dir) as folder:
                 self._store.copy_to(folder / "trial.db")
@@ -125,6 +128,7 @@ class Transfer:
         With a plan, it replaces only what the store held then.
         """
         call.caller.require_full_access(_TRANSFERRING)
+        call.caller.require(Role.WRITE)
         known = {token.hash for token in self._store.tokens.all()}
         with _as_file(source, self._settings) as path:
             previous = restore(self._store, self._settings, path, plan.state if plan else None)

@@ -8,10 +8,8 @@ from lorebank_core.documents.records.points import is_searchable, of_records, re
 from lorebank_core.documents.records.similarity import first_vector, related_decisions, similar_records
 from lorebank_core.errors import LorebankError, StoreUnavailableError, UnavailableError
 from lorebank_core.index.protocol import Point
-from lorebank_core.settings import Settings
 from lorebank_core.store.store import Store
 from lorebank_core.system.cancellation import time_limit
-from lorebank_core.system.container import TRANSIENT_WARNING
 from lorebank_core.text import one_line
 from lorebank_core.values.call import Call
 from lorebank_core.values.caller import ANONYMOUS
@@ -39,10 +37,7 @@ _CONFLICT_SECONDS = 3.0
 class WriteReporter:
     """But for `begin`, it runs after a commit, which has succeeded whatever happens here."""
 
-    def __init__(
-        self, settings: Settings, store: Store, workspace: Workspace, scopes: Scopes, engines: EngineManager
-    ) -> None:
-        self._settings = settings
+    def __init__(self, store: Store, workspace: Workspace, scopes: Scopes, engines: EngineManager) -> None:
         self._store = store
         self._workspace = workspace
         self._scopes = scopes
@@ -65,8 +60,6 @@ class WriteReporter:
             call.notices.append(problem)
         self._note_repeats(call, written)
         _note_retired(call, [old for each in written for old in each.retired])
-        if self._settings.is_transient:
-            call.notices.append(TRANSIENT_WARNING)
         try:
             self._note_missing_project(call, written)
             if not problem:

@@ -92,7 +92,7 @@ class Excerpts:
 
     def _of_guide(self, guide: Guide) -> list[_Excerpt]:
         try:
-            file = check_servable(guide.file)
+            file = check_servable(self._call.caller, guide.file)
             note = read_note(file.source, file.relative)
             if (parts := _PARTS.get(note.digest)) is None:
                 parts = parts_of(note.lines)

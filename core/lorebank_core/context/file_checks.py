@@ -75,7 +75,7 @@ def bank_faults(workspace: Workspace, caller: Caller, bank: ResolvedPath) -> Ite
     reach = source.project_folder if _has_code(source) else bank.path
     for relative in walk(source, below=f"{inner}/" if inner else "").files:
         try:
-            text = check_servable(ResolvedPath(source, source.folder / relative)).read()
+            text = check_servable(caller, ResolvedPath(source, source.folder / relative)).read()
         except LorebankError:
             continue  # `status` reports it.
         for link, line in _links(text).items():

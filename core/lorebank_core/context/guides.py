@@ -9,6 +9,7 @@ from pathlib import Path
 from lorebank_core.context.topics import Topic, topic_of
 from lorebank_core.values.caller import Caller
 from lorebank_core.workspace import names
+from lorebank_core.workspace.access import is_withheld
 from lorebank_core.workspace.bank import banks_in
 from lorebank_core.workspace.sources import Source
 from lorebank_core.workspace.workspace import ResolvedPath, Workspace
@@ -31,9 +32,11 @@ class Guide:
 
 def guides_in(workspace: Workspace, caller: Caller, sources: list[Source]) -> list[Guide]:
     """The most telling first."""
-    if banks := banks_in(sources):
-        return _of_bank(workspace.through_link(caller, banks[0]))
-    return list(_of_repository(sources[0])) if sources else []
+    if banks := banks_in(caller, sources):
+        guides = _of_bank(workspace.through_link(caller, banks[0]))
+    else:
+        guides = list(_of_repository(sources[0])) if sources else []
+    return [each for each in guides if not is_withheld(caller, each.file.source, str(each.file.path))]
 
 
 def _of_bank(bank: ResolvedPath) -> list[Guide]:

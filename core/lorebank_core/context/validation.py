@@ -66,7 +66,7 @@ class Validator:
         raise_if_cancelled()
         sources = self.workspace.sources_of(call)
         findings += missing_files(self.workspace, call.caller, records, sources)
-        for bank in banks_in(sources):
+        for bank in banks_in(call.caller, sources):
             raise_if_cancelled()
             findings += bank_faults(self.workspace, call.caller, bank)
         findings += self._outdated_records(records)

@@ -24,6 +24,8 @@ _SETTINGS = (
     "core.packedGitWindowSize=2m",
     "core.packedGitLimit=16m",
 )
+_CONFIG_VARIABLES = ("GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM")
+"""They say where the user's own settings are. Git's other variables could point it at another repository."""
 
 
 class GitError(Exception):
@@ -69,7 +71,11 @@ def _start(git_folder: Path, work_tree: Path, arguments: Sequence[str]) -> "subp
     program = shutil.which("git")
     if program is None:
         raise GitError("git is not installed")
-    environment = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
+    environment = {
+        name: value
+        for name, value in os.environ.items()
+        if not name.startswith("GIT_") or name in _CONFIG_VARIABLES
+    }
     environment |= {
         "GIT_OPTIONAL_LOCKS": "0",
         "GIT_NO_LAZY_FETCH": "1",

@@ -14,7 +14,7 @@ from lorebank_core.store.store import Store
 from lorebank_core.values.call import Call
 from lorebank_core.values.caller import Caller, Role
 from lorebank_core.values.records import HANDOFF, MEMORY, Action, Body, Details, Record, State
-from lorebank_core.values.scopes import is_unassigned, private_scope, require_writable, shared_scope
+from lorebank_core.values.scopes import private_scope, require_writable, shared_scope
 from lorebank_core.values.times import timestamp
 from lorebank_core.values.writes import Draft, RecordUpdate, WriteResult
 from lorebank_core.workspace.resolver import CallResolver
@@ -52,7 +52,7 @@ class RecordWriter:
                 scope = superseded[0].scope  # A correction stays where what it corrects was.
             if scope is None:
                 scope = self._scopes.for_writing(call, is_private=is_private)
-            elif is_private and not is_unassigned(scope):
+            elif is_private:
                 call.caller.require_own_identity("A private record")
                 scope = private_scope(call.caller.author_id, scope)
             kind = kind or (superseded[0].body.kind if superseded else MEMORY)

@@ -7,8 +7,9 @@ from lorebank_core.system.mounts import mount_of
 
 PROJECTS_FOLDER = Path("/projects")
 DATA_FOLDER = Path("/data")
-TRANSIENT_WARNING = (
-    "No volume is mounted at /data, so records will not last beyond this container. Add -v lorebank:/data."
+NO_VOLUME = (
+    "No volume is mounted at /data, so nothing can be stored: it would be lost with this container. "
+    "Add -v lorebank:/data."
 )
 
 _IN_MEMORY = Path("/dev/shm/lorebank")

@@ -27,7 +27,14 @@ from lorebank_core.values.export_lines import (
 )
 from lorebank_core.values.projects import GLOBAL, Project
 from lorebank_core.values.records import LARGEST_ID, Action, Body, ChangeInfo, Record
-from lorebank_core.values.scopes import is_unassigned, moved_to, project_id_of, shared_scope, unassigned_scope
+from lorebank_core.values.scopes import (
+    is_unassigned,
+    moved_to,
+    private_author_of,
+    project_id_of,
+    shared_scope,
+    unassigned_scope,
+)
 from lorebank_core.values.times import timestamp
 from lorebank_core.values.transfer import ImportSummary
 from lorebank_core.workspace.registry import ProjectRegistry
@@ -271,6 +278,8 @@ class _Importer:
         if project_id := project_id_of(scope):
             return moved_to(scope, self._projects[project_id])
         if is_unassigned(scope):
+            if private_author_of(scope):
+                return scope
             # Formats 1 and 2 have the writer's name here, and later ones an author id.
             return unassigned_scope(local_author_id(scope.partition(":")[2]))
         if shared_scope(scope) != GLOBAL:

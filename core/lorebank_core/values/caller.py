@@ -39,6 +39,9 @@ class Caller:
     projects: frozenset[str] | None = None
     """The ids of the only projects that it may know of, if it is limited."""
 
+    write_refusal: str = ""
+    """Why it may write nothing here, whatever its role."""
+
     hidden_projects: frozenset[str] = frozenset()
     """The ids of those that hold nothing for it, whose very names are somebody else's business."""
 
@@ -48,6 +51,9 @@ class Caller:
     is_owner: bool = False
     """It runs this store, and is served the notes that git ignores. Resolving a call sets it for a local
     caller, and for a token of the owner's."""
+
+    stands_in_for: str = ""
+    """The id of another author whose unassigned records it sees, though not their private ones."""
 
     known_author_id: str = ""
     """See `author_id`."""
@@ -93,6 +99,8 @@ class Caller:
     def require(self, role: Role) -> None:
         if self.role < role:
             raise RefusedError(f"This needs the {role.name.lower()} role; yours is {self.role.name.lower()}.")
+        if role >= Role.WRITE and self.write_refusal:
+            raise RefusedError(self.write_refusal)
 
 
 def local_author_id(name: str) -> str:

@@ -1,8 +1,8 @@
 """Scopes: where a record belongs, and who may see and change it there.
 
 A scope is `project:ID`, `global`, or `unassigned:AUTHOR_ID` for records that were written without a
-project. Either of the first two has a private counterpart for each author: `private:AUTHOR_ID:SCOPE`.
-Unassigned and private records are their author's alone.
+project. Each has a private counterpart for each author: `private:AUTHOR_ID:SCOPE`. Unassigned and private
+records are their author's alone.
 """
 
 from lorebank_core.errors import RefusedError
@@ -27,8 +27,8 @@ def project_id_of(scope: str) -> str | None:
 
 
 def private_scope(author_id: str, scope: str) -> str:
-    """Where an author keeps to themself what would go to this scope. With no project, it shows in all."""
-    return f"{_PRIVATE}{author_id}:{shared_scope(scope) if project_id_of(scope) else GLOBAL}"
+    """Where an author keeps to themself what would go to this scope."""
+    return f"{_PRIVATE}{author_id}:{shared_scope(scope)}"
 
 
 def private_author_of(scope: str) -> str | None:
@@ -57,12 +57,12 @@ def unassigned_scope(author_id: str) -> str:
 
 
 def is_unassigned(scope: str) -> bool:
-    return scope.startswith(f"{UNASSIGNED}:")
+    return shared_scope(scope).startswith(f"{UNASSIGNED}:")
 
 
 def sole_reader_of(scope: str) -> str | None:
     """The id of the only author who sees a scope, if it is private or unassigned."""
-    return scope.partition(":")[2] if is_unassigned(scope) else private_author_of(scope)
+    return private_author_of(scope) or (scope.partition(":")[2] if is_unassigned(scope) else None)
 
 
 def own_scope(caller: Caller) -> str:
@@ -73,7 +73,8 @@ def own_scope(caller: Caller) -> str:
 def own_scopes(caller: Caller) -> list[str]:
     """The unassigned records that the caller sees. What anybody may read, the owner may too."""
     is_anonymous_too = caller.is_owner and caller.projects is None
-    return [own_scope(caller), *([unassigned_scope(ANONYMOUS)] if is_anonymous_too else [])]
+    others = filter(None, [ANONYMOUS if is_anonymous_too else "", caller.stands_in_for])
+    return [*with_private(caller, own_scope(caller)), *map(unassigned_scope, others)]
 
 
 def may_see(caller: Caller, scope: str) -> bool:

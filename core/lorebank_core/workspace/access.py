@@ -59,8 +59,14 @@ def resolve_path(workspace: Workspace, caller: Caller, text: str) -> ResolvedPat
     return resolved
 
 
-def check_servable(resolved: ResolvedPath) -> ServedFile:
-    """Refuses all but markdown that would be indexed, after following any links."""
+def is_withheld(caller: Caller, source: Source, path: str) -> bool:
+    """Whether git ignores a path, absolute or in the source, and the caller is not the owner."""
+    relative = source.relative(source.folder / path)
+    return relative is not None and FileFilter(source, for_owner=caller.is_owner).withholds(relative)
+
+
+def check_servable(caller: Caller, resolved: ResolvedPath) -> ServedFile:
+    """Refuses all but markdown that would be indexed and is for this caller, after following any links."""
     source = resolved.source
     asked = source.relative(resolved.path)
     real = source.relative(Path(os.path.realpath(resolved.path)))
@@ -68,7 +74,7 @@ def check_servable(resolved: ResolvedPath) -> ServedFile:
         raise RefusedError(f"{resolved.path.name} is outside the sources. Use a path from a search result.")
     if not all(names.is_markdown(path.rpartition("/")[2]) for path in (asked, real)):
         raise RefusedError(f"{asked or source.folder.name} is not a markdown file; only those are served.")
-    files = FileFilter(source)
+    files = FileFilter(source, for_owner=caller.is_owner)
     for relative in (real, asked):
         if files.includes(relative):
             return ServedFile(source, relative)
@@ -87,19 +93,19 @@ def find_file(workspace: Workspace, call: Call, text: str) -> ServedFile:
     if "\\" in text and os.path.isfile(text):  # Here a backslash may be part of a name.
         resolved = workspace.source_holding(Path(text))
         if resolved and resolved.source in workspace.sources(caller):
-            return check_servable(resolved)
+            return check_servable(caller, resolved)
     candidates = (
         _resolve_absolute(workspace, call, text) if path.anchor else _resolve_relative(workspace, call, path)
     )
     if len(candidates) > 1:
         choices = ", ".join(
             workspace.client_path(caller, file.source, file.relative)
-            for file in map(check_servable, candidates[:10])
+            for file in (check_servable(caller, each) for each in candidates[:10])
         )
         raise InvalidInputError(f"{text} is in several projects. Give `project`, or one of: {choices}")
     if not candidates:
         raise _not_found(text)
-    file = check_servable(candidates[0])
+    file = check_servable(caller, candidates[0])
     if not os.path.exists(candidates[0].path):
         raise _not_found(text)
     return file
@@ -133,9 +139,12 @@ def _resolve_relative(workspace: Workspace, call: Call, path: HostPath) -> list[
                 for each in candidates
                 if os.path.lexists(each.path) and _is_own(workspace, each)
             ]
-            if served := [each for each in existing if _is_servable(each)]:
+            if served := [each for each in existing if _is_servable(call.caller, each)]:
                 return served
-            refused += existing
+            # Even a refusal would say that it exists.
+            refused += [
+                each for each in existing if not is_withheld(call.caller, each.source, str(each.path))
+            ]
     return refused[:1]
 
 
@@ -149,9 +158,9 @@ def _is_own(workspace: Workspace, resolved: ResolvedPath) -> bool:
     )
 
 
-def _is_servable(resolved: ResolvedPath) -> bool:
+def _is_servable(caller: Caller, resolved: ResolvedPath) -> bool:
     try:
-        check_servable(resolved)
+        check_servable(caller, resolved)
     except RefusedError:
         return False
     return True

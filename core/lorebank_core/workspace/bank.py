@@ -7,8 +7,9 @@ from lorebank_core.errors import InvalidInputError, NotFoundError, RefusedError,
 from lorebank_core.values.banks import Bank, CoreFile
 from lorebank_core.values.caller import Caller
 from lorebank_core.workspace import names
-from lorebank_core.workspace.access import check_servable, checked_path, resolve_path
+from lorebank_core.workspace.access import check_servable, checked_path, is_withheld, resolve_path
 from lorebank_core.workspace.host_paths import HostPath, require_plausible
+from lorebank_core.workspace.rules import FileFilter
 from lorebank_core.workspace.sources import Source
 from lorebank_core.workspace.walk import walk
 from lorebank_core.workspace.workspace import ResolvedPath, Workspace, local_path
@@ -30,7 +31,7 @@ def find_bank(workspace: Workspace, caller: Caller, project_path: str, bank_name
     if not os.path.isdir(project_folder):
         raise NotFoundError(f"The project folder {project_path} does not exist. {workspace.choices(caller)}")
     folder = _bank_folder(project_folder, inner.parts if bank_name else None)
-    if folder is None:
+    if folder is None or (resolved and is_withheld(caller, resolved.source, str(folder))):
         raise NotFoundError(
             f"There is no {bank_name or names.BANK_FOLDERS[0]} folder in {project_path}. "
             "Name the bank's folder with memoryBankDir."
@@ -58,18 +59,20 @@ def _bank_folder(project_folder: Path, chosen: tuple[str, ...] | None) -> Path |
     return names.bank_in(project_folder) or (project_folder if names.is_bank(project_folder) else None)
 
 
-def load_bank(resolved: ResolvedPath) -> Bank:
+def load_bank(caller: Caller, resolved: ResolvedPath) -> Bank:
     bank = Bank(len(names.CORE_FILES))
     present = names.names_in(resolved.path)
     for position, wanted in enumerate(names.CORE_FILES, start=1):
         name = wanted if wanted in present.values() else names.core_file_in(present, wanted)
-        if name is None:
+        if name is None or is_withheld(caller, resolved.source, str(resolved.path / name)):
             bank.missing.append(wanted)
             continue
         try:
             bank.files.append(
                 CoreFile(
-                    position, name, check_servable(ResolvedPath(resolved.source, resolved.path / name)).read()
+                    position,
+                    name,
+                    check_servable(caller, ResolvedPath(resolved.source, resolved.path / name)).read(),
                 )
             )
         except (RefusedError, NotFoundError, UnreadableFileError) as error:
@@ -77,14 +80,20 @@ def load_bank(resolved: ResolvedPath) -> Bank:
     inner = resolved.source.relative(resolved.path)
     prefix = f"{inner}/" if inner else ""
     loaded = {file.name for file in bank.files}
-    found = (path.removeprefix(prefix) for path in walk(resolved.source, below=prefix).files)
+    files = FileFilter(resolved.source, for_owner=caller.is_owner)
+    found = (
+        path.removeprefix(prefix)
+        for path in walk(resolved.source, below=prefix).files
+        if not files.withholds(path)
+    )
     bank.extra = sorted(name for name in found if name not in loaded)
     return bank
 
 
-def banks_in(sources: list[Source]) -> list[ResolvedPath]:
+def banks_in(caller: Caller, sources: list[Source]) -> list[ResolvedPath]:
     return [
         ResolvedPath(source, folder)
         for source in sources
         if (folder := source.folder if names.is_bank(source.folder) else names.bank_in(source.folder))
+        and not is_withheld(caller, source, str(folder))
     ]

@@ -39,18 +39,23 @@ class Globs:
     _naming_contents: int
 
     def last_word_on(self, path: str) -> bool | None:
-        """Whether the last glob that matches is no exception; None if none matches."""
-        direct, by_folder = self._matching(path)
-        return self._last_of(direct | by_folder)
+        """Whether the last glob that matches is no exception; None if none matches.
+
+        As in git, a glob that names a folder above the path has no say: the caller has judged that folder.
+        """
+        at_folders, at_end = self._automaton.run(path.removesuffix("/"))
+        not_itself = self._needing_folder & (self._naming_contents if path.endswith("/") else -1)
+        return self._last_of((at_end & ~not_itself | at_folders & self._naming_contents) & self._in_force)
 
     def covers(self, path: str, *, from_any_folder: bool = False) -> bool:
-        """Like `last_word_on`, but a glob that names the path beats one that names a folder above it."""
+        """Whether a glob names the path or a folder above it. One that names the path itself prevails."""
         direct, by_folder = self._matching(path, from_any_folder)
         return bool(self._last_of(direct or by_folder))
 
     def without_those_matching(self, path: str) -> "Globs":
+        """The exceptions stay."""
         direct, by_folder = self._matching(path)
-        return replace(self, _in_force=self._in_force & ~(direct | by_folder))
+        return replace(self, _in_force=self._in_force & (~(direct | by_folder) | self._exceptions))
 
     def _matching(self, path: str, from_any_folder: bool = False) -> tuple[int, int]:
         at_folders, at_end = self._automaton.run(path, from_any_folder=from_any_folder)
@@ -84,7 +89,8 @@ def compile_ignore_file(text: str) -> tuple[Globs, str | None]:
     globs = []
     for line in kept:
         with suppress(InvalidInputError):  # Git, too, passes over a line that it cannot read.
-            if glob := _parse(line):
+            # To git, `docs/**/` is the folders in `docs`, and not `docs` itself.
+            if glob := _parse(f"{line}*/" if line.endswith("/**/") else line):
                 globs.append(glob)
     return _compile(globs), None if is_whole else LIST_LIMIT.warning(kept)
 

@@ -31,6 +31,11 @@ class CallResolver:
 
     def resolve(self, caller: Caller, project: str | None = None, path: str | None = None) -> Call:
         """The project is the one named, else the path's, the connection's, the folder's, or the only one."""
+        call = self._resolve(caller, project, path)
+        linked = self._workspace.behind_bank_links(call.caller, call.project) if call.project else []
+        return replace(call, also_covers=(*call.also_covers, *linked))
+
+    def _resolve(self, caller: Caller, project: str | None, path: str | None) -> Call:
         folder = caller.folder or ClientFolder("")
         for text in (project, path, caller.project, folder.path, folder.root):
             require_plausible(text)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from lorebank_core.errors import UnreadableFileError
 from lorebank_core.git.checkout import Checkout, checkout_around, checkout_at
+from lorebank_core.git.ignore_settings import ignore_settings
 from lorebank_core.system.reading import read_text
 from lorebank_core.workspace import names
 from lorebank_core.workspace.globs import Globs, compile_globs, compile_ignore_file
@@ -15,15 +16,13 @@ from lorebank_core.workspace.tracked import Tracked, tracked_in
 
 IGNORE_FILE = ".gitignore"
 
-_EXCLUDE_FILE = "info/exclude"
-
 
 class Verdict(Enum):
     """What the rules make of a file or a folder."""
 
     INCLUDED = auto()
     IGNORED = auto()
-    """By git's ignore rules. What git tracks there still counts, and so does a bank."""
+    """By git's ignore rules. What git tracks there still counts, and for the owner so does a bank."""
     BUILD_OUTPUT = auto()
     """By its name. What git tracks there still counts."""
     THIRD_PARTY = auto()
@@ -46,6 +45,14 @@ class _Ignore:
     file: Path
     globs: Globs
     warning: str | None
+    to_source: str
+    """For a file that applies from above the source, the path from there down to the source."""
+    ignores_case: bool
+
+    def own_path(self, relative: str) -> str:
+        """A path in the source, as these patterns see it."""
+        path = self.to_source + relative[len(self.base) :]
+        return path.lower() if self.ignores_case else path
 
 
 @dataclass(frozen=True)
@@ -61,16 +68,17 @@ class FolderRules:
     ignores: tuple[_Ignore, ...] = ()
     in_bank: bool = False
     verdict: Verdict = Verdict.INCLUDED
+    for_owner: bool = True
+    """The index is the owner's view. Others are served nothing that git ignores, not even a bank."""
+    ignores_case: bool = False
+    outside_files: tuple[Path, ...] = ()
+    """The files, present or not, that decide here besides the ignore files in the source's own folders."""
 
     @classmethod
-    def root_of(cls, source: Source) -> "FolderRules":
-        root = cls(source, "", checkout_around(source.folder))
-        if root.checkout and root.checkout.root == source.folder:
-            root = root._with_ignores(root.checkout.common_folder / _EXCLUDE_FILE)
-        elif root.checkout:
-            root = replace(
-                root, in_checkout=f"{Path(os.path.relpath(source.folder, root.checkout.root)).as_posix()}/"
-            )
+    def root_of(cls, source: Source, *, for_owner: bool = True) -> "FolderRules":
+        root = cls(source, "", checkout_around(source.folder), for_owner=for_owner)
+        if root.checkout:
+            root = root._with_rules_above(root.checkout)
         root = root._with_own_ignores()
         return root._as_bank() if names.is_bank(source.folder) else root
 
@@ -103,7 +111,9 @@ class FolderRules:
         if self._is_off_limits(name, child):
             return replace(child, verdict=Verdict.OFF_LIMITS)
         if names.is_bank_name(name) and self.verdict is not Verdict.BUILD_OUTPUT:
-            return child._with_own_ignores()._as_bank()
+            if self.for_owner:
+                return child._with_own_ignores()._as_bank()
+            child = replace(child, in_bank=True)
         may_be_third_party = name.lower() in names.THIRD_PARTY_FOLDERS and not self.in_bank
         if may_be_third_party and child.in_checkout in self.tracked.third_party:
             return replace(child, verdict=Verdict.THIRD_PARTY)
@@ -112,6 +122,7 @@ class FolderRules:
                 child = replace(child, checkout=inner, in_checkout="")
             elif inner.is_worktree or not self.source.with_repositories:
                 return replace(child, verdict=Verdict.REPOSITORY)
+            child = child._with_settings_of(inner)
         if name.lower() in names.BUILD_FOLDERS and not self.in_bank:
             return replace(child, verdict=Verdict.BUILD_OUTPUT)
         if self.verdict.is_hidden:
@@ -137,7 +148,7 @@ class FolderRules:
     def ignores_path(self, relative: str) -> bool:
         # As in git, the last pattern that matches decides.
         for ignore in reversed(self.ignores):
-            if (is_ignored := ignore.globs.last_word_on(relative[len(ignore.base) :])) is not None:
+            if (is_ignored := ignore.globs.last_word_on(ignore.own_path(relative))) is not None:
                 return is_ignored
         return False
 
@@ -154,28 +165,66 @@ class FolderRules:
         folder = Path(self.path)
         return not self.relative or names.is_bank(folder) or is_project(folder)
 
+    def _with_rules_above(self, checkout: Checkout) -> "FolderRules":
+        """The source's root, with all that git applies before it gets there."""
+        steps = [f"{step}/" for step in Path(os.path.relpath(self.source.folder, checkout.root)).parts]
+        rules = replace(self, in_checkout="".join(steps))._with_settings_of(checkout, "".join(steps))
+        is_ignored = False
+        for depth in range(len(steps)):
+            file = checkout.root.joinpath(*steps[:depth], IGNORE_FILE)
+            rules = replace(rules, outside_files=(*rules.outside_files, file))
+            rules = rules._with_ignores(file, "".join(steps[depth:]))
+            is_ignored = is_ignored or rules._ignores_ancestor(len(steps) - depth - 1)
+        # Whoever names an ignored folder as a source wants it served.
+        return rules._without_whole_folder() if is_ignored else rules
+
+    def _ignores_ancestor(self, levels: int) -> bool:
+        """Whether git ignores the source's folder, or the one that is so many levels above it."""
+        for ignore in reversed(self.ignores):
+            folder = ignore.own_path("").rsplit("/", levels + 1)[0] + "/"
+            if (is_ignored := ignore.globs.last_word_on(folder)) is not None:
+                return is_ignored
+        return False
+
+    def _with_settings_of(self, checkout: Checkout, to_source: str = "") -> "FolderRules":
+        settings = ignore_settings(checkout)
+        outside_files = (*self.outside_files, *settings.files, *settings.config_files)
+        rules = replace(self, ignores_case=settings.ignores_case, outside_files=outside_files)
+        for file in settings.files:
+            rules = rules._with_ignores(file, to_source)
+        return rules
+
     def _with_own_ignores(self) -> "FolderRules":
         return self._with_ignores(Path(self.path, IGNORE_FILE))
 
-    def _with_ignores(self, file: Path) -> "FolderRules":
+    def _with_ignores(self, file: Path, to_source: str = "") -> "FolderRules":
         try:
-            globs, warning = compile_ignore_file(read_text(file))
+            text = read_text(file)
+            globs, warning = compile_ignore_file(text.lower() if self.ignores_case else text)
         except FileNotFoundError:
             return self
         except UnreadableFileError as error:
             if not os.path.isfile(file):
                 return self  # It is the folder that cannot be read, which the walk reports.
             globs, warning = compile_globs(()), f"{error}; its patterns do not apply"
-        return replace(self, ignores=(*self.ignores, _Ignore(self.relative, file, globs, warning)))
+        if warning and not self.for_owner:
+            globs = compile_globs(
+                ("*",)
+            )  # Nobody can tell what it would hide, so only what git tracks counts.
+        ignore = _Ignore(self.relative, file, globs, warning, to_source, self.ignores_case)
+        return replace(self, ignores=(*self.ignores, ignore))
 
-    def _as_bank(self) -> "FolderRules":
-        """Lifts the patterns that would hide the whole bank; those that name some of its files stay."""
+    def _without_whole_folder(self) -> "FolderRules":
+        """Lifts the patterns that would hide all of this folder; those that name some of its files stay."""
         any_note = f"{self.relative}\N{BULLET}.md"
         kept = tuple(
-            replace(ignore, globs=ignore.globs.without_those_matching(any_note[len(ignore.base) :]))
+            replace(ignore, globs=ignore.globs.without_those_matching(ignore.own_path(any_note)))
             for ignore in self.ignores
         )
-        return replace(self, ignores=kept, in_bank=True, verdict=Verdict.INCLUDED)
+        return replace(self, ignores=kept)
+
+    def _as_bank(self) -> "FolderRules":
+        return replace(self._without_whole_folder(), in_bank=True, verdict=Verdict.INCLUDED)
 
 
 def is_excluded(source: Source, relative: str) -> bool:
@@ -193,8 +242,9 @@ def is_project(folder: Path) -> bool:
 class FileFilter:
     """Tells whether a source includes a path. It reads each folder's rules once, so keep it only briefly."""
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: Source, *, for_owner: bool = True) -> None:
         self._source = source
+        self._for_owner = for_owner
         self._folders: dict[str, FolderRules] = {}
 
     def includes(self, relative: str) -> bool:
@@ -212,7 +262,22 @@ class FileFilter:
         if real == path:
             return True
         target = self._source.relative(Path(real))
-        return target is not None and self._judge(target).is_hidden
+        return target is not None and self._judge(target).is_hidden and not self.withholds(target)
+
+    def withholds(self, relative: str) -> bool:
+        """Whether git ignores a file or a folder, so that even its name is for the owner alone."""
+        if self._for_owner:
+            return False
+        relative = relative.removesuffix("/")
+        parent, _, name = relative.rpartition("/")
+        above = self.folder(parent)
+        path, tracked = above.in_checkout + name, above.tracked
+        if not relative or path in tracked.notes or f"{path}/" in tracked.folders_with_notes:
+            return False
+        is_folder = os.path.isdir(self._source.folder / relative)
+        return above.verdict is Verdict.IGNORED or above.ignores_path(
+            f"{relative}/" if is_folder else relative
+        )
 
     def deciding_paths(self, relative: str) -> set[str]:
         """The folders and files whose change could leave an included file out. None at all behind a link."""
@@ -222,9 +287,13 @@ class FileFilter:
         steps, paths = relative.split("/"), set()
         for depth in range(len(steps)):
             rules = self.folder("/".join(steps[:depth]))
-            paths |= {rules.path, *(str(ignore.file) for ignore in rules.ignores)}
+            paths |= {
+                rules.path,
+                *(str(ignore.file) for ignore in rules.ignores),
+                *map(str, rules.outside_files),
+            }
             if checkout := rules.checkout:
-                paths |= {str(checkout.git_folder / "index"), str(checkout.common_folder / _EXCLUDE_FILE)}
+                paths.add(str(checkout.git_folder / "index"))
         return paths
 
     def folder(self, relative: str) -> FolderRules:
@@ -235,7 +304,7 @@ class FileFilter:
                 above = self.folder(parent)
                 self._folders[relative] = above.enter(name) if above.is_open else above
             else:
-                self._folders[relative] = FolderRules.root_of(self._source)
+                self._folders[relative] = FolderRules.root_of(self._source, for_owner=self._for_owner)
         return self._folders[relative]
 
     def _judge(self, relative: str) -> Verdict:

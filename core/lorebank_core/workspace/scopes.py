@@ -50,7 +50,7 @@ class Scopes:
             if project_id in (part, whole)
         ]
         others = map(project_scope, filter(caller.may_know, related))
-        return with_private(caller, scope, *others, GLOBAL, *own_scopes(caller))
+        return list(dict.fromkeys([*with_private(caller, scope, *others, GLOBAL), *own_scopes(caller)]))
 
     def covered(self, call: Call) -> list[str]:
         """The scopes that a call reads."""
@@ -78,7 +78,7 @@ class Scopes:
         projects, own = self._workspace.projects(call.caller), own_scope(call.caller)
         if call.is_outside and len(call.also_covers) == 1:
             return replace(call, scope=own), own
-        if not projects or (call.is_outside and own in self._store.records.scopes()):
+        if not projects or (call.is_outside and any(map(is_unassigned, self.visible(call.caller)))):
             if projects:
                 call.notices.append(
                     "This folder is in no project, so these are your own records without one."
@@ -105,8 +105,12 @@ class Scopes:
             raise InvalidInputError(f"To share a record with every project, give the project {GLOBAL!r}.")
         else:
             scope = call.scope or own_scope(call.caller)
-        # A private record without a project shows in all of them, which is wrong for one about a folder.
-        return private_scope(call.caller.author_id, scope) if is_private and not call.is_outside else scope
+        if not is_private:
+            return scope
+        # A private record that is about no folder, such as a matter of taste, shows in every project.
+        return private_scope(
+            call.caller.author_id, GLOBAL if is_unassigned(scope) and not call.is_outside else scope
+        )
 
     def require_in_reach(self, call: Call, record: Record) -> None:
         """Keeps a wrong id from changing a record of neither the call's project nor the client's own."""

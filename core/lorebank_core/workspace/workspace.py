@@ -15,6 +15,7 @@ from lorebank_core.values.caller import Caller
 from lorebank_core.values.projects import Project
 from lorebank_core.workspace.checkouts import one_checkout_each
 from lorebank_core.workspace.host_paths import HostPath
+from lorebank_core.workspace.names import BANK_FOLDERS
 from lorebank_core.workspace.project_names import find_by_name
 from lorebank_core.workspace.registry import ProjectRegistry, choices_among
 from lorebank_core.workspace.source_set import SourceSet
@@ -134,6 +135,17 @@ class Workspace:
         target = self.source_holding(real) if resolved.source.relative(real) is None else None
         is_served = target is not None and target.source.relative(real) is not None
         return target if target and is_served and target.source in self.sources(caller) else resolved
+
+    def behind_bank_links(self, caller: Caller, project: Project) -> list[Project]:
+        """The other projects that hold a project's bank, where that is a link."""
+        links = [
+            ResolvedPath(source, source.folder / name)
+            for source in self.sources(caller, project)
+            for name in BANK_FOLDERS
+            if os.path.islink(os.path.join(source.path, name))
+        ]
+        targets = (self.project_of(self.through_link(caller, link).source) for link in links)
+        return [each for each in targets if each and each.id != project.id]
 
     def in_client_checkout(self, call: Call, text: str) -> ResolvedPath | None:
         """Maps a path in a client's checkout on another machine to the checkout that is served here."""

@@ -153,7 +153,7 @@ class Page:
         return HTMLResponse(html.encode(errors="replace"), status)
 
     def _project_names(self) -> list[str]:
-        return [each.name for each in self.app.projects.visible(Call(self.caller))]
+        return [each.name for each in self.app.projects.visible(self.app.resolve(self.caller))]
 
     def go(self, path: str = "", /, **query: object) -> RedirectResponse:
         """Redirects after a change: to the page that the form named, if it is one of ours, or else to

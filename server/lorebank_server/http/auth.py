@@ -14,9 +14,10 @@ from lorebank_core.app.facade import Lorebank, Replicas
 from lorebank_core.errors import StoreUnavailableError
 from lorebank_core.settings import Settings
 from lorebank_core.system import owner_secret
-from lorebank_core.values.caller import ANONYMOUS, Caller, Role
+from lorebank_core.values.caller import Caller, Role
 from lorebank_server.gateway_address import DATABASE_DOWN
 from lorebank_server.http.rate_limit import RateLimit
+from lorebank_server.offer import OUR_TOOLSETS
 
 log = logging.getLogger(__name__)
 
@@ -82,9 +83,8 @@ class Authenticator:
             or self._tokens.are_required()
         ):
             return None
-        return Principal(
-            Caller(author=self._settings.author, known_author_id=ANONYMOUS), _address_of(request)
-        )
+        as_original = set(self._settings.toolsets).isdisjoint(OUR_TOOLSETS)
+        return Principal(self._tokens.anonymous(as_original=as_original), _address_of(request))
 
 
 def principal_of(request: HTTPConnection) -> Principal:

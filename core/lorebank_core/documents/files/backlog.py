@@ -7,6 +7,7 @@ from lorebank_core.progress import IndexerHandle, SourceProgress, problems_for
 from lorebank_core.system.cancellation import raise_if_cancelled
 from lorebank_core.text import count_of
 from lorebank_core.values.caller import Caller
+from lorebank_core.workspace.access import is_withheld
 from lorebank_core.workspace.sources import Source
 
 _START_UP_SECONDS = 6.0
@@ -87,11 +88,16 @@ class Backlog:
         unserved = [f"{source.project_folder.name}: {s.problem}" for source, s in states.items() if s.problem]
         if unserved:
             notices.append(f"Not searched: {_first_few(unserved)}.")
-        return notices + _failures(states)
+        return notices + _failures(caller, states)
 
 
-def _failures(states: dict[Source, SourceProgress]) -> list[str]:
-    failed = [f"{path} ({reason})" for state in states.values() for path, reason in state.failures.items()]
+def _failures(caller: Caller, states: dict[Source, SourceProgress]) -> list[str]:
+    failed = [
+        f"{path} ({reason})"
+        for source, state in states.items()
+        for path, reason in state.failures.items()
+        if not is_withheld(caller, source, path)
+    ]
     if not failed:
         return []
     return [f"{count_of(len(failed), 'file')} failed to index: {_first_few(failed)}. See `lorebank status`."]

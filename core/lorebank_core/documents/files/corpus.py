@@ -167,7 +167,12 @@ class FileCorpus(Corpus):
         return notices + self._backlog.notices(self._call.caller, self._sources)
 
     def _new_check(self) -> FreshnessCheck:
-        return FreshnessCheck(self._shared.digests, self._shared.inclusions, self._indexer.request_check)
+        return FreshnessCheck(
+            self._shared.digests,
+            self._shared.inclusions,
+            self._indexer.request_check,
+            for_owner=self._call.caller.is_owner,
+        )
 
     @cached_property
     def _projects(self) -> dict[str, Project]:

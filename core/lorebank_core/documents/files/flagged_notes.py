@@ -35,6 +35,7 @@ class NoteFlagger:
     timelines: Timelines
     assessor: Assessor
     flagger: Flagger
+    for_owner: bool
 
     def of_lines(self, note: Note, start: int, end: int) -> tuple[float, tuple[Flag, ...]]:
         """When some lines last changed, and their flags."""
@@ -69,7 +70,7 @@ class NoteFlagger:
             paths.update(
                 path.removeprefix(prefix) for path in inside if names.is_markdown(path.rpartition("/")[2])
             )
-        return sorted(filter(FileFilter(source).includes, paths), key=_bank_first)
+        return sorted(filter(FileFilter(source, for_owner=self.for_owner).includes, paths), key=_bank_first)
 
     def _undismissed(self, note: Note, flags: list[Flag]) -> tuple[Flag, ...]:
         project = self.workspace.project_of(note.source) if flags else None

@@ -15,17 +15,25 @@ class Freshness(Enum):
     CURRENT = auto()
     CHANGED = auto()
     GONE = auto()
+    WITHHELD = auto()
+    """It is rightly in the index, but for the owner alone."""
 
 
 class FreshnessCheck:
     """Compares passages with their files, each file once. It serves one pass over one search's candidates."""
 
     def __init__(
-        self, digests: DigestCache, inclusions: InclusionCache, on_stale: Callable[[str, str], None]
+        self,
+        digests: DigestCache,
+        inclusions: InclusionCache,
+        on_stale: Callable[[str, str], None],
+        *,
+        for_owner: bool,
     ) -> None:
         self._digests = digests
         self._inclusions = inclusions
         self._on_stale = on_stale
+        self._for_owner = for_owner
         self._filters: dict[str, CachingFilter] = {}
         self._verdicts: dict[tuple[str, str, str], Freshness] = {}
 
@@ -37,15 +45,20 @@ class FreshnessCheck:
         version = (source.id, passage.path, passage.digest)
         if version not in self._verdicts:
             self._verdicts[version] = self._judge(passage, source)
-            if self._verdicts[version] is not Freshness.CURRENT:
+            if self._verdicts[version] in (Freshness.CHANGED, Freshness.GONE):
                 self._on_stale(source.id, passage.path)
         return self._verdicts[version] is Freshness.CURRENT
 
     def _judge(self, passage: Passage, source: Source) -> Freshness:
         if source.id not in self._filters:
-            self._filters[source.id] = CachingFilter(source, self._inclusions)
+            self._filters[source.id] = CachingFilter(source, self._inclusions, for_owner=self._for_owner)
         if not self._filters[source.id].includes(passage.path):
-            return Freshness.GONE
+            owners = CachingFilter(source, self._inclusions, for_owner=True)
+            return (
+                Freshness.WITHHELD
+                if not self._for_owner and owners.includes(passage.path)
+                else Freshness.GONE
+            )
         try:
             digest = self._digests.digest(os.path.join(source.path, passage.path))
         except FileNotFoundError:

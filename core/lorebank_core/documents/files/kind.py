@@ -56,7 +56,12 @@ class FileKind(DocumentKind):
     def note_flagger(self, call: Call) -> NoteFlagger:
         shared = self._shared
         return NoteFlagger(
-            shared.workspace, shared.index, shared.timelines, shared.assessor, self._flagger_for(call)
+            shared.workspace,
+            shared.index,
+            shared.timelines,
+            shared.assessor,
+            self._flagger_for(call),
+            call.caller.is_owner,
         )
 
     def read(self, call: Call, address: str) -> Document:

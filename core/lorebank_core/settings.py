@@ -208,7 +208,7 @@ class Settings(BaseModel):
         description="Minutes without a change after which an author's work gets a snapshot.",
     )
     allow_secrets: bool = Field(
-        False, description="Store records even if they hold a private key or a token."
+        False, description="Store and show records even if they hold a password, a key or a token."
     )
     host: str = Field("127.0.0.1", description="The address that `serve` listens on.")
     port: int = Field(5290, ge=0, le=65535, description="The port that `serve` listens on.")

@@ -16,7 +16,8 @@ from lorebank_core.errors import ModelUnavailableError, UnavailableError, Unread
 from lorebank_core.index.protocol import Index
 from lorebank_core.jobs import Job, Priority
 from lorebank_core.system.memory import release_free_memory
-from lorebank_core.system.reading import decode, digest_of, read_bytes
+from lorebank_core.system.reading import digest_of, read_bytes
+from lorebank_core.workspace.note_text import decode_note
 from lorebank_core.workspace.rules import is_included
 from lorebank_worker.commit_job import index_commits
 from lorebank_worker.passage_writer import PassageWriter
@@ -110,7 +111,7 @@ class FileWorker:
             if known and known.describes(digest):
                 return None
         try:
-            decoded = decode(data)
+            decoded = decode_note(data)
             chunked = self._builder.chunk(decoded.text, with_vectors=with_vectors)
         except UnreadableFileError as error:
             files.replace(FileEntry(job.path, digest, Stage.FAILED, time.time(), remark=str(error)), [])

@@ -62,6 +62,7 @@ def open_lorebank(
     settings = _settings_for(mode, settings)
     with ExitStack() as stack:
         store = stack.enter_context(closing(open_store(settings)))
+        store = store.without_secrets(but_in_records=settings.allow_secrets)
         clear_abandoned_scratch(settings.data_dir)
         follows_store = spec is None and mode not in (Mode.STORE, Mode.INSPECT)
         if spec is None and mode is not Mode.STORE:
@@ -128,7 +129,7 @@ def _facade(
         history=History(settings, store, scopes, Rollback(store, sessions), write_reporter),
         projects=Projects(settings, store, workspace, scopes),
         tokens=Tokens(settings, store, workspace.registry),
-        transfer=Transfer(settings, store, workspace, scopes),
+        transfer=Transfer(settings, store.whole, workspace, scopes),
         indexing=Indexing(store, workspace, engines, reading),
         maintenance=Maintenance(settings, store, open_other),
         health=Health(settings, store, workspace, scopes, engines, conversations),

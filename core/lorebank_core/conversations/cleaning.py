@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from msgspec.structs import replace
 
-from lorebank_core.records.secret_filter import redacted
+from lorebank_core.credentials.detector import redacted
 from lorebank_core.text import one_line
 from lorebank_core.values.conversations import Conversation, Exchange, Part
 

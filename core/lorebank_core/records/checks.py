@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 
 from msgspec.structs import replace
 
+from lorebank_core.credentials.detector import find_secret
 from lorebank_core.errors import InvalidInputError, RefusedError
-from lorebank_core.records.secret_filter import find_secret
 from lorebank_core.text import fold_name
 from lorebank_core.values.records import FIXED, HANDOFF, OPEN, Body
 
@@ -48,12 +48,19 @@ def kind_of(category: str | None, tags: Iterable[str] = ()) -> str | None:
     return next(filter(None, (_as_kind(tag_value(tag, "type") or "") for tag in tags)), None)
 
 
-def check(body: Body, *, allow_secrets: bool) -> None:
+def check(body: Body, *, allow_secrets: bool, earlier: Body | None = None) -> None:
+    """A secret in a field that was so `earlier` does not keep the others from being edited."""
     if not body.content.strip():
         raise InvalidInputError("The text is blank. Say what to remember.")
     check_tags(body.tags)
-    check_text(body.text, allow_secrets=allow_secrets)
-    check_text(" ".join(body.tags), allow_secrets=allow_secrets)
+    check_text(body.text, allow_secrets=True)
+    stored = _fields_of(earlier) if earlier else []
+    for text in _fields_of(body):
+        check_text(text, allow_secrets=allow_secrets or text in stored)
+
+
+def _fields_of(body: Body) -> list[str]:
+    return [body.content, *body.tags, *(text for _, text in body.details.labelled())]
 
 
 def check_tags(tags: Sequence[str]) -> None:

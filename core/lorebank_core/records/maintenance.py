@@ -13,7 +13,7 @@ def move_records(store: Store, caller: Caller, old_project_id: str, new_project_
     with store.write():
         for old in _scopes_of(store):
             if project_id_of(old) == old_project_id:
-                moved, new = store.records.in_scopes([old]), moved_to(old, new_project_id)
+                moved, new = store.whole.records.in_scopes([old]), moved_to(old, new_project_id)
                 store.records.move_scope(old, new)
                 store.snapshots.move_scope(old, new)
                 for record in moved:
@@ -24,7 +24,8 @@ def move_records(store: Store, caller: Caller, old_project_id: str, new_project_
 def move_record(store: Store, caller: Caller, record: Record, scope: str) -> None:
     with store.write():
         store.records.move(record.id, scope)
-        store.log.append(record.id, record.body, Action.MOVED, _change_by(caller))
+        for whole in store.whole.records.with_ids([record.id]):
+            store.log.append(record.id, whole.body, Action.MOVED, _change_by(caller))
 
 
 def purge_records(store: Store, caller: Caller, plan: PurgePlan) -> PurgeResult:

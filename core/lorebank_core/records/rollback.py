@@ -11,7 +11,7 @@ from lorebank_core.records.sessions import Sessions
 from lorebank_core.store.store import Store
 from lorebank_core.values.call import Call
 from lorebank_core.values.caller import Caller, Role
-from lorebank_core.values.history import RollbackPlan, Snapshot
+from lorebank_core.values.history import RollbackPlan, RollbackStep, Snapshot
 from lorebank_core.values.records import Action, Body, Record, Revision, State
 from lorebank_core.values.scopes import require_writable
 from lorebank_core.values.times import timestamp
@@ -23,7 +23,8 @@ class Rollback:
     """Plans a rollback for a preview, and carries out what was planned."""
 
     def __init__(self, store: Store, sessions: Sessions) -> None:
-        self._store = store
+        self._store = store.whole
+        self._showing = store.showing
         self._sessions = sessions
 
     def of_snapshot(self, caller: Caller, snapshot_id: int) -> RollbackPlan:
@@ -36,7 +37,7 @@ class Rollback:
                 _undo(plan, record, store.log.of_record(record.id), snapshot.id)
             _spare_what_stays_replaced(plan)
             self._follow_corrections(caller, plan)
-        return plan
+        return self._for_preview(plan)
 
     def to_snapshot(self, caller: Caller, snapshot_id: int) -> RollbackPlan:
         """Plans to return the whole project to how it was at a snapshot, whoever has changed it since."""
@@ -47,7 +48,7 @@ class Rollback:
             for record in store.records.changed_since(snapshot.scope, snapshot.position):
                 plan.add(record, store.log.body_at(record.id, snapshot.position))
             self._follow_corrections(caller, plan)
-        return plan
+        return self._for_preview(plan)
 
     def of_record(self, caller: Caller, record_id: int, number: int | None = None) -> RollbackPlan:
         """Plans to return one record to a revision: by default, to what it was before its latest change."""
@@ -67,7 +68,7 @@ class Rollback:
         plan = RollbackPlan(record.scope, f"Rolled back record {record_id}")
         plan.add(record, target)
         self._follow_corrections(caller, plan)
-        return plan
+        return self._for_preview(plan)
 
     def apply(self, call: Call, plan: RollbackPlan) -> tuple[Snapshot, list[Record]]:
         """Does what was previewed, or nothing. Returns the rollback's own snapshot, and what it changed."""
@@ -78,14 +79,22 @@ class Rollback:
             change = self._sessions.open_session(call, plan.scope, separate=True)
             for step in plan.steps:
                 current = self._store.records.get(step.record.id)
-                if current is None or not current.is_as(step.record):
+                if current is None or not self._showing.record(current).is_as(step.record):
                     raise ConflictError(
                         f"Record {step.record.id} has changed since the preview, so nothing was done. "
                         "Try again."
                     )
                 require_writable(call.caller, current.scope)
-                changed.append(self._sessions.append(step.record.id, step.target, Action.ROLLED_BACK, change))
+                changed.append(self._sessions.append(step.record.id, step.stored, Action.ROLLED_BACK, change))
             return self._sessions.take_snapshot(change, plan.summary), changed
+
+    def _for_preview(self, plan: RollbackPlan) -> RollbackPlan:
+        show = self._showing
+        plan.steps = [
+            RollbackStep(show.record(step.record), show.body(step.target), step.stored) for step in plan.steps
+        ]
+        plan.spared = list(map(show.record, plan.spared))
+        return plan
 
     def _follow_corrections(self, caller: Caller, plan: RollbackPlan) -> None:
         """Undoing a correction brings back what it retired, and redoing it retires that again."""

@@ -1,16 +1,19 @@
 """Adding and changing records."""
 
+import dataclasses
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 
 from msgspec.structs import replace
 
+from lorebank_core.credentials.detector import REDACTED
 from lorebank_core.errors import ConflictError, InvalidInputError, LorebankError
 from lorebank_core.records import checks
 from lorebank_core.records.lookup import find_record, get_record
 from lorebank_core.records.sessions import Sessions
 from lorebank_core.store.store import Store
+from lorebank_core.text import split_lines
 from lorebank_core.values.call import Call
 from lorebank_core.values.caller import Caller, Role
 from lorebank_core.values.records import HANDOFF, MEMORY, Action, Body, Details, Record, State
@@ -27,7 +30,8 @@ class RecordWriter:
     def __init__(
         self, store: Store, resolver: CallResolver, scopes: Scopes, sessions: Sessions, *, allow_secrets: bool
     ) -> None:
-        self._store = store
+        self._store = store.whole
+        self._showing = store.showing
         self._resolver = resolver
         self._scopes = scopes
         self._sessions = sessions
@@ -105,6 +109,7 @@ class RecordWriter:
                 return None
             _require_revision(record, update.expected_revision)
             old = record.body
+            update = _without_echoes(update, self._showing.body(old))
             tags = old.tags if update.tags is None else checks.normalize_tags(update.tags)
             added = [tag for tag in tags if tag not in old.tags]
             name = checks.project_tag(added)
@@ -124,7 +129,7 @@ class RecordWriter:
             if body.content != old.content:
                 body = replace(body, written_at_commit=self._resolver.commit_in(call, record.scope))
             body = checks.with_bug_status(body, _status_after(old, body, update))
-            checks.check(body, allow_secrets=self.allow_secrets)
+            checks.check(body, allow_secrets=self.allow_secrets, earlier=old)
             return self._revise(call, record, body, Action.UPDATED)
 
     def delete(self, call: Call, record_id: int, expected_revision: int | None = None) -> Record | None:
@@ -148,7 +153,8 @@ class RecordWriter:
 
     def close(self, call: Call, record: Record) -> Record:
         """Ends a handoff, a task or a blocker."""
-        return self._revise(call, record, replace(record.body, state=State.CLOSED), Action.CLOSED)
+        whole = get_record(self._store, call.caller, record.id)
+        return self._revise(call, whole, replace(whole.body, state=State.CLOSED), Action.CLOSED)
 
     def _in_own_project(self, call: Call, project: str | None, tags: Sequence[str]) -> Call:
         """The call for one record, which may name its own project. A tag yields to the call's argument."""
@@ -175,12 +181,12 @@ class RecordWriter:
         checks.check(merged, allow_secrets=True)
         # A teammate's repeat is noted even if it adds nothing, so that undoing the first write spares it.
         if merged == record.body and self._store.log.of_record(record.id)[-1].author == call.caller.author:
-            return record
+            return self._showing.record(record)
         return self._revise(call, record, merged, Action.REPEATED)
 
     def _retire(self, call: Call, old: Record, new: Record) -> Record:
         if old.id == new.id or old.body.superseded_by == new.id:
-            return old
+            return self._showing.record(old)
         if old.is_private != new.is_private:
             # Teammates would lose a record and see no reason, or be pointed to one that they cannot read.
             raise InvalidInputError(
@@ -197,7 +203,7 @@ class RecordWriter:
     def _revise(self, call: Call, record: Record, body: Body, action: Action) -> Record:
         require_writable(call.caller, record.scope)
         if body == record.body and action is not Action.REPEATED:
-            return record
+            return self._showing.record(record)
         return self._sessions.append(record.id, body, action, self._sessions.open_session(call, record.scope))
 
     def _active(self, call: Call, record_id: int, *, is_handoff: bool) -> Record | None:
@@ -225,6 +231,18 @@ def _require_revision(record: Record, expected: int | None) -> None:
             f"Record {record.id} is at revision {record.revision}, not {expected}: "
             "it has changed since you read it. Read it again, and redo your change."
         )
+
+
+def _without_echoes(update: RecordUpdate, shown: Body) -> RecordUpdate:
+    """A form sends every field back. One that comes as it was shown keeps what its markers stand for."""
+    details = {
+        name: value
+        for name, value in update.details.items()
+        if name == "status" or value != getattr(shown.details, name)
+    }
+    is_same = update.content is not None and split_lines(update.content) == split_lines(shown.content)
+    is_echo = is_same and REDACTED in shown.content
+    return dataclasses.replace(update, content=None if is_echo else update.content, details=details)
 
 
 def _status_after(old: Body, new: Body, update: RecordUpdate) -> str:

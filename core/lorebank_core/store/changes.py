@@ -4,6 +4,7 @@ from collections import Counter
 
 from lorebank_core.store.database import Database
 from lorebank_core.store.revisions import decode_body
+from lorebank_core.store.showing import Showing
 from lorebank_core.values.history import Difference
 from lorebank_core.values.records import LARGEST_ID
 
@@ -26,8 +27,9 @@ _DIFFERENCES = f"""
 class Changes:
     """Compares records with what they were."""
 
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: Database, showing: Showing) -> None:
         self._database = database
+        self._showing = showing
 
     def between(self, scope: str, start: int, end: int, most: int) -> tuple[Counter[str], list[Difference]]:
         """How many of a scope's records were added, changed and removed, and the `most` latest of each."""
@@ -40,7 +42,6 @@ class Changes:
                 verb = Difference.verb_for(before is not None, after is not None)
                 counts[verb] += 1
                 if counts[verb] <= most:
-                    found.append(
-                        Difference(id_, before and decode_body(before), after and decode_body(after))
-                    )
+                    old, new = (body and self._showing.body(decode_body(body)) for body in (before, after))
+                    found.append(Difference(id_, old, new))
         return counts, found

@@ -9,6 +9,7 @@ from msgspec.structs import astuple, replace
 from lorebank_core.store.database import IN_LIST, Connection, Database, Listed
 from lorebank_core.store.meta import set_fact
 from lorebank_core.store.revisions import new_uid
+from lorebank_core.store.showing import Showing
 from lorebank_core.system.reading import digest_of
 from lorebank_core.values.conversations import (
     Conversation,
@@ -47,8 +48,9 @@ class Version(NamedTuple):
 
 
 class ConversationTable:
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: Database, showing: Showing) -> None:
         self._database = database
+        self._showing = showing
 
     def put(self, owner: str, project_id: str, part: Part) -> Outcome:
         """Stores what differs, in place of all that followed. An earlier copy changes nothing."""
@@ -179,9 +181,7 @@ class ConversationTable:
             if not rows:
                 return
             for seq, position, digest, at, body in rows:
-                yield ExchangeRow(
-                    seq, position, digest, replace(msgspec.json.decode(body, type=Exchange), at=at)
-                )
+                yield ExchangeRow(seq, position, digest, self._exchange_of(body, at))
             first = position + 1
 
     def exchange(self, stored: StoredConversation, position: int) -> ExchangeRow | None:
@@ -193,12 +193,10 @@ class ConversationTable:
             ).fetchone()
         if row is None:
             return None
-        return ExchangeRow(
-            row["seq"],
-            position,
-            row["digest"],
-            replace(msgspec.json.decode(row["body"], type=Exchange), at=row["at"]),
-        )
+        return ExchangeRow(row["seq"], position, row["digest"], self._exchange_of(row["body"], row["at"]))
+
+    def _exchange_of(self, body: str, at: float) -> Exchange:
+        return self._showing.exchange(replace(msgspec.json.decode(body, type=Exchange), at=at))
 
     def covered_by(self, rule: Forgotten) -> list[StoredConversation]:
         """With their sub-agents', to any depth."""
@@ -247,7 +245,9 @@ class ConversationTable:
                 values,
             )
             return [
-                StoredConversation(msgspec.json.decode(body, type=Conversation), *rest)
+                StoredConversation(
+                    self._showing.conversation(msgspec.json.decode(body, type=Conversation)), *rest
+                )
                 for body, *rest in rows
             ]
 

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from lorebank_core.store.database import IN_LIST, Database, Listed
 from lorebank_core.store.record_query import RecordQuery, condition_of
 from lorebank_core.store.revisions import decode_body, fingerprint
+from lorebank_core.store.showing import Showing
 from lorebank_core.values.records import HANDOFF, LARGEST_ID, Body, Record, State
 from lorebank_core.values.times import Period, timestamp
 
@@ -16,8 +17,9 @@ _PAGE_SIZE = 32
 class RecordTable:
     """The records. Their content changes only through the revision log."""
 
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: Database, showing: Showing) -> None:
         self._database = database
+        self._showing = showing
 
     # One record
 
@@ -154,7 +156,7 @@ class RecordTable:
                 f" WHERE state = 'active' AND scope {IN_LIST} GROUP BY folded ORDER BY 2 DESC, 1 LIMIT ?",
                 (Listed(scopes), limit),
             )
-            return [(tag, count) for tag, count in rows]
+            return [(self._showing.record_text(tag), count) for tag, count in rows]
 
     # What is no part of a revision
 
@@ -204,7 +206,8 @@ class RecordTable:
                 f" JOIN record_revisions USING (seq) ORDER BY {order}",
                 parameters,
             ).fetchall()
-        return [Record(*row[:-1], decode_body(row[-1])) for row in rows]  # type: ignore[call-arg]
+        show = self._showing.body
+        return [Record(*row[:-1], show(decode_body(row[-1]))) for row in rows]  # type: ignore[call-arg]
 
     def _positions(self, clauses: str, parameters: Sequence[object]) -> dict[int, int]:
         with self._database.read() as connection:

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import msgspec
 
 from lorebank_core.store.database import IN_LIST, Database, Listed
+from lorebank_core.store.showing import Showing
 from lorebank_core.text import fold_name
 from lorebank_core.values.records import (
     BLOCKER,
@@ -45,8 +46,9 @@ class RevisionLog:
     A revision's `seq` is its position in the log.
     """
 
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: Database, showing: Showing) -> None:
         self._database = database
+        self._showing = showing
 
     def head(self) -> int:
         """The position of the latest revision; 0 in an empty log."""
@@ -157,7 +159,8 @@ class RevisionLog:
                     "INSERT INTO record_tags VALUES (?, ?) ON CONFLICT DO NOTHING",
                     [(record_id, fold_name(tag)) for tag in body.tags],
                 )
-        return Record(record_id, scope, author, created_at, updated_at, seq, number, access_count, body)
+        shown = self._showing.body(body)
+        return Record(record_id, scope, author, created_at, updated_at, seq, number, access_count, shown)
 
     def purge(self, record_id: int, change: ChangeInfo) -> None:
         """Blanks every revision of a record.
@@ -178,7 +181,8 @@ class RevisionLog:
                 f" FROM record_revisions WHERE {condition}",
                 parameters,
             ).fetchall()
-        return [Revision(*row[:-1], decode_body(row[-1])) for row in rows]  # type: ignore[call-arg]
+        show = self._showing.body
+        return [Revision(*row[:-1], show(decode_body(row[-1]))) for row in rows]  # type: ignore[call-arg]
 
 
 def _encode_body(body: Body) -> str:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from lorebank_core.store.database import IN_LIST, Database, Listed
 from lorebank_core.store.revisions import new_uid
+from lorebank_core.store.showing import Showing
 from lorebank_core.values.history import Snapshot
 from lorebank_core.values.records import LARGEST_ID
 from lorebank_core.values.times import timestamp
@@ -30,8 +31,9 @@ class SessionKey(NamedTuple):
 class SnapshotTable:
     """Snapshots, and the sessions that become them."""
 
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: Database, showing: Showing) -> None:
         self._database = database
+        self._showing = showing
 
     def get(self, snapshot_id: int) -> Snapshot | None:
         if not 0 < snapshot_id <= LARGEST_ID:
@@ -125,8 +127,8 @@ class SnapshotTable:
                     at=row["at"],
                     position=row["position"],
                     in_progress=not row["is_taken"],
-                    summary=row["summary"] or self._default_summary(row["id"]),
-                    files=json.loads(row["files"]),
+                    summary=self._showing.record_text(row["summary"]) or self._default_summary(row["id"]),
+                    files=list(map(self._showing.record_text, json.loads(row["files"]))),
                     branch=row["branch"],
                 )
                 for row in rows

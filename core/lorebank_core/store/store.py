@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from pathlib import Path
 
+from lorebank_core.credentials.detector import redacted
 from lorebank_core.settings import DATABASE_FILE, Settings, secret_of
 from lorebank_core.store import backup
 from lorebank_core.store.authors import AuthorTable, Owner
@@ -17,6 +18,7 @@ from lorebank_core.store.meta import MetaTable
 from lorebank_core.store.projects import ProjectTable
 from lorebank_core.store.records import RecordTable
 from lorebank_core.store.revisions import RevisionLog
+from lorebank_core.store.showing import WHOLE, Showing
 from lorebank_core.store.snapshots import SnapshotTable
 from lorebank_core.store.sources import SourceTable
 from lorebank_core.store.sqlite import SqliteDatabase
@@ -32,7 +34,7 @@ class Store:
     Each method of a table is a transaction, or joins the `read` or `write` block that its thread is in.
     """
 
-    def __init__(self, where: Path | Database) -> None:
+    def __init__(self, where: Path | Database, showing: Showing = WHOLE) -> None:
         self._database = database = SqliteDatabase(where) if isinstance(where, Path) else where
         self.label = database.label
         self.folder = database.folder
@@ -40,16 +42,23 @@ class Store:
         self.authors = AuthorTable(database)
         self.projects = ProjectTable(database)
         self.sources = SourceTable(database)
-        self.log = RevisionLog(database)
-        self.records = RecordTable(database)
-        self.changes = Changes(database)
-        self.snapshots = SnapshotTable(database)
+        self.log = RevisionLog(database, showing)
+        self.records = RecordTable(database, showing)
+        self.changes = Changes(database, showing)
+        self.snapshots = SnapshotTable(database, showing)
         self.tokens = TokenTable(database)
         self.dismissals = DismissalTable(database)
         self.visits = VisitTable(database)
-        self.conversations = ConversationTable(database)
+        self.conversations = ConversationTable(database, showing)
         self.transcripts = TranscriptTable(database)
         self.rows = ExportRows(database)
+        self.showing = showing
+        self.whole: Store = self if showing is WHOLE else Store(database)
+        """For what reads text to store or export it, and so must never get a marker in its place."""
+
+    def without_secrets(self, *, but_in_records: bool) -> "Store":
+        """The same database, read with markers in place of secrets. All that replies or indexes uses this."""
+        return Store(self._database, Showing(str if but_in_records else redacted, redacted))
 
     @contextmanager
     def read(self) -> Iterator[None]:

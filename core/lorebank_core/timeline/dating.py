@@ -4,6 +4,7 @@ from array import array
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from lorebank_core.credentials.detector import REDACTED
 from lorebank_core.timeline.alignment import origins
 from lorebank_core.timeline.hashes import line_hashes
 from lorebank_core.timeline.model import NO_POSITION, NoteHistory, Timeline
@@ -68,10 +69,12 @@ def _positions(history: NoteHistory, digest: str, lines: Sequence[str]) -> Seque
         return committed
     hashes = line_hashes(lines)
     found = origins(array("I", history.hashes), hashes)
+    # History knows a line with its secret, so one with a marker is not found there, and need not be new.
+    unknown = (NO_POSITION if REDACTED in line else _UNCOMMITTED for line in lines)
     return array(
         "i",
         (
-            NO_POSITION if not line else _UNCOMMITTED if at is None else committed[at]
-            for line, at in zip(hashes, found, strict=True)
+            NO_POSITION if not line else otherwise if at is None else committed[at]
+            for line, at, otherwise in zip(hashes, found, unknown, strict=True)
         ),
     )

@@ -53,6 +53,8 @@ class RollbackStep:
 
     record: Record
     target: Body
+    stored: Body
+    """The target as it is written. For the preview, the other two have markers in place of secrets."""
 
     @property
     def verb(self) -> str:
@@ -77,7 +79,7 @@ class RollbackPlan:
         if target is None and record.body.is_active:
             target = replace(record.body, state=State.DELETED)
         if target and target != record.body:
-            self.steps.append(RollbackStep(record, target))
+            self.steps.append(RollbackStep(record, target, target))
 
     @property
     def fingerprint(self) -> str:

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from lorebank_core.errors import InvalidInputError, NotFoundError, RefusedError, UnreadableFileError
-from lorebank_core.system.reading import read_text
 from lorebank_core.values.call import Call, in_project
 from lorebank_core.values.caller import Caller
 from lorebank_core.workspace import names
 from lorebank_core.workspace.host_paths import HostPath, require_plausible
+from lorebank_core.workspace.note_text import read_note_text
 from lorebank_core.workspace.rules import FileFilter
 from lorebank_core.workspace.sources import Source
 from lorebank_core.workspace.workspace import ResolvedPath, Workspace, exists_here, local_path
@@ -27,7 +27,7 @@ class ServedFile:
 
     def read(self) -> str:
         try:
-            return read_text(self.source.folder / self.relative)
+            return read_note_text(self.source.folder / self.relative)
         except FileNotFoundError as error:
             raise _not_found(self.relative) from error
         except UnreadableFileError as error:

@@ -5,10 +5,10 @@ from collections.abc import Mapping, Sequence
 import numpy
 from msgspec import Struct
 
+from lorebank_core.credentials.detector import redacted
 from lorebank_core.git.checkout import Checkout
 from lorebank_core.git.log import Commit
 from lorebank_core.git.objects import files_at
-from lorebank_core.records.secret_filter import redacted
 from lorebank_core.text import one_line
 from lorebank_core.timeline.kept_commits import MOST_KEPT, is_kept, subject_of
 from lorebank_core.timeline.model import NewName, Past, PastCommit, Removal

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import anyio
 from pydantic import Field
 
+from lorebank_core.credentials.detector import redacted
 from lorebank_core.errors import InvalidInputError
 from lorebank_core.system.reading import describe_os_error, encoding_by_bom
 from lorebank_server.monitors.scanning import OutputScanner, Pattern, compiled
@@ -59,7 +60,7 @@ async def watch_file(session: Session, arguments: FileArguments) -> str:
                         seen = now
     except OSError as error:
         raise InvalidInputError(f"Cannot read {str(path)[:300]}: {describe_os_error(error)}.") from error
-    end = scan.tail(arguments.tail_lines, OUTPUT_BUDGET.size) if scan else "[no such file]"
+    end = scan.tail(arguments.tail_lines, OUTPUT_BUDGET.size, redacted) if scan else "[no such file]"
     return f"{session.verdict(reason)}\n\n{end}"
 
 

@@ -5,7 +5,7 @@ import hashlib
 import json
 import re
 import sys
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 
 import anyio
@@ -94,8 +94,8 @@ class OutputScanner:
         if self._pattern and not self.has_matched:
             self.has_matched = await self._pattern.is_in(text)
 
-    def tail(self, lines: int, characters: int) -> str:
-        whole = self._end.rstrip("\n")
+    def tail(self, lines: int, characters: int, shown: Callable[[str], str] = str) -> str:
+        whole = shown(self._end).rstrip("\n")
         end = "\n".join(whole.split("\n")[-lines:])[-characters:] if lines else ""
         if self._is_cut or end != whole:
             return f"[earlier output left out]\n{end}"

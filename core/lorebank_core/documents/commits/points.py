@@ -8,12 +8,12 @@ import msgspec
 from msgspec import Struct
 
 from lorebank_core.analysis.analyser import query_words, term_id
+from lorebank_core.credentials.detector import redacted
 from lorebank_core.documents.points import DOCUMENT_FIELD, PointDraft, of_documents
 from lorebank_core.git.checkout import checkout_at
 from lorebank_core.git.log import Commit
 from lorebank_core.index.protocol import Delete, Filter, Index, point_id
 from lorebank_core.markdown.chunker import Chunk
-from lorebank_core.records.secret_filter import redacted
 from lorebank_core.text import one_line, split_lines
 from lorebank_core.timeline.kept_commits import is_hidden
 from lorebank_core.workspace.sources import Source

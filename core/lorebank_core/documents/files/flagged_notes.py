@@ -12,9 +12,10 @@ from lorebank_core.index.protocol import Index
 from lorebank_core.markdown.blocks import lines_of
 from lorebank_core.system.cancellation import raise_if_cancelled
 from lorebank_core.system.giving_way import give_way
-from lorebank_core.system.reading import decode, digest_of, read_bytes
+from lorebank_core.system.reading import digest_of, read_bytes
 from lorebank_core.values.flags import Flag
 from lorebank_core.workspace import names
+from lorebank_core.workspace.note_text import decode_note
 from lorebank_core.workspace.rules import FileFilter
 from lorebank_core.workspace.sources import Source
 from lorebank_core.workspace.workspace import Workspace
@@ -23,7 +24,7 @@ from lorebank_core.workspace.workspace import Workspace
 def read_note(source: Source, path: str) -> Note:
     """Raises FileNotFoundError and UnreadableFileError."""
     data = read_bytes(source.folder / path)
-    return Note(source, path, digest_of(data), lines_of(decode(data).text))
+    return Note(source, path, digest_of(data), lines_of(decode_note(data).text))
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,8 @@ from pathlib import Path
 from lorebank_core.errors import UnreadableFileError
 from lorebank_core.markdown.blocks import lines_of
 from lorebank_core.system.cache import SizedCache
-from lorebank_core.system.reading import decode, digest_of, read_bytes
+from lorebank_core.system.reading import digest_of, read_bytes
+from lorebank_core.workspace.note_text import decode_note
 
 _KEPT_BYTES = 8 << 20
 _BYTES_PER_LINE = 60
@@ -24,7 +25,7 @@ class LineCache:
             data = read_bytes(Path(path))
             if digest_of(data) != digest:
                 return ()
-            lines = lines_of(decode(data).text)
+            lines = lines_of(decode_note(data).text)
         except (FileNotFoundError, UnreadableFileError):
             return ()
         self._kept.put(digest, lines, len(data) + _BYTES_PER_LINE * len(lines))

@@ -4,7 +4,7 @@ import base64
 
 import pytest
 
-from lorebank_core.records.secret_filter import find_secret
+from lorebank_core.credentials.detector import find_secret
 
 KEY_HEADER = "-----BEGIN RSA " + "PRIVATE KEY-----"
 KEY_BODY = base64.b64encode(bytes(range(48))).decode()

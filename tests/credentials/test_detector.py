@@ -1,11 +1,14 @@
 """All credentials here are made up."""
 
 import base64
+import time
 
 import pytest
 
-from lorebank_core.credentials.detector import find_secret
+from lorebank_core.credentials.detector import find_secret, redacted
+from tests.support.secret_sets import SETS, altered, filled, missed, samples
 
+HALVES = sorted(each.parent.name for each in SETS.glob("*/forms.jsonl"))
 KEY_HEADER = "-----BEGIN RSA " + "PRIVATE KEY-----"
 KEY_BODY = base64.b64encode(bytes(range(48))).decode()
 PREFIXES = {
@@ -83,3 +86,58 @@ def test_a_credential_is_found(text):
 )
 def test_a_mention_a_placeholder_or_a_local_default_is_none(text):
     assert find_secret(text) is None
+
+
+@pytest.mark.parametrize("half", HALVES)
+def test_nine_secrets_in_ten_are_hidden(half):
+    names = missed(half, redacted)
+    assert len(names) <= 0.1 * len(samples(half, "forms")), set(names)
+
+
+@pytest.mark.parametrize("half", HALVES)
+def test_at_most_three_lookalikes_in_a_hundred_are_altered(half):
+    names = altered(half, redacted)
+    assert len(names) <= 0.03 * len(samples(half, "lookalikes")), set(names)
+
+
+def test_no_form_that_the_rules_were_written_for_is_lost():
+    assert not missed("tuning", redacted)
+    assert not altered("tuning", redacted)
+
+
+@pytest.mark.parametrize("half", HALVES)
+def test_what_is_refused_is_what_is_redacted_and_the_result_passes_with_all_its_lines(half):
+    for name, form in samples(half, "forms") + samples(half, "lookalikes"):
+        text = form.replace("«", "").replace("»", "")
+        result = redacted(text)
+        assert (find_secret(text) is None) == (result == text), name
+        assert find_secret(result) is None, name
+        assert result.count("\n") == text.count("\n"), name
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+def test_a_key_keeps_its_lines_and_without_its_last_one_spares_the_prose_after_it(end):
+    lines = ["İİ", f"  {KEY_HEADER}", f"  {KEY_BODY}", f"  {KEY_BODY}", "", "Then restart it."]
+    assert redacted(end.join(lines)).split(end) == [*lines[:2], "  [redacted]", "  ", *lines[4:]]
+
+
+def test_an_embedded_image_stays():
+    image = filled("![plan](data:image/jpeg;base64,{b64:100000}/EAAB{b64:100000})")
+    assert redacted(image) == image
+
+
+@pytest.mark.parametrize(
+    "unit",
+    [
+        "key=", "key=!", "password ", 'password="', "password is ", "a1", "sk-", "eyJaaaaaaaaa.", "://a:",
+        "mysql ", "login a/", "|key|a1b2\n", "<password>", f"{KEY_HEADER}\n", " ", "user\n", "pw=Xy1!abcd\n",
+        "kind: Secret\ndata:\n", "cookie: sess=", '"A1',
+    ],
+)  # fmt: skip
+def test_time_grows_in_step_with_a_hostile_text(unit):
+    def seconds(size):
+        began = time.process_time()
+        redacted(unit * (size // len(unit)))
+        return time.process_time() - began
+
+    assert seconds(160_000) < 24 * seconds(20_000) + 0.2

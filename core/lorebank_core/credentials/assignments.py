@@ -11,7 +11,7 @@ _NAME_START = re.compile(r"[\w.-]{0,60}")
 # A search begins at the telling part of a name, and the judge looks back for the rest.
 _NAME = rf"(?:{'|'.join(STEMS)})[\w.-]{{0,40}}+"
 _GAP = r"[ \t]{0,40}+"
-_SCHEME = r"""(?:\\?["'`]?(?:(?:bearer|basic|token|bot|apikey|api-key|ssws|splunk|key) |base64:))?+"""
+_SCHEME = r"""(?:\\?["'`]?(?:(?:bearer|basic|token|bot|apikey|api-key|ssws|splunk|key) ))?+"""
 _SIGN = r"(?::=|=>|\?=|=(?![=~])|:(?!:)|：|->(?= )|→)"
 _CHAIN = r"(?:[a-z_]{1,20}+=){2}[^=\s]"
 """In `a=b=c=d`, the last names are judged in their turn."""
@@ -20,8 +20,11 @@ _CODE = re.compile(
     r"[A-Za-z_$@][\w$]*+(?P<members>(?:(?:\??\.|::|->)[A-Za-z_$][\w$]*+)*+)!?"
     r"(?P<arguments>[(\[<](?:$|.*[)\]>]$|[a-z_.$*]++(?:$|[=(\[,])|\w+$))?"
 )
+_CALL = re.compile(r"[&*]?(?:\w+(?:\.|::|->))*[a-z][a-z_\d]*(?:[A-Z][a-z]+\d*)*!?\(")
+_DECLARATION = re.compile(r"\b(?:let|const|var|val|final|auto)(?: mut)? $")
+_ABOUT_A_LOOKUP = re.compile(r"\b(?:cache|lock|bucket|duplicate|index)\w* [\w ]{0,40}$", re.IGNORECASE)
 _ENDS_VALUE = re.compile(r"[ \t]{0,40}(?:\r?$|#|[`\"'])", re.MULTILINE)
-_APP_PASSWORD = re.compile(r"[a-z]{4}(?: [a-z]{4}){3}\b")
+_APP_PASSWORD = re.compile(r"[a-z]{4}(?:[ -][a-z]{4}){3}\b")
 _WORDED_KEY = re.compile(r"(?:[a-z]{3,12}[-_:./])+[\w.:/-]*")
 _MOST_WORDS = 24
 """A wallet's phrase has as many."""
@@ -35,7 +38,7 @@ def secret_value(name: str, text: str, match: re.Match[str], *, is_literal: bool
     span = value_span(text, match)
     value, is_quoted = text[slice(*span)], match["quoted"] is not None
     if holds is Holds.PASSWORD and (groups := _APP_PASSWORD.match(text, span[0])):
-        words = groups[0].split()
+        words = literals.words_of(groups[0])
         if sum(literals.is_random(word, 4) for word in words) > 1:
             return groups.span()
     if holds is Holds.PASSWORD and len(value) >= 6 and literals.is_chosen_number(value):
@@ -51,6 +54,8 @@ def secret_value(name: str, text: str, match: re.Match[str], *, is_literal: bool
 def _is_code(value: str) -> bool:
     """Whether it is a call, a member or a type, such as `lexer.next_token2()` or `Ed25519PrivateKey`."""
     code = _CODE.match(value)
+    if _CALL.match(value):
+        return True
     if code is None or not (code["arguments"] or code.end() == len(value)):
         return False
     if code["arguments"] or "key" in literals.words_of(value)[1:]:
@@ -94,7 +99,7 @@ def _with_word_before(name: str, text: str, match: re.Match[str]) -> str:
     """A label has spaces where a name has none: `API key: …`."""
     before = line_before(text, match.end("name") - len(name), 20)
     word = re.search(r"([A-Za-z]+) $", before)
-    return f"{word[1]}_{name}" if word and name.lower() in ("key", "token", "phrase") else name
+    return f"{word[1]}_{name}" if word and name.lower() in ("key", "token", "pass") else name
 
 
 def _assigned(text: str, match: re.Match[str]) -> Span | None:
@@ -103,6 +108,10 @@ def _assigned(text: str, match: re.Match[str]) -> Span | None:
         return None
     before = line_before(text, match.end("name") - len(name))
     if re.search(r"(?:\$\{|://|arn:\S*)$", before) and not match["sign"].endswith(":-"):
+        return None
+    if _DECLARATION.search(before) and text[match.end()] not in "\"'`":
+        return None
+    if held_by(name) is Holds.MAYBE_KEY and _ABOUT_A_LOOKUP.search(before):
         return None
     if literals.words_of(name)[-1:] in (["sig"], ["signature"]) and not before.endswith(("?", "&", ";")):
         return None  # Only in an address does a signature open anything.
@@ -155,7 +164,7 @@ def _after_space(text: str, match: re.Match[str]) -> Span | None:
             return span
     if held_by(name) is Holds.PASSWORD and name.lower() != "pass":
         return span if literals.is_mixed(value) or literals.is_random(value, 12) else None
-    is_directive = is_marked or name.lower() in ("bearer", "token", "secret", "apikey")
+    is_directive = is_marked or name.lower() in ("bearer", "token", "secret", "apikey", "authorization")
     return span if is_directive and literals.is_opaque(value) else None
 
 
@@ -173,7 +182,8 @@ RULES = (
     Rule(
         _WHAT,
         STEMS,
-        rf"{_NAMED}[ \t]{{1,40}}+(?=[\"'`]|[a-z]{{0,20}}+[^a-z\s,.]|(?<=word )|[a-z]{{12}})(?={VALUE})",
+        rf"{_NAMED}[ \t]{{1,40}}+(?=[\"'`]|[a-z]{{0,20}}+[^a-z\s,.]|(?<=word )|[a-z]{{12}})"
+        rf"(?={_SCHEME}{VALUE})",
         _after_space,
     ),
     # An element of XML.

@@ -4,13 +4,20 @@ import hashlib
 import re
 from collections.abc import Iterator
 
-from lorebank_core.credentials import assignments, nearby, prose, shapes, usages
+from lorebank_core.credentials import assignments, blocks, nearby, prose, shapes, usages
 from lorebank_core.credentials.rule import Finder, Secret
 from lorebank_core.system.cache import SizedCache
 
 REDACTED = "[redacted]"
 
-_RULES: tuple[Finder, ...] = (*shapes.RULES, *usages.RULES, *assignments.RULES, *prose.RULES, nearby.Nearby())
+_RULES: tuple[Finder, ...] = (
+    *shapes.RULES,
+    *usages.RULES,
+    *assignments.RULES,
+    *prose.RULES,
+    *blocks.RULES,
+    *nearby.RULES,
+)
 _HINTS = frozenset(hint for rule in _RULES for hint in rule.hints)
 _SHORTEST_TEXT = 8
 _LINE_START = re.compile(r"[\r\n][ \t>]*")

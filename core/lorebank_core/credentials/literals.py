@@ -14,11 +14,15 @@ _SHORT_WORDS = re.compile(
 )
 _KEY_ALPHABET = re.compile(r"[\w+/=.~%:|$!@#^&*-]+", re.ASCII)
 _HEX = re.compile(r"(?:0x)?(?:[0-9a-f-]{16,}|[0-9A-F-]{16,})")
+_JOINED_NAME = re.compile(
+    r"(?:(?:[a-z]{1,8}+\d{0,4}+|\d{1,4}+)(?:[-_.]|$)){3,}|(?:[A-Z]{3,}+\d{0,3}+(?:-|$)){3}"
+)
 UUID = re.compile(r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}")
 
 _MASK = re.compile(
     r"(?i:x{5}|example|redacted|placeholder|change[_-]?me|replace[_-]?(?:me|with|this)|abcdefgh)"
     r"|\*{3}|\.{3}|…|•|0{10}|0123456789|1234567890|(?<![A-Za-z])(?i:your)[_ A-Z-]|[_-](?i:here)$"
+    r"|^(?i:generate|see)[ _-]|^[a-z_]+(?::[\w,]+)?(?:\|[a-z_]+(?::[\w,]+)?)+$"
 )
 _VARIABLE = re.compile(
     r"\$\{|\$\(|\{\{|#\{|%\(\w+\)|<%|\{\w*\}|<[\w .|/-]+>"
@@ -33,7 +37,7 @@ _LOCATION = re.compile(
 _PATH = re.compile(r"/?[\w.-]+(?:/[\w.-]+)+/?")
 _QUANTITY = re.compile(
     r"[~^<>=v]{0,2}\d+(?:\.[\dx]+)+(?:[-+:][\w.]+)?|\d{4}-\d\d-\d\d\S*|\d[\d_,.]{0,8}[-+]? ?[A-Za-z]{0,7}"
-    r"|#[0-9a-fA-F]{3,8}|[A-Z]{2,10}-\d{1,6}"
+    r"|#[0-9a-fA-F]{3,8}|[A-Z]{2,10}-\d{1,6}|(?:[\d.]{1,6}(?:[dhms]|ms|min)){2,4}|\d+[/x]\d+"
 )
 _TERM = re.compile(
     r"(?:(?:sha|md|aes|rsa|[hrep]s|base|utf|u?int|float|bytes|oauth|argon|pbkdf|ed|x|pkcs|ipv|fido|ec|s|k|v|"
@@ -95,6 +99,8 @@ def is_random(value: str, shortest: int) -> bool:
         return False
     if _HEX.fullmatch(value):
         return len(set(value)) > 5
+    if _JOINED_NAME.fullmatch(value):
+        return False
     pieces = _PIECE.findall(value, 0, _TELLING_LENGTH)
     in_words = sum(_WORD_LENGTHS.of_all(pieces))
     in_numbers = sum(len(piece) for piece in pieces if piece.isdigit())
@@ -122,6 +128,14 @@ def is_mixed(value: str) -> bool:
         return False
     is_lower_name = re.fullmatch(r"[a-z\d]+(?:[_./:-][a-z\d]+)+|[A-Z\d]+(?:_[A-Z\d]+)+", value)
     return not is_lower_name or bool(re.search(r"[a-z][0-9]+[a-z]", value))
+
+
+def is_password(value: str) -> bool:
+    """Whether it seems one even among prose, where a word, a name or a piece of code is none."""
+    if re.search(r"[(\[<]|://|\w=|\.[a-z_]{2}", value) and not is_random(value, 16):
+        return False
+    is_name = value.isidentifier() and "_" in value and names_a_secret(value)
+    return not is_name and (is_mixed(value) or is_random(value, 12))
 
 
 def is_chosen(value: str) -> bool:

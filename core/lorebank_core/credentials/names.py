@@ -13,7 +13,7 @@ FOREIGN_PASSWORDS = (
 _FOREIGN_TOKENS = ("密钥", "令牌", "トークン", "токен")
 STEMS = (
     *("pass", "pw", "psk", "secret", "token", "key", "auth", "cred", "sig", "salt", "pepper", "sess"),
-    *("cookie", "hmac", "jwt", "bearer", "pat", "mnemonic", "seed", "sid"),
+    *("cookie", "hmac", "jwt", "bearer", "pat", "mnemonic", "seed", "sid", "login"),
     *FOREIGN_PASSWORDS,
     *_FOREIGN_TOKENS,
 )
@@ -40,7 +40,7 @@ _TOKEN = re.compile(
     r"|jwt|pat|hmac|pepper"
 )
 _MAYBE_KEY = re.compile(
-    r"(?:app|master|license|priv|sign|enc)?keys?|secrets|tokens|auth|sig|signature|salt|cookie|seed"
+    r"(?:app|master|license|priv|sign|enc)?keys?|secrets|tokens|auth|sig|signature|salt|cookie|seed|login"
     r"|\w*sess(?:ion)?id"
 )
 _SECRET_KEYS = literals.word_set(
@@ -82,7 +82,7 @@ def held_by(name: str) -> Holds | None:
             after = words[at + 1 :]
             if not _HARMLESS_PARTS.isdisjoint(after) or (at and words[at - 1] in _HARMLESS_SORTS):
                 return None
-            if words[0] in ("next", "prev"):
+            if words[0] in ("next", "prev") or words[at - 2 : at] == ["public", "key"]:
                 return None
             return holds if _SAME_THING.issuperset(after) else Holds.MAYBE_KEY
     return None

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 
 from lorebank_core.credentials import literals
 from lorebank_core.credentials.names import FOREIGN_PASSWORDS
-from lorebank_core.credentials.rule import Secret, line_before
+from lorebank_core.credentials.rule import Finder, Rule, Secret, Span, line_before
 from lorebank_core.system.giving_way import give_way
 
 _OF_PASSWORDS = ("passw", "passphrase", "pwd", "secret", "creds", "credential", *FOREIGN_PASSWORDS)
-_OF_SIGNING_IN = ("login", "log in", "sign in", "user", "admin", "connect", "wifi", "wi-fi", "ssh", "snmp")
+_OF_SIGNING_IN = ("login", "log in", "sign in", "user", "admin", "connect", "wifi", "ssh", "snmp", "ldap")
 _OF_KEYS = ("token", "api key", "apikey", "api_key", "api-key", ".key", "jwt", "hmac", "auth", "client(")
 _REACH = 100
 
@@ -23,7 +23,7 @@ _LABEL_OF_SOMETHING_ELSE = re.compile(
     r"""(?: is)?[\s"'`:=,(]*$""",
     re.IGNORECASE,
 )
-_ARGUMENT = re.compile(r"""(?:[,("'] ?["']|--(?:value|body|secret-string) ["']?|\bAUTH )$""")
+_ARGUMENT = re.compile(r"""(?:(?:[,"'] ?|\S\()["']|--(?:value|body|secret-string) ["']?|\bAUTH )$""")
 
 
 class Nearby:
@@ -73,3 +73,18 @@ def _looks_like_password(value: str) -> bool:
         return False
     has_digit_for_letter = not value.islower() and _DIGIT_FOR_LETTER.search(value)
     return sum(map(str.isalpha, value)) > 3 and bool(_SYMBOL.search(value) or has_digit_for_letter)
+
+
+def _unmistakable(text: str, match: re.Match[str]) -> Span | None:
+    """A quoted word with a capital, a symbol and a digit for a letter needs no announcement."""
+    value = match["secret"]
+    is_ornate = _SYMBOL.search(value.rstrip("!")) and _DIGIT_FOR_LETTER.search(value)
+    is_secret = is_ornate and _looks_like_password(value) and not literals.is_stand_in(value)
+    return match.span("secret") if is_secret else None
+
+
+_QUOTED_WORD = r"""["'](?P<secret>[A-Z](?=[A-Za-z]{0,20}+\d)[A-Za-z\d!@#$&*-]{7,30}+)["']"""
+RULES: tuple[Finder, ...] = (
+    Nearby(),
+    Rule("a password", ('"', "'"), _QUOTED_WORD, _unmistakable, ignores_case=False),
+)

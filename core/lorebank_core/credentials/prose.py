@@ -1,29 +1,24 @@
-"""Secrets that a sentence or a table introduces."""
+"""Secrets that a sentence introduces."""
 
 import re
-from collections.abc import Iterator
-from itertools import islice
 
 from lorebank_core.credentials import literals
 from lorebank_core.credentials.names import FOREIGN_PASSWORDS, Holds, held_by
 from lorebank_core.credentials.rule import (
     VALUE,
-    Finder,
     Rule,
-    Secret,
     Span,
     line_before,
     to_its_end,
     value_span,
 )
-from lorebank_core.system.giving_way import give_way
 
 _PASSWORDS = ("password", "passphrase", "passcode", "passwort", "pw", *FOREIGN_PASSWORDS)
 _TOKENS = ("token", "key", "secret", "credential")
 _LOGINS = ("login", "log in", "logged in", "sign in", "creds", "credentials", "account")
 _WORDS = r"(?:(?![.!?] )[^\n]){0,60}?"
 _LEADS_TO = (
-    r"(?: (?:is|was|to|now|ist|est|es|é|[-–—=]):? |: |[是为は는] ?)"
+    r"(?: (?:is|was|to|now|ist|est|es|é|[-–—=]):? |: |[是为は는] ?|(?<=phrase|ssword) (?=[`\"']))"
     r"(?:(?:now|still|just|currently) )?(?:\*\*)?"
 )
 # Between a telling word and a random text, these say that the text is something else.
@@ -32,9 +27,6 @@ _OTHER_THING = re.compile(
     r"|revision|version|build|etag|named?|public|in|at|of|by|since|from|see|image|job|run|serial)\W*(?:is\W*)?$"
     r"|\b(?:commit|sha\d*|hash|digest|checksum|fingerprint|ids?)\b"
 )
-_TABLE = re.compile(r"^[ \t]{0,8}+\|.*+(?:\n[ \t]{0,8}+\|.*+)*+", re.MULTILINE)
-_CELL = re.compile(r"\|[ \t`*]*+([^|\n]*+)")
-_MOST_COLUMNS = 30
 
 
 def _said_password(text: str, match: re.Match[str]) -> Span | None:
@@ -42,16 +34,10 @@ def _said_password(text: str, match: re.Match[str]) -> Span | None:
     value = text[slice(*span)]
     if literals.is_stand_in(value) or _OTHER_THING.search(match["between"]):
         return None
-    is_set_off = match["quoted"] is not None and match["lead"].strip() in ("is", "was")
+    is_introduced = match["lead"].strip() in ("is", "was") or (not match["between"] and value.count(" ") > 1)
+    is_set_off = match["quoted"] is not None and is_introduced
     is_phrase = is_set_off and "_" not in value and "." not in value and literals.is_chosen(value)
-    return span if _is_password(value) or is_phrase else None
-
-
-def _is_password(value: str) -> bool:
-    if re.search(r"[(\[<]|://|\w=|\.[a-z_]{2}", value) and not literals.is_random(value, 16):
-        return False
-    is_name = value.isidentifier() and "_" in value and literals.names_a_secret(value)
-    return not is_name and (literals.is_mixed(value) or literals.is_random(value, 12))
+    return span if literals.is_password(value) or is_phrase else None
 
 
 def _said_token(text: str, match: re.Match[str]) -> Span | None:
@@ -71,7 +57,7 @@ def _said_token(text: str, match: re.Match[str]) -> Span | None:
 def _login(text: str, match: re.Match[str]) -> Span | None:
     span = value_span(text, match)
     value = text[slice(*span)]
-    is_chosen = "/" not in value and _is_password(value) and not re.fullmatch(r"[0-9a-f-]+", value)
+    is_chosen = "/" not in value and literals.is_password(value) and not re.fullmatch(r"[0-9a-f-]+", value)
     return span if is_chosen and not literals.is_stand_in(value) else None
 
 
@@ -79,37 +65,7 @@ def _pin(text: str, match: re.Match[str]) -> Span | None:
     return match.span("secret") if literals.is_chosen_number(match["secret"]) else None
 
 
-class Tables:
-    """Cells under a heading such as "Password", or to the right of such a label."""
-
-    hints = ("|",)
-
-    def secrets_in(self, text: str, lowered: str) -> Iterator[Secret]:
-        for table in _TABLE.finditer(text):
-            position = table.start()
-            headings: list[Holds | None] = []
-            for row in table[0].split("\n"):
-                give_way()
-                cells = list(islice(_CELL.finditer(row), _MOST_COLUMNS))
-                texts = [cell[1].rstrip(" \t\r`*") for cell in cells]
-                labels = [held_by(each) if len(each) < 40 and each.count(" ") < 4 else None for each in texts]
-                for at, value in enumerate(texts):
-                    above = headings[at] if at < len(headings) else None
-                    if _is_secret_cell(value, above) or (at and _is_secret_cell(value, labels[at - 1])):
-                        start = position + cells[at].start(1)
-                        yield Secret(start, start + len(value), "a password or a key")
-                position, headings = position + len(row) + 1, headings or labels
-
-
-def _is_secret_cell(value: str, holds: Holds | None) -> bool:
-    if holds is None or literals.is_stand_in(value := value[:200]):
-        return False
-    if holds is Holds.MAYBE_KEY and literals.UUID.search(value):
-        return False
-    return _is_password(value) if holds is Holds.PASSWORD else literals.is_random(value, 20)
-
-
-RULES: tuple[Finder, ...] = (
+RULES = (
     Rule(
         "a password",
         _PASSWORDS,
@@ -138,5 +94,4 @@ RULES: tuple[Finder, ...] = (
         r"(?P<secret>\d{4,8})(?![\w-]|\.\d)",
         _pin,
     ),
-    Tables(),
 )

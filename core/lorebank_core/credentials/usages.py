@@ -127,6 +127,7 @@ RULES = (
     Rule(
         "a password", ("identified",), r"user [^\n]{1,100}? identified by (?P<secret>[\w#$]{4,100})", _mixed
     ),
+    Rule("a Twilio token", ("twilio",), r"""ac[0-9a-f]{32}["', :]{1,6}(?P<secret>[0-9a-f]{32})\b""", _random),
     Rule("a password", ("basic ",), r"basic (?P<secret>[a-z0-9+/]{8,400}+={0,2})", _basic),
     Rule(
         "a session's cookie",

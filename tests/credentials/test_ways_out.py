@@ -70,8 +70,8 @@ def everything_said(agent, shop, addresses):
             said[f"{tool.name} {address}" if "filePath" in properties else tool.name] = (
                 answer.text + answer.notices
             )
-    for page in agent.portal.call(agent.client.list_resources).resources:
-        said[page.name] = agent.portal.call(agent.client.read_resource, page.uri).contents[0].text
+    for page in agent.run(agent.client.list_resources).resources:
+        said[page.name] = agent.run(agent.client.read_resource, page.uri).contents[0].text
     reading = {"tool_name": "Read", "tool_input": {"file_path": str(shop / "src/pay.py")}}
     said["start hook"] = hook(shop, "SessionStart")
     said["prompt hook"] = hook(shop, "UserPromptSubmit", prompt="How do we deploy the kiosk firmware?")
@@ -94,7 +94,7 @@ def assert_not_indexed(data_dir, but=()):
     content = b"".join(each.read_bytes().strip(b"\0") for each in files)
 
     def has_term(word):
-        return query_words(word)[0].whole.to_bytes(4, "little") in content
+        return query_words(word)[0].whole.to_bytes(4, "big") in content
 
     assert has_term("kiosk")
     assert not has_term(TOKEN)
@@ -202,8 +202,8 @@ def test_no_change_to_such_a_record_stores_the_marker(shop, old_record, tmp_path
     run("rollback", "--record", old_record.id, "--yes")
     write(other := tmp_path / "code/blog", {"memory-bank/a.md": "# Blog"})
     run("index", other)
-    run("project", "merge", "shop", "blog", "--yes")
-    assert [each["id"] for each in run_json("list")["items"]] == [old_record.id]
+    run("project", "merge", "shop", "blog")
+    assert [each["id"] for each in run_json("list")] == [old_record.id]
     assert "[redacted]" not in exported(tmp_path)
 
 
@@ -236,7 +236,7 @@ def test_the_dashboard_shows_the_marker_and_its_form_keeps_the_text(shop, old_re
 
 def test_a_watched_file_is_shown_without_its_secrets(shop):
     write(shop, {"notes.md": f"{SAID}\n{KEY}"})
-    with stdio(shop, "--toolsets", "monitors") as agent:
+    with stdio(shop, "--toolsets", "monitor") as agent:
         text = agent.call("watch_file", path=str(shop / "notes.md"), pattern="kiosk").text
     assert "with [redacted] from" in text
     assert KEY_LINE not in text

@@ -17,8 +17,10 @@ x-lorebank: &lorebank
   user: ${LOREBANK_USER:-10001:10001}
   read_only: true
   tmpfs: ["/tmp:mode=1777"]
+  secrets: [{source: git_ignore, target: /run/config/git/ignore}]
 
 x-environment: &environment
+  XDG_CONFIG_HOME: /run/config
   TZ: ${TZ:-UTC}
   LOREBANK_QDRANT_URL: http://qdrant:6333
   LOREBANK_QDRANT_TIMEOUT: ${LOREBANK_QDRANT_TIMEOUT:-}
@@ -126,6 +128,10 @@ services:
     healthcheck:
       <<: *health
       test: [CMD, redis-cli, ping]
+
+secrets:
+  # Your own git ignore file, which a container cannot find by itself. An empty file stands for none.
+  git_ignore: {file: "${LOREBANK_GIT_IGNORE_FILE:-/dev/null}"}
 
 volumes:
   data: # The database: the one thing to back up.

@@ -1,5 +1,7 @@
 """The reference pages, made from the code."""
 
+import re
+
 import click
 
 from lorebank_cli.main import lorebank
@@ -56,7 +58,7 @@ def commands_page():
             f"`{ENV_PREFIX}{name.upper()}`",
             ""
             if field.default_factory or field.default in (None, [])
-            else str(field.default).strip("[']").lower(),
+            else re.sub(r"[][' ]", "", str(field.default)).lower(),
             field.description,
         )
         for name, field in Settings.model_fields.items()

@@ -67,7 +67,7 @@ class RecordWriter:
             others = [old for old in superseded if old.id != result.record.id]
             for old in others:
                 self._retire(call, old, result.record)
-        return WriteResult(result.record, result.is_repeat, others)
+        return WriteResult(result.record, result.is_repeat, list(map(self._showing.record, others)))
 
     def add_all(self, call: Call, drafts: Sequence[Draft], scope: str | None = None) -> list[WriteResult]:
         """Adds all of a batch, or none of it."""

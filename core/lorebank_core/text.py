@@ -1,7 +1,9 @@
 """Small helpers for text. Those that put users' text into ours keep it from passing for ours."""
 
+import json
 import re
 import unicodedata
+from collections.abc import Callable
 
 MAX_PATH_CHARACTERS = 4096
 MAX_PATH_FOLDERS = 128
@@ -9,16 +11,53 @@ MAX_PATH_FOLDERS = 128
 _LINE_END = re.compile(r"\r\n|\r|\n")
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _CONTROL_IN_JSON = re.compile("[\x7f-\x9f\u2028\u2029]")
+_MARK = "\ufffd"
+
+# These two are compiled on first use, which a hook that has only ASCII to say is spared.
+_INVISIBLE = (
+    "[\xad\u034f\u061c\u115f\u1160\u17b4\u17b5\u180b-\u180f\u200b-\u200f\u202a-\u202e\u2060-\u206f\u3164"
+    "\ufe00-\ufe0f\ufeff\uffa0\ufff0-\ufffb\U00013430-\U0001343f\U0001bca0-\U0001bca3\U0001d173-\U0001d17a"
+    "\U000e0000-\U000e0fff]+"
+)
+"""Unicode's default ignorable code points, and the other format characters that have no shape."""
+_SPELLING = (
+    "\ufe0f\u200d|[\xad\u034f\u061c\u180b-\u180f\u200b-\u200f\u2060\ufe00-\ufe0f\U000e0100-\U000e011f]"
+)
+"""The joiners, selectors and direction marks that emoji and many scripts are written with, one at a time."""
+_FLAG_TAGS = {
+    "".join(chr(0xE0000 + ord(letter)) for letter in f"{region}\x7f")
+    for region in ("gbeng", "gbsct", "gbwls")
+}
+"""The only use that tag characters have: after a black flag, they make it England's, Scotland's or Wales's."""
 
 
 def without_control_characters(text: str) -> str:
-    """The text with a mark for each, but for tabs and line feeds: a terminal would take them for commands."""
-    return _CONTROL.sub("\ufffd", text)
+    """The text with marks for what a terminal would obey or hide. Tabs and line feeds stay."""
+    return without_invisible(_CONTROL.sub(_MARK, text))
+
+
+def without_invisible(text: str) -> str:
+    """The text with a mark for each run of characters that a model reads and a person does not see.
+
+    Dropping them instead could join harmless pieces into a tag or a separator.
+    """
+    return _replace_invisible(text, lambda _: _MARK)
 
 
 def escaped_json(text: str) -> str:
-    """Escapes what JSON allows as it is, but terminals obey or readers of lines break at."""
-    return _CONTROL_IN_JSON.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
+    """Escapes what JSON allows as it is, but terminals obey, readers of lines break at, or nobody sees."""
+    text = _CONTROL_IN_JSON.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
+    return _replace_invisible(text, lambda run: json.dumps(run)[1:-1])
+
+
+def _replace_invisible(text: str, replacement: Callable[[str], str]) -> str:
+    def replaced(run: re.Match[str]) -> str:
+        before, after = text[run.start() - 1 : run.start()], text[run.end() : run.end() + 1]
+        is_spelling = not (before + after).isascii() and re.fullmatch(_SPELLING, run[0])
+        is_flag = before == "\U0001f3f4" and run[0] in _FLAG_TAGS
+        return run[0] if is_spelling or is_flag else replacement(run[0])
+
+    return text if text.isascii() else re.sub(_INVISIBLE, replaced, text)
 
 
 def split_lines(text: str) -> list[str]:

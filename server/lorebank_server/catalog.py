@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from lorebank_core.errors import InvalidInputError, LorebankError, RefusedError, UnavailableError
 from lorebank_core.replies.budget import Budget
 from lorebank_core.replies.excerpt import excerpt
+from lorebank_core.text import without_invisible
 from lorebank_core.values.caller import Caller
 from lorebank_server.messages import (
     INTERNAL_ERROR,
@@ -27,6 +28,8 @@ if TYPE_CHECKING:  # The monitors run in a process that has no store.
     from lorebank_core.app.facade import Lorebank
 
 log = logging.getLogger(__name__)
+
+_READING_WHOLE_FILES = ("get_memory_file", "loadMemoryBank")
 
 _USUAL_CAP = 10_000
 """In tokens. Above it, clients begin to warn of a reply, cut it or refuse it."""
@@ -71,7 +74,7 @@ class ToolCatalog:
             reply = tool.run(Invocation(caller, self.open_app, request.report_progress), given)
         except LorebankError as error:
             cap = Budget.cap_of(caller)
-            message = f"Error: {error}"
+            message = without_invisible(f"Error: {error}")
             return tool_result(excerpt(message, None, cap.size) if cap else message, is_error=True)
         except Exception as error:  # A fault of ours: the client is told so, and the log has the details.
             log.exception("%s failed", name)
@@ -81,6 +84,10 @@ class ToolCatalog:
             )
         if name not in self.tools:
             return tool_result(reply.text)  # For a program, which has no cap and reads no notices.
+        # JSON has them as escapes already, and so stays exact.
+        is_exact = tool.is_original and name in _READING_WHOLE_FILES
+        text = reply.text if is_exact else without_invisible(reply.text)
+        reply = Reply(text, list(map(without_invisible, reply.notices)))
         if self.unsent_notices and Budget.of(caller).without(reply.notices + self.unsent_notices).holds(
             reply.text
         ):

@@ -79,6 +79,10 @@ class Event:
         return list(dict.fromkeys(filter(os.path.isfile, paths)))[:_MOST_FILES]
 
     def output(self, client: str, text: str) -> str:
+        """All that a hook says passes through here."""
+        from lorebank_core.conversations.tags import without_live_tags
+
+        text = without_live_tags(text)
         nested = {"hookSpecificOutput": {"hookEventName": self.name, "additionalContext": text}}
         forms = {
             "cursor": {"additional_context": text},

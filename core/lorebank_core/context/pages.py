@@ -1,5 +1,6 @@
 """A project's records as three markdown pages for people to read."""
 
+import re
 from collections.abc import Callable
 
 from lorebank_core.store.record_query import RecordQuery
@@ -19,6 +20,10 @@ from lorebank_core.values.records import (
 from lorebank_core.values.times import local_date
 
 PAGE_SIGNATURE = "<!-- Rendered by Lorebank from its records. Edits here are not read back. -->"
+
+_ACTIVE = re.compile(r"<[A-Za-z/!?]|!\[|\]:|\]\((?!https?://|[\w./#-]*\))")
+"""No HTML, image or link to a script can be written without one of these. Text that has one is set as code:
+escaping only what lies outside its own code would depend on every viewer parsing it as we do."""
 
 _DECISION_KINDS = (DECISION, *BUG_KINDS)
 _PROGRESS_KINDS = (HANDOFF, CURRENT_TASK, BLOCKER, COMPLETED)
@@ -46,19 +51,33 @@ def render_page(store: Store, scope: str, project_name: str, page: str) -> str:
     parts = []
     for kind in kinds_of({kind for _, kind in store.records.counts([scope])}):
         if records := store.records.newest(RecordQuery([scope], [kind])):
-            parts += [f"## {_HEADINGS.get(kind, kind.capitalize())}", *map(render_record, records)]
-    heading = f"{PAGE_SIGNATURE}\n# {title}: {one_line(project_name)}"
+            parts += [f"## {_inline(_HEADINGS.get(kind, kind.capitalize()))}", *map(render_record, records)]
+    heading = f"{PAGE_SIGNATURE}\n# {title}: {_inline(one_line(project_name))}"
     return without_control_characters("\n\n".join([heading, *(parts or ["Nothing is recorded yet."])]) + "\n")
 
 
 def render_record(record: Record) -> str:
     body = record.body
     day = local_date(record.updated_at)
-    heading = f"### {body.kind.capitalize()} {record.id}, {day}, by {one_line(record.author)}"
+    heading = "### " + _inline(f"{body.kind.capitalize()} {record.id}, {day}, by {one_line(record.author)}")
     fields = body.details.labelled()
     if body.bug_status:
         fields.append(("Status", body.bug_status))
     if body.tags:
         fields.append(("Tags", ", ".join(body.tags)))
-    listed = "\n".join(f"- **{label}:** {' '.join(value.split())}" for label, value in fields)
-    return "\n\n".join(filter(None, [heading, quoted(body.content), listed]))
+    listed = "\n".join(f"- **{label}:** {_inline(value)}" for label, value in fields)
+    return "\n\n".join(filter(None, [heading, quoted(_block(body.content)), listed]))
+
+
+def _block(text: str) -> str:
+    return f"{_fence(text, 3)}\n{text}\n{_fence(text, 3)}" if _ACTIVE.search(text) else text
+
+
+def _inline(text: str) -> str:
+    """It must be the only stored text on its line, or another's backticks could pair with its own."""
+    line = " ".join(text.split())
+    return f"{_fence(line, 1)} {line} {_fence(line, 1)}" if _ACTIVE.search(line) else line
+
+
+def _fence(text: str, shortest: int) -> str:
+    return "`" * max([shortest, *(len(run) + 1 for run in re.findall("`+", text))])

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from functools import cache
 
+from lorebank_core.text import split_lines, without_control_characters
 from lorebank_core.values.conversations import HOOK_OPENING
 
 _INJECTED = (
@@ -24,6 +25,37 @@ _INJECTED = (
 )
 _WRAPPER = re.compile(r"</?user_(?:input|command)\b[^<>\n]{0,200}>")
 _INTERRUPTION = re.compile(r"^\[Request interrupted by user[^\]\n]{0,50}\]$", re.MULTILINE)
+
+_OF_CLIENTS = {
+    *_INJECTED,
+    *("system", "developer", "user", "human", "assistant", "instructions", "reminder", "context", "rules"),
+    *("task", "feedback", "answer", "attachment", "attachments", "tool", "invoke", "result", "output"),
+    *("user_input", "user_command", "user_query", "user_message", "tool_result", "function_results"),
+    *("userRequest", "reminderInstructions", "editorContext", "important"),
+}
+_FOLDED = {name.lower() for name in _OF_CLIENTS}
+_NAME = r"([^\W\d][\w:.-]*+)"
+# A closing tag, an opening one, one with spaces inside its brackets, and a token such as <|im_end|>.
+_TAG_START = re.compile(rf"<(?=\s*+/\s*+{_NAME}|{_NAME}[^<>]{{0,1000}}+>|\s++{_NAME}\s*+>|\|\w++\|>)")
+
+
+def without_live_tags(text: str) -> str:
+    """Text for a client to wrap: it can close no wrapper, forge none, and hide nothing.
+
+    Clients add tags all the time, and nearly all have names of several words. So each such name counts.
+    """
+    text = without_control_characters("\n".join(split_lines(text)))
+
+    def escaped(start: re.Match[str]) -> str:
+        name = start[1] or start[2] or start[3]
+        if name is None:
+            return "&lt;"
+        follows_word = text[start.start() - 1 : start.start()].isalnum()
+        if start[2] and follows_word and "-" not in name and name not in _OF_CLIENTS:
+            return "<"  # It is a type's argument, as in `List<User>` or `vector<size_t>`.
+        return "&lt;" if name.lower() in _FOLDED or re.search("[-_:]", name) else "<"
+
+    return _TAG_START.sub(escaped, text)
 
 
 def own_words(text: str) -> str:

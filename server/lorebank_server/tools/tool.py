@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import msgspec
 
+from lorebank_core.text import escaped_json
 from lorebank_core.values.call import Call
 from lorebank_core.values.caller import Caller
 from lorebank_server.tools.arguments import Arguments
@@ -116,4 +117,4 @@ def description_of(function: object) -> str:
 
 
 def as_json(result: object) -> str:
-    return msgspec.json.encode(result).decode()
+    return escaped_json(msgspec.json.encode(result).decode())

@@ -37,9 +37,7 @@ build_images() {
     choose_images pull
     if [[ "$PYTHON_IMAGE $LOREBANK_REDIS_IMAGE $LOREBANK_CADDY_IMAGE" == *lorebank-local-base* ]]; then
         echo "Official images cannot be pulled: Python, Redis and Caddy come from Debian's packages."
-        # One that an earlier release made has no ssh.
-        { have lorebank-local-base && docker run --rm lorebank-local-base ssh -V >/dev/null 2>&1; } ||
-            deploy/local-base.sh lorebank-local-base
+        have lorebank-local-base || deploy/local-base.sh lorebank-local-base
     fi
     if [ "$LOREBANK_POSTGRES_IMAGE" = lorebank-local-postgres ] && ! have lorebank-local-postgres &&
         [[ "${COMPOSE_FILE:-$(in_env_file COMPOSE_FILE)}" == *scale* ]]; then

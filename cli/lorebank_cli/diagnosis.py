@@ -140,7 +140,7 @@ def _mounts(status: Status) -> CheckResults:
 def _index(status: Status) -> CheckResults:
     if "index" in status.problems:
         yield CheckResult("index", "failed", status.problems["index"])
-    elif behind := status.pending + status.awaiting_vectors + status.pending_records - status.upgrading:
+    elif behind := status.pending + status.awaiting_vectors + status.pending_records:
         advice = "A running server catches up by itself, as does `lorebank index`."
         yield CheckResult("index", "warning", f"{count_of(behind, 'item')} pending. {advice}")
     else:

@@ -3,7 +3,7 @@
 from enum import IntEnum
 from typing import Protocol
 
-from msgspec import Struct, field
+from msgspec import Struct
 
 from lorebank_core.workspace.sources import Source
 
@@ -32,7 +32,7 @@ class Job(Struct, frozen=True):
 
     source: Source
     path: str
-    priority: Priority = field(name="lane")  # The name that other releases read.
+    priority: Priority
     force: bool = False
     """Embed again even what the index already has."""
     commits: tuple[str, ...] = ()

@@ -20,8 +20,6 @@ class SourceProgress(Struct):
     """New or changed files that cannot be found yet."""
     awaiting_vectors: int = 0
     """Files that can be found by keyword only."""
-    upgrading: int = 0
-    """Those of them that are in fact found in every way, and only await today's format."""
     removals: int = 0
     failures: dict[str, str] = {}
     warnings: dict[str, str] = {}

@@ -28,7 +28,7 @@ _FLAG_TAGS = {
     "".join(chr(0xE0000 + ord(letter)) for letter in f"{region}\x7f")
     for region in ("gbeng", "gbsct", "gbwls")
 }
-"""The only use that tag characters have: after a black flag, they make it England's, Scotland's or Wales's."""
+"""The only use of tag characters: after a black flag, they make it England's, Scotland's or Wales's."""
 
 
 def without_control_characters(text: str) -> str:

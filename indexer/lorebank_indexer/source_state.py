@@ -161,7 +161,6 @@ class SourceState:
             chunks=sum(entry.passages for entry in entries),
             pending=len(behind) - len(awaiting_vectors),
             awaiting_vectors=len(awaiting_vectors),
-            upgrading=sum(self._entries[path].needs_upgrade for path in awaiting_vectors),
             removals=len(self.wanted[Priority.REMOVAL]),
             failures=self._unreadable | failed,
             warnings=warnings | self._pattern_warnings(),
@@ -267,7 +266,7 @@ class SourceState:
             return Priority.REMOVAL if entry and not self._is_unreadable(path) else None
         if entry is None or not entry.describes(digest):
             return Priority.FRESH
-        if entry.stage is Stage.KEYWORDS or entry.needs_upgrade or path in self._distrusted:
+        if entry.stage is Stage.KEYWORDS or path in self._distrusted:
             return Priority.VECTORS
         return None
 

@@ -70,7 +70,7 @@ class Sender:
             )
             text = result["content"][0]["text"]
             if result.get("isError"):
-                raise RefusedError("It is of an earlier release." if "There is no tool" in text else text)
+                raise RefusedError(text)
             return msgspec.json.decode(text, type=answer_type)
         except (RefusedError, LookupError, TypeError, msgspec.DecodeError) as error:
             raise UnavailableError(f"{self._transport.label} takes no conversations. {error}") from error

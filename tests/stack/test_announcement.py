@@ -36,6 +36,15 @@ def test_a_follower_refuses_another_versions_index(link):
         Follower(link, str, print).current()
 
 
+def test_a_gateway_replaces_the_announcement_that_the_last_release_left(link):
+    link.client.set(link.key("index"), '{"store_id": "store", "index": "old", "make": {}, "analyser": 1}')
+    follower = Follower(link, lambda heard: heard.index, print)
+    with pytest.raises(UnavailableError, match="Waiting for the gateway"):
+        follower.current()
+    Announcer(link, Announcement("store", "new", IndexSpec())).step()
+    assert follower.current() == "new"
+
+
 def test_two_stores_do_not_fight_over_the_workers(link):
     first, second = (Announcer(link, Announcement(store, "index", IndexSpec())) for store in "ab")
     first.step()

@@ -13,8 +13,8 @@ from pydantic import SecretStr
 from lorebank_core.settings import Settings, checked_settings
 from lorebank_server.messages import Message
 
-VERSION = 1
-"""A client that has outlived an upgrade starts the new code. Raise this if that would misread it."""
+VERSION = 2
+"""A client that has outlived an upgrade starts the new code. Raise this to have it told to restart."""
 
 PING = "ping"
 

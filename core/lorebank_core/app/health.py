@@ -75,7 +75,7 @@ class Health:
         }
         scopes = self._scopes.visible(call.caller)
         latest = max((state.last_indexed or 0 for state in states.values()), default=0)
-        pending_records, upgrading_records = _pending_records(engine, scopes)
+        pending_records = _pending_records(engine, scopes)
         sources, failures, warnings = [], [], []
         for source, state in states.items():
             sources.append(
@@ -121,7 +121,6 @@ class Health:
             skipped=self._skipped(call, states),
             problems=self.problems(call),
             polling=progress.polling,
-            upgrading=sum(state.upgrading for state in states.values()) + upgrading_records,
             conversations=self._conversations.status(call),
         )
 
@@ -311,13 +310,11 @@ def _told_of(call: Call, source: Source, reasons: dict[str, str]) -> list[FilePr
     ]
 
 
-def _pending_records(engine: Engine, scopes: list[str]) -> tuple[int, int]:
-    """How many records are pending, and how many of those only await an upgrade."""
+def _pending_records(engine: Engine, scopes: list[str]) -> int:
     try:
-        pending = engine.replay.pending(scopes)
-        return pending, min(engine.replay.upgrading(scopes), pending) if pending else 0
+        return engine.replay.pending(scopes)
     except IndexUnavailableError:
-        return 0, 0  # Unknown; the index is among the problems.
+        return 0  # Unknown; the index is among the problems.
 
 
 def _is_served(skipped: SkippedPath, sources: list[Source]) -> bool:

@@ -28,10 +28,6 @@ TEXT_HASH_FIELD = "text_hash"
 WORDS_FIELD = "words"
 """Its word vectors in base64, if the model gives any."""
 
-FORMAT_FIELD = "format"
-FORMAT = 2
-"""Raise it when points should hold more. Those of an earlier format still answer until they are made anew."""
-
 _AHEAD = ThreadPoolExecutor(1, "embedding")
 _EMBEDDING_BYTES = 16 << 10
 _BEGUN_BYTES = 16 * _EMBEDDING_BYTES
@@ -53,10 +49,6 @@ class PointDraft:
 
 def text_hash(chunk: Chunk) -> str:
     return digest_of(chunk.embedded.encode())
-
-
-def is_of_current_format(payload: Payload) -> bool:
-    return bool(payload.get(FORMAT_FIELD, 1) >= FORMAT)
 
 
 def words_of(payload: Payload) -> bytes:
@@ -120,7 +112,7 @@ class PointBuilder:
     def _point(self, draft: PointDraft, key: str, embedding: Embedding | None) -> Point:
         give_way()
         chunk = draft.chunk
-        payload = draft.payload | {"scope": draft.scope, DOCUMENT_FIELD: draft.document, FORMAT_FIELD: FORMAT}
+        payload = draft.payload | {"scope": draft.scope, DOCUMENT_FIELD: draft.document}
         if embedding:
             payload[TEXT_HASH_FIELD] = key
             if embedding.words:
@@ -140,9 +132,7 @@ class PointBuilder:
 
     def _stored(self, hashes: list[str]) -> dict[str, Embedding]:
         # A heading such as "Overview" can be in thousands of files; only one copy's vector is needed.
-        holders = self._index.scan(Filter({TEXT_HASH_FIELD: hashes}), [TEXT_HASH_FIELD, FORMAT_FIELD])
-        if self._embedder.has_word_vectors:
-            holders = [point for point in holders if is_of_current_format(point.payload)]
+        holders = self._index.scan(Filter({TEXT_HASH_FIELD: hashes}), [TEXT_HASH_FIELD])
         chosen = {point.payload[TEXT_HASH_FIELD]: point.id for point in holders}
         if not chosen:
             return {}

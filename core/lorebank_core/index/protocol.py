@@ -5,7 +5,7 @@ import uuid
 from collections.abc import Sequence
 from typing import Any, Protocol
 
-from msgspec import Struct, field
+from msgspec import Struct
 
 from lorebank_core.embedding.protocol import Vector
 
@@ -86,7 +86,7 @@ class CandidateQuery(Struct):
     depth: int
     """How many candidates the vector search and the keyword search each bring."""
     where: Filter = Filter()
-    term_boosts: dict[int, float] = field(default={}, name="stress")  # The name that other releases read.
+    term_boosts: dict[int, float] = {}
     """Factors for terms that count for more in choosing the candidates."""
 
     def within_scopes(self) -> Filter:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import Generic, TypeVar, cast
 
 import msgspec
-from msgspec import Struct, field
+from msgspec import Struct
 
 from lorebank_core.analysis.analyser import ANALYSER_VERSION
 from lorebank_core.errors import IndexUnavailableError, QueueUnavailableError
@@ -24,7 +24,7 @@ class Announcement(Struct, frozen=True):
 
     store_id: str
     index: str
-    spec: IndexSpec = field(name="make")  # The name that other releases read.
+    spec: IndexSpec
     analyser: int = ANALYSER_VERSION
 
 
@@ -128,4 +128,7 @@ class FollowedIndex:
 def _read_announcement(connection: RedisConnection) -> Announcement | None:
     with connection.use() as redis:
         text = cast(bytes | None, redis.get(connection.key("index")))
-    return msgspec.json.decode(text, type=Announcement) if text else None
+    try:
+        return msgspec.json.decode(text, type=Announcement) if text else None
+    except msgspec.ValidationError:
+        return None  # Redis outlasts an upgrade, and has the last release's until the gateway replaces it.

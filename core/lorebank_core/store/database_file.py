@@ -29,9 +29,8 @@ def create_if_missing(path: Path) -> None:
         if path.exists():
             return
         move_log_aside(path, dated_beside(path, "moved"))
-        with suppress(FileExistsError):  # An earlier release does not take the lock.
-            path.touch(0o600, exist_ok=False)
-            _share_like_folder(path)
+        path.touch(0o600)
+        _share_like_folder(path)
 
 
 def move_log_aside(path: Path, new_path: Path) -> None:

@@ -1,4 +1,4 @@
-"""Past conversations with agents. These types are stored and pass between releases, so only add fields."""
+"""Past conversations with agents. These types are stored, so only add fields."""
 
 import re
 from enum import StrEnum

@@ -83,7 +83,7 @@ class Status(Struct):
     polling: str | None = None
     """Why changes are looked for, though events were wanted. A warning: nothing is down."""
     upgrading: int = 0
-    """Those of the pending files and records that can be found, and only await today's format."""
+    """Always 0. It is a released field of `status --json`."""
     conversations: ConversationStatus = field(default_factory=ConversationStatus)
     mirrors: list[MirrorStatus] = []
     database: str = ""

@@ -35,7 +35,7 @@ class Backlog:
             progress = self._indexer.progress()
             states = {s.id: progress.sources[s.id] for s in sources if s.id in progress.sources}
             behind = {
-                id_: state.pending + (state.awaiting_vectors - state.upgrading if for_vectors else 0)
+                id_: state.pending + (state.awaiting_vectors if for_vectors else 0)
                 for id_, state in states.items()
             }
             for id_, count in behind.items():
@@ -76,14 +76,9 @@ class Backlog:
             notices.append("The files have not been compared with the index yet; results may be incomplete.")
         if pending := sum(state.pending for state in states.values()):
             notices.append(f"{count_of(pending, 'file')} still pending: not indexed yet, so not searched.")
-        if unembedded := sum(state.awaiting_vectors - state.upgrading for state in states.values()):
+        if unembedded := sum(state.awaiting_vectors for state in states.values()):
             notices.append(
                 f"{count_of(unembedded, 'file')} searched by keyword only; vectors are still pending."
-            )
-        if upgrading := sum(state.upgrading for state in states.values()):
-            notices.append(
-                f"The index is being upgraded, with {count_of(upgrading, 'file')} still pending. "
-                "All are searched meanwhile."
             )
         unserved = [f"{source.project_folder.name}: {s.problem}" for source, s in states.items() if s.problem]
         if unserved:

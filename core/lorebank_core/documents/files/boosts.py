@@ -7,7 +7,6 @@ from lorebank_core.documents.files.indexed_files import Passage
 from lorebank_core.documents.files.routing import Routes, domains_covering, parse_routes
 from lorebank_core.errors import InvalidInputError, UnreadableFileError
 from lorebank_core.system.reading import read_text
-from lorebank_core.values.patterns import NOTE_LIMIT
 from lorebank_core.values.search import ROOT_DOMAIN
 from lorebank_core.workspace import names
 from lorebank_core.workspace.globs import compile_globs
@@ -63,10 +62,8 @@ class Boosts:
 
     def _matches(self, globs: tuple[str, ...]) -> bool:
         if globs not in self._matched:
-            # What an earlier release has indexed may be past the limit.
-            kept, _ = NOTE_LIMIT.apply(globs, with_choices=True)
             try:
-                compiled = compile_globs(tuple(glob.casefold() for glob in kept))
+                compiled = compile_globs(tuple(glob.casefold() for glob in globs))
             except InvalidInputError:
                 compiled = compile_globs(())
             self._matched[globs] = compiled.covers("/".join(self._parts), from_any_folder=not self._from_root)

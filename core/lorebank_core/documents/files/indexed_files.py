@@ -9,10 +9,7 @@ from msgspec import Struct
 
 from lorebank_core.documents.points import (
     DOCUMENT_FIELD,
-    FORMAT,
-    FORMAT_FIELD,
     TEXT_HASH_FIELD,
-    is_of_current_format,
     of_documents,
 )
 from lorebank_core.documents.summary import SUMMARY_FIELD
@@ -40,12 +37,6 @@ class FileEntry(Struct, frozen=True):
     remark: str | None = None
     """Why the file failed, or what was odd about it."""
     chunker: int = CHUNKER_VERSION
-    format: int = 1
-    """Of its passages. Writing an entry sets it."""
-
-    @property
-    def needs_upgrade(self) -> bool:
-        return self.stage is Stage.DONE and self.format < FORMAT
 
     def describes(self, digest: str) -> bool:
         """Whether the index holds this version of the file, whole."""
@@ -108,9 +99,9 @@ class IndexedFiles:
 
     def passages_of(self, path: str, digest: str) -> dict[str, bool]:
         """The ids of the passages that are from this version of a file, and whether each has its vector."""
-        stored = self._index.scan(self._passages([path]), ["digest", TEXT_HASH_FIELD, FORMAT_FIELD])
+        stored = self._index.scan(self._passages([path]), ["digest", TEXT_HASH_FIELD])
         return {
-            point.id: TEXT_HASH_FIELD in point.payload and is_of_current_format(point.payload)
+            point.id: TEXT_HASH_FIELD in point.payload
             for point in stored
             if point.payload["digest"] == digest
         }
@@ -154,7 +145,7 @@ class IndexedFiles:
         return [file_id(self._source_id, path) for path in paths]
 
     def _point(self, entry: FileEntry, summary: Sequence[str] = ()) -> Point:
-        payload = {**msgspec.to_builtins(entry), "scope": self._entry_scope, FORMAT_FIELD: FORMAT}
+        payload = {**msgspec.to_builtins(entry), "scope": self._entry_scope}
         if summary:
             payload[SUMMARY_FIELD] = list(summary)
         return Point(file_id(self._source_id, entry.path), payload)

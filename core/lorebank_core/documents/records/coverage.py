@@ -3,7 +3,6 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection
 
-from lorebank_core.documents.points import FORMAT_FIELD, is_of_current_format
 from lorebank_core.documents.records.points import CHUNKS_FIELD, ID_FIELD, VERSION_FIELD, of_ids, version_of
 from lorebank_core.index.protocol import Index
 
@@ -14,28 +13,17 @@ class Coverage:
     def __init__(self, index: Index, record_ids: Collection[int]) -> None:
         self._counts: dict[int, Counter[int]] = defaultdict(Counter)
         self._expected: dict[tuple[int, int], int] = {}
-        fields = [ID_FIELD, VERSION_FIELD, CHUNKS_FIELD, FORMAT_FIELD]
-        self._of_old_format: set[tuple[int, int]] = set()
+        fields = [ID_FIELD, VERSION_FIELD, CHUNKS_FIELD]
         for point in index.scan(of_ids(record_ids), fields) if record_ids else []:
             record_id, version = point.payload[ID_FIELD], point.payload[VERSION_FIELD]
             self._counts[record_id][version] += 1
             self._expected[record_id, version] = point.payload.get(CHUNKS_FIELD, 1)
-            if not is_of_current_format(point.payload):
-                self._of_old_format.add((record_id, version))
 
     def has(self, record_id: int, seq: int, *, with_vectors: bool) -> bool:
-        """Whether a revision is there whole. One with vectors has its keywords too.
-
-        Vectors count only in today's format, so that the audit has the replay upgrade the others.
-        """
-        if with_vectors and self.needs_upgrade(record_id, seq):
-            return False
+        """Whether a revision is there whole. One with vectors has its keywords too."""
         versions = {version_of(seq, with_vectors), version_of(seq, with_vectors=True)}
         counts = self._counts[record_id]
         return any(counts[each] >= self._expected.get((record_id, each), 1) for each in versions)
-
-    def needs_upgrade(self, record_id: int, seq: int) -> bool:
-        return (record_id, version_of(seq, with_vectors=True)) in self._of_old_format
 
     def has_any(self, record_id: int) -> bool:
         return bool(self._counts[record_id])

@@ -52,9 +52,7 @@ class Cursors:
         if _ORIGIN not in payloads:
             return None
         origin = payloads[_ORIGIN]
-        # An earlier release moves the cursor without this field, and leaves the origin alone.
-        moved = payloads.get(point_id(_SCOPE, origin["origin"]), {})
-        cursor = msgspec.convert(origin | moved, Cursor)
+        cursor = msgspec.convert(payloads.get(point_id(_SCOPE, origin["origin"]), origin), Cursor)
         with self._store.read():
             is_in_log = cursor.uid == self._store.log.uid_at(cursor.keywords) and (
                 cursor.uid or not cursor.keywords

@@ -132,15 +132,6 @@ class Replay:
         lacking = self._lacking(position, scopes, with_vectors=with_vectors)
         return self._records.count_searchable_following(position, scopes) if lacking is None else len(lacking)
 
-    def upgrading(self, scopes: Sequence[str]) -> int:
-        """How many of the next pending records are found in every way, and only await today's format."""
-        cursor = self.cursors.stored() if self._store.log.head() else None
-        following = (
-            self._records.searchable_following(cursor.vectors, _MOST_COUNTED, scopes) if cursor else {}
-        )
-        held = Coverage(self._index, following)
-        return sum(held.needs_upgrade(id_, seq) for id_, seq in following.items())
-
     @contextmanager
     def _underway(self, written: Sequence[Record]) -> Iterator[None]:
         """Spares searches the new records whose writers are still waiting for their answer."""

@@ -1,12 +1,12 @@
 """The messages between the embedded index's host and its clients. Each is MessagePack."""
 
 import msgspec
-from msgspec import Struct, field
+from msgspec import Struct
 
 from lorebank_core.index.protocol import CandidateQuery, Change, Filter
 
-VERSION = 1
-"""Processes of different releases may share a host. Raise it when a message's encoding changes."""
+VERSION = 2
+"""A host refuses clients of another version. Raise it when a message's encoding changes."""
 
 
 class Hello(Struct, tag=True):
@@ -31,7 +31,7 @@ class Count(Struct, tag=True):
 
 
 class Find(Struct, tag=True):
-    query: CandidateQuery = field(name="probe")  # The name that other releases read.
+    query: CandidateQuery
 
 
 class Lease(Struct, tag=True):

@@ -230,6 +230,10 @@ class Health:
         else:
             for loss in Backlog(engine.indexer).loss(sources, passages):
                 problems["index"] = loss
+        try:
+            self._store.require_current_format()
+        except StoreUnavailableError as error:
+            problems["database"] = str(error)
         return problems_for(call.caller, problems)
 
     def parts(self, status: Status) -> dict[str, str]:
@@ -263,10 +267,10 @@ class Health:
         embedder.embed_query("probe")
 
     def can_serve(self) -> bool:
-        """Whether this process reaches the database, and is not still loading its model."""
+        """Whether this process reaches and may use the database, and is not still loading its model."""
         model = self._engines.current.embedder.state()
         try:
-            self._store.log.head()
+            self._store.require_current_format()
         except StoreUnavailableError:
             return False
         return model.ready or model.problem is not None

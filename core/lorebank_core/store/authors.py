@@ -41,12 +41,14 @@ class AuthorTable:
         return str(row[0]) if row else None
 
     def with_own_content(self) -> set[str]:
-        """The ids of the authors who have private or unassigned records, or conversations."""
+        """The ids of the authors who have private or unassigned records, or conversations, even forgotten."""
         with self._database.read() as connection:
             scopes = connection.execute(
                 "SELECT DISTINCT scope FROM record_counts WHERE total > 0 AND state != 'purged'"
             ).fetchall()
-            talkers = connection.execute("SELECT DISTINCT owner FROM conversations").fetchall()
+            talkers = connection.execute(
+                "SELECT owner FROM conversations UNION SELECT owner FROM forgotten_conversations"
+            ).fetchall()
         return {author for (scope,) in scopes if (author := sole_reader_of(scope))} | {
             author for (author,) in talkers
         }

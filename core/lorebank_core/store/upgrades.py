@@ -10,23 +10,24 @@ from lorebank_core.values.caller import local_author_id
 def key_unassigned_by_author(connection: Connection) -> None:
     """Up to version 5, unassigned records were kept under their writer's name, and not their author id.
 
-    What was written since a token had the name goes to the latest such token, which could read it. The rest
-    goes to whoever has the name without a token.
+    Each goes to the author of the token that had the name when it was written. If none had, it goes to
+    whoever has the name without a token.
     """
-    first_made: dict[str, str] = {}
-    latest_author: dict[str, str] = {}
-    for name, created_at, author_id in connection.execute(
-        "SELECT name || coalesce(mark, ''), created_at, coalesce(author_id, 'token-' || substr(hash, 1, 16))"
+    tokens = connection.execute(
+        "SELECT name || coalesce(mark, ''), coalesce(author_id, 'token-' || substr(hash, 1, 16)),"
+        " created_at, revoked_at, expires_at"
         " FROM tokens LEFT JOIN token_marks USING (hash) LEFT JOIN token_authors USING (hash)"
-        " ORDER BY created_at"
-    ).fetchall():
-        first_made.setdefault(name, created_at)
-        latest_author[name] = author_id
+        " ORDER BY created_at DESC"
+    ).fetchall()
 
     def new_scope(scope: str, at: str) -> str:
         name = scope.removeprefix("unassigned:")
-        is_tokens = name in first_made and first_made[name] <= at
-        return f"unassigned:{latest_author[name] if is_tokens else local_author_id(name)}"
+        holders = (
+            author_id
+            for token_name, author_id, start, *ends in tokens
+            if token_name == name and start <= at and all(at <= end for end in ends if end)
+        )
+        return f"unassigned:{next(holders, local_author_id(name))}"
 
     for id_, scope, author, created_at, stored in connection.execute(
         "SELECT id, scope, records.author, created_at, body FROM records JOIN revisions USING (seq)"
@@ -41,6 +42,13 @@ def key_unassigned_by_author(connection: Connection) -> None:
         "SELECT id, scope, at FROM snapshots WHERE scope LIKE 'unassigned:%'"
     ).fetchall():
         connection.execute("UPDATE snapshots SET scope = ? WHERE id = ?", (new_scope(scope, at), id_))
+    # Namesakes shared their sessions, through which one could now see or undo the other's records.
+    connection.execute(
+        "UPDATE revisions SET snapshot_id = NULL WHERE seq IN ("
+        " SELECT revisions.seq FROM records JOIN revisions ON record_id = records.id"
+        " JOIN snapshots ON snapshots.id = snapshot_id"
+        " WHERE records.scope LIKE 'unassigned:%' AND snapshots.scope != records.scope)"
+    )
 
 
 STEPS: dict[int, Callable[[Connection], None]] = {6: key_unassigned_by_author}

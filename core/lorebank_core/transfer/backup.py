@@ -40,6 +40,7 @@ def restore(store: Store, settings: Settings, path: Path, previewed: str | None)
         with closing(Store(staged)) as migrated:
             _keep_projects_in_use(store, migrated)
             owner = migrated.authors.owner()
+            is_from_elsewhere = migrated.meta.store_id() != store.meta.store_id()
 
         def keep_previous() -> None:
             """Runs with the write lock held, so that the copy misses nothing."""
@@ -53,7 +54,9 @@ def restore(store: Store, settings: Settings, path: Path, previewed: str | None)
 
         with store.write():
             store.replace_contents(staged, before=keep_previous)
-            adopt_owner(store, settings, owner.id if owner else None)
+            # Whoever else has written to this very store is not its owner under an earlier login.
+            if owner or is_from_elsewhere:
+                adopt_owner(store, settings, owner.id if owner else None)
     return previous
 
 

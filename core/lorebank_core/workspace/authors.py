@@ -59,11 +59,12 @@ def adopt_owner(store: Store, settings: Settings, author_id: str | None) -> None
 
 
 def unreachable_authors(store: Store, caller: Caller) -> str | None:
-    """What to say of the authors whose own content neither the owner, the caller nor a token reaches."""
+    """What to say of the authors whose own content neither the caller nor a token reaches."""
     with store.read():
         tokens = {each.author_id for each in store.tokens.all() if each.state == "active"}
-        owner = store.authors.owner()
-        known = {ANONYMOUS, identified(store, caller).author_id, owner.id if owner else "", *tokens}
+        # The caller's id is from before the restore, which may have changed the owner's.
+        caller = replace(caller, known_author_id="") if caller.local else caller
+        known = {ANONYMOUS, identified(store, caller).author_id, *tokens}
         names = {id_: store.authors.name_of(id_) for id_ in sorted(store.authors.with_own_content() - known)}
     if not names:
         return None

@@ -36,6 +36,10 @@ def searching(store):
             "search WebhookInbox --limit 2 --current-file {} --json", shop / "a.py", form=hits_under("hits")
         ),
         line("search 'lemur driver' {} --project shop --json", shop, form=hits_under("hits")),
+        line(
+            "search WebhookInbox --kind files --since 2020-01-01 --until 2999-01-01 --json",
+            form=hits_under("hits"),
+        ),
         line("search", status=2),
     ]
 
@@ -52,6 +56,35 @@ def projects_and_sources(store):
         line("source forget {}", store.projects / "weather-cli"),
         line("project list --json"),
         line("source list --json"),
+        line("project split teashop till --as kiosk --record {}", store.ids["merged"]),
+        line("list --project kiosk --json"),
+    ]
+
+
+def records(store):
+    return [
+        line(
+            "add 'Ship on Fridays' --project shop --type convention --tag a --supersedes {} --json",
+            store.ids["revised"],
+        ),
+        line("add - --project shop --private --json", stdin="The heron is mine"),
+        line("list --project shop --type convention --tag a --json"),
+        line("list --all --limit 3 --page 2 --json"),
+        line("handoff 'Next: invoices' --project shop --days 2 --private --json"),
+        line("handoff --done {} --json", store.ids["handoff"]),
+        line("handoff --all --json"),
+        line("context deploy --project shop --max-tokens 900 --json", form=mentioning("Ship on Fridays")),
+    ]
+
+
+def conversations(store):
+    return [
+        line("conversation import {} --project shop --json", store.transcripts),
+        line("conversation list --limit 5 --json"),
+        line("conversation show first --json"),
+        line("conversation forget first --yes --json"),
+        line("conversation forget --before 2999-01-01 -y --json"),
+        line("conversation show first", status=1),
     ]
 
 
@@ -91,7 +124,11 @@ def transfer(store):
 
 def tokens(store):
     return [
-        line("token create carol --role read --project shop --project forecast --expires 12h"),
+        line(
+            "token create carol --role read --project shop --project forecast --expires 12h "
+            "--author-id local-0123456789abcdef"
+        ),
+        line("token renew reader --expires 30d"),
         line("token revoke limited"),
         line("token revoke absent", status=1),
         line("token list --json"),
@@ -117,6 +154,7 @@ def checking(store):
     event = json.dumps({"hook_event_name": "SessionStart", "cwd": str(store.projects / "shop")})
     told = mentioning('"hookSpecificOutput"', '"SessionStart"', '"additionalContext"', "Next: voucher codes")
     return [
+        line("index {}", store.projects),  # An upgrade may start a new index, which the doctor would report.
         line("doctor --json"),
         line("hook {}", store.projects, stdin=event, form=told),
         line("hook session-end --unknown"),
@@ -138,9 +176,11 @@ def services(store):
 
 
 def serving(store):
-    """Only how each ends. The stack's two refuse, for they are given no Redis."""
+    """Only how each ends. The stack's three fail, for they have no Redis and no git."""
     return [
         line("stdio"),
+        line("stdio --plugin"),
+        line("mirror --once --json --git-remote {}", (store.projects / "shop").as_uri(), status=1),
         line("serve --toolsets absent", status=1),
         line("indexer {}", store.projects, status=1),
         line("worker", status=1),
@@ -149,5 +189,5 @@ def serving(store):
 
 SCENARIOS = [
     *(searching, reindexing, projects_and_sources, history, purging, transfer),
-    *(tokens, setting_up, checking, services, serving),
+    *(records, conversations, tokens, setting_up, checking, services, serving),
 ]

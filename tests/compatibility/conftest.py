@@ -17,6 +17,16 @@ def pytest_itemcollected(item):
     item.add_marker(pytest.mark.timeout(600))
 
 
+def pytest_generate_tests(metafunc):
+    """Behaviour is compared with the latest release, which was compared with the one before.
+
+    A module about what releases leave behind names its releases in `AGAINST`.
+    """
+    if "release" in metafunc.fixturenames:
+        commits = getattr(metafunc.module, "AGAINST", RELEASES[:1])
+        metafunc.parametrize("release", commits, indirect=True, scope="session")
+
+
 @pytest.fixture(scope="session")
 def once(tmp_path_factory):
     """Makes a thing in a folder of its own, once for all the workers of this run."""
@@ -33,7 +43,7 @@ def once(tmp_path_factory):
     return made
 
 
-@pytest.fixture(scope="session", params=RELEASES)
+@pytest.fixture(scope="session")
 def release(request):
     release = Release(request.param).install()
     with forks.serving(release.environment.program, release.environment.python):

@@ -19,10 +19,16 @@ CLIENT_FILES = {
     "windsurf": ".codeium/windsurf/mcp_config.json",
     "codex": ".codex/config.toml",
     "gemini": ".gemini/settings.json",
+    "antigravity": ".gemini/config/mcp_config.json",
+    "devin": ".config/devin/mcp_config.json",
 }
-EVERY_CLIENT = [f"--client={name}" for name in CLIENT_FILES]
 
 _FOR_THE_CLIENT = {"type", "tools", "timeout", "startup_timeout_sec", "tool_timeout_sec"}
+
+
+def clients_of(sandbox):
+    """Those that its program can set up."""
+    return sandbox.declared("commands")["configure"]["flags"]["--client"]["choices"]
 
 
 def servers_of(home, client):
@@ -32,10 +38,10 @@ def servers_of(home, client):
     return servers
 
 
-def distinct_entries(home):
+def distinct_entries(home, clients):
     """By the first client that has each. Most differ only in what the client alone reads."""
     launches = {}
-    for client in CLIENT_FILES:
+    for client in clients:
         entry = servers_of(home, client)["lorebank"]
         launch = {key: entry[key] for key in sorted(entry.keys() - _FOR_THE_CLIENT)}
         launches.setdefault(json.dumps(launch), (client, entry))

@@ -12,9 +12,8 @@ from filelock import FileLock
 
 from tests.support import LOREBANK, ROOT
 
-RELEASES = [
-    "28b7dd9",
-]
+RELEASES = ["9efdbfd", "28b7dd9"]
+"""The latest comes first."""
 
 _CACHE = ROOT / ".venv/released" / sys.implementation.cache_tag
 _UV = Path(LOREBANK).with_name("uv")

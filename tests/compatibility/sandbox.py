@@ -126,6 +126,20 @@ def web(url, token=None, **options):
     return httpx.Client(base_url=url, headers=headers, trust_env=False, timeout=60, verify=TLS, **options)
 
 
+@contextmanager
+def signed_in(url, token):
+    """A browser. Without a token, it has only been to the first page."""
+    with web(url) as browser:
+        browser.get("/dashboard/sign-in")
+        if token:
+            assert browser.post("/dashboard/sign-in", data={"token": token, **csrf_of(browser)}).is_redirect
+        yield browser
+
+
+def csrf_of(browser):
+    return {"csrf": browser.cookies["lorebank_csrf"]}
+
+
 def wait_until_ready(url, token=None):
     """Once a store has tokens, only an unlimited one is told what is still pending."""
 

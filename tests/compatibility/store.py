@@ -6,9 +6,11 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
-from tests.compatibility.sandbox import web
+from lorebank_core.values.caller import local_author_id
+from tests.compatibility.sandbox import signed_in
 from tests.support import ROOT, originals, write
 from tests.support.clients import connect
+from tests.support.transcripts import Turn, codex
 
 GIT_CONFIG = '[remote "origin"]\n\turl = git@git.example:team/shop.git\n'
 NON_ASCII = "Größen stehen in Zentimetern: 尺寸, размеры, 📏\u2028and a second line"
@@ -19,6 +21,7 @@ _TOKENS = {
     "admin": ("--role", "admin"),
     "limited": ("--role", "write", "--project", "shop", "--expires", "90d"),
     "reader": ("--role", "read", "--project", "forecast"),
+    "writer": ("--role", "write"),
     "revoked": ("--role", "write"),
 }
 
@@ -31,6 +34,8 @@ class Store:
     data: Path
     backup: Path
     export: Path
+    transcripts: Path
+    """Not imported."""
     model: Path
     ids: dict[str, int]
     """Of the records and snapshots that tests name."""
@@ -54,7 +59,8 @@ def write_store(old):
             ids = _write_memories(agent) | _write_sessions(agent) | _write_handoffs(agent)
             _rearrange(old, agent, ids)
         tokens = _make_tokens(old)
-        cookies = _sign_in(url, tokens["limited"])
+        with signed_in(url, tokens["limited"]) as browser:
+            cookies = dict(browser.cookies)
     with old.stdio("--author", "bob") as agent:
         agent.call("memory_write", content="Bob reviews the narwhal module", project="shop")
         agent.call("handoff_write", content="Bob left the tax rates half done", project="shop")
@@ -63,8 +69,12 @@ def write_store(old):
     old.run("export", export := old.folder / "export.jsonl")
     times = frozenset(_TIME.findall(export.read_text() + json.dumps(old.run_json("token", "list"))))
     model = Path(old.run_json("model", "download")["path"])
+    for name in ("first", "second"):
+        codex(transcripts := old.folder / "chats", "/code/shop", [Turn(f"The {name} question", "Yes.")], name)
     old.wait_until_closed()
-    return Store(projects, old.data, backup, export, model, ids, tokens, cookies, times)
+    return Store(
+        projects, old.data, backup, export, transcripts / ".codex", model, ids, tokens, cookies, times
+    )
 
 
 def _write_memories(agent):
@@ -136,13 +146,10 @@ def _rearrange(old, agent, ids):
 
 
 def _make_tokens(old):
-    tokens = {name: old.run("token", "create", name, *how).stdout.strip() for name, how in _TOKENS.items()}
+    flags = dict(_TOKENS)
+    # Replies are compared as the author of the unassigned records gets them, where a token can be hers.
+    if "--author-id" in old.run("token", "create", "--help").stdout:
+        flags["admin"] += ("--author-id", local_author_id("ann"))
+    tokens = {name: old.run("token", "create", name, *how).stdout.strip() for name, how in flags.items()}
     old.run("token", "revoke", "revoked")
     return tokens
-
-
-def _sign_in(url, token):
-    with web(url) as browser:
-        csrf = re.search('name="csrf" value="([^"]*)"', browser.get("/dashboard/sign-in").text)[1]
-        assert browser.post("/dashboard/sign-in", data={"csrf": csrf, "token": token}).is_redirect
-        return dict(browser.cookies)

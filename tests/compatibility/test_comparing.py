@@ -4,9 +4,12 @@ import json
 
 import pytest
 
+from tests.compatibility import breaks
+from tests.compatibility.breaks import Break, unexplained
 from tests.compatibility.replies import JSON, JSON_HITS, LINES, SEARCH_RESULTS, mentioning
 from tests.compatibility.schemas import command_narrowings, narrowings
 from tests.compatibility.shapes import Among, Like, differences
+from tests.support import ROOT
 
 REPLY = {"id": 1, "items": [{"content": "One", "score": 0.5}]}
 HIT = "--- Result 1 ---\nSource: a.md\nLines: 1-2\n\nOne\n\n"
@@ -131,3 +134,15 @@ def test_a_new_flag_and_a_new_choice_pass():
 )
 def test_a_flag_that_went_or_narrowed_is_caught(later):
     assert len(command_narrowings(command(a=FLAG), later)) == 1
+
+
+def test_a_declared_break_excuses_only_its_own_differences_and_only_while_it_has_some():
+    declared = Break("Ids start at 2", r"\.id: was 1, is 2")
+    assert unexplained([".id: was 1, is 2", ".id: was 1, is 20"], declared) == [".id: was 1, is 20"]
+    assert unexplained([], declared) == ["no longer breaks: Ids start at 2"]
+
+
+def test_the_changelog_tells_of_every_declared_break():
+    changelog = " ".join((ROOT / "CHANGELOG.md").read_text().split())
+    entries = {each.entry for each in vars(breaks).values() if isinstance(each, Break)}
+    assert [entry for entry in entries if entry not in changelog] == []

@@ -7,8 +7,7 @@ from dataclasses import dataclass, replace
 import pytest
 
 from tests.compatibility.installation import (
-    CLIENT_FILES,
-    EVERY_CLIENT,
+    clients_of,
     distinct_entries,
     guidance_blocks,
     servers_of,
@@ -16,10 +15,12 @@ from tests.compatibility.installation import (
     start_entry,
     start_service,
 )
+from tests.compatibility.releases import RELEASES
 from tests.compatibility.sandbox import Sandbox
 from tests.support.clients import connect_with
 from tests.support.processes import free_port
 
+AGAINST = RELEASES
 MEMORY = "Deploy on Wednesdays"
 
 
@@ -27,6 +28,7 @@ MEMORY = "Deploy on Wednesdays"
 class Installation:
     sandbox: Sandbox
     url: str
+    clients: list
     configure: list
     """The arguments that it was set up with."""
 
@@ -49,20 +51,17 @@ def upgraded(request, tmp_path_factory, release, model_cache, store, upgrade):
     sandbox.run("service", "install", *settings, "--port", port)
     if request.param == "clients use the service":
         settings = ["--url", url, "--token", store.tokens["admin"], "--toolsets", "all"]
-    configure = ["configure", *settings, *EVERY_CLIENT, "--yes"]
+    clients = clients_of(sandbox)
+    configure = ["configure", *settings, *(f"--client={name}" for name in clients), "--yes"]
     sandbox.run(*configure)
     upgrade(environment)
     with start_service(sandbox, url):
-        yield Installation(sandbox, url, configure)
+        yield Installation(sandbox, url, clients, configure)
     sandbox.wait_until_closed()
 
 
-def test_the_listed_clients_cover_the_released_ones(old):
-    assert set(old.declared("commands")["configure"]["flags"]["--client"]["choices"]) == CLIENT_FILES.keys()
-
-
 def test_every_clients_entry_still_reaches_the_store(upgraded):
-    for client, entry in distinct_entries(upgraded.sandbox.home).items():
+    for client, entry in distinct_entries(upgraded.sandbox.home, upgraded.clients).items():
         with start_entry(upgraded.sandbox, entry) as agent:
             assert MEMORY in agent.call("recall_memories", tags=["weekly"]).text, client
 
@@ -88,7 +87,7 @@ def test_the_doctor_accepts_every_entry(upgraded):
     report = upgraded.sandbox.run_json("doctor")
     states = [check["state"] for check in report["checks"] if check["check"] == "clients"]
     assert report["ok"]
-    assert len(states) >= len(CLIENT_FILES)
+    assert len(states) >= len(upgraded.clients)
     assert set(states) == {"ok"}
 
 
@@ -98,7 +97,7 @@ def test_configuring_again_doubles_nothing(upgraded, tmp_path):
     shutil.copytree(upgraded.sandbox.home, sandbox.home, ignore=shutil.ignore_patterns(".local"))
     blocks = guidance_blocks(sandbox.home)
     sandbox.run(*upgraded.configure)
-    assert {name for client in CLIENT_FILES for name in servers_of(sandbox.home, client)} == {"lorebank"}
+    assert {name for client in upgraded.clients for name in servers_of(sandbox.home, client)} == {"lorebank"}
     assert len(session_start_hooks(sandbox.home)) == 1
     assert set(blocks.values()) == {1}
     assert guidance_blocks(sandbox.home).items() >= blocks.items()

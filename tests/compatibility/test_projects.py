@@ -4,6 +4,8 @@ from tests.support import LOREBANK, write
 from tests.support.clients import connect_with
 from tests.support.git import git, repository, set_remote, worktree
 
+AGAINST = ["28b7dd9"]
+
 
 def note(word):
     return {"README.md": f"The {word} note."}

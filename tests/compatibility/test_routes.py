@@ -18,6 +18,7 @@ MCP_ADDRESSES = [
 ]
 JSON_ADDRESSES = {
     "/health": JSON,
+    "/serving": JSON,
     "/ready": JSON,
     "/api/dashboard/stats": JSON,
     "/api/dashboard/handoffs": JSON,

@@ -5,12 +5,16 @@ import shutil
 
 import pytest
 
+from tests.compatibility.breaks import UNASSIGNED_BY_ID, UNASSIGNED_HIDDEN, unexplained
+from tests.compatibility.releases import RELEASES
 from tests.compatibility.replies import loosened
 from tests.compatibility.sandbox import Sandbox, web
 from tests.compatibility.shapes import differences
 from tests.compatibility.store import GIT_CONFIG, NON_ASCII, PURGED
 from tests.support import write
 from tests.support.clients import connect_with
+
+AGAINST = RELEASES
 
 
 def open_the_data_folder(sandbox, store):
@@ -70,7 +74,9 @@ def reach_of(sandbox, store):
 
 
 def deeds_of(agent, store):
-    deeds = {"sees": [item["id"] for item in agent.call("memory_list", pageSize=1000).json["items"]]}
+    items = agent.call("memory_list", pageSize=1000).json["items"]
+    deeds = {"sees": [item["id"] for item in items if item["project"]]}
+    deeds["sees unassigned"] = sum(not item["project"] for item in items)
     for project in ("shop", "forecast", "global"):
         written = agent.attempt("memory_write", content="May I?", project=project)
         deeds[f"writes to {project}"] = not written.is_error
@@ -113,7 +119,7 @@ def test_every_project_record_revision_and_snapshot_is_there(today, store, bring
     bring_in(today, store)
     export = today.run("export", "-").stdout
     promised = lines_by_type(store.export.read_text())
-    assert differences(promised, lines_by_type(export)) == []
+    assert unexplained(differences(promised, lines_by_type(export)), UNASSIGNED_BY_ID) == []
     assert PURGED not in export
 
 
@@ -130,7 +136,7 @@ def test_every_active_record_and_the_files_are_found_and_no_retired_record_is(
     bring_in(today, store)
     active = {item["id"]: item["content"] for item in released["views"]["records"]["items"]}
     retired = {store.ids[name]: word for name, word in [("deleted", "dodo"), ("superseded", "walrus")]}
-    token = today.run("token", "create", "searcher").stdout.strip()
+    token = today.run("token", "create", "searcher", "--author-id", "owner").stdout.strip()
     with today.gateway(store.projects, token=token) as url, connect_with(token, f"{url}/mcp") as agent:
 
         def is_found(record, text):
@@ -144,7 +150,7 @@ def test_every_active_record_and_the_files_are_found_and_no_retired_record_is(
 @pytest.mark.parametrize("bring_in", WITH_TOKENS)
 def test_every_token_has_the_same_reach(today, store, released, bring_in):
     bring_in(today, store)
-    assert differences(released["reach"], reach_of(today, store)) == []
+    assert unexplained(differences(released["reach"], reach_of(today, store)), UNASSIGNED_HIDDEN) == []
 
 
 @pytest.mark.parametrize("bring_in", EVERY_WAY)

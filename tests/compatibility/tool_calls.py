@@ -50,6 +50,9 @@ def reading_files(store):
         ),
         call("get_memory_file", TEXT, filePath=str(shop / payments)),
         call("get_memory_file", TEXT, filePath=payments, startLine=3, endLine=5, project="shop"),
+        call("get_memory_file", TEXT, filePath=payments, section="Pay", startColumn=3, project="shop"),
+        call("get_memory_file", LINES, filePath=payments, outline=True, project="shop"),
+        call("search_memory_bank", SEARCH_RESULTS, query="WebhookInbox", kinds=["files"], **_EVER),
         call("get_memory_file", LINES, filePath=f"lorebank://records/{store.ids['non_ascii']}"),
         call("loadMemoryBank", LINES, projectPath=str(shop)),
         call("loadMemoryBank", LINES, projectPath=f"{shop.parent}/weather-cli", memoryBankDir="memory-bank"),
@@ -165,6 +168,31 @@ def writing_sessions(store):
     ]
 
 
+def writing_in_private(store):
+    ids, private = store.ids, {"private": True}
+    own = {"project": "shop", **private}
+    return [
+        call("memory_write", content="The heron is mine", **own),
+        call("memory_batch_write", memories=[{"content": "The egret is mine", **private}], **own),
+        call("save_memory", LINES, content="The stork is mine", **own),
+        call("add_decision", decision="Count birds by hand", **own),
+        call("log_bug", description="Birds are counted twice", status="open", **own),
+        call("handoff_write", content="Next: the cranes", **own),
+        call(
+            "update_context",
+            decisions=[{"decision": "Ring the swans", **private}],
+            bugs=[{"description": "Rings fall off", "status": "fixed", **private}],
+            **own,
+        ),
+        call("memory_list", project="shop", pageSize=100),
+        call(
+            "memory_update", id=ids["bug"], cause="Two retries", solution="A key", file="a.py", status="fixed"
+        ),
+        call("memory_update", id=ids["long"], type="decision", context="Drills", alternatives=["None"]),
+        call("memory_list", ids=[ids["bug"], ids["long"]]),
+    ]
+
+
 def monitoring(store, url):
     file = str(store.projects / "shop/memory-bank/progress.md")
     waiting = {"timeout_seconds": 60, "interval_seconds": 2}
@@ -196,4 +224,4 @@ def monitoring(store, url):
 
 
 READING = [reading_files, reading_records, reading_context]
-WRITING = [writing_memories, writing_sessions]
+WRITING = [writing_memories, writing_sessions, writing_in_private]

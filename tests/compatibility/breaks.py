@@ -1,0 +1,31 @@
+"""Where today's code departs from a release on purpose. A test that meets a break names it."""
+
+import re
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Break:
+    entry: str
+    """Words of the entry in CHANGELOG.md that tells users of it."""
+    difference: str
+    """A regular expression for the whole of each difference that it causes."""
+
+    def explains(self, difference):
+        return bool(re.fullmatch(self.difference, difference))
+
+
+def unexplained(differences, *breaks):
+    """The differences that none of these breaks explains, and the breaks that explain none."""
+    return [each for each in differences if not any(one.explains(each) for one in breaks)] + [
+        f"no longer breaks: {one.entry}" for one in breaks if not any(map(one.explains, differences))
+    ]
+
+
+UNASSIGNED_HIDDEN = Break(
+    "Unassigned records are their author's alone", r"\.(admin|writer)\.sees unassigned: was \d+, is 0"
+)
+UNASSIGNED_BY_ID = Break(
+    "Unassigned records are their author's alone",
+    r"\.(record|snapshot)\[\d+\]\.scope: was 'unassigned:ann', is 'unassigned:local-49915e0d7d4b402e'",
+)

@@ -29,3 +29,12 @@ UNASSIGNED_BY_ID = Break(
     "Unassigned records are their author's alone",
     r"\.(record|snapshot)\[\d+\]\.scope: was 'unassigned:ann', is 'unassigned:local-49915e0d7d4b402e'",
 )
+UNASSIGNED_IN_LISTS = Break(
+    "Unassigned records are their author's alone",
+    r"(memory_list\(project, page, pageSize\))?\.totalCount: was 21, is 23",
+)
+SUPERSEDES_AS_LIST = Break("`supersedes` is a list", r"[\w.\[\]]+\.supersedes: was integer, is array")
+RETIRED_NAMED = Break(
+    "A reply names what it retired",
+    r"save_memory\(.*\): lacks '(Saved memory #\d+ \(\w+\)\.)' in \['\1 Retired #\d+\.'\]",
+)

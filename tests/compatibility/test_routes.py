@@ -6,6 +6,7 @@ from contextlib import contextmanager
 
 import pytest
 
+from tests.compatibility.breaks import UNASSIGNED_IN_LISTS, unexplained
 from tests.compatibility.replies import JSON, hits_under, mentioning
 from tests.compatibility.sandbox import Sandbox, web
 from tests.compatibility.shapes import Among, differences
@@ -28,6 +29,7 @@ JSON_ADDRESSES = {
     "/api/dashboard/memories?q=lemur+driver&pageSize=1": hits_under("items"),
     "/api/dashboard/memories?page=last": JSON,
 }
+BREAKS = {"/api/dashboard/memories?page=2&pageSize=3&project=shop": [UNASSIGNED_IN_LISTS]}
 
 
 @contextmanager
@@ -101,7 +103,8 @@ def test_a_json_route_answers_in_its_released_shape(gateways, store, address):
     released, current = (get(url, address, store.tokens["admin"]) for url in gateways)
     assert current.status_code == released.status_code
     assert current.headers["content-type"] == released.headers["content-type"]
-    assert JSON_ADDRESSES[address].differences(released.text, current.text) == []
+    found = JSON_ADDRESSES[address].differences(released.text, current.text)
+    assert unexplained(found, *BREAKS.get(address, ())) == []
 
 
 def test_the_same_routes_are_open_without_a_token(gateways):

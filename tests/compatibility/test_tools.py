@@ -6,7 +6,8 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
-from tests.compatibility import tool_calls
+from tests.compatibility import breaks, tool_calls
+from tests.compatibility.breaks import unexplained
 from tests.compatibility.schemas import narrowings
 from tests.compatibility.shapes import Like, differences
 from tests.support.clients import connect, connect_with
@@ -16,6 +17,10 @@ TOOLSETS = [
     *("memory-exchange", "memory-bank", "context-bridge", "memexa", "copilot-memory"),
 ]
 EVERY_TOOL = ("--toolsets", ",".join(TOOLSETS), "--debug")
+BREAKS = {
+    tool_calls.reading_records: [breaks.UNASSIGNED_IN_LISTS],
+    tool_calls.writing_memories: [breaks.RETIRED_NAMED],
+}
 
 
 @pytest.fixture
@@ -104,7 +109,7 @@ def test_every_tool_still_admits_its_released_arguments_and_declares_its_output(
         found += narrowings(tool.input_schema, current[name].input_schema, name)
         outputs = tool.output_schema["properties"] if tool.output_schema else Like(None)
         found += differences(outputs, (current[name].output_schema or {}).get("properties"), f"{name} output")
-    assert found == []
+    assert unexplained(found, breaks.SUPERSEDES_AS_LIST) == []
 
 
 def test_every_toolset_of_a_gateway_still_has_its_tools(old, today):
@@ -130,13 +135,15 @@ def test_a_stdio_server_still_offers_its_tools(old, today, flags):
 @pytest.mark.parametrize("scenario", tool_calls.READING)
 def test_reads_are_answered_in_their_released_shape(old, today, store, scenario):
     calls = scenario(store)
-    assert changes_in(calls, over_http(old, store, calls), over_http(today, store, calls)) == []
+    found = changes_in(calls, over_http(old, store, calls), over_http(today, store, calls))
+    assert unexplained(found, *BREAKS.get(scenario, ())) == []
 
 
 @pytest.mark.parametrize("scenario", tool_calls.WRITING)
 def test_writes_are_answered_in_their_released_shape_and_have_the_same_effect(old, today, store, scenario):
     calls = scenario(store)
-    assert changes_in(calls, over_stdio(old, store, calls), over_stdio(today, store, calls)) == []
+    found = changes_in(calls, over_stdio(old, store, calls), over_stdio(today, store, calls))
+    assert unexplained(found, *BREAKS.get(scenario, ())) == []
 
 
 def test_monitors_report_in_their_released_shape(old, today, store, healthy_url):

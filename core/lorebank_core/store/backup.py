@@ -22,7 +22,7 @@ from lorebank_core.store.sqlite import (
 
 BACKUP_SIGNATURE = APPLICATION_ID.to_bytes(4)
 BACKUP_SIGNATURE_OFFSET = 68
-_REVOCATIONS = "SELECT revoked_at, hash FROM tokens WHERE revoked_at IS NOT NULL"
+_REVOCATIONS = "SELECT revoked_at, hash FROM access_tokens WHERE revoked_at IS NOT NULL"
 
 
 def copy_checked_backup(path: Path, copy: Path) -> None:
@@ -65,7 +65,8 @@ def _add_lasting_rows(connection: Connection, backup: Connection) -> None:
         )
     # Tokens are only ever added and revoked, here or there: none comes back to life.
     connection.executemany(
-        "UPDATE tokens SET revoked_at = coalesce(revoked_at, ?) WHERE hash = ?", backup.execute(_REVOCATIONS)
+        "UPDATE access_tokens SET revoked_at = coalesce(revoked_at, ?) WHERE hash = ?",
+        backup.execute(_REVOCATIONS),
     )
     # The store keeps its id, which names the index that running clients use. If it has never been indexed,
     # it takes the backup's model.
@@ -89,7 +90,7 @@ def salvage_into(staged: Path, damaged: Path) -> None:
         erase_forgotten(target)
         # Only revocations: a damaged row must not let anybody in.
         revoked = _readable_rows(damaged, _REVOCATIONS)
-        target.executemany("UPDATE tokens SET revoked_at = ? WHERE hash = ?", revoked)
+        target.executemany("UPDATE access_tokens SET revoked_at = ? WHERE hash = ?", revoked)
 
 
 def _readable_rows(damaged: Path, query: str) -> list[tuple[object, ...]]:

@@ -22,8 +22,8 @@ class ProjectTable:
         """Every project with its aliases, by name."""
         with self._database.read() as connection:
             rows = connection.execute(
-                "SELECT id, projects.name, project_names.name FROM projects"
-                " JOIN project_names ON project_id = id ORDER BY lower(projects.name), id, folded"
+                "SELECT id, projects.name, project_spellings.name FROM projects"
+                " JOIN project_spellings ON project_id = id ORDER BY lower(projects.name), id, folded"
             ).fetchall()
         return [
             Project(id_, name, tuple(row[2] for row in group if fold_name(row[2]) != fold_name(name)))
@@ -50,7 +50,7 @@ class ProjectTable:
         with self._database.read() as connection:
             row = connection.execute(
                 "SELECT id, name FROM projects"
-                " WHERE id = coalesce((SELECT project_id FROM project_names WHERE folded = ?1), ?1)",
+                " WHERE id = coalesce((SELECT project_id FROM project_spellings WHERE folded = ?1), ?1)",
                 (fold_name(name),),
             ).fetchone()
         return Project(*row) if row else None
@@ -69,7 +69,7 @@ class ProjectTable:
         """Adds an alias, unless a project has that name already."""
         with self._database.write() as connection:
             connection.execute(
-                "INSERT INTO project_names VALUES (?, ?, ?) ON CONFLICT DO NOTHING",
+                "INSERT INTO project_spellings VALUES (?, ?, ?) ON CONFLICT DO NOTHING",
                 (fold_name(name), name, project_id),
             )
 
@@ -77,7 +77,7 @@ class ProjectTable:
         """Frees a name, if it is one of this project's aliases."""
         with self._database.write() as connection:
             connection.execute(
-                "DELETE FROM project_names WHERE project_id = ? AND folded = ? AND folded != ?",
+                "DELETE FROM project_spellings WHERE project_id = ? AND folded = ? AND folded != ?",
                 (project.id, fold_name(name), fold_name(project.name)),
             )
 
@@ -90,7 +90,7 @@ class ProjectTable:
                     f" AND {column} IN (SELECT {column} FROM {table} WHERE project_id = ?)",
                     (kept_id, absorbed_id),
                 )
-            for table in ("project_names", "project_marks", "source_folders", "dismissals", "visits"):
+            for table in ("project_spellings", "project_marks", "source_folders", "dismissals", "visits"):
                 connection.execute(
                     f"UPDATE {table} SET project_id = ? WHERE project_id = ?", (kept_id, absorbed_id)
                 )

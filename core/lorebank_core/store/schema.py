@@ -225,6 +225,9 @@ MIGRATIONS: list[list[str]] = [
         )""",
         "INSERT INTO browser_sign_ins SELECT * FROM sign_ins",
         "DROP TABLE sign_ins",
+        # Every request to a gateway needs the first, and reading a file in version 2 needs the second.
+        "ALTER TABLE tokens RENAME TO access_tokens",
+        "ALTER TABLE project_names RENAME TO project_spellings",
     ],
 ]
 
@@ -238,14 +241,14 @@ ID_COLUMNS = {
 """By table, the columns whose values are counted up and never used twice."""
 
 CONTENT_TABLES = (
-    *("projects", "project_names", "project_marks", "project_origins"),
+    *("projects", "project_spellings", "project_marks", "project_origins"),
     *("source_folders", "source_identities", "dismissals", "visits"),
     *("snapshots", "records", "record_revisions", "record_tags"),
     *("conversations", "conversation_exchanges", "transcripts"),
 )
 """What a restore replaces, parents first."""
 
-LASTING_TABLES = ("tokens", "forgotten_conversations")
+LASTING_TABLES = ("access_tokens", "forgotten_conversations")
 """What a restore only adds to."""
 
 

@@ -16,7 +16,7 @@ class TokenTable:
 
     def has_any(self) -> bool:
         with self._database.read() as connection:
-            return connection.execute("SELECT 1 FROM tokens").fetchone() is not None
+            return connection.execute("SELECT 1 FROM access_tokens").fetchone() is not None
 
     def all(self) -> list[Token]:
         """Every token, the oldest first."""
@@ -38,7 +38,7 @@ class TokenTable:
         projects = None if token.projects is None else json.dumps(sorted(token.projects))
         with self._database.write() as connection:
             connection.execute(
-                "INSERT INTO tokens VALUES (?, ?, ?, ?, ?, ?, NULL, ?)",
+                "INSERT INTO access_tokens VALUES (?, ?, ?, ?, ?, ?, NULL, ?)",
                 (
                     token.hash,
                     token.name,
@@ -52,7 +52,9 @@ class TokenTable:
 
     def revoke(self, token_hash: str) -> None:
         with self._database.write() as connection:
-            connection.execute("UPDATE tokens SET revoked_at = ? WHERE hash = ?", (timestamp(), token_hash))
+            connection.execute(
+                "UPDATE access_tokens SET revoked_at = ? WHERE hash = ?", (timestamp(), token_hash)
+            )
 
     def add_sign_in(self, cookie_hash: str, secret_hash: str, expires_at: str) -> None:
         """Adds a sign-in, and deletes those that have expired."""
@@ -69,7 +71,7 @@ class TokenTable:
     def _select(self, condition: str, *parameters: str) -> list[Token]:
         with self._database.read() as connection:
             rows = connection.execute(
-                f"SELECT * FROM tokens WHERE {condition} ORDER BY created_at", parameters
+                f"SELECT * FROM access_tokens WHERE {condition} ORDER BY created_at", parameters
             ).fetchall()
         return [
             Token(

@@ -92,7 +92,7 @@ def _cause_of_refusal(first_lines: list[str]) -> str:
 def _database_batch(path: Path, store: Store, stack: ExitStack) -> ImportBatch:
     connection = stack.enter_context(private_copy(path, store.folder))
     tables = tables_of(connection)
-    if {"project_names", "project_marks"} <= tables.keys():
+    if {"snapshots", "project_marks"} <= tables.keys():
         raise InvalidInputError(f"{path} is a Lorebank database. Use `lorebank restore`, or export from it.")
     if "source_file" in tables.get("chunks", ()):
         raise InvalidInputError(

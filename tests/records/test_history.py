@@ -20,7 +20,6 @@ from lorebank_core.errors import ConflictError
 from lorebank_core.settings import Settings
 from lorebank_core.values.caller import Caller
 from lorebank_core.values.writes import Draft, RecordUpdate, SessionReport
-from tests.support.clients import stdio
 from tests.support.postgres import DATABASES
 from tests.support.processes import run, run_json
 from tests.support.records import active_records, contents
@@ -169,19 +168,3 @@ def test_the_command_returns_to_a_snapshot_and_that_can_be_undone(app, first):
     run("rollback", undo, "--yes")
     assert contents(app) == ["Ann's", "Bob's"]
     assert f"Returned to snapshot {first}" in run("history").stdout
-
-
-def test_a_purge_leaves_no_trace_on_disk_even_with_a_client_running(data_dir, tmp_path):
-    with stdio() as agent:
-        agent.call("memory_write", content="Keep this.")
-        memory = agent.call("memory_write", content="first zq81secret", tags=["zq81tag"]).json["id"]
-        agent.call("memory_update", id=memory, content="second zq81secret " * 900)
-        agent.call("memory_delete", id=memory)
-        run("export", tmp_path / "before.jsonl")
-        assert run_json("purge", "--deleted", "--yes") == {"purged": [memory]}
-        run("import", tmp_path / "before.jsonl")
-        assert [hit["content"] for hit in agent.call("memory_search", query="zq81secret").json] == [
-            "Keep this."
-        ]
-        assert "no record" in run("history", "--record", memory, status=1).stderr
-        assert not [path for path in data_dir.rglob("*") if path.is_file() and b"zq81" in path.read_bytes()]

@@ -10,6 +10,7 @@ from tests.simulation.journal import require
 from tests.simulation.model import ABSENT, INACTIVE, PURGED, RETIRED
 from tests.simulation.processes import DEADLINE_SECONDS
 from tests.simulation.texts import REFUSED_WORD, keyword_query, markers_in, project_of
+from tests.support.remains import found_in, vector_traces, word_traces
 from tests.support.team import web
 
 # A process may take a moment to learn of a change: a file event, a new index.
@@ -29,12 +30,46 @@ def check_round(world, random):
     ]
     _await_all(world, [*searches, partial(_complaint, world)])
     _check_files(world, random)
+    _check_scan(world, list(listed.values())[:1])
+    _require_no_trace(world, world.erased, ())  # No restore, import or slow writer has brought one back.
+
+
+def check_erased(world, names, earlier_scratch):
+    """When a purge has returned. A restore or an import that began later may have a copy of its input."""
+    _require_no_trace(world, names, earlier_scratch)
+    world.erased += names
 
 
 def check_status_command(world):
     status = json.loads(world.output_of("status", world.installation.projects, "--json"))
     expected = {"records": len(world.model.that_may_be(None)), "files": len(world.files.on_disk())}
     require({key: status[key] for key in expected} == expected, f"`status` should have {expected}: {status}")
+
+
+def _traces(world, markers):
+    traces = {}
+    for marker in markers:
+        traces |= word_traces(marker, bare=False)
+        if vectors := world.embeddings.given.get(marker):
+            traces[f"vector of {marker}"] = vector_traces(list(vectors))
+    return traces
+
+
+def _require_no_trace(world, names, earlier_scratch):
+    traces = _traces(world, [marker for name in names for marker in world.model.markers_of(name)])
+    found = found_in(
+        world.installation.data_dir,
+        traces,
+        skips=lambda folder: folder.name.startswith("lorebank-scratch-") and folder not in earlier_scratch,
+    )
+    require(not found, f"What was purged is still on disk: {found}")
+
+
+def _check_scan(world, markers):
+    """The scan must find what is there. With PostgreSQL, no text is."""
+    traces = {name: each for name, each in _traces(world, markers).items() if not name.startswith("text")}
+    found = partial(found_in, world.installation.data_dir, traces)
+    _await_all(world, [lambda: (lost := traces.keys() - found().keys()) and f"the scan misses {lost}"])
 
 
 def _check_stored(world):

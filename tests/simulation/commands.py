@@ -5,6 +5,7 @@ import re
 import time
 
 from tests.simulation import calls
+from tests.simulation.checks import check_erased
 from tests.simulation.journal import require
 from tests.simulation.model import ABSENT, INACTIVE, PURGED, RETIRED
 from tests.simulation.texts import PROJECTS, markers_in
@@ -152,11 +153,14 @@ def prepare_purge(world, random, *arguments):
 
     def confirm():
         world.journal.note(f"confirms the purge of {shown}")
-        named, rest = (model.begin({name: {PURGED} for name in names}) for names in (shown, unshown))
+        named, rest = (model.begin_purge(names) for names in (shown, unshown))
+        scratch = world.installation.scratch_folders()
         is_done = _finish(world, random, command, may_be_refused=True)
         erased = [
             name for name in shown if not is_done or shown[name] in json.loads(command.output)["purged"]
         ]
+        if is_done:
+            check_erased(world, erased, scratch)
         for change, names in ((named, erased), (rest, unshown)):
             before = {name: model.possible(name, change.start, but=[change]) for name in names}
             # What has been active since before the answer stays so in the model, whatever the reply says.

@@ -1,5 +1,6 @@
 """The embeddings STAND-IN, with the faults that the simulation needs, and a way to search by vector alone."""
 
+import math
 import threading
 import time
 from contextlib import contextmanager
@@ -24,6 +25,8 @@ class FaultyEmbeddings(Embeddings):
         self.delay = 0
         self._refusal_status = refusal_status
         self._holds = []
+        self.given = {}
+        """By marker, the vectors of the texts that had it, as the index stores them."""
 
     def answer(self, method, path, query, headers, body):
         texts = [_undisguised(text) for text in body["input"]]
@@ -33,7 +36,12 @@ class FaultyEmbeddings(Embeddings):
             for arrivals, released in list(self._holds):
                 arrivals.release()
                 released.wait(_MAX_HELD_SECONDS)
-        return super().answer(method, path, query, headers, body | {"input": texts})
+        status, answer = super().answer(method, path, query, headers, body | {"input": texts})
+        for row in answer["data"]:
+            length = math.hypot(*row["embedding"])
+            for marker in markers_in(body["input"][row["index"]]):
+                self.given.setdefault(marker, []).append([each / length for each in row["embedding"]])
+        return status, answer
 
     @contextmanager
     def holding_passages(self):

@@ -62,6 +62,8 @@ class Model:
         self._records = {}
         self._changes = [Change({}, 0, 0, is_sure=True, removes_others=True)]
         self._restores = []
+        self._purges = []
+        """No restore or import undoes one, so they outlast the changes that follow."""
         self._clock = itertools.count(1)
         self._names = itertools.count(1)
         self._versions = itertools.count(1)
@@ -117,6 +119,11 @@ class Model:
                 self._restores.append(change)
             return change
 
+    def begin_purge(self, names):
+        with self._lock:
+            self._purges.append(change := self.begin({name: {PURGED} for name in names}))
+            return change
+
     def end(self, change, is_sure, states=None, lasts=True):
         """`states` narrows those that it began with, to what the reply says was done."""
         with self._lock:
@@ -134,10 +141,13 @@ class Model:
         """The states that a record may have had between `since` and now, leaving some changes out."""
         with self._lock:
             since = since or self.now()
+            purges = [each for each in self._purges if each not in but and name in each.states]
+            if any(each.is_sure and each.end < since for each in purges):
+                return {PURGED, ABSENT}
             changes = [each for each in self._changes if each not in but and each.states_of(name)]
             horizon = max(each.start for each in changes if each.is_sure and each.end < since)
             standing = [each for each in changes if each.end >= (horizon if each.lasts else since)]
-            return set().union(*(each.states_of(name) for each in standing))
+            return set().union(*(each.states_of(name) for each in standing + purges))
 
     def copy_since(self, start):
         with self._lock:
@@ -151,6 +161,8 @@ class Model:
         """Starts afresh from what was seen while nothing was under way."""
         with self._lock:
             self._changes = [Change(states, self.now(), self.now(), is_sure=True, removes_others=True)]
+            for purge in self._purges:
+                purge.states = {name: each for name, each in purge.states.items() if PURGED in states[name]}
             for record in self._records.values():
                 record.is_reserved = False
 

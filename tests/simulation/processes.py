@@ -41,6 +41,9 @@ class Installation:
     def arguments(self, *given):
         return [*map(str, given), "--data-dir", str(self.data_dir)]
 
+    def scratch_folders(self):
+        return set(self.data_dir.glob("lorebank-scratch-*"))
+
     def start(self, *given, **options):
         return subprocess.Popen([LOREBANK, *self.arguments(*given)], env=self.env, cwd=self.folder, **options)
 

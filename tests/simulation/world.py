@@ -36,6 +36,8 @@ class World:
         self.backups, self.exports = [], []
         """Each a file, with what the model says that it may hold."""
         self.snapshots = []
+        self.erased = []
+        """The names of the records whose purge has returned."""
         self.command_seconds = {}
         """How long each command last took, to aim kills by."""
         self.start_seconds = 0

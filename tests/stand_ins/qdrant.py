@@ -49,6 +49,7 @@ def build_app(engine, api_key):
         "GET /collections/{name}": lambda name, body: engine.get_collection(name),
         "GET /collections/{name}/cluster": lambda name, body: NO_CLUSTER,
         "PUT /collections/{name}": create,
+        "PATCH /collections/{name}": lambda name, body: engine.collection_exists(name),
         "DELETE /collections/{name}": lambda name, body: engine.delete_collection(name),
         "PUT /collections/{name}/index": lambda name, body: DONE,
         "POST /collections/{name}/points": retrieve,

@@ -55,5 +55,7 @@ def fill(store):
     store.tokens.insert(Token("h1", "ann", Role.WRITE, frozenset({"p1"}), timestamp(), LATER, None, "author"))
     store.tokens.revoke("h1")
     store.conversations.put("ann", "p1", part("c1", AWKWARD, "second"))
+    store.erasures.purge_records([add(store, "purged").id], ChangeInfo("ann", "test", timestamp()))
+    store.sources.note_forgotten("s4", "commits:s4")
     store.conversations.forget(Forgotten("ann", "gone"))
     store.transcripts.note("ann", "file", TranscriptState(name=AWKWARD, signature=""))

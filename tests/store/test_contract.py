@@ -185,7 +185,7 @@ def test_a_session_belongs_to_its_branch_and_becomes_a_snapshot(store):
     assert [table.count_taken(SCOPE, branch) for branch in (None, "main", "other")] == [2, 2, 1]
     assert [table.nth_taken(SCOPE, 1, branch).id for branch in (None, "other")] == [first, second]
     assert store.visits.last("p1", "ann") == Visit(now, "")
-    table.erase_summaries(SCOPE, LATER)
+    store.erasures.erase_summaries(SCOPE, LATER)
     table.move_scope(SCOPE, "global")
     assert (table.scopes(), table.get(second).files) == (["global"], [])
     line = next(each for each in store.rows.lines() if isinstance(each, SnapshotLine))
@@ -238,7 +238,7 @@ def test_conversations_grow_and_stay_forgotten(store):
     assert [each.conversation.id for each in table.latest("ann", ["p1"], 5)] == ["agent", "c1"]
     assert [len(table.latest_on("ann", "p1", branch, 5)) for branch in (None, "main", "other")] == [1, 1, 0]
     assert (len(table.active_in("ann", "p1", 1500, float("inf"), 5)), table.projects_of("bob")) == (1, ["p1"])
-    assert len(table.forget(Forgotten("ann", "c1"))) == 2
+    assert len(table.forget(Forgotten("ann", "c1")).erased) == 2
     assert table.put("ann", "p1", part("c1", "again")) is Outcome.FORGOTTEN
     assert [each.owner for each in table.every()] == [each.owner for each in table.versions()] == ["bob"]
     assert (len(table.forgotten()), list(store.transcripts.of("ann"))) == (3, ["file"])

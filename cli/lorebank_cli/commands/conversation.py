@@ -102,40 +102,44 @@ def show(settings: Settings, address: str, as_json: bool) -> None:
 
 
 @conversation.command()
-@click.argument("address", metavar="[ID]", required=False)
+@click.argument("addresses", metavar="[ID]...", nargs=-1)
 @click.option("--before", metavar="DATE", help="Those begun before this day.")
 @yes_flag
 @json_flag
 @with_settings("project", "author")
-def forget(settings: Settings, address: str | None, before: str | None, yes: bool, as_json: bool) -> None:
-    """Erase a conversation, those of --project, or those --before a day, for good. Shows them and asks."""
-    if address and before:
+def forget(
+    settings: Settings, addresses: tuple[str, ...], before: str | None, yes: bool, as_json: bool
+) -> None:
+    """Erase conversations, those of --project, or those --before a day, for good. Shows them and asks."""
+    if addresses and before:
         raise InvalidInputError("Give an id or --before, not both.")
     # Only the flag: a project in the config file must not make a bare `forget` erase anything.
     project = click.get_current_context().params["project"]
     with open_app(_local(settings)) as app:
         call = app.resolve(operator(settings), project).widened()
-        rule = app.conversations.rule_for(call, address, before)
-        covered = app.conversations.covered_by(rule)
+        rules = app.conversations.rules_for(call, addresses, before)
+        covered = app.conversations.covered_by(rules)
         for stored in covered[:_MAX_PREVIEWED]:
             each = stored.conversation
             say(f"{each.id} ({day_of(each.started_at)}): {one_line(each.title, 80)}", err=as_json)
         if len(covered) > _MAX_PREVIEWED:
             say(f"And {len(covered) - _MAX_PREVIEWED:,} more.", err=as_json)
+        for warning in app.history.erasing_warnings(call):
+            say(warning, err=True)
         confirm(
             f"Erase {count_of(len(covered), 'conversation')}, and never read such again? This cannot be "
             "undone.",
             yes,
         )
-        erased = app.conversations.forget(call, rule)
+        erased = app.conversations.forget(call, rules)
     for notice in call.notices:
         say(notice, err=True)
     if as_json:
         print_json({"forgotten": [each.conversation.id for each in erased]})
     else:
         say(
-            f"Erased {count_of(len(erased), 'conversation')}. The clients' own files, and earlier "
-            "backups and exports, still hold them."
+            f"Erased {count_of(len(erased), 'conversation')}. The clients' own files, exports, "
+            "and backups outside the data folder still hold them."
         )
 
 

@@ -156,6 +156,8 @@ def purge(
         if plan.of_others:
             say(f"And {count_of(len(plan.of_others), 'private record')} of other authors.", err=as_json)
         if total := len(plan.records) + len(plan.of_others):
+            for warning in app.history.erasing_warnings(call):
+                say(warning, err=True)
             confirm(f"Erase {count_of(total, 'record')} for good? This cannot be undone.", yes)
         result = app.history.purge(call, plan)
     for record in result.spared:
@@ -167,4 +169,4 @@ def purge(
         print_json({"purged": [each.id for each in result.purged], **spared})
     else:
         count = count_of(len(result.purged) + len(result.of_others), "record")
-        say(f"Erased {count}. Backups and exports made earlier still hold them.")
+        say(f"Erased {count}. Exports, and backups outside the data folder, still hold them.")

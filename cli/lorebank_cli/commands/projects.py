@@ -107,10 +107,12 @@ def list_sources(settings: Settings, as_json: bool) -> None:
 
 
 @source.command()
-@click.argument("id_or_path")
+@click.argument("ids_or_paths", metavar="ID_OR_PATH...", nargs=-1, required=True)
 @with_settings()
-def forget(settings: Settings, id_or_path: str) -> None:
-    """Drop a source from the index. Its files and its project stay."""
+def forget(settings: Settings, ids_or_paths: tuple[str, ...]) -> None:
+    """Erase sources from the data folder. Their own files and their projects stay."""
     with command_call(settings) as (app, call):
-        for each in app.projects.forget_source(call, id_or_path):
+        for each in app.projects.forget_source(call, *ids_or_paths):
             say(f"Forgot {each.path} ({each.id}).")
+    for notice in call.notices:
+        say(notice, err=True)

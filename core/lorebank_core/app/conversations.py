@@ -2,17 +2,18 @@
 
 import time
 from collections import defaultdict
+from collections.abc import Sequence
 from pathlib import Path
 
 from lorebank_core.app.conversation_intake import Intake
 from lorebank_core.app.engine_manager import EngineManager
-from lorebank_core.app.erasing import remove_from_index
+from lorebank_core.app.erasing import Eraser
 from lorebank_core.conversations.cleaning import clean_part
 from lorebank_core.documents.conversations import lookup
 from lorebank_core.documents.conversations.points import conversation_document, conversation_scope
 from lorebank_core.documents.conversations.rendering import rendered
-from lorebank_core.documents.conversations.sync import removal
-from lorebank_core.errors import IndexUnavailableError, InvalidInputError
+from lorebank_core.documents.conversations.sync import removal, removal_of_exchanges
+from lorebank_core.errors import IndexUnavailableError, InvalidInputError, NotFoundError
 from lorebank_core.settings import Settings
 from lorebank_core.store.store import Store
 from lorebank_core.text import count_of
@@ -40,13 +41,20 @@ class Conversations:
     """Each is private to its author, whatever another's role."""
 
     def __init__(
-        self, settings: Settings, store: Store, workspace: Workspace, scopes: Scopes, engines: EngineManager
+        self,
+        settings: Settings,
+        store: Store,
+        workspace: Workspace,
+        scopes: Scopes,
+        engines: EngineManager,
+        eraser: Eraser,
     ) -> None:
         self._settings = settings
         self._store = store
         self._workspace = workspace
         self._scopes = scopes
         self._engines = engines
+        self._eraser = eraser
 
     # Reading
 
@@ -142,32 +150,44 @@ class Conversations:
 
     # Forgetting
 
-    def rule_for(self, call: Call, address: str | None, before: str | None) -> Forgotten:
-        """For one conversation; or for those of the project that the call names, or begun before a day."""
+    def rules_for(self, call: Call, addresses: Sequence[str], before: str | None = None) -> list[Forgotten]:
+        """For these conversations; or for those of the project that the call names, or begun before a day."""
         owner = call.caller.author_id
-        if address:
-            return Forgotten(owner, lookup.find(self._store, call.caller, address)[0].conversation.id)
+        if addresses:
+            return [Forgotten(owner, id_) for each in addresses if (id_ := self._id_to_forget(call, each))]
         call.require_known_project()
         project = call.project if call.project_name else None
         if not (project or before):
             raise InvalidInputError("Give a conversation's id, --project or --before.")
-        return Forgotten(
-            owner,
-            "",
-            project.id if project else "",
-            min(Period.between(before, None).since, time.time()) if before else time.time(),
-        )
+        until = min(Period.between(before, None).since, time.time()) if before else time.time()
+        return [Forgotten(owner, "", project.id if project else "", until)]
 
-    def covered_by(self, rule: Forgotten) -> list[StoredConversation]:
-        return self._store.conversations.covered_by(rule)
+    def covered_by(self, rules: Sequence[Forgotten]) -> list[StoredConversation]:
+        return self._store.conversations.covered_by(*rules)
 
-    def forget(self, call: Call, rule: Forgotten) -> list[StoredConversation]:
-        """Erases them from the database's pages and from the index. They are never stored again."""
+    def forget(self, call: Call, rules: Sequence[Forgotten]) -> list[StoredConversation]:
+        """Erases them from every file of the data folder. They are never stored again."""
         call.caller.require(Role.WRITE)
-        erased = self._store.conversations.forget(rule)
-        if left := self._store.erase_free_pages():
-            call.notices.append(left)
-        if erased:
-            documents = [conversation_document(each.owner, each.conversation.id) for each in erased]
-            remove_from_index(self._settings, self._store, call, removal(documents))
+        with self._eraser.erasing(call) as remains:
+            erased, copies = self._store.whole.conversations.forget(*rules)
+            if erased:
+                remains.points = removal(list(map(_document_of, erased)))
+                remains.since = min(each.conversation.started_at for each in erased)
+            for stored, positions in copies:
+                remains.points += removal_of_exchanges(_document_of(stored), positions)
+        if copies:
+            others = count_of(len(copies), "other conversation")
+            call.notices.append(f"Copies of their exchanges were erased from {others}.")
         return erased
+
+    def _id_to_forget(self, call: Call, address: str) -> str | None:
+        try:
+            return lookup.find(self._store, call.caller, address)[0].conversation.id
+        except NotFoundError:
+            if self._eraser.is_unfinished:
+                return None
+            raise
+
+
+def _document_of(stored: StoredConversation) -> str:
+    return conversation_document(stored.owner, stored.conversation.id)

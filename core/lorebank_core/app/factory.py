@@ -12,13 +12,14 @@ from lorebank_core.app.conversation_intake import LocalReading
 from lorebank_core.app.conversations import Conversations
 from lorebank_core.app.engine import EngineFactory, StartIndexer
 from lorebank_core.app.engine_manager import EngineManager
+from lorebank_core.app.erasing import Eraser
 from lorebank_core.app.facade import Lorebank
 from lorebank_core.app.health import Health
 from lorebank_core.app.history import History
 from lorebank_core.app.indexing import Indexing
 from lorebank_core.app.maintenance import Maintenance, OpenOther
 from lorebank_core.app.memories import Memories
-from lorebank_core.app.old_indexes import clear_old_indexes
+from lorebank_core.app.old_indexes import clear_old_indexes, remove_earlier_analysers
 from lorebank_core.app.projects import Projects
 from lorebank_core.app.recall import Recall
 from lorebank_core.app.replicas import Replicas
@@ -48,6 +49,7 @@ from lorebank_core.workspace.sources import Source
 from lorebank_core.workspace.workspace import Workspace
 
 _USES_KNOWN_SOURCES = (Mode.REINDEX, Mode.SEARCH, Mode.INSPECT, Mode.DASHBOARD)
+_CLEARING_SECONDS = 60.0
 
 
 @contextmanager
@@ -64,6 +66,7 @@ def open_lorebank(
         store = stack.enter_context(closing(open_store(settings)))
         store = store.without_secrets(but_in_records=settings.allow_secrets)
         clear_abandoned_scratch(settings.data_dir)
+        remove_earlier_analysers(settings.data_dir)
         follows_store = spec is None and mode not in (Mode.STORE, Mode.INSPECT)
         if spec is None and mode is not Mode.STORE:
             spec = providers.spec_to_use(settings, store, save=follows_store)
@@ -82,13 +85,14 @@ def open_lorebank(
         if settings.conversations and follows_store and mode is not Mode.REINDEX:
             reading.start()
             stack.callback(reading.stop)
+        clear_up = partial(_clear_up, settings, store, Eraser(settings, store))
         if mode in (Mode.SERVE, Mode.GATEWAY, Mode.DASHBOARD):
             providers.load_in_background(engines.current.embedder.load)
-            clearing = PeriodicTask("old indexes", partial(clear_old_indexes, settings, store))
+            clearing = PeriodicTask("clearing up", clear_up)
             clearing.start()
             stack.callback(clearing.stop)
         elif mode is Mode.INDEX and follows_store:
-            clear_old_indexes(settings, store)
+            clear_up()
 
         def open_other(settings: Settings, mode: Mode, spec: IndexSpec) -> AbstractContextManager[Lorebank]:
             return open_lorebank(settings, mode, start_indexer, spec, started_in)
@@ -99,6 +103,12 @@ def open_lorebank(
 
             replicas = join_replicas(settings, store, stack)
         yield _facade(settings, store, workspace, scopes, accesses, engines, reading, open_other, replicas)
+
+
+def _clear_up(settings: Settings, store: Store, eraser: Eraser) -> float:
+    clear_old_indexes(settings, store)
+    eraser.finish_abandoned()
+    return _CLEARING_SECONDS
 
 
 def _facade(
@@ -118,7 +128,8 @@ def _facade(
     writer = RecordWriter(store, resolver, scopes, sessions, allow_secrets=settings.allow_secrets)
     session_reporter = SessionReporter(store, scopes, sessions, writer)
     write_reporter = WriteReporter(store, workspace, scopes, engines)
-    conversations = Conversations(settings, store, workspace, scopes, engines)
+    eraser = Eraser(settings, store)
+    conversations = Conversations(settings, store, workspace, scopes, engines, eraser)
     return Lorebank(
         conversations=conversations,
         recall=Recall(engines),
@@ -126,8 +137,8 @@ def _facade(
         search=Search(workspace, queries, engines),
         context=ProjectContext(store, workspace, scopes, engines, reading),
         browsing=Browsing(store, workspace, engines),
-        history=History(settings, store, scopes, Rollback(store, sessions), write_reporter),
-        projects=Projects(settings, store, workspace, scopes),
+        history=History(store, scopes, Rollback(store, sessions), write_reporter, eraser),
+        projects=Projects(settings, store, workspace, scopes, eraser),
         tokens=Tokens(settings, store, workspace.registry),
         transfer=Transfer(settings, store.whole, workspace, scopes),
         indexing=Indexing(store, workspace, engines, reading),
@@ -161,8 +172,12 @@ def _sources_for(mode: Mode, settings: Settings, store: Store, started_in: str |
         # A folder that was served with different exclusions counts once, as it was served last.
         known = {source.folder_id: source for source in ours}
         if known:
-            return SourceSet(lambda: list(known.values()), partial(_register_new, registry, registrar))
-    return SourceSet.from_settings(settings, registrar.register, registrar.stays_apart, started_in)
+            return SourceSet(
+                lambda: list(known.values()), partial(_register_new, registry, registrar), store.sources
+            )
+    return SourceSet.from_settings(
+        settings, registrar.register, registrar.stays_apart, started_in, store.sources
+    )
 
 
 def _register_new(registry: ProjectRegistry, registrar: Registrar, sources: list[Source]) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from lorebank_core.app.erasing import remove_from_index
+from lorebank_core.app.erasing import Eraser
 from lorebank_core.app.write_reporter import WriteReporter
 from lorebank_core.documents.records.points import of_records
 from lorebank_core.errors import ConflictError, InvalidInputError
@@ -10,13 +10,13 @@ from lorebank_core.index.protocol import Delete
 from lorebank_core.records.lookup import get_record, get_snapshot, latest_snapshots
 from lorebank_core.records.maintenance import purge_records
 from lorebank_core.records.rollback import Rollback
-from lorebank_core.settings import Settings
 from lorebank_core.store.store import Store
 from lorebank_core.text import count_of
 from lorebank_core.values.call import Call
 from lorebank_core.values.history import Comparison, PurgePlan, PurgeResult, RollbackPlan, Snapshot
 from lorebank_core.values.records import LARGEST_ID, Revision
 from lorebank_core.values.scopes import may_see, shared_scope, with_private
+from lorebank_core.values.times import seconds_of
 from lorebank_core.workspace.scopes import Scopes
 
 _MAX_DIFFERENCES = 300
@@ -26,13 +26,13 @@ class History:
     """Snapshots and revisions. What changes many records is planned first, so that it can be previewed."""
 
     def __init__(
-        self, settings: Settings, store: Store, scopes: Scopes, rollback: Rollback, reporter: WriteReporter
+        self, store: Store, scopes: Scopes, rollback: Rollback, reporter: WriteReporter, eraser: Eraser
     ) -> None:
-        self._settings = settings
         self._store = store
         self._scopes = scopes
         self._rollback = rollback
         self._reporter = reporter
+        self._eraser = eraser
 
     # Looking back
 
@@ -114,6 +114,8 @@ class History:
         """Plans to erase these records, else the inactive ones, else all of the call's project."""
         call.require_known_project()
         if ids:
+            if self._eraser.is_unfinished:
+                ids = [each for each in ids if self._store.records.get(each)]
             return PurgePlan([get_record(self._store, call.caller, each) for each in dict.fromkeys(ids)])
         if not (call.scope or inactive_only):
             raise InvalidInputError("Say which project to erase, with --project.")
@@ -126,12 +128,19 @@ class History:
             [each for each in records if not may_see(call.caller, each.scope)],
         )
 
+    def erasing_warnings(self, call: Call) -> list[str]:
+        """What else may go when anything is erased, to be said before the question."""
+        return [
+            f"{file} is deleted too, if it may hold the text and is too damaged to erase that from it."
+            for file in (self._eraser.damaged_files() if call.caller.has_full_access else ())
+        ]
+
     def purge(self, call: Call, plan: PurgePlan) -> PurgeResult:
-        """Erases records and their history for good, from the database's pages and from the index."""
+        """Erases records and their history for good, from every file of the data folder."""
         call.caller.require_full_access("Purging")
-        result = purge_records(self._store, call.caller, plan)
-        if left := self._store.erase_free_pages():
-            call.notices.append(left)
-        if erased := result.purged + result.of_others:
-            remove_from_index(self._settings, self._store, call, [Delete(of_records(erased))])
+        with self._eraser.erasing(call) as remains:
+            result = purge_records(self._store, call.caller, plan)
+            if erased := result.purged + result.of_others:
+                remains.points = [Delete(of_records(erased))]
+                remains.since = min(seconds_of(each.created_at) for each in erased)
         return result

@@ -117,7 +117,9 @@ class Maintenance:
     def _build(self, call: Call, spec: IndexSpec, on_progress: OnProgress) -> Status:
         if self._settings.directory or self._settings.source_path:
             registrar = Registrar(self._store)  # So that the store knows these folders too.
-            SourceSet.from_settings(self._settings, registrar.register, registrar.stays_apart)
+            SourceSet.from_settings(
+                self._settings, registrar.register, registrar.stays_apart, stored=self._store.sources
+            )
         try:
             with self._open_other(self._settings, Mode.REINDEX, spec) as other:
                 other.indexing.catch_up(call, on_progress)

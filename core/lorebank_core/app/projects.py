@@ -2,13 +2,14 @@
 
 import os
 from collections.abc import Sequence
-from contextlib import closing
 from pathlib import Path
 
-from lorebank_core.app import providers
-from lorebank_core.documents.commits.points import IndexedCommits
-from lorebank_core.documents.files.indexed_files import IndexedFiles
-from lorebank_core.errors import InvalidInputError, NotFoundError
+from lorebank_core.app.erasing import Eraser
+from lorebank_core.documents.commits.points import commit_scope
+from lorebank_core.documents.files.indexed_files import scopes_of
+from lorebank_core.errors import ConflictError, InvalidInputError, NotFoundError
+from lorebank_core.git.mirror_state import is_being_mirrored, state_file, work_folder
+from lorebank_core.index.protocol import Delete, Filter
 from lorebank_core.records.lookup import get_record
 from lorebank_core.records.maintenance import move_record, move_records
 from lorebank_core.settings import Settings
@@ -30,12 +31,15 @@ _MANAGING = "Managing projects and sources"
 class Projects:
     """Lists, renames, merges and splits projects, and forgets their folders."""
 
-    def __init__(self, settings: Settings, store: Store, workspace: Workspace, scopes: Scopes) -> None:
+    def __init__(
+        self, settings: Settings, store: Store, workspace: Workspace, scopes: Scopes, eraser: Eraser
+    ) -> None:
         self._settings = settings
         self._store = store
         self._workspace = workspace
         self._registry = workspace.registry
         self._scopes = scopes
+        self._eraser = eraser
 
     def visible(self, call: Call) -> list[Project]:
         return self._workspace.projects(call.caller)
@@ -112,25 +116,57 @@ class Projects:
                 move_record(self._store, call.caller, record, moved_to(record.scope, new.id))
         return project, new
 
-    def forget_source(self, call: Call, id_or_path: str) -> list[SourceInfo]:
-        """Drops a folder from the index. One path may be several sources, with different exclusions."""
+    def forget_source(self, call: Call, *ids_or_paths: str) -> list[SourceInfo]:
+        """Erases folders from every file of the data folder.
+
+        One path may be several sources, with different exclusions.
+        """
         call.caller.require_full_access(_MANAGING)
-        path = os.path.realpath(id_or_path)
-        chosen = [
-            (source, project)
-            for source, project, _ in self._registry.sources()
-            if id_or_path == source.id or path == source.path
-        ]
-        if not chosen:
-            raise NotFoundError(f"There is no source {id_or_path!r}. See `lorebank source list`.")
-        spec = providers.spec_to_use(self._settings, self._store)
-        with closing(providers.open_store_index(self._settings, self._store, spec)) as index:
-            for source, _ in chosen:
-                IndexedFiles(index, source.id).remove_all()
-                if not source.worktree_of:  # A worktree's commits are its clone's.
-                    IndexedCommits(index, source).remove()
+        mirrors = Path(os.path.realpath(self._settings.mirror_folder))
+        with self._eraser.erasing(call) as remains:
+            chosen = self._named_sources(ids_or_paths)
+            for source, _, _ in chosen:
                 self._registry.forget(source)
-        return [_described(source, project) for source, project in chosen]
+                self._store.sources.note_forgotten(source.id, commit_scope(source))
+            others = [each.source for each in self._registry.sources()]
+            # A repository's commits, and the dismissals of its notes' flags, are those of all its checkouts.
+            shared = set(map(commit_scope, others))
+            last = [each for each in chosen if commit_scope(each.source) not in shared]
+            self._store.erasures.erase_dismissals_of_notes({each.project.id for each in last})
+            scopes = [scope for each in chosen for scope in scopes_of(each.source.id)]
+            scopes += (commit_scope(each.source) for each in last)
+            remains.points, remains.has_sources = [Delete(Filter({"scope": scopes}))] if scopes else [], True
+            folders = {each.source.folder for each in chosen} - {each.folder for each in others}
+            clones = sorted(each for each in folders if each.parent == mirrors and state_file(each).exists())
+            for clone in clones:
+                if is_being_mirrored(clone):
+                    raise ConflictError(
+                        f"`lorebank mirror` would clone {clone} again. Stop it, or start it without that "
+                        "remote, and try again. Nothing was changed."
+                    )
+                parts = (clone, work_folder(clone), state_file(clone))
+                remains.mirrored += (str(each.relative_to(mirrors)) for each in parts)
+        call.notices.extend(f"Deleted the mirror's clone {each}." for each in clones)
+        call.notices.extend(
+            f"{folder} is still there, and is indexed again when a server or an indexer is started on it. "
+            "`--exclude` keeps it out."
+            for folder in sorted(folders)
+            if folder.exists()
+        )
+        return [_described(source, project) for source, project, _ in chosen]
+
+    def _named_sources(self, ids_or_paths: Sequence[str]) -> list[KnownSource]:
+        known = self._registry.sources()
+        chosen: dict[str, KnownSource] = {}
+        for name in ids_or_paths:
+            path = os.path.realpath(name)
+            named = {
+                each.source.id: each for each in known if name == each.source.id or path == each.source.path
+            }
+            if not (named or self._eraser.is_unfinished):
+                raise NotFoundError(f"There is no source {name!r}. See `lorebank source list`.")
+            chosen |= named
+        return list(chosen.values())
 
 
 def _matching(sources: list[KnownSource], text: str) -> list[KnownSource]:

@@ -5,11 +5,14 @@ import os
 import threading
 from collections.abc import Callable
 from contextlib import closing
+from functools import partial
 from urllib.parse import quote, urlsplit
 
 import msgspec
 from msgspec.structs import replace
 
+from lorebank_core.analysis.analyser import ANALYSER_VERSION
+from lorebank_core.documents.erased import without_erased
 from lorebank_core.embedding.catalogue import fastembed_model
 from lorebank_core.embedding.minilm import MiniLM
 from lorebank_core.embedding.protocol import Embedder
@@ -101,9 +104,18 @@ def open_embedder(settings: Settings, spec: IndexSpec) -> Embedder:
     )
 
 
-def open_store_index(settings: Settings, store: Store, spec: IndexSpec) -> Index:
+def has_remote_index(settings: Settings) -> bool:
+    return settings.provider == "azure" or bool(settings.qdrant_url)
+
+
+def open_store_index(
+    settings: Settings, store: Store, spec: IndexSpec, analyser: int = ANALYSER_VERSION
+) -> Index:
     prefix = settings.azure_search_index if settings.provider == "azure" else "lorebank"
-    return open_index(settings, spec.index_name(store.meta.store_id(), prefix), spec)
+    name = spec.index_name(store.meta.store_id(), prefix, analyser)
+    if has_remote_index(settings):
+        return open_index(settings, name, spec)
+    return EdgeIndex(settings.data_dir, name, spec.dimensions, partial(without_erased, store))
 
 
 def open_index(settings: Settings, name: str, spec: IndexSpec, *, as_follower: bool = False) -> Index:

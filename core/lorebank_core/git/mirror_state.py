@@ -10,10 +10,30 @@ from lorebank_core.values.status import MirrorStatus
 from lorebank_core.values.times import age_of, timestamp
 
 OWN_FOLDER = ".lorebank-mirror"
+LET_GO = "it is no longer among the remotes; delete its folder"
 
 
 def state_file(clone: Path) -> Path:
     return clone.parent / OWN_FOLDER / f"{clone.name}.json"
+
+
+def work_folder(clone: Path) -> Path:
+    return clone.parent / OWN_FOLDER / f"{clone.name}.work"
+
+
+def lock_file(folder: Path) -> Path:
+    return folder / OWN_FOLDER / "lock"
+
+
+def is_being_mirrored(clone: Path) -> bool:
+    """Whether a running `mirror` has the clone among its remotes."""
+    from filelock import FileLock, Timeout
+
+    try:
+        with FileLock(lock_file(clone.parent), timeout=0):
+            return False
+    except Timeout:
+        return any(each.path == str(clone) and each.problem != LET_GO for each in mirrors_in(clone.parent))
 
 
 def mirrors_in(folder: Path) -> Iterator[MirrorStatus]:

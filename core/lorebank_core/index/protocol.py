@@ -133,6 +133,9 @@ class Index(Protocol):
 
     def candidates(self, query: CandidateQuery) -> CandidateSet: ...
 
+    def erase(self, deletions: Sequence[Delete]) -> str | None:
+        """Deletes points, and takes all deleted ones off the disk. Returns what is left, to tell the user."""
+
     def drop(self) -> None:
         """Removes the whole index. Only `close` may follow."""
 

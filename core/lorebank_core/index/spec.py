@@ -46,13 +46,18 @@ class IndexSpec(Struct, frozen=True):
         """Whether both give the same vectors and terms."""
         return replace(self, url="", generation=0) == replace(other, url="", generation=0)
 
-    def index_name(self, store_id: str, prefix: str = "lorebank") -> str:
-        ending = f"a{ANALYSER_VERSION}" + (f"-g{self.generation}" if self.generation else "")
+    def index_name(self, store_id: str, prefix: str = "lorebank", analyser: int = ANALYSER_VERSION) -> str:
+        ending = f"a{analyser}" + (f"-g{self.generation}" if self.generation else "")
         if not self.is_like(IndexSpec()):
             essence = (self.kind, self.model, self.dimensions, self.language)
             ending = f"{hashlib.sha256(msgspec.json.encode(essence)).hexdigest()[:8]}-{ending}"
         parts = (prefix[:40], store_id, self.model.rpartition("/")[2][:30], ending)
         return re.sub("[^a-z0-9]+", "-", "-".join(parts).lower()).strip("-")
+
+
+def is_of_earlier_analyser(index_name: str) -> bool:
+    match = re.search(r"-a(\d+)(-g\d+)?$", index_name)
+    return match is not None and int(match[1]) < ANALYSER_VERSION
 
 
 def requested_spec(settings: Settings, stored: IndexSpec | None) -> IndexSpec:

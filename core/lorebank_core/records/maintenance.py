@@ -36,13 +36,14 @@ def purge_records(store: Store, caller: Caller, plan: PurgePlan) -> PurgeResult:
             for planned in records:
                 current = store.records.get(planned.id)
                 if current and current.is_as(planned):
-                    store.log.purge(current.id, _change_by(caller))
                     purged.append(current)
                 elif current and records is plan.records:
                     result.spared.append(current)
+        ids = [each.id for each in result.purged + result.of_others]
+        store.erasures.purge_records(ids, _change_by(caller))
         for scope in _scopes_of(store):
             if shared_scope(scope) == plan.whole_scope:
-                store.snapshots.erase_summaries(scope, plan.made_at)
+                store.erasures.erase_summaries(scope, plan.made_at)
     return result
 
 

@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from lorebank_core.analysis.analyser import ANALYSER_VERSION
 from lorebank_core.errors import IndexUnavailableError, QueueUnavailableError
-from lorebank_core.index.protocol import CandidateQuery, CandidateSet, Change, Filter, Index, Point
+from lorebank_core.index.protocol import CandidateQuery, CandidateSet, Change, Delete, Filter, Index, Point
 from lorebank_core.index.spec import IndexSpec
 from lorebank_core.stack.connection import RedisConnection
 
@@ -116,6 +116,9 @@ class FollowedIndex:
 
     def candidates(self, query: CandidateQuery) -> CandidateSet:
         return self._follower.current().candidates(query)
+
+    def erase(self, deletions: Sequence[Delete]) -> str | None:
+        return self._follower.current().erase(deletions)
 
     def drop(self) -> None:
         self._follower.current().drop()

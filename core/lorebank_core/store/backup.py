@@ -6,11 +6,11 @@ from contextlib import closing
 from pathlib import Path
 
 from lorebank_core.errors import InvalidInputError
-from lorebank_core.store.conversations import erase_forgotten
 from lorebank_core.store.database import Connection, Database
+from lorebank_core.store.erasures import ErasureRows
 from lorebank_core.store.meta import IMPORT_KEY_PREFIX, RESTORE_ID, SPEC_IN_USE, set_fact
 from lorebank_core.store.revisions import new_uid
-from lorebank_core.store.schema import CONTENT_TABLES, ID_COLUMNS, LASTING_TABLES, every_row
+from lorebank_core.store.schema import CONTENT_TABLES, ERASURE_TABLES, ID_COLUMNS, LASTING_TABLES, every_row
 from lorebank_core.store.sqlite import (
     APPLICATION_ID,
     checked_version,
@@ -54,7 +54,6 @@ def replace_contents(database: Database, staged: Path, before: Callable[[], None
             database.reserve_ids(table, highest_id(backup, table))
         _add_lasting_rows(connection, backup)
         set_fact(connection, RESTORE_ID, new_uid())
-        erase_forgotten(connection)
 
 
 def _add_lasting_rows(connection: Connection, backup: Connection) -> None:
@@ -85,12 +84,16 @@ def salvage_into(staged: Path, damaged: Path) -> None:
         for name, height in _readable_rows(damaged, "SELECT name, seq FROM sqlite_sequence"):
             if isinstance(height, int):
                 reserve_ids(target, str(name), height)
-        rules = _readable_rows(damaged, "SELECT * FROM forgotten_conversations")
-        target.executemany("INSERT OR IGNORE INTO forgotten_conversations VALUES (?, ?, ?, ?)", rules)
-        erase_forgotten(target)
         # Only revocations: a damaged row must not let anybody in.
         revoked = _readable_rows(damaged, _REVOCATIONS)
         target.executemany("UPDATE access_tokens SET revoked_at = ? WHERE hash = ?", revoked)
+
+
+def readable_erasures(damaged: Path) -> ErasureRows:
+    rows = {table: _readable_rows(damaged, f"SELECT * FROM {table}") for table in ERASURE_TABLES}
+    # It may be of a format that had no marks yet.
+    rows["erased"] += _readable_rows(damaged, "SELECT uid FROM records WHERE state = 'purged'")
+    return rows
 
 
 def _readable_rows(damaged: Path, query: str) -> list[tuple[object, ...]]:

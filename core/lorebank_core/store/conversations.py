@@ -1,11 +1,12 @@
 """The tables of conversations, their exchanges, and what is to stay forgotten."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 import msgspec
 from msgspec.structs import astuple, replace
 
+from lorebank_core.store import exchange_copies, repeats
 from lorebank_core.store.database import IN_LIST, Connection, Database, Listed
 from lorebank_core.store.meta import set_fact
 from lorebank_core.store.revisions import new_uid
@@ -26,7 +27,6 @@ _COVERS = (
     "f.owner = c.owner AND (f.id != '' AND f.id IN (c.id, c.parent)"
     " OR c.started_at < f.before AND f.project_id IN ('', c.project_id))"
 )
-_RULE = "(SELECT ? AS owner, ? AS id, ? AS project_id, ? AS before) f"
 
 
 class ExchangeRow(NamedTuple):
@@ -47,6 +47,12 @@ class Version(NamedTuple):
     version: str
 
 
+class Forgetting(NamedTuple):
+    erased: list[StoredConversation]
+    copies: list[tuple[StoredConversation, list[int]]]
+    """The other conversations that had some of their exchanges, with the positions of those."""
+
+
 class ConversationTable:
     def __init__(self, database: Database, showing: Showing) -> None:
         self._database = database
@@ -64,6 +70,12 @@ class ConversationTable:
                 return Outcome.FORGOTTEN
             if part.skipped > (known.count if known else 0):
                 return Outcome.OUT_OF_STEP
+            exchanges = exchange_copies.without_copies(connection, owner, part.skipped, part.exchanges)
+            part = replace(part, exchanges=exchanges)
+            first = self.exchange(known, 1) if known and part.skipped else None
+            opening = first.exchange if first else next(iter(exchanges), None)
+            if opening and opening == Exchange(at=opening.at):
+                conversation = replace(conversation, title="")  # A title is made from the first exchange.
             if known is None:
                 [[number]] = connection.execute(
                     "INSERT INTO conversations (owner, id, project_id, generation, parent, branch,"
@@ -198,35 +210,96 @@ class ConversationTable:
     def _exchange_of(self, body: str, at: float) -> Exchange:
         return self._showing.exchange(replace(msgspec.json.decode(body, type=Exchange), at=at))
 
-    def covered_by(self, rule: Forgotten) -> list[StoredConversation]:
+    def covered_by(self, *rules: Forgotten) -> list[StoredConversation]:
         """With their sub-agents', to any depth."""
-        # The empty string keeps SQLite from reading all of an owner's conversations for each one.
-        return self._select(
-            f"""number IN (
-                WITH RECURSIVE covered AS (
-                    SELECT c.number, c.owner, c.id FROM conversations c, {_RULE} WHERE {_COVERS}
-                    UNION SELECT c.number, c.owner, c.id FROM covered
-                    JOIN conversations c ON c.parent = covered.id AND c.owner || '' = covered.owner
-                ) SELECT number FROM covered)""",
-            *astuple(rule),
-        )
-
-    def forget(self, rule: Forgotten) -> list[StoredConversation]:
-        """Erases what a rule covers, and keeps it from being stored again. Returns what it has erased."""
-        with self._database.write() as connection:
-            erased = self.covered_by(rule)
-            # By id too, for some clients give no time, and a project may be merged or made anew.
-            rules = [rule, *(Forgotten(each.owner, each.conversation.id) for each in erased)]
-            connection.executemany(
-                "INSERT INTO forgotten_conversations VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING",
-                map(astuple, rules),
+        with self._database.read() as connection:
+            rows = connection.execute(
+                "SELECT number, owner, id, parent, project_id, started_at FROM conversations"
+                f" WHERE owner {IN_LIST}",
+                (Listed({rule.owner for rule in rules}),),
+            ).fetchall()
+        named = {(rule.owner, rule.id) for rule in rules if rule.id}
+        by_time = [rule for rule in rules if rule.before]
+        numbers: set[int] = set()
+        while found := [
+            (number, owner, id_)
+            for number, owner, id_, parent, project_id, started_at in rows
+            if number not in numbers
+            and (
+                not named.isdisjoint([(owner, id_), (owner, parent)])
+                or any(
+                    rule.owner == owner and started_at < rule.before and rule.project_id in ("", project_id)
+                    for rule in by_time
+                )
             )
-            _erase(connection, [each.number for each in erased])
-        return erased
+        ]:
+            numbers.update(number for number, _, _ in found)
+            named.update((owner, id_) for _, owner, id_ in found)
+        return self._select(f"number {IN_LIST} ORDER BY number", Listed(numbers))
+
+    def forget(self, *rules: Forgotten) -> Forgetting:
+        """Erases what the rules cover, and keeps it from being stored again."""
+        with self._database.write() as connection:
+            erased = self._erase_covered(connection, rules)
+            return Forgetting(erased, self._empty_copies(connection, {each.owner for each in erased}))
+
+    def forget_again(self) -> bool:
+        """For a backup from before they were forgotten. Returns whether it had any, or a copy of any."""
+        with self._database.write() as connection:
+            rules = self.forgotten()
+            erased = self._erase_covered(connection, rules)
+            return bool(self._empty_copies(connection, {each.owner for each in rules}) or erased)
+
+    def digests(self, ids: Collection[str], positions: Collection[int]) -> list[tuple[str, str, str]]:
+        """The owner, the conversation's id and the digest of the exchanges with these ids and positions."""
+        with self._database.read() as connection:
+            return connection.execute(
+                "SELECT owner, id, digest FROM conversations JOIN conversation_exchanges"
+                f" ON conversation = number WHERE id {IN_LIST} AND position {IN_LIST}",
+                (Listed(ids), Listed(positions)),
+            ).fetchall()
 
     def forgotten(self) -> list[Forgotten]:
         with self._database.read() as connection:
             return [Forgotten(*row) for row in connection.execute("SELECT * FROM forgotten_conversations")]
+
+    def _erase_covered(self, connection: Connection, rules: Sequence[Forgotten]) -> list[StoredConversation]:
+        erased = self.covered_by(*rules)
+        # By id too, for some clients give no time, and a project may be merged or made anew.
+        connection.executemany(
+            "INSERT INTO forgotten_conversations VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING",
+            map(astuple, [*rules, *(Forgotten(each.owner, each.conversation.id) for each in erased)]),
+        )
+        if not erased:
+            return []
+        exchanges = (row.exchange for each in erased for row in self.exchanges(each))
+        said = (
+            text for each in exchanges for text in (each.prompt, *each.replies, *each.files, *each.commands)
+        )
+        repeats.mark_dismissals(connection, said)
+        repeats.erase_marked(connection)
+        for each in erased:
+            exchange_copies.mark_exchanges(connection, each.owner, each.number)
+        listed = (Listed(each.number for each in erased),)
+        _delete_transcript_states(connection, erased)
+        connection.execute(f"DELETE FROM conversation_exchanges WHERE conversation {IN_LIST}", listed)
+        connection.execute(f"DELETE FROM conversations WHERE number {IN_LIST}", listed)
+        _note_change(connection)
+        return erased
+
+    def _empty_copies(
+        self, connection: Connection, owners: Collection[str]
+    ) -> list[tuple[StoredConversation, list[int]]]:
+        copies = [
+            (stored, positions)
+            for stored in self._select(f"owner {IN_LIST}", Listed(owners))
+            if (positions := exchange_copies.empty_copies(connection, stored.owner, stored.number))
+        ]
+        for stored, positions in copies:
+            if positions[0] == 1:
+                _update(connection, stored.number, stored.project_id, replace(stored.conversation, title=""))
+        _delete_transcript_states(connection, [stored for stored, _ in copies])
+        return copies
 
     def _is_forgotten(self, owner: str, project_id: str, conversation: Conversation) -> bool:
         with self._database.read() as connection:
@@ -250,14 +323,6 @@ class ConversationTable:
                 )
                 for body, *rest in rows
             ]
-
-
-def erase_forgotten(connection: Connection) -> None:
-    """After a restore, whose backup may be from before they were."""
-    rows = connection.execute(
-        f"SELECT number FROM conversations c, forgotten_conversations f WHERE {_COVERS}"
-    )
-    _erase(connection, [number for (number,) in rows])
 
 
 def merge_projects(connection: Connection, absorbed_id: str, kept_id: str) -> None:
@@ -336,17 +401,13 @@ def _update(connection: Connection, number: int, project_id: str, conversation: 
     _note_change(connection)
 
 
-def _erase(connection: Connection, numbers: list[int]) -> None:
-    listed = (Listed(numbers),)
-    connection.execute(f"DELETE FROM conversation_exchanges WHERE conversation {IN_LIST}", listed)
-    # A file's state has the title. Without it, the file is read once more, and found to be forgotten.
+def _delete_transcript_states(connection: Connection, conversations: list[StoredConversation]) -> None:
+    """A file's state has the title. Without it, the file is read once more."""
     connection.execute(
         "DELETE FROM transcripts WHERE (owner, json_extract(state, '$.checkpoint.conversation.id')) IN"
         f" (SELECT owner, id FROM conversations WHERE number {IN_LIST})",
-        listed,
+        (Listed(each.number for each in conversations),),
     )
-    connection.execute(f"DELETE FROM conversations WHERE number {IN_LIST}", listed)
-    _note_change(connection)
 
 
 def _note_change(connection: Connection) -> None:

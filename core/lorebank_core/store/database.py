@@ -132,8 +132,8 @@ class Database(ABC):
         """Writes one state of all that it holds as a SQLite file."""
 
     @abstractmethod
-    def erase_free_pages(self) -> str | None:
-        """Takes deleted text off the disk. Returns what to tell the user, if some may be left."""
+    def erase_free_pages(self, wait_seconds: float) -> str | None:
+        """Takes deleted text off the disk. Returns what to tell the user, if some is out of its reach."""
 
     @abstractmethod
     def require_whole(self) -> None:

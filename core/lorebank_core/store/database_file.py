@@ -12,6 +12,7 @@ from pathlib import Path
 
 LOG_SUFFIX = "-wal"
 _SHARED_MEMORY_SUFFIX = "-shm"
+SIDE_SUFFIXES = (LOG_SUFFIX, _SHARED_MEMORY_SUFFIX)
 
 
 def dated_beside(path: Path, label: str) -> Path:

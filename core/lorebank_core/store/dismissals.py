@@ -1,7 +1,8 @@
 """The flags that people have dismissed."""
 
 from lorebank_core.store.database import Database
-from lorebank_core.values.flags import Dismissal
+from lorebank_core.store.marks import marked
+from lorebank_core.values.flags import ERASED_DESCRIPTION, Dismissal
 
 
 class DismissalTable:
@@ -19,9 +20,10 @@ class DismissalTable:
 
     def add(self, project_id: str, dismissal: Dismissal) -> None:
         with self._database.write() as connection:
+            description = ERASED_DESCRIPTION if marked(connection, [dismissal.key]) else dismissal.description
             connection.execute(
                 "INSERT INTO dismissals VALUES (?, ?, ?, ?, ?) ON CONFLICT DO NOTHING",
-                (project_id, dismissal.key, dismissal.description, dismissal.author, dismissal.at),
+                (project_id, dismissal.key, description, dismissal.author, dismissal.at),
             )
 
     def remove(self, project_id: str, key: str) -> None:

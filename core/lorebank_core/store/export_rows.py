@@ -7,6 +7,7 @@ from typing import Literal
 import msgspec
 
 from lorebank_core.store.database import Database
+from lorebank_core.store.marks import marked
 from lorebank_core.store.revisions import decode_body
 from lorebank_core.values.export_lines import RecordLine, RevisionLine, SnapshotLine
 from lorebank_core.values.records import LARGEST_ID
@@ -49,6 +50,8 @@ class ExportRows:
     def save_snapshot(self, snapshot_id: int, line: SnapshotLine) -> None:
         """Inserts or updates all of a snapshot but its position."""
         with self._database.write() as connection:
+            if marked(connection, [line.uid]):
+                line = msgspec.structs.replace(line, summary="", files=[])
             connection.execute(
                 "INSERT INTO snapshots VALUES (:id, :uid, :scope, :author, :client, :at, 0, :open_until,"
                 " :summary, :files, :branch) ON CONFLICT (id) DO UPDATE SET (at, open_until, summary, files)"

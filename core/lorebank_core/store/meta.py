@@ -1,9 +1,10 @@
 """Single facts about the store."""
 
 import os
+import secrets
 from pathlib import Path
 
-from lorebank_core.store.database import Connection, Database
+from lorebank_core.store.database import IN_LIST, Connection, Database, Listed
 from lorebank_core.values.times import timestamp
 
 SPEC_IN_USE = "make"
@@ -15,6 +16,7 @@ RESTORE_ID = "restore_id"
 
 IMPORT_KEY_PREFIX = "imported:"
 _BUILD_BEGUN_AT = "next_make_at"
+_ERASURE_KEY_PREFIX = "erasing:"
 
 
 class MetaTable:
@@ -48,6 +50,20 @@ class MetaTable:
 
     def note_imported(self, path: Path) -> None:
         self._set(_import_key(path), "yes")
+
+    def note_erasure(self, remains: str) -> str:
+        """Keeps what an erasure has yet to take off the disk. Returns its key."""
+        self._set(key := f"{_ERASURE_KEY_PREFIX}{secrets.token_hex(8)}", remains)
+        return key
+
+    def unfinished_erasures(self) -> dict[str, str]:
+        with self._database.read() as connection:
+            rows = connection.execute("SELECT * FROM meta WHERE key LIKE ?", (f"{_ERASURE_KEY_PREFIX}%",))
+            return dict(rows.fetchall())
+
+    def finish_erasures(self, keys: list[str]) -> None:
+        with self._database.write() as connection:
+            connection.execute(f"DELETE FROM meta WHERE key {IN_LIST}", (Listed(keys),))
 
     def _get(self, key: str) -> str | None:
         with self._database.read() as connection:

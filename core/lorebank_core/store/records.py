@@ -60,6 +60,9 @@ class RecordTable:
         condition, parameters = self._condition(query)
         return set(self._positions(f"WHERE {condition}", parameters))
 
+    def unpurged(self, ids: Collection[int]) -> set[int]:
+        return set(self._positions(f"WHERE id {IN_LIST} AND state != 'purged'", [Listed(ids)]))
+
     def most_used(self, query: RecordQuery, limit: int) -> list[Record]:
         return [record for record in self._ordered(query, "access_count", limit, 0) if record.access_count]
 

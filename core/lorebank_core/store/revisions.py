@@ -163,10 +163,7 @@ class RevisionLog:
         return Record(record_id, scope, author, created_at, updated_at, seq, number, access_count, shown)
 
     def purge(self, record_id: int, change: ChangeInfo) -> None:
-        """Blanks every revision of a record.
-
-        The rows stay: indexes find their place in the log by them, and no old export brings the text back.
-        """
+        """Blanks every revision of a record. The rows stay: indexes find their place in the log by them."""
         with self._database.write() as connection:
             self.append(record_id, _PURGED_BODY, Action.PURGED, change)
             connection.execute(

@@ -228,6 +228,11 @@ MIGRATIONS: list[list[str]] = [
         # Every request to a gateway needs the first, and reading a file in version 2 needs the second.
         "ALTER TABLE tokens RENAME TO access_tokens",
         "ALTER TABLE project_names RENAME TO project_spellings",
+        "CREATE TABLE erased (mark TEXT PRIMARY KEY) WITHOUT ROWID",
+        "INSERT INTO erased SELECT uid FROM records WHERE state = 'purged'",
+        # `commit_scope` is where the index had its repository's commits.
+        "CREATE TABLE forgotten_sources (id TEXT PRIMARY KEY, commit_scope TEXT NOT NULL) WITHOUT ROWID",
+        "CREATE INDEX conversations_by_id ON conversations (id)",
     ],
 ]
 
@@ -248,7 +253,10 @@ CONTENT_TABLES = (
 )
 """What a restore replaces, parents first."""
 
-LASTING_TABLES = ("access_tokens", "forgotten_conversations")
+ERASURE_TABLES = ("erased", "forgotten_conversations", "forgotten_sources")
+"""What must not come back."""
+
+LASTING_TABLES = ("access_tokens", *ERASURE_TABLES)
 """What a restore only adds to."""
 
 

@@ -106,12 +106,6 @@ class SnapshotTable:
         with self._database.write() as connection:
             connection.execute("UPDATE snapshots SET scope = ? WHERE scope = ?", (new, old))
 
-    def erase_summaries(self, scope: str, until: str) -> None:
-        with self._database.write() as connection:
-            connection.execute(
-                "UPDATE snapshots SET summary = '', files = '[]' WHERE scope = ? AND at <= ?", (scope, until)
-            )
-
     def _select(self, condition: str, parameters: Sequence[object]) -> list[Snapshot]:
         with self._database.read() as connection:
             rows = connection.execute(

@@ -1,8 +1,9 @@
 """The tables of sources."""
 
+from collections.abc import Collection
 from typing import NamedTuple
 
-from lorebank_core.store.database import Database
+from lorebank_core.store.database import IN_LIST, Database, Listed
 from lorebank_core.values.projects import Project
 
 
@@ -63,6 +64,31 @@ class SourceTable:
         with self._database.write() as connection:
             connection.execute("DELETE FROM source_folders WHERE id = ?", (source_id,))
             connection.execute("DELETE FROM source_identities WHERE source_id = ?", (source_id,))
+
+    def forgotten(self) -> dict[str, str]:
+        """By the id of each source that is to stay out of the index, the scope of its commits there."""
+        with self._database.read() as connection:
+            return dict(connection.execute("SELECT id, commit_scope FROM forgotten_sources").fetchall())
+
+    def note_forgotten(self, source_id: str, commit_scope: str) -> None:
+        with self._database.write() as connection:
+            connection.execute(
+                "INSERT INTO forgotten_sources VALUES (?, ?) ON CONFLICT DO NOTHING",
+                (source_id, commit_scope),
+            )
+
+    def readmit(self, source_ids: Collection[str]) -> None:
+        """Lets forgotten sources be registered and indexed again."""
+        if not self.forgotten().keys().isdisjoint(source_ids):
+            with self._database.write() as connection:
+                connection.execute(f"DELETE FROM forgotten_sources WHERE id {IN_LIST}", (Listed(source_ids),))
+
+    def delete_forgotten(self) -> bool:
+        """For a backup from before they were. Returns whether it had any."""
+        revived = self.forgotten().keys() & self.projects().keys()
+        for source_id in revived:
+            self.delete(source_id)
+        return bool(revived)
 
     def _select(self, condition: str, *parameters: str) -> list[SourceRow]:
         with self._database.read() as connection:

@@ -28,6 +28,8 @@ from lorebank_core.text import one_line
 APPLICATION_ID = 0x4C4F5245  # "LORE"
 
 _LOG_BYTES = 4 << 20
+_TRUNCATING_SECONDS = 1.0
+"""Writers wait while the log waits for its readers, so that is done in short turns."""
 
 _IF_DAMAGED = "Run `lorebank restore BACKUP`, which keeps the damaged file. Do not move or overwrite it."
 
@@ -83,16 +85,19 @@ class SqliteDatabase(Database):
         with self.connection() as connection:
             connection.execute("VACUUM INTO ?", (str(path),))
 
-    def erase_free_pages(self) -> str | None:
+    def erase_free_pages(self, wait_seconds: float) -> None:
         with self.connection() as connection:
-            connection.execute("VACUUM")
-            is_blocked = connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
-        if is_blocked:
-            return (
-                "Another process is reading, so old pages remain on disk. "
-                "Run `lorebank purge --deleted` later."
-            )
-        return None
+            with _waiting(connection, wait_seconds):
+                connection.execute("VACUUM")
+            deadline = time.monotonic() + wait_seconds
+            with _waiting(connection, _TRUNCATING_SECONDS):
+                while connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
+                    if time.monotonic() > deadline:
+                        raise StoreUnavailableError(
+                            f"Another process keeps reading the old pages of {self.path}. "
+                            "Let it finish, or end it."
+                        )
+                    time.sleep(_TRUNCATING_SECONDS / 2)
 
     def require_whole(self) -> None:
         with self.read() as connection:
@@ -275,9 +280,15 @@ def _committing(connection: sqlite3.Connection) -> Iterator[None]:
 
 
 def _begin_writing(connection: sqlite3.Connection, wait_seconds: float) -> None:
+    with _waiting(connection, wait_seconds):
+        connection.execute("BEGIN IMMEDIATE")
+
+
+@contextmanager
+def _waiting(connection: sqlite3.Connection, wait_seconds: float) -> Iterator[None]:
     connection.execute(f"PRAGMA busy_timeout = {max(int(wait_seconds * 1000), 0)}")
     try:
-        connection.execute("BEGIN IMMEDIATE")
+        yield
     finally:
         connection.execute(f"PRAGMA busy_timeout = {int(BUSY_SECONDS * 1000)}")
 

@@ -13,6 +13,7 @@ from lorebank_core.store.conversations import ConversationTable
 from lorebank_core.store.database import BUSY_SECONDS, Database
 from lorebank_core.store.database import ConstraintError as ConstraintError
 from lorebank_core.store.dismissals import DismissalTable
+from lorebank_core.store.erasures import Erasures
 from lorebank_core.store.export_rows import ExportRows
 from lorebank_core.store.meta import MetaTable
 from lorebank_core.store.projects import ProjectTable
@@ -51,6 +52,7 @@ class Store:
         self.visits = VisitTable(database)
         self.conversations = ConversationTable(database, showing)
         self.transcripts = TranscriptTable(database)
+        self.erasures = Erasures(database)
         self.rows = ExportRows(database)
         self.showing = showing
         self.whole: Store = self if showing is WHOLE else Store(database)
@@ -87,8 +89,8 @@ class Store:
     def exclusive(self, name: str) -> AbstractContextManager[bool]:
         return self._database.exclusive(name)
 
-    def erase_free_pages(self) -> str | None:
-        return self._database.erase_free_pages()
+    def erase_free_pages(self, wait_seconds: float = BUSY_SECONDS) -> str | None:
+        return self._database.erase_free_pages(wait_seconds)
 
     def copy_to(self, path: Path) -> None:
         self._database.copy_to(path)

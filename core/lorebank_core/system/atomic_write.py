@@ -29,9 +29,13 @@ def atomic_write(path: Path) -> Iterator[Path]:
             draft.unlink()
 
 
+def drafts_in(folder: Path) -> list[Path]:
+    return list(folder.glob(f".lorebank-{'[0-9a-f]' * 16}.tmp*"))
+
+
 def clear_abandoned_drafts(folder: Path) -> None:
     """Removes the drafts that killed processes have left in a folder."""
-    for draft in folder.glob(f".lorebank-{'[0-9a-f]' * 16}.tmp*"):
+    for draft in drafts_in(folder):
         with suppress(OSError):
             if time.time() - draft.stat().st_mtime > _ABANDONED_SECONDS:
                 draft.unlink()

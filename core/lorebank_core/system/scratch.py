@@ -1,5 +1,6 @@
 """Temporary folders in the data folder, which a killed process does not leave for good."""
 
+import errno
 import secrets
 import shutil
 import time
@@ -25,6 +26,18 @@ def scratch_folder(parent: Path) -> Iterator[Path]:
             yield folder / "work"
     finally:
         shutil.rmtree(folder, ignore_errors=True)
+
+
+def await_scratch(parent: Path, seconds: float) -> None:
+    """Returns when the scratch folders that are there now have gone. Raises OSError."""
+    deadline = time.monotonic() + seconds
+    for work in list(parent.glob(f"{_PREFIX}*/work")):
+        while work.exists():
+            if time.monotonic() > deadline:
+                reason = "an import, a backup or a restore is still at work there; let it end"
+                raise OSError(errno.EBUSY, reason, str(work.parent))
+            time.sleep(0.05)
+            clear_abandoned_scratch(parent)
 
 
 def clear_abandoned_scratch(parent: Path) -> None:

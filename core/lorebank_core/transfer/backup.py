@@ -1,7 +1,7 @@
 """Backing up and restoring the database while others use it."""
 
 import os
-from contextlib import closing
+from contextlib import closing, nullcontext
 from pathlib import Path
 
 from lorebank_core.errors import ConflictError, RefusedError, StoreUnavailableError
@@ -10,11 +10,13 @@ from lorebank_core.store.backup import (
     BACKUP_SIGNATURE,
     BACKUP_SIGNATURE_OFFSET,
     copy_checked_backup,
+    readable_erasures,
     salvage_into,
 )
 from lorebank_core.store.database_file import dated_beside, replace_database
 from lorebank_core.store.store import Store
 from lorebank_core.system.scratch import scratch_folder
+from lorebank_core.transfer.copies import folders_of_copies, kept_beside_database
 from lorebank_core.transfer.output import replacing
 from lorebank_core.workspace.authors import adopt_owner
 from lorebank_core.workspace.registrar import Registrar
@@ -24,7 +26,12 @@ from lorebank_core.workspace.registry import ProjectRegistry
 def back_up(store: Store, path: Path) -> None:
     if os.path.realpath(path).startswith(os.path.realpath(store.folder / DATABASE_FILE)):
         raise RefusedError("That is the name of the live database. Choose another.")
-    with replacing(path, BACKUP_SIGNATURE, BACKUP_SIGNATURE_OFFSET) as draft:
+    # An erasure waits for scratch folders, and so does not miss a backup that is still being written.
+    is_in_data_folder = path.resolve().parent in folders_of_copies(store.folder.resolve())
+    with (
+        scratch_folder(store.folder) if is_in_data_folder else nullcontext(),
+        replacing(path, BACKUP_SIGNATURE, BACKUP_SIGNATURE_OFFSET) as draft,
+    ):
         store.copy_to(draft)
 
 
@@ -53,6 +60,9 @@ def restore(store: Store, settings: Settings, path: Path, previewed: str | None)
             (folder / "previous.db").replace(previous)
 
         with store.write():
+            # In the backup's copy, so that what was erased never reaches the database's files.
+            with closing(Store(staged)) as migrated:
+                migrated.erasures.take_over(store.erasures.rows(), kept_beside_database(store.folder))
             store.replace_contents(staged, before=keep_previous)
             # Whoever else has written to this very store is not its owner under an earlier login.
             if owner or is_from_elsewhere:
@@ -65,8 +75,10 @@ def restore_over_damage(database: Path, path: Path) -> Path:
     damaged = dated_beside(database, "damaged")
     with scratch_folder(database.parent) as folder:
         staged = folder / "staged.db"
-        copy_checked_backup(path, staged)
-        Store(staged).close()  # Migrates it.
+        copy_checked_backup(path, folder / "backup.db")
+        with closing(Store(folder / "backup.db")) as migrated:
+            migrated.erasures.take_over(readable_erasures(database), kept_beside_database(database.parent))
+            migrated.copy_to(staged)  # Without the free pages, which hold what was just erased.
         salvage_into(staged, database)
         try:
             replace_database(database, staged, damaged)
@@ -94,4 +106,5 @@ def _keep_projects_in_use(store: Store, backup: Store) -> None:
             if project.id in in_use and not backup.projects.exists(project.id):
                 ProjectRegistry(backup).create(project.name, project.id)
                 backup.projects.add_identity_keys(project.id, registry.keys_of(project.id), take_over=False)
+        backup.sources.readmit([each.source.id for each in served])
         Registrar(backup).register([each.source for each in served])

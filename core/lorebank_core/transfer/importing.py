@@ -114,6 +114,8 @@ class _Importer:
         self._records: dict[int, int] = {}
         self._snapshots: dict[int, int] = {}
         """Our ids, by the file's."""
+        self._purged: set[int] = set()
+        """The file's ids of the records that were purged here."""
         self._new_records: dict[int, RecordLine] = {}
         self._new_snapshots: dict[int, SnapshotLine] = {}
         """Those that are not made yet, by the file's ids."""
@@ -197,6 +199,10 @@ class _Importer:
 
     def _take_record(self, line: RecordLine) -> None:
         rows = self._store.rows
+        self._purged.discard(line.id)  # It may have been another's id in an earlier export of the same file.
+        if self._store.erasures.was_purged(line.uid):
+            self._purged.add(line.id)
+            return
         if (record_id := rows.find_record(line.uid)) is None:
             record_id = rows.reserve_id("records", line.id)
             self._new_records[line.id] = replace(
@@ -221,6 +227,8 @@ class _Importer:
         self._unplaced.add(line.id)
 
     def _take_revision(self, line: RevisionLine) -> None:
+        if line.record_id in self._purged:
+            return
         is_new = self._make_record(line.record_id)
         record_id = self._records[line.record_id]
         local = None if is_new else self._store.records.get(record_id)

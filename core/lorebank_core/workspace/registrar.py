@@ -44,6 +44,8 @@ class Registrar:
         if not changed:
             return
         with self._store.write():
+            forgotten = self._store.sources.forgotten()
+            changed = [source for source in changed if source.id not in forgotten]
             changed.sort(key=lambda source: self._turn(source, identities[source.id]))
             earlier = [each for each in self._registry.sources() if each.identity is None]
             for source in changed:

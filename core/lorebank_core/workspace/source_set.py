@@ -2,10 +2,11 @@
 
 import os
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from pathlib import Path
 
 from lorebank_core.settings import Settings
+from lorebank_core.store.sources import SourceTable
 from lorebank_core.workspace import names
 from lorebank_core.workspace.discovery import StaysApart, client_checkout_sources, discover_sources
 from lorebank_core.workspace.identity import checkout_group
@@ -17,7 +18,14 @@ Discover = Callable[[], list[Source]]
 class SourceSet:
     """The current sources. `refresh` discovers them again, and passes those that exist to `on_found`."""
 
-    def __init__(self, discover: Discover, on_found: Callable[[list[Source]], None] | None = None) -> None:
+    def __init__(
+        self,
+        discover: Discover,
+        on_found: Callable[[list[Source]], None] | None = None,
+        stored: SourceTable | None = None,
+    ) -> None:
+        self._stored = stored
+        self._present: set[str] = set()
         self._discover = discover
         self._on_found = on_found
         self._lock = threading.RLock()
@@ -39,10 +47,12 @@ class SourceSet:
         on_found: Callable[[list[Source]], None] | None = None,
         stays_apart: StaysApart = lambda _: False,
         started_in: str | None = None,
+        stored: SourceTable | None = None,
     ) -> "SourceSet":
         sources = cls(
             lambda: discover_sources(settings, Path(started_in) if started_in else None, stays_apart),
             on_found,
+            stored,
         )
         if not (settings.directory or settings.source_path):
             # VS Code starts a user's servers in the home folder, and only its roots tell where it works.
@@ -103,11 +113,24 @@ class SourceSet:
                 and not os.path.exists(source.path)
                 and not source.is_removed_worktree
             ]
+            present = [source for source in found if os.path.isdir(source.path)]
+            forgotten = self._still_forgotten(present)
+            found = [source for source in found if source.id not in forgotten]
+            vanished = [source for source in vanished if source.id not in forgotten]
             if self._on_found:
-                self._on_found([source for source in found if os.path.isdir(source.path)])
+                self._on_found([source for source in present if source.id not in forgotten])
             self.groups = {source.id: checkout_group(source) for source in found}
             self.current = found + vanished
             return self.current
+
+    def _still_forgotten(self, present: list[Source]) -> Collection[str]:
+        """A forgotten folder stays out while this process runs, unless it is found anew."""
+        if self._stored is None:
+            return ()
+        ids = {source.id for source in present}
+        self._stored.readmit(ids - self._present)
+        self._present = ids
+        return self._stored.forgotten()
 
     def _brought_by(self, folder: Path, served: list[Source]) -> list[Source]:
         twins = client_checkout_sources(served, folder)

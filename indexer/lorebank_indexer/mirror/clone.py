@@ -10,7 +10,7 @@ import shutil
 from pathlib import Path
 
 from lorebank_core.git.checkout import checkout_at
-from lorebank_core.git.mirror_state import OWN_FOLDER
+from lorebank_core.git.mirror_state import work_folder
 from lorebank_core.git.program import GitError
 from lorebank_core.system.exchange import exchange
 from lorebank_indexer.mirror.program import Git
@@ -22,7 +22,7 @@ _MARK = "A clone that `lorebank mirror` keeps. Changes made here are lost.\n"
 
 def update(git: Git, remote: Remote, clone: Path) -> str:
     """Returns the commit that the clone is at. After a GitError or an OSError, it is as it was."""
-    work = _work_folder(clone)
+    work = work_folder(clone)
     spare, unfinished = work / "spare", work / "unfinished"
     _require_ours(clone)
     if unfinished.exists():
@@ -58,11 +58,7 @@ def update(git: Git, remote: Remote, clone: Path) -> str:
 
 
 def remove_spare(clone: Path) -> None:
-    shutil.rmtree(_work_folder(clone), ignore_errors=True)
-
-
-def _work_folder(clone: Path) -> Path:
-    return clone.parent / OWN_FOLDER / f"{clone.name}.work"
+    shutil.rmtree(work_folder(clone), ignore_errors=True)
 
 
 def _require_ours(clone: Path) -> None:

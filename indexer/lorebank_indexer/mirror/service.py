@@ -13,7 +13,14 @@ from msgspec.structs import replace
 
 from lorebank_core.errors import ConflictError, InvalidInputError
 from lorebank_core.git.checkout import checkout_at
-from lorebank_core.git.mirror_state import OWN_FOLDER, mirrors_in, state_file, warning_about
+from lorebank_core.git.mirror_state import (
+    LET_GO,
+    OWN_FOLDER,
+    lock_file,
+    mirrors_in,
+    state_file,
+    warning_about,
+)
 from lorebank_core.git.program import GitError
 from lorebank_core.settings import Settings
 from lorebank_core.system.atomic_write import atomic_write
@@ -42,7 +49,7 @@ class Mirror:
         self._settings = settings
         self._own = folder / OWN_FOLDER
         self._turns = threading.Semaphore(_AT_ONCE)
-        self._lock = FileLock(self._own / "lock", timeout=0, thread_local=False)
+        self._lock = FileLock(lock_file(folder), timeout=0, thread_local=False)
         try:
             self._own.mkdir(parents=True, exist_ok=True)
             self._lock.acquire()
@@ -103,8 +110,7 @@ class Mirror:
     def _let_go(self, path: Path) -> None:
         """A clone that is no longer asked for may be the last copy, so removing it is left to a person."""
         if path.exists():
-            problem = "it is no longer among the remotes; delete its folder"
-            self._note(replace(self._states[path], problem=problem, overdue_at=None))
+            self._note(replace(self._states[path], problem=LET_GO, overdue_at=None))
         else:
             clone.remove_spare(path)
             state_file(path).unlink()

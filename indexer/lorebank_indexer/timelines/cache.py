@@ -11,6 +11,7 @@ import msgspec
 
 from lorebank_core.system.atomic_write import atomic_write
 from lorebank_core.system.cache import SizedCache
+from lorebank_core.system.history_folder import HistoryFolder
 from lorebank_core.system.reading import digest_of
 
 log = logging.getLogger(__name__)
@@ -27,7 +28,7 @@ _DIGEST_LENGTH = 32
 class HistoryCache:
     """Files in a folder; or memory, where that cannot be written. Anything in it may be lost at any time."""
 
-    def __init__(self, folder: Path | None) -> None:
+    def __init__(self, folder: HistoryFolder | None) -> None:
         self._folder = folder
         self._in_memory: SizedCache[str, bytes] = SizedCache(_MEMORY_BYTES)
 
@@ -45,6 +46,8 @@ class HistoryCache:
     def put(self, name: str, value: object) -> None:
         content = msgspec.msgpack.encode(value)
         digest = digest_of(content).encode()
+        if self._folder and self._folder.was_cleared:
+            self._folder = None
         if file := self._file(name):
             try:
                 with atomic_write(file) as draft, draft.open("wb") as output:
@@ -57,9 +60,9 @@ class HistoryCache:
 
     def clear_unused(self) -> None:
         with suppress(OSError):
-            for file in self._folder.iterdir() if self._folder else ():
+            for file in self._folder.path.iterdir() if self._folder else ():
                 if time.time() - file.stat().st_mtime > _UNUSED_SECONDS:
                     file.unlink()
 
     def _file(self, name: str) -> Path | None:
-        return self._folder / digest_of(os.fsencode(f"{_FORMAT} {name}")) if self._folder else None
+        return self._folder.path / digest_of(os.fsencode(f"{_FORMAT} {name}")) if self._folder else None

@@ -11,6 +11,7 @@ from lorebank_core.git.checkout import checkout_around, holds_home
 from lorebank_core.progress import TimelineProgress
 from lorebank_core.settings import Settings
 from lorebank_core.system.giving_way import lower_thread_priority
+from lorebank_core.system.history_folder import HistoryFolder
 from lorebank_core.system.periodic import PeriodicTask
 from lorebank_core.timeline.model import Timeline
 from lorebank_core.workspace.sources import Source
@@ -57,7 +58,7 @@ class TimelineService:
         self._on_change = on_change
         self._only_looks = only_looks
         # In the stack, only the gateway has a data folder.
-        self._cache = HistoryCache(None if settings.redis_url else settings.data_dir / "cache" / "git")
+        self._cache = HistoryCache(None if settings.redis_url else HistoryFolder(settings.data_dir))
         self._are_files_waiting = False
         self._places: dict[Source, object] = {}
         self._followed: dict[Source, object] | None = None

@@ -43,7 +43,7 @@ def show(page: Page) -> Response:
 
 def forget(page: Page) -> Response:
     conversations = page.app.conversations
-    conversations.forget(page.call, conversations.rule_for(page.call, page.request.path_params["id"], None))
+    conversations.forget(page.call, conversations.rules_for(page.call, [page.request.path_params["id"]]))
     return page.go("/conversations")
 
 

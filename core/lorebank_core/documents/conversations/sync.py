@@ -10,7 +10,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from itertools import islice
+from itertools import groupby, islice
 
 import msgspec
 from msgspec import Struct
@@ -229,8 +229,17 @@ class Sync:
         return self._builder.points(drafts, with_vectors=with_vectors, embed=embed)
 
 
-def removal(documents: list[str]) -> list[Change]:
+def removal(documents: list[str]) -> list[Delete]:
     return [Delete(of_documents(documents)), Delete(Filter(ids=documents))]
+
+
+def removal_of_exchanges(document: str, positions: list[int]) -> list[Delete]:
+    """One change for each run of these ascending positions."""
+    runs = ([at for _, at in run] for _, run in groupby(enumerate(positions), lambda each: each[1] - each[0]))
+    return [
+        Delete(Filter({DOCUMENT_FIELD: [document]}, between={POSITION_FIELD: (run[0], run[-1])}))
+        for run in runs
+    ]
 
 
 def _batch_of(rows: Iterable[ExchangeRow]) -> list[ExchangeRow]:

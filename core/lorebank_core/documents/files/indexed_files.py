@@ -64,6 +64,15 @@ def source_scope(source_id: str) -> str:
     return f"source:{source_id}"
 
 
+def scopes_of(source_id: str) -> list[str]:
+    """Those of its entries and of its passages."""
+    return [_entry_scope(source_id), source_scope(source_id)]
+
+
+def _entry_scope(source_id: str) -> str:
+    return f"entries:{source_id}"
+
+
 def file_id(source_id: str, path: str) -> str:
     """The id of a file's entry, which is also the document that its passages belong to."""
     return point_id("file", source_id, path)
@@ -75,7 +84,7 @@ class IndexedFiles:
     def __init__(self, index: Index, source_id: str) -> None:
         self._index = index
         self._source_id = source_id
-        self._entry_scope = f"entries:{source_id}"
+        self._entry_scope = _entry_scope(source_id)
 
     def entries(self, paths: Iterable[str] | None = None) -> dict[str, FileEntry]:
         where = (

@@ -82,7 +82,11 @@ class FileKind(DocumentKind):
         return False
 
     def _sweep(self) -> None:
-        for source, _, _ in self._workspace.registry.sources():
+        known = {each.source.id: each.source for each in self._workspace.registry.sources()}
+        # An indexer that does not watch would never learn that one of its sources was forgotten.
+        if any(each.id not in known and each.is_here() for each in self._workspace.source_set.current):
+            self._indexer.rescan()
+        for source in known.values():
             if source.is_removed_worktree:
                 IndexedFiles(self._index, source.id).remove_all()
                 self._workspace.registry.forget(source)

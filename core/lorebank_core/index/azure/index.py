@@ -19,6 +19,7 @@ from lorebank_core.index.protocol import (
     CandidateQuery,
     CandidateSet,
     Change,
+    Delete,
     Filter,
     Point,
     Upsert,
@@ -97,6 +98,13 @@ class AzureIndex:
             missing = [term for term in query.terms if term not in known]
             known |= zip(missing, threads.map(lambda term: self.count(corpus, term), missing), strict=True)
             return CandidateSet(found.result(), size, {term: known[term] for term in query.terms})
+
+    def erase(self, deletions: Sequence[Delete]) -> str:
+        self.apply(deletions)
+        return (
+            "Azure AI Search has deleted the documents, and frees their storage in its own time. "
+            "`lorebank reindex` replaces the whole index."
+        )
 
     def drop(self) -> None:
         self._service.drop()

@@ -1,7 +1,6 @@
 """The embedded index as each client sees it. Any client starts the host when none answers."""
 
 import contextlib
-import os
 import secrets
 import shutil
 import signal
@@ -9,7 +8,7 @@ import socket
 import subprocess
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +17,8 @@ import msgspec
 from lorebank_core.errors import IndexUnavailableError
 from lorebank_core.index.edge import wire
 from lorebank_core.index.edge.damage import SHARD_FOLDER, mark_damaged
-from lorebank_core.index.protocol import CandidateQuery, CandidateSet, Change, Filter, Point
+from lorebank_core.index.edge.folders import own_folder
+from lorebank_core.index.protocol import CandidateQuery, CandidateSet, Change, Delete, Filter, Point
 from lorebank_core.system import local_socket
 from lorebank_core.system.detached import last_words, start_detached
 
@@ -33,9 +33,17 @@ _CRASHES = {getattr(signal, name, None) for name in ("SIGBUS", "SIGSEGV", "SIGAB
 class EdgeIndex:
     """An Index that forwards each call to the host process, over a pool of connections. Also its Leases."""
 
-    def __init__(self, data_dir: Path, name: str, dimensions: int) -> None:
+    def __init__(
+        self,
+        data_dir: Path,
+        name: str,
+        dimensions: int,
+        without_erased: Callable[[Sequence[Change]], list[Change]] = list,
+    ) -> None:
         self.name = name
-        self._folder = _own_folder(data_dir) / name
+        self._folder = own_folder(data_dir) / name
+        self._without_erased = without_erased
+        self._epoch = ""
         self._dimensions = dimensions
         self._client_id = secrets.token_hex(8)
         self._idle_connections: list[socket.socket] = []
@@ -44,7 +52,17 @@ class EdgeIndex:
         self._closed = False
 
     def apply(self, changes: Sequence[Change]) -> None:
-        self._call(wire.Apply(list(changes)), None)
+        while True:
+            # It is read before the store is asked, so an erasure that the answer misses makes it outdated.
+            epoch = self._epoch
+            self._epoch = answered = self._call(wire.Apply(self._without_erased(changes), epoch), str)
+            if answered == epoch:
+                return
+
+    def erase(self, deletions: Sequence[Delete]) -> None:
+        request = wire.Erase(secrets.token_hex(8), list(deletions))
+        while not self._call(request, bool):
+            continue  # The host has waited already.
 
     def scan(self, where: Filter, fields: list[str] | None = None, *, dense: bool = False) -> list[Point]:
         points: list[Point] = []
@@ -157,19 +175,3 @@ class EdgeIndex:
             f"The embedded index failed ({reason[:300]}). "
             f"Check the disk and {self._folder / _LOG}, and try again."
         )
-
-
-def _own_folder(data_dir: Path) -> Path:
-    """Returns the folder for this user's indexes.
-
-    An index is its owner's alone; another user of the same data folder gets another.
-    """
-    default = data_dir / "index"
-    with contextlib.suppress(OSError):
-        default.mkdir(parents=True, exist_ok=True, mode=0o700)
-        if hasattr(os, "getuid"):
-            # Root can write anywhere, so for root only the owner tells.
-            is_root_in_foreign_folder = os.getuid() == 0 and default.stat().st_uid != 0
-            if is_root_in_foreign_folder or not os.access(default, os.W_OK):
-                return data_dir / f"index-{os.getuid()}"
-    return default

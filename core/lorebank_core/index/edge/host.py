@@ -28,6 +28,7 @@ _FIRST_CLIENT_SECONDS = 3.0
 # If a new shard fails as the old one did, the fault is elsewhere, and is reported.
 _BETWEEN_REBUILDS_SECONDS = 5.0
 _PAGE_SIZE = 1000
+_ERASING_SECONDS = 2.0
 _REQUEST = msgspec.msgpack.Decoder(wire.Request)
 
 
@@ -54,6 +55,8 @@ class Host:
         self._lock = threading.Lock()
         self._connections: Counter[str] = Counter()
         self._leases: dict[str, tuple[str, float]] = {}
+        self._erasures: dict[str, int] = {}
+        """By the id of each, the number of the compaction that finishes it."""
         self._ending = threading.Event()
 
     def run(self) -> None:
@@ -135,8 +138,11 @@ class Host:
         if isinstance(request, wire.Goodbye):
             return list(self._connections) == [client]
         if isinstance(request, wire.Apply):
-            self._shards.apply(request.changes)
-            return None
+            return self._shards.apply(request.changes, request.epoch)
+        if isinstance(request, wire.Erase):
+            if request.id not in self._erasures:
+                self._erasures[request.id] = self._shards.erase(request.deletions)
+            return self._shards.await_compaction(self._erasures[request.id], _ERASING_SECONDS)
         with self._shards.reading() as shard:
             if isinstance(request, wire.Page):
                 return shard.page(request.where, request.fields, request.dense, request.offset, _PAGE_SIZE)

@@ -34,6 +34,10 @@ _SHORTEST_SCRUB_REST_SECONDS = 10.0
 _SCRUB_REST_FACTOR = 500
 
 
+class CompactionError(Exception):
+    """A compaction that an erasure waits for has failed."""
+
+
 class ShardManager:
     """Owns the shard: lets one thread use it at a time, and checks, flushes and compacts it when due."""
 
@@ -47,9 +51,11 @@ class ShardManager:
         self._journal: deque[Sequence[Change]] | None = None
         """The changes that a compaction's copy may have missed."""
         self._compaction: threading.Thread | None = None
+        self._compactions_begun = self._last_compaction_done = 0
+        self._compaction_failure = "it was stopped"
+        self._epoch = secrets.token_hex(8)
         self._closing = threading.Event()
-        for leftover in folder.glob("shard.*"):
-            shutil.rmtree(leftover, ignore_errors=True)
+        self._remove_leftovers()
         self._scrub: Scrub | None = Scrub()
         self._scrub_seconds = self._next_scrub = 0.0
         self._shard = self._open()
@@ -75,11 +81,16 @@ class ShardManager:
         finally:
             self._readers.remove(reader)
 
-    def apply(self, changes: Sequence[Change]) -> None:
-        """Applies many changes in turns, between which searches are answered."""
+    def apply(self, changes: Sequence[Change], epoch: str | None = None) -> str | None:
+        """Applies many changes in turns, between which searches are answered.
+
+        Returns the given epoch; or stops, and returns the present one, if that is another.
+        """
         waiting = deque(changes)
         while waiting:
             with self._lock:
+                if epoch not in (None, self._epoch):
+                    return self._epoch
                 turn = _next_turn(waiting, self._shard)
                 self._last_use = self._last_write = time.monotonic()
                 self._unflushed_since = self._unflushed_since or self._last_write
@@ -90,6 +101,26 @@ class ShardManager:
                 self._shard.apply(turn)
             if waiting:
                 self._let_readers_in()
+        return epoch
+
+    def erase(self, deletions: Sequence[Delete]) -> int:
+        """Deletes points. Returns the number of the first compaction that will not copy them."""
+        with self._lock:
+            self._epoch = secrets.token_hex(8)
+        self.apply(deletions)
+        with self._lock:
+            return self._compactions_begun + 1
+
+    def await_compaction(self, number: int, seconds: float) -> bool:
+        """Starts that compaction as soon as none is under way. Returns whether it is done."""
+        with self._lock:
+            if self._journal is None and self._last_compaction_done < number:
+                if self._compactions_begun >= number:
+                    raise CompactionError(f"it could not be rewritten: {self._compaction_failure}")
+                self._start_compaction()
+        if self._compaction and self._last_compaction_done < number:
+            self._compaction.join(seconds)
+        return self._last_compaction_done >= number
 
     def _let_readers_in(self) -> None:
         """A lock goes to whoever asks first, which would be the thread that has just had it."""
@@ -119,11 +150,7 @@ class ShardManager:
             threshold = 1 if now - self._last_write > _IDLE_SECONDS else _HIGH_URGENCY
             is_compacting = self._journal is not None
             if self._urgency >= threshold and not is_compacting and now >= self._no_compaction_until:
-                self._journal = deque()
-                self._compaction = threading.Thread(
-                    target=self._compact, args=(self._journal, self._shard.stats.live), daemon=True
-                )
-                self._compaction.start()
+                self._start_compaction()
 
     def close(self) -> None:
         self._closing.set()
@@ -152,6 +179,21 @@ class ShardManager:
         # A file that is kept open, so that no new one can have its number.
         return identity_of(self._folder / STATS_FILE)
 
+    def _remove_leftovers(self) -> bool:
+        """Removes drafts and replaced shards. Returns whether all have gone."""
+        for leftover in self._folder.parent.glob("shard.*"):
+            shutil.rmtree(leftover, ignore_errors=True)
+        return not any(self._folder.parent.glob("shard.*"))
+
+    def _start_compaction(self) -> None:
+        """Call it with the lock held."""
+        self._journal = deque()
+        self._compactions_begun += 1
+        self._compaction = threading.Thread(
+            target=self._compact, args=(self._journal, self._shard.stats.live), daemon=True
+        )
+        self._compaction.start()
+
     def _compact(self, journal: deque[Sequence[Change]], live: int) -> None:
         def read(offset: str | None, size: int) -> tuple[list[Point], str | None]:
             self._let_readers_in()
@@ -169,14 +211,17 @@ class ShardManager:
                     while journal and not self._closing.wait(0.001):
                         fresh.apply(journal.popleft())
                 self._swap(draft, old, journal)
-        except Exception:  # Edge raises nothing more specific. The old shard goes on answering.
+                if not self._remove_leftovers():
+                    raise OSError(f"{old} cannot be deleted")
+                self._last_compaction_done = self._compactions_begun
+        except Exception as error:  # Edge raises nothing more specific. The old shard goes on answering.
             log.exception("A compaction failed, and will be tried again later")
+            self._compaction_failure = str(error)
             self._no_compaction_until = time.monotonic() + _RETRY_SECONDS
         finally:
+            shutil.rmtree(draft, ignore_errors=True)
             with self._lock:
                 self._journal = None
-            for folder in (draft, old):
-                shutil.rmtree(folder, ignore_errors=True)
             release_free_memory()
 
     def _swap(self, draft: Path, old: Path, journal: deque[Sequence[Change]]) -> None:

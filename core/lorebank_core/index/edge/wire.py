@@ -3,7 +3,7 @@
 import msgspec
 from msgspec import Struct
 
-from lorebank_core.index.protocol import CandidateQuery, Change, Filter
+from lorebank_core.index.protocol import CandidateQuery, Change, Delete, Filter
 
 VERSION = 2
 """A host refuses clients of another version. Raise it when a message's encoding changes."""
@@ -16,7 +16,20 @@ class Hello(Struct, tag=True):
 
 
 class Apply(Struct, tag=True):
+    """The answer is the host's epoch. If that is not the request's, the changes are to be sent again.
+
+    The epoch is new with each host and each erasure, so no text that was read before one gets in after it.
+    """
+
     changes: list[Change]
+    epoch: str
+
+
+class Erase(Struct, tag=True):
+    """The answer says whether the shard has been rewritten. Until then, the request is to be repeated."""
+
+    id: str
+    deletions: list[Delete]
 
 
 class Page(Struct, tag=True):
@@ -47,7 +60,7 @@ class Goodbye(Struct, tag=True):
     """
 
 
-Request = Apply | Page | Count | Find | Lease | Goodbye
+Request = Apply | Erase | Page | Count | Find | Lease | Goodbye
 
 
 class Answer(Struct):

@@ -12,6 +12,7 @@ from lorebank_core.index.protocol import (
     CandidateQuery,
     CandidateSet,
     Change,
+    Delete,
     Filter,
     Point,
 )
@@ -19,6 +20,7 @@ from lorebank_core.index.qdrant.batch import Batch
 from lorebank_core.index.qdrant.collection import TERM_IDS, Collection
 from lorebank_core.index.qdrant.conversion import filter_of, requests_for, vectors_of
 from lorebank_core.index.qdrant.server import CollectionMissingError, QdrantServer
+from lorebank_core.index.qdrant.vacuum import vacuum
 from lorebank_core.index.read_ahead import ReadAhead
 
 T = TypeVar("T")
@@ -94,6 +96,10 @@ class QdrantIndex:
                 )
             )
         )
+
+    def erase(self, deletions: Sequence[Delete]) -> str:
+        self.apply(deletions)
+        return self._on_collection(partial(vacuum, self._server))
 
     def drop(self) -> None:
         self._server.call(partial(self._client.delete_collection, self.name))

@@ -24,6 +24,12 @@ _SILENT_WRITER_SECONDS = 8
 _MIGRATION_SECONDS = 600.0
 _OUTCOME_SECONDS = 10.0
 _STREAMED_ROWS = 200
+_TABLES_WITH_TEXT = (
+    *("records", "record_revisions", "record_tags", "snapshots", "dismissals"),
+    *("conversations", "conversation_exchanges", "transcripts"),
+)
+_REWRITTEN_BYTES = 128 << 20
+"""Nobody can read a table while it is rewritten, so a larger one is not."""
 
 
 class PostgresDatabase(Database):
@@ -94,14 +100,25 @@ class PostgresDatabase(Database):
         except sqlite3.DatabaseError as error:
             raise sqlite.failure_of(path, error) from error
 
-    def erase_free_pages(self) -> str | None:
-        # VACUUM FULL would stop every gateway's reads for as long as it takes.
-        with self.read() as connection:
-            connection.execute(f"VACUUM {', '.join(CONTENT_TABLES)}")
-        return (
-            "PostgreSQL keeps the old text in its free space and its log until they are overwritten. "
-            "VACUUM FULL clears the former."
-        )
+    def erase_free_pages(self, wait_seconds: float) -> str:
+        left = []
+        with closing(self._pool.connect()) as connection, self._reported():
+            # Readers queue behind a rewrite that waits for its lock.
+            connection.execute("SET lock_timeout = '2s'")
+            for table in _TABLES_WITH_TEXT:
+                [[size]] = connection.execute("SELECT pg_total_relation_size(%s)", (table,)).fetchall()
+                with suppress(psycopg.errors.LockNotAvailable):
+                    is_small = size <= _REWRITTEN_BYTES
+                    connection.execute(f"VACUUM (FULL {is_small}, ANALYZE) {table}")
+                    if is_small:
+                        continue
+                left.append(table)
+        notice = "PostgreSQL keeps the old text in its write-ahead log, replicas and backups, for a time."
+        if left:
+            notice += (
+                f" It is also in the free space of large or busy tables: run VACUUM FULL {', '.join(left)}."
+            )
+        return notice
 
     def require_whole(self) -> None:
         """The server checks its own pages."""

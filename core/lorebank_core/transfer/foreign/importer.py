@@ -77,7 +77,7 @@ class ForeignImporter:
             record_id, scope = known.id, known.scope
         else:
             scope = self._scope_for(item.project or checks.project_tag(tags))
-            if self._has_repeat(scope, body):
+            if store.erasures.was_purged(uid) or self._has_repeat(scope, body):
                 summary.unchanged += 1
                 return
             record_id = store.log.begin_record(

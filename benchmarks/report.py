@@ -25,6 +25,7 @@ def publish(results: dict) -> None:
         "ablation": _ablation,
         "growth": _growth,
         "proportion": _proportion,
+        "erasing": _erasing,
         "watching": _watching,
         "stack": _stack,
         "replicas": _replicas,
@@ -269,6 +270,19 @@ def _proportion(cases: dict) -> str:
         for name, (usual, large) in cases.items()
     ]
     return table(["Input", "Time", "Time at ten times the size, as a ratio", "Memory, likewise"], rows)
+
+
+def _erasing(commands: dict) -> str:
+    rows = [
+        (
+            f"`{name}`",
+            *(f"{each[key]:.1f} s" for key in ("one", "many")),
+            f"{each['many'] / each['one']:.2f}",
+            f"{each['search']:,.0f} ms, at most {each['slowest_search']:,.0f}",
+        )
+        for name, each in commands.items()
+    ]
+    return table(["Command", "One", "A hundred", "Ratio", "A search meanwhile"], rows)
 
 
 def _watching(watching: dict) -> str:

@@ -1,21 +1,25 @@
 """docker-compose.yml through a real MCP client, and its faults. Each must mend with no manual step."""
 
 import json
+import os
 import re
 
 import pytest
 
 from lorebank_core.markdown.chunker import chunk_markdown
 from tests.support import ROOT, eventually, write
-from tests.support.clients import connect, stdio
+from tests.support.clients import connect, connect_with, stdio
 from tests.support.docker import Stack, docker
+from tests.support.git import git
+from tests.support.processes import run
 
 pytestmark = [pytest.mark.docker, pytest.mark.timeout(300, func_only=True)]
 
 
 @pytest.fixture(scope="module")
 def stack(tmp_path_factory):
-    stack = Stack(tmp_path_factory.mktemp("stack"))
+    stack = Stack(folder := tmp_path_factory.mktemp("stack"))
+    stack.env["LOREBANK_GIT_IGNORE_FILE"] = str(write(folder, {"ignore": "*.local.md"}) / "ignore")
     try:
         stack.make("stack-up")
         yield stack
@@ -63,6 +67,25 @@ def test_an_edit_is_found_over_http_and_by_a_stdio_client_of_the_stack(stack, ag
     line = ("compose", "exec", "-T", "gateway", "lorebank")
     with stdio(*line, command=ROOT / "deploy/stack.sh", env=stack.env) as desktop:
         assert desktop.finds("quokka")
+
+
+def test_configure_gets_the_owners_secret_from_the_container(stack, agent, tmp_path):
+    env = {**os.environ, "HOME": str(tmp_path), "LOREBANK_CONFIG": str(tmp_path / "config.toml")}
+    env = {name: value for name, value in env.items() if not name.startswith("XDG_")}
+    run("configure", "--client", "cursor", "--port", stack.env["LOREBANK_PORT"], "--yes", env=env)
+    entry = json.loads((tmp_path / ".cursor/mcp.json").read_text())["mcpServers"]["lorebank"]
+    with connect_with(entry["headers"]["Authorization"].split()[1], entry["url"]) as owner:
+        owner.call("memory_write", content="My zqmine taste is terse.", project="shop", private=True)
+        assert (owner.finds("zqmine"), agent.misses("zqmine")) == (True, True)
+
+
+def test_the_users_own_ignore_file_counts(stack, agent):
+    git(stack.projects / "weather-cli", "init")
+    write(
+        stack.projects, {"weather-cli/a.local.md": "The bilby is mine.", "weather-cli/b.md": "The dunnart."}
+    )
+    eventually(lambda: agent.finds("dunnart"))
+    assert agent.misses("bilby")
 
 
 def test_a_worker_killed_in_a_job(stack, agent):

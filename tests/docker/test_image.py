@@ -10,6 +10,7 @@ from tests.support import eventually, write
 from tests.support.clients import stdio
 from tests.support.docker import IMAGE, docker
 from tests.support.git import repository, worktree
+from tests.support.processes import run
 
 pytestmark = [pytest.mark.docker, pytest.mark.timeout(300, func_only=True)]
 
@@ -45,12 +46,23 @@ def test_it_serves_offline_with_a_read_only_root_and_keeps_its_index(projects, v
 
 
 @pytest.mark.parametrize("options", [(), ("--read-only",)])
-def test_it_serves_without_the_volume_or_the_last_argument_and_warns(projects, options):
+def test_without_the_volume_it_searches_and_stores_nothing(projects, options):
     name = f"lorebank-test-{secrets.token_hex(4)}"
     with container(projects / "shop", f"--name={name}", *options, arguments=()) as agent:
         eventually(lambda: agent.finds("idempotency"))
+        for tool in ("memory_write", "handoff_write"):
+            assert "-v lorebank:/data" in agent.refusal(tool, content="It would be lost.")
         logs = subprocess.run(["docker", "logs", name], capture_output=True, text=True)
-    assert "records will not last" in logs.stderr
+    assert "nothing can be stored" in logs.stderr
+
+
+def test_a_laptops_backup_is_its_owners_in_the_image(projects, volume, tmp_path):
+    run("add", "My zqmine taste is terse.", "--private", "--project", "shop")
+    run("backup", tmp_path / "laptop.db")
+    restoring = line(projects / "shop", "-v", f"{volume}:/data", arguments=("restore", "-", "--yes"))
+    subprocess.run(["docker", *restoring], input=(tmp_path / "laptop.db").read_bytes(), check=True)
+    with container(projects / "shop", "-v", f"{volume}:/data", "--user=4321:4321") as agent:
+        assert "zqmine" in agent.call("memory_list").text
 
 
 def test_two_containers_share_a_volume_with_different_folders_at_one_path(projects, tmp_path, volume):

@@ -86,6 +86,7 @@ def test_the_users_own_ignore_file_counts(stack, agent):
     )
     eventually(lambda: agent.finds("dunnart"))
     assert agent.misses("bilby")
+    (stack.projects / "weather-cli/a.local.md").unlink()
 
 
 def test_a_worker_killed_in_a_job(stack, agent):

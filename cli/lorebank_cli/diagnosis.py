@@ -1,7 +1,6 @@
 """The doctor's checks. Each failure says what to do about it."""
 
 import os
-import shutil
 from collections.abc import Callable, Iterator
 from typing import Literal
 
@@ -18,6 +17,7 @@ from lorebank_core.app.facade import Lorebank
 from lorebank_core.errors import InvalidInputError, LorebankError, UnreadableFileError
 from lorebank_core.settings import Settings, config_path, variable_of
 from lorebank_core.system import user_folders
+from lorebank_core.system.programs import find_program
 from lorebank_core.text import count_of
 from lorebank_core.values.mode import Mode
 from lorebank_core.values.status import Status
@@ -215,7 +215,7 @@ def _try_entry(client: Client, connection: Connection) -> None:
     """Raises a LorebankError if a client's entry cannot work."""
     if isinstance(connection, Address) and not client.url_key:
         raise InvalidInputError("It cannot use an address, and may erase its list of servers over one.")
-    if not isinstance(connection, Address) and not shutil.which(connection.command):
+    if not isinstance(connection, Address) and not find_program(connection.command):
         raise InvalidInputError(f"Its command, {connection.command}, does not exist.")
     if isinstance(address := direct(connection), Address):
         address.ping()

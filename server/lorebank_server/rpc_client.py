@@ -10,6 +10,7 @@ import msgspec
 
 from lorebank_core import __version__
 from lorebank_core.errors import CancelledError, RefusedError, UnavailableError
+from lorebank_core.system.programs import find_program
 from lorebank_core.text import one_line
 from lorebank_core.values.client_folder import META_KEY, ClientFolder
 from lorebank_server.messages import Message, Request, RpcError, rpc_message
@@ -100,8 +101,11 @@ class StdioTransport(Transport):
             raise UnavailableError(f"{self.label} did not start. Run `lorebank doctor`.") from error
 
     def _start_and_ask(self, request: Request) -> object:
+        name, *arguments = self._command
+        if not (program := find_program(name, self._environment.get("PATH"))):
+            raise FileNotFoundError(name)
         process = subprocess.Popen(
-            self._command,
+            [program, *arguments],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             # Whoever started us would wait for anything that still holds our own streams.

@@ -14,6 +14,7 @@ from lorebank_cli.output import print_json, say
 from lorebank_core.errors import NotFoundError, UnavailableError
 from lorebank_core.settings import Settings
 from lorebank_core.system.atomic_write import atomic_write
+from lorebank_core.system.programs import find_program
 from lorebank_core.system.reading import decode
 from lorebank_core.text import one_line
 
@@ -118,9 +119,13 @@ def _do(manager: "ServiceManager", action: str) -> None:
 
 
 def _run(command: list[str]) -> "subprocess.CompletedProcess[str]":
+    advice = "Start `lorebank serve` in another way."
+    if not (program := find_program(command[0])):
+        raise UnavailableError(f"{command[0]} cannot be run (it is not on PATH). {advice}")
     try:
         return subprocess.run(
             command,
+            executable=program,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             text=True,
@@ -128,6 +133,4 @@ def _run(command: list[str]) -> "subprocess.CompletedProcess[str]":
             timeout=120,
         )
     except (OSError, subprocess.TimeoutExpired) as error:
-        raise UnavailableError(
-            f"{command[0]} cannot be run ({error}). Start `lorebank serve` in another way."
-        ) from error
+        raise UnavailableError(f"{command[0]} cannot be run ({error}). {advice}") from error

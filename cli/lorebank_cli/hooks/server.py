@@ -1,7 +1,6 @@
 """The hook's way to a server: the same that its client takes."""
 
 import os
-import shutil
 from contextlib import suppress
 
 import msgspec
@@ -15,6 +14,7 @@ from lorebank_cli.setup.entries import configured
 from lorebank_core.errors import UnavailableError
 from lorebank_core.git.client_folder import describe_folder
 from lorebank_core.settings import Settings, load_settings
+from lorebank_core.system.programs import find_program
 from lorebank_core.text import one_line
 from lorebank_core.values.conversations import HOOK_CLIENT, RECALL_TOOL, RecalledItem
 from lorebank_server.messages import Message, Request
@@ -66,7 +66,7 @@ class Server:
 
 def _own_settings(launch: Launch, folder: str) -> Settings | None:
     """If it starts this very program, this process takes its place, which saves a second start."""
-    program = shutil.which(launch.command)
+    program = find_program(launch.command)
     if not program or os.path.realpath(program) != os.path.realpath(own_program()):
         return None
     os.environ.update(launch.env)

@@ -2,7 +2,6 @@
 
 import hashlib
 import os
-import shutil
 import socket
 import sys
 from collections.abc import Iterator
@@ -12,6 +11,7 @@ from pathlib import Path
 
 from lorebank_core.settings import ENV_PREFIX
 from lorebank_core.system.client_homes import HOME_VARIABLES
+from lorebank_core.system.programs import find_program
 
 FOLDER_PREFIX = "resident-"
 
@@ -64,7 +64,7 @@ def _code() -> Iterator[object]:
 
 
 def _surroundings() -> Iterator[object]:
-    git = shutil.which("git")
+    git = find_program("git")
     yield socket.gethostname(), sys.getfilesystemencoding(), git and os.path.realpath(git)
     for name, value in sorted(environment().items()):
         if value and (name in _SHARED_VARIABLES or name.upper().startswith(_SHARED_PREFIXES)):

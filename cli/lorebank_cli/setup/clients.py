@@ -2,12 +2,12 @@
 
 import os
 import platform
-import shutil
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
 from lorebank_core.system.client_homes import applications_folder, path_from_variable
+from lorebank_core.system.programs import find_program
 
 CLIENT_NAMES = (
     *("claude-code", "claude-desktop", "vscode", "cline", "cursor"),
@@ -202,7 +202,7 @@ def _cline_files(home: Path, editors: list[Path]) -> list[Path]:
 
 
 def _any_exists(*paths: Path, program: str | None = None) -> bool:
-    return any(map(os.path.exists, paths)) or bool(program and shutil.which(program))
+    return any(map(os.path.exists, paths)) or bool(program and find_program(program))
 
 
 def _in_each(folders: list[Path], name: str) -> list[Path]:

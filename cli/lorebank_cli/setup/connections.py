@@ -2,7 +2,6 @@
 
 import os
 import re
-import shutil
 import sys
 from dataclasses import dataclass, field, replace
 from pathlib import Path, PureWindowsPath
@@ -20,6 +19,7 @@ from lorebank_core.settings import (
     secret_of,
     without_secrets,
 )
+from lorebank_core.system.programs import find_program
 from lorebank_server.gateway_address import endpoint, label_of, root_of, with_options
 from lorebank_server.messages import Request
 from lorebank_server.rpc_client import Transport, call_once
@@ -109,8 +109,8 @@ Connection = Address | Launch
 
 def own_program() -> str:
     """This program's full path, for desktop programs do not have the shell's PATH."""
-    beside_python = shutil.which("lorebank", path=os.path.dirname(sys.executable))
-    return os.path.abspath(beside_python or shutil.which("lorebank") or sys.argv[0])
+    beside_python = find_program("lorebank", path=os.path.dirname(sys.executable))
+    return os.path.abspath(beside_python or find_program("lorebank") or sys.argv[0])
 
 
 def _without_cap(args: list[str]) -> list[str]:

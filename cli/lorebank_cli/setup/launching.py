@@ -3,7 +3,6 @@
 import csv
 import io
 import os
-import shutil
 import sys
 from collections.abc import Collection
 from pathlib import Path
@@ -25,6 +24,7 @@ from lorebank_core.settings import (
 )
 from lorebank_core.system.client_homes import HOME_VARIABLES
 from lorebank_core.system.container import DATA_FOLDER, PROJECTS_FOLDER
+from lorebank_core.system.programs import find_program
 from lorebank_core.workspace import names
 from lorebank_core.workspace.rules import is_project
 
@@ -90,7 +90,7 @@ def in_docker(settings: Settings, image: str) -> Launch:
         options += ["-v", f"lorebank:{DATA_FOLDER.as_posix()}"]
     if sys.platform == "linux" and os.getuid():
         options += ["--user", f"{os.getuid()}:{os.getgid()}"]
-    return Launch(shutil.which("docker") or "docker", ["run", "-i", "--rm", *options, image, *args], env)
+    return Launch(find_program("docker") or "docker", ["run", "-i", "--rm", *options, image, *args], env)
 
 
 def _client_homes(settings: Settings) -> dict[str, str]:

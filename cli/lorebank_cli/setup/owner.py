@@ -1,6 +1,5 @@
 """Finding the owner's secret of a gateway on this machine."""
 
-import shutil
 import subprocess
 from collections.abc import Iterator
 from urllib.parse import urlsplit
@@ -11,6 +10,7 @@ from lorebank_cli.setup.connections import Address
 from lorebank_core.errors import LorebankError
 from lorebank_core.settings import Settings, secret_of
 from lorebank_core.system.owner_secret import fingerprint_of, read_owner_secret
+from lorebank_core.system.programs import find_program
 from lorebank_server.gateway_address import is_local
 from lorebank_server.http_client import HttpTransport
 
@@ -47,7 +47,7 @@ def _secrets(settings: Settings, url: str) -> Iterator[str | None]:
 
 def _docker(*arguments: str) -> str:
     """What the command prints; nothing if there is no Docker, or it fails."""
-    if (docker := shutil.which("docker")) is None:
+    if (docker := find_program("docker")) is None:
         return ""
     try:
         done = subprocess.run(

@@ -1,7 +1,6 @@
 """Running the git program so that it writes nothing, and runs nothing that a repository's settings name."""
 
 import os
-import shutil
 import subprocess
 import threading
 from collections.abc import Iterator, Sequence
@@ -9,6 +8,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, cast
 
+from lorebank_core.system.programs import find_program
 from lorebank_core.text import one_line
 
 _TIMEOUT_SECONDS = 60
@@ -68,7 +68,7 @@ def stream_git(
 
 
 def _start(git_folder: Path, work_tree: Path, arguments: Sequence[str]) -> "subprocess.Popen[bytes]":
-    program = shutil.which("git")
+    program = find_program("git")
     if program is None:
         raise GitError("git is not installed")
     environment = {

@@ -12,6 +12,7 @@ from pathlib import Path
 from lorebank_core.errors import InvalidInputError, UnreadableFileError
 from lorebank_core.git.program import GitError
 from lorebank_core.settings import Settings
+from lorebank_core.system.programs import find_program
 from lorebank_core.system.reading import read_text
 from lorebank_core.text import one_line
 from lorebank_indexer.mirror.remotes import Remote
@@ -38,10 +39,12 @@ class Git:
 
     def run(self, folder: Path, *arguments: str, seconds: float = 60) -> str:
         """Raises GitError. With a pipe, one of git's helpers could keep us waiting after git has ended."""
+        if not (program := find_program("git")):
+            raise GitError("git is not installed")
         with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as errors:
             try:
                 status = subprocess.run(
-                    ["git", f"--git-dir={folder / '.git'}", *arguments],
+                    [program, f"--git-dir={folder / '.git'}", *arguments],
                     cwd=folder,
                     env=self._environment,
                     stdin=subprocess.DEVNULL,
@@ -52,7 +55,7 @@ class Git:
             except subprocess.TimeoutExpired as error:
                 raise GitError(f"git {arguments[0]} took over {seconds:.0f} s") from error
             except FileNotFoundError as error:
-                raise GitError("git is not installed") from error
+                raise GitError(f"{error.filename} is gone") from error
             said = errors if status else output
             said.seek(0)
             text = said.read().decode(errors="replace")

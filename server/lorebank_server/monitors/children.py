@@ -12,6 +12,7 @@ import anyio
 from anyio.abc import Process
 
 from lorebank_core.errors import UnavailableError
+from lorebank_core.system.programs import find_program
 
 # Kills a process group when its own input ends, which happens however we end, even by SIGKILL.
 _WATCHDOG = 'read _; kill -s KILL -- "-$0"'
@@ -77,7 +78,11 @@ async def _end(process: Process) -> None:
 
 def _kill_group(process: Process) -> None:
     if sys.platform == "win32":
-        subprocess.run(["taskkill", "/T", "/F", "/PID", str(process.pid)], capture_output=True)
+        if taskkill := find_program("taskkill"):
+            subprocess.run([taskkill, "/T", "/F", "/PID", str(process.pid)], capture_output=True)
+        else:
+            with contextlib.suppress(OSError):
+                process.kill()
     else:
         with contextlib.suppress(ProcessLookupError, PermissionError):
             os.killpg(process.pid, signal.SIGKILL)

@@ -3,7 +3,7 @@
 import logging
 import os
 import shlex
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -27,7 +27,16 @@ _RENAMED = {
     "--index-name": "--azure-search-index",
 }
 _WITH_VALUE = {"--source", "-s", "-p", "--index-name", "--database-path", "--transport"}
-_SUPERFLUOUS = {"--transport", "--build-index"}
+_HTTP = ("sse", "http", "streamable-http")
+# These ask for what the command does anyway.
+_SUPERFLUOUS = {
+    "stdio": [["--build-index"], ["--transport", "stdio"]],
+    "serve": [["--build-index"], *(["--transport", each] for each in _HTTP)],
+    "index": [["--build-index"]],
+}
+_SUPERFLUOUS["config get"] = _SUPERFLUOUS["stdio"] + _SUPERFLUOUS["serve"]  # It shows what such a line means.
+# The commands that have no tools, but which an original had too.
+_ORIGINALS = {"index": "memory-exchange", **dict.fromkeys(("service", "model", "config"), "context-bridge")}
 _OF_THE_INDEXER = {"--source", "-s", "--force", "-f"}
 # ContextBridge asks before these two; we have nothing to ask.
 _UNASKED = (["model", "download"], ["service", "install"])
@@ -71,8 +80,9 @@ _VARIABLES = {
 
 
 def translated(args: list[str]) -> list[str]:
-    """A command line with the originals' flags replaced by ours."""
+    """A command line that begins with its command, with the originals' flags replaced by ours."""
     ours: list[str] = []
+    superfluous = _SUPERFLUOUS.get(args[0]) or _SUPERFLUOUS.get(" ".join(args[:2]), [])
     for flag, value in _pairs(args):
         if flag == "--database-path":
             ours += ["--data-dir", _store_for(value[0])]
@@ -81,7 +91,7 @@ def translated(args: list[str]) -> list[str]:
         elif flag == "--model-path":
             if _is_usable_model(value[0]):
                 ours += [flag, *value]
-        elif flag not in _SUPERFLUOUS:
+        elif [flag, *value] not in superfluous:
             ours += [_RENAMED.get(flag, flag), *value]
     is_unasked = any(ours[at : at + 2] in _UNASKED for at in range(len(ours)))
     return [arg for arg in ours if not (is_unasked and arg in ("--yes", "-y"))]
@@ -91,11 +101,17 @@ def implied_command(args: list[str]) -> list[str]:
     """What a launch line that names no command of ours starts."""
     flags = dict(_pairs(args))
     [transport] = flags.get("--transport", ["stdio"])
-    if transport in ("sse", "http", "streamable-http"):
-        return ["serve"] if os.environ.get(f"{ENV_PREFIX}PORT") else ["serve", "--port", _SSE_PORT]
+    if transport in _HTTP:
+        has_port = "--port" in flags or os.environ.get(f"{ENV_PREFIX}PORT")
+        return ["serve"] if has_port else ["serve", "--port", _SSE_PORT]
     if transport != "stdio":
         raise InvalidInputError("--transport must be stdio, sse or streamable-http.")
     return ["index" if flags.keys() & _OF_THE_INDEXER else "stdio"]
+
+
+def names_an_original(command: Sequence[str], toolsets: Sequence[str] | None) -> bool:
+    """Whether `lorebank --toolsets NAME` only stands in the place of an original's program."""
+    return bool(command and toolsets) and list(toolsets or ()) == [_ORIGINALS.get(command[0])]
 
 
 def takes_value(flag: str) -> bool:

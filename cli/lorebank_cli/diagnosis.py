@@ -11,6 +11,7 @@ from lorebank_cli.setup import variables
 from lorebank_cli.setup.clients import Client, known_clients
 from lorebank_cli.setup.connections import Address, Connection, Launch, direct, local_store, store_of
 from lorebank_cli.setup.entries import configured
+from lorebank_cli.setup.owner import serves_data_folder
 from lorebank_cli.setup.plugin import has_plugin
 from lorebank_cli.wiring import command_call, open_app
 from lorebank_core.app.facade import Lorebank
@@ -172,9 +173,9 @@ def _clients(settings: Settings) -> CheckResults:
             if not connection:
                 yield CheckResult("clients", "warning", f"{client.label} has no entry `lorebank`. {remedy}")
                 continue
-            stores.setdefault(store := store_of(connection), []).append(client.label)
+            stores.setdefault(_store_behind(connection, settings), []).append(client.label)
             _try_entry(client, connection)
-            yield CheckResult("clients", "ok", f"{client.label} uses {store}")
+            yield CheckResult("clients", "ok", f"{client.label} uses {store_of(connection)}")
             if isinstance(address := direct(connection), Address) and not (address.token or settings.token):
                 lack = "has no token, so it reaches no private record or conversation"
                 yield CheckResult("clients", "warning", f"{client.label} {lack}. {remedy}")
@@ -189,14 +190,26 @@ def _clients(settings: Settings) -> CheckResults:
             yield CheckResult("clients", "failed", f"{client.label}: {error} {remedy}")
     if not installed:
         yield CheckResult("clients", "ok", "none is installed here")
-    if not settings.url and any(store.startswith("the folder") for store in stores):
-        stores.setdefault(local_store(settings), []).append("this command")
+    if stores:
+        own = (
+            _store_behind(Address.of(settings, settings.url), settings)
+            if settings.url
+            else local_store(settings)
+        )
+        stores.setdefault(own, []).append("this command")
     if len(stores) > 1:
         uses = "; ".join(f"{', '.join(labels)}: {store}" for store, labels in stores.items())
-        advice = "Run `lorebank configure`; `export` and `import` bring records together."
-        if any("//127.0.0.1" in store for store in stores):
-            advice = f"That is harmless if the server keeps its data in that folder. Else: {advice}"
-        yield CheckResult("clients", "warning", f"They point at different stores. {uses}. {advice}")
+        advice = (
+            "Run `lorebank configure`, with --url for a server; `export` and `import` bring records together."
+        )
+        who = "The clients and the terminal"
+        yield CheckResult("clients", "warning", f"{who} point at different stores. {uses}. {advice}")
+
+
+def _store_behind(connection: Connection, settings: Settings) -> str:
+    """A gateway on our own data folder is no other store."""
+    is_ours = isinstance(address := direct(connection), Address) and serves_data_folder(settings, address.url)
+    return local_store(settings) if is_ours else store_of(connection)
 
 
 def _keys_withheld(connection: Connection, settings: Settings) -> list[str]:

@@ -6,8 +6,10 @@ from typing import Any
 import click
 
 from lorebank_cli import aliases
+from lorebank_cli.flag_groups import BRIDGE, STDIO
 from lorebank_cli.options import given_flags
 from lorebank_cli.output import say
+from lorebank_cli.refusals import Takes, refuse_settings, refuse_unknown_and_repeated
 from lorebank_core import __version__
 from lorebank_core.errors import InvalidInputError, LorebankError
 
@@ -71,7 +73,18 @@ class _CommandLine(click.Group):
                 formatter.write_dl([(name, _command(name).get_short_help_str(200)) for name in names])
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        return super().parse_args(ctx, _in_order(args, is_completing=ctx.resilient_parsing))
+        args = _in_order(args, is_completing=ctx.resilient_parsing)
+        if not ctx.resilient_parsing:
+            _check_flags(ctx, args)
+        return super().parse_args(ctx, args)
+
+
+def _check_flags(context: click.Context, args: list[str]) -> None:
+    while isinstance(group := context.command, click.Group):
+        if not (command := group.get_command(context, args[0]) if args else None):
+            return
+        context, args = click.Context(command, context, args[0], **command.context_settings), args[1:]
+    refuse_unknown_and_repeated(context, args)
 
 
 def _in_order(args: list[str], *, is_completing: bool = False) -> list[str]:
@@ -92,7 +105,11 @@ def stdio_flags(args: list[str]) -> dict[str, Any] | None:
     """The settings that a command line gives, if it runs `stdio`."""
     name, *rest = _in_order(args)
     try:
-        return given_flags(_command(name).make_context(name, rest)) if name == "stdio" else None
+        if name != "stdio":
+            return None
+        context = _command(name).make_context(name, rest)
+        refuse_settings(context, Takes(STDIO, BRIDGE), flags := given_flags(context), None, args)
+        return flags
     except click.ClickException as error:
         raise InvalidInputError(f"Its arguments are wrong: {error.format_message()}") from error
 

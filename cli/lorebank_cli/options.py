@@ -2,8 +2,9 @@
 
 import functools
 import os
+import sys
 import typing
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Any
 
 import click
@@ -11,24 +12,11 @@ from click.core import ParameterSource
 from pydantic.fields import FieldInfo
 
 from lorebank_cli import aliases, logs
+from lorebank_cli.flag_groups import OF_THIS_MACHINE, SERVER, STORE
+from lorebank_cli.refusals import Takes, refuse_settings
+from lorebank_cli.terminal_server import terminal_server
 from lorebank_core.errors import InvalidInputError
-from lorebank_core.settings import Settings, flag_of, load_settings
-
-SOURCE_FLAGS = ("source_path", "exclude", "commits", "conversations", "conversation_path")
-MIRROR_FLAGS = ("git_remote", "git_token_file", "git_ssh_key_file", "git_known_hosts_file", "mirror_seconds")
-PROVIDER_FLAGS = (
-    *("provider", "embedding_url", "embedding_dimensions", "azure_search_endpoint", "azure_search_index"),
-    *("azure_openai_endpoint", "azure_openai_deployment"),
-)
-MODEL_FLAGS = ("embedding_model", "language", "model_path", "model_cache", "rerank", "rerank_model_path")
-WATCH_FLAGS = ("watch", "poll", "rescan_seconds")
-TOOL_FLAGS = ("toolsets", "read_only", "max_reply_tokens", "project", "host_root", "fusion")
-RECORD_FLAGS = ("author", "idle_minutes", "allow_secrets")
-
-QDRANT_FLAGS = ("qdrant_url", "qdrant_api_key", "qdrant_timeout", "qdrant_shards", "qdrant_replicas")
-STACK_FLAGS = ("qdrant_url", "qdrant_api_key", "redis_url", "namespace")
-
-_ALWAYS_SHOWN = ("data_dir", "database_url", "debug")
+from lorebank_core.settings import Settings, flag_of, load_settings, variables_in
 
 Command = Callable[..., None]
 
@@ -41,37 +29,79 @@ directory_argument = click.argument(
 
 
 def with_settings(
-    *shown: str, but: str | None = None, despite_errors: bool = False
+    *here: str,
+    at_server: Collection[str] = (),
+    unconditionally: bool = False,
+    as_terminal: bool = False,
+    despite_errors: bool = False,
 ) -> Callable[[Command], Command]:
-    """Passes the command its `settings`. Every flag is accepted; the help lists those that matter to it.
+    """Passes the command its `settings`. It takes the flags of those `here`, or with a server's address, of
+    those `at_server`. It refuses the others, and unless it acts on them `unconditionally`, those that lack
+    another setting.
 
-    `but` is a flag to which the command gives a meaning of its own. With `despite_errors`, the command runs
-    even if the settings are wrong, and gets the error in their place.
+    With `as_terminal`, the address may also be the one that `configure --url` has kept. With
+    `despite_errors`, the command runs even if the settings are wrong, and gets the error in their place.
     """
+    takes = Takes(here, at_server, unconditionally=unconditionally)
+    return _taking(takes, as_terminal=as_terminal, despite_errors=despite_errors)
 
+
+def with_store(*others: str, but: str | None = None) -> Callable[[Command], Command]:
+    """The same for a command that works only on a store. While the terminal has a server's address, it must
+    be told which. `but` is a flag to which the command gives a meaning of its own."""
+    return _taking(Takes((*STORE, *others), needs_store=True), as_terminal=True, but=but)
+
+
+def with_tools(*here: str) -> Callable[[Command], Command]:
+    """The same for a command that calls tools, on the store or at the terminal's server."""
+    return with_settings(*here, "project", "author", at_server=(*SERVER, "project"), as_terminal=True)
+
+
+def _taking(
+    takes: Takes, *, as_terminal: bool, but: str | None = None, despite_errors: bool = False
+) -> Callable[[Command], Command]:
     def decorate(command: Command) -> Command:
         @functools.wraps(command)
         def run(**values: Any) -> None:
-            flags = given_flags(click.get_current_context())
+            context = click.get_current_context()
+            flags = given_flags(context)
             settings: Settings | InvalidInputError
             try:
-                settings = load_settings(flags, aliases.fallbacks(flags, os.environ))
-                logs.configure(settings)
+                settings = settings_from(flags, as_terminal=as_terminal)
             except InvalidInputError as error:
+                refuse_settings(context, takes, flags, None, sys.argv[1:])
                 if not despite_errors:
                     raise
                 settings = error
+            else:
+                logs.configure(settings)
+                refuse_settings(context, takes, flags, settings, sys.argv[1:])
             command(
                 settings,
                 **{name: value for name, value in values.items() if name not in Settings.model_fields},
             )
 
+        # The others are parsed too, so that a refusal can say why.
         for name, field in reversed(Settings.model_fields.items()):
             if name not in ("directory", but):
-                _option(name, field, hidden=name not in shown + _ALWAYS_SHOWN)(run)
+                _option(name, field, hidden=name not in takes)(run)
         return run
 
     return decorate
+
+
+def settings_from(flags: dict[str, Any], *, as_terminal: bool = False) -> Settings:
+    """This process's settings. The terminal's server yields to variables, and beats the config file."""
+    flags, fallbacks = deciding_where(flags), aliases.fallbacks(flags, os.environ)
+    named = variables_in(os.environ) | flags
+    if as_terminal and named.get("url", "") is not None:
+        fallbacks = terminal_server(named.get("url")) | fallbacks
+    return load_settings(flags, fallbacks)
+
+
+def deciding_where(flags: dict[str, Any]) -> dict[str, Any]:
+    """The flags, which also switch a server's address off if they name a folder or a store here."""
+    return {"url": None} | flags if flags.keys() & OF_THIS_MACHINE else flags
 
 
 def given_flags(context: click.Context) -> dict[str, Any]:

@@ -22,7 +22,8 @@ CONFIG_VARIABLE = f"{ENV_PREFIX}CONFIG"
 DATABASE_FILE = user_folders.DATABASE_FILE
 MIN_REPLY_TOKENS = 100
 
-_NO_NAME = "local"
+AUTHOR_NAME = r"^[^\x00-\x1f]{1,100}$"
+NO_NAME = "local"
 """The author in the image, and wherever the system knows no login name."""
 
 
@@ -84,7 +85,7 @@ def _user_name() -> str:
     try:
         return getpass.getuser()
     except (KeyError, OSError):
-        return _NO_NAME
+        return NO_NAME
 
 
 def without_secrets(url: str) -> str:
@@ -198,7 +199,7 @@ class Settings(BaseModel):
     max_monitor_seconds: float = Field(3600, gt=0, description="The longest that a monitoring tool may run.")
     author: str = Field(
         default_factory=_user_name,
-        pattern=r"^[^\x00-\x1f]{1,100}$",
+        pattern=AUTHOR_NAME,
         description="Who changes made without a token are by. Default: the user's login name.",
     )
     idle_minutes: float = Field(
@@ -221,7 +222,7 @@ class Settings(BaseModel):
         ge=0,
         description="Requests a minute that `serve` allows each token or address; 0 for no limit.",
     )
-    url: WebAddress | None = Field(None, description="A gateway, for `stdio` to pass every call to.")
+    url: WebAddress | None = Field(None, description="A gateway, to pass every call to.")
     token: SecretStr | None = Field(None, description="The token for that gateway.")
     ca_file: AbsolutePath | None = Field(
         None, description="A private CA's certificate, for that gateway or for git remotes."
@@ -260,7 +261,7 @@ class Settings(BaseModel):
     @property
     def goes_by_login(self) -> bool:
         """Whether no author's name was chosen."""
-        return "author" not in self.model_fields_set or self.author == _NO_NAME
+        return "author" not in self.model_fields_set or self.author == NO_NAME
 
     @property
     def login(self) -> str:

@@ -86,7 +86,7 @@ class Home:
         )
 
     def exported(self):
-        return [json.loads(line) for line in self._output(LOREBANK, "export", "-").splitlines()]
+        return [json.loads(line) for line in self._output(LOREBANK, "export", "-", "--private").splitlines()]
 
     def status(self):
         return json.loads(self._output(LOREBANK, "status", "--json"))

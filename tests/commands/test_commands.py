@@ -69,7 +69,7 @@ def test_offline_and_without_the_model_it_says_how_to_name_a_copy(bank, offline)
         (["index"], "nothing to index"),
         (["index", "/absent/folder"], "missing"),
         (["search", " "], "blank"),
-        (["status", "--port", "high"], "LOREBANK_PORT"),
+        (["serve", "--port", "high"], "LOREBANK_PORT"),
         (["--toolsets", "nonesuch"], "Choose from"),
         (["source", "forget", "nonesuch"], "source list"),
     ],

@@ -1,6 +1,7 @@
 """Conversations as an agent and a person meet them, on one machine."""
 
 import json
+import os
 import shutil
 from datetime import UTC, datetime
 
@@ -46,7 +47,7 @@ def test_it_is_off_until_asked_for_and_keeps_to_served_projects(home, shop, tmp_
     codex(home, shop / "src", SOLVED)
     claude_code(home, repository(tmp_path / "diary"), [Turn("A secret numbat?", "Yes.")])
     claude_code(home, tmp_path / "gone/my shop", [Turn("A namesake's bilby?", "Yes.")])
-    run("index", shop, "--conversation-path", home)
+    run("index", shop, env=os.environ | {"LOREBANK_CONVERSATION_PATH": str(home)})
     assert listed() == []
     assert "left unread" in run("index", shop, "--conversations").stdout
     assert listed() == ["c1"]
@@ -163,8 +164,8 @@ def test_what_is_forgotten_is_erased_and_does_not_come_back(home, shop, tmp_path
     path, blog = codex(home, shop, SOLVED), repository(shop.with_name("blog"), files={"a.md": "A blog."})
     claude_code(home, blog, [Turn("Keep the numbat?", "Yes.")], "kept", time="2026-04-01T10:00:00Z")
     run("index", shop.parent, "--conversations")
-    for command, file in (("backup", "old.db"), ("export", "old.jsonl")):
-        assert "includes 2 conversations" in run(command, tmp_path / file).stderr
+    for line in (("backup", tmp_path / "old.db"), ("export", tmp_path / "old.jsonl", "--private")):
+        assert "includes 2 conversations" in run(*line).stderr
     assert "Nothing was changed" in run("conversation", "forget", *choice, input="n", status=1).stderr
     assert run_json("conversation", "forget", *choice, "--yes") == {"forgotten": ["c1"]}
     stored = b"".join(each.read_bytes() for each in data_dir.glob("lorebank.db*"))
@@ -191,7 +192,7 @@ def test_an_archive_is_imported_and_an_export_carries_it_to_another_store(home, 
         assert run_json("conversation", "import", archive, "--project", "shop")["exchanges"] == 2
     assert run_json("search", QUESTION)["hits"][0]["ended"] == SOLVED[1].reply
     other = ("--data-dir", tmp_path / "other")
-    assert run_json("export", tmp_path / "all.jsonl")["conversations"] == 1
+    assert run_json("export", tmp_path / "all.jsonl", "--private")["conversations"] == 1
     assert [run_json("import", tmp_path / "all.jsonl", *other)["conversations"] for _ in range(2)] == [1, 0]
     assert run_json("conversation", "show", "c1", *other) == run_json("conversation", "show", "c1")
     assert "> Add one." in run("conversation", "show", "lorebank://conversations/c1/2").stdout

@@ -155,7 +155,7 @@ def test_a_conversation_that_was_stored_with_a_secret_is_whole_only_in_an_export
 
 
 def exported(tmp_path):
-    run("export", tmp_path / "export.jsonl")
+    run("export", tmp_path / "export.jsonl", "--private")
     return (tmp_path / "export.jsonl").read_text()
 
 

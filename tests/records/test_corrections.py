@@ -9,6 +9,7 @@ from lorebank_cli.wiring import command_call
 from lorebank_core.errors import ConflictError, InvalidInputError
 from lorebank_core.settings import Settings
 from lorebank_core.values.listings import RecordFilter
+from lorebank_core.values.transfer import ExportChoice
 from lorebank_core.values.writes import Draft, RecordUpdate, SessionReport
 from tests.support.records import contents
 
@@ -142,11 +143,11 @@ def test_a_rollback_that_spares_a_correction_leaves_the_old_record_retired(app, 
 def test_several_superseded_ids_are_renumbered_by_an_import(app, call, tmp_path):
     app.memories.add_all(call, [Draft("A"), Draft("B")])
     app.memories.add(call, Draft("C", supersedes=[1, 2]))
-    app.transfer.export(call, tmp_path / "export")
+    app.transfer.export(call, tmp_path / "export", ExportChoice(with_private=True))
     with command_call(Settings(data_dir=tmp_path / "other")) as (other, call):
         other.memories.add(call, Draft("Here first"))
         other.transfer.import_(call, tmp_path / "export")
-        assert other.memories.get(call, 4).body.superseded_ids == (2, 3)
+        assert other.memories.get(call, 3).body.superseded_ids == (4, 2)
 
 
 @pytest.mark.parametrize("zone", ["EAST-14", "WEST+12"])

@@ -108,7 +108,7 @@ def test_over_ten_thousand_records_are_all_there_after_every_kind_of_copy(data_d
     with command_call(settings, Mode.INSPECT) as (app, call):
         app.indexing.catch_up(call)
         assert len(engine_of(app).index.scan(EVERY_RECORD, ["record"])) == MANY
-    assert run_json("export", tmp_path / "export")["records"] == MANY
+    assert run_json("export", tmp_path / "export", "--private")["records"] == MANY
     assert run_json("import", tmp_path / "export", "--data-dir", tmp_path / "a")["records"] == MANY
     run("backup", tmp_path / "backup")
     run("restore", tmp_path / "backup", "--data-dir", tmp_path / "b")

@@ -22,6 +22,7 @@ from lorebank_core.transfer import steps
 from lorebank_core.values.call import Call
 from lorebank_core.values.caller import Caller, Role
 from lorebank_core.values.listings import RecordFilter
+from lorebank_core.values.transfer import ExportChoice
 from lorebank_core.values.writes import Draft, RecordUpdate, SessionReport
 from lorebank_core.workspace.registry import ProjectRegistry
 from tests.support import write
@@ -214,7 +215,7 @@ def export(tmp_path):
         for session in range(3):
             app.memories.save_session(call, SessionReport([Draft(f"{session}a"), Draft(f"{session}b")]))
             app.memories.update(call, 1, RecordUpdate(f"0a, edit {session}"))
-        app.transfer.export(call, tmp_path / "export")
+        app.transfer.export(call, tmp_path / "export", ExportChoice(with_private=True))
         return tmp_path / "export", contents(app)
 
 
@@ -236,7 +237,7 @@ def test_others_write_and_export_between_the_steps_of_an_import(
 
         def write_and_copy():
             written.append(other.memories.add(call, Draft(f"Meanwhile {len(written)}")).body.content)
-            other.transfer.export(call, tmp_path / "meanwhile")
+            other.transfer.export(call, tmp_path / "meanwhile", ExportChoice(with_private=True))
             other.transfer.import_(call, tmp_path / "meanwhile", dry_run=True)
 
         between_steps.append(write_and_copy)

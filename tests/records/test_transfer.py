@@ -1,3 +1,4 @@
+import json
 import shutil
 import sqlite3
 import subprocess
@@ -11,6 +12,7 @@ from lorebank_core.errors import InvalidInputError
 from lorebank_core.settings import Settings
 from lorebank_core.transfer.importing import import_export
 from lorebank_core.values.caller import local_author_id
+from lorebank_core.values.transfer import ExportChoice
 from lorebank_core.values.writes import Draft, RecordUpdate
 from tests.support import LOREBANK, eventually, write
 from tests.support.clients import stdio
@@ -19,24 +21,28 @@ from tests.support.records import OWNER, active_records, contents
 
 FIXTURES = Path(__file__).parent / "released"
 EXPORT = FIXTURES / "export-v1.jsonl"
-EXPORTED_TODAY = EXPORT.read_text().replace("unassigned:ann", f"unassigned:{local_author_id('ann')}")
 
 
-def test_a_version_1_database_opens_whole(data_dir, tmp_path):
+def is_exported_whole():
+    """Unassigned records are now kept under their author's id, which takes format 3."""
+    header, *lines = run("export", "-", "--private").stdout.splitlines()
+    released = EXPORT.read_text().replace("unassigned:ann", f"unassigned:{local_author_id('ann')}")
+    return json.loads(header)["version"] == 3 and lines == released.splitlines()[1:]
+
+
+def test_a_version_1_database_opens_whole(data_dir):
     data_dir.mkdir()
     shutil.copy(FIXTURES / "store-v1.db", data_dir / "lorebank.db")
-    run("export", tmp_path / "out.jsonl")
-    assert (tmp_path / "out.jsonl").read_text() == EXPORTED_TODAY
+    assert is_exported_whole()
     with stdio("--project", "shop") as agent:
         assert "Postgres" in agent.call("memory_search", query="which database?").json[0]["content"]
         assert "Refunds are half done" in agent.call("get_context").text
         agent.call("memory_write", content="It can still be written to.")
 
 
-def test_a_version_2_backup_brings_its_records_tokens_and_model(tmp_path):
+def test_a_version_2_backup_brings_its_records_tokens_and_model():
     run("restore", FIXTURES / "store-v2.db")
-    run("export", tmp_path / "out.jsonl")
-    assert (tmp_path / "out.jsonl").read_text() == EXPORTED_TODAY
+    assert is_exported_whole()
     assert [(token["name"], token["state"]) for token in run_json("token", "list")] == [
         ("ann", "active"),
         ("bob", "revoked"),
@@ -62,7 +68,7 @@ def test_import_is_lossless_and_repeatable(tmp_path):
     assert run_json("import", EXPORT)["records"] > 10
     again = run_json("import", "-", input=EXPORT.read_text())
     assert [again[noun] for noun in ("projects", "records", "revisions", "snapshots")] == [0] * 4
-    assert run("export", "-").stdout == EXPORTED_TODAY
+    assert is_exported_whole()
 
 
 def test_import_beside_other_records_keeps_links_and_history(app, call):
@@ -80,7 +86,7 @@ def test_import_beside_other_records_keeps_links_and_history(app, call):
 
 def test_a_record_changed_in_both_stores_keeps_the_later_text(app, call, tmp_path):
     def copy(source, target):
-        source.transfer.export(call, tmp_path / "a.jsonl")
+        source.transfer.export(call, tmp_path / "a.jsonl", ExportChoice(with_private=True))
         target.transfer.import_(call, tmp_path / "a.jsonl")
 
     app.memories.add(call, Draft("original"))
@@ -101,7 +107,7 @@ def test_a_record_changed_in_both_stores_keeps_the_later_text(app, call, tmp_pat
         (lambda lines: lines[:-3], "end is missing"),
         (lambda lines: lines[:-2] + lines[-1:], "should have"),
         (lambda lines: [*lines[:5], "{broken", *lines[5:]], "line 6"),
-        (lambda lines: [lines[0].replace("1", "3"), *lines[1:]], "newer Lorebank"),
+        (lambda lines: [lines[0].replace("1", "4"), *lines[1:]], "newer Lorebank"),
         (lambda lines: [line for line in lines if '"type":"project"' not in line], "does not fit"),
     ],
 )

@@ -165,7 +165,7 @@ def test_a_gateway_that_answers_is_used_in_each_clients_spelling(home, projects,
         for connection in (stdio(*desktop["args"], env=desktop["env"]), connect_with(token, code["url"])):
             with connection as agent:
                 assert "Context of shop" in agent.call("get_context").text
-        configure(*EVERY_CLIENT, "--port", port, "--local", "--yes")
+        configure(*EVERY_CLIENT, "--local", "--yes")
     assert [path for path, data in contents(home).items() if token.encode() in data] == []
 
 

@@ -21,7 +21,7 @@ def back_up(world, random):
 
 
 def export(world, random):
-    _copy(world, random, "export", world.exports)
+    _copy(world, random, "export", world.exports, "--private")
 
 
 def restore(world, random):
@@ -176,9 +176,9 @@ def reindex(world, random):
     _finish(world, random, world.start_command("reindex", *flags), may_be_refused=True)
 
 
-def _copy(world, random, verb, copies):
+def _copy(world, random, verb, copies, *flags):
     file, start = world.new_file(verb), world.model.now()
-    if _finish(world, random, world.start_command(verb, file)):
+    if _finish(world, random, world.start_command(verb, file, *flags)):
         copies.append((file, world.model.copy_since(start)))
 
 

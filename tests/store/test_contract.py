@@ -12,6 +12,7 @@ from lorebank_core.store.record_query import AnyTag, RecordQuery
 from lorebank_core.store.snapshots import SessionKey
 from lorebank_core.store.store import ConstraintError, open_store
 from lorebank_core.store.visits import Visit
+from lorebank_core.transfer.ids import ImportedIds
 from lorebank_core.values.conversations import Forgotten, Outcome
 from lorebank_core.values.export_lines import SnapshotLine
 from lorebank_core.values.flags import Dismissal
@@ -164,7 +165,11 @@ def test_the_log_keeps_every_revision_until_a_purge(store):
 
 
 def test_an_id_is_never_given_out_twice(store):
-    assert [store.rows.reserve_id("records", wanted) for wanted in (1, 40, 7)] == [1, 40, 41]
+    imported = ImportedIds(store, "records")
+    taken = add(store, "here").id
+    for wanted in (taken, 40, 7):
+        imported.ask_for(wanted)
+    assert [imported[wanted] for wanted in (taken, 40, 7)] == [41, 40, 7]
     with store.write():
         revise(store, store.log.begin_record(SCOPE, "ann", timestamp(), "uid", 40), Body("memory", "kept"))
     assert add(store, "new").id == 42
@@ -188,7 +193,7 @@ def test_a_session_belongs_to_its_branch_and_becomes_a_snapshot(store):
     store.erasures.erase_summaries(SCOPE, LATER)
     table.move_scope(SCOPE, "global")
     assert (table.scopes(), table.get(second).files) == (["global"], [])
-    line = next(each for each in store.rows.lines() if isinstance(each, SnapshotLine))
+    line = next(each for each in store.rows.lines(["global"]) if isinstance(each, SnapshotLine))
     store.rows.save_snapshot(line.id, replace(line, at=LATER))
     assert store.rows.find_snapshot(line.uid) == (first, LATER)
 

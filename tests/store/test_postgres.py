@@ -44,15 +44,18 @@ def test_a_store_moves_to_postgres_and_back_without_loss(postgres, tmp_path, hom
     assert rows.keys() == {*CONTENT_TABLES, *LASTING_TABLES, "record_counts", "sqlite_sequence"}
     assert all(rows.values())
     assert rows == rows_in(tmp_path / "2.db") == rows_in(tmp_path / "3.db")
-    assert run("export", "-", *there).stdout == run("export", "-", *first).stdout
+    assert run("export", "-", "--private", *there).stdout == run("export", "-", "--private", *first).stdout
 
 
 def test_a_released_backup_and_export_open_on_postgres(postgres_url, postgres, tmp_path):
     released = ROOT / "tests/records/released"
     shutil.copy(released / "store-v2.db", tmp_path / "lorebank.db")
     run("restore", released / "store-v2.db")
-    on_sqlite = run("export", "-", "--data-dir", tmp_path, env={"LOREBANK_CONFIG": "/dev/null"}).stdout
-    assert run("export", "-").stdout == on_sqlite
+    on_sqlite = run(
+        "export", "-", "--private", "--data-dir", tmp_path, env={"LOREBANK_CONFIG": "/dev/null"}
+    ).stdout
+    # The first line names the owner, whom only a restore takes from the backup.
+    assert run("export", "-", "--private").stdout.splitlines()[1:] == on_sqlite.splitlines()[1:]
     added = run_json("import", released / "export-v1.jsonl", "--database-url", postgres.new_database())
     assert added["records"] > 0
 

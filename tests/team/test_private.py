@@ -123,8 +123,8 @@ def test_it_stays_private_through_a_merge_an_export_and_a_purge(tmp_path):
         ann.call("memory_write", content="Shared", project="new")
         ann.call("memory_write", content="SECRET", project="old", private=True)
     run("project", "merge", "old", "new", "--author", "bob")
-    assert "private to their authors" in run("export", tmp_path / "all.jsonl", "--author", "bob").stderr
-    run("export", "--markdown", tmp_path / "pages", "--author", "ann")
+    assert "private to their authors" in run("export", tmp_path / "all.jsonl", "--private").stderr
+    run("export", "--markdown", tmp_path / "pages")
     assert not any("SECRET" in page.read_text() for page in (tmp_path / "pages").rglob("*.md"))
 
     elsewhere = ("--data-dir", tmp_path / "elsewhere")
@@ -134,7 +134,7 @@ def test_it_stays_private_through_a_merge_an_export_and_a_purge(tmp_path):
             assert agent.call("memory_list", project="new").json["totalCount"] == count
     purged = run("purge", "--all", "--project", "new", "--yes", "--author", "bob").stdout
     assert "1 private record of other authors" in purged
-    assert "SECRET" not in purged + run("export", "-").stdout
+    assert "SECRET" not in purged + run("export", "-", "--private").stdout
 
 
 @pytest.mark.parametrize("name", ["ann", "Ann"])

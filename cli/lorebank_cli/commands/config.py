@@ -29,7 +29,7 @@ def config() -> None:
 @config.command("get")
 @_key_argument(required=False)
 @json_flag
-@with_settings()
+@with_settings(*Settings.model_fields, unconditionally=True, as_terminal=True)
 def get(settings: Settings, key: str | None, as_json: bool) -> None:
     """Print a setting's value as it is in effect, or all of them. Secrets are hidden."""
     names = [_name_of(key)] if key else Settings.model_fields

@@ -8,8 +8,13 @@ from pathlib import Path
 import click
 import msgspec
 
-from lorebank_cli.options import json_flag, with_settings, yes_flag
+from lorebank_cli.flag_groups import (
+    INDEX,
+    STORE,
+)
+from lorebank_cli.options import json_flag, with_store, with_tools, yes_flag
 from lorebank_cli.output import confirm, print_json, print_table, say
+from lorebank_cli.refusals import refuse_given
 from lorebank_cli.setup.connections import Address
 from lorebank_cli.wiring import open_app, operator
 from lorebank_core.app.facade import Lorebank
@@ -32,7 +37,7 @@ def conversation() -> None:
 @conversation.command("import")
 @click.argument("path", type=click.Path(path_type=Path, readable=False))
 @json_flag
-@with_settings("project", "author", "url", "ca_file")
+@with_tools(*STORE, "host_root")
 def import_(settings: Settings, path: Path, as_json: bool) -> None:
     """Add the transcripts in a file, folder or archive: to --project, or else to their folders' projects."""
     path = Path(os.path.abspath(os.path.expanduser(path)))
@@ -57,10 +62,10 @@ def import_(settings: Settings, path: Path, as_json: bool) -> None:
     "--limit", type=click.IntRange(1, 1_000_000), default=50, help="How many, the latest first. Default: 50."
 )
 @json_flag
-@with_settings("project", "author")
+@with_store("project", "author")
 def list_(settings: Settings, limit: int, as_json: bool) -> None:
     """List the conversations."""
-    with open_app(_local(settings)) as app:
+    with open_app(settings) as app:
         call = app.resolve(operator(settings), settings.project).widened()
         items = [_as_item(app, each) for each in app.conversations.latest(call, limit)]
         total = app.conversations.status(call).count
@@ -85,10 +90,10 @@ def list_(settings: Settings, limit: int, as_json: bool) -> None:
 @conversation.command()
 @click.argument("address", metavar="ID")
 @json_flag
-@with_settings("author")
+@with_store("author")
 def show(settings: Settings, address: str, as_json: bool) -> None:
     """Print a conversation, by its id or a hit's Source."""
-    with open_app(_local(settings)) as app:
+    with open_app(settings) as app:
         page = app.conversations.page(app.resolve(operator(settings)), address, sys.maxsize)
         item = _as_item(app, page.stored)
         if as_json:
@@ -106,16 +111,18 @@ def show(settings: Settings, address: str, as_json: bool) -> None:
 @click.option("--before", metavar="DATE", help="Those begun before this day.")
 @yes_flag
 @json_flag
-@with_settings("project", "author")
+@with_store(*INDEX, "project", "author")
 def forget(
     settings: Settings, addresses: tuple[str, ...], before: str | None, yes: bool, as_json: bool
 ) -> None:
     """Erase conversations, those of --project, or those --before a day, for good. Shows them and asks."""
     if addresses and before:
         raise InvalidInputError("Give an id or --before, not both.")
+    if addresses:
+        refuse_given(["project"], "with an id")
     # Only the flag: a project in the config file must not make a bare `forget` erase anything.
     project = click.get_current_context().params["project"]
-    with open_app(_local(settings)) as app:
+    with open_app(settings) as app:
         call = app.resolve(operator(settings), project).widened()
         rules = app.conversations.rules_for(call, addresses, before)
         covered = app.conversations.covered_by(rules)
@@ -141,15 +148,6 @@ def forget(
             f"Erased {count_of(len(erased), 'conversation')}. The clients' own files, exports, "
             "and backups outside the data folder still hold them."
         )
-
-
-def _local(settings: Settings) -> Settings:
-    if settings.url:
-        raise InvalidInputError(
-            "A team server's conversations are on its dashboard. This command reads the store here: "
-            "run it without --url."
-        )
-    return settings
 
 
 def _send(settings: Settings, url: str, path: Path) -> ImportedConversations:

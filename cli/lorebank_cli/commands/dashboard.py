@@ -5,10 +5,10 @@ import webbrowser
 
 import click
 
-from lorebank_cli.options import SOURCE_FLAGS, directory_argument, given_flags, with_settings
+from lorebank_cli.flag_groups import ENGINE, LOG, RANKING, SERVER, SOURCES, WRITING
+from lorebank_cli.options import directory_argument, given_flags, with_settings
 from lorebank_cli.output import say
 from lorebank_cli.signals import end_on_sigterm
-from lorebank_core.errors import InvalidInputError
 from lorebank_core.settings import Settings, secret_of
 from lorebank_core.values.mode import Mode
 
@@ -17,20 +17,22 @@ _SECONDS = 20
 
 @click.command()
 @directory_argument
-@with_settings(*SOURCE_FLAGS, "port", "url", "ca_file")
+@with_settings(
+    *ENGINE, *SOURCES, *RANKING, *WRITING, "port", at_server=(*SERVER, "data_dir"), as_terminal=True
+)
 def dashboard(settings: Settings) -> None:
     """Open the dashboard, signed in. If no gateway runs, serve it until Ctrl-C."""
     from lorebank_cli.setup.connections import local_gateway
-    from lorebank_cli.setup.owner import as_owner
+    from lorebank_cli.setup.owner import as_owner, refuse_idle_data_dir
 
     flags = given_flags(click.get_current_context())
-    names_folders = not flags.keys().isdisjoint(("directory", *SOURCE_FLAGS))
-    if names_folders and "url" in flags:
-        raise InvalidInputError("A gateway serves its own folders. Give --url or folders, and not both.")
-    if settings.url and not names_folders:
+    # A gateway that runs already has its own folders and model.
+    is_own = bool(flags.keys() - {*LOG, "port", "data_dir"})
+    if settings.url:
+        refuse_idle_data_dir(settings)
         _open(as_owner(settings, settings.url), settings.url)
         return
-    url = None if names_folders else local_gateway(settings.port)
+    url = None if is_own else local_gateway(settings.port)
     if url and (owners := as_owner(settings, url)).token:
         _open(owners, url)
     else:

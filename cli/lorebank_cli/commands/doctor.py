@@ -4,16 +4,37 @@ import sys
 
 import click
 
-from lorebank_cli.options import MODEL_FLAGS, SOURCE_FLAGS, directory_argument, json_flag, with_settings
+from lorebank_cli.flag_groups import (
+    ENGINE,
+    RANKING,
+    SERVER,
+    SOURCES,
+)
+from lorebank_cli.options import (
+    directory_argument,
+    json_flag,
+    with_settings,
+)
 from lorebank_cli.output import print_json, say
 from lorebank_core.errors import InvalidInputError
 from lorebank_core.settings import Settings
+
+_OFFERED = ("toolsets", "read_only")
 
 
 @click.command()
 @directory_argument
 @json_flag
-@with_settings(*SOURCE_FLAGS, *MODEL_FLAGS, "url", despite_errors=True)
+@with_settings(
+    *ENGINE,
+    *SOURCES,
+    *RANKING,
+    "author",
+    *_OFFERED,
+    at_server=(*SERVER, *_OFFERED),
+    as_terminal=True,
+    despite_errors=True,
+)
 def doctor(settings: Settings | InvalidInputError, as_json: bool) -> None:
     """Check every part and every client's entry, and try a write and a search in a scratch store."""
     from lorebank_cli.diagnosis import diagnose

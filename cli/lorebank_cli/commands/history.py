@@ -5,8 +5,17 @@ import textwrap
 import click
 import msgspec
 
-from lorebank_cli.options import dry_run_flag, json_flag, with_settings, yes_flag
+from lorebank_cli.flag_groups import (
+    INDEX,
+)
+from lorebank_cli.options import (
+    dry_run_flag,
+    json_flag,
+    with_store,
+    yes_flag,
+)
 from lorebank_cli.output import confirm, local_time, print_json, print_table, say
+from lorebank_cli.refusals import refuse_given
 from lorebank_cli.wiring import command_call
 from lorebank_core.errors import InvalidInputError
 from lorebank_core.settings import Settings
@@ -24,9 +33,13 @@ _MAX_PREVIEWED = 50
     "--limit", type=click.IntRange(1, 10**6), default=20, show_default=True, help="How many snapshots."
 )
 @json_flag
-@with_settings("project")
+@with_store("project", "author", "allow_secrets")
 def history(settings: Settings, snapshot: int | None, record: int | None, limit: int, as_json: bool) -> None:
     """List the snapshots, newest first; or one snapshot's changes; or one record's revisions."""
+    if snapshot is not None:
+        refuse_given(["record", "limit", "project"], "with SNAPSHOT")
+    elif record is not None:
+        refuse_given(["limit", "project"], "with --record")
     with command_call(settings) as (app, call):
         if record is not None:
             _print_revisions(app.history.revisions_of(call, record), as_json)
@@ -87,7 +100,7 @@ def _print_revisions(revisions: list[Revision], as_json: bool) -> None:
 @dry_run_flag
 @yes_flag
 @json_flag
-@with_settings("author")
+@with_store("author", "allow_secrets")
 def rollback(
     settings: Settings,
     snapshot: int | None,
@@ -139,11 +152,13 @@ def _preview(plan: RollbackPlan, *, err: bool) -> None:
 @click.option("--all", "everything", is_flag=True, help="Every record of --project.")
 @yes_flag
 @json_flag
-@with_settings("project")
+@with_store(*INDEX, "project", "author", "allow_secrets")
 def purge(
     settings: Settings, ids: tuple[int, ...], deleted: bool, everything: bool, yes: bool, as_json: bool
 ) -> None:
     """Erase records for good, with their history. Shows them and asks."""
+    if ids:
+        refuse_given(["project"], "with ids, which name records of any project")
     with command_call(settings) as (app, call):
         if [bool(ids), deleted, everything].count(True) != 1 or (everything and not call.scope):
             raise InvalidInputError("Give the ids of records, or --deleted, or --all with --project.")

@@ -5,16 +5,21 @@ import threading
 
 import click
 
+from lorebank_cli.flag_groups import (
+    ENGINE,
+    INDEX,
+    MODEL,
+    SOURCES,
+    WATCHING,
+)
 from lorebank_cli.options import (
-    MODEL_FLAGS,
-    SOURCE_FLAGS,
-    WATCH_FLAGS,
     directory_argument,
     json_flag,
-    with_settings,
+    with_store,
 )
 from lorebank_cli.output import print_json, print_table, say
 from lorebank_cli.progress_bar import indexing_progress
+from lorebank_cli.refusals import refuse_given
 from lorebank_cli.signals import end_on_sigterm
 from lorebank_cli.wiring import command_call
 from lorebank_core.errors import InvalidInputError
@@ -29,11 +34,13 @@ from lorebank_core.values.times import age_of
 @directory_argument
 @click.option("--force", is_flag=True, help="Embed every file again.")
 @json_flag
-@with_settings(*SOURCE_FLAGS, *WATCH_FLAGS, *MODEL_FLAGS)
+@with_store(*SOURCES, *WATCHING, *INDEX, *MODEL, "author", "allow_secrets")
 def index(settings: Settings, force: bool, as_json: bool) -> None:
     """Bring the index up to date with the files and the records."""
     end_on_sigterm()
     watch = settings.watch and "watch" in settings.model_fields_set
+    if not watch:
+        refuse_given(["poll", "rescan_seconds"], "without --watch")
     with command_call(settings.model_copy(update={"watch": watch}), Mode.INDEX, force=force) as (app, call):
         if not app.indexing.has_anything_to_index(call):
             raise InvalidInputError("There is nothing to index here. Give a DIR that holds markdown files.")
@@ -51,7 +58,7 @@ def index(settings: Settings, force: bool, as_json: bool) -> None:
 @click.command()
 @directory_argument
 @json_flag
-@with_settings(*SOURCE_FLAGS)
+@with_store(*SOURCES, *ENGINE, "author")
 def status(settings: Settings, as_json: bool) -> None:
     """Show what is indexed, pending and failed."""
     with command_call(settings, Mode.INSPECT) as (app, call):

@@ -2,7 +2,10 @@
 
 import click
 
-from lorebank_cli.options import MODEL_FLAGS, json_flag, with_settings
+from lorebank_cli.flag_groups import (
+    STORE,
+)
+from lorebank_cli.options import json_flag, with_settings
 from lorebank_cli.output import print_json, say
 from lorebank_core.app.facade import Lorebank
 from lorebank_core.settings import Settings
@@ -16,7 +19,7 @@ def model() -> None:
 @model.command()
 @click.option("--force", is_flag=True, help="Fetch it again even if it is there.")
 @json_flag
-@with_settings(*MODEL_FLAGS)
+@with_settings(*STORE, "embedding_model", "model_cache", "model_path", "rerank", "rerank_model_path")
 def download(settings: Settings, force: bool, as_json: bool) -> None:
     """Fetch the model now rather than on first use, and print its folder; with --rerank, that one too."""
     folders = Lorebank.download_models(settings, force=force)

@@ -4,7 +4,10 @@ import shlex
 
 import click
 
-from lorebank_cli.options import json_flag, with_settings
+from lorebank_cli.flag_groups import (
+    INDEX,
+)
+from lorebank_cli.options import json_flag, with_store
 from lorebank_cli.output import print_json, print_table, say
 from lorebank_cli.wiring import command_call
 from lorebank_core.settings import Settings
@@ -18,7 +21,7 @@ def project() -> None:
 
 @project.command("list")
 @json_flag
-@with_settings()
+@with_store()
 def list_projects(settings: Settings, as_json: bool) -> None:
     """List the projects, with their other names and their folders."""
     with command_call(settings) as (app, call):
@@ -42,7 +45,7 @@ def list_projects(settings: Settings, as_json: bool) -> None:
 @project.command()
 @click.argument("name")
 @click.argument("new_name")
-@with_settings()
+@with_store()
 def rename(settings: Settings, name: str, new_name: str) -> None:
     """Rename a project. Its old name keeps working."""
     with command_call(settings) as (app, call):
@@ -52,7 +55,7 @@ def rename(settings: Settings, name: str, new_name: str) -> None:
 @project.command()
 @click.argument("name")
 @click.argument("into")
-@with_settings()
+@with_store("author")
 def merge(settings: Settings, name: str, into: str) -> None:
     """Make the project NAME, with all that it has, part of the project INTO."""
     with command_call(settings) as (app, call):
@@ -72,7 +75,7 @@ def merge(settings: Settings, name: str, into: str) -> None:
     multiple=True,
     help="Move this record along. Repeatable.",
 )
-@with_settings()
+@with_store("author")
 def split(
     settings: Settings, name: str, folder: str, new_name: str | None, record_ids: tuple[int, ...]
 ) -> None:
@@ -91,7 +94,7 @@ def source() -> None:
 
 @source.command("list")
 @json_flag
-@with_settings()
+@with_store()
 def list_sources(settings: Settings, as_json: bool) -> None:
     """List every folder that the store has indexed."""
     with command_call(settings) as (app, call):
@@ -108,7 +111,7 @@ def list_sources(settings: Settings, as_json: bool) -> None:
 
 @source.command()
 @click.argument("ids_or_paths", metavar="ID_OR_PATH...", nargs=-1, required=True)
-@with_settings()
+@with_store(*INDEX)
 def forget(settings: Settings, ids_or_paths: tuple[str, ...]) -> None:
     """Erase sources from the data folder. Their own files and their projects stay."""
     with command_call(settings) as (app, call):

@@ -5,8 +5,16 @@ import textwrap
 
 import click
 
-from lorebank_cli.options import json_flag, with_settings
+from lorebank_cli.flag_groups import (
+    ENGINE,
+    FOLDERS,
+    RANKING,
+    SOURCES,
+    WRITING,
+)
+from lorebank_cli.options import json_flag, with_tools
 from lorebank_cli.output import print_json, say
+from lorebank_cli.refusals import refuse_given
 from lorebank_cli.terminal import open_tools
 from lorebank_core.errors import InvalidInputError, NotFoundError
 from lorebank_core.settings import Settings
@@ -17,7 +25,6 @@ from lorebank_core.values.records import Details
 from lorebank_core.values.times import local_date
 from lorebank_server.messages import Message
 
-_FLAGS = ("project", "url", "ca_file", "author")
 _private_flag = click.option("--private", is_flag=True, help="Only you will see it.")
 _all_flag = click.option("--all", "everywhere", is_flag=True, help="Those of every project.")
 
@@ -31,7 +38,7 @@ _all_flag = click.option("--all", "everywhere", is_flag=True, help="Those of eve
 )
 @_private_flag
 @json_flag
-@with_settings(*_FLAGS)
+@with_tools(*ENGINE, *FOLDERS, *WRITING)
 def add(
     settings: Settings,
     text: str,
@@ -66,7 +73,7 @@ def add(
 @click.argument("task", required=False)
 @click.option("--max-tokens", type=click.IntRange(25), help="How long it may be. Default: 2000.")
 @json_flag
-@with_settings(*_FLAGS)
+@with_tools(*ENGINE, *SOURCES, *RANKING, "allow_secrets")
 def context(settings: Settings, task: str | None, max_tokens: int | None, as_json: bool) -> None:
     """Show the briefing that an agent gets here, with what bears on TASK."""
     with open_tools(settings) as tools:
@@ -86,7 +93,7 @@ def context(settings: Settings, task: str | None, max_tokens: int | None, as_jso
 @click.option("--page", type=click.IntRange(1), default=1, help="Further back, by so many at a time.")
 @_all_flag
 @json_flag
-@with_settings(*_FLAGS)
+@with_tools(*ENGINE, *FOLDERS, "allow_secrets")
 def list_records(
     settings: Settings,
     kind: str | None,
@@ -97,6 +104,8 @@ def list_records(
     as_json: bool,
 ) -> None:
     """List the records of this repository's project, the newest first."""
+    if everywhere:
+        refuse_given(["project"], "with --all")
     with open_tools(settings) as tools:
         project = EVERY_PROJECT if everywhere else settings.project
         found = tools.json(
@@ -117,7 +126,7 @@ def list_records(
 @_private_flag
 @_all_flag
 @json_flag
-@with_settings(*_FLAGS)
+@with_tools(*ENGINE, *FOLDERS, *WRITING)
 def handoff(
     settings: Settings,
     text: str | None,
@@ -132,6 +141,12 @@ def handoff(
         text is None and (private or days is not None)
     ):
         raise InvalidInputError("Give TEXT, perhaps with --days and --private; or --done ID; or neither.")
+    if done is not None:
+        refuse_given(["everywhere", "project", "allow_secrets"], "with --done")
+    elif text is None:
+        refuse_given(["idle_minutes"], "on a list")
+    if everywhere:
+        refuse_given(["project"], "with --all")
     content = None if text is None else _text_of(text)
     with open_tools(settings) as tools:
         if content is not None:

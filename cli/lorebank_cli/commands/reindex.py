@@ -2,7 +2,16 @@
 
 import click
 
-from lorebank_cli.options import MODEL_FLAGS, PROVIDER_FLAGS, directory_argument, json_flag, with_settings
+from lorebank_cli.flag_groups import (
+    FOLDERS,
+    INDEX,
+    MODEL,
+)
+from lorebank_cli.options import (
+    directory_argument,
+    json_flag,
+    with_store,
+)
 from lorebank_cli.output import print_json, say
 from lorebank_cli.progress_bar import indexing_progress
 from lorebank_cli.signals import end_on_sigterm
@@ -14,7 +23,7 @@ from lorebank_core.text import count_of
 @click.command()
 @directory_argument
 @json_flag
-@with_settings(*MODEL_FLAGS, *PROVIDER_FLAGS)
+@with_store(*FOLDERS, "commits", *INDEX, *MODEL, "allow_secrets")
 def reindex(settings: Settings, as_json: bool) -> None:
     """Build a new index beside the old, with the model and language given, and switch to it when it is whole.
     If it is interrupted, the same command goes on from there."""

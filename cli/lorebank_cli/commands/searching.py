@@ -5,17 +5,19 @@ from pathlib import Path
 
 import click
 
+from lorebank_cli.flag_groups import (
+    ENGINE,
+    RANKING,
+    SOURCES,
+)
 from lorebank_cli.options import (
-    MODEL_FLAGS,
-    SOURCE_FLAGS,
     directory_argument,
-    given_flags,
     json_flag,
-    with_settings,
+    with_tools,
 )
 from lorebank_cli.output import print_json, say
+from lorebank_cli.refusals import refuse_given
 from lorebank_cli.terminal import open_tools
-from lorebank_core.errors import InvalidInputError
 from lorebank_core.git.client_folder import working_directory
 from lorebank_core.settings import Settings
 from lorebank_core.values.projects import EVERY_PROJECT
@@ -43,7 +45,7 @@ from lorebank_server.messages import TERMINAL_SEARCH, Message
 @click.option("--until", metavar="DATE", help="Only what last changed on this day or earlier.")
 @click.option("--all", "everywhere", is_flag=True, help="Search every project.")
 @json_flag
-@with_settings(*SOURCE_FLAGS, "project", "url", "ca_file", "fusion", *MODEL_FLAGS)
+@with_tools(*ENGINE, *SOURCES, *RANKING, "allow_secrets")
 def search(
     settings: Settings,
     query: str,
@@ -61,11 +63,9 @@ def search(
     is_elsewhere = served and not any(
         here.is_relative_to(each) or each.is_relative_to(here) for each in served
     )
-    if everywhere and "project" in given_flags(click.get_current_context()):
-        raise InvalidInputError("Give --all or --project, and not both.")
+    if everywhere:
+        refuse_given(["project"], "with --all")
     everywhere = everywhere or bool(is_elsewhere and not (settings.project or current_file))
-    if (settings.directory or settings.source_path) and "url" not in given_flags(click.get_current_context()):
-        settings = settings.model_copy(update={"url": None})
     with open_tools(settings) as tools:
         found = tools.json(
             TERMINAL_SEARCH,

@@ -9,7 +9,15 @@ from typing import TYPE_CHECKING
 
 import click
 
-from lorebank_cli.options import SOURCE_FLAGS, directory_argument, dry_run_flag, json_flag, with_settings
+from lorebank_cli.flag_groups import (
+    GATEWAY,
+)
+from lorebank_cli.options import (
+    directory_argument,
+    dry_run_flag,
+    json_flag,
+    with_settings,
+)
 from lorebank_cli.output import print_json, say
 from lorebank_core.errors import NotFoundError, UnavailableError
 from lorebank_core.settings import Settings
@@ -30,12 +38,12 @@ def service() -> None:
 @service.command()
 @directory_argument
 @dry_run_flag
-@with_settings(*SOURCE_FLAGS, "host", "port", "toolsets")
+@with_settings(*GATEWAY)
 def install(settings: Settings, dry_run: bool) -> None:
     """Install the service with these settings, and start it."""
     from lorebank_cli.setup.launching import native
 
-    manager, launch = _manager(), native(settings)
+    manager, launch = _manager(), native(settings, GATEWAY)
     launch = replace(launch, args=["serve", *launch.args])
     definition = manager.definition(launch)
     if dry_run:

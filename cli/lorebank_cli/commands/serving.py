@@ -8,16 +8,12 @@ from contextlib import closing
 
 import click
 
+from lorebank_cli.flag_groups import (
+    BRIDGE,
+    GATEWAY,
+    STDIO,
+)
 from lorebank_cli.options import (
-    MIRROR_FLAGS,
-    MODEL_FLAGS,
-    PROVIDER_FLAGS,
-    QDRANT_FLAGS,
-    RECORD_FLAGS,
-    SOURCE_FLAGS,
-    STACK_FLAGS,
-    TOOL_FLAGS,
-    WATCH_FLAGS,
     directory_argument,
     with_settings,
 )
@@ -34,14 +30,11 @@ from lorebank_server.stdio.server import StdioServer
 
 log = logging.getLogger(__name__)
 
-_SERVER_FLAGS = (*SOURCE_FLAGS, *TOOL_FLAGS, *RECORD_FLAGS, *WATCH_FLAGS, *MODEL_FLAGS, *PROVIDER_FLAGS)
-_GATEWAY_FLAGS = ("host", "port", "allowed_hosts", "allow_anonymous", "rate_limit", "log_format")
-
 
 @click.command()
 @directory_argument
 @click.option("--plugin", is_flag=True, help="Offer nothing if Claude Code has an entry from `configure`.")
-@with_settings(*_SERVER_FLAGS, "url", "ca_file", "max_monitor_seconds")
+@with_settings(*STDIO, at_server=BRIDGE)
 def stdio(settings: Settings, plugin: bool) -> None:
     """Serve MCP on stdio; with --url, from a gateway. This is the default command."""
     lines = Lines(sys.stdin.buffer, sys.stdout.buffer)
@@ -73,7 +66,7 @@ def stdio(settings: Settings, plugin: bool) -> None:
 
 @click.command()
 @directory_argument
-@with_settings(*_SERVER_FLAGS, *_GATEWAY_FLAGS, *QDRANT_FLAGS, *STACK_FLAGS, *MIRROR_FLAGS)
+@with_settings(*GATEWAY)
 def serve(settings: Settings) -> None:
     """Serve MCP over HTTP, at /mcp and /sse, and the dashboard."""
     from lorebank_cli.runtime import log_start_up, start_up_notices

@@ -6,7 +6,16 @@ from contextlib import ExitStack
 
 import click
 
-from lorebank_cli.options import MODEL_FLAGS, SOURCE_FLAGS, STACK_FLAGS, directory_argument, with_settings
+from lorebank_cli.flag_groups import (
+    EMBEDDER,
+    FOLDERS,
+    INDEX,
+    QUEUE,
+)
+from lorebank_cli.options import (
+    directory_argument,
+    with_settings,
+)
 from lorebank_cli.signals import end_at_once_on_signal, end_on_sigterm
 from lorebank_core.settings import Settings
 
@@ -15,7 +24,7 @@ log = logging.getLogger(__name__)
 
 @click.command()
 @directory_argument
-@with_settings(*SOURCE_FLAGS, "poll", "rescan_seconds", *STACK_FLAGS, "health_file")
+@with_settings(*FOLDERS, "commits", "data_dir", "poll", "rescan_seconds", *INDEX, *QUEUE, "health_file")
 def indexer(settings: Settings) -> None:
     """Watch DIR and queue the files that differ from the index, for `worker`."""
     end_on_sigterm()
@@ -28,7 +37,7 @@ def indexer(settings: Settings) -> None:
 
 
 @click.command()
-@with_settings(*MODEL_FLAGS, *STACK_FLAGS, "health_file")
+@with_settings(*EMBEDDER, *INDEX, *QUEUE, "health_file")
 def worker(settings: Settings) -> None:
     """Index the files that `indexer` queues. Run as many as you have cores to spare."""
     end_on_sigterm()

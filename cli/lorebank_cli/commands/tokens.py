@@ -2,7 +2,7 @@
 
 import click
 
-from lorebank_cli.options import json_flag, with_settings
+from lorebank_cli.options import json_flag, with_store
 from lorebank_cli.output import local_time, print_json, print_table, say
 from lorebank_cli.wiring import command_call
 from lorebank_core.settings import Settings
@@ -31,7 +31,7 @@ def token() -> None:
 )
 @_expires_option
 @click.option("--author-id", metavar="ID", help="It is for this earlier author, or for you with `owner`.")
-@with_settings(but="project")
+@with_store("author", but="project")
 def create(
     settings: Settings,
     name: str,
@@ -61,7 +61,7 @@ def create(
 @token.command()
 @click.argument("name")
 @_expires_option
-@with_settings()
+@with_store()
 def renew(settings: Settings, name: str, expires: str | None) -> None:
     """Replace a token with one for the same person, who keeps their private records and conversations."""
     with command_call(settings) as (app, call):
@@ -69,7 +69,7 @@ def renew(settings: Settings, name: str, expires: str | None) -> None:
 
 
 @token.command()
-@with_settings()
+@with_store()
 def owner(settings: Settings) -> None:
     """Print your secret, with which a gateway on this data folder knows you. `configure` passes it on."""
     with command_call(settings) as (app, _):
@@ -78,7 +78,7 @@ def owner(settings: Settings) -> None:
 
 @token.command("list")
 @json_flag
-@with_settings()
+@with_store()
 def list_tokens(settings: Settings, as_json: bool) -> None:
     """List the tokens, without their secrets."""
     with command_call(settings) as (app, call):
@@ -109,7 +109,7 @@ def list_tokens(settings: Settings, as_json: bool) -> None:
 
 @token.command()
 @click.argument("name")
-@with_settings()
+@with_store()
 def revoke(settings: Settings, name: str) -> None:
     """End a token at once, on open connections too."""
     with command_call(settings) as (app, call):

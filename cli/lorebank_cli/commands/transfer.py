@@ -2,64 +2,98 @@
 
 import os
 import sys
-from collections import Counter
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from datetime import datetime
 from pathlib import Path
 
 import click
 
-from lorebank_cli.options import dry_run_flag, json_flag, with_settings, yes_flag
+from lorebank_cli.options import (
+    dry_run_flag,
+    given_flags,
+    json_flag,
+    with_store,
+    yes_flag,
+)
 from lorebank_cli.output import confirm, print_json, say
+from lorebank_cli.refusals import refuse_given
 from lorebank_cli.wiring import command_call
 from lorebank_core.app.facade import Lorebank
 from lorebank_core.errors import InvalidInputError, StoreDamagedError
-from lorebank_core.settings import Settings
+from lorebank_core.settings import Settings, flag_of
 from lorebank_core.text import count_of
 from lorebank_core.values.call import Call
+from lorebank_core.values.transfer import ExportChoice, ExportSummary, ImportSummary
 
 _STREAM = Path("-")
 _PATH = click.Path(path_type=Path, allow_dash=True, readable=False)
 _COUNTED = ("project", "record", "revision", "snapshot")
 _MAX_REMARKS = 30
+_OWN_RECORD = "private or unassigned record"
 
 
 @click.command()
 @click.argument("file", type=_PATH)
+@click.option(
+    "--private",
+    is_flag=True,
+    help="Also every author's private and unassigned records, and their conversations.",
+)
+@click.option("--as", "own_name", metavar="NAME", help="Give what you wrote this author: your token's name.")
 @click.option("--markdown", is_flag=True, help="Write the three readable pages into the folder FILE instead.")
 @json_flag
-@with_settings("project")
-def export(settings: Settings, file: Path, markdown: bool, as_json: bool) -> None:
-    """Write every record with its history, and every conversation, to FILE as JSON Lines; - is stdout."""
+@with_store("project", "allow_secrets")
+def export(
+    settings: Settings, file: Path, private: bool, own_name: str | None, markdown: bool, as_json: bool
+) -> None:
+    """Write the shared records of --project or of all, with history, to FILE as JSON Lines; - is stdout."""
+    if file == _STREAM:
+        refuse_given(["markdown", "as_json"], "when stdout is the export")
+    if markdown:
+        refuse_given(["private", "own_name"], "with --markdown")
+    else:
+        refuse_given(["allow_secrets"], "without --markdown: an export has every record whole")
     with command_call(settings) as (app, call):
         if markdown:
             _report_pages([str(path) for path in app.transfer.export_pages(call, file)], as_json)
-        elif file == _STREAM:
-            app.transfer.export(call, sys.stdout.buffer)
-        else:
-            _report_export(app.transfer.export(call, file), as_json)
-        if not markdown:
-            _note_what_is_private(app, call)
+            if left_out := app.transfer.count_left_out(call):
+                say(f"Left out {count_of(left_out, _OWN_RECORD)}.", err=True)
+            return
+        target = sys.stdout.buffer if file == _STREAM else file
+        summary = app.transfer.export(call, target, ExportChoice(private, own_name))
+    if as_json:
+        print_json(summary)
+    else:
+        only = f", of {call.project_name} only" if call.project_name and call.scope else ""
+        say(f"Exported {_counts(summary)}{only}.", err=file == _STREAM)
+    if lacking := _own_things(summary.left_out_records, summary.left_out_conversations):
+        say(f"Left out {lacking}. --private includes them.", err=True)
+    if included := _own_things(summary.private_records, summary.conversations):
+        say(f"It includes {included}, private to their authors. Keep it safe.", err=True)
 
 
 @click.command("import")
 @click.argument("path", type=_PATH)
 @dry_run_flag
 @json_flag
-@with_settings("project", "allow_secrets")
+@with_store("project", "author", "allow_secrets")
 def import_(settings: Settings, path: Path, dry_run: bool, as_json: bool) -> None:
     """Add the records of an export, or of another product; - is stdin. Repeating it adds nothing twice."""
     source = sys.stdin.buffer if path == _STREAM else Path(os.path.expanduser(path))
+    given = given_flags(click.get_current_context())
+    foreign_flags = [flag_of(name) for name in ("project", "author") if name in given]
     with command_call(settings) as (app, call):
-        summary = app.transfer.import_(call, source, dry_run=dry_run)
+        summary = app.transfer.import_(call, source, dry_run=dry_run, foreign_flags=foreign_flags)
+    if summary.unreachable_authors:
+        say(summary.unreachable_authors, err=True)
     if as_json:
         print_json(summary)
         return
-    nouns = (*_COUNTED, "conversation") if summary.conversations else _COUNTED
-    counts = ", ".join(count_of(getattr(summary, f"{noun}s"), noun) for noun in nouns)
-    say(f"{'Would add' if dry_run else 'Added'} {counts} from {summary.format}.")
+    say(f"{'Would add' if dry_run else 'Added'} {_counts(summary)} from {summary.format}.")
     if summary.unchanged:
         say(f"Here already: {count_of(summary.unchanged, 'item')}.")
+    _report_changed_ids("record", summary.changed_ids)
+    _report_changed_ids("snapshot", summary.changed_snapshot_ids)
     remarks = [*summary.notes, *(f"Skipped {each}" for each in summary.skipped)]
     for remark in remarks[:_MAX_REMARKS]:
         say(remark)
@@ -70,11 +104,13 @@ def import_(settings: Settings, path: Path, dry_run: bool, as_json: bool) -> Non
 @click.command()
 @click.argument("file", type=_PATH, required=False)
 @json_flag
-@with_settings()
+@with_store()
 def backup(settings: Settings, file: Path | None, as_json: bool) -> None:
-    """Copy the whole store to one FILE, even while it is in use; - is stdout."""
-    file = file or Path(f"lorebank-{datetime.now().astimezone():%Y%m%d-%H%M%S}.db")
+    """Copy the whole store, even while it is in use, to FILE or into the data folder; - is stdout."""
+    if file == _STREAM:
+        refuse_given(["as_json"], "when stdout is the backup")
     with command_call(settings) as (app, call):
+        file = file or _new_backup(settings)
         app.transfer.back_up(call, sys.stdout.buffer if file == _STREAM else file)
         conversations = app.transfer.count_conversations(call)
         _note_what_is_private(app, call)
@@ -90,7 +126,7 @@ def backup(settings: Settings, file: Path | None, as_json: bool) -> None:
 @click.argument("file", type=_PATH)
 @yes_flag
 @json_flag
-@with_settings()
+@with_store("author")
 def restore(settings: Settings, file: Path, yes: bool, as_json: bool) -> None:
     """Replace the store's contents with a backup, even while it is in use; - is stdin."""
     if file == _STREAM and not yes:
@@ -136,8 +172,25 @@ def _note_what_is_private(app: Lorebank, call: Call) -> None:
         say(f"It includes {' and '.join(parts)}, private to their authors. Keep it safe.", err=True)
 
 
-def _report_export(counts: Counter[str], as_json: bool) -> None:
-    if as_json:
-        print_json({f"{noun}s": counts[noun] for noun in (*_COUNTED, "conversation")})
-    else:
-        say(f"Exported {', '.join(count_of(counts[noun], noun) for noun in _COUNTED)}.")
+def _new_backup(settings: Settings) -> Path:
+    folder = settings.data_dir / "backups"
+    with suppress(OSError):  # Writing the backup says what is wrong.
+        folder.mkdir(mode=0o700)
+    return folder / f"lorebank-{datetime.now().astimezone():%Y%m%d-%H%M%S}.db"
+
+
+def _counts(summary: ExportSummary | ImportSummary) -> str:
+    counts = {noun: getattr(summary, f"{noun}s") for noun in (*_COUNTED, "dismissal", "conversation")}
+    return ", ".join(count_of(count, noun) for noun, count in counts.items() if count or noun in _COUNTED)
+
+
+def _own_things(records: int, conversations: int) -> str:
+    counts = {_OWN_RECORD: records, "conversation": conversations}
+    return " and ".join(count_of(count, noun) for noun, count in counts.items() if count)
+
+
+def _report_changed_ids(noun: str, changed: dict[int, int]) -> None:
+    if changed:
+        pairs = ", ".join(f"{old} becomes {new}" for old, new in sorted(changed.items())[:_MAX_REMARKS])
+        more = f", and {len(changed) - _MAX_REMARKS:,} more" if len(changed) > _MAX_REMARKS else ""
+        say(f"These {noun} ids were taken here: {pairs}{more}.{' --json lists them all.' if more else ''}")

@@ -5,8 +5,8 @@ from contextlib import suppress
 
 import msgspec
 
-from lorebank_cli import aliases
 from lorebank_cli.main import stdio_flags
+from lorebank_cli.options import settings_from
 from lorebank_cli.resident.client import Resident
 from lorebank_cli.setup.clients import known_clients
 from lorebank_cli.setup.connections import Address, Connection, Launch, direct, own_program
@@ -43,7 +43,10 @@ class Server:
             return
         self.is_quick = False
         environment = os.environ | connection.env
-        command = [connection.command, *connection.args, "--toolsets", "lean", "--no-watch"]
+        command = [connection.command, *connection.args, "--toolsets", "lean"]
+        # A bridge has nothing to watch, and refuses the flag.
+        if not any(arg.partition("=")[0] in ("--url", "LOREBANK_URL") for arg in connection.args):
+            command.append("--no-watch")
         self.transport = StdioTransport(command, folder if os.path.isdir(folder) else None, environment)
 
     def briefing(self) -> str:
@@ -74,7 +77,7 @@ def _own_settings(launch: Launch, folder: str) -> Settings | None:
         os.chdir(folder)
     if (flags := stdio_flags(launch.args)) is None:
         return None
-    return load_settings(flags, aliases.fallbacks(flags, os.environ))
+    return settings_from(flags)
 
 
 def _connection(client: str, flags: list[str]) -> Connection:

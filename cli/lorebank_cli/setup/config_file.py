@@ -1,12 +1,16 @@
-"""Changing one setting in the config file, and nothing else in it."""
+"""Changing our own files: one setting in the config file, and the terminal's server."""
+
+from collections.abc import Mapping
 
 import tomlkit
 from pydantic import SecretStr
 from tomlkit.exceptions import TOMLKitError
 
+from lorebank_cli.flag_groups import SERVER
 from lorebank_cli.setup.text_files import Edit
+from lorebank_cli.terminal_server import terminal_file, terminal_server
 from lorebank_core.errors import InvalidInputError, UnreadableFileError
-from lorebank_core.settings import checked_settings, config_path
+from lorebank_core.settings import Settings, checked_settings, config_path, secret_of
 from lorebank_server.offer import tool_names
 
 
@@ -27,10 +31,28 @@ def store_setting(name: str, text: str | None) -> None:
                 document[key] = value
         return tomlkit.dumps(document)
 
+    edits = [Edit(config_path(), rewrite, is_private=True, needs_backup=False)]
+    if name in SERVER and (kept := terminal_server()):
+        # The terminal's own file would beat this setting.
+        edits += terminal_edits({} if name == "url" else {key: kept[key] for key in kept if key != name})
     try:
-        Edit(config_path(), rewrite, is_private=True, needs_backup=False).apply()
+        for edit in edits:
+            edit.apply()
     except UnreadableFileError as error:
-        raise InvalidInputError(f"{config_path()} was left alone: {error}.") from error
+        raise InvalidInputError(f"{edit.path} was left alone: {error}.") from error
+
+
+def server_settings(settings: Settings) -> dict[str, str]:
+    """The server that these settings name, as the terminal's file holds it."""
+    values = {"url": settings.url, "token": secret_of(settings.token), "ca_file": settings.ca_file}
+    return {name: str(value) for name, value in values.items() if value and settings.url}
+
+
+def terminal_edits(server: Mapping[str, str]) -> list[Edit]:
+    """What gives the terminal this server, or none. With /dev/null for a config file, no file is wanted."""
+    if config_path().is_char_device():
+        return []
+    return [Edit(terminal_file(), lambda _: tomlkit.dumps(server), is_private=True, needs_backup=False)]
 
 
 def _checked(name: str, text: str) -> object:

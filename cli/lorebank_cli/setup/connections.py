@@ -6,10 +6,9 @@ import sys
 from dataclasses import dataclass, field, replace
 from pathlib import Path, PureWindowsPath
 
-import click
-
 from lorebank_cli import aliases
-from lorebank_cli.options import given_flags, with_settings
+from lorebank_cli.main import stdio_flags
+from lorebank_cli.options import deciding_where
 from lorebank_cli.setup import variables
 from lorebank_core.errors import InvalidInputError
 from lorebank_core.settings import (
@@ -95,11 +94,10 @@ class Launch:
         natively."""
         if self.program != "lorebank":
             return None
-        command = click.command(context_settings={"allow_extra_args": True})(with_settings()(lambda _: None))
-        try:
-            flags = given_flags(command.make_context("lorebank", aliases.translated(self.args)))
-        except click.ClickException as error:
-            raise InvalidInputError(f"Its arguments are wrong: {error.format_message()}") from error
+        if (flags := stdio_flags(self.args)) is None:
+            return None
+        # DIR may be relative to the client's folder, or be a variable that only the client knows.
+        flags = {name: value for name, value in deciding_where(flags).items() if name != "directory"}
         with variables.folders_as_in(self.env, inherits=self.inherits):
             return merge_settings(flags, self.env, aliases.fallbacks(flags, self.env))
 

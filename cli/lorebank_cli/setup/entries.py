@@ -1,21 +1,25 @@
 """Reading and editing Lorebank's entry in a client's list of servers."""
 
 import contextlib
+import json
 import os
 import re
 import tomllib
 from collections.abc import MutableMapping
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from lorebank_cli.setup import jsonc, variables
 from lorebank_cli.setup.clients import Client
 from lorebank_cli.setup.connections import Address, Connection, Launch
-from lorebank_cli.setup.text_files import Edit, TextFile
+from lorebank_cli.setup.text_files import Edit, TextFile, backups_of
 from lorebank_core.errors import UnreadableFileError
 from lorebank_core.settings import placeholder_for
 
 NAME = "lorebank"
+OUR_TOKEN = re.compile(r"lorebank_(?:owner_)?[0-9a-f]{48}")
 
 _URL_KEYS = ("url", "serverUrl", "httpUrl")
 _HEADER_KEYS = ("headers", "http_headers")
@@ -41,7 +45,35 @@ def entry_edit(client: Client, path: Path, connection: Connection | None) -> Edi
             return _edit_toml(text, client.servers_key, old, new)
         return _edit_json(text, client.servers_key, old, new)
 
-    return Edit(path, rewrite, is_private=_may_hold_secret(connection))
+    edit = Edit(path, rewrite, is_private=_may_hold_secret(connection))
+    return edit if connection else replace(edit, for_backup=partial(_without_secrets, client, path))
+
+
+def backup_edits(client: Client, path: Path) -> list[Edit]:
+    """The edits that take our entry's secrets out of the backups of a client's file."""
+    return [
+        Edit(backup, partial(_without_secrets, client, path), needs_backup=False)
+        for backup in backups_of(path)
+    ]
+
+
+def _without_secrets(client: Client, path: Path, text: str) -> str:
+    """A text that a client's file has had, with our entry's token and keys blanked out."""
+    # If it cannot be parsed, a token is still known by its form.
+    with contextlib.suppress(ValueError, RecursionError, TypeError, AttributeError):
+        entry = _entry_in(client, path, text) or {}
+        secrets = [value for name, value in entry.get("env", {}).items() if name in variables.KEYS]
+        secrets += [
+            value
+            for key in _HEADER_KEYS
+            for name, value in entry.get(key, {}).items()
+            if name.lower() == "authorization"
+        ]
+        for secret in secrets:
+            if secret and not _VARIABLE.search(secret):
+                for quoted in (json.dumps(secret), json.dumps(secret, ensure_ascii=False), f"'{secret}'"):
+                    text = text.replace(quoted, '""')
+    return OUR_TOKEN.sub("", text)
 
 
 def _may_hold_secret(connection: Connection | None) -> bool:

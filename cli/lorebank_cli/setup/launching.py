@@ -10,7 +10,9 @@ from pathlib import Path
 import click
 from pydantic import SecretStr
 
+from lorebank_cli.flag_groups import BRIDGE, LOG, STDIO
 from lorebank_cli.options import given_flags
+from lorebank_cli.refusals import without_effect
 from lorebank_cli.setup import variables
 from lorebank_cli.setup.connections import Launch, own_program
 from lorebank_core.settings import (
@@ -28,43 +30,31 @@ from lorebank_core.system.programs import find_program
 from lorebank_core.workspace import names
 from lorebank_core.workspace.rules import is_project
 
-_BRIDGED = (
-    "project",
-    "toolsets",
-    "read_only",
-    "max_reply_tokens",
-    "token",
-    "ca_file",
-    "max_monitor_seconds",
-    "debug",
-    "conversations",
-    "conversation_path",
-    "hooks",
-)
-_ONLY_FOR_A_BRIDGE = {"url", "token", "ca_file"}
+NOT_IN_DOCKER = ("data_dir", "model_cache", "model_path", "rerank_model_path", "host_root")
+"""They name places outside the container."""
+_MOUNTED = ("source_path", "conversation_path", "ca_file")
 _FOLDER_VARIABLES = ("CLAUDE_PROJECT_DIR", "PWD")
 """By which a container learns the folder of a client that offers no roots."""
 
 
-def native(settings: Settings) -> Launch:
-    args, env = _as_arguments(settings, _chosen(settings) - _ONLY_FOR_A_BRIDGE)
+def native(settings: Settings, taken: Collection[str] = STDIO) -> Launch:
+    """`taken` are the settings that the command acts on."""
+    args, env = _as_arguments(settings, _chosen(settings) & {"directory", *taken, *LOG})
     if CONFIG_VARIABLE in os.environ and config_path().exists():
         env[CONFIG_VARIABLE] = str(config_path())
     return Launch(own_program(), args, variables.folders() | _client_homes(settings) | env)
 
 
 def bridge(settings: Settings, url: str) -> Launch:
-    args, env = _as_arguments(settings, settings.model_fields_set.intersection(_BRIDGED))
+    args, env = _as_arguments(settings, settings.model_fields_set & {*BRIDGE, *LOG} - {"url"})
     return Launch(own_program(), ["--url", url, *args], _client_homes(settings) | env)
 
 
 def in_docker(settings: Settings, image: str) -> Launch:
     """A `docker run -i` line. The container does not see the config file, so its settings are spelt out
     too."""
-    outside = {name for name, field in Settings.model_fields.items() if "Path" in str(field.annotation)}
-    if not settings.url:
-        outside |= _ONLY_FOR_A_BRIDGE
-    args, env = _as_arguments(settings, {*settings.model_fields_set, "author"} - outside - {"host_root"})
+    taken = {*(BRIDGE if settings.url else STDIO), *LOG} - {*_MOUNTED, *NOT_IN_DOCKER}
+    args, env = _as_arguments(settings, {*settings.model_fields_set, "author"} & taken)
     mounts = []
     if settings.url:
         if settings.ca_file:
@@ -128,7 +118,8 @@ def _as_arguments(settings: Settings, chosen: Collection[str]) -> tuple[list[str
     """Settings as arguments, and secrets as variables."""
     args: list[str] = []
     env = {}
-    for name in filter(chosen.__contains__, Settings.model_fields):
+    idle = without_effect(settings, chosen)
+    for name in (each for each in Settings.model_fields if each in chosen and each not in idle):
         value, flag = getattr(settings, name), flag_of(name)
         if value is None:
             continue

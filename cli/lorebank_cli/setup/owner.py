@@ -6,6 +6,7 @@ from urllib.parse import urlsplit
 
 from pydantic import SecretStr
 
+from lorebank_cli.refusals import refuse_given
 from lorebank_cli.setup.connections import Address
 from lorebank_core.errors import LorebankError
 from lorebank_core.settings import Settings, secret_of
@@ -25,17 +26,33 @@ _SECONDS = 20
 
 def as_owner(settings: Settings, url: str) -> Settings:
     """The settings with the gateway's owner's secret as their token, if they have none and it can be read."""
-    if secret_of(settings.token) or not is_local(url):
+    if secret_of(settings.token) or not (wanted := _fingerprint_at(settings, url)):
         return settings
+    secret = next((each for each in _secrets(settings, url) if each and fingerprint_of(each) == wanted), None)
+    return settings.model_copy(update={"token": SecretStr(secret)}) if secret else settings
+
+
+def serves_data_folder(settings: Settings, url: str) -> bool:
+    """Whether a gateway on this machine has these settings' data folder."""
+    secret = read_owner_secret(settings.data_dir)
+    return secret is not None and fingerprint_of(secret) == _fingerprint_at(settings, url)
+
+
+def _fingerprint_at(settings: Settings, url: str) -> str | None:
+    if not is_local(url):
+        return None
     try:
-        wanted = HttpTransport(
+        return HttpTransport(
             Address.of(settings, url).url, None, settings.ca_file, _SECONDS
         ).owner_fingerprint()
     except LorebankError:
-        return settings  # Whoever uses the gateway next says why it does not answer.
-    found = (each for each in _secrets(settings, url) if each and fingerprint_of(each) == wanted)
-    secret = next(found, None) if wanted else None
-    return settings.model_copy(update={"token": SecretStr(secret)}) if secret else settings
+        return None  # Whoever uses the gateway next says why it does not answer.
+
+
+def refuse_idle_data_dir(settings: Settings) -> None:
+    """Beside a gateway's address, --data-dir only says where its owner's secret is."""
+    if settings.url and (secret_of(settings.token) or not is_local(settings.url)):
+        refuse_given(["data_dir"], "with a token, or with a server on another machine")
 
 
 def _secrets(settings: Settings, url: str) -> Iterator[str | None]:

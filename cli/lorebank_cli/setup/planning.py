@@ -1,9 +1,9 @@
 """Deciding how clients are to reach Lorebank, and changing their files to match."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import click
@@ -11,6 +11,7 @@ import click
 from lorebank_cli.output import confirm, say
 from lorebank_cli.setup import launching, variables
 from lorebank_cli.setup.clients import CLIENT_NAMES, Client, known_clients
+from lorebank_cli.setup.config_file import server_settings, terminal_edits
 from lorebank_cli.setup.connections import (
     Address,
     Connection,
@@ -20,12 +21,13 @@ from lorebank_cli.setup.connections import (
     own_program,
     store_of,
 )
-from lorebank_cli.setup.entries import configured, entry_edit
+from lorebank_cli.setup.entries import OUR_TOKEN, backup_edits, configured, entry_edit
 from lorebank_cli.setup.guidance import block_for, guidance_edit
 from lorebank_cli.setup.hooks import hook_edits
 from lorebank_cli.setup.owner import WITHOUT_SECRET, as_owner
 from lorebank_cli.setup.plugin import has_plugin
 from lorebank_cli.setup.text_files import Edit
+from lorebank_cli.terminal_server import terminal_server
 from lorebank_core.errors import (
     InvalidInputError,
     LorebankError,
@@ -56,6 +58,8 @@ class Plan:
     has_reply_cap: bool
     """The user has chosen one, which then holds for every client."""
     hooks: list[str]
+    for_terminal: Mapping[str, str] = field(default_factory=dict)
+    """The settings by which the terminal reaches the same server, if the user has named one."""
 
     @property
     def is_plain(self) -> bool:
@@ -67,9 +71,9 @@ class Plan:
         return connection if self.has_reply_cap else connection.with_reply_cap(client.reply_tokens)
 
 
-def chosen_clients(names: Sequence[str]) -> list[Client]:
+def chosen_clients(names: Sequence[str], *, or_none: bool = False) -> list[Client]:
     clients = [each for each in known_clients() if (each.name in names if names else each.is_installed)]
-    if not clients:
+    if not (clients or or_none):
         raise NotFoundError(f"No MCP client was found. Name one with --client: {', '.join(CLIENT_NAMES)}.")
     return clients
 
@@ -107,7 +111,10 @@ def plan_for(settings: Settings, image: str | None, *, local: bool, may_ask: boo
     # Only the bridge knows a private CA, has the monitors, and follows this machine's conversations.
     needs_bridge = settings.ca_file or settings.conversations or WITH_MONITORS.intersection(settings.toolsets)
     launch = launching.in_docker(settings, image) if image else launching.bridge(settings, url)
-    return Plan(launch, None if needs_bridge else address, guidance, bool(settings.max_reply_tokens), hooks)
+    has_cap = bool(settings.max_reply_tokens)
+    return Plan(
+        launch, None if needs_bridge else address, guidance, has_cap, hooks, server_settings(settings)
+    )
 
 
 def _has_token_for(entry: Connection, url: str) -> bool:
@@ -145,16 +152,11 @@ def carry_out(clients: list[Client], plan: Plan | None, *, dry_run: bool, yes: b
                 "which is all that it needs" if plan.is_plain else "which will stand aside for these settings"
             )
             say(f"{client.label} has the plugin, {outcome}.")
-        for edit in _edits(client, own_plan, clients):
-            try:
-                if lines := edit.preview():
-                    pending.append(edit)
-                    _show(f"{client.label}: {edit.path}", lines)
-            except UnreadableFileError as error:
-                failures += 1
-                say(f"{client.label}: {edit.path} was left alone: {error}.", err=True)
+        failures += _preview(client.label, _edits(client, own_plan, clients), pending)
         if before == (len(pending), failures):
             say(f"{client.label}: nothing to change.")
+    if plan or not _others_use_the_terminals_server(clients):
+        failures += _preview("The terminal", terminal_edits(_for_terminal(plan)), pending)
     files = count_of(len({edit.path for edit in pending}), "file")
     if pending and dry_run:
         say(f"{files} would change.")
@@ -179,9 +181,50 @@ def carry_out(clients: list[Client], plan: Plan | None, *, dry_run: bool, yes: b
     return not failures
 
 
+def _preview(label: str, edits: Iterable[Edit], pending: list[Edit]) -> int:
+    """Shows the edits that change something, and adds them to `pending`. Returns how many cannot be made."""
+    failures = 0
+    for edit in edits:
+        try:
+            if lines := edit.preview():
+                pending.append(edit)
+                _show(f"{label}: {edit.path}", lines)
+        except UnreadableFileError as error:
+            failures += 1
+            say(f"{label}: {edit.path} was left alone: {error}.", err=True)
+    return failures
+
+
+def _for_terminal(plan: Plan | None) -> Mapping[str, str]:
+    """Without a new token, entries keep the one that they have for that server, and the terminal gets it."""
+    if not (plan and plan.for_terminal):
+        return {}
+    server = store_of(Address(plan.for_terminal["url"]))
+    for entry in _entries_of(known_clients()):
+        with suppress(LorebankError):  # What cannot be read has no token.
+            if (
+                isinstance(address := direct(entry), Address)
+                and address.token
+                and store_of(address) == server
+            ):
+                return {"token": address.token, **plan.for_terminal}
+    return plan.for_terminal
+
+
+def _others_use_the_terminals_server(chosen: list[Client]) -> bool:
+    names = {each.name for each in chosen}
+    with suppress(LorebankError):  # What cannot be read leads to no server.
+        if url := terminal_server().get("url"):
+            others = _entries_of([each for each in known_clients() if each.name not in names])
+            return store_of(Address(url)) in map(store_of, others)
+    return False
+
+
 def _edits(client: Client, plan: Plan | None, chosen: list[Client]) -> Iterator[Edit]:
     connection = plan.connection_for(client) if plan else None
     yield from (entry_edit(client, path, connection) for path in client.files)
+    if not plan:
+        yield from (edit for path in client.files for edit in backup_edits(client, path))
     names = {each.name for each in chosen}
     others = [each for each in known_clients() if each.name not in names]
     # What two clients share stays for as long as one of them has an entry.
@@ -210,5 +253,6 @@ def remember_conversations(clients: list[Client]) -> bool:
 def _show(heading: str, lines: list[str]) -> None:
     say(heading, bold=True)
     for line in lines:
-        say("  " + _SECRET.sub(r"\1***", line)[:_LONGEST_SHOWN_LINE], dim=line.startswith("-"))
+        shown = OUR_TOKEN.sub("***", _SECRET.sub(r"\1***", line))
+        say("  " + shown[:_LONGEST_SHOWN_LINE], dim=line.startswith("-"))
     say()

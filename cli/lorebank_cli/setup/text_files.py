@@ -3,6 +3,7 @@
 import codecs
 import contextlib
 import difflib
+import glob
 import os
 import shutil
 import stat
@@ -51,6 +52,10 @@ class TextFile:
         return self.bom + text.encode(_BOMS.get(self.bom, "utf-8"), "surrogateescape")
 
 
+def backups_of(path: Path) -> list[Path]:
+    return sorted(path.parent.glob(f"{glob.escape(path.name)}.lorebank-*.bak"))
+
+
 @dataclass(frozen=True)
 class Edit:
     """One change to one file.
@@ -63,6 +68,8 @@ class Edit:
     is_private: bool = False
     needs_backup: bool = True
     is_program: bool = False
+    for_backup: Callable[[str], str] = str
+    """Takes out of the old text what its backup must not keep."""
 
     def preview(self) -> list[str]:
         """The changed lines alone: their neighbours may hold other servers' secrets."""
@@ -81,7 +88,7 @@ class Edit:
             if old.text and self.needs_backup:
                 stamp = f"{datetime.now().astimezone():%Y%m%d-%H%M%S-%f}"
                 backup = self.path.with_name(f"{self.path.name}.lorebank-{stamp}.bak")
-                self._write(backup, old.encoded(old.text), like=target)
+                self._write(backup, old.encoded(self.for_backup(old.text)), like=target)
             if new or self.path.is_symlink():
                 self._write(target, old.encoded(new), like=target)
                 if self.is_program:
@@ -100,6 +107,9 @@ class Edit:
 
     def _write(self, path: Path, data: bytes, like: Path) -> None:
         """Writes a file with the mode and the owner of another."""
+        if self.is_private:
+            # On macOS and Windows, our config folder is the data folder.
+            path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
         with atomic_write(path) as draft:
             draft.write_bytes(data)
             if like.exists():

@@ -23,6 +23,7 @@ from lorebank_core.index.spec import IndexSpec, requested_spec, require_stored
 from lorebank_core.settings import Settings, secret_of
 from lorebank_core.store.meta import SPEC_IN_USE
 from lorebank_core.store.store import Store
+from lorebank_core.system.user_folders import make_data_folder_around
 
 log = logging.getLogger(__name__)
 
@@ -60,6 +61,7 @@ def measured(settings: Settings, spec: IndexSpec) -> IndexSpec:
 
 
 def open_embedder(settings: Settings, spec: IndexSpec) -> Embedder:
+    make_data_folder_around(settings.model_cache, settings.data_dir)
     if spec.kind == "built-in":
         return MiniLM(settings.model_cache, settings.model_path)
     if spec.kind == "fastembed":

@@ -1,17 +1,17 @@
 """Use cases: taking records out of the store, and putting them in."""
 
+import re
 import shutil
-from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
 from typing import BinaryIO
 
-from lorebank_core.errors import ConflictError, LorebankError, StoreDamagedError
+from lorebank_core.errors import ConflictError, InvalidInputError, LorebankError, StoreDamagedError
 from lorebank_core.records.sessions import Sessions
-from lorebank_core.settings import DATABASE_FILE, Settings
+from lorebank_core.settings import AUTHOR_NAME, DATABASE_FILE, NO_NAME, Settings
 from lorebank_core.store.record_query import RecordQuery
 from lorebank_core.store.store import Store, open_store
 from lorebank_core.system.scratch import scratch_folder
@@ -21,10 +21,17 @@ from lorebank_core.transfer.foreign.batch import ImportBatch
 from lorebank_core.transfer.foreign.importer import ForeignImporter
 from lorebank_core.transfer.formats import open_import
 from lorebank_core.transfer.importing import import_export
+from lorebank_core.transfer.selection import Selection, contents_of
 from lorebank_core.values.call import Call
 from lorebank_core.values.caller import Role
-from lorebank_core.values.scopes import private_author_of
-from lorebank_core.values.transfer import ImportSummary, RestorePlan, RestoreResult
+from lorebank_core.values.scopes import sole_reader_of
+from lorebank_core.values.transfer import (
+    ExportChoice,
+    ExportSummary,
+    ImportSummary,
+    RestorePlan,
+    RestoreResult,
+)
 from lorebank_core.workspace.authors import adopt_owner, operator, unreachable_authors
 from lorebank_core.workspace.registry import ProjectRegistry
 from lorebank_core.workspace.resolver import CallResolver
@@ -32,6 +39,7 @@ from lorebank_core.workspace.scopes import Scopes
 from lorebank_core.workspace.workspace import Workspace
 
 _TRANSFERRING = "Exporting, importing, backing up and restoring"
+_SHARED = ExportChoice()
 
 
 class Transfer:
@@ -43,29 +51,47 @@ class Transfer:
         self._workspace = workspace
         self._scopes = scopes
 
-    def export(self, call: Call, target: Path | BinaryIO) -> Counter[str]:
-        """Writes the whole store as JSON Lines. Returns how many lines of each type there were."""
-        call.caller.require_full_access(_TRANSFERRING)
-        return (
-            export_to(self._store, target) if isinstance(target, Path) else write_export(self._store, target)
-        )
+    def export(self, call: Call, target: Path | BinaryIO, choice: ExportChoice = _SHARED) -> ExportSummary:
+        """Writes the project that the call names, or else all, as JSON Lines."""
+        selection = self._selection(call, choice)
+        if isinstance(target, Path):
+            return export_to(self._store, target, selection)
+        return write_export(self._store, target, selection)
 
     def export_pages(self, call: Call, folder: Path) -> list[Path]:
         """Writes the readable pages of the call's project, or those of every project in a subfolder each."""
-        call.caller.require_full_access(_TRANSFERRING)
-        call.require_known_project()
-        scopes = [call.scope] if call.scope else self._scopes.visible(call.caller)
+        chosen = self._selection(call, _SHARED).scope
         labels = {
             scope: self._scopes.name_of(scope) or scope.replace(":", "-")
-            for scope in scopes
-            if not private_author_of(scope)
+            for scope in ([chosen] if chosen else self._store.records.scopes())
+            if not sole_reader_of(scope)
         }
-        return export_pages(self._store, labels, folder, flat=bool(call.scope))
+        return export_pages(self._store, labels, folder, flat=bool(chosen))
 
-    def import_(self, call: Call, source: Path | BinaryIO, *, dry_run: bool = False) -> ImportSummary:
+    def count_left_out(self, call: Call) -> int:
+        """How many records the pages lack, for being private or unassigned."""
+        with self._store.read():
+            return contents_of(self._store, self._selection(call, _SHARED)).left_out_records
+
+    def _selection(self, call: Call, choice: ExportChoice) -> Selection:
+        call.caller.require_full_access(_TRANSFERRING)
+        call.require_known_project()
+        new_names = {}
+        if choice.own_name is not None:
+            if not re.fullmatch(AUTHOR_NAME, choice.own_name.strip()):
+                raise InvalidInputError("An author's name is one line of 1 to 100 characters.")
+            owner = self._store.authors.owner()
+            own = [NO_NAME, call.caller.author, *([owner.login] if owner else [])]
+            new_names = dict.fromkeys(own, choice.own_name.strip())
+        return Selection(call.scope if call.project_name else None, choice.with_private, new_names)
+
+    def import_(
+        self, call: Call, source: Path | BinaryIO, *, dry_run: bool = False, foreign_flags: Sequence[str] = ()
+    ) -> ImportSummary:
         """Adds the records of an export or of another product.
 
         It is tried on a copy first, so a damaged file adds nothing although the import commits in steps.
+        `foreign_flags` are those that the user has given and that only another product's records follow.
         """
         call.caller.require_full_access(_TRANSFERRING)
         if not dry_run:
@@ -74,7 +100,9 @@ class Transfer:
             with scratch_folder(self._settings.data_dir) as folder:
                 self._store.copy_to(folder / "trial.db")
                 with closing(Store(folder / "trial.db")) as copy:
-                    summary = self._import_into(copy, call if dry_run else replace(call, notices=[]), path)
+                    summary = self._import_into(
+                        copy, call if dry_run else replace(call, notices=[]), path, foreign_flags
+                    )
             if dry_run:
                 summary.dry_run = True
                 return summary
@@ -101,7 +129,7 @@ class Transfer:
 
     def has_private_records(self, call: Call) -> bool:
         call.caller.require_full_access(_TRANSFERRING)
-        return any(map(private_author_of, self._store.records.scopes()))
+        return any(map(sole_reader_of, self._store.records.scopes()))
 
     def plan_restore(self, call: Call) -> RestorePlan:
         """What a restore would replace. Raises StoreDamagedError if only `restore_damaged` can."""
@@ -136,12 +164,19 @@ class Transfer:
             previous, _active_tokens(self._store, known), unreachable_authors(self._store, call.caller)
         )
 
-    def _import_into(self, store: Store, call: Call, path: Path) -> ImportSummary:
+    def _import_into(
+        self, store: Store, call: Call, path: Path, foreign_flags: Sequence[str] = ()
+    ) -> ImportSummary:
         """Imports into our store, or into a copy of it."""
         settings, is_shared = self._settings, store is self._store
         with open_import(path, store) as contents:
             if not isinstance(contents, ImportBatch):
-                return import_export(store, contents, is_shared=is_shared)
+                if foreign_flags:
+                    raise InvalidInputError(
+                        f"{', '.join(foreign_flags)} would have no effect: a Lorebank export has its own "
+                        "projects and authors. Choose them with `export --project` and `export --as`."
+                    )
+                return self._import_export(store, call, contents)
             workspace = Workspace(settings, ProjectRegistry(store), self._workspace.source_set)
             importer = ForeignImporter(
                 store,
@@ -153,6 +188,15 @@ class Transfer:
             )
             summary = importer.import_all(contents, is_shared=is_shared)
         store.meta.note_imported(path)
+        return summary
+
+    def _import_export(self, store: Store, call: Call, lines: Iterator[str]) -> ImportSummary:
+        summary, has_private, owner = import_export(store, lines, is_shared=store is self._store)
+        if has_private:
+            # Whoever runs a team's server does not become the teammate whose export this is.
+            if not store.tokens.has_any():
+                adopt_owner(store, self._settings, owner)
+            summary.unreachable_authors = unreachable_authors(store, call.caller)
         return summary
 
 

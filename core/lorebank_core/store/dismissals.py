@@ -18,13 +18,15 @@ class DismissalTable:
             )
             return [Dismissal(*row) for row in rows]
 
-    def add(self, project_id: str, dismissal: Dismissal) -> None:
+    def add(self, project_id: str, dismissal: Dismissal) -> bool:
+        """False if the flag was dismissed already."""
         with self._database.write() as connection:
             description = ERASED_DESCRIPTION if marked(connection, [dismissal.key]) else dismissal.description
-            connection.execute(
-                "INSERT INTO dismissals VALUES (?, ?, ?, ?, ?) ON CONFLICT DO NOTHING",
+            added = connection.execute(
+                "INSERT INTO dismissals VALUES (?, ?, ?, ?, ?) ON CONFLICT DO NOTHING RETURNING key",
                 (project_id, dismissal.key, description, dismissal.author, dismissal.at),
-            )
+            ).fetchall()
+        return bool(added)
 
     def remove(self, project_id: str, key: str) -> None:
         with self._database.write() as connection:

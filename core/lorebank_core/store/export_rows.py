@@ -1,19 +1,17 @@
 """Whole rows, as an export holds them."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Literal
 
 import msgspec
 
-from lorebank_core.store.database import Database
+from lorebank_core.store.database import IN_LIST, Database, Listed
 from lorebank_core.store.marks import marked
 from lorebank_core.store.revisions import decode_body
 from lorebank_core.values.export_lines import RecordLine, RevisionLine, SnapshotLine
-from lorebank_core.values.records import LARGEST_ID
 
-# An id near the end of the range would leave no room for new ones.
-_LARGEST_KEPT_ID = LARGEST_ID >> 16
+Table = Literal["records", "snapshots"]
 
 
 class ExportRows:
@@ -22,18 +20,32 @@ class ExportRows:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def lines(self) -> Iterator[RecordLine | SnapshotLine | RevisionLine]:
-        """Every record, snapshot and revision, in that order, without what was purged."""
+    def lines(self, scopes: Sequence[str]) -> Iterator[RecordLine | SnapshotLine | RevisionLine]:
+        """These scopes' records, snapshots and revisions, in that order, without what was purged."""
+        stream, chosen, snapshot_ids = self._database.stream, set(scopes), set()
         with self._database.read(is_consistent=True):
-            for row in self._database.stream("SELECT * FROM records WHERE state != 'purged' ORDER BY id"):
-                yield msgspec.convert(dict(row), RecordLine)
-            for row in self._database.stream("SELECT * FROM snapshots ORDER BY id"):
-                yield msgspec.convert({**row, "files": json.loads(row["files"])}, SnapshotLine)
-            for row in self._database.stream(
-                "SELECT record_revisions.* FROM record_revisions JOIN records ON id = record_id"
+            for row in stream("SELECT * FROM records WHERE state != 'purged' ORDER BY id"):
+                if row["scope"] in chosen:
+                    yield msgspec.convert(dict(row), RecordLine)
+            for row in stream("SELECT * FROM snapshots ORDER BY id"):
+                if row["scope"] in chosen:
+                    snapshot_ids.add(row["id"])
+                    yield msgspec.convert({**row, "files": json.loads(row["files"])}, SnapshotLine)
+            for row in stream(
+                "SELECT record_revisions.*, scope FROM record_revisions JOIN records ON id = record_id"
                 " WHERE state != 'purged' ORDER BY record_revisions.seq"
             ):
-                yield msgspec.convert({**row, "body": decode_body(row["body"])}, RevisionLine)
+                if row["scope"] in chosen:
+                    # A record that has moved to another project has left its earlier snapshots behind.
+                    snapshot_id = row["snapshot_id"] if row["snapshot_id"] in snapshot_ids else None
+                    changed = {"body": decode_body(row["body"]), "snapshot_id": snapshot_id}
+                    yield msgspec.convert({**row, **changed}, RevisionLine)
+
+    def count_records(self, scopes: Sequence[str]) -> int:
+        """How many `lines` has of them."""
+        with self._database.read() as connection:
+            statement = f"SELECT count(*) FROM records WHERE state != 'purged' AND scope {IN_LIST}"
+            return int(connection.execute(statement, (Listed(scopes),)).fetchone()[0])
 
     def find_record(self, uid: str) -> int | None:
         """The id of a record in any state, purged too."""
@@ -59,10 +71,13 @@ class ExportRows:
                 msgspec.structs.asdict(line) | {"id": snapshot_id, "files": json.dumps(line.files)},
             )
 
-    def reserve_id(self, table: Literal["records", "snapshots"], wanted: int) -> int:
-        """An id that no other row will get: the wanted one, if it is above all that were ever given out."""
-        with self._database.write():
-            highest = self._database.highest_id(table)
-            reserved = wanted if highest < wanted <= _LARGEST_KEPT_ID else highest + 1
-            self._database.reserve_ids(table, reserved)
-        return reserved
+    def highest_id(self, table: Table) -> int:
+        return self._database.highest_id(table)
+
+    def has_id(self, table: Table, id_: int) -> bool:
+        with self._database.read() as connection:
+            return connection.execute(f"SELECT 1 FROM {table} WHERE id = ?", (id_,)).fetchone() is not None
+
+    def reserve_id(self, table: Table, id_: int) -> None:
+        """Keeps every new row from getting this id or a lower one, unless an import gives it that."""
+        self._database.reserve_ids(table, id_)

@@ -32,6 +32,20 @@ class MetaTable:
         """Changes with each restore, after which nothing that was derived from the log can be trusted."""
         return self._get(RESTORE_ID) or ""
 
+    def highest_lost_id(self, table: str, highest: int) -> int:
+        """No id above this one was given to a row that has gone since, which only a restore brings about.
+
+        The first call after a restore decides it. `highest` is the table's highest id.
+        """
+        if not (restore_id := self.restore_id()):
+            return 0
+        key = f"highest_lost_id:{table}"
+        noted_at, _, noted = (self._get(key) or "").partition(" ")
+        if noted_at == restore_id:
+            return int(noted)
+        self._set(key, f"{restore_id} {highest}")
+        return highest
+
     def build_begun_at(self) -> str | None:
         """When `reindex` was last started."""
         return self._get(_BUILD_BEGUN_AT)

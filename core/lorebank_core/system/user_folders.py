@@ -6,6 +6,7 @@ for a shared one. What earlier releases kept in either place is still used there
 """
 
 import os
+from contextlib import suppress
 from pathlib import Path
 
 import platformdirs
@@ -58,6 +59,13 @@ def can_be_made(folder: Path) -> bool:
     """Whether a folder exists, or this user may create it."""
     nearest = next((each for each in (folder, *folder.parents) if os.path.exists(each)), None)
     return nearest is not None and nearest.is_dir() and (nearest == folder or os.access(nearest, os.W_OK))
+
+
+def make_data_folder_around(path: Path, data_dir: Path) -> None:
+    """If a path that is about to be made lies in the data folder, makes that first, for its owner alone."""
+    if path.is_relative_to(data_dir):
+        with suppress(OSError):  # Whoever makes the path says what is wrong.
+            data_dir.mkdir(parents=True, exist_ok=True, mode=0o700)
 
 
 def _windows_path(name: str) -> Path:

@@ -14,41 +14,60 @@ from lorebank_core.context.pages import PAGE_SIGNATURE, PAGES, render_page
 from lorebank_core.store.store import Store
 from lorebank_core.text import escaped_json
 from lorebank_core.transfer.output import replacing
+from lorebank_core.transfer.selection import Contents, Selection, contents_of
 from lorebank_core.values.conversations import Part
 from lorebank_core.values.export_lines import (
     EXPORT_VERSION,
-    WITH_NOTHING_PRIVATE,
+    FIRST_VERSION,
+    WITH_PRIVATE,
     ConversationLine,
+    DismissalLine,
     EndLine,
     ExportLine,
     ForgottenLine,
     HeaderLine,
     ProjectLine,
+    RecordLine,
+    RevisionLine,
+    SnapshotLine,
 )
-from lorebank_core.values.scopes import private_author_of
+from lorebank_core.values.scopes import is_unassigned, private_author_of
+from lorebank_core.values.transfer import ExportSummary
 from lorebank_core.workspace.registry import ProjectRegistry
 
 _EXPORT_SIGNATURE = b'{"type":"lorebank-export"'
 _EXCHANGES_PER_LINE = 20
+_WITH_AUTHOR = (RecordLine, SnapshotLine, RevisionLine, DismissalLine)
 
 
-def export_to(store: Store, path: Path) -> Counter[str]:
+def export_to(store: Store, path: Path, selection: Selection) -> ExportSummary:
     with replacing(path, _EXPORT_SIGNATURE) as draft, draft.open("wb") as file:
-        return write_export(store, file)
+        return write_export(store, file, selection)
 
 
-def write_export(store: Store, file: BinaryIO) -> Counter[str]:
-    """Writes the whole store as JSON Lines. Returns how many things of each type there were."""
-    counts: Counter[str] = Counter()
-    conversations = 0
-    with store.read(), closing(_lines(store)) as lines:
-        for line in lines:
-            file.write(escaped_json(msgspec.json.encode(line).decode()).encode() + b"\n")
-            counts[str(line.__struct_config__.tag)] += 1
-            conversations += isinstance(line, ConversationLine) and line.part.is_last
+def write_export(store: Store, file: BinaryIO, selection: Selection) -> ExportSummary:
+    """Writes JSON Lines."""
+    counts: Counter[type] = Counter()
+    with store.read():
+        contents = contents_of(store, selection)
+        with closing(_lines(store, contents)) as lines:
+            for line in lines:
+                if isinstance(line, _WITH_AUTHOR) and line.author in selection.new_names:
+                    line.author = selection.new_names[line.author]
+                file.write(escaped_json(msgspec.json.encode(line).decode()).encode() + b"\n")
+                counts[type(line)] += 1
     file.write(msgspec.json.encode(EndLine(counts.total())) + b"\n")
-    counts["conversation"] = conversations
-    return counts
+    return ExportSummary(
+        projects=counts[ProjectLine],
+        records=counts[RecordLine],
+        revisions=counts[RevisionLine],
+        snapshots=counts[SnapshotLine],
+        conversations=len(contents.conversations),
+        dismissals=counts[DismissalLine],
+        private_records=contents.private_records,
+        left_out_records=contents.left_out_records,
+        left_out_conversations=contents.left_out_conversations,
+    )
 
 
 def export_pages(store: Store, names_by_scope: dict[str, str], folder: Path, *, flat: bool) -> list[Path]:
@@ -65,17 +84,24 @@ def export_pages(store: Store, names_by_scope: dict[str, str], folder: Path, *, 
     return written
 
 
-def _lines(store: Store) -> Generator[ExportLine, None, None]:
-    conversations, forgotten = store.conversations.every(), store.conversations.forgotten()
-    has_private = any(map(private_author_of, store.records.scopes() + store.snapshots.scopes()))
-    yield HeaderLine(EXPORT_VERSION if conversations or forgotten or has_private else WITH_NOTHING_PRIVATE)
+def _version_for(contents: Contents) -> int:
+    if contents.dismissals or any(map(is_unassigned, contents.scopes)):
+        return EXPORT_VERSION
+    has_private = contents.conversations or contents.forgotten or any(map(private_author_of, contents.scopes))
+    return WITH_PRIVATE if has_private else FIRST_VERSION
+
+
+def _lines(store: Store, contents: Contents) -> Generator[ExportLine, None, None]:
+    yield HeaderLine(_version_for(contents), contents.owner)
     registry, parents = ProjectRegistry(store), store.projects.parents()
-    for project in registry.projects():
+    for project in contents.projects:
         remotes = registry.remotes_of(project.id)
         yield ProjectLine(project.id, project.name, list(project.aliases), remotes, parents.get(project.id))
-    yield from store.rows.lines()
-    yield from map(ForgottenLine, forgotten)
-    for stored in conversations:
+    yield from store.rows.lines(contents.scopes)
+    for project_id, each in contents.dismissals:
+        yield DismissalLine(project_id, each.key, each.description, each.author, each.at)
+    yield from map(ForgottenLine, contents.forgotten)
+    for stored in contents.conversations:
         rows = store.conversations.exchanges(stored)
         while batch := list(islice(rows, _EXCHANGES_PER_LINE)):
             exchanges, is_last = [row.exchange for row in batch], batch[-1].position == stored.count

@@ -3,6 +3,7 @@
 import bisect
 from collections.abc import Iterable, Iterator
 from datetime import datetime
+from typing import NamedTuple
 
 import msgspec
 from msgspec.structs import replace
@@ -10,12 +11,14 @@ from msgspec.structs import replace
 from lorebank_core.conversations.cleaning import clean_part
 from lorebank_core.errors import InvalidInputError
 from lorebank_core.store.store import ConstraintError, Store
+from lorebank_core.transfer.ids import ImportedIds
 from lorebank_core.transfer.steps import write_in_steps
-from lorebank_core.values.caller import local_author_id
+from lorebank_core.values.caller import AUTHOR_ID, local_author_id
 from lorebank_core.values.conversations import Forgotten, Outcome, Part
 from lorebank_core.values.export_lines import (
     EXPORT_VERSION,
     ConversationLine,
+    DismissalLine,
     EndLine,
     ExportLine,
     ForgottenLine,
@@ -25,6 +28,7 @@ from lorebank_core.values.export_lines import (
     RevisionLine,
     SnapshotLine,
 )
+from lorebank_core.values.flags import Dismissal
 from lorebank_core.values.projects import GLOBAL, Project
 from lorebank_core.values.records import LARGEST_ID, Action, Body, ChangeInfo, Record
 from lorebank_core.values.scopes import (
@@ -33,6 +37,7 @@ from lorebank_core.values.scopes import (
     private_author_of,
     project_id_of,
     shared_scope,
+    sole_reader_of,
     unassigned_scope,
 )
 from lorebank_core.values.times import timestamp
@@ -42,7 +47,15 @@ from lorebank_core.workspace.registry import ProjectRegistry
 _LINE = msgspec.json.Decoder(ExportLine)
 
 
-def import_export(store: Store, text_lines: Iterable[str], *, is_shared: bool = False) -> ImportSummary:
+class ImportedExport(NamedTuple):
+    summary: ImportSummary
+    has_private: bool
+    """Whether it holds anything that is its author's alone."""
+    owner: str | None
+    """The author id of the owner of the store that it came from, if it says."""
+
+
+def import_export(store: Store, text_lines: Iterable[str], *, is_shared: bool = False) -> ImportedExport:
     """Adds what an export has and the store lacks. If it is cut short, the same import goes on from there."""
     importer = _Importer(store)
 
@@ -61,7 +74,7 @@ def import_export(store: Store, text_lines: Iterable[str], *, is_shared: bool = 
         importer.finish,
         is_shared=is_shared,
     )
-    return importer.summary
+    return ImportedExport(importer.summary, importer.has_private, importer.owner)
 
 
 def _damaged(reason: str) -> InvalidInputError:
@@ -111,9 +124,8 @@ class _Importer:
         self._parents: dict[str, str] = {}
         """Of the projects that are new here, by the file's ids."""
         self._known_projects = {project.id for project in store.projects.all()}
-        self._records: dict[int, int] = {}
-        self._snapshots: dict[int, int] = {}
-        """Our ids, by the file's."""
+        self._records = ImportedIds(store, "records")
+        self._snapshots = ImportedIds(store, "snapshots")
         self._purged: set[int] = set()
         """The file's ids of the records that were purged here."""
         self._new_records: dict[int, RecordLine] = {}
@@ -129,10 +141,15 @@ class _Importer:
         """The file's ids of the snapshots that are new or have changed."""
         self._local: dict[int, Record] = {}
         """Records as they were here before the file added to them."""
+        self.owner: str | None = None
+        self.has_private = False
 
     def take(self, line: ExportLine) -> None:
         if isinstance(line, HeaderLine):
             self.finish()  # Of an earlier export in the same file.
+            if line.owner and not AUTHOR_ID.fullmatch(line.owner):
+                raise ValueError("its owner is no author id")
+            self.owner = self.owner or line.owner
         elif isinstance(line, ProjectLine):
             project = Project(line.id, line.name, tuple(line.aliases))
             self._projects[line.id], is_new = ProjectRegistry(self._store).import_project(
@@ -148,6 +165,9 @@ class _Importer:
             self._take_snapshot(line)
         elif isinstance(line, RevisionLine):
             self._take_revision(line)
+        elif isinstance(line, DismissalLine):
+            dismissal = Dismissal(line.key, line.description, line.author, _stamp(line.at))
+            self.summary.dismissals += self._store.dismissals.add(self._projects[line.project_id], dismissal)
         elif isinstance(line, ForgottenLine):
             self._take_rule(line.rule)
         elif isinstance(line, ConversationLine):
@@ -188,6 +208,7 @@ class _Importer:
     def _take_conversation(self, line: ConversationLine) -> None:
         """Of one that is here already, only the exchanges beyond its end."""
         table, part = self._store.conversations, line.part
+        self.has_private = True
         known = table.get(line.owner, part.conversation.id)
         had = max((known.count if known else 0) - part.skipped, 0)
         if new := part.exchanges[had:]:
@@ -198,31 +219,32 @@ class _Importer:
             self.summary.conversations += outcome is Outcome.STORED and not known
 
     def _take_record(self, line: RecordLine) -> None:
-        rows = self._store.rows
         self._purged.discard(line.id)  # It may have been another's id in an earlier export of the same file.
         if self._store.erasures.was_purged(line.uid):
             self._purged.add(line.id)
             return
-        if (record_id := rows.find_record(line.uid)) is None:
-            record_id = rows.reserve_id("records", line.id)
+        self.has_private |= bool(sole_reader_of(line.scope))
+        if (record_id := self._store.rows.find_record(line.uid)) is None:
+            self._records.ask_for(line.id)
             self._new_records[line.id] = replace(
                 line, scope=self._scope(line.scope), created_at=_stamp(line.created_at)
             )
         else:
             self._store.records.raise_accesses(record_id, line.access_count, line.accessed_at)
-        self._records[line.id] = record_id
+            self._records[line.id] = record_id
 
     def _take_snapshot(self, line: SnapshotLine) -> None:
         rows, open_until = self._store.rows, line.open_until and _stamp(line.open_until)
         ours = replace(line, scope=self._scope(line.scope), at=_stamp(line.at), open_until=open_until)
         self._snapshot_positions[line.id] = line.position
         if known := rows.find_snapshot(line.uid):
-            self._snapshots[line.id], known_at = known
+            snapshot_id, known_at = known
+            self._snapshots[line.id] = snapshot_id
             if known_at >= ours.at:
                 return
-            rows.save_snapshot(self._snapshots[line.id], ours)
+            rows.save_snapshot(snapshot_id, ours)
         else:
-            self._snapshots[line.id] = rows.reserve_id("snapshots", line.id)
+            self._snapshots.ask_for(line.id)
             self._new_snapshots[line.id] = ours
         self._unplaced.add(line.id)
 
@@ -258,7 +280,9 @@ class _Importer:
         if (made_meanwhile := self._store.rows.find_record(line.uid)) is not None:
             self._records[file_id] = made_meanwhile
             return False
-        record_id = self._records[file_id]
+        record_id = self._records.for_making(file_id)
+        if record_id != file_id:
+            self.summary.changed_ids[file_id] = record_id
         self._log.begin_record(line.scope, line.author, line.created_at, line.uid, record_id)
         self._store.records.raise_accesses(record_id, line.access_count, line.accessed_at)
         self.summary.records += 1
@@ -270,12 +294,15 @@ class _Importer:
             if made_meanwhile := self._store.rows.find_snapshot(line.uid):
                 self._snapshots[file_id] = made_meanwhile[0]
             else:
-                self._store.rows.save_snapshot(self._snapshots[file_id], line)
+                snapshot_id = self._snapshots.for_making(file_id)
+                if snapshot_id != file_id:
+                    self.summary.changed_snapshot_ids[file_id] = snapshot_id
+                self._store.rows.save_snapshot(snapshot_id, line)
                 self.summary.snapshots += 1
         return self._snapshots[file_id]
 
     def _with_our_ids(self, body: Body) -> Body:
-        retired = [self._records[id_] for id_ in body.superseded_ids if id_ in self._records]
+        retired = list(filter(None, map(self._records.get, body.superseded_ids)))
         return replace(
             body.superseding(retired),
             superseded_by=self._records.get(body.superseded_by or 0),

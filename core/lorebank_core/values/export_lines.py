@@ -5,13 +5,18 @@ from msgspec import Struct, field
 from lorebank_core.values.conversations import Forgotten, Part
 from lorebank_core.values.records import Body
 
-EXPORT_VERSION = 2
-WITH_NOTHING_PRIVATE = 1
-"""The version of an export without conversations and private records, which earlier releases can read."""
+EXPORT_VERSION = 3
+"""It brought dismissals, and author ids in the place of names in unassigned scopes."""
+WITH_PRIVATE = 2
+"""It brought private records and conversations."""
+FIRST_VERSION = 1
 
 
-class HeaderLine(Struct, tag="lorebank-export"):
+class HeaderLine(Struct, tag="lorebank-export", omit_defaults=True):
     version: int
+    """The lowest that holds the export, so that earlier releases read as many as they can."""
+    owner: str | None = None
+    """The author id of the store's owner, in an export with what is private."""
 
 
 class ProjectLine(Struct, tag="project", omit_defaults=True):
@@ -60,6 +65,14 @@ class RevisionLine(Struct, tag="revision"):
     body: Body
 
 
+class DismissalLine(Struct, tag="dismissal"):
+    project_id: str
+    key: str
+    description: str
+    author: str
+    at: str
+
+
 class ConversationLine(Struct, tag="conversation"):
     owner: str
     project_id: str
@@ -81,6 +94,7 @@ ExportLine = (
     | RecordLine
     | SnapshotLine
     | RevisionLine
+    | DismissalLine
     | ConversationLine
     | ForgottenLine
     | EndLine

@@ -1,8 +1,31 @@
-"""What an import or a restore did."""
+"""What an export is to hold, and what it, an import or a restore did."""
 
 from pathlib import Path
 
 from msgspec import Struct
+
+
+class ExportChoice(Struct, frozen=True):
+    with_private: bool = False
+    """Also every author's private and unassigned records, and their conversations."""
+    own_name: str | None = None
+    """The author's name for what the store's owner has written without a token."""
+
+
+class ExportSummary(Struct):
+    """What an export holds. This is also the result of `export --json`."""
+
+    projects: int = 0
+    records: int = 0
+    revisions: int = 0
+    snapshots: int = 0
+    conversations: int = 0
+    dismissals: int = 0
+    private_records: int = 0
+    """How many of the records are private or unassigned."""
+    left_out_records: int = 0
+    left_out_conversations: int = 0
+    """Both count what is its author's alone, and not what belongs to other projects."""
 
 
 class ImportSummary(Struct):
@@ -20,6 +43,12 @@ class ImportSummary(Struct):
     """Each refused item, with the reason."""
     notes: list[str] = []
     conversations: int = 0
+    dismissals: int = 0
+    changed_ids: dict[int, int] = {}
+    """Of the added records whose ids were taken here: the new id, by the file's."""
+    changed_snapshot_ids: dict[int, int] = {}
+    unreachable_authors: str | None = None
+    """What to tell the user, if the store now has authors whom nobody can act as."""
 
 
 class RestorePlan(Struct):

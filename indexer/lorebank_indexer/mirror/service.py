@@ -24,6 +24,7 @@ from lorebank_core.git.mirror_state import (
 from lorebank_core.git.program import GitError
 from lorebank_core.settings import Settings
 from lorebank_core.system.atomic_write import atomic_write
+from lorebank_core.system.user_folders import make_data_folder_around
 from lorebank_core.values.status import MirrorStatus
 from lorebank_core.values.times import timestamp
 from lorebank_indexer.mirror import clone
@@ -46,6 +47,7 @@ class Mirror:
         if checkout_at(folder):
             raise InvalidInputError(f"{folder} is a repository. Give a folder that is to hold the clones.")
         read_tokens(settings)  # A wrong file is an error now.
+        make_data_folder_around(folder, settings.data_dir)
         self._settings = settings
         self._own = folder / OWN_FOLDER
         self._turns = threading.Semaphore(_AT_ONCE)

@@ -1,4 +1,4 @@
-"""Making records of another product's items. An item keeps its record from one import to the next."""
+"""Making records of another product's items. In each project, an item keeps its record across imports."""
 
 import hashlib
 from dataclasses import replace
@@ -9,10 +9,12 @@ from lorebank_core.errors import InvalidInputError, RefusedError
 from lorebank_core.records import checks
 from lorebank_core.records.sessions import Sessions
 from lorebank_core.store.store import Store
+from lorebank_core.text import fold_name
 from lorebank_core.transfer.foreign.batch import ImportBatch, ImportItem
 from lorebank_core.transfer.steps import write_in_steps
 from lorebank_core.values.call import Call
 from lorebank_core.values.records import MEMORY, Action, Body, ChangeInfo, Record
+from lorebank_core.values.scopes import project_scope
 from lorebank_core.values.times import timestamp
 from lorebank_core.values.transfer import ImportSummary
 from lorebank_core.workspace.resolver import CallResolver
@@ -42,6 +44,7 @@ class ForeignImporter:
         self._call = replace(call, caller=self._caller)
         self._allow_secrets = allow_secrets
         self._open_sessions: dict[str, ChangeInfo] = {}
+        self._names: dict[str, list[str]] = {}
 
     def import_all(self, batch: ImportBatch, *, is_shared: bool) -> ImportSummary:
         summary, projects_before = ImportSummary(batch.format), self._store.projects.count()
@@ -67,8 +70,8 @@ class ForeignImporter:
         kind = item.kind or checks.kind_of(None, tags) or MEMORY
         body = Body(kind, item.content, tags=tags, expires_at=item.expires_at)
         checks.check(body, allow_secrets=self._allow_secrets)
-        uid = _uid(summary.format, item.key)
-        known = store.records.by_uid(uid)
+        scope = self._scope_for(item.project or checks.project_tag(tags))
+        uid, known = self._find(summary.format, item.key, scope)
         if known:
             # What was deleted here stays deleted, and an edit made here yields only to one made there.
             if not known.body.is_active or self._last_imported(known) == body:
@@ -76,8 +79,9 @@ class ForeignImporter:
                 return
             record_id, scope = known.id, known.scope
         else:
-            scope = self._scope_for(item.project or checks.project_tag(tags))
-            if store.erasures.was_purged(uid) or self._has_repeat(scope, body):
+            # A record that was imported before uids had the project in them was purged under that uid.
+            is_purged = any(map(store.erasures.was_purged, (uid, _uid(summary.format, item.key))))
+            if is_purged or self._has_repeat(scope, body):
                 summary.unchanged += 1
                 return
             record_id = store.log.begin_record(
@@ -92,6 +96,24 @@ class ForeignImporter:
         store.log.append(record_id, body, Action.UPDATED if known else Action.CREATED, change, revision_uid)
         store.records.raise_accesses(record_id, item.access_count)
         summary.revisions += 1
+
+    def _find(self, format_: str, key: str, scope: str) -> tuple[str, Record | None]:
+        """An item's uid in a scope, and its record if it has been imported there."""
+        if scope not in self._names:
+            project = next(
+                (each for each in self._store.projects.all() if project_scope(each.id) == scope), None
+            )
+            self._names[scope] = (
+                list(map(fold_name, (project.name, *project.aliases))) if project else [scope]
+            )
+        # By name, which is the same in other stores. A renamed or merged project keeps its earlier ones.
+        uids = [_uid(format_, key, name) for name in self._names[scope]]
+        for uid in uids:
+            if known := self._store.records.by_uid(uid):
+                return uid, known
+        # Earlier releases left the project out.
+        known = self._store.records.by_uid(uid := _uid(format_, key))
+        return (uid, known) if known and known.scope == scope else (uids[0], None)
 
     def _last_imported(self, record: Record) -> Body | None:
         imported = [

@@ -1,0 +1,180 @@
+"""Refusing the flags that a command would otherwise ignore. Variables and files are for every command."""
+
+import logging
+import shlex
+from collections import Counter
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import click
+from click.core import ParameterSource
+
+from lorebank_cli import aliases
+from lorebank_cli.flag_groups import LOG, MIRRORING, SERVER
+from lorebank_core.errors import InvalidInputError
+from lorebank_core.settings import Settings, flag_of, secret_of, without_secrets
+from lorebank_core.system.owner_secret import read_owner_secret
+
+log = logging.getLogger(__name__)
+
+_NEEDS: list[tuple[Collection[str], Callable[[Settings], object], str]] = [
+    (["conversation_path"], lambda given: given.conversations, "without --conversations"),
+    (["rerank_model_path"], lambda given: given.rerank, "without --rerank"),
+    (["ca_file"], lambda given: given.url or given.git_remote, "without --url or --git-remote"),
+    (["namespace"], lambda given: given.redis_url, "without --redis-url"),
+    (["poll"], lambda given: given.watch, "with --no-watch"),
+    (
+        ["qdrant_api_key", "qdrant_timeout", "qdrant_shards", "qdrant_replicas"],
+        lambda given: given.qdrant_url,
+        "without --qdrant-url",
+    ),
+    (["qdrant_url"], lambda given: given.provider != "azure", "with --provider azure"),
+    (
+        ["azure_search_endpoint", "azure_search_key"],
+        lambda given: given.provider == "azure",
+        "without --provider azure",
+    ),
+    (["git_remote"], lambda given: not given.directory, "with DIR. `lorebank mirror DIR` keeps clones there"),
+    (
+        MIRRORING,
+        lambda given: given.git_remote and not given.directory,
+        "unless this keeps clones: with --git-remote, and without DIR",
+    ),
+]
+
+
+@dataclass(frozen=True)
+class Takes:
+    """The settings that a command acts on."""
+
+    here: Collection[str]
+    at_server: Collection[str] = ()
+    """Empty unless it can work at a server."""
+    needs_store: bool = False
+    """It can work only here, where its user may believe that it works at a server."""
+    unconditionally: bool = False
+    """None of them depends on another, as they do for a server."""
+
+    def __contains__(self, name: str) -> bool:
+        return name in LOG or name in self.here or name in self.at_server
+
+
+def refuse_settings(
+    context: click.Context, takes: Takes, flags: Mapping[str, Any], settings: Settings | None, line: list[str]
+) -> None:
+    """Raises unless each of the `flags` has an effect. Without `settings`, as far as the flags alone tell."""
+    names = [name for name in flags if name not in LOG]
+    if aliases.names_an_original(context.command_path.split()[1:], flags.get("toolsets")):
+        names.remove("toolsets")
+    url = settings.url if settings else flags.get("url")
+    if url and takes.needs_store and ("url" in flags or not (settings and _is_served_there(settings))):
+        raise _only_on_a_store(context, url, settings)
+    problems = _idle(context, takes, names, url, settings)
+    if not problems:
+        return
+    # Only now, for a client is waiting for `stdio`.
+    from lorebank_cli.setup.written_lines import was_written_by_us
+
+    if not was_written_by_us(context.command.name or "", flags, problems, line):
+        raise click.UsageError(" ".join(dict.fromkeys(problems.values())), context)
+    log.warning(
+        "An earlier release wrote %s into this command line, to no effect. Run `lorebank %s` again",
+        _listed(problems),
+        "configure" if context.command.name == "stdio" else "service install",
+    )
+
+
+def _idle(
+    context: click.Context, takes: Takes, names: list[str], url: str | None, settings: Settings | None
+) -> dict[str, str]:
+    """For each of these settings that would have no effect, what to tell the user."""
+    problems: dict[str, str] = {}
+
+    def note(candidates: Collection[str], reason: str) -> None:
+        idle = [name for name in names if name in candidates and name not in problems]
+        problems.update(dict.fromkeys(idle, f"{_listed(idle)} would have no effect {reason}."))
+
+    note([name for name in names if name not in takes and name != "directory"], f"here. {_known(context)}")
+    if url and takes.at_server:
+        note(
+            [name for name in names if name not in takes.at_server],
+            f"at the server {without_secrets(url)}. With a server, the settings that can be given as flags "
+            f"are {_listed(takes.at_server)}",
+        )
+    if settings is None:
+        return problems
+    if not url:
+        note([name for name in SERVER if name not in takes.here], "without --url")
+    reasons = {} if takes.unconditionally else without_effect(settings, names)
+    for reason in dict.fromkeys(reasons.values()):
+        note([name for name in reasons if reasons[name] == reason], reason)
+    return problems
+
+
+def without_effect(settings: Settings, names: Collection[str]) -> dict[str, str]:
+    """Those of a server's settings that do nothing for want of another, each with the reason."""
+    return {
+        name: reason
+        for needing, is_met, reason in _NEEDS
+        for name in needing
+        if name in names and not is_met(settings)
+    }
+
+
+def _is_served_there(settings: Settings) -> bool:
+    """Whether the server is a gateway on this very store: `configure` has given the terminal its secret."""
+    token = secret_of(settings.token)
+    return bool(token) and token == read_owner_secret(settings.data_dir)
+
+
+def _only_on_a_store(context: click.Context, url: str, settings: Settings | None) -> InvalidInputError:
+    command = " ".join(["lorebank", *context.command_path.split()[1:]])
+    if settings is None or context.params["url"]:
+        here = "leave out --url"
+    elif settings.database_url:
+        here = "name it with --database-url"
+    else:
+        here = f"name it with --data-dir {shlex.quote(str(settings.data_dir))}"
+    return InvalidInputError(
+        f"`{command}` works only on a store, and not through the server at {without_secrets(url)}. For that "
+        f"server's store, use its dashboard, or run this on its machine: `docker compose exec -T gateway "
+        f"{command} …`. For this machine's store, {here}."
+    )
+
+
+def refuse_given(names: Collection[str], reason: str) -> None:
+    """Raises if the command line has any of these parameters, which would have no effect for that reason."""
+    context = click.get_current_context()
+    given = [
+        param.opts[0] if isinstance(param, click.Option) else _spelling(param.name or "")
+        for param in context.command.params
+        if param.name in names and context.get_parameter_source(param.name) is ParameterSource.COMMANDLINE
+    ]
+    if given:
+        raise InvalidInputError(f"{', '.join(given)} would have no effect {reason}.")
+
+
+def refuse_unknown_and_repeated(context: click.Context, args: list[str]) -> None:
+    """Click would name no known flag, and would keep only the last value of a flag that is given twice."""
+    try:
+        _, _, given = context.command.make_parser(context).parse_args(list(args))
+    except click.NoSuchOption as error:
+        raise click.UsageError(f"No such option: {error.option_name}. {_known(context)}.", context) from error
+    for param, count in Counter(given).items():
+        if count > 1 and isinstance(param, click.Option) and not (param.multiple or param.is_flag):
+            raise click.UsageError(f"{param.opts[0]} can be given only once.", context)
+
+
+def _known(context: click.Context) -> str:
+    options = [each for each in context.command.get_params(context) if isinstance(each, click.Option)]
+    flags = [max(each.opts, key=len) for each in options if not each.hidden]
+    return f"This command's flags are {', '.join(flags)}"
+
+
+def _listed(names: Collection[str]) -> str:
+    return ", ".join(map(_spelling, dict.fromkeys(names)))
+
+
+def _spelling(name: str) -> str:
+    return "DIR" if name == "directory" else flag_of(name)

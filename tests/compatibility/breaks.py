@@ -38,3 +38,6 @@ RETIRED_NAMED = Break(
     "A reply names what it retired",
     r"save_memory\(.*\): lacks '(Saved memory #\d+ \(\w+\)\.)' in \['\1 Retired #\d+\.'\]",
 )
+PRIVATE_NOT_EXPORTED = Break(
+    "An export holds nothing private without `--private`", r"export all\.jsonl --json\.\w+: was \d+, is \d+"
+)

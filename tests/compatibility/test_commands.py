@@ -2,7 +2,8 @@
 
 import pytest
 
-from tests.compatibility.command_lines import SCENARIOS
+from tests.compatibility.breaks import PRIVATE_NOT_EXPORTED, unexplained
+from tests.compatibility.command_lines import SCENARIOS, transfer
 from tests.compatibility.schemas import command_narrowings
 
 
@@ -40,4 +41,5 @@ def test_commands_end_and_answer_as_released(old, today, store, scenario):
     found = []
     for line, released, current in zip(lines, recorded, replayed, strict=True):
         found += line.form.differences(released, current, " ".join(line.words))
-    assert found == []
+    breaks = [PRIVATE_NOT_EXPORTED] if scenario is transfer else []
+    assert unexplained(found, *breaks) == []

@@ -117,7 +117,7 @@ def test_the_released_store_has_something_of_everything(store, released):
 @pytest.mark.parametrize("bring_in", EVERY_WAY)
 def test_every_project_record_revision_and_snapshot_is_there(today, store, bring_in):
     bring_in(today, store)
-    export = today.run("export", "-").stdout
+    export = today.run("export", "-", "--private").stdout
     promised = lines_by_type(store.export.read_text())
     assert unexplained(differences(promised, lines_by_type(export)), UNASSIGNED_BY_ID) == []
     assert PURGED not in export

@@ -108,7 +108,7 @@ def stdio_flags(args: list[str]) -> dict[str, Any] | None:
         if name != "stdio":
             return None
         context = _command(name).make_context(name, rest)
-        refuse_settings(context, Takes(STDIO, BRIDGE), flags := given_flags(context), None, args)
+        refuse_settings(context, Takes(STDIO, BRIDGE), flags := given_flags(context), None)
         return flags
     except click.ClickException as error:
         raise InvalidInputError(f"Its arguments are wrong: {error.format_message()}") from error

@@ -2,7 +2,6 @@
 
 import functools
 import os
-import sys
 import typing
 from collections.abc import Callable, Collection
 from typing import Any
@@ -69,13 +68,13 @@ def _taking(
             try:
                 settings = settings_from(flags, as_terminal=as_terminal)
             except InvalidInputError as error:
-                refuse_settings(context, takes, flags, None, sys.argv[1:])
+                refuse_settings(context, takes, flags, None)
                 if not despite_errors:
                     raise
                 settings = error
             else:
                 logs.configure(settings)
-                refuse_settings(context, takes, flags, settings, sys.argv[1:])
+                refuse_settings(context, takes, flags, settings)
             command(
                 settings,
                 **{name: value for name, value in values.items() if name not in Settings.model_fields},

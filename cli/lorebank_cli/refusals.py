@@ -1,6 +1,5 @@
 """Refusing the flags that a command would otherwise ignore. Variables and files are for every command."""
 
-import logging
 import shlex
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping
@@ -15,8 +14,6 @@ from lorebank_cli.flag_groups import LOG, MIRRORING, SERVER
 from lorebank_core.errors import InvalidInputError
 from lorebank_core.settings import Settings, flag_of, secret_of, without_secrets
 from lorebank_core.system.owner_secret import read_owner_secret
-
-log = logging.getLogger(__name__)
 
 _NEEDS: list[tuple[Collection[str], Callable[[Settings], object], str]] = [
     (["conversation_path"], lambda given: given.conversations, "without --conversations"),
@@ -61,7 +58,7 @@ class Takes:
 
 
 def refuse_settings(
-    context: click.Context, takes: Takes, flags: Mapping[str, Any], settings: Settings | None, line: list[str]
+    context: click.Context, takes: Takes, flags: Mapping[str, Any], settings: Settings | None
 ) -> None:
     """Raises unless each of the `flags` has an effect. Without `settings`, as far as the flags alone tell."""
     names = [name for name in flags if name not in LOG]
@@ -70,19 +67,8 @@ def refuse_settings(
     url = settings.url if settings else flags.get("url")
     if url and takes.needs_store and ("url" in flags or not (settings and _is_served_there(settings))):
         raise _only_on_a_store(context, url, settings)
-    problems = _idle(context, takes, names, url, settings)
-    if not problems:
-        return
-    # Only now, for a client is waiting for `stdio`.
-    from lorebank_cli.setup.written_lines import was_written_by_us
-
-    if not was_written_by_us(context.command.name or "", flags, problems, line):
+    if problems := _idle(context, takes, names, url, settings):
         raise click.UsageError(" ".join(dict.fromkeys(problems.values())), context)
-    log.warning(
-        "An earlier release wrote %s into this command line, to no effect. Run `lorebank %s` again",
-        _listed(problems),
-        "configure" if context.command.name == "stdio" else "service install",
-    )
 
 
 def _idle(

@@ -1,7 +1,6 @@
 """No command accepts a flag and ignores it. docs/commands.md shows, for review, which each one takes."""
 
 import json
-import subprocess
 
 import click
 import pytest
@@ -10,9 +9,9 @@ from click.testing import CliRunner
 from lorebank_cli.main import lorebank
 from lorebank_core.errors import LorebankError
 from lorebank_core.settings import Settings, flag_of
-from tests.support import LOREBANK, write
+from tests.support import write
 from tests.support.clients import stdio
-from tests.support.processes import free_port, gateway, run, run_json
+from tests.support.processes import free_port, gateway, run
 
 URL = f"http://127.0.0.1:{free_port()}"
 VALUES = {
@@ -165,25 +164,6 @@ def test_a_flag_for_a_store_or_a_folder_beats_an_address_and_variables_are_silen
 )
 def test_the_originals_lines_still_run(line, home, projects):
     assert run(*line.format(projects / "shop").split()).stdout
-
-
-def test_entries_of_the_releases_still_start_with_the_flags_that_do_nothing(home, projects):
-    first = [str(projects), "--port", "7"]
-    write(
-        home,
-        {".cursor/mcp.json": json.dumps({"mcpServers": {"lorebank": {"command": LOREBANK, "args": first}}})},
-    )
-    ping = json.dumps({"jsonrpc": "2.0", "id": 1, "method": "ping"}) + "\n"
-    for args in (first, ["--author", "ann", "--url", URL, "--max-reply-tokens", "10000"]):
-        done = subprocess.run([LOREBANK, *args], input=ping, capture_output=True, text=True)
-        assert json.loads(done.stdout)["result"] == {}
-        assert "Run `lorebank configure` again" in done.stderr
-
-
-def test_a_service_of_the_releases_still_starts(home):
-    write(home, {".config/systemd/user/lorebank.service": 'ExecStart="lorebank" "serve" "--hooks" "start"'})
-    with gateway("--hooks", "start") as url:
-        assert run_json("list", "--url", url) == []
 
 
 def test_new_entries_and_services_have_only_flags_that_act(home, projects, monkeypatch):

@@ -42,7 +42,7 @@ def purge(data_dir, *ids):
 
 
 def exported(*options):
-    return run("export", "-", *options).stdout
+    return run("export", "-", "--private", *options).stdout
 
 
 @pytest.mark.parametrize("version", [1, 2])
@@ -90,7 +90,7 @@ def test_no_import_revives_a_record_that_a_restore_has_taken_away(data_dir, tmp_
     add("Keep the wombat.")
     run("backup", tmp_path / "early.db")
     run("import", graph, "--project", "shop")
-    run("export", tmp_path / "old.jsonl")
+    run("export", tmp_path / "old.jsonl", "--private")
     run("purge", 2, "--yes")
     run("restore", tmp_path / "early.db", "--yes")
     run("import", tmp_path / "old.jsonl")

@@ -73,6 +73,9 @@ def test_configure_passes_the_secret_on_and_the_first_token_does_not_end_it(shop
 def test_the_secret_is_not_handed_to_another_stores_gateway(shop, home, tmp_path):
     ours = secret()
     with gateway(shop, "--data-dir", tmp_path / "other") as url:
+        unasked = run("configure", "--client", "cursor", "--port", url.rpartition(":")[2], "--yes")
+        assert "not known to be yours" in unasked.stdout
+        assert url not in (home / ".cursor/mcp.json").read_text()
         shown = run("configure", "--client", "cursor", "--url", url, "--yes")
         assert "lorebank token owner" in shown.stderr
         assert ours not in (home / ".cursor/mcp.json").read_text()

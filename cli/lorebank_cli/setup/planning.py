@@ -24,7 +24,7 @@ from lorebank_cli.setup.connections import (
 from lorebank_cli.setup.entries import OUR_TOKEN, backup_edits, configured, entry_edit
 from lorebank_cli.setup.guidance import block_for, guidance_edit
 from lorebank_cli.setup.hooks import hook_edits
-from lorebank_cli.setup.owner import WITHOUT_SECRET, as_owner
+from lorebank_cli.setup.owner import WITHOUT_SECRET, as_owner, serves_data_folder
 from lorebank_cli.setup.plugin import has_plugin
 from lorebank_cli.setup.text_files import Edit
 from lorebank_cli.terminal_server import terminal_server
@@ -86,8 +86,8 @@ def plan_for(settings: Settings, image: str | None, *, local: bool, may_ask: boo
     # Starting a container takes too long for each prompt and each file.
     hooks: list[str] = [kind for kind in settings.hooks if kind == "start" or not image]
     url = settings.url
-    if not (url or local or image) and (url := local_gateway(settings.port)):
-        say(f"A gateway answers at {url}: clients will share its store and folders. --local does otherwise.")
+    if not (url or image) and (found := local_gateway(settings.port)):
+        url = _gateway_to_use(settings, found, local=local)
     if may_ask and not settings.conversations and _wants_conversations(url):
         settings = settings.model_copy(update={"conversations": True})
     if not url:
@@ -115,6 +115,25 @@ def plan_for(settings: Settings, image: str | None, *, local: bool, may_ask: boo
     return Plan(
         launch, None if needs_bridge else address, guidance, has_cap, hooks, server_settings(settings)
     )
+
+
+def _gateway_to_use(settings: Settings, url: str, *, local: bool) -> str | None:
+    """The address of the gateway that answers on this machine, if clients are to use it."""
+    if local:
+        if not serves_data_folder(settings, url):
+            say(f"A gateway with another store answers at {url}. `lorebank configure` alone would use that.")
+        return None
+    # Any user of this machine may have started it, and would get all that the clients write.
+    if not (
+        any(_has_token_for(each, url) for each in _entries_of(known_clients()))
+        or as_owner(settings, url).token
+    ):
+        say(
+            f"The gateway at {url} is not known to be yours, so clients will not use it. --url does otherwise."
+        )
+        return None
+    say(f"A gateway answers at {url}: clients will share its store and folders. --local does otherwise.")
+    return url
 
 
 def _has_token_for(entry: Connection, url: str) -> bool:

@@ -128,9 +128,7 @@ def _gateway_to_use(settings: Settings, url: str, *, local: bool) -> str | None:
         any(_has_token_for(each, url) for each in _entries_of(known_clients()))
         or as_owner(settings, url).token
     ):
-        say(
-            f"The gateway at {url} is not known to be yours, so clients will not use it. --url does otherwise."
-        )
+        say(f"The gateway at {url} is not known to be yours. To use it all the same, give --url.")
         return None
     say(f"A gateway answers at {url}: clients will share its store and folders. --local does otherwise.")
     return url

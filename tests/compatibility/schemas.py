@@ -2,6 +2,7 @@
 
 _LOWER_BOUNDS = ("minimum", "exclusiveMinimum", "minLength", "minItems")
 _UPPER_BOUNDS = ("maximum", "exclusiveMaximum", "maxLength", "maxItems")
+_ANY_NUMBER = -1
 
 
 def narrowings(released, current, at=""):
@@ -32,7 +33,8 @@ def command_narrowings(released, current, at=""):
         was = before.get(name, parameter | {"is_required": False})
         if parameter["is_required"] and not was["is_required"]:
             found.append(f"{at} {name}: is required now")
-        if parameter["values"] != was["values"] or (was["is_repeatable"] and not parameter["is_repeatable"]):
+        takes_as_many = parameter["values"] in (was["values"], _ANY_NUMBER)
+        if not takes_as_many or (was["is_repeatable"] and not parameter["is_repeatable"]):
             found.append(f"{at} {name}: takes another number of values now")
         if parameter["choices"] and (not was["choices"] or _added(parameter, was, "choices")):
             found.append(f"{at} {name}: takes only {parameter['choices']} now")

@@ -7,6 +7,7 @@ import sqlite3
 from contextlib import closing, suppress
 from pathlib import Path
 
+import psutil
 import pytest
 from mcp import MCPError
 
@@ -174,7 +175,7 @@ def test_every_released_process_stops_and_todays_works_beside_them(
 
         with old.with_program(LOREBANK).stdio(store.projects) as current:
             write_in_private(current)
-            assert hosts_of(old) > hosts
+            assert hosts_of(old) - hosts
             assert set(old.data.glob("resident-*")) > residents
         before = database.contents()
 
@@ -204,6 +205,7 @@ def test_a_released_client_stops_when_its_package_is_replaced_and_its_helpers_en
         with installed.stdio(store.projects) as current:
             write_in_private(current)
             for helper in reversed(helpers):
-                helper.kill()
+                with suppress(psutil.NoSuchProcess):  # Today's code ends the host of an outdated index.
+                    helper.kill()
             assert leaks_in(everything_said_locally(released, release, store)) == {}
             assert current.finds("aardvark", project="shop")

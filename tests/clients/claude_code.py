@@ -19,11 +19,11 @@ class ClaudeCode:
         # This release holds Claude Code 2.1.358.
         self.program = installed("claude-agent-sdk==0.2.205") / "claude_agent_sdk" / "_bundled" / "claude"
 
-    def ask_with_hooks(self, home, folder, prompt, steps):
+    def ask_with_hooks(self, home, folder, prompt, steps, *options):
         """Returns what the model was sent."""
         lengthen_hook_timeouts(home.folder / ".claude" / "settings.json")
         # Nobody is there to approve a call.
-        command = [self.program, "--print", prompt, "--allowedTools", SERVER, PLUGIN_SERVER]
+        command = [self.program, "--print", prompt, *options, "--allowedTools", SERVER, PLUGIN_SERVER]
         environment = {
             **home.environment(folder),
             "ANTHROPIC_BASE_URL": URL,

@@ -40,11 +40,11 @@ class Codex:
         }
         return run_isolated(command, folder, environment, steps)
 
-    def ask_with_hooks(self, home, folder, prompt, steps):
+    def ask_with_hooks(self, home, folder, prompt, steps, *options):
         lengthen_hook_timeouts(home.folder / ".codex/hooks.json")
         # Nobody is there to trust our hooks, and Codex's own sandbox cannot start inside the test's.
-        options = ("--dangerously-bypass-hook-trust", "--sandbox", "danger-full-access")
-        return self.ask(home, folder, prompt, steps, *options)
+        trusting = ("--dangerously-bypass-hook-trust", "--sandbox", "danger-full-access")
+        return self.ask(home, folder, prompt, steps, *trusting, *options)
 
     def reading(self, path):
         return {"name": "exec_command", "arguments": {"cmd": f"cat {path}"}}

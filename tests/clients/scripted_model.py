@@ -30,7 +30,9 @@ def responses_events(step, call):
     response = {"id": f"resp_{step}"}
     yield "response.created", {"response": response}
     yield "response.output_item.done", {"item": item}
-    yield "response.completed", {"response": response}
+    # Codex compacts by this count.
+    usage = {"input_tokens": 1000, "output_tokens": 1, "total_tokens": 1001}
+    yield "response.completed", {"response": {**response, "usage": usage}}
 
 
 def messages_events(step, call):

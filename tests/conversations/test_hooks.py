@@ -150,17 +150,17 @@ def test_each_client_is_answered_in_its_own_form(shop, agent):
 def test_it_gives_up_in_silence_on_a_server_that_hangs(event):
     with socket.create_server(("127.0.0.1", 0)) as silent:
         done = run("hook", "--url", f"http://127.0.0.1:{silent.getsockname()[1]}", input=json.dumps(event))
-    assert done.stdout == ""
-    assert "Traceback" not in done.stderr
+    assert (done.stdout, done.stderr) == ("", "")
 
 
+USUAL_EVENTS = {"SessionStart", "PostToolUse", "UserPromptSubmit", "PreCompact"}
 HOOK_FILES = {
-    "claude-code": (".claude/settings.json", {"SessionStart", "PostToolUse", "UserPromptSubmit"}),
-    "codex": (".codex/hooks.json", {"SessionStart", "PostToolUse", "UserPromptSubmit"}),
-    "gemini": (".gemini/settings.json", {"SessionStart", "AfterTool", "BeforeAgent"}),
-    "vscode": (".copilot/hooks/lorebank.json", {"SessionStart", "PostToolUse", "UserPromptSubmit"}),
-    "copilot-cli": (".copilot/hooks/lorebank.json", {"SessionStart", "PostToolUse", "UserPromptSubmit"}),
-    "cursor": (".cursor/hooks.json", {"sessionStart", "postToolUse"}),
+    "claude-code": (".claude/settings.json", USUAL_EVENTS),
+    "codex": (".codex/hooks.json", USUAL_EVENTS),
+    "gemini": (".gemini/settings.json", {"SessionStart", "AfterTool", "BeforeAgent", "PreCompress"}),
+    "vscode": (".copilot/hooks/lorebank.json", USUAL_EVENTS),
+    "copilot-cli": (".copilot/hooks/lorebank.json", USUAL_EVENTS),
+    "cursor": (".cursor/hooks.json", {"sessionStart", "postToolUse", "preCompact"}),
 }
 
 
@@ -176,19 +176,20 @@ def test_configure_installs_the_kinds_asked_for_and_takes_them_out(home, shop, c
     assert not path.exists() or "hook" not in path.read_text()
 
 
-def test_clines_hooks_are_scripts_and_the_users_own_stays(home, shop):
-    hooks = write(home / "Documents/Cline/Hooks", {"PostToolUse": "#!/bin/sh\ndate\n"})
-    run("configure", shop, "--client", "cline", "--yes")
-    event = json.dumps({"hookName": "TaskStart", "taskId": "1", "workspaceRoots": [str(shop)]})
-    env = os.environ | {"LOREBANK_HOOK_SECONDS": "60"}
-    assert (
-        "It sells tea"
-        in json.loads(subprocess.check_output(hooks / "TaskStart", input=event, text=True, env=env))[
-            "contextModification"
-        ]
-    )
+def test_clines_hook_is_a_script_and_the_users_own_stay(home, shop, agent):
+    own, unheard = "#!/bin/sh\ndate\n", "#!/bin/sh\nexec /bin/lorebank hook --client cline\n"
+    hooks = write(home / "Documents/Cline/Hooks", {"TaskStart": unheard, "UserPromptSubmit": own})
+    run("configure", shop, "--client", "cline", "--conversations", "--yes")
+    assert {each.name for each in hooks.iterdir()} == {"PostToolUse", "UserPromptSubmit"}
+    call = {"toolName": "read_files", "parameters": {"files": json.dumps([{"path": f"{shop}/src/pay.py"}])}}
+    event = {"hookName": "PostToolUse", "taskId": "1", "workspaceRoots": [str(shop)], "postToolUse": call}
+    output = subprocess.check_output(hooks / "PostToolUse", input=json.dumps(event), text=True)
+    assert "whole cents" in json.loads(output)["contextModification"]
     run("configure", "--client", "cline", "--remove", "--yes")
-    assert [each.read_text() for each in hooks.iterdir()] == ["#!/bin/sh\ndate\n"]
+    assert [each.read_text() for each in hooks.iterdir()] == [own]
+    write(hooks, {"PostToolUse": own})
+    run("configure", shop, "--client", "cline", "--yes")
+    assert (hooks / "PostToolUse").read_text() == own
 
 
 @pytest.mark.parametrize(

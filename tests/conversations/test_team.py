@@ -89,7 +89,7 @@ def test_the_hook_and_import_send_them_too_but_not_with_a_token_that_only_reads(
         event = json.dumps({"cwd": str(laptop)})
         assert "burrow" not in run("hook", *flags["ann"], input=event).stdout
         assert "burrow" in run("hook", *flags["ann"], "--conversations", input=event).stdout
-        assert "may only read" in run("hook", *flags["bob"], "--conversations", input=event).stderr
+        assert "may only read" in run("hook", *flags["bob"], "--conversations", input=event).stdout
         run("conversation", "import", home / ".codex", "--project", "diary", *flags["ann"])
     assert (sorted(sent()), sent("bob")) == (["c1", "s1"], [])
 

@@ -1,6 +1,7 @@
 """`hook`."""
 
 import json
+import logging
 import os
 import sys
 import threading
@@ -9,7 +10,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from lorebank_cli.hooks.events import START, Event
+from lorebank_cli.hooks.events import COMPACT, START, Event
 from lorebank_cli.output import say
 from lorebank_core.errors import LorebankError
 
@@ -31,6 +32,8 @@ def hook(flags: tuple[str, ...]) -> None:
         return
     rest = list(flags[1:] if flags[:1] in (("start",), ("session-start",)) else flags)
     client, rest = (rest[1], rest[2:]) if rest[:1] == ["--client"] and rest[1:] else ("claude-code", rest)
+    if not _has_reader():
+        logging.disable()
     run = _Run(client, rest)
     # On a thread, so that nothing which hangs or fails there can hold up or fail the client.
     worker = threading.Thread(target=run.fetch, daemon=True)
@@ -71,7 +74,8 @@ class _Run:
     def text(self) -> str | None:
         if not (problem := self._problem):
             return self._answer() if self._answer else None
-        say(problem, err=True)
+        if _has_reader():
+            say(problem, err=True)
         return (
             f"Lorebank's context could not be loaded; try get_context later. {problem}"
             if self.event.kind == START
@@ -82,7 +86,12 @@ class _Run:
         given = os.environ.get("LOREBANK_HOOK_SECONDS", "")
         if given.isdecimal() and len(given) < 5:
             return int(given)
-        return _START_SECONDS if self.event.kind == START else _OTHER_SECONDS
+        return _START_SECONDS if self.event.kind in (START, COMPACT) else _OTHER_SECONDS
+
+
+def _has_reader() -> bool:
+    """Whether a person reads stderr. Clients take what is there for an error, or for the answer."""
+    return sys.stderr.isatty()
 
 
 def _input() -> dict[str, object]:

@@ -3,23 +3,28 @@
 import json
 import os
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 from lorebank_core.conversations.events import text_at, value_at
 
-START, FILE, PROMPT = "start", "file", "prompt"
+START, FILE, PROMPT, COMPACT = "start", "file", "prompt", "compact"
 
 _KINDS = {
-    **dict.fromkeys(("sessionstart", "taskstart", "taskresume"), START),
+    "sessionstart": START,
     **dict.fromkeys(("posttooluse", "aftertool", "tool_result"), FILE),
     **dict.fromkeys(("userpromptsubmit", "beforeagent"), PROMPT),
+    **dict.fromkeys(("precompact", "precompress"), COMPACT),
 }
 _READING_TOOL = re.compile("read|view", re.IGNORECASE)
+# Cline's and Gemini's. Their paths come in a dozen shapes, so each text in their input is tried as one.
+_READING_SEVERAL = ("read_files", "read_many_files")
 _READING_COMMAND = re.compile(
     r"(?:^|[;&|\n])[ \t]*(?:cat|sed|head|tail|nl|less|bat|type|Get-Content) ([^;&|<>\n]*)"
 )
-_MOST_FILES = 3
+_WORD = re.compile(r""""([^"]*)"|'([^']*)'|((?:\\ |[^\s'"])+)""")
+_MOST_FILES = 10
 
 
 @dataclass(frozen=True)
@@ -33,7 +38,12 @@ class Event:
 
     @property
     def kind(self) -> str | None:
-        return _KINDS.get(self.name.lower())
+        kind = _KINDS.get(self.name.lower())
+        if kind == PROMPT and "hookName" in self.given:
+            return None  # Cline drops the answer.
+        if self.name == "PreCompress" and text_at(self.given, "trigger") != "manual":
+            return None  # Gemini sends it before every turn, whether it compresses or not.
+        return kind
 
     @property
     def folder(self) -> str:
@@ -46,17 +56,12 @@ class Event:
         return _first(self.given, "session_id", "sessionId", "conversation_id", "taskId")
 
     @property
-    def listener(self) -> str:
-        """Who hears what is said: a sub-agent has not heard what its parent has."""
-        return self.conversation + text_at(self.given, "agent_id")
-
-    @property
-    def follows_compaction(self) -> bool:
-        return text_at(self.given, "source") in ("compact", "clear")
+    def transcript(self) -> str:
+        return text_at(self.given, "transcript_path")
 
     @property
     def prompt(self) -> str:
-        return text_at(self.given, "prompt") or text_at(self.given, "userPromptSubmit", "prompt")
+        return text_at(self.given, "prompt")
 
     def files_read(self) -> list[str]:
         """By a tool for reading or, as Codex does it, by a command."""
@@ -67,13 +72,16 @@ class Event:
         arguments = next(
             filter(None, (value_at(call, key) for key in ("tool_input", "toolArgs", "parameters"))), None
         )
+        if "postToolUse" in self.given:
+            arguments = _from_strings(arguments)
         files, commands = touched(name, arguments)
         named = files if _READING_TOOL.search(name) else []
+        named += _texts_in(arguments) if name in _READING_SEVERAL else []
         named += [
-            word.strip("'\"")
+            "".join(parts).replace("\\ ", " ")
             for command in commands
             for words in _READING_COMMAND.findall(command)
-            for word in words.split()
+            for parts in _WORD.findall(words)
         ]
         paths = (os.path.normpath(os.path.join(self.folder, each)) for each in named)
         return list(dict.fromkeys(filter(os.path.isfile, paths)))[:_MOST_FILES]
@@ -91,6 +99,26 @@ class Event:
             "copilot": {**nested, "additionalContext": text},
         }
         return json.dumps(forms.get(client, nested))
+
+
+def _from_strings(parameters: object) -> object:
+    """Cline gives each parameter that is a list or an object as a string of JSON."""
+    from lorebank_core.conversations.json_files import decoded
+
+    if not isinstance(parameters, dict):
+        return parameters
+    return {
+        key: inner if isinstance(value, str) and isinstance(inner := decoded(value), list | dict) else value
+        for key, value in parameters.items()
+    }
+
+
+def _texts_in(value: object, depth: int = 3) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif depth and isinstance(value, list | dict):
+        for part in value.values() if isinstance(value, dict) else value:
+            yield from _texts_in(part, depth - 1)
 
 
 def _first(given: object, *keys: str) -> str:

@@ -9,12 +9,14 @@ from contextlib import suppress
 from pathlib import Path
 
 from lorebank_core.system.reading import digest_of
+from lorebank_core.values.conversations import RecalledItem
 
 _ADDRESS = re.compile(r"lorebank://[\w./-]*\w")
 _WORD = re.compile(r"\w+")
 _RUN_OF_WORDS = 6
 _SAME_MOMENT_SECONDS = 10
 _KEPT_SECONDS = 30 * 86400
+_BRIEFING, _FORGOTTEN = "briefing", "forgotten"
 
 
 class Said:
@@ -25,44 +27,50 @@ class Said:
         data_dir.mkdir(parents=True, exist_ok=True, mode=0o700)
         self._folder.mkdir(parents=True, exist_ok=True, mode=0o700)
 
-    def claim(self, key: str) -> bool:
+    def claim(self, item: RecalledItem) -> bool:
+        """True for the first to ask, unless the briefing had it."""
+        file = self._folder / _BRIEFING
+        briefed = file.read_text().split() if file.exists() else []
+        if _name_of(item.key) in briefed or next(_runs(item.gist), None) in briefed:
+            return False
+        return self._make(_name_of(item.key))
+
+    def claim_briefing(self, text: str) -> bool:
         """True for the first to ask."""
-        try:
-            (self._folder / _name_of(key)).touch(exist_ok=False)
-        except FileExistsError:
+        # The claim is a file apart, since erasing removes the hashes of the words.
+        if not self._make(_name_of(_BRIEFING)):
             return False
+        (self._folder / _BRIEFING).write_text(
+            " ".join([*map(_name_of, _ADDRESS.findall(text)), *_runs(text)])
+        )
         return True
 
-    def claim_start(self, *, is_anew: bool) -> bool:
-        """A briefing is given once, and again each time that the client has thrown its context away."""
-        if not is_anew:
-            return self.claim("start")
-        self.claim("start")
-        # Where clients share a settings file, two hooks fire within moments.
-        earlier = sorted(each.stat().st_mtime for each in self._folder.glob("restart-*"))
-        if earlier and time.time() - earlier[-1] < _SAME_MOMENT_SECONDS:
-            return False
-        try:
-            (self._folder / f"restart-{len(earlier)}").touch(exist_ok=False)
-        except FileExistsError:
-            return False
-        return True
+    def forget(self) -> None:
+        for file in self._folder.iterdir():
+            file.unlink(missing_ok=True)
+        (self._folder / _FORGOTTEN).touch()
 
-    def note_briefing(self, text: str) -> None:
-        for address in _ADDRESS.findall(text):
-            self.claim(address)
-        with (self._folder / "briefing").open("a") as file:
-            file.write("".join(f"{each} " for each in _runs(text)))
+    def restart(self) -> None:
+        """Forgets, unless all that has been said since the last time is a briefing, moments ago.
 
-    def was_in_briefing(self, words: str) -> bool:
-        file = self._folder / "briefing"
-        return file.exists() and next(_runs(words), None) in file.read_text().split()
+        Two hooks fire for one start where clients share a settings file, and when Codex resumes and compacts.
+        """
+        names = {file.name for file in self._folder.iterdir()} - {_BRIEFING, _name_of(_BRIEFING)}
+        if names != {_FORGOTTEN} or time.time() - self._folder.stat().st_mtime > _SAME_MOMENT_SECONDS:
+            self.forget()
 
     def clear_old(self) -> None:
         for folder in self._folder.parent.iterdir():
             with suppress(FileNotFoundError):  # Another hook was quicker.
                 if time.time() - folder.stat().st_mtime > _KEPT_SECONDS:
                     shutil.rmtree(folder, ignore_errors=True)
+
+    def _make(self, name: str) -> bool:
+        try:
+            (self._folder / name).touch(exist_ok=False)
+        except FileExistsError:
+            return False
+        return True
 
 
 def _name_of(text: str) -> str:

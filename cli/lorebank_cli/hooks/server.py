@@ -50,6 +50,7 @@ class Server:
         self.transport = StdioTransport(command, folder if os.path.isdir(folder) else None, environment)
 
     def briefing(self) -> str:
+        """Empty outside every project."""
         return self._call("get_context", {})
 
     def recall(self, arguments: Message) -> list[RecalledItem]:
@@ -61,10 +62,12 @@ class Server:
     def _call(self, tool: str, arguments: Message) -> str:
         params = with_folder({"name": tool, "arguments": arguments}, describe_folder(self._folder))
         result = call_once(self.transport, Request("tools/call", params, HOOK_CLIENT))
-        text = "\n\n".join(block["text"] for block in result["content"])
+        blocks = [block["text"] for block in result["content"]]
+        text = "\n\n".join(blocks)
         if result.get("isError"):
             raise UnavailableError(one_line(text, 500))
-        return text
+        # Notices follow a reply, and are not worth saying without one.
+        return text if any(blocks[:1]) else ""
 
 
 def _own_settings(launch: Launch, folder: str) -> Settings | None:

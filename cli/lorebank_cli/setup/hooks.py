@@ -3,7 +3,6 @@
 import platform
 import re
 import shlex
-import subprocess
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -14,8 +13,11 @@ from lorebank_cli.setup import jsonc
 from lorebank_cli.setup.clients import Client
 from lorebank_cli.setup.text_files import Edit
 
-_TIMEOUT_SECONDS = {"start": 10, "file": 3, "prompt": 3}
+_TIMEOUT_SECONDS = {"start": 10, "file": 3, "prompt": 3, "compact": 10}
 _OUR_COMMAND = re.compile(r"""(^|[/\\])lorebank(\.exe)?['"]? hook\b""", re.IGNORECASE)
+_PLAIN_WINDOWS_PATH = re.compile(r"[\w:\\/.~-]+")
+# PowerShell takes the typographic ones for quotes too.
+_SINGLE_QUOTE = re.compile("['\u2018-\u201b]")
 
 
 @dataclass(frozen=True)
@@ -34,32 +36,31 @@ class _Form:
     """The file is for hooks alone, so it goes with the last of them."""
 
 
+_START = ("SessionStart", None)
 _PROMPT = ("UserPromptSubmit", None)
+_COMPACT = ("PreCompact", None)
 _COPILOT = _Form(
     "copilot",
-    {"start": ("SessionStart", None), "file": ("PostToolUse", None), "prompt": _PROMPT},
+    {"start": _START, "file": ("PostToolUse", None), "prompt": _PROMPT, "compact": _COMPACT},
     is_flat=True,
     timeout_key="timeoutSec",
 )
 _FORMS = {
     "claude-code": _Form(
         "claude-code",
-        {
-            "start": ("SessionStart", "startup|resume|clear|compact"),
-            "file": ("PostToolUse", "Read"),
-            "prompt": _PROMPT,
-        },
+        {"start": _START, "file": ("PostToolUse", "Read"), "prompt": _PROMPT, "compact": _COMPACT},
         has_own_file=False,
     ),
     "codex": _Form(
-        "codex", {"start": ("SessionStart", None), "file": ("PostToolUse", "Bash"), "prompt": _PROMPT}
+        "codex", {"start": _START, "file": ("PostToolUse", "Bash"), "prompt": _PROMPT, "compact": _COMPACT}
     ),
     "gemini": _Form(
         "gemini",
         {
-            "start": ("SessionStart", None),
-            "file": ("AfterTool", "read_file"),
+            "start": _START,
+            "file": ("AfterTool", "read_file|read_many_files"),
             "prompt": ("BeforeAgent", None),
+            "compact": ("PreCompress", "manual"),
         },
         timeout_unit=1000,
         has_own_file=False,
@@ -67,19 +68,24 @@ _FORMS = {
     "copilot-cli": _COPILOT,
     "vscode": _COPILOT,
     "cursor": _Form(
-        "cursor", {"start": ("sessionStart", None), "file": ("postToolUse", "Read")}, is_flat=True
+        "cursor",
+        {"start": ("sessionStart", None), "file": ("postToolUse", "Read"), "compact": ("preCompact", None)},
+        is_flat=True,
     ),
 }
-_CLINE_SCRIPTS = {"start": "TaskStart", "file": "PostToolUse", "prompt": "UserPromptSubmit"}
+# Cline drops what a hook answers to these, so none of ours may stay there.
+_UNHEARD_CLINE_SCRIPTS = ("TaskStart", "UserPromptSubmit")
 
 
 def hook_edits(client: Client, program: str, kinds: Collection[str]) -> Iterator[Edit]:
     """The edits that leave exactly these kinds of our hooks."""
     if client.hooks and client.name in _FORMS:
+        # These two say nothing twice, so they must learn when the agent forgets.
+        kinds = {*kinds, "compact"} if "file" in kinds or "prompt" in kinds else kinds
         yield Edit(client.hooks, partial(_rewrite, _FORMS[client.name], program, kinds))
     elif client.hooks and platform.system() != "Windows":
-        for kind, name in _CLINE_SCRIPTS.items():
-            yield _script_edit(client.hooks / name, program if kind in kinds else None)
+        yield _script_edit(client.hooks / "PostToolUse", program if "file" in kinds else None)
+        yield from (_script_edit(client.hooks / name, None) for name in _UNHEARD_CLINE_SCRIPTS)
 
 
 def _script_edit(path: Path, program: str | None) -> Edit:
@@ -106,11 +112,18 @@ def _rewrite(form: _Form, program: str, kinds: Collection[str], text: str) -> st
 
 def _with_hook(text: str, form: _Form, kind: str, program: str) -> str:
     (event, matcher), command = form.events[kind], _command(form, program)
-    if places := _our_places(text, form, event):
-        for key, value in command.items():
-            text = jsonc.put(text, ["hooks", event, *places[0], key], value)
-        return text
     hook = {"type": "command", **command, form.timeout_key: _TIMEOUT_SECONDS[kind] * form.timeout_unit}
+    if places := _our_places(text, form, event):
+        place = places[0]
+        entry = _entries(text, event)[int(place[0])]
+        if entry.get("matcher") == matcher:
+            for key, value in command.items():
+                text = jsonc.put(text, ["hooks", event, *place, key], value)
+            return text
+        # The user's own hooks may share that matcher, so ours moves out, with what the user gave it.
+        old = entry if form.is_flat else entry["hooks"][place[-1]]
+        hook |= {key: value for key, value in old.items() if key != "matcher"} | command
+        text = _without_hook(text, form, event)
     entry = ({"matcher": matcher} if matcher else {}) | (hook if form.is_flat else {"hooks": [hook]})
     return jsonc.put(text, ["hooks", event, len(_entries(text, event))], entry)
 
@@ -134,11 +147,12 @@ def _command(form: _Form, program: str) -> dict[str, Any]:
     args = ["hook"] if form.client == "claude-code" else ["hook", "--client", form.client]
     if platform.system() != "Windows":
         return {"command": shlex.join([program, *args])}
-    return (
-        {"command": program, "args": args}
-        if form.client == "claude-code"
-        else {"command": subprocess.list2cmdline([program, *args])}
-    )
+    if form.client == "claude-code":
+        return {"command": program, "args": args}
+    # The others use PowerShell. Some fall back on cmd.exe, and a plain path suits that too.
+    if not _PLAIN_WINDOWS_PATH.fullmatch(program):
+        program = "& '" + _SINGLE_QUOTE.sub(r"\g<0>\g<0>", program) + "'"
+    return {"command": " ".join([program, *args])}
 
 
 def _entries(text: str, event: str) -> list[Any]:

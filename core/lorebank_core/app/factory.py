@@ -132,7 +132,7 @@ def _facade(
     conversations = Conversations(settings, store, workspace, scopes, engines, eraser)
     return Lorebank(
         conversations=conversations,
-        recall=Recall(engines),
+        recall=Recall(workspace, engines),
         memories=Memories(store, scopes, queries, writer, session_reporter, accesses, write_reporter),
         search=Search(workspace, queries, engines),
         context=ProjectContext(store, workspace, scopes, engines, reading),

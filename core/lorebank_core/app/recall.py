@@ -6,13 +6,27 @@ from lorebank_core.app.engine_manager import EngineManager
 from lorebank_core.context.recall import about_file, about_prompt
 from lorebank_core.values.call import Call
 from lorebank_core.values.conversations import RecalledItem
+from lorebank_core.workspace.registry import choices_among
+from lorebank_core.workspace.workspace import Workspace
 
 
 class Recall:
     """It keeps to the project that the client works in, and is silent outside one."""
 
-    def __init__(self, engines: EngineManager) -> None:
+    def __init__(self, workspace: Workspace, engines: EngineManager) -> None:
+        self._workspace = workspace
         self._engines = engines
+
+    def in_place_of_briefing(self, call: Call) -> str | None:
+        """A line for a folder above several projects, and nothing for one outside all. None in a project."""
+        if call.scope or len(call.also_covers) == 1:
+            return None
+        # A home or root folder counts as above them all.
+        below = self._workspace.projects(call.caller) if call.project_is_assumed else list(call.also_covers)
+        if not below:
+            return ""
+        choices = choices_among(below)
+        return f"This folder is above several projects; get_context's `project` chooses one. {choices}"
 
     def for_prompt(self, call: Call, prompt: str, conversation: str | None) -> list[RecalledItem]:
         if not (call.scope and call.projects):

@@ -12,6 +12,7 @@ from lorebank_core.replies.budget import Budget
 from lorebank_core.replies.size import size_of
 from lorebank_core.text import count_of, one_line
 from lorebank_core.values.call import Call
+from lorebank_core.values.conversations import HOOK_CLIENT
 from lorebank_core.values.history import Snapshot
 from lorebank_core.values.records import Body, Record
 from lorebank_core.values.times import age_of
@@ -36,6 +37,8 @@ class ContextArguments(ProjectArguments):
 def get_context(app: Lorebank, call: Call, arguments: ContextArguments) -> str:
     """Load a project's handoffs, current task, conventions, decisions, bugs and brief. Call this first in
     every session."""
+    if call.caller.client == HOOK_CLIENT and (text := app.recall.in_place_of_briefing(call)) is not None:
+        return text
     budget = Budget.of(call.caller, arguments.max_tokens)
     return briefing_reply(call, app.context.briefing(call, arguments.task_hint, budget.size), budget)
 

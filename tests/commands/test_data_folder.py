@@ -33,11 +33,11 @@ def test_a_download_into_it_makes_it_private(data_dir, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "line", ["config set port 7", f"configure --client cursor --yes --url http://127.0.0.1:{free_port()}"]
+    "line", ["config set port 7", "configure --client cursor --yes --url http://127.0.0.1:{port}"]
 )
 def test_so_do_our_settings_where_they_lie_in_it_as_on_macos(home, data_dir, monkeypatch, line):
     monkeypatch.setenv("LOREBANK_CONFIG", str(data_dir / "config.toml"))
-    run(*line.split())
+    run(*line.format(port=free_port()).split())
     assert mode_of(data_dir) == 0o700
 
 

@@ -85,12 +85,12 @@ def test_every_command_refuses_the_settings_that_it_does_not_name(name, home, da
         ("list --all --project shop", "--project would"),
         ("list --type a --type b", "only once"),
         ("list --token x", "without --url"),
-        (f"list --url {URL} --data-dir x", "--data-dir would"),
-        (f"add x --url {URL} --author bob", "--author would"),
-        (f"search x . --url {URL}", "DIR would"),
+        ("list --url {} --data-dir x", "--data-dir would"),
+        ("add x --url {} --author bob", "--author would"),
+        ("search x . --url {}", "DIR would"),
         ("handoff --done 1 --all", "--all would"),
-        (f"stdio . --url {URL}", "DIR would"),
-        (f". --url {URL} --max-reply-tokens 900", "DIR would"),
+        ("stdio . --url {}", "DIR would"),
+        (". --url {} --max-reply-tokens 900", "DIR would"),
         (". --port 7", "--port would"),
         ("stdio --transport sse", "No such option"),
         ("serve --qdrant-shards 2", "without --qdrant-url"),
@@ -104,15 +104,15 @@ def test_every_command_refuses_the_settings_that_it_does_not_name(name, home, da
         ("configure --docker --hooks prompt", "only the hook `start`"),
         ("configure --local --port 7", "--port would"),
         ("configure --client cursor --token x", "--token would"),
-        (f"configure --url {URL} --token x --data-dir x", "--data-dir would"),
-        (f"dashboard . --url {URL}", "DIR would"),
+        ("configure --url {} --token x --data-dir x", "--data-dir would"),
+        ("dashboard . --url {}", "DIR would"),
         ("search x --all --project shop", "--project would"),
         ("configure . --remove", "DIR would"),
-        (f"configure . --url {URL}", "DIR would"),
+        ("configure . --url {}", "DIR would"),
     ],
 )
 def test_flags_that_do_not_go_together_are_refused(line, said, home, data_dir):
-    assert said in refusal(*line.split())
+    assert said in refusal(*line.format(URL).split())
     assert not data_dir.exists()
 
 

@@ -46,7 +46,7 @@ def test_three_clients_append_to_one_record(projects):
     def append(agent, name):
         for number in range(20):
             while True:
-                [note] = agent.call("memory_list").json["items"]
+                [note] = agent.call("memory_list", project="shop").json["items"]
                 change = {
                     "content": f"{note['content']}\n{name}{number}",
                     "expected_revision": note["revision"],
@@ -59,9 +59,10 @@ def test_three_clients_append_to_one_record(projects):
     with ExitStack() as stack, ThreadPoolExecutor() as threads:
         clients = [stdio(), stdio(), connect(f"{stack.enter_context(gateway())}/mcp")]
         agents = list(map(stack.enter_context, clients))
-        agents[0].call("memory_write", content="Log")
+        agents[0].call("memory_write", content="Log", project="shop")
         list(threads.map(append, agents, "abc"))
-        assert len(set(agents[2].call("memory_list").json["items"][0]["content"].split())) == 61
+        [note] = agents[2].call("memory_list", project="shop").json["items"]
+        assert len(set(note["content"].split())) == 61
 
 
 def test_any_character_survives_another_locale_and_half_of_one_does_no_harm():

@@ -34,7 +34,8 @@ from tests.support.processes import gateway
 def gateway_in_process(data_dir):
     settings = Settings(data_dir=data_dir)
     with open_app(settings, Mode.GATEWAY) as app, socket.create_server(("127.0.0.1", 0)) as listener:
-        config = uvicorn.Config(build_web_app(app, settings), log_config=None, http=connections.Connection)
+        web_app = build_web_app(app, settings, admits_anonymous=True)
+        config = uvicorn.Config(web_app, log_config=None, http=connections.Connection)
         server = uvicorn.Server(config)
         thread = threading.Thread(target=server.run, args=([listener],))
         thread.start()

@@ -6,13 +6,14 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
+import psutil
 import psycopg
 
 from lorebank_core.settings import Settings
-from tests.support.processes import free_port
+from tests.support.processes import free_port, suspended
 
 PROGRAMS = Path(sys.executable).with_name("postgresql")
 DATABASES = ("sqlite", "postgresql")
@@ -80,11 +81,30 @@ class Postgres:
         finally:
             self.start()
 
+    @contextmanager
+    def suspended(self, *, admits_new_connections=False):
+        """Its system still takes connections and bytes, so nothing fails by itself."""
+        first = psutil.Process(int((self._folder / "data/postmaster.pid").read_text().split()[0]))
+        with ExitStack() as stack:
+            if not admits_new_connections:
+                stack.enter_context(suspended(first))
+            for child in first.children():
+                with suppress(psutil.NoSuchProcess):
+                    if "127.0.0.1" in " ".join(child.cmdline()) or not admits_new_connections:
+                        child.suspend()
+                        stack.callback(_resume, child)
+            yield
+
     def _run(self, program, *arguments):
         line = [PROGRAMS.resolve() / program, "-D", self._folder / "data", *arguments]
         env = os.environ | {"LC_ALL": "C"}
         done = subprocess.run(line, cwd=self._folder, env=env, capture_output=True, **self._as_user)
         assert done.returncode == 0, done.stderr
+
+
+def _resume(process):
+    with suppress(psutil.NoSuchProcess):
+        process.resume()
 
 
 @contextmanager

@@ -37,8 +37,11 @@ class Apps:
             # One that does not watch has only seen what was there when it was opened.
             None if settings.watch else object(),
         )
+        known = self._runtimes.get(key)
+        # A database's server may keep us waiting, which must not hold up the clients of another.
+        lost = known if known and known.has_lost_database() else None
         with self._lock:
-            if key not in self._runtimes or self._runtimes[key].has_lost_database():
+            if self._runtimes.get(key) in (None, lost):
                 self._runtimes[key] = Runtime(settings, started_in, added)
             self._users[self._runtimes[key]] += 1
             return self._runtimes[key]

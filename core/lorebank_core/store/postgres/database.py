@@ -21,7 +21,8 @@ from lorebank_core.store.schema import CONTENT_TABLES, ID_COLUMNS, LASTING_TABLE
 
 _SILENT_WRITER_SECONDS = 8
 """The server ends a writer that is silent for so long, as a suspended one is, before the others give up."""
-_MIGRATION_SECONDS = 600.0
+_PATIENT_SECONDS = 600
+"""How long a start or a backup waits for another's migration or rewrite."""
 _OUTCOME_SECONDS = 10.0
 _STREAMED_ROWS = 200
 _TABLES_WITH_TEXT = (
@@ -30,6 +31,17 @@ _TABLES_WITH_TEXT = (
 )
 _REWRITTEN_BYTES = 128 << 20
 """Nobody can read a table while it is rewritten, so a larger one is not."""
+_STORE_ID = "SELECT value FROM meta WHERE key = 'store_id'"
+
+
+class _MadeAnewError(StoreUnavailableError):
+    """This process's projects and index are those of a store that has gone."""
+
+    def __init__(self, label: str) -> None:
+        super().__init__(
+            f"The database {label} was emptied or made anew while in use. Nothing was changed. "
+            "Restart this server or client."
+        )
 
 
 class PostgresDatabase(Database):
@@ -38,13 +50,14 @@ class PostgresDatabase(Database):
         self._pool = Pool(url, self.label)
         self._writer_id = secrets.token_hex(12)
         self._commits = 0
-        self._has_tables = False
+        self._store_id: str | None = None
         try:
             self._migrate()
+            with self.read() as connection:
+                self._store_id = connection.execute(_STORE_ID).fetchone()[0]
         except LorebankError:
             self.close()
             raise
-        self._has_tables = True
 
     def stream(self, statement: str) -> Generator[Any, None, None]:
         with (
@@ -89,6 +102,7 @@ class PostgresDatabase(Database):
             with self.read(is_consistent=True) as source, closing(sqlite3.connect(path)) as target, target:
                 # A restore makes its copy with the write lock held, and waits for the disk meanwhile.
                 source.execute("SET LOCAL idle_in_transaction_session_timeout = 0")
+                source.execute(f"SET LOCAL lock_timeout = '{_PATIENT_SECONDS}s'")
                 sqlite.migrate(target, 0)
                 target.execute("DELETE FROM meta")
                 for table in ("meta", *CONTENT_TABLES, *LASTING_TABLES, "browser_sign_ins"):
@@ -124,6 +138,10 @@ class PostgresDatabase(Database):
         """The server checks its own pages."""
 
     def was_moved(self) -> bool:
+        try:
+            self.require_current_format()
+        except StoreUnavailableError as error:
+            return isinstance(error, _MadeAnewError)
         return False
 
     def is_this_users(self) -> bool:
@@ -133,9 +151,14 @@ class PostgresDatabase(Database):
         self._pool.close()
 
     def _version(self, connection: Connection) -> int:
-        if not self._has_tables:
+        if self._store_id is None:
             return 0
-        return int(connection.execute("SELECT version FROM lorebank_format").fetchone()[0])
+        version, store_id = connection.execute(
+            f"SELECT version, ({_STORE_ID}) FROM lorebank_format"
+        ).fetchone()
+        if store_id != self._store_id:
+            raise _MadeAnewError(self.label)
+        return int(version)
 
     @contextmanager
     def _reading(self, is_consistent: bool) -> Iterator[Connection]:
@@ -189,7 +212,7 @@ class PostgresDatabase(Database):
         with self.read() as connection:
             if schema.checked_version(_raw(connection), self.label) == len(MIGRATIONS):
                 return
-        with self.write(_MIGRATION_SECONDS) as connection:
+        with self.write(_PATIENT_SECONDS) as connection:
             # Another replica may have got here first.
             schema.migrate(_raw(connection), schema.checked_version(_raw(connection), self.label))
 
@@ -203,10 +226,16 @@ class PostgresDatabase(Database):
     def _failure(self, error: psycopg.Error) -> StoreUnavailableError:
         if isinstance(error, psycopg.errors.LockNotAvailable):
             return StoreUnavailableError(f"The database {self.label} is busy. Nothing was changed. {IF_BUSY}")
-        is_passing = isinstance(error, psycopg.OperationalError | psycopg.InternalError)
+        if isinstance(error, psycopg.errors.UndefinedTable) and self._store_id:
+            return _MadeAnewError(self.label)
+        if isinstance(error, psycopg.errors.DiskFull):
+            remedy = "Free some disk space on its server, and try again."
+        elif isinstance(error, psycopg.OperationalError | psycopg.InternalError):
+            remedy = "Try again."
+        else:
+            remedy = "See its log, and this user's rights in it."
         return StoreUnavailableError(
-            f"The database {self.label} failed: {reason_of(error)}. Nothing was changed. "
-            + ("Try again." if is_passing else "See its log, and this user's rights in it.")
+            f"The database {self.label} failed: {reason_of(error)}. Nothing was changed. {remedy}"
         )
 
 
@@ -230,5 +259,5 @@ def _sequence_of(table: str) -> str:
     return f"{table}_{ID_COLUMNS[table]}_seq"
 
 
-def _raw(connection: Connection) -> RawConnection:
+def _raw(connection: Connection) -> psycopg.Connection[Any]:
     return cast(TranslatingConnection, connection).raw

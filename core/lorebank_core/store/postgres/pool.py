@@ -4,7 +4,8 @@ import logging
 import selectors
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
+from functools import partial
 from typing import Any
 
 import psycopg
@@ -12,6 +13,8 @@ from psycopg.conninfo import conninfo_to_dict
 from psycopg_pool import ConnectionPool, PoolTimeout
 
 from lorebank_core.errors import InvalidInputError, StoreUnavailableError
+from lorebank_core.store.database import BUSY_SECONDS
+from lorebank_core.store.postgres.connection import WatchedConnection
 from lorebank_core.text import one_line
 
 _MOST_CONNECTIONS = 10
@@ -31,7 +34,7 @@ _Selector = getattr(selectors, "PollSelector", selectors.SelectSelector)
 # It warns of each failed try to connect. The call that waits for one reports that, once.
 logging.getLogger("psycopg.pool").setLevel(logging.ERROR)
 
-RawConnection = psycopg.Connection[Any]
+RawConnection = WatchedConnection
 
 
 class Pool:
@@ -50,7 +53,8 @@ class Pool:
         self.connect().close()  # The pool would wait, and then not say why.
         self._pool = ConnectionPool(
             kwargs=self._options,
-            configure=_configure,
+            connection_class=WatchedConnection,
+            configure=self._configure,
             min_size=1,
             max_size=_MOST_CONNECTIONS,
             # Its pauses double. After giving up, it starts anew when a connection is next asked for.
@@ -61,7 +65,9 @@ class Pool:
     def connect(self) -> RawConnection:
         """A connection apart from the pool."""
         try:
-            return psycopg.connect(**self._options)
+            connection = WatchedConnection.connect(**self._options)
+            self._configure(connection)
+            return connection
         except psycopg.Error as error:
             raise StoreUnavailableError(
                 f"Cannot reach the database {self._label} ({reason_of(error)}). Nothing was changed. {_CHECK}"
@@ -100,17 +106,36 @@ class Pool:
             f"Every connection to the database {self._label} is busy. Nothing was changed. Try again."
         )
 
+    def _configure(self, connection: RawConnection) -> None:
+        # An acknowledged write is on disk, whatever the server's default. Compiling queries only slows ours.
+        [[session]] = connection.execute(
+            f"SELECT pg_backend_pid(); SET jit = off; SET lock_timeout = {int(BUSY_SECONDS * 1000)};"
+            " SELECT set_config('synchronous_commit', 'on', false)"
+            " WHERE current_setting('synchronous_commit') = 'off'"
+        ).fetchall()
+        connection.is_at_work = partial(self._is_at_work, session)
+
+    def _is_at_work(self, session: int) -> bool:
+        """A session that waits for us while we wait for it is suspended, or its connection is cut."""
+        try:
+            asking = WatchedConnection.connect(**self._options)
+        except psycopg.Error as error:
+            # A server that turns us away, as it does at its limit of connections, is alive.
+            return not isinstance(error, psycopg.errors.ConnectionTimeout)
+        with closing(asking):
+            try:
+                found = asking.execute(
+                    "SELECT 1 FROM pg_stat_activity WHERE pid = %s"
+                    " AND wait_event_type IS DISTINCT FROM 'Client' AND state NOT LIKE 'idle%%'",
+                    (session,),
+                )
+            except psycopg.Error:
+                return not asking.broken  # Some hosts hide that view.
+            return found.rowcount > 0
+
 
 def reason_of(error: psycopg.Error) -> str:
     return one_line(error.diag.message_primary or str(error).partition("\n")[0], 300).rstrip(".")
-
-
-def _configure(connection: RawConnection) -> None:
-    # An acknowledged write is on disk, whatever the server's default. Compiling queries only slows ours.
-    connection.execute(
-        "SET jit = off; SELECT set_config('synchronous_commit', 'on', false)"
-        " WHERE current_setting('synchronous_commit') = 'off'"
-    )
 
 
 def _has_ended(connection: RawConnection) -> bool:

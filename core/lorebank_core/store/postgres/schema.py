@@ -81,7 +81,24 @@ def checked_version(connection: psycopg.Connection[Any], label: str) -> int:
     [[encoding]] = connection.execute("SHOW server_encoding").fetchall()
     if encoding != "UTF8":
         raise StoreUnavailableError(f"{label} has the encoding {encoding}. Use a database in UTF8.")
+    _require_right_to_create(connection, label)
     return 0
+
+
+def _require_right_to_create(connection: psycopg.Connection[Any], label: str) -> None:
+    """From PostgreSQL 15 on, no grant on a database gives it."""
+    [[may_create, schema, user, path]] = connection.execute(
+        "SELECT has_schema_privilege(current_schema(), 'CREATE'), quote_ident(current_schema()),"
+        " quote_ident(current_user), current_setting('search_path')"
+    ).fetchall()
+    if not may_create:
+        # A schema that is missing, or that the user may not even use, is not the current one.
+        named = schema or path.rpartition(",")[2].strip()
+        raise StoreUnavailableError(
+            f"This user may not create tables in {label}. Connect to that database as its owner, and run "
+            f"`GRANT ALL ON SCHEMA {named} TO {user}`."
+            + ("" if schema else " If there is no such schema, create it first.")
+        )
 
 
 def migrate(connection: psycopg.Connection[Any], from_version: int) -> None:

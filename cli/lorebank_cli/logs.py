@@ -2,12 +2,17 @@
 
 import json
 import logging
+import sys
 from datetime import UTC, datetime
+from typing import TextIO
 
 from lorebank_core.settings import Settings
+from lorebank_core.system.outlet import Outlet
 from lorebank_core.text import without_control_characters
 
 _OUR_LOGGERS = ("lorebank_core", "lorebank_indexer", "lorebank_worker", "lorebank_server", "lorebank_cli")
+_MOST_UNWRITTEN_BYTES = 1 << 20
+_WRITING_SECONDS = 0.5
 
 
 class _TextLines(logging.Formatter):
@@ -32,8 +37,40 @@ class _JsonLines(logging.Formatter):
         return json.dumps(line)
 
 
+class _Dropping(logging.Handler):
+    """Some clients never read our stderr. Their log is dropped once it piles up, and nothing waits for it."""
+
+    def __init__(self, stream: TextIO) -> None:
+        super().__init__()
+        self._encoding = stream.encoding
+        self._outlet = Outlet(stream.fileno())
+        self._dropped = 0
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if self._outlet.backlog > _MOST_UNWRITTEN_BYTES:
+            self._dropped += 1
+            return
+        is_read = not self._outlet.backlog
+        if self._dropped:
+            gap = f"{self._dropped} log lines were dropped, since nobody read them"
+            self._put(logging.LogRecord(__name__, logging.WARNING, "", 0, gap, None, None))
+            self._dropped = 0
+        self._put(record)
+        if is_read:  # So a line is out before what is printed next, and before an exit.
+            self._outlet.drain(_WRITING_SECONDS)
+
+    def _put(self, record: logging.LogRecord) -> None:
+        try:
+            line = self.format(record)
+        except (TypeError, ValueError):  # A faulty call of the logger must not fail the work that made it.
+            self.handleError(record)
+        else:
+            self._outlet.put(f"{line}\n".encode(self._encoding, "backslashreplace"))
+
+
 def configure(settings: Settings) -> None:
-    handler = logging.StreamHandler()
+    # A service on Windows has no stderr at all.
+    handler = _Dropping(sys.stderr) if sys.stderr and not sys.stderr.isatty() else logging.StreamHandler()
     as_text = _TextLines("%(asctime)s %(levelname)s %(message)s", "%X")
     handler.setFormatter(_JsonLines() if settings.log_format == "json" else as_text)
     # Other libraries stay quiet even with --debug: at that level they log headers and bodies.

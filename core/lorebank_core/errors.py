@@ -41,6 +41,10 @@ class IndexUnavailableError(UnavailableError):
     """The search index does not answer."""
 
 
+class IndexFullError(IndexUnavailableError):
+    """The search index's disk is full. It may still answer searches."""
+
+
 class ModelUnavailableError(UnavailableError):
     """The embedding model is missing, still downloading or broken."""
 

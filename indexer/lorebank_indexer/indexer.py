@@ -11,6 +11,7 @@ from lorebank_core.index.protocol import Index, Leases
 from lorebank_core.jobs import JobQueue
 from lorebank_core.progress import Progress, SourceProgress
 from lorebank_core.settings import Settings
+from lorebank_core.system.disk_room import full_disk_notice, is_full
 from lorebank_core.system.periodic import PeriodicTask
 from lorebank_core.timeline.model import Timeline
 from lorebank_core.workspace.source_set import SourceSet
@@ -113,6 +114,8 @@ class Indexer:
     def progress(self) -> Progress:
         failure = self._loop.failure
         problems = {"indexer": f"Indexing is held up. {failure}"} if failure else {}
+        if self._leases and is_full(self._settings.data_dir):  # Only the embedded index has leases.
+            problems["disk"] = full_disk_notice(self._settings.data_dir)
         polling = self._watcher.problem if self._watcher else None
         if self._dispatcher is None and self._notice:
             polling = self._notice.read()

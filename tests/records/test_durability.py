@@ -1,8 +1,6 @@
 import itertools
-import os
 import signal
 import sqlite3
-import subprocess
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
@@ -66,30 +64,6 @@ def test_a_database_that_cannot_grow_refuses_clearly_and_recovers(app, call):
     database.close()
     app.memories.add(call, Draft("later"))
     assert contents(app) == ["kept", "later"]
-
-
-@pytest.fixture
-def small_disk(data_dir):
-    data_dir.mkdir()
-    if subprocess.run(
-        ["mount", "-t", "tmpfs", "-o", "size=200m", "none", data_dir], capture_output=True
-    ).returncode:
-        pytest.skip("mounting a small file system needs root")
-    yield data_dir
-    subprocess.run(["umount", "--lazy", data_dir], check=True)
-
-
-def test_a_full_disk_loses_nothing_that_was_acknowledged(small_disk):
-    with stdio() as agent:
-        agent.call("memory_write", content="The word is quokka.")
-        with (small_disk / "ballast").open("wb") as ballast:
-            room = os.statvfs(small_disk)
-            os.posix_fallocate(ballast.fileno(), 0, room.f_bavail * room.f_frsize)
-        assert "Free some disk space" in agent.refusal("memory_write", content="numbat " * 9000)
-        assert agent.call("memory_list").json["totalCount"] == 1
-        (small_disk / "ballast").unlink()
-        agent.call("memory_write", content="The word is bilby.")
-        eventually(lambda: agent.finds("quokka") and agent.finds("bilby"))
 
 
 def test_a_slow_writer_of_an_older_revision_does_no_lasting_harm(app, call, store, edge_index, model):

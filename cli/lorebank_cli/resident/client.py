@@ -1,14 +1,12 @@
 """The resident as each client sees it. Any client starts one when none answers."""
 
 import logging
-import math
 import secrets
-import signal
 import socket
 import subprocess
-import sys
 import threading
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
@@ -17,7 +15,8 @@ from lorebank_core.errors import RefusedError, UnavailableError
 from lorebank_core.git.client_folder import working_directory
 from lorebank_core.settings import Settings
 from lorebank_core.system import local_socket
-from lorebank_core.system.detached import last_words, start_detached
+from lorebank_core.system.detached import last_words, resume, start_detached
+from lorebank_core.system.disk_room import full_disk_notice, is_full, remedy_for
 from lorebank_server.messages import Message, Request
 from lorebank_server.rpc_client import NotSentError, Transport
 
@@ -26,6 +25,8 @@ _LOG = "log"
 _START_SECONDS = 60.0
 _PING_SECONDS = 20.0
 _CLOSING_SECONDS = 8.0
+_MOST_IDLE_CONNECTIONS = 2
+"""Each costs the resident a thread and an open file, and it has any number of clients."""
 
 
 class Resident(Transport):
@@ -57,10 +58,11 @@ class Resident(Transport):
         threading.Thread(target=connect, name="start-up", daemon=True).start()
 
     def check_alive(self) -> None:
-        self._exchange(Request(wire.PING, {}), _PING_SECONDS)
+        self._exchange(Request(wire.PING, {}), lambda: False)
 
     def exchange(self, request: Request) -> object:
-        return self._exchange(request, math.inf)
+        """A call may rightly take minutes, so it is waited for as long as pings are answered."""
+        return self._exchange(request, self._answers_ping)
 
     def close(self) -> None:
         """Waits until the resident has closed what only we used. In a container, our exit would kill it."""
@@ -68,7 +70,14 @@ class Resident(Transport):
         if self._session:
             self._session.end(_CLOSING_SECONDS)
 
-    def _exchange(self, request: Request, seconds: float) -> object:
+    def _answers_ping(self) -> bool:
+        try:
+            self.check_alive()
+        except UnavailableError:
+            return False
+        return True
+
+    def _exchange(self, request: Request, is_alive: Callable[[], bool]) -> object:
         session = self._current_session()
         try:
             connection = session.take()
@@ -78,11 +87,13 @@ class Resident(Transport):
         message = {"method": request.method, "params": request.params, "client": request.client}
         try:
             with request.cancellation.calling(lambda: local_socket.shut_down(connection)):
-                answer = wire.decode(local_socket.ask(connection, wire.encode(message), seconds))
+                answer = wire.decode(
+                    local_socket.ask(connection, wire.encode(message), _PING_SECONDS, is_alive)
+                )
         except OSError as error:
             connection.close()
             raise UnavailableError(f"{self.label} did not answer ({error}).") from error
-        if request.cancellation.is_set():
+        if request.cancellation.is_set() or len(session.idle) >= _MOST_IDLE_CONNECTIONS:
             connection.close()
         else:
             session.idle.append(connection)
@@ -105,8 +116,8 @@ class Resident(Transport):
                     raise UnavailableError(f"{self.label} does not start ({error}).") from error
             if process is None or process.poll() is not None:
                 process = self._start(folder, process)
-            elif sys.platform != "win32" and time.monotonic() - started > local_socket.STALL_SECONDS:
-                process.send_signal(signal.SIGCONT)
+            elif time.monotonic() - started > local_socket.STALL_SECONDS:
+                resume(process)
             time.sleep(0.01)
         raise UnavailableError("Lorebank is shutting down.")
 
@@ -115,6 +126,8 @@ class Resident(Transport):
     ) -> "subprocess.Popen[bytes] | None":
         try:
             if ended and ended.returncode > 0:
+                if is_full(self._data_dir):  # Then its log cannot say so.
+                    raise RefusedError(full_disk_notice(self._data_dir))
                 raise RefusedError(f"{self.label} failed ({last_words(folder / _LOG)[:300]}). {self.remedy}")
             self._data_dir.mkdir(parents=True, exist_ok=True, mode=0o700)
             folder.mkdir(exist_ok=True, mode=0o700)
@@ -124,7 +137,7 @@ class Resident(Transport):
                 return None  # One that was leaving has just removed it.
             raise RefusedError(
                 f"The data folder {self._data_dir} cannot be used ({error.strerror}). "
-                "Make it writable, or choose another with --data-dir."
+                + remedy_for(error, "Make it writable, or choose another with --data-dir.")
             ) from error
 
 

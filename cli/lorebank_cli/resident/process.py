@@ -21,6 +21,7 @@ from lorebank_cli.resident.address import FOLDER_PREFIX
 from lorebank_core.errors import LorebankError
 from lorebank_core.system import local_socket
 from lorebank_core.system.memory import share_heaps
+from lorebank_core.system.open_files import allow_many_open_files
 from lorebank_server.messages import Message
 
 if TYPE_CHECKING:
@@ -35,7 +36,7 @@ _OTHER_VERSION = "Lorebank has been upgraded since this client started it. Resta
 
 
 class Server:
-    """Serves each connection on a thread of its own, so that a client which stops reading holds up nobody."""
+    """Holds a session for each client, and answers its requests."""
 
     def __init__(self, folder: Path, folder_lock: FileLock) -> None:
         self._folder = folder
@@ -58,18 +59,12 @@ class Server:
         logging.captureWarnings(True)
         threading.Timer(_FIRST_CLIENT_SECONDS, self._end_if_unused).start()
         _clear_abandoned(self._folder)
-        while True:
-            try:
-                connection, _ = self._listener.accept()
-            except OSError:  # Out of open files, or the client gave up.
-                time.sleep(0.05)
-            else:
-                threading.Thread(target=self._serve, args=(connection,), daemon=True).start()
+        local_socket.serve(self._listener, self._serve)
 
     def _serve(self, connection: socket.socket) -> None:
         with connection, suppress(OSError):  # The client has gone.
             try:
-                hello = wire.decode(local_socket.receive(connection, _MOST_HELLO_BYTES))
+                hello = wire.decode(local_socket.receive_first(connection, _MOST_HELLO_BYTES))
                 if not hmac.compare_digest(hello["secret"], self._secret):
                     return
             except (ValueError, LookupError, TypeError, RecursionError):
@@ -141,6 +136,7 @@ def _clear_abandoned(own: Path) -> None:
 def main(folder: Path) -> None:
     tune_interpreter()
     share_heaps()
+    allow_many_open_files()
     # A folder that is gone was removed by a resident that was leaving. The client makes it anew.
     with suppress(Timeout, FileNotFoundError):
         if folder.is_dir():

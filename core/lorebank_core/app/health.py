@@ -25,6 +25,7 @@ from lorebank_core.settings import DATABASE_FILE, Settings
 from lorebank_core.store.record_query import RecordQuery
 from lorebank_core.store.store import Store
 from lorebank_core.system.container import NO_VOLUME
+from lorebank_core.system.disk_room import full_disk_notice, is_full
 from lorebank_core.text import count_of
 from lorebank_core.timeline.kept_commits import holds_repository
 from lorebank_core.values.call import Call
@@ -234,7 +235,12 @@ class Health:
             self._store.require_current_format()
         except StoreUnavailableError as error:
             problems["database"] = str(error)
+        if self._keeps_data_on_disk() and is_full(self._settings.data_dir):
+            problems["disk"] = full_disk_notice(self._settings.data_dir)
         return problems_for(call.caller, problems)
+
+    def _keeps_data_on_disk(self) -> bool:
+        return not (self._settings.database_url and self._settings.redis_url)
 
     def parts(self, status: Status) -> dict[str, str]:
         """Each part's state, in a word."""
@@ -285,7 +291,7 @@ class Health:
             pass  # Taking the lock shows that writing is possible.
 
     def has_lost_database(self) -> bool:
-        """Whether its file was moved or replaced, so that only opening the store again helps."""
+        """Whether it was moved, replaced or made anew, so that only opening the store again helps."""
         return self._store.was_moved()
 
     def disk_warnings(self) -> list[str]:

@@ -17,6 +17,7 @@ from typing import Any, Protocol
 from lorebank_core.errors import StoreUnavailableError
 from lorebank_core.store.schema import MIGRATIONS
 from lorebank_core.system.cancellation import acquire_unless_cancelled
+from lorebank_core.system.disk_room import remedy_for
 
 BUSY_SECONDS = 10.0
 IF_BUSY = "Another process holds it, perhaps a suspended one: resume or end that, and try again."
@@ -173,7 +174,7 @@ class Database(ABC):
 def unwritable(folder: Path, error: OSError) -> StoreUnavailableError:
     return StoreUnavailableError(
         f"Cannot write to the data folder {folder}: {error.strerror}. "
-        "Make it writable for this user, or choose another with --data-dir."
+        + remedy_for(error, "Make it writable for this user, or choose another with --data-dir.")
     )
 
 

@@ -10,6 +10,8 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
+from lorebank_core.system.file_lock import held
+
 LOG_SUFFIX = "-wal"
 _SHARED_MEMORY_SUFFIX = "-shm"
 SIDE_SUFFIXES = (LOG_SUFFIX, _SHARED_MEMORY_SUFFIX)
@@ -24,9 +26,7 @@ def create_if_missing(path: Path) -> None:
     """Creates the file for whoever may use its folder, so that a container's --user can change later."""
     if path.exists():
         return
-    from filelock import FileLock
-
-    with FileLock(f"{path}.lock", mode=0o666):
+    with held(Path(f"{path}.lock"), mode=0o666):
         if path.exists():
             return
         move_log_aside(path, dated_beside(path, "moved"))

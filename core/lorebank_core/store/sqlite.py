@@ -22,12 +22,14 @@ from lorebank_core.store.database_file import LOG_SUFFIX
 from lorebank_core.store.schema import MIGRATIONS
 from lorebank_core.store.upgrades import STEPS
 from lorebank_core.system.container import is_container
+from lorebank_core.system.disk_room import FREE_SOME
 from lorebank_core.system.file_identity import FileIdentity, identity_of
 from lorebank_core.text import one_line
 
 APPLICATION_ID = 0x4C4F5245  # "LORE"
 
 _LOG_BYTES = 4 << 20
+_MOST_IDLE_CONNECTIONS = 8
 _TRUNCATING_SECONDS = 1.0
 """Writers wait while the log waits for its readers, so that is done in short turns."""
 
@@ -125,7 +127,10 @@ class SqliteDatabase(Database):
             try:
                 yield connection
             finally:
-                self._idle.append(connection)
+                if len(self._idle) < _MOST_IDLE_CONNECTIONS:
+                    self._idle.append(connection)
+                else:
+                    connection.close()
         except (sqlite3.IntegrityError, sqlite3.ProgrammingError):
             raise
         except sqlite3.DatabaseError as error:
@@ -310,7 +315,7 @@ def failure_of(path: Path, error: sqlite3.DatabaseError) -> StoreUnavailableErro
     if name.startswith("SQLITE_BUSY"):
         return StoreUnavailableError(f"{failed} {IF_BUSY}")
     if name.startswith(("SQLITE_FULL", "SQLITE_IOERR")):
-        return StoreUnavailableError(f"{failed} Free some disk space and try again.")
+        return StoreUnavailableError(f"{failed} {FREE_SOME}")
     if name.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
         return StoreDamagedError(f"{failed} {_IF_DAMAGED}")
     return StoreUnavailableError(

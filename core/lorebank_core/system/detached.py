@@ -1,5 +1,6 @@
 """Starting one of our modules as a process that several clients share."""
 
+import signal
 import subprocess
 import sys
 import threading
@@ -21,6 +22,12 @@ def start_detached(
         process = _spawn(line, output, environment)
     threading.Thread(target=process.wait, name="reaper", daemon=True).start()
     return process
+
+
+def resume(process: "subprocess.Popen[bytes]") -> None:
+    """Has a child go on if it was suspended, and otherwise does nothing."""
+    if sys.platform != "win32":
+        process.send_signal(signal.SIGCONT)
 
 
 def last_words(log: Path) -> str:

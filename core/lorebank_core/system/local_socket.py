@@ -6,10 +6,12 @@ import signal
 import socket
 import struct
 import sys
+import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import NoReturn
 
 from lorebank_core.system.atomic_write import atomic_write
 from lorebank_core.system.file_identity import FileIdentity, identity_of
@@ -23,6 +25,7 @@ _MACOS_PEER_PID = (0, 2)  # SOL_LOCAL and LOCAL_PEERPID, which Python does not n
 _SOCKET = "socket"
 _ADDRESS = "address"
 _LONGEST_SOCKET_PATH = 100
+_FIRST_MESSAGE_SECONDS = 10.0
 
 
 def listen(folder: Path) -> tuple[socket.socket, str]:
@@ -42,6 +45,17 @@ def listen(folder: Path) -> tuple[socket.socket, str]:
     with atomic_write(folder / _ADDRESS) as draft:
         draft.write_text(f"{listener.getsockname()[1]} {secret}")
     return listener, secret
+
+
+def serve(listener: socket.socket, answer: Callable[[socket.socket], None]) -> NoReturn:
+    """Gives each connection a thread of its own, so that a client which stops reading holds up nobody."""
+    while True:
+        try:
+            connection, _ = listener.accept()
+        except OSError:  # Out of open files, or the client gave up.
+            time.sleep(0.05)
+        else:
+            threading.Thread(target=answer, args=(connection,), daemon=True).start()
 
 
 def identities(folder: Path) -> list[FileIdentity | None]:
@@ -84,14 +98,25 @@ def receive(connection: socket.socket, limit: int = 1 << 31) -> bytearray:
     return _receive_exactly(connection, length)
 
 
-def ask(connection: socket.socket, body: bytes, seconds: float) -> bytearray:
+def receive_first(connection: socket.socket, limit: int) -> bytearray:
+    """A connection that never says whose it is must not keep its thread."""
+    connection.settimeout(_FIRST_MESSAGE_SECONDS)
+    message = receive(connection, limit)
+    connection.settimeout(None)
+    return message
+
+
+def ask(
+    connection: socket.socket, body: bytes, seconds: float, is_alive: Callable[[], bool] = lambda: False
+) -> bytearray:
     """Sends a message, and returns the answer. Raises OSError.
 
+    When the time is up, a peer that `is_alive` is given it anew.
     A peer that stalls gets SIGCONT: one that was suspended with its parent would keep everyone waiting.
     """
     if connection.gettimeout() != STALL_SECONDS:
         connection.settimeout(STALL_SECONDS)
-    patience = _Patience(connection, seconds)
+    patience = _Patience(connection, seconds, is_alive)
     rest = memoryview(_LENGTH.pack(len(body)) + body)
     while rest:
         rest = rest[patience.wait_for(connection.send, rest) :]
@@ -115,8 +140,10 @@ def is_own_user(connection: socket.socket) -> bool:
 class _Patience:
     """Repeats what has timed out on a connection, until a deadline."""
 
-    def __init__(self, connection: socket.socket, seconds: float) -> None:
+    def __init__(self, connection: socket.socket, seconds: float, is_alive: Callable[[], bool]) -> None:
         self._connection = connection
+        self._seconds = seconds
+        self._is_alive = is_alive
         self._deadline = time.monotonic() + seconds
 
     def wait_for(self, transfer: Callable[[memoryview], int], buffer: memoryview) -> int:
@@ -125,7 +152,9 @@ class _Patience:
                 return transfer(buffer)
             except TimeoutError:
                 if time.monotonic() >= self._deadline:
-                    raise
+                    if not self._is_alive():
+                        raise
+                    self._deadline = time.monotonic() + self._seconds
                 resume_peer(self._connection)
 
 

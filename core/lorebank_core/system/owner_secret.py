@@ -9,6 +9,7 @@ import secrets
 from pathlib import Path
 
 from lorebank_core.errors import StoreUnavailableError
+from lorebank_core.system.file_lock import held
 
 PREFIX = "lorebank_owner_"
 FINGERPRINT_HEADER = "Lorebank-Owner-Fingerprint"
@@ -25,14 +26,12 @@ def read_owner_secret(data_dir: Path) -> str | None:
 def ensure_owner_secret(data_dir: Path) -> str:
     if secret := read_owner_secret(data_dir):
         return secret
-    from filelock import FileLock
-
     from lorebank_core.system.atomic_write import atomic_write
 
     path = _file_in(data_dir)
     try:
         # Replicas that start together must agree on one.
-        with FileLock(f"{path}.lock", mode=0o600):
+        with held(Path(f"{path}.lock"), mode=0o600):
             if secret := read_owner_secret(data_dir):
                 return secret
             with atomic_write(path) as draft:

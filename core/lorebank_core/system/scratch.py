@@ -8,6 +8,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from lorebank_core.system.file_lock import held
+
 _PREFIX = "lorebank-scratch-"
 _LOCK = "in-use"
 # Between making its folder and locking it, a live process looks like a dead one.
@@ -16,12 +18,10 @@ _UNLOCKED_SECONDS = 60
 
 @contextmanager
 def scratch_folder(parent: Path) -> Iterator[Path]:
-    from filelock import FileLock
-
     folder = parent / f"{_PREFIX}{secrets.token_hex(8)}"
     folder.mkdir(mode=0o700)
     try:
-        with FileLock(folder / _LOCK):
+        with held(folder / _LOCK, mode=0o600):
             (folder / "work").mkdir()
             yield folder / "work"
     finally:

@@ -1,31 +1,14 @@
 """Keeping connections that ask for nothing from using up the gateway's open files."""
 
 import asyncio
-import sys
-from contextlib import suppress
 from typing import ClassVar
 
 from uvicorn.protocols.http.h11_impl import H11Protocol
 
+from lorebank_core.system.open_files import WANTED_OPEN_FILES
+
 KEEP_ALIVE_SECONDS = 75
 FIRST_REQUEST_SECONDS = 30
-
-_WANTED_OPEN_FILES = 10_240
-
-
-def allow_many_connections() -> int:
-    """Raises this process's limit of open files, which is often 1,024. Returns the connections' share."""
-    if sys.platform == "win32":
-        return _WANTED_OPEN_FILES
-    import resource
-
-    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    wanted = _WANTED_OPEN_FILES if hard == resource.RLIM_INFINITY else min(hard, _WANTED_OPEN_FILES)
-    if soft == resource.RLIM_INFINITY or soft >= wanted:
-        return wanted // 2
-    with suppress(ValueError, OSError):
-        resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
-    return resource.getrlimit(resource.RLIMIT_NOFILE)[0] // 2
 
 
 class Connection(H11Protocol):
@@ -34,7 +17,7 @@ class Connection(H11Protocol):
     Uvicorn times out only one that is silent after an answer.
     """
 
-    most: ClassVar[int] = _WANTED_OPEN_FILES // 2
+    most: ClassVar[int] = WANTED_OPEN_FILES // 2
     _open: ClassVar[dict["Connection", None]] = {}
     """The oldest first."""
 
@@ -61,7 +44,7 @@ class Connection(H11Protocol):
     def _close_if_stuck(self, waiting_before: object) -> None:
         """`waiting_before` is the request that it was waiting in or after at the last look."""
         if self._is_waiting() and self.cycle is waiting_before:
-            self.transport.close()
+            self.transport.abort()  # Closing would wait for the client to read what is unsent.
             return
         waiting = self.cycle if self._is_waiting() else self
         self._timer = self.loop.call_later(KEEP_ALIVE_SECONDS, self._close_if_stuck, waiting)

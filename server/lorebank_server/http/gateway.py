@@ -9,8 +9,9 @@ import uvicorn
 from lorebank_core.app.facade import Lorebank
 from lorebank_core.errors import InvalidInputError, RefusedError
 from lorebank_core.settings import Settings
+from lorebank_core.system.open_files import allow_many_open_files
 from lorebank_server.http.app import build_web_app
-from lorebank_server.http.connections import KEEP_ALIVE_SECONDS, Connection, allow_many_connections
+from lorebank_server.http.connections import KEEP_ALIVE_SECONDS, Connection
 
 log = logging.getLogger(__name__)
 
@@ -40,7 +41,7 @@ def serve_http(
 ) -> None:
     host = f"[{settings.host}]" if ":" in settings.host else settings.host
     log.info("Serving /mcp and /dashboard at http://%s:%d", host, listener.getsockname()[1])
-    Connection.most = allow_many_connections()
+    Connection.most = allow_many_open_files() // 2
     config = uvicorn.Config(
         build_web_app(app, settings, admits_anonymous=admits_anonymous),
         http=Connection,

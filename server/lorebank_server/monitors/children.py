@@ -79,7 +79,10 @@ async def _end(process: Process) -> None:
 def _kill_group(process: Process) -> None:
     if sys.platform == "win32":
         if taskkill := find_program("taskkill"):
-            subprocess.run([taskkill, "/T", "/F", "/PID", str(process.pid)], capture_output=True)
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                subprocess.run(
+                    [taskkill, "/T", "/F", "/PID", str(process.pid)], capture_output=True, timeout=10
+                )
         else:
             with contextlib.suppress(OSError):
                 process.kill()

@@ -12,6 +12,7 @@ from lorebank_core.documents.records.cursor import BOOKKEEPING
 from lorebank_core.documents.records.points import LINES_FIELD, current_record, record_document
 from lorebank_core.documents.records.replay import Replay
 from lorebank_core.documents.records.summary import record_line
+from lorebank_core.errors import IndexFullError
 from lorebank_core.index.protocol import Candidate
 from lorebank_core.index.read_ahead import ReadAhead
 from lorebank_core.records.access_counter import AccessCounter
@@ -106,16 +107,19 @@ class RecordCorpus(Corpus):
         self.scopes = scopes.covered(call)
 
     def catch_up(self, ahead: ReadAhead) -> list[str]:
-        read = ahead.scan(BOOKKEEPING)
+        read, cause = ahead.scan(BOOKKEEPING), []
         self._is_caught_up = read is not None and self._replay.has_all(read)
         if not self._is_caught_up:
             ahead.discard()
-            self._is_caught_up = self._replay.catch_up(self.scopes)
+            try:
+                self._is_caught_up = self._replay.catch_up(self.scopes)
+            except IndexFullError as error:
+                cause = [str(error)]
         if self._is_caught_up:
             return []
         pending = self._replay.pending(self.scopes)
         return (
-            [f"{count_of(pending, 'record')} still pending: found by keyword only, or not yet."]
+            [f"{count_of(pending, 'record')} still pending: found by keyword only, or not yet.", *cause]
             if pending
             else []
         )

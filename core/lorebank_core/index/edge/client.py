@@ -1,6 +1,7 @@
 """The embedded index as each client sees it. Any client starts the host when none answers."""
 
 import contextlib
+import math
 import secrets
 import shutil
 import signal
@@ -14,20 +15,23 @@ from typing import Any
 
 import msgspec
 
-from lorebank_core.errors import IndexUnavailableError
+from lorebank_core.errors import IndexFullError, IndexUnavailableError
 from lorebank_core.index.edge import wire
 from lorebank_core.index.edge.damage import SHARD_FOLDER, mark_damaged
 from lorebank_core.index.edge.folders import own_folder
 from lorebank_core.index.protocol import CandidateQuery, CandidateSet, Change, Delete, Filter, Point
 from lorebank_core.system import local_socket
-from lorebank_core.system.detached import last_words, start_detached
+from lorebank_core.system.detached import last_words, resume, start_detached
+from lorebank_core.system.disk_room import full_disk_notice, is_full
 
 DEADLINE_SECONDS = 20.0
 
 _LOG = "host.log"
 _HOST = "lorebank_core.index.edge.host"
-# How a damaged file that is mapped into memory ends the host.
+_MOST_IDLE_CONNECTIONS = 8
+# How a mapped file ends the host, if it is damaged or if its disk is full.
 _CRASHES = {getattr(signal, name, None) for name in ("SIGBUS", "SIGSEGV", "SIGABRT")}
+_BETWEEN_CRASHES_SECONDS = 60.0
 
 
 class EdgeIndex:
@@ -41,6 +45,7 @@ class EdgeIndex:
         without_erased: Callable[[Sequence[Change]], list[Change]] = list,
     ) -> None:
         self.name = name
+        self._data_dir = data_dir
         self._folder = own_folder(data_dir) / name
         self._without_erased = without_erased
         self._epoch = ""
@@ -49,6 +54,7 @@ class EdgeIndex:
         self._idle_connections: list[socket.socket] = []
         self._starting = threading.Lock()
         self._host: subprocess.Popen[bytes] | None = None
+        self._last_crash = -math.inf
         self._closed = False
 
     def apply(self, changes: Sequence[Change]) -> None:
@@ -101,7 +107,7 @@ class EdgeIndex:
         is_last = False
         while self._idle_connections:
             with self._idle_connections.pop() as connection, contextlib.suppress(OSError):
-                is_last = self._exchange(connection, wire.Goodbye(), bool, time.monotonic() + 2)
+                is_last = self._result_of(_exchange(connection, wire.Goodbye(), time.monotonic() + 2), bool)
         with self._starting:
             if is_last and self._host:
                 # In a container, our exit would kill the host in the middle of its last flush.
@@ -115,11 +121,12 @@ class EdgeIndex:
             connection = None
             try:
                 connection = self._connection(deadline)
-                result = self._exchange(connection, request, result_type, deadline)
-                if not self._closed:
+                answer = _exchange(connection, request, deadline)
+                # It is kept after a refusal too, or the host would end, and on a full disk none can start.
+                if not self._closed and len(self._idle_connections) < _MOST_IDLE_CONNECTIONS:
                     self._idle_connections.append(connection)
                     connection = None
-                return result
+                return self._result_of(answer, result_type)
             except OSError as error:
                 # The host has died or is leaving. Every request may be repeated to the next one.
                 if time.monotonic() >= deadline:
@@ -139,28 +146,30 @@ class EdgeIndex:
             self._start_host()
             raise
         try:
-            self._exchange(connection, wire.Hello(self._client_id, secret, wire.VERSION), None, deadline)
+            hello = wire.Hello(self._client_id, secret, wire.VERSION)
+            self._result_of(_exchange(connection, hello, deadline), None)
         except (OSError, IndexUnavailableError):
             connection.close()
             raise
         return connection
 
-    def _exchange(self, connection: socket.socket, request: object, result_type: Any, deadline: float) -> Any:
-        said = local_socket.ask(connection, msgspec.msgpack.encode(request), deadline - time.monotonic())
-        answer = msgspec.msgpack.decode(said, type=wire.Answer)
+    def _result_of(self, answer: wire.Answer, result_type: Any) -> Any:
         if answer.error:
             raise self._unavailable(answer.error)
         return msgspec.msgpack.decode(answer.result, type=result_type)
 
     def _start_host(self) -> None:
         with self._starting:
-            if self._closed or (self._host and self._host.poll() is None):
+            if self._closed:
+                return
+            if self._host and self._host.poll() is None:
+                resume(self._host)
                 return
             ended, self._host = self._host, None
             log = self._folder / _LOG
             try:
                 if ended and -ended.returncode in _CRASHES:
-                    mark_damaged(self._folder / SHARD_FOLDER)
+                    self._judge_crash()
                 elif ended and ended.returncode > 0 and log.exists():
                     raise self._unavailable(last_words(log))
                 if not self._folder.parent.exists():  # It was deleted; `parents` would not make it private.
@@ -170,8 +179,23 @@ class EdgeIndex:
             except OSError as error:
                 raise self._unavailable(str(error)) from error
 
+    def _judge_crash(self) -> None:
+        """A disk may have been full for only a moment. Damage stays, and so ends the next host too."""
+        if is_full(self._folder):
+            raise self._unavailable("it crashed")
+        before, self._last_crash = self._last_crash, time.monotonic()
+        if self._last_crash - before < _BETWEEN_CRASHES_SECONDS:
+            mark_damaged(self._folder / SHARD_FOLDER)
+
     def _unavailable(self, reason: str) -> IndexUnavailableError:
+        if is_full(self._folder):
+            return IndexFullError(full_disk_notice(self._data_dir))
         return IndexUnavailableError(
             f"The embedded index failed ({reason[:300]}). "
             f"Check the disk and {self._folder / _LOG}, and try again."
         )
+
+
+def _exchange(connection: socket.socket, request: object, deadline: float) -> wire.Answer:
+    said = local_socket.ask(connection, msgspec.msgpack.encode(request), deadline - time.monotonic())
+    return msgspec.msgpack.decode(said, type=wire.Answer)

@@ -13,10 +13,14 @@ from pathlib import Path
 from lorebank_core.index.edge.shard import GRAPH_FROM_POINTS, Shard
 from lorebank_core.index.edge.term_stats import TermStats
 from lorebank_core.index.protocol import Point, Upsert
+from lorebank_core.system.detached import resume
+from lorebank_core.system.disk_room import require_room
 from lorebank_core.system.memory import release_free_memory
 
 _MIN_DEAD_POINTS = 2000
 _PAGE_SIZE = 100
+_EMPTY_SHARD_BYTES = 64 << 20
+"""Making one takes about 50 MiB on a tmpfs, and running out of room meanwhile would end the host."""
 
 PageReader = Callable[[str | None, int], tuple[list[Point], str | None]]
 
@@ -34,6 +38,7 @@ def fill(draft: Path, dimensions: int, live: int, read: PageReader, stopped: thr
 
     The points may be changing meanwhile; the caller replays those changes.
     """
+    require_room(draft.parent, _EMPTY_SHARD_BYTES)
     needs_graph = live >= GRAPH_FROM_POINTS
     Shard.create(draft, dimensions, is_large=needs_graph)
     shard = Shard(draft)
@@ -61,6 +66,7 @@ def _build_graph_in_child(draft: Path, stopped: threading.Event) -> None:
             if stopped.wait(0.2):
                 child.kill()
                 return
+            resume(child)  # An erasure may be waiting for it.
     if child.returncode:
         raise ChildProcessError(f"building the graph ended with status {child.returncode}")
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from lorebank_core.index.protocol import Filter, Point
+from lorebank_core.system.disk_room import is_full
 
 if TYPE_CHECKING:  # A client marks a shard too, and must not load Edge.
     from lorebank_core.index.edge.shard import Shard
@@ -32,11 +33,12 @@ def mark_damaged(shard_folder: Path) -> None:
         (shard_folder / MARK).touch()
 
 
-def has_external_cause(error: BaseException) -> bool:
-    return isinstance(error, MemoryError) or any(cause in str(error) for cause in _EXTERNAL_CAUSES)
+def has_external_cause(error: BaseException, folder: Path) -> bool:
+    is_named = any(cause in str(error) for cause in _EXTERNAL_CAUSES)
+    return is_named or isinstance(error, MemoryError) or is_full(folder)
 
 
-def shows_damage(error: BaseException) -> bool:
+def shows_damage(error: BaseException, folder: Path) -> bool:
     """Whether an open shard's error comes from its files, rather than from the request or the machine."""
     # Edge's errors have no classes of their own, and a panic's cannot be imported.
     is_from_files = "Service runtime error" in str(error) or type(error).__name__ in (
@@ -44,7 +46,7 @@ def shows_damage(error: BaseException) -> bool:
         "PanicException",
         "DatabaseError",
     )
-    return is_from_files and not has_external_cause(error)
+    return is_from_files and not has_external_cause(error, folder)
 
 
 class Scrub:

@@ -20,7 +20,9 @@ from lorebank_core.index.edge import damage, wire
 from lorebank_core.index.edge.shard_manager import ShardManager
 from lorebank_core.index.protocol import LEASE_SECONDS
 from lorebank_core.system import local_socket
+from lorebank_core.system.disk_room import is_full
 from lorebank_core.system.memory import share_heaps
+from lorebank_core.system.open_files import allow_many_open_files
 
 log = logging.getLogger(__name__)
 
@@ -36,8 +38,10 @@ class Host:
     """Serves the shard and the leases to clients over a socket."""
 
     def __init__(self, folder: Path, dimensions: int) -> None:
-        """Opens the shard and listens. Call it only while holding the folder's lock."""
+        """Listens and opens the shard. Call it only while holding the folder's lock."""
         self._folder = folder
+        # Opening takes a while. A client can resume a suspended host only once it can connect to it.
+        self._listener, self._secret = local_socket.listen(folder)
         self._identities = local_socket.identities(folder)
         self._no_rebuild_until = 0.0
         if (folder / damage.SHARD_FOLDER / damage.MARK).exists():
@@ -46,12 +50,9 @@ class Host:
         try:
             self._shards = ShardManager(folder, dimensions)
         except BaseException as error:  # Edge raises nothing more specific, and its panics are no Exception.
-            if was_there and not self._no_rebuild_until and not damage.has_external_cause(error):
+            if was_there and not self._no_rebuild_until and not damage.has_external_cause(error, folder):
                 self._end_for_rebuild(error)
             raise
-        self._end_if_displaced()  # Opening takes a while, and listening removes another host's socket.
-        self._listener, self._secret = local_socket.listen(folder)
-        self._identities = local_socket.identities(folder)
         self._lock = threading.Lock()
         self._connections: Counter[str] = Counter()
         self._leases: dict[str, tuple[str, float]] = {}
@@ -60,7 +61,7 @@ class Host:
         self._ending = threading.Event()
 
     def run(self) -> None:
-        threading.Thread(target=self._accept, daemon=True).start()
+        threading.Thread(target=local_socket.serve, args=(self._listener, self._serve), daemon=True).start()
         started = time.monotonic()
         while not self._ending.wait(1.0):
             self._guarded("Upkeep", self._shards.maintain)
@@ -80,9 +81,10 @@ class Host:
         try:
             return _answer(work())
         except BaseException as error:  # As above. The client reports it.
-            log.exception("%s failed", what)
+            if not is_full(self._folder):  # Clients try again and again, and the log is on that disk too.
+                log.exception("%s failed", what)
             self._end_if_displaced()
-            if damage.shows_damage(error) and time.monotonic() >= self._no_rebuild_until:
+            if damage.shows_damage(error, self._folder) and time.monotonic() >= self._no_rebuild_until:
                 self._end_for_rebuild(error)
             return _answer(None, str(error) or type(error).__name__)
 
@@ -97,16 +99,11 @@ class Host:
         damage.mark_damaged(self._folder / damage.SHARD_FOLDER)
         os._exit(0)
 
-    def _accept(self) -> None:
-        while True:
-            # A thread each, so that a client which stops reading holds up nobody else.
-            threading.Thread(target=self._serve, args=(self._listener.accept()[0],), daemon=True).start()
-
     def _serve(self, connection: socket.socket) -> None:
         """Authenticates a new connection, and then serves it."""
         with connection:
             try:
-                hello = msgspec.msgpack.decode(local_socket.receive(connection, limit=1024), type=wire.Hello)
+                hello = msgspec.msgpack.decode(local_socket.receive_first(connection, 1024), type=wire.Hello)
                 if hmac.compare_digest(hello.secret.encode(), self._secret.encode()):
                     self._answer_requests(connection, hello)
             except (OSError, msgspec.DecodeError):
@@ -179,6 +176,7 @@ def _answer(result: object, error: str | None = None) -> wire.Answer:
 def main(folder: Path, dimensions: int) -> None:
     os.umask(0o077)
     share_heaps()
+    allow_many_open_files()
     sys.setswitchinterval(0.001)  # A search should not wait 5 ms for a write each time that it needs the GIL.
     logging.basicConfig(format="%(asctime)s %(message)s")
     try:

@@ -26,6 +26,7 @@ from lorebank_core.index.protocol import (
     Upsert,
 )
 from lorebank_core.system.cache import SizedCache
+from lorebank_core.system.disk_room import require_room
 from lorebank_core.system.memory import release_mapped_pages
 
 STATS_FILE = "tally.db"
@@ -54,6 +55,7 @@ class Shard:
 
     @staticmethod
     def create(folder: Path, dimensions: int, *, is_large: bool = False) -> None:
+        require_room(folder.parent)
         folder.mkdir()
         config = edge.EdgeConfig(
             # A graph search hops among the vectors, so a large shard loads them when it opens. A small one
@@ -76,6 +78,8 @@ class Shard:
         shard.close()
 
     def apply(self, changes: Sequence[Change]) -> None:
+        # Edge writes to mapped files, where a lack of room is no error but the end of the process.
+        require_room(self._folder)
         self._recount_if_dirty()
         self.stats.begin_write()
         deltas: Deltas = defaultdict(Counter)

@@ -96,9 +96,9 @@ class ShardManager:
                 self._unflushed_since = self._unflushed_since or self._last_write
                 if self._scrub:
                     self._scrub.is_disturbed = True
+                self._shard.apply(turn)
                 if self._journal is not None:
                     self._journal.append(turn)
-                self._shard.apply(turn)
             if waiting:
                 self._let_readers_in()
         return epoch

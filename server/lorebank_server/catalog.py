@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
-from lorebank_core.errors import InvalidInputError, LorebankError, RefusedError, UnavailableError
+from lorebank_core.errors import LorebankError, RefusedError, UnavailableError
 from lorebank_core.replies.budget import Budget
 from lorebank_core.replies.excerpt import excerpt
 from lorebank_core.text import without_invisible
@@ -63,8 +63,11 @@ class ToolCatalog:
             raise RpcError(code, str(error)) from error
 
     def _call(self, caller: Caller, request: Request) -> Message:
-        """Runs a tool. Every failure becomes a result with `isError`."""
+        """Runs a tool. Every failure of one that there is becomes a result with `isError`."""
         name = request.params["name"]
+        if name not in {*self.tools, *self.withheld, *self.unlisted}:
+            known = ", ".join(self.tools)
+            raise RpcError(INVALID_PARAMS, f"There is no tool {name[:60]!r}. The tools are: {known}.")
         try:
             tool, given = self._tool(name), object_at(request.params, "arguments")
             if tool.is_original:
@@ -101,10 +104,4 @@ class ToolCatalog:
         unlisted = self.unlisted.get(name)
         if name in self.withheld or (unlisted and self.withheld and not unlisted.effect.only_reads):
             raise RefusedError(f"{name} writes, and this connection may only read. It needs the write role.")
-        if unlisted:
-            return unlisted
-        if name not in self.tools:
-            raise InvalidInputError(
-                f"There is no tool {name[:60]!r}. The tools are: {', '.join(self.tools)}."
-            )
-        return self.tools[name]
+        return unlisted or self.tools[name]

@@ -12,6 +12,9 @@ from lorebank_core.text import one_line
 TERMINAL_SEARCH = "lorebank/search"
 """Tools that no list has. Both only read."""
 
+VERSION_KEY = "io.modelcontextprotocol/protocolVersion"
+"""From 2026 on, each request has it in its `_meta`."""
+
 Message = dict[str, Any]
 
 PARSE_ERROR, INVALID_REQUEST, METHOD_NOT_FOUND = -32700, -32600, -32601

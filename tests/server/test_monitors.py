@@ -53,7 +53,7 @@ def test_read_only_leaves_only_the_one_that_watches_a_file():
 @pytest.mark.parametrize("address", ["/mcp", "/mcp?toolsets=monitor", "/sse?toolsets=copilot-memory"])
 def test_a_gateway_never_runs_them(url, address):
     with connect(url + address) as agent:
-        assert "no tool" in agent.refusal("run_long_command", command="true")
+        assert agent.lacks("run_long_command", command="true")
 
 
 def test_a_bridge_runs_them_where_the_client_is(url, tmp_path):

@@ -38,7 +38,7 @@ def test_clients_share_one_and_keep_their_own_author_tools_and_sources(projects,
     ):
         ann.call("memory_write", content="Vouchers expire after a year")
         assert [hit["author"] for hit in bob.call("memory_search", query="vouchers").json] == ["ann"]
-        assert "no tool" in bob.refusal("memory_write", content="Bob may not")
+        assert bob.lacks("memory_write", content="Bob may not")
         eventually(lambda: cy.finds("forecast") and bob.finds("idempotency"))
         assert bob.misses("forecast")
         assert cy.misses("idempotency")

@@ -35,7 +35,7 @@ class Wire:
         self._process.stdin.write(b"".join(line + b"\n" for line in lines))
         self._process.stdin.flush()
         found = []
-        while not found or found[-1]["id"] != "last":
+        while not found or found[-1].get("id") != "last":
             found.append(json.loads(self._process.stdout.readline()))
         return found
 
@@ -110,7 +110,7 @@ def test_the_bridge_does_the_same_and_answers_a_bad_first_line():
 )
 def test_a_bad_line_gets_one_error_and_the_server_goes_on(server, line, expected):
     *errors, pong = server[0].replies(line, request("last", "ping"))
-    assert [(reply["id"], reply["error"]["code"]) for reply in errors] == expected
+    assert [(reply.get("id"), reply["error"]["code"]) for reply in errors] == expected
     assert pong["result"] == {}
 
 
@@ -130,6 +130,7 @@ def test_our_answers_are_those_of_the_sdk_in_the_gateway(version):
         ("resources/read", {"uri": "lorebank://projects/shop/knowledge.md"}),
         ("resources/read", {"uri": "lorebank://nothing"}),
         ("tools/call", {"name": "memory_stats"}),
+        ("tools/call", {"name": "no_such_tool"}),
         ("tools/call", {"name": "memory_list", "arguments": {"wrong": 1}}),
         ("tools/call", {"name": "memory_list", "arguments": 5}),
     ]

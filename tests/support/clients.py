@@ -7,8 +7,9 @@ from contextlib import asynccontextmanager, contextmanager
 from dataclasses import dataclass
 
 import httpx2
+import pytest
 from anyio.from_thread import start_blocking_portal
-from mcp import Client, StdioServerParameters
+from mcp import Client, MCPError, StdioServerParameters
 from mcp.client.sse import sse_client
 from mcp.client.streamable_http import streamable_http_client
 
@@ -64,6 +65,12 @@ class Agent:
         answer = self.attempt(tool, **arguments)
         assert answer.is_error, answer.text
         return answer.text
+
+    def lacks(self, tool, **arguments):
+        """A tool that is not offered is the protocol's error, and no result."""
+        with pytest.raises(MCPError) as raised:
+            self.attempt(tool, **arguments)
+        return raised.value.code == -32602 and "no tool" in raised.value.message
 
     def search(self, query, **arguments):
         return self.call("search_memory_bank", query=query, **arguments)

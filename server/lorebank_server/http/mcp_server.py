@@ -60,6 +60,9 @@ def build_server(
             result = await run_for(caller, name, partial(catalog.answer, caller, request))
         except UnavailableError as error:
             result = tool_result(f"Error: {error}", is_error=True)
+        except RpcError as error:
+            metrics.called(name, True, time.monotonic() - started)
+            raise MCPError(error.code, str(error)) from error
         metrics.called(name, result["isError"], time.monotonic() - started)
         return types.CallToolResult.model_validate(result)
 

@@ -15,7 +15,7 @@ from starlette.types import Message, Receive, Scope, Send
 
 from lorebank_core.app.facade import Replicas
 from lorebank_core.errors import UnavailableError
-from lorebank_server.http.auth import MAX_BODY_BYTES, principal_of
+from lorebank_server.http.auth import principal_of
 
 PATH = "/messages/"
 _TOPIC = "sse"
@@ -58,13 +58,8 @@ class SseMessages:
         if self._replicas is None or request.method != "POST":
             await self._transport.handle_post_message(owned_by(owner_of(request), scope), receive, send)
             return
-        body = bytearray()
-        async for chunk in request.stream():
-            body += chunk
-            if len(body) > MAX_BODY_BYTES:
-                break  # The transport refuses it.
         headers = [(name, value) for name, value in scope["headers"] if name in _HEADERS]
-        post = _Post(scope["query_string"], headers, bytes(body), owner_of(request))
+        post = _Post(scope["query_string"], headers, await request.body(), owner_of(request))
         answer = await self._deliver(post)
         if answer.status == _NOT_HERE:
             try:

@@ -24,7 +24,7 @@ from lorebank_core.values.caller import Caller, Role
 from lorebank_server.catalog import ToolCatalog
 from lorebank_server.http import sse_messages
 from lorebank_server.http.auth import MAX_BODY_BYTES, Authenticator, principal_of
-from lorebank_server.http.disconnects import until_disconnect
+from lorebank_server.http.envelopes import Envelopes
 from lorebank_server.http.mcp_server import build_server
 from lorebank_server.http.metrics import Metrics
 from lorebank_server.tools.toolsets import select_tools
@@ -67,10 +67,10 @@ class Transports:
     def routes(self) -> list[BaseRoute]:
         return [
             # With no sessions there is nothing to stream, so no GET stays open past a revocation.
-            Route("/mcp", _Endpoint(self._streamable), methods=["POST"]),
-            Route("/mcp/", _Endpoint(self._streamable), methods=["POST"]),
+            Route("/mcp", Envelopes(_Endpoint(self._streamable)), methods=["POST"]),
+            Route("/mcp/", Envelopes(_Endpoint(self._streamable)), methods=["POST"]),
             Route("/sse", _Endpoint(self._stream), methods=["GET"]),
-            Mount(sse_messages.PATH, self._messages),
+            Mount(sse_messages.PATH, Envelopes(self._messages)),
         ]
 
     @asynccontextmanager
@@ -86,7 +86,7 @@ class Transports:
         key = (frozenset(catalog.tools), catalog.withheld, self._asks_for_project(Request(scope)))
         if key not in self._managers:
             self._managers[key] = await self._tasks.start(self._manage, catalog, key[2])
-        await until_disconnect(self._managers[key].handle_request, scope, receive, send)
+        await self._managers[key].handle_request(scope, receive, send)
         length = Request(scope).headers.get("content-length", "")
         if length.isdecimal() and int(length) > _LARGE_REQUEST_BYTES:
             await anyio.to_thread.run_sync(release_free_memory)

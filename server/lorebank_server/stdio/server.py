@@ -14,7 +14,7 @@ from lorebank_server import messages, offer
 from lorebank_server.client_folders import ROOTS_QUESTION
 from lorebank_server.instructions import instructions_for
 from lorebank_server.messages import Cancellation, Message, Request, RpcError, object_at, rpc_message
-from lorebank_server.stdio.lines import Lines
+from lorebank_server.stdio.lines import Lines, Reply
 from lorebank_server.stdio.relay import Relay
 
 log = logging.getLogger(__name__)
@@ -34,6 +34,7 @@ _NEEDED_TEXT = {
 }
 _THREADS_PER_TOOL = 8
 _THREADS_PER_MONITOR = 256
+_MOST_UNANSWERED = 10_000
 
 
 class StdioServer:
@@ -50,20 +51,22 @@ class StdioServer:
 
     def serve(self) -> None:
         """Serves until the input ends."""
-        for message in self._lines:
-            if "method" not in message:
-                if message.get("id") == self._roots_id:
-                    self._relay.folders.take_roots(object_at(message, "result"))
-            elif "id" not in message:
-                self._take_notice(message["method"], object_at(message, "params"))
-            else:
+        for message, reply in self._lines:
+            if "method" in message and "id" in message:
                 try:
-                    self._take_request(message["id"], self._request(message))
+                    self._take_request(message["id"], self._request(message), reply)
                 except RpcError as error:
-                    self._lines.send(messages.error_message(error, message["id"]))
+                    reply(messages.error_message(error, message["id"]))
+                continue
+            if "method" in message:
+                self._take_notice(message["method"], object_at(message, "params"))
+            elif message.get("id") == self._roots_id:
+                self._relay.folders.take_roots(object_at(message, "result"))
+            reply(None)
         with self._lock:
             for cancellation in self._running.values():
                 cancellation.set()
+        self._lines.flush()
 
     def _take_notice(self, method: str, params: Message) -> None:
         if method == "notifications/cancelled" and isinstance(params.get("requestId"), int | str):
@@ -81,11 +84,14 @@ class StdioServer:
         """Each request says which protocol it is of, so a client that tires of one may go on in the other."""
         method, params = message["method"], object_at(message, "params")
         meta = object_at(params, "_meta")
-        is_stateless = method != "initialize" and f"{_PREFIX}protocolVersion" in meta
+        is_stateless = method != "initialize" and messages.VERSION_KEY in meta
         if is_stateless:
-            if (version := meta[f"{_PREFIX}protocolVersion"]) not in STATELESS_VERSIONS:
+            if (version := meta[messages.VERSION_KEY]) not in STATELESS_VERSIONS:
                 versions = {"supported": STATELESS_VERSIONS, "requested": version}
                 raise RpcError(messages.UNSUPPORTED_VERSION, "Unsupported protocol version", versions)
+            self._lines.version = version
+            if not isinstance(meta.get(f"{_PREFIX}clientCapabilities"), dict):
+                raise RpcError(messages.INVALID_PARAMS, f"Invalid request: no {_PREFIX}clientCapabilities")
             client, capabilities = (
                 object_at(meta, _PREFIX + key) for key in ("clientInfo", "clientCapabilities")
             )
@@ -107,30 +113,35 @@ class StdioServer:
             report_progress=partial(self._report_progress, meta.get("progressToken")),
         )
 
-    def _take_request(self, id_: object, request: Request) -> None:
+    def _take_request(self, id_: object, request: Request, reply: Reply) -> None:
+        if (result := self._own_result(request)) is not None:
+            reply(_result_message(id_, request, result))
+            return
+        with self._lock:
+            if len(self._running) >= _MOST_UNANSWERED:
+                reason = f"{_MOST_UNANSWERED:,} of your calls are waiting. Try again after those."
+                raise RpcError(messages.INTERNAL_ERROR, reason)
+            self._running[id_] = request.cancellation
+        self._queue_for(request).submit(self._answer, id_, request, reply)
+
+    def _own_result(self, request: Request) -> Message | None:
+        """None for what the relay answers."""
         method, relay = request.method, self._relay
         if method == "initialize":
             self._hello, asked = request.params, request.params["protocolVersion"]
-            version = asked if asked in HANDSHAKE_VERSIONS else HANDSHAKE_VERSIONS[-1]
-            self._reply(
-                id_, request, {"protocolVersion": version, "serverInfo": _SERVER, **self._described()}
-            )
-        elif method == "server/discover" and request.is_stateless:
-            self._reply(id_, request, {"supportedVersions": STATELESS_VERSIONS, **self._described()})
-        elif method == "ping" and not request.is_stateless:
-            self._reply(id_, request, {})
-        elif method not in relay.lists and method not in relay.methods:
+            self._lines.version = asked if asked in HANDSHAKE_VERSIONS else HANDSHAKE_VERSIONS[-1]
+            return {"protocolVersion": self._lines.version, "serverInfo": _SERVER, **self._described()}
+        if method == "server/discover" and request.is_stateless:
+            return {"supportedVersions": STATELESS_VERSIONS, **self._described()}
+        if method == "ping" and not request.is_stateless:
+            return {}
+        if method not in relay.lists and method not in relay.methods:
             raise RpcError(messages.METHOD_NOT_FOUND, "Method not found", method)
-        elif self._hello is None and not request.is_stateless:
+        if self._hello is None and not request.is_stateless:
             raise RpcError(messages.INVALID_PARAMS, "Received request before initialization was complete")
-        elif method not in relay.methods:
-            self._reply(id_, request, relay.lists[method])
-        elif method == "tools/call" and relay.should_ask_for_roots(request):
-            self._reply(id_, request, ROOTS_QUESTION)
-        else:
-            with self._lock:
-                self._running[id_] = request.cancellation
-            self._queue_for(request).submit(self._answer, id_, request)
+        if method not in relay.methods:
+            return relay.lists[method]
+        return ROOTS_QUESTION if method == "tools/call" and relay.should_ask_for_roots(request) else None
 
     def _described(self) -> Message:
         tools = self._relay.tools
@@ -151,32 +162,33 @@ class StdioServer:
             )
         return self._queues[name]
 
-    def _answer(self, id_: object, request: Request) -> None:
+    def _answer(self, id_: object, request: Request, reply: Reply) -> None:
+        answer = None
         try:
             if not request.cancellation.is_set():
-                self._reply(id_, request, self._relay.answer(request))
-        except Exception as error:  # Even after a fault of ours, the client must not be left waiting.
-            if not isinstance(error, RpcError):
-                log.exception("%s failed", request.method)
-                error = RpcError(messages.INTERNAL_ERROR, "Internal error. See the server's log.")
-            if not request.cancellation.is_set():
-                self._lines.send(messages.error_message(error, id_))
-        finally:
-            with self._lock:
-                if self._running.get(id_) is request.cancellation:
-                    del self._running[id_]
-
-    def _reply(self, id_: object, request: Request, result: Message) -> None:
-        if request.is_stateless:
-            hint = {} if request.method in _NOT_CACHEABLE else _NEVER_CACHED
-            result = {"resultType": "complete", **hint, **result, "_meta": {f"{_PREFIX}serverInfo": _SERVER}}
-        if not request.cancellation.is_set():
-            self._lines.send({"jsonrpc": "2.0", "id": id_, "result": result})
+                answer = _result_message(id_, request, self._relay.answer(request))
+        except RpcError as error:
+            answer = messages.error_message(error, id_)
+        except Exception:  # Even after a fault of ours, the client must not be left waiting.
+            log.exception("%s failed", request.method)
+            fault = RpcError(messages.INTERNAL_ERROR, "Internal error. See the server's log.")
+            answer = messages.error_message(fault, id_)
+        with self._lock:
+            if self._running.get(id_) is request.cancellation:
+                del self._running[id_]
+        reply(None if request.cancellation.is_set() else answer)
 
     def _report_progress(self, token: object, progress: float, total: float, message: str) -> None:
         if token is not None:
             params = {"progressToken": token, "progress": progress, "total": total, "message": message}
             self._lines.send(rpc_message("notifications/progress", params))
+
+
+def _result_message(id_: object, request: Request, result: Message) -> Message:
+    if request.is_stateless:
+        hint = {} if request.method in _NOT_CACHEABLE else _NEVER_CACHED
+        result = {"resultType": "complete", **hint, **result, "_meta": {f"{_PREFIX}serverInfo": _SERVER}}
+    return {"jsonrpc": "2.0", "id": id_, "result": result}
 
 
 def _offers_roots(capabilities: Message) -> bool:

@@ -6,14 +6,17 @@ import sys
 import tempfile
 import time
 from collections import Counter
+from contextlib import nullcontext
 from pathlib import Path
 
 import click
 
 from lorebank_core.embedding.minilm import MiniLM
 from lorebank_core.settings import Settings
+from tests.simulation.full_disk import DISK_MEGABYTES
 from tests.simulation.plan import OPTIONAL
 from tests.simulation.rounds import ROUNDS, SeedFailedError, run_seed
+from tests.support.disks import small_disk
 from tests.support.postgres import running_postgres
 
 
@@ -26,7 +29,8 @@ from tests.support.postgres import running_postgres
 @click.option(
     "--postgresql", is_flag=True, help="Keep the store in a PostgreSQL server, started for the run."
 )
-def main(first, minutes, rounds, without, keep_going, postgresql):
+@click.option("--full-disks", default=0, help="Rounds to add in which the disk fills. It needs root.")
+def main(first, minutes, rounds, without, keep_going, postgresql, full_disks):
     """Run real processes through random, overlapping operations, and check them against a model."""
     model = MiniLM(Settings().model_cache)
     model.load()
@@ -35,7 +39,9 @@ def main(first, minutes, rounds, without, keep_going, postgresql):
     for seed in itertools.count(first):
         folder = Path(tempfile.mkdtemp(prefix=f"lorebank-seed-{seed}-")).resolve()
         try:
-            journal = run_seed(seed, folder, model, rounds, without, server and server.new_database())
+            with small_disk(folder / "data", DISK_MEGABYTES) if full_disks else nullcontext():
+                database_url = server and server.new_database()
+                journal = run_seed(seed, folder, model, rounds, without, database_url, full_disks)
         except SeedFailedError as failure:
             click.echo(failure)
             failed.append(seed)

@@ -170,7 +170,8 @@ def _change(world, client, states, tool, arguments):
         world.model.end(change, is_sure=False)
         return None
     # No fault of the index or the model may stop a write. What it supersedes may have gone, though.
-    require(not answer.is_error or "supersedes" in arguments, f"{tool} {arguments} failed: {answer.text}")
+    is_excused = "supersedes" in arguments or "Nothing was changed. Free some disk space" in answer.text
+    require(not answer.is_error or is_excused, f"{tool} {arguments} failed: {answer.text}")
     if answer.is_error or not all(answer.json.values()):
         world.model.withdraw(change)
         return None

@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from tests.simulation import calls
 from tests.simulation.checks import check_round, check_status_command
+from tests.simulation.full_disk import fill_disk
 from tests.simulation.journal import Journal
 from tests.simulation.plan import COMMANDS, FAULTS, Plan
 from tests.simulation.world import running_world
@@ -24,17 +25,20 @@ class SeedFailedError(AssertionError):
     """Has the seed, the log of its operations and the failure in its message."""
 
 
-def run_seed(seed, folder, embedding_model, rounds=ROUNDS, without=(), database_url=None):
-    """Returns the journal. A seed fixes the draws, not how the threads and processes interleave."""
+def run_seed(seed, folder, embedding_model, rounds=ROUNDS, without=(), database_url=None, full_disks=0):
+    """Returns the journal. A seed fixes the draws, not how the threads and processes interleave.
+
+    `full_disks` more rounds follow, for which the data folder must be a small disk of its own.
+    """
     plan, journal = Plan(seed, without), Journal(folder / "operations.log")
     journal.note(f"seed {seed} uses {sorted(plan.operations)}")
     try:
         with running_world(folder, plan, journal, embedding_model, database_url) as world:
             for number in range(5):
                 _perform(world, calls.write, "first", number)
-            for number in range(1, rounds + 1):
+            for number in range(1, rounds + full_disks + 1):
                 journal.note(f"==== round {number}")
-                _run_round(world, number)
+                _run_round(world, number, is_disk_full=number > rounds)
                 journal.note("==== checks")
                 check_round(world, plan.random("checks", number))
             check_status_command(world)
@@ -45,11 +49,13 @@ def run_seed(seed, folder, embedding_model, rounds=ROUNDS, without=(), database_
     return journal
 
 
-def _run_round(world, number):
+def _run_round(world, number, is_disk_full):
     """The clients call for as long as commands and faults go on."""
     plan, ending = world.plan, threading.Event()
     scripts = {f"operator-{n}": plan.draw(COMMANDS, 2, "commands", number, n) for n in range(_OPERATORS)}
     scripts["faults"] = plan.draw(FAULTS, 2, "faults", number)
+    if is_disk_full:
+        scripts = {"faults": [fill_disk, fill_disk]}
     with ThreadPoolExecutor(len(scripts) + _CLIENTS) as threads:
         clients = [
             threads.submit(_keep_calling, world, f"client-{n}", number, ending) for n in range(_CLIENTS)

@@ -8,6 +8,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, cast
 
+from lorebank_core.system.process_groups import end_group, kill_group
 from lorebank_core.system.programs import find_program
 from lorebank_core.text import one_line
 
@@ -49,20 +50,20 @@ def stream_git(
     feeder = threading.Thread(
         target=_feed, args=(process.stdin, given, process.stderr, complaint), daemon=True
     )
-    timer = threading.Timer(seconds, process.kill)
+    timer = threading.Timer(seconds, kill_group, [process.pid])
     timer.daemon = True
     feeder.start()
     timer.start()
     try:
         yield output
-        process.wait()
+        with suppress(subprocess.TimeoutExpired):
+            process.wait(seconds)
     finally:
         timer.cancel()
-        process.kill()
+        end_group(process)
         output.close()
-        process.wait()
         feeder.join(_LAST_WORDS_SECONDS)
-    if process.returncode:
+    if process.returncode != 0:
         reason = one_line(complaint.decode(errors="replace"), 150) or "it took too long"
         raise GitError(f"git cannot read the repository ({reason})")
 
@@ -94,6 +95,7 @@ def _start(git_folder: Path, work_tree: Path, arguments: Sequence[str]) -> "subp
             stdout=pipe,
             stderr=pipe,
             env=environment,
+            process_group=0,  # A script in its place, or a helper, may have children that hold the pipe.
         )
     except OSError as error:
         raise GitError(f"git did not run ({type(error).__name__})") from error

@@ -1,8 +1,5 @@
 """Child processes that never outlive their call, nor this process."""
 
-import contextlib
-import os
-import signal
 import subprocess
 import sys
 from collections.abc import AsyncGenerator, AsyncIterator, Sequence
@@ -12,10 +9,8 @@ import anyio
 from anyio.abc import Process
 
 from lorebank_core.errors import UnavailableError
-from lorebank_core.system.programs import find_program
+from lorebank_core.system.process_groups import group_watchdog, kill_group
 
-# Kills a process group when its own input ends, which happens however we end, even by SIGKILL.
-_WATCHDOG = 'read _; kill -s KILL -- "-$0"'
 _DRAIN_SECONDS = 0.5
 _POLL_SECONDS = 0.05
 
@@ -31,8 +26,8 @@ async def child(command: str | Sequence[str], *, has_input: bool = False) -> Asy
             stdin = subprocess.PIPE if has_input else subprocess.DEVNULL
             process = await _start(command, stdin, stack)
             if sys.platform != "win32":
-                await _start(["/bin/sh", "-c", _WATCHDOG, str(process.pid)], subprocess.PIPE, stack)
-                stack.callback(_kill_group, process)  # Before its watchdog.
+                await _start(group_watchdog(process.pid), subprocess.PIPE, stack)
+                stack.callback(kill_group, process.pid)  # Before its watchdog.
         yield process
 
 
@@ -71,21 +66,6 @@ async def _start(command: str | Sequence[str], stdin: int, stack: AsyncExitStack
 
 
 async def _end(process: Process) -> None:
-    _kill_group(process)
+    kill_group(process.pid)
     with anyio.move_on_after(1, shield=True):
         await process.aclose()
-
-
-def _kill_group(process: Process) -> None:
-    if sys.platform == "win32":
-        if taskkill := find_program("taskkill"):
-            with contextlib.suppress(subprocess.TimeoutExpired):
-                subprocess.run(
-                    [taskkill, "/T", "/F", "/PID", str(process.pid)], capture_output=True, timeout=10
-                )
-        else:
-            with contextlib.suppress(OSError):
-                process.kill()
-    else:
-        with contextlib.suppress(ProcessLookupError, PermissionError):
-            os.killpg(process.pid, signal.SIGKILL)

@@ -10,7 +10,7 @@ from lorebank_core.workspace.rules import IGNORE_FILE
 from lorebank_indexer.source_state import SourceState
 from lorebank_indexer.watch_plan import WatchPlan
 
-_RULE_FILES = (IGNORE_FILE, ".git", "pyvenv.cfg")
+_RULE_FILES = (IGNORE_FILE, ".git", ".jj", "pyvenv.cfg")
 """They change the rules for the folder that they are in."""
 
 _BySource = dict[SourceState, set[str]]

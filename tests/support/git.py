@@ -3,6 +3,7 @@
 import os
 import shutil
 import subprocess
+from contextlib import contextmanager
 
 from tests.support import write
 
@@ -10,11 +11,26 @@ _GIT = shutil.which("git")
 _IDENTITY = ("-c", "user.name=Test", "-c", "user.email=test@example.com")
 
 
+@contextmanager
+def held_git(folder, command):
+    """The real git behind a script. Yields its environment, and a file that holds a command up."""
+    hold = folder / "hold"
+    script = (
+        f'#!/bin/sh\ncase " $* " in *" {command} "*) while [ -e "{hold}" ]; do sleep 0.05; done;; esac\n'
+        f'exec "{_GIT}" "$@"\n'
+    )
+    (write(folder, {"git": script}) / "git").chmod(0o755)
+    try:
+        yield {"PATH": f"{folder}{os.pathsep}{os.environ['PATH']}"}, hold
+    finally:
+        hold.unlink(missing_ok=True)
+
+
 def git(folder, *arguments, env=None):
     folder.mkdir(parents=True, exist_ok=True)
     env = {**os.environ, "GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1", **(env or {})}
     command = [_GIT, *_IDENTITY, "-c", "protocol.file.allow=always", *map(str, arguments)]
-    done = subprocess.run(command, cwd=folder, env=env, capture_output=True, text=True)
+    done = subprocess.run(command, cwd=folder, env=env, capture_output=True, errors="surrogateescape")
     assert done.returncode == 0, done.stderr
     return done.stdout.strip()
 

@@ -1,7 +1,6 @@
 """`search`."""
 
 import textwrap
-from pathlib import Path
 
 import click
 
@@ -20,6 +19,7 @@ from lorebank_cli.refusals import refuse_given
 from lorebank_cli.terminal import open_tools
 from lorebank_core.git.client_folder import working_directory
 from lorebank_core.settings import Settings
+from lorebank_core.system.real_paths import real_path
 from lorebank_core.values.projects import EVERY_PROJECT
 from lorebank_core.values.times import time_bound
 from lorebank_server.messages import TERMINAL_SEARCH, Message
@@ -58,8 +58,8 @@ def search(
     as_json: bool,
 ) -> None:
     """Search this folder's project; outside one, or outside DIR, every project."""
-    served = [each.resolve() for each in filter(None, [settings.directory, *settings.source_path])]
-    here = Path(working_directory() or "/").resolve()
+    served = [real_path(each) for each in filter(None, [settings.directory, *settings.source_path])]
+    here = real_path(working_directory() or "/")
     is_elsewhere = served and not any(
         here.is_relative_to(each) or each.is_relative_to(here) for each in served
     )

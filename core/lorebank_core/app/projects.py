@@ -14,6 +14,7 @@ from lorebank_core.records.lookup import get_record
 from lorebank_core.records.maintenance import move_record, move_records
 from lorebank_core.settings import Settings
 from lorebank_core.store.store import Store
+from lorebank_core.system.real_paths import real_path
 from lorebank_core.text import fold_name
 from lorebank_core.values.call import Call
 from lorebank_core.values.projects import Project, SourceInfo
@@ -122,7 +123,7 @@ class Projects:
         One path may be several sources, with different exclusions.
         """
         call.caller.require_full_access(_MANAGING)
-        mirrors = Path(os.path.realpath(self._settings.mirror_folder))
+        mirrors = real_path(self._settings.mirror_folder)
         with self._eraser.erasing(call) as remains:
             chosen = self._named_sources(ids_or_paths)
             for source, _, _ in chosen:
@@ -159,7 +160,7 @@ class Projects:
         known = self._registry.sources()
         chosen: dict[str, KnownSource] = {}
         for name in ids_or_paths:
-            path = os.path.realpath(name)
+            path = str(real_path(name))
             named = {
                 each.source.id: each for each in known if name == each.source.id or path == each.source.path
             }
@@ -171,7 +172,7 @@ class Projects:
 
 def _matching(sources: list[KnownSource], text: str) -> list[KnownSource]:
     """The sources with this id or path, or else with a folder of this name."""
-    path = os.path.realpath(os.path.expanduser(text))
+    path = str(real_path(os.path.expanduser(text)))
     exact = [
         each
         for each in sources

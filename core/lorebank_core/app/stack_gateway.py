@@ -1,9 +1,7 @@
 """The gateway's side of the stack: following the indexer, and naming the index for it and the workers."""
 
-import os
 import time
 from contextlib import ExitStack, closing
-from pathlib import Path
 
 from lorebank_core.app import providers
 from lorebank_core.errors import InvalidInputError
@@ -17,6 +15,7 @@ from lorebank_core.stack.layout_channel import LayoutChannel
 from lorebank_core.stack.progress_channel import RemoteIndexer
 from lorebank_core.store.store import Store
 from lorebank_core.system.periodic import PeriodicTask
+from lorebank_core.system.real_paths import real_path
 from lorebank_core.workspace.registrar import Registrar
 from lorebank_core.workspace.source_set import SourceSet
 
@@ -52,7 +51,7 @@ def leader_tasks(
     def announce() -> float:
         # Before the index, which is what the indexer waits for.
         if settings.directory and time.monotonic() >= layout.due_at:
-            layout.publish(Registrar(store).stays_apart(Path(os.path.realpath(settings.directory))))
+            layout.publish(Registrar(store).stays_apart(real_path(settings.directory)))
         return announcer.step()
 
     connection = connect_to_redis(settings, stack)

@@ -5,24 +5,27 @@ import os
 import re
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import IO
 
 from lorebank_core.errors import UnreadableFileError
+from lorebank_core.git import jj
 from lorebank_core.git.program import GitError, run_git, stream_git
 from lorebank_core.git.remotes import plain_remote
 from lorebank_core.system.mounts import origin_of
-from lorebank_core.system.reading import read_text
+from lorebank_core.system.reading import read_bytes, read_text
 
 _REMOTE = re.compile(r'^[ \t]*\[remote "([^"]+)"\][^\[]*?^[ \t]*url\s*=\s*"?([^"\r\n]+)', re.MULTILINE)
 _BARE = re.compile(r"^[ \t]*bare[ \t]*=[ \t]*true", re.MULTILINE | re.IGNORECASE)
 _SUBMODULE_PATH = re.compile(r'^[ \t]*path[ \t]*=[ \t]*"?([^"\r\n]+)', re.MULTILINE)
 _CLONED_FROM = re.compile(r"[^\n]*\tclone: from ([^\n]+)")
-_COMMIT = re.compile(r"[0-9a-f]{40}(?:[0-9a-f]{24})?")
-_BRANCH_PREFIX = "refs/heads/"
-_KEPT_IN_REFTABLE = "refs/heads/.invalid"
+_COMMIT = re.compile(rb"[0-9a-f]{40}(?:[0-9a-f]{24})?")
+_BRANCH_PREFIX = b"refs/heads/"
+_KEPT_IN_REFTABLE = b"refs/heads/.invalid"
 _HIDDEN_GIT_FOLDERS = (".git", ".bare")
 _LONG_WORK_SECONDS = 600
+_MOST_LINKS = 5
 
 
 @dataclass(frozen=True)
@@ -76,27 +79,26 @@ class Checkout:
         head = self._head()
         if not head:
             return None
-        rebasing = (
-            _read(self.git_folder / each / "head-name").strip() for each in ("rebase-merge", "rebase-apply")
-        )
+        rebasing = (_line(self.git_folder / each / "head-name") for each in ("rebase-merge", "rebase-apply"))
         for reference in itertools.chain([head], rebasing):
             if reference.startswith(_BRANCH_PREFIX):
-                return reference.removeprefix(_BRANCH_PREFIX)
+                return branch_name(reference.removeprefix(_BRANCH_PREFIX))
         return f"(detached in {self.git_folder.name if self.is_worktree else self.root.name})"
 
     def commit(self) -> str | None:
         """The commit at HEAD; None before the first."""
-        head = self._head()
-        found = head
-        if head.startswith(_BRANCH_PREFIX):
-            # Git names the file in UTF-8, whatever the locale.
-            found = _read(self.common_folder / os.fsdecode(head.encode())).strip()
-            if not found:
-                lines = _read(self.common_folder / "packed-refs").splitlines()
-                found = next((line.split()[0] for line in lines if line.endswith(f" {head}")), "")
+        found = self._head()
+        for _ in range(_MOST_LINKS):  # One branch may stand for another.
+            if (reference := found.removeprefix(b"ref: ")).startswith(b"refs/"):
+                found = _line(self.common_folder / os.fsdecode(reference)) or self._packed(reference)
         if not found and os.path.isdir(self.common_folder / "reftable"):
-            found = self._ask("rev-parse", "--verify", "HEAD")
-        return found if _COMMIT.fullmatch(found) else None
+            found = _ask_reftable(self, "rev-parse", "--verify", "HEAD")
+        return found.decode() if _COMMIT.fullmatch(found) else None
+
+    def stamp(self) -> str:
+        """What changes whenever git moves HEAD, even away and back again. Empty before the first commit."""
+        commit = self.commit()
+        return f"{commit} {[_version_of(each) for each in self._logs_of_moves()]}" if commit else ""
 
     def superproject(self) -> "Checkout | None":
         """The checkout of which this is a submodule."""
@@ -133,30 +135,67 @@ class Checkout:
         """The same for long work with a long output."""
         return stream_git(self.git_folder, self.root, *arguments, given=given, seconds=_LONG_WORK_SECONDS)
 
-    def _head(self) -> str:
+    def _logs_of_moves(self) -> list[Path]:
+        return [self.git_folder / name for name in ("HEAD", "logs/HEAD", "reftable/tables.list")]
+
+    def _head(self) -> bytes:
         """The reference or the commit that HEAD names; empty if it cannot be read."""
-        head = _read(self.git_folder / "HEAD").strip().removeprefix("ref:").strip().replace("\0", "")
+        head = _line(self.git_folder / "HEAD").removeprefix(b"ref:").strip()
         if head == _KEPT_IN_REFTABLE:
-            return self._ask("symbolic-ref", "HEAD") or self._ask("rev-parse", "--verify", "HEAD")
+            named = _ask_reftable(self, "symbolic-ref", "HEAD")
+            return named or _ask_reftable(self, "rev-parse", "--verify", "HEAD")
         return head
 
-    def _ask(self, *arguments: str) -> str:
-        try:
-            return self.git(*arguments).decode(errors="replace").strip()
-        except GitError:
-            return ""
+    def _packed(self, reference: bytes) -> bytes:
+        before, found, _ = _bytes(self.common_folder / "packed-refs").partition(b" %b\n" % reference)
+        return before.rpartition(b"\n")[2] if found else b""
+
+
+@dataclass(frozen=True)
+class JjWorkspace(Checkout):
+    """A workspace of Jujutsu without a `.git`. Its HEAD is the parent of its working-copy commit."""
+
+    repository: Path
+    """The `.jj/repo` that all workspaces share."""
+
+    @property
+    def is_worktree(self) -> bool:
+        return self.repository != self.root / jj.REPOSITORY
+
+    @property
+    def is_bare(self) -> bool:
+        return False
+
+    @property
+    def repository_name(self) -> str:
+        return self.repository.parent.parent.name
+
+    def branch(self) -> str | None:
+        return f"(detached in {self.root.name})"
+
+    def _logs_of_moves(self) -> list[Path]:
+        return [self.root / jj.STATE]
+
+    def _head(self) -> bytes:
+        working = jj.working_commit(self.root, self.repository)
+        return _ask_once(self, ("rev-parse", "--verify", f"{working}^"), None) if working else b""
+
+
+def branch_name(name: bytes) -> str:
+    """Git allows any bytes in a name but no backslash, so no two branches come out alike."""
+    return name.decode(errors="backslashreplace")
 
 
 def checkout_at(folder: Path) -> Checkout | None:
     """The checkout whose root is this folder."""
-    return _checkout_with_root(os.path.realpath(folder)) if _has_git(str(folder)) else None
+    return _checkout_with_root(os.path.realpath(folder)) if is_checkout_root(folder) else None
 
 
 def checkout_around(folder: Path) -> Checkout | None:
     """The innermost checkout that holds a path."""
     # Every call asks this several times, and strings are much quicker than Paths.
     path = os.path.realpath(folder)
-    while not _has_git(path):
+    while not is_checkout_root(path):
         if path == os.path.dirname(path):
             return None
         path = os.path.dirname(path)
@@ -176,15 +215,18 @@ def holds_home(folder: Path) -> bool:
     return Path(os.path.realpath(os.path.expanduser("~"))).is_relative_to(folder)
 
 
-def _has_git(folder: str) -> bool:
-    return os.path.exists(os.path.join(folder, ".git"))
+def is_checkout_root(folder: str | Path) -> bool:
+    return any(os.path.exists(os.path.join(folder, name)) for name in (".git", jj.REPOSITORY))
 
 
-def _checkout_with_root(real_path: str) -> Checkout:
-    root = Path(real_path)
+def _checkout_with_root(folder: str) -> Checkout:
+    root = Path(folder)
     git_folder = root / ".git"
     if os.path.isdir(git_folder) and not os.path.islink(git_folder):
         return Checkout(root, git_folder, git_folder)
+    if not os.path.exists(git_folder):
+        repository, git_folder = jj.folders_of(root)
+        return JjWorkspace(root, git_folder, git_folder, repository)
     if pointer := _read(git_folder).partition("gitdir:")[2].strip():
         git_folder = root / pointer
     git_folder = Path(os.path.realpath(git_folder))
@@ -211,6 +253,44 @@ def _as_mounted(git_folder: Path, worktree: Path) -> Path:
 def _endings(path: Path) -> list[Path]:
     """For /a/b/c: a/b/c, b/c and c."""
     return [Path(*path.parts[start:]) for start in range(1, len(path.parts))]
+
+
+def _ask_reftable(checkout: Checkout, *arguments: str) -> bytes:
+    """Only git can read its tables. Each change gives one of them a new name."""
+    folders = (checkout.git_folder, checkout.common_folder)
+    return _ask_once(checkout, arguments, tuple(_bytes(each / "reftable/tables.list") for each in folders))
+
+
+def _ask_once(checkout: Checkout, arguments: tuple[str, ...], version: object) -> bytes:
+    try:
+        return _answer(checkout, arguments, version)
+    except GitError:
+        return b""
+
+
+@lru_cache(maxsize=1024)
+def _answer(checkout: Checkout, arguments: tuple[str, ...], version: object) -> bytes:
+    return checkout.git(*arguments).strip()
+
+
+def _version_of(path: Path) -> tuple[int, ...]:
+    """Without the inode, which two machines that mount the folder may see differently."""
+    try:
+        status = os.stat(path)
+    except OSError:
+        return ()
+    return status.st_size, status.st_mtime_ns
+
+
+def _line(path: Path) -> bytes:
+    return _bytes(path).replace(b"\0", b"").strip()
+
+
+def _bytes(path: Path) -> bytes:
+    try:
+        return read_bytes(path)
+    except (FileNotFoundError, UnreadableFileError):
+        return b""
 
 
 def _read(path: Path) -> str:

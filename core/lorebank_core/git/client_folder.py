@@ -1,20 +1,21 @@
 """Describing the folder that a client works in."""
 
 import os
-from pathlib import Path
 
 from lorebank_core.git.checkout import holds_home, project_checkout_around
 from lorebank_core.system.container import is_container
+from lorebank_core.system.real_paths import real_path
 from lorebank_core.values.client_folder import ClientFolder
 
 
 def describe_folder(path: str) -> ClientFolder:
     """What git says of a folder on this machine. Of one that is not here, only the path is known."""
-    checkout = project_checkout_around(Path(path)) if os.path.isabs(path) and os.path.exists(path) else None
+    real = real_path(path)
+    checkout = project_checkout_around(real) if os.path.isabs(path) and os.path.exists(path) else None
     if checkout is None:
-        return ClientFolder(path, is_home=holds_home(Path(os.path.realpath(path))))
+        return ClientFolder(path, is_home=holds_home(real))
     return ClientFolder(
-        path=os.path.realpath(path),
+        path=str(real),
         root=str(checkout.root),
         repository_name=checkout.repository_name,
         remote=checkout.remote(),

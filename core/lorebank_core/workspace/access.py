@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from lorebank_core.errors import InvalidInputError, NotFoundError, RefusedError, UnreadableFileError
+from lorebank_core.system.real_paths import real_path
 from lorebank_core.values.call import Call, in_project
 from lorebank_core.values.caller import Caller
 from lorebank_core.workspace import names
@@ -49,12 +50,7 @@ def resolve_path(workspace: Workspace, caller: Caller, text: str) -> ResolvedPat
     path = checked_path(text)
     resolved = workspace.locate(caller, text)
     local = local_path(path)
-    if (
-        resolved
-        and local
-        and exists_here(path)
-        and os.path.realpath(local) != os.path.realpath(resolved.path)
-    ):
+    if resolved and local and exists_here(path) and real_path(local) != real_path(resolved.path):
         return None
     return resolved
 
@@ -69,7 +65,7 @@ def check_servable(caller: Caller, resolved: ResolvedPath) -> ServedFile:
     """Refuses all but markdown that would be indexed and is for this caller, after following any links."""
     source = resolved.source
     asked = source.relative(resolved.path)
-    real = source.relative(Path(os.path.realpath(resolved.path)))
+    real = source.relative(real_path(resolved.path))
     if asked is None or real is None:
         raise RefusedError(f"{resolved.path.name} is outside the sources. Use a path from a search result.")
     if not all(names.is_markdown(path.rpartition("/")[2]) for path in (asked, real)):

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from lorebank_core.git.checkout import Checkout, checkout_around, checkout_at, project_checkout_around
 from lorebank_core.git.mirror_state import OWN_FOLDER
 from lorebank_core.settings import Settings
+from lorebank_core.system.real_paths import real_path
 from lorebank_core.values.status import SkippedPath
 from lorebank_core.workspace import names, skipped
 from lorebank_core.workspace.globs import compile_globs
@@ -35,10 +36,10 @@ def discover_sources(
     sources = [source for folder in settings.source_path for source in _named(folder, excludes)]
     if settings.directory:
         found = _sources_in(Source.at(settings.directory, excludes), stays_apart)
-        sources += [replace(each, found_in=os.path.realpath(settings.directory)) for each in found]
+        sources += [replace(each, found_in=str(real_path(settings.directory))) for each in found]
     elif settings.git_remote:
         found = _sources_in(Source.at(settings.mirror_folder, excludes), lambda _: True)
-        sources += [replace(each, found_in=os.path.realpath(settings.mirror_folder)) for each in found]
+        sources += [replace(each, found_in=str(real_path(settings.mirror_folder))) for each in found]
     elif not sources and working_directory and (checkout := project_checkout_around(working_directory)):
         sources += _with_inner_checkouts(Source.at(checkout.root, excludes), "", _DEPTH_IN_REPOSITORY)
     return list({source.id: _noting_worktree(source) for source in sources}.values())

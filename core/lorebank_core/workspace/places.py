@@ -9,6 +9,7 @@ from pathlib import Path
 from lorebank_core.git.checkout import Checkout, holds_home, project_checkout_around
 from lorebank_core.store.store import Store
 from lorebank_core.system.container import name_on_host
+from lorebank_core.system.real_paths import real_path
 from lorebank_core.values.call import NewProject
 from lorebank_core.values.caller import Caller
 from lorebank_core.values.client_folder import ClientFolder
@@ -78,7 +79,7 @@ class PlaceFinder:
         A limited token learns nothing of the disk outside its own sources.
         """
         for local in self._workspace.local_paths(path):
-            real = Path(os.path.realpath(local))
+            real = real_path(local)
             if caller.projects is not None:
                 holder = self._workspace.source_holding(real)
                 if holder and holder.source in self._workspace.sources(caller):

@@ -6,9 +6,10 @@ from enum import Enum, auto
 from pathlib import Path
 
 from lorebank_core.errors import UnreadableFileError
-from lorebank_core.git.checkout import Checkout, checkout_around, checkout_at
+from lorebank_core.git.checkout import Checkout, checkout_around, checkout_at, is_checkout_root
 from lorebank_core.git.ignore_settings import ignore_settings
 from lorebank_core.system.reading import read_text
+from lorebank_core.system.real_paths import real_path
 from lorebank_core.workspace import names
 from lorebank_core.workspace.globs import Globs, compile_globs, compile_ignore_file
 from lorebank_core.workspace.sources import Source
@@ -117,7 +118,7 @@ class FolderRules:
         may_be_third_party = name.lower() in names.THIRD_PARTY_FOLDERS and not self.in_bank
         if may_be_third_party and child.in_checkout in self.tracked.third_party:
             return replace(child, verdict=Verdict.THIRD_PARTY)
-        if os.path.lexists(os.path.join(child.path, ".git")) and (inner := checkout_at(Path(child.path))):
+        if is_checkout_root(child.path) and (inner := checkout_at(Path(child.path))):
             if inner.superproject():
                 child = replace(child, checkout=inner, in_checkout="")
             elif inner.is_worktree or not self.source.with_repositories:
@@ -236,7 +237,7 @@ def is_excluded(source: Source, relative: str) -> bool:
 
 
 def is_project(folder: Path) -> bool:
-    return os.path.exists(folder / ".git") or names.bank_directly_in(folder) is not None
+    return is_checkout_root(folder) or names.bank_directly_in(folder) is not None
 
 
 class FileFilter:
@@ -258,10 +259,10 @@ class FileFilter:
         ):
             return False
         path = os.path.join(self._source.path, *relative.split("/"))
-        real = os.path.realpath(path)
-        if real == path:
+        real = real_path(path)
+        if str(real) == path:
             return True
-        target = self._source.relative(Path(real))
+        target = self._source.relative(real)
         return target is not None and self._judge(target).is_hidden and not self.withholds(target)
 
     def withholds(self, relative: str) -> bool:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from lorebank_core.settings import Settings
 from lorebank_core.store.sources import SourceTable
+from lorebank_core.system.real_paths import real_path
 from lorebank_core.workspace import names
 from lorebank_core.workspace.discovery import StaysApart, client_checkout_sources, discover_sources
 from lorebank_core.workspace.identity import checkout_group
@@ -133,8 +134,9 @@ class SourceSet:
         return self._stored.forgotten()
 
     def _brought_by(self, folder: Path, served: list[Source]) -> list[Source]:
+        folder = real_path(folder)
         twins = client_checkout_sources(served, folder)
-        if any(folder.resolve().is_relative_to(source.folder) for source in served + twins):
+        if any(folder.is_relative_to(source.folder) for source in served + twins):
             return twins
         taken = {source.path for source in served + twins}
         return twins + [each for each in self._discover_at(folder) if each.path not in taken]

@@ -8,6 +8,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from lorebank_core.system.mounts import origin_of
+from lorebank_core.system.real_paths import real_path
 from lorebank_core.workspace.names import is_bank_name
 
 _as_path = lru_cache(maxsize=4096)(Path)
@@ -44,7 +45,7 @@ class Source(Struct, frozen=True):
         prefix: str = "",
         with_repositories: bool = False,
     ) -> "Source":
-        folder = Path(os.path.realpath(folder))
+        folder = real_path(folder)
         prefix = prefix if excludes else ""
         folder_id = _short_hash(str(folder), origin_of(folder), str(loose))
         id_ = _short_hash(folder_id, prefix, *excludes)

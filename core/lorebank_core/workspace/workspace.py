@@ -9,6 +9,7 @@ from urllib.parse import quote
 from lorebank_core.errors import InvalidInputError
 from lorebank_core.git.checkout import checkout_around
 from lorebank_core.settings import Settings
+from lorebank_core.system.real_paths import real_path
 from lorebank_core.text import fold_name
 from lorebank_core.values.call import Call, in_project
 from lorebank_core.values.caller import Caller
@@ -114,7 +115,7 @@ class Workspace:
                 yield mount.joinpath(*rest)
         if local := local_path(path):
             yield local
-            yield Path(os.path.realpath(local))
+            yield real_path(local)
 
     def source_holding(self, path: Path) -> ResolvedPath | None:
         """The innermost source whose project's folder holds a path, whoever may see it."""
@@ -131,7 +132,7 @@ class Workspace:
 
     def through_link(self, caller: Caller, resolved: ResolvedPath) -> ResolvedPath:
         """Where a link out of a source leads, if that is in another that the caller may see."""
-        real = Path(os.path.realpath(resolved.path))
+        real = real_path(resolved.path)
         target = self.source_holding(real) if resolved.source.relative(real) is None else None
         is_served = target is not None and target.source.relative(real) is not None
         return target if target and is_served and target.source in self.sources(caller) else resolved
@@ -237,4 +238,4 @@ def _host_root(setting: str, settings: Settings) -> tuple[HostPath, Path]:
             f"--host-root {setting!r} must be the absolute path of DIR on the clients' machine, "
             "or a pair such as /Users/ann/code=/projects."
         )
-    return root, Path(os.path.realpath(mount))
+    return root, real_path(mount)

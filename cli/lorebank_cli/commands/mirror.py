@@ -51,8 +51,8 @@ def mirror(settings: Settings, once: bool, as_json: bool) -> None:
                     else f"{each.path} is at {each.commit}."
                 )
         sys.exit(int(any(each.problem for each in states)))
-    clones.start()
-    while True:
-        if settings.health_file:
-            settings.health_file.touch()
-        time.sleep(_HEALTH_SECONDS)
+    with clones.keeping():
+        while True:
+            if settings.health_file:
+                settings.health_file.touch()
+            time.sleep(_HEALTH_SECONDS)

@@ -4,7 +4,7 @@ import logging
 import signal
 import sys
 import threading
-from contextlib import closing
+from contextlib import AbstractContextManager, closing, nullcontext
 
 import click
 
@@ -79,9 +79,7 @@ def serve(settings: Settings) -> None:
         log.warning("The monitoring tools run commands, so they are never offered over HTTP")
     with open_app(settings) as app:
         listener = bind(settings, has_tokens=app.tokens.are_required())
-    if settings.git_remote and not settings.directory:
-        _mirror_in_background(settings)
-    with listener, open_app(settings, Mode.GATEWAY) as app:
+    with listener, _mirroring(settings), open_app(settings, Mode.GATEWAY) as app:
         for notice in start_up_notices(settings, app):
             log.warning("%s", notice)
         threading.Thread(
@@ -90,10 +88,13 @@ def serve(settings: Settings) -> None:
         serve_http(app, settings, listener)
 
 
-def _mirror_in_background(settings: Settings) -> None:
+def _mirroring(settings: Settings) -> AbstractContextManager[None]:
+    if settings.directory or not settings.git_remote:
+        return nullcontext()
     from lorebank_indexer.mirror.service import Mirror
 
     try:
-        Mirror(settings, settings.mirror_folder).start()
+        return Mirror(settings, settings.mirror_folder).keeping()
     except ConflictError as error:
         log.info("%s", error)
+        return nullcontext()

@@ -2,7 +2,6 @@
 
 import logging
 import os
-import shutil
 import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
@@ -23,6 +22,7 @@ from lorebank_core.settings import DATABASE_FILE, Settings
 from lorebank_core.store.meta import SPEC_BEING_BUILT, SPEC_IN_USE, SPEC_RETIRED
 from lorebank_core.store.store import Store
 from lorebank_core.system.history_folder import HistoryFolder
+from lorebank_core.system.removing import remove_folder
 from lorebank_core.transfer import copies
 from lorebank_core.values.call import Call
 
@@ -170,7 +170,7 @@ class Eraser:
 
 def _remove(path: Path) -> None:
     if path.is_dir():
-        shutil.rmtree(path)
+        remove_folder(path)
     else:
         path.unlink(missing_ok=True)
 

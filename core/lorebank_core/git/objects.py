@@ -36,8 +36,19 @@ def files_at(checkout: Checkout, commit: str) -> dict[str, str]:
     return files
 
 
+def present(checkout: Checkout, ids: Collection[str]) -> set[str]:
+    """The blobs and trees that the repository has.
+
+    In a partial clone, other commands try to fetch what is missing, and may end when they are not let.
+    """
+    options = ("--objects", "--no-walk", "--ignore-missing", "--missing=allow-any", "--filter=tree:0")
+    listed = checkout.git("rev-list", *options, "--stdin", given=as_input(ids)) if ids else b""
+    return set(listed.decode(errors="replace").split()).intersection(ids)
+
+
 def blob_sizes(checkout: Checkout, blobs: Collection[str]) -> dict[str, int]:
     """Without those that the repository lacks, as a partial clone does."""
+    blobs = present(checkout, blobs) if checkout.is_partial() else blobs
     if not blobs:
         return {}
     lines = checkout.git("cat-file", "--batch-check", "--buffer", given=as_input(blobs)).decode().splitlines()
@@ -55,9 +66,14 @@ def read_blobs(checkout: Checkout, blobs: Collection[str], most_bytes: int) -> I
                 yield words[0].decode(), output.read(int(words[2]))
 
 
+def object_format(id_: str) -> str:
+    """The name of the hash that made an id."""
+    return "sha1" if len(id_) == _SHA1_LENGTH else "sha256"
+
+
 def blob_ids(data: bytes, like: str) -> tuple[str, ...]:
     """The ids that a file's content may have in the repository of another id. Git may change line ends."""
-    algorithm = "sha1" if len(like) == _SHA1_LENGTH else "sha256"
+    algorithm = object_format(like)
     forms = [data, data.replace(b"\r\n", b"\n")] if b"\r\n" in data else [data]
     return tuple(
         hashlib.new(algorithm, b"blob %d\0%b" % (len(form), form), usedforsecurity=False).hexdigest()

@@ -3,8 +3,8 @@
 import base64
 import os
 import shlex
-import subprocess
 import tempfile
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -15,6 +15,7 @@ from lorebank_core.settings import Settings
 from lorebank_core.system.programs import find_program
 from lorebank_core.system.reading import read_text
 from lorebank_core.text import one_line
+from lorebank_indexer.mirror.children import key_folder, run_child
 from lorebank_indexer.mirror.remotes import Remote
 
 _USUAL_USER = "x-access-token"
@@ -33,43 +34,37 @@ _SSH = ("ssh", "-o", "BatchMode=yes", "-o", "ConnectTimeout=20", "-o", "ServerAl
 class Git:
     """Git with one remote's credentials, as their files have them now."""
 
-    def __init__(self, environment: dict[str, str], secrets: list[str]) -> None:
+    def __init__(self, environment: dict[str, str], secrets: list[str], stopping: threading.Event) -> None:
         self._environment = environment
         self._secrets = secrets
+        self._stopping = stopping
 
     def run(self, folder: Path, *arguments: str, seconds: float = 60) -> str:
         """Raises GitError. With a pipe, one of git's helpers could keep us waiting after git has ended."""
         if not (program := find_program("git")):
             raise GitError("git is not installed")
         with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as errors:
+            line = [program, f"--git-dir={folder / '.git'}", *arguments]
             try:
-                status = subprocess.run(
-                    [program, f"--git-dir={folder / '.git'}", *arguments],
-                    cwd=folder,
-                    env=self._environment,
-                    stdin=subprocess.DEVNULL,
-                    stdout=output,
-                    stderr=errors,
-                    timeout=seconds,
-                ).returncode
-            except subprocess.TimeoutExpired as error:
-                raise GitError(f"git {arguments[0]} took over {seconds:.0f} s") from error
+                status = run_child(line, folder, self._environment, (output, errors), seconds, self._stopping)
             except FileNotFoundError as error:
                 raise GitError(f"{error.filename} is gone") from error
-            said = errors if status else output
-            said.seek(0)
-            text = said.read().decode(errors="replace")
-        if status:
-            for secret in self._secrets:  # A server's refusal may quote them.
-                text = text.replace(secret, "***")
-            if "terminal prompts disabled" in text:
-                text = "the server asks for a token; give it with --git-token-file"
-            raise GitError(one_line(text, 400).rstrip(".") or f"git {arguments[0]} failed")
-        return text
+            if status is None:
+                raise GitError(f"git {arguments[0]} took over {seconds:.0f} s")
+            if not status:
+                output.seek(0)
+                return os.fsdecode(output.read())  # A branch's name goes back to git byte for byte.
+            errors.seek(0)
+            text = errors.read().decode(errors="replace")
+        for secret in self._secrets:  # A server's refusal may quote them.
+            text = text.replace(secret, "***")
+        if "terminal prompts disabled" in text:
+            text = "the server asks for a token; give it with --git-token-file"
+        raise GitError(one_line(text, 400).rstrip(".") or f"git {arguments[0]} failed")
 
 
 @contextmanager
-def git_for(remote: Remote, settings: Settings, hosts_seen: Path) -> Iterator[Git]:
+def git_for(remote: Remote, settings: Settings, hosts_seen: Path, stopping: threading.Event) -> Iterator[Git]:
     environment = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
     environment |= {
         "GIT_CONFIG_GLOBAL": os.devnull,
@@ -92,9 +87,9 @@ def git_for(remote: Remote, settings: Settings, hosts_seen: Path) -> Iterator[Gi
     environment["GIT_CONFIG_COUNT"] = str(len(config))
     for number, (key, value) in enumerate(config.items()):
         environment |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
-    with tempfile.TemporaryDirectory(prefix="lorebank-key-") as folder:
-        environment["GIT_SSH_COMMAND"] = shlex.join(_ssh_command(settings, Path(folder), hosts_seen))
-        yield Git(environment, secrets)
+    with key_folder() as folder:
+        environment["GIT_SSH_COMMAND"] = shlex.join(_ssh_command(settings, folder, hosts_seen))
+        yield Git(environment, secrets, stopping)
 
 
 def read_tokens(settings: Settings) -> dict[str, str]:

@@ -3,7 +3,9 @@
 import logging
 import threading
 import time
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -20,14 +22,17 @@ from lorebank_core.git.mirror_state import (
     mirrors_in,
     state_file,
     warning_about,
+    work_folder,
 )
 from lorebank_core.git.program import GitError
 from lorebank_core.settings import Settings
 from lorebank_core.system.atomic_write import atomic_write
+from lorebank_core.system.removing import remove_folder
 from lorebank_core.system.user_folders import make_data_folder_around
 from lorebank_core.values.status import MirrorStatus
 from lorebank_core.values.times import timestamp
 from lorebank_indexer.mirror import clone
+from lorebank_indexer.mirror.children import StoppedError
 from lorebank_indexer.mirror.program import git_for, read_tokens
 from lorebank_indexer.mirror.remotes import Remote, folders_for
 
@@ -35,6 +40,7 @@ log = logging.getLogger(__name__)
 
 _AT_ONCE = 8
 _GRACE_SECONDS = 600
+_STOPPING_SECONDS = 5
 
 
 class Mirror:
@@ -50,6 +56,7 @@ class Mirror:
         make_data_folder_around(folder, settings.data_dir)
         self._settings = settings
         self._own = folder / OWN_FOLDER
+        self._stopping = threading.Event()
         self._turns = threading.Semaphore(_AT_ONCE)
         self._lock = FileLock(lock_file(folder), timeout=0, thread_local=False)
         try:
@@ -73,25 +80,41 @@ class Mirror:
 
     def update_all(self) -> list[MirrorStatus]:
         with ThreadPoolExecutor(_AT_ONCE) as threads:
-            return list(threads.map(self._update, self._clones))
+            try:
+                return list(threads.map(self._update, self._clones))
+            finally:
+                self._stopping.set()  # After a signal, the pool would wait for every fetch.
 
-    def start(self) -> None:
-        """Each remote has a thread, so that a slow one delays no other. They end with the process."""
-        for remote in self._clones:
-            threading.Thread(target=self._keep, args=(remote,), name="mirror", daemon=True).start()
+    @contextmanager
+    def keeping(self) -> Iterator[None]:
+        """Keeps the clones current meanwhile. Each has a thread, so that a slow one delays no other."""
+        threads = [
+            threading.Thread(target=self._keep, args=(remote,), name="mirror", daemon=True)
+            for remote in self._clones
+        ]
+        for thread in threads:
+            thread.start()
+        try:
+            yield
+        finally:
+            self._stopping.set()
+            deadline = time.monotonic() + _STOPPING_SECONDS
+            for thread in threads:
+                thread.join(max(deadline - time.monotonic(), 0))
 
     def _keep(self, remote: Remote) -> None:
         seconds = self._settings.mirror_seconds
-        while True:
-            with self._turns:
-                self._update(remote, next_within=seconds + _GRACE_SECONDS)
-            time.sleep(seconds)
+        with suppress(StoppedError):
+            while not self._stopping.is_set():
+                with self._turns:
+                    self._update(remote, next_within=seconds + _GRACE_SECONDS)
+                self._stopping.wait(seconds)
 
     def _update(self, remote: Remote, next_within: float | None = None) -> MirrorStatus:
         path = self._clones[remote]
         before = self._states[path]
         try:
-            with git_for(remote, self._settings, self._own / "known_hosts") as git:
+            with git_for(remote, self._settings, self._own / "known_hosts", self._stopping) as git:
                 commit = clone.update(git, remote, path)
             state = replace(before, commit=commit, current_at=timestamp(), problem=None)
         except (GitError, InvalidInputError, OSError) as error:
@@ -114,7 +137,7 @@ class Mirror:
         if path.exists():
             self._note(replace(self._states[path], problem=LET_GO, overdue_at=None))
         else:
-            clone.remove_spare(path)
+            remove_folder(work_folder(path))
             state_file(path).unlink()
 
     def _note(self, state: MirrorStatus) -> None:

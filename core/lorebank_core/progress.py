@@ -50,8 +50,6 @@ class TimelineProgress(Struct, frozen=True):
     """When the latest comparison with the disk began."""
     limits: list[str] = []
     """What git cannot tell here, and why."""
-    seen_head: str | None = None
-    """The HEAD that was last read, or tried in vain."""
 
 
 class Progress(Struct):

@@ -30,7 +30,8 @@ class CommitState:
         self._is_on = is_on
         self._index = IndexedCommits(index, source)
         self._past: Past | None = None
-        self._kept: list[str] = []
+        self._kept: dict[str, str] = {}
+        """Each commit's author, the newest first."""
         self._count = 0
         """Of the repository's points, as last known."""
         self._waiting: dict[str, None] = {}
@@ -60,7 +61,7 @@ class CommitState:
         if past is self._past:
             return False
         if self._is_on:
-            kept = [commit.id for commit in reversed(past.commits) if commit.subject]
+            kept = {commit.id: commit.author for commit in reversed(past.commits) if commit.subject}
             if kept != self._kept:
                 self._compare(kept)
         elif self._past is None and holds_repository(self._source) and self._index.count():
@@ -104,15 +105,22 @@ class CommitState:
             for commit in batch:
                 del self._waiting[commit]
 
-    def _compare(self, kept: list[str]) -> None:
-        indexed = self._index.ids()
-        if abandoned := self._abandoned(indexed.difference(kept)):
-            self._index.remove(abandoned)
+    def _compare(self, kept: dict[str, str]) -> None:
+        authors = self._index.authors()
+        if outdated := self._abandoned(authors.keys() - kept.keys()) | self._renamed(authors, kept):
+            self._index.remove(outdated)
+        indexed = authors.keys() - outdated
         sent = {commit for job in self._sent.values() for commit in job.commits}
         self._waiting = dict.fromkeys(
             commit for commit in kept if commit not in indexed and commit not in sent
         )
-        self._kept, self._count, self._tries = kept, len(indexed - abandoned - sent), Counter()
+        self._kept, self._count, self._tries = kept, len(indexed - sent), Counter()
+
+    def _renamed(self, indexed: dict[str, str], kept: dict[str, str]) -> set[str]:
+        """Those whose author `.mailmap` has renamed. Worktrees share the points, so the clone decides."""
+        if self._source.worktree_of:
+            return set()
+        return {commit for commit, author in kept.items() if indexed.get(commit, author) != author}
 
     def _abandoned(self, others: set[str]) -> set[str]:
         """Those that are not another branch's either, such as the commits from before a rebase."""

@@ -149,7 +149,7 @@ class Indexer:
             scanned_at = time.monotonic()
         touched |= self._apply(self._changes_since(inbox))
         self._keep_watching()
-        self.timelines.follow({state.source: state.tree.checkout for state in self._states.values()})
+        self._follow_histories()
         touched |= self._dispatch()
         fresh = self._progress | {state.source.id: self._progress_of(state) for state in touched}
         self._progress = {source_id: fresh[source_id] for source_id in self._states}
@@ -242,6 +242,10 @@ class Indexer:
         for state in self._states.values():
             state.group = self._sources.groups.get(state.source.id, state.source.id)
         self._parents.folders = {str(parent) for parent in self._sources.parents}
+        self._follow_histories()  # Git need not wait for the index to open, as the scan will.
+
+    def _follow_histories(self) -> None:
+        self.timelines.follow({state.source: state.tree.checkout for state in self._states.values()})
 
     def _on_events(self, paths: set[str] | None) -> None:
         """Notes the paths that have changed. None says that events may have been missed."""

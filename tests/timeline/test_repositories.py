@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from tests.support import write
+from tests.support import eventually, write
 from tests.support.git import commit, git, repository, worktree
 from tests.support.hits import best, working_in
 from tests.support.processes import run, run_json
@@ -80,6 +80,36 @@ def test_a_partial_clone_has_dates_and_moves_and_fetches_nothing(shop, tmp_path)
         assert "partial clone" in agent.call("get_index_status").text
     assert state_of(clone) == before
     assert "partial clone" in limits_of(clone)
+
+
+@pytest.mark.parametrize(("filter_", "date"), [("tree:0", "2020-04-04"), ("tree:1", "2020-01-01")])
+def test_a_clone_without_earlier_trees_has_its_commits_and_later_work(shop, tmp_path, filter_, date):
+    commit(shop, {"b.md": "The wombat calls dig_hole.", "src/b.py": "dig_hole()"}, "Add the numbat")
+    commit(shop, {"src/c.py": "pass"}, on="2020-04-04")
+    git(shop, "config", "uploadpack.allowFilter", "true")
+    git(shop, "clone", f"--filter={filter_}", shop.as_uri(), clone := tmp_path / "partial")
+    commit(clone, {"src/b.py": "pass", "c.md": "The echidna sleeps."}, on="2020-05-05")
+    before = state_of(clone)
+    with working_in(clone, "--debug") as agent:
+        assert agent.finds("numbat", kinds=["commit"])
+        assert best(agent, "quokka")["Changed"] == date
+        assert best(agent, "echidna")["Changed"] == "2020-05-05"
+        assert "`dig_hole` was removed" in best(agent, "wombat")["Outdated"]
+        assert "lacks the trees" in agent.call("get_index_status").text
+    assert state_of(clone) == before
+    # Such a commit may have changed nothing but what is excluded.
+    with working_in(clone, "--exclude", "src/") as agent:
+        assert agent.misses("numbat")
+
+
+def test_authors_are_named_as_the_mailmap_says_also_after_it_changes(shop):
+    commit(shop, {"b.py": "pass"}, "Feed the wombat", by="zqlogin")
+    write(shop, {".mailmap": "Ann Zqlee <ann@example.com> zqlogin <test@example.com>\n"})
+    with working_in(shop) as agent:
+        assert "by Ann Zqlee" in agent.search("wombat", kinds=["commit"]).text
+        write(shop, {".mailmap": "Ann Zqmarried <ann@example.com> zqlogin <test@example.com>\n"})
+        eventually(lambda: "by Ann Zqmarried" in agent.search("Zqmarried", kinds=["commit"], topK=1).text)
+        assert "Ann Zqmarried] Feed the wombat" in agent.call("get_context").text
 
 
 def test_what_a_sparse_checkout_leaves_out_is_not_gone(shop):

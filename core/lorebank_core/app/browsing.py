@@ -84,8 +84,8 @@ class Browsing:
 
     def _flagger(self, call: Call) -> NoteFlagger:
         engine, sources = self._engines.current, self._workspace.sources_of(call)
-        engine.timelines.wait(call, sources)
-        call.notices.extend(set(engine.timelines.finish(call, sources)).difference(call.notices))
+        engine.timelines.wait_or_tell(call, sources)
+        engine.timelines.look_again(sources)
         return engine.files.note_flagger(call)
 
     def _paths(self, call: Call, flagger: NoteFlagger) -> list[tuple[Source, str]]:

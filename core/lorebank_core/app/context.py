@@ -73,7 +73,7 @@ class ProjectContext:
             filter(None, (self._workspace.main_source(call, each.id) for each in call.projects)), None
         )
         sources = [source] if source else []
-        engine.timelines.wait(call, sources)
+        engine.timelines.wait_or_tell(call, sources)
         engine.timelines.wait_for_disk(sources)
         news = News(
             self._store,
@@ -93,7 +93,6 @@ class ProjectContext:
         sections, outline = builder.sections(
             task_hint, last_conversation(self._store, call, news.notes.flagger)
         )
-        call.notices.extend(set(engine.timelines.finish(call, sources)).difference(call.notices))
         return Briefing(self._scopes.name_of(scope), sections, call.branch, outline)
 
     def flags(self, call: Call, records: Sequence[Record]) -> dict[int, tuple[Flag, ...]]:
@@ -145,9 +144,8 @@ class ProjectContext:
         call, scope = self._scopes.narrowed(call)
         engine = self._engines.current
         sources = self._workspace.sources_of(call)
-        engine.timelines.wait(call, sources)
+        engine.timelines.wait_or_tell(call, sources)
         engine.timelines.wait_for_disk(sources, fresh_for=0)
-        call.notices.extend(engine.timelines.finish(call, sources))
         notes = engine.files.note_flagger(call)
         validator = Validator(
             self._store, self._workspace, engine.index, engine.conflicts, engine.replay, notes

@@ -103,7 +103,7 @@ class EngineFactory:
             builder = PointBuilder(index, embedder, spec.language)
             replay, sync = Replay(self.store, index, builder), Sync(self.store, index, builder, embedder)
             audit = Audit(self.store, index, replay)
-            timelines = Timelines(indexer)
+            timelines = Timelines(indexer, is_only_call=self.mode is Mode.SEARCH)
             flagger_for = partial(Flagger, store=self.store, workspace=self.workspace, timelines=timelines)
             records = RecordKind(self.store, self.scopes, replay, audit, self.accesses, flagger_for)
             commits = CommitKind(self.workspace, indexer, index, timelines, is_on=self.settings.commits)

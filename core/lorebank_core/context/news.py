@@ -49,12 +49,11 @@ class News:
         """For a first visit, only the latest commits. This visit is then the last."""
         if self.call.project is None:
             return []
-        judge = self.timelines.judge(self.source) if self.source else None
-        timeline = judge.timeline if judge else None
+        timeline = self.timelines.of(self.source) if self.source else None
         last = self.store.visits.last(self.call.project.id, self.call.caller.author)
-        if self.is_visit and (self.source is None or self.timelines.is_current(self.call, self.source)):
+        if self.is_visit and (self.source is None or self.timelines.is_current(self.source)):
             self._note_visit(self.call.project.id, last, timeline)
-        has_commits = timeline is not None and self.source in self.commits.timelines(self.call)
+        has_commits = self.source is not None and self.commits.covers(self.call, self.source)
         if last is None:
             return [self._latest_commits(timeline)] if timeline and has_commits else []
         title = f"Since you were last here ({age_of(last.at)})"

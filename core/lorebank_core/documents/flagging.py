@@ -60,8 +60,6 @@ class Flagger:
         source = self._workspace.main_source(self._call, project_id)
         if source is None:
             return None
-        self._timelines.wait(self._call, [source])
-        self._call.notices.extend(
-            set(self._timelines.finish(self._call, [source])).difference(self._call.notices)
-        )
+        self._timelines.wait_or_tell(self._call, [source])
+        self._timelines.look_again([source])
         return self._timelines.judge(source)

@@ -1,13 +1,16 @@
 """Commits, and the paths that they change. `git log` is avoided, for settings can make it run programs."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 from lorebank_core.git.checkout import Checkout
-from lorebank_core.git.objects import as_input, is_file_mode, path_from
+from lorebank_core.git.objects import as_input, is_file_mode, path_from, present
+from lorebank_core.git.program import GitError
 
-_FORMAT = "--format=%x00%H%x00%P%x00%an%x00%ae%x00%at%x00%ct%x00%B%x00"
+_FORMAT = "--format=%x00%H%x00%P%x00%aN%x00%aE%x00%at%x00%ct%x00%B%x00"
 _FIELDS = 8
+_MOST_FAILURES = 5
 _LAST_SECOND = 32_000_000_000
 """A commit's time can be any number, and a later one is a date on no system."""
 
@@ -16,6 +19,7 @@ class Commit(NamedTuple):
     id: str
     parents: tuple[str, ...]
     author: str
+    """As `.mailmap` has it."""
     email: str
     authored_at: int
     """A rebase keeps this time."""
@@ -38,7 +42,7 @@ def commits_up_to(checkout: Checkout, head: str, most: int) -> list[Commit]:
 
 
 def commits_with_ids(checkout: Checkout, ids: Sequence[str]) -> list[Commit]:
-    """Those of them that the repository still has."""
+    """Those of them that the repository still has, newest first."""
     return _commits(checkout, "--no-walk", "--ignore-missing", ids=ids)
 
 
@@ -53,11 +57,41 @@ def reachable_ids(checkout: Checkout, most: int) -> list[str]:
     return checkout.git("rev-list", f"--max-count={most}", *arguments, "--all", "--").decode().split()
 
 
-def changed_paths(checkout: Checkout, ids: Iterable[str]) -> dict[str, list[PathChange]]:
-    """By commit. A merge has none. No file's content is read, so this works in a partial clone."""
-    options = ("--stdin", "-r", "--root", "--raw", "-z", "--no-renames", "--no-abbrev")
-    fields = iter(checkout.git("diff-tree", *options, given=as_input(ids)).split(b"\0"))
+def changed_paths(checkout: Checkout, ids: Sequence[str]) -> dict[str, list[PathChange]]:
+    """By commit, without those whose trees a partial clone lacks. A merge has none. No file is read."""
+    if not checkout.is_partial():
+        return _changed_paths(checkout, ids)
+    ids = _with_top_trees(checkout, ids)
+    try:
+        return _changed_paths(checkout, ids)
+    except GitError:
+        return _one_by_one(checkout, ids)
+
+
+def _one_by_one(checkout: Checkout, ids: Sequence[str]) -> dict[str, list[PathChange]]:
+    """A filter such as `tree:1` leaves every top tree, and only the latest commits have those below."""
     found: dict[str, list[PathChange]] = {}
+    for tried, commit in enumerate(commits_with_ids(checkout, ids)):
+        if tried - len(found) < _MOST_FAILURES:
+            with suppress(GitError):
+                found |= _changed_paths(checkout, [commit.id])
+    return found
+
+
+def _with_top_trees(checkout: Checkout, ids: Sequence[str]) -> list[str]:
+    """The commits whose own tree and whose parent's are there."""
+    options = ("--no-walk", "--ignore-missing", "--format=%H %T %P", "--stdin")
+    listed = checkout.git("rev-list", *options, given=as_input([*ids, *(f"{id_}^" for id_ in ids)]))
+    rows = {id_: rest for id_, *rest in map(str.split, listed.decode().splitlines()[1::2])}
+    trees = present(checkout, {tree for tree, *_ in rows.values()})
+    whole = {id_ for id_, (tree, *_) in rows.items() if tree in trees}
+    return [id_ for id_ in ids if id_ in whole and whole.issuperset(rows[id_][1:2])]
+
+
+def _changed_paths(checkout: Checkout, ids: Sequence[str]) -> dict[str, list[PathChange]]:
+    options = ("--stdin", "-r", "--root", "--raw", "-z", "--no-renames", "--no-abbrev")
+    fields = iter(checkout.git("diff-tree", *options, given=as_input(ids)).split(b"\0")[:-1])
+    found: dict[str, list[PathChange]] = {id_: [] for id_ in ids}
     changes: list[PathChange] = []
     for field in fields:
         if not field.startswith(b":"):

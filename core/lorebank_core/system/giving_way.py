@@ -5,7 +5,7 @@ import os
 import sys
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
 # A call that has run for longer is long work itself, or is waiting for something.
@@ -27,7 +27,12 @@ def short_call() -> Iterator[None]:
     try:
         yield
     finally:
-        _calls.pop(threading.get_ident(), None)
+        end_short_call()
+
+
+def end_short_call() -> None:
+    """For a call that begins to wait for long work, which must then not wait for the call."""
+    _calls.pop(threading.get_ident(), None)
 
 
 def give_way() -> None:
@@ -51,3 +56,14 @@ def lower_thread_priority() -> None:
     if sys.platform == "linux":  # Elsewhere a priority belongs to the whole process.
         with suppress(PermissionError):
             os.setpriority(os.PRIO_PROCESS, threading.get_native_id(), _BACKGROUND_NICENESS)
+
+
+def run_at_low_priority(work: Callable[[], None]) -> None:
+    """Returns when it is done. It has a thread of its own, since a thread cannot take its priority back."""
+
+    def run() -> None:
+        lower_thread_priority()
+        work()
+
+    (thread := threading.Thread(target=run, name="background", daemon=True)).start()
+    thread.join()

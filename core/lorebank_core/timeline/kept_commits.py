@@ -1,7 +1,6 @@
 """Which commits are kept as memory, and which paths may be named."""
 
 import re
-from collections.abc import Iterable
 
 from lorebank_core.git.checkout import checkout_at
 from lorebank_core.git.log import Commit
@@ -32,8 +31,8 @@ def is_hidden(source: Source, path: str) -> bool:
     return any(map(names.is_personal, path.split("/")[:-1])) or is_excluded(source, path)
 
 
-def is_kept(source: Source, commit: Commit, paths: Iterable[str]) -> bool:
-    """A commit that changed only hidden paths is about those, so it is hidden too."""
+def is_kept(source: Source, commit: Commit, paths: list[str] | None) -> bool:
+    """A commit that changed only hidden paths is about those, so it is hidden too. None are unknown paths."""
     if (
         not commit.message
         or _BOT.search(commit.author)
@@ -41,7 +40,8 @@ def is_kept(source: Source, commit: Commit, paths: Iterable[str]) -> bool:
         or _is_bare_merge(commit)
     ):
         return False
-    paths = list(paths)
+    if paths is None:
+        return not source.excludes
     return not paths or not all(is_hidden(source, path) for path in paths)
 
 

@@ -89,6 +89,8 @@ class Timeline(Struct, frozen=True, dict=True):
     root: str
     past: Past
     tree: WorkingTree
+    stamp: str = ""
+    """The checkout's, from before any of this was read."""
 
     def removal_of_name(self, name_hash: int) -> Removal | None:
         if not self.past.knows_names:

@@ -92,6 +92,8 @@ class _Versions:
         self._known = {"": _Version(array("I"), array("i"))}
         self._holders: dict[str, str] = {}
         self._touched: dict[str, int] = {}
+        self._untold = 0
+        """The latest commit whose paths are unknown, and which may have touched any."""
         self._latest: dict[str, _Version] = {}
         self._ever_added: dict[str, dict[int, int]] = defaultdict(dict)
         """For a note with gaps in its patches, the lines that any branch has added."""
@@ -112,7 +114,9 @@ class _Versions:
             self._uses[change.old_blob] -= 1
             if change.old_blob and not self._uses[change.old_blob]:
                 self._known.pop(change.old_blob, None)
-        renamed = {new: self._touched.get(old, 0) for old, new in commit.moves.items()}
+        if not commit.has_paths:
+            self._touched, self._untold = {}, position
+        renamed = {new: self._touched.get(old, self._untold) for old, new in commit.moves.items()}
         self._touched |= dict.fromkeys([*commit.added, *commit.modified], position) | renamed
 
     def of(self, path: str, blob: str) -> _Version | None:
@@ -136,7 +140,9 @@ class _Versions:
         """Dates a version by the latest one, by other branches', or else by the last change to its file."""
         latest, added = self._latest.get(path, self._known[""]), self._ever_added[path] | {0: NO_POSITION}
         positions = (
-            added.get(line, self._touched.get(path, 0)) if origin is None else latest.positions[origin]
+            added.get(line, self._touched.get(path, self._untold))
+            if origin is None
+            else latest.positions[origin]
             for line, origin in zip(hashes, origins(latest.hashes, hashes), strict=True)
         )
         return _Version(hashes, array("i", positions))

@@ -54,6 +54,8 @@ class CommitChanges(Struct, array_like=True, gc=False):
     removed_names: bytes = b""
     new_names: dict[int, NewName] = {}
     notes: list[NoteChange] = []
+    has_paths: bool = True
+    """False if a partial clone lacks its trees, so that it may have changed anything."""
 
     @property
     def paths(self) -> list[str]:
@@ -63,7 +65,8 @@ class CommitChanges(Struct, array_like=True, gc=False):
 def read_changes(checkout: Checkout, ids: Sequence[str], *, with_contents: bool) -> dict[str, CommitChanges]:
     """By commit. Even `with_contents`, those are left out where the repository lacks many of them."""
     by_commit = changed_paths(checkout, ids)
-    found = {id_: _of_paths(by_commit.get(id_, [])) for id_ in ids}
+    unknown = CommitChanges([], [], [], {}, has_paths=False)
+    found = {id_: _of_paths(by_commit[id_]) if id_ in by_commit else unknown for id_ in ids}
     if not with_contents:
         return found
     changes = [change for each in by_commit.values() for change in each]
@@ -75,10 +78,10 @@ def read_changes(checkout: Checkout, ids: Sequence[str], *, with_contents: bool)
     if len(missing) > _MOST_MISSING_PATHS:
         return found
     left_out = [f":(exclude){glob}" for glob in GENERATED] + [f":(exclude,literal){path}" for path in missing]
-    for id_, patches in groupby(patches_of(checkout, ids, left_out), key=lambda patch: patch.commit):
-        _add_contents(found[id_], by_commit.get(id_, []), patches)
-    for id_, each in found.items():
-        each.has_contents = missing.isdisjoint(change.path for change in by_commit.get(id_, ()))
+    for id_, patches in groupby(patches_of(checkout, by_commit, left_out), key=lambda patch: patch.commit):
+        _add_contents(found[id_], by_commit[id_], patches)
+    for id_, own in by_commit.items():
+        found[id_].has_contents = missing.isdisjoint(change.path for change in own)
     return found
 
 

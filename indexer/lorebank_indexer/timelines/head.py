@@ -92,7 +92,7 @@ def _past_commits(
     found, room = [], MOST_KEPT
     for commit, changes in zip(reversed(commits), reversed(history), strict=True):
         author = subject = ""
-        if holder and room and is_kept(holder, commit, changes.paths):
+        if holder and room and is_kept(holder, commit, changes.paths if changes.has_paths else None):
             room -= 1
             author = one_line(commit.author, _SUBJECT_LENGTH)
             subject = one_line(redacted(subject_of(commit)), _SUBJECT_LENGTH)

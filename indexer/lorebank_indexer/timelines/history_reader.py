@@ -1,6 +1,7 @@
 """Reading a checkout's history up to its HEAD, a little at a time."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 
 from lorebank_core.git.checkout import Checkout
 from lorebank_core.git.log import Commit, commits_up_to
@@ -32,11 +33,12 @@ class HistoryReader:
         self._changes_name = f"changes in {checkout.common_folder}"
 
     def key_of(self, commit: str) -> str:
-        """What a Head depends on. Deepening a shallow clone changes the history of the same commit."""
-        try:
-            return f"at {commit} {(self._checkout.common_folder / 'shallow').stat().st_mtime_ns}"
-        except OSError:
-            return f"at {commit}"
+        """What a Head depends on. Deepening a clone changes a history, and `.mailmap` its authors."""
+        key = f"at {commit}"
+        for file in (self._checkout.common_folder / "shallow", self._checkout.root / ".mailmap"):
+            with suppress(OSError):
+                key += f" {file.name} {file.stat().st_mtime_ns}"
+        return key
 
     def stored(self) -> Head:
         """As it was last read, by any process."""
@@ -94,7 +96,13 @@ class HistoryReader:
         limits = []
         if len(commits) == MOST_READ:
             limits.append(f"only its newest {MOST_READ:,} commits are read")
-        if key and (partial := sum(not each.has_contents for each in history)):
+        if untold := sum(not each.has_paths for each in history):
+            limits.append(
+                f"this partial clone lacks the trees of {count_of(untold, 'commit')}, so older lines have "
+                "the date of the last of those, what they removed is unknown, and with --exclude they are "
+                "not searched; a clone with `--filter=blob:none` tells more"
+            )
+        if key and (partial := sum(each.has_paths and not each.has_contents for each in history)):
             limits.append(
                 f"the contents of files are missing for {count_of(partial, 'commit')}, as in a partial "
                 "clone, so names that those removed are unknown"

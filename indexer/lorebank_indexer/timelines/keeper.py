@@ -36,7 +36,7 @@ class FolderKeeper:
     def __init__(self, root: Path, *, lists_files: bool = True) -> None:
         self.root = root
         self._lists_files = lists_files
-        self._seen_head: str | None = None
+        self._stamp = ""
         self.timeline: Timeline | None = None
         self.progress = TimelineProgress()
         self.cost = 0.0
@@ -67,11 +67,11 @@ class FolderKeeper:
     def _publish(
         self, past: Past, tree: WorkingTree, began: float, limits: list[str], *, is_complete: bool = True
     ) -> None:
-        if self.timeline is None or (self.timeline.past, self.timeline.tree) != (past, tree):
-            self.timeline = Timeline(secrets.token_hex(8), str(self.root), past, tree).prepare()
-        self.progress = TimelineProgress(
-            self.timeline.version, past.head, is_complete, began, limits, self._seen_head
-        )
+        last = self.timeline
+        if last is None or (last.stamp, last.past, last.tree) != (self._stamp, past, tree):
+            last = Timeline(secrets.token_hex(8), str(self.root), past, tree, self._stamp).prepare()
+        self.timeline = last
+        self.progress = TimelineProgress(last.version, past.head, is_complete, began, limits)
         self.cost = time.time() - began
 
 
@@ -92,10 +92,12 @@ class CheckoutKeeper(FolderKeeper):
         self._tried: str | None = None
 
     def has_moved_on(self) -> bool:
+        if self._checkout.stamp() != self._stamp:
+            return True
         return self._reader.key_of(self._checkout.commit() or "") != self._tried
 
     def update(self) -> Iterator[None]:
-        self._seen_head = commit = self._checkout.commit()
+        self._stamp, commit = self._checkout.stamp(), self._checkout.commit()
         self._tried = key = self._reader.key_of(commit or "")
         try:
             self._require_git_folder()
@@ -109,7 +111,7 @@ class CheckoutKeeper(FolderKeeper):
                 yield
             release_free_memory()
         except GitError as error:
-            if self._checkout.commit() == commit:  # Otherwise git was at work meanwhile.
+            if self._checkout.stamp() == self._stamp:  # Otherwise git was at work meanwhile.
                 self._list_files(f"{error}, {_WORKING_WITHOUT}")
 
     def limits(self) -> list[str]:

@@ -6,11 +6,12 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 
 from lorebank_core.git.checkout import checkout_around, holds_home
 from lorebank_core.progress import TimelineProgress
 from lorebank_core.settings import Settings
-from lorebank_core.system.giving_way import lower_thread_priority
+from lorebank_core.system.giving_way import run_at_low_priority
 from lorebank_core.system.history_folder import HistoryFolder
 from lorebank_core.system.periodic import PeriodicTask
 from lorebank_core.timeline.model import Timeline
@@ -111,7 +112,6 @@ class TimelineService:
     def step(self) -> float:
         """Does a piece of work for each checkout that is asked for or has changed, and for one new one."""
         if self._followed is None:
-            lower_thread_priority()
             self._cache.clear_unused()
         if self._places is not self._followed:
             self._follow(self._places)
@@ -125,7 +125,10 @@ class TimelineService:
         urgent = [task for task in busy if task.is_requested or task.keeper.progress.is_complete]
         # Each new history takes memory while it is read, so they go one after another.
         for task in dict.fromkeys(urgent[:4] + [task for task in busy if task not in urgent][:1]):
-            self._advance(task)
+            if _is_long(task):
+                run_at_low_priority(partial(self._advance, task))
+            else:
+                self._advance(task)  # A call may be waiting for it, on a machine that is busy.
         due_times = [self._due_at(task) for task in tasks if not task.work] + [
             self._polls.due_at
         ] * self._settings.watch

@@ -63,19 +63,25 @@ class CommitKind(DocumentKind):
 
     def corpus(self, call: Call) -> Corpus:
         sources = self._sources_of(call)
-        self._timelines.wait(call, sources, for_commits=True)
-        notices = self._backlog(sources)
+        is_behind = any(map(holds_repository, self._timelines.wait(sources, for_commits=True)))
+        notices = self._backlog(sources) or ([STILL_READING] if is_behind else [])
         return _CommitCorpus(call, self._workspace, self._histories(sources), notices)
+
+    def covers(self, call: Call, source: Source) -> bool:
+        """Whether a call may see commits of a source that it has waited for."""
+        return source in self._sources_of(call) and bool(self._histories([source]))
 
     def timelines(self, call: Call) -> dict[Source, Timeline]:
         """Those of a call's sources whose commits it may see."""
-        return self._histories(self._sources_of(call))
+        sources = self._sources_of(call)
+        self._timelines.wait(sources)
+        return self._histories(sources)
 
     def _sources_of(self, call: Call) -> list[Source]:
         return self._workspace.sources_of(call) if self._is_on and not call.caller.uses_original else []
 
     def _histories(self, sources: list[Source]) -> dict[Source, Timeline]:
-        found = ((source, self._indexer.timeline(source.id)) for source in sources)
+        found = ((source, self._timelines.of(source)) for source in sources)
         return {
             source: timeline
             for source, timeline in found
@@ -108,7 +114,7 @@ class CommitKind(DocumentKind):
                             f"Commit {wanted[:12]} is not indexed yet. Try again in a moment."
                         )
                     project = self._workspace.project_of(source)
-                    about = f"Commit {commit.id} by {stored.author} on {day_of(stored.authored_at)}"
+                    about = f"Commit {commit.id} by {commit.author} on {day_of(stored.authored_at)}"
                     text = f"{_text_of(stored, len(stored.paths))}\n\n{about}"
                     return Document(
                         ADDRESS_PREFIX + commit.id,
@@ -158,7 +164,9 @@ class _CommitCorpus(Corpus):
         if position is None or not timeline.past.commits[position].subject:
             return None
         paths = tuple(sorted(stored.paths, key=lambda path: path != self._current_file))
-        text = _text_of(replace(stored, paths=paths), _PATHS_IN_HIT)
+        # The point is shared by all worktrees, and each has a `.mailmap` of its own.
+        stored = replace(stored, paths=paths, author=timeline.past.commits[position].author)
+        text = _text_of(stored, _PATHS_IN_HIT)
         return Hit(
             address=ADDRESS_PREFIX + stored.commit,
             source=ADDRESS_PREFIX + stored.commit,

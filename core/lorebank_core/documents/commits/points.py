@@ -89,6 +89,11 @@ class IndexedCommits:
         points = self._index.scan(self._of(among), [DOCUMENT_FIELD])
         return {point.payload[DOCUMENT_FIELD].rpartition(":")[2] for point in points}
 
+    def authors(self) -> dict[str, str]:
+        """By commit."""
+        points = self._index.scan(self._of(None), ["commit", "author"])
+        return {point.payload["commit"]: point.payload["author"] for point in points}
+
     def get(self, commit: str) -> StoredCommit | None:
         points = self._index.scan(self._of([commit]), list(StoredCommit.__struct_fields__))
         return msgspec.convert(points[0].payload, StoredCommit) if points else None

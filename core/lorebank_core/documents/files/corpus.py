@@ -26,10 +26,12 @@ from lorebank_core.replies.passages import shown_range
 from lorebank_core.system.reading import DigestCache
 from lorebank_core.text import count_of
 from lorebank_core.values.call import Call
+from lorebank_core.values.flags import STILL_READING
 from lorebank_core.values.projects import Project
 from lorebank_core.values.search import Hit, Query, Subject
 from lorebank_core.values.times import Period
 from lorebank_core.workspace.inclusions import InclusionCache
+from lorebank_core.workspace.sources import Source
 from lorebank_core.workspace.workspace import Workspace
 
 
@@ -67,6 +69,7 @@ class FileCorpus(Corpus):
         self._by_id = {source.id: source for source in self._sources}
         self._freshness = self._new_check()
         self._cues = Cues("")
+        self._without_history: list[Source] = []
         self._boosts: dict[str, Boosts] = {}
         if call.path:
             self._boosts = {each.id: Boosts(each, call.path, call.path_in_project) for each in self._sources}
@@ -75,7 +78,7 @@ class FileCorpus(Corpus):
     def prepare(self, query: Query) -> list[str]:
         self._cues = Cues(query.text)
         self._backlog.wait(self._sources, for_vectors=query.dense is not None)
-        self._shared.timelines.wait(self._call, self._sources)
+        self._without_history = self._shared.timelines.wait(self._sources)
         return []
 
     def boost(self, candidate: Candidate) -> float:
@@ -163,7 +166,9 @@ class FileCorpus(Corpus):
             notices.append(f"{count_of(changed, 'matching file')} changed since indexing; left out.")
         notices += self._backlog.loss(self._sources, corpus_size)
         shown = dict.fromkeys(self._notes[hit.address].source for hit in hits if hit.address in self._notes)
-        notices += self._shared.timelines.finish(self._call, list(shown))
+        self._shared.timelines.look_again(list(shown))
+        if not shown.keys().isdisjoint(self._without_history):
+            notices.append(STILL_READING)
         return notices + self._backlog.notices(self._call.caller, self._sources)
 
     def _new_check(self) -> FreshnessCheck:

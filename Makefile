@@ -3,7 +3,7 @@ VENV := .venv
 BIN := $(VENV)/bin
 READY := $(VENV)/.ready
 
-.PHONY: demo test test-slow test-released test-clients test-install test-simulation simulate coverage test-needs lint docs lock stack-up stack-down test-stack benchmark
+.PHONY: demo test test-slow test-gits test-released test-clients test-install test-simulation simulate coverage test-needs lint docs lock stack-up stack-down test-stack benchmark
 
 demo: $(READY) ## Search a small repository whose notes its code has left behind
 	$(BIN)/lorebank model download
@@ -14,12 +14,17 @@ SLOW := tests/team/test_dashboard_browser.py tests/records/test_nothing_is_lost.
 	tests/providers/test_reindex.py tests/server/test_many_clients.py tests/server/test_neighbours.py
 TESTS := -n 3 --dist worksteal -m "not docker" --ignore tests/compatibility --ignore tests/clients --ignore tests/simulation \
 	--ignore tests/commands/test_install.py
+WITH_EACH_GIT := tests/timeline/test_repositories.py tests/team/test_mirror_faults.py \
+	-k "partial or trees or much_of_the_code or sparse or nothing_is_written or another_owner or sha or mailmap"
 
 test: test-needs ## Run the tests; ARGS goes to pytest
 	$(BIN)/pytest $(TESTS) $(addprefix --ignore ,$(SLOW)) $(ARGS)
 
 test-slow: test-needs ## Run those with a browser, large inputs or many processes
 	$(BIN)/pytest -n 3 --dist worksteal $(SLOW) $(ARGS)
+
+test-gits: test-needs ## Run those that depend on git's version with each other git that is installed
+	tests/support/other-gits.sh $(BIN)/pytest -n 3 --dist worksteal $(WITH_EACH_GIT) $(ARGS)
 
 test-released: test-needs ## Check today's code against each release, installed from git's history
 	$(BIN)/pytest -n 2 tests/compatibility $(ARGS)
@@ -48,6 +53,7 @@ test-needs: $(READY)
 	$(BIN)/lorebank model download
 	tests/support/find-redis.sh $(BIN)
 	tests/support/find-postgres.sh $(BIN)
+	tests/support/find-jj.sh $(BIN)
 
 stack-up: ## Build the image and bring docker-compose.yml up, healthy
 	deploy/stack.sh up $(ARGS)

@@ -13,6 +13,7 @@ import click
 
 from lorebank_core.embedding.minilm import MiniLM
 from lorebank_core.settings import Settings
+from tests.simulation.branches import run_branches
 from tests.simulation.full_disk import DISK_MEGABYTES
 from tests.simulation.plan import OPTIONAL
 from tests.simulation.rounds import ROUNDS, SeedFailedError, run_seed
@@ -42,6 +43,7 @@ def main(first, minutes, rounds, without, keep_going, postgresql, full_disks):
             with small_disk(folder / "data", DISK_MEGABYTES) if full_disks else nullcontext():
                 database_url = server and server.new_database()
                 journal = run_seed(seed, folder, model, rounds, without, database_url, full_disks)
+            journal.counts += run_branches(seed, folder / "branches", steps=10 * rounds).counts
         except SeedFailedError as failure:
             click.echo(failure)
             failed.append(seed)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, Literal
 
 from lorebank_core.values.conversations import LATEST_TIME
 
@@ -13,14 +13,19 @@ Record = dict[str, Any]
 
 @dataclass(frozen=True)
 class About:
-    """Facts of the conversation. The latest title and branch hold, and of the others the first."""
+    """Facts of the conversation. The first id and parent hold; the others hold for what is said next."""
 
     id: str = ""
+    """Only one that the client gives. Files with the same id are one conversation."""
     parent: str = ""
     folder: str = ""
     remote: str = ""
     branch: str = ""
     title: str = ""
+    held_by: Literal["", "person", "program"] = ""
+    """Who gives the prompts. A conversation counts as a person's if any was a person's."""
+    is_discarded: bool = False
+    """The client held it for its own purposes, such as reviewing an approval. None of it is kept."""
 
 
 @dataclass(frozen=True)
@@ -46,6 +51,26 @@ class ToolUse:
     name: str
     arguments: object
     at: float = 0.0
+    folder: str = ""
+    """Where it ran, if the call names a folder of its own. It may be relative to the conversation's."""
+
+
+@dataclass(frozen=True)
+class Mark:
+    """Names this point of the conversation, to which the user may go back."""
+
+    name: str
+
+
+@dataclass(frozen=True)
+class Rewind:
+    """The user took back every exchange that has begun since the Mark of this name.
+
+    If the name is unknown, a reading that began in the middle of the file begins again at its start.
+    One that began at the start takes nothing back.
+    """
+
+    name: str
 
 
 @dataclass(frozen=True)
@@ -59,7 +84,7 @@ class NextRecord:
     """Where it begins, if reading could go on from there."""
 
 
-Event = About | Said | ToolUse | Unreadable | NextRecord
+Event = About | Said | ToolUse | Mark | Rewind | Unreadable | NextRecord
 Events = Iterator[Event]
 
 

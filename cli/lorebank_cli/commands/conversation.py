@@ -154,7 +154,9 @@ def _send(settings: Settings, url: str, path: Path) -> ImportedConversations:
     from lorebank_core.conversations.archives import import_archive
     from lorebank_server.conversation_sender import Sender
 
-    sender = Sender(Address.of(settings, url).transport(_SENDING_SECONDS), settings.project)
+    sender = Sender(
+        Address.of(settings, url).transport(_SENDING_SECONDS), settings.data_dir, settings.project
+    )
     return import_archive(path, sender, settings.data_dir)
 
 

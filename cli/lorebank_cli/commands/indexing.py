@@ -27,6 +27,8 @@ from lorebank_core.settings import Settings
 from lorebank_core.text import count_of
 from lorebank_core.values.mode import Mode
 from lorebank_core.values.status import ConversationStatus, SourceStatus, Status
+
+_MOST_UNREAD_TRANSCRIPTS = 10
 from lorebank_core.values.times import age_of
 
 
@@ -117,6 +119,10 @@ def _print_conversations(status: ConversationStatus) -> None:
                 "not served"
             )
         say(f"{'; '.join(parts)}.")
+    for each in status.unread[:_MOST_UNREAD_TRANSCRIPTS]:
+        say(f"Not read: {each.path}: {each.reason}.")
+    if (more := len(status.unread) - _MOST_UNREAD_TRANSCRIPTS) > 0:
+        say(f"And {more:,} more, which `lorebank status --json` names.")
     for warning in status.warnings:
         say(f"Warning: {warning}")
 

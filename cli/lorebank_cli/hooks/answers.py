@@ -69,7 +69,7 @@ def _send_conversations(server: Server, seconds: float) -> list[str]:
         from lorebank_server.conversation_sender import Sender
 
         try:
-            sender = Sender(server.transport)
+            sender = Sender(server.transport, server.settings.data_dir)
             Collector.of_this_machine(server.settings.conversation_path, sender).collect(seconds)
         except LorebankError as error:
             problems.append(f"This machine's conversations were not sent. {error}")

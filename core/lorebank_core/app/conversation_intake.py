@@ -1,22 +1,18 @@
 """Taking conversations into the store: from this machine's clients, or from whoever sends them."""
 
-import os
 import threading
 import time
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
+from lorebank_core.app.conversation_places import ConversationPlaces
 from lorebank_core.settings import Settings
 from lorebank_core.store.store import Store
 from lorebank_core.system.container import PROJECTS_FOLDER, is_container
 from lorebank_core.system.periodic import PeriodicTask
-from lorebank_core.text import is_plausible_path
 from lorebank_core.values.caller import Caller
-from lorebank_core.values.client_folder import ClientFolder
-from lorebank_core.values.conversations import Outcome, Part, TranscriptState
+from lorebank_core.values.conversations import Closing, Outcome, Part, Receipt, TranscriptState, Whereabouts
 from lorebank_core.workspace.authors import identified, operator
-from lorebank_core.workspace.host_paths import HostPath
-from lorebank_core.workspace.places import PlaceFinder
 from lorebank_core.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -41,14 +37,10 @@ class Intake:
         trusts_names: bool = True,
         project_id: str | None = None,
     ) -> None:
-        """With `only_served`, a project must have its folder here. With `project_id`, all go to that one.
-
-        Without `trusts_names`, a folder that is not here is not known by its name, which another may have.
-        """
-        self._trusts_names = trusts_names
+        """With `only_served`, a project must have its folder here. With `project_id`, all go to that one."""
         self._store = store
         self._workspace = workspace
-        self._places = PlaceFinder(store, workspace)
+        self._places = ConversationPlaces(store, workspace, caller, trusts_names=trusts_names)
         self._caller = caller
         self._only_served = only_served
         self._project_id = project_id
@@ -65,37 +57,26 @@ class Intake:
     def note(self, key: str, state: TranscriptState) -> None:
         self._store.transcripts.note(self._owner, key, state)
 
-    def serves(self, folder: str, remote: str) -> bool:
-        return self._project_of(folder, remote) is not None
-
-    def put(self, part: Part) -> Outcome:
-        if (project_id := self._project_of(part.conversation.folder, part.conversation.remote)) is None:
-            return Outcome.NOT_SERVED
-        outcome = self._store.conversations.put(self._owner, project_id, part)
-        self.on_change()
-        return outcome
-
-    def _project_of(self, folder: str, remote: str) -> str | None:
+    def project_of(self, where: Whereabouts) -> str | None:
         if self._project_id:
             return self._project_id
-        path = HostPath.parse(folder)
-        if not (path.anchor and is_plausible_path(folder)):
-            return None
-        is_here = any(
-            os.path.exists(each) or self._workspace.source_holding(each)
-            for each in self._workspace.local_paths(path)
-        )
-        if not (is_here or remote or self._trusts_names):
-            return None
-        # A checkout here may have got another remote since. On another machine, only the remote tells.
-        goes_by_remote = remote and not (is_here and self._caller.local)
-        described = ClientFolder(folder, folder, remote=remote) if goes_by_remote else ClientFolder(folder)
-        project = self._places.find(self._caller, described).project
-        is_by_name = not (is_here or remote or self._caller.local)
-        if project and is_by_name and self._workspace.registry.remotes_of(project.id):
-            return None  # A clone would have told its remote.
+        project = self._places.project_of(where)
         is_wanted = project and (not self._only_served or self._workspace.sources(self._caller, project))
         return project.id if project and is_wanted else None
+
+    def put(self, part: Part, *, is_named: bool) -> Receipt:
+        if (project_id := self.project_of(part.conversation.whereabouts)) is None:
+            return Receipt(Outcome.NOT_SERVED)
+        receipt = self._store.conversations.put(self._owner, project_id, part, is_named=is_named)
+        self.on_change()
+        return receipt
+
+    def close(self, closing: Closing) -> Receipt:
+        if (project_id := self.project_of(closing.conversation.whereabouts)) is None:
+            return Receipt(Outcome.NOT_SERVED)
+        receipt = self._store.conversations.close(self._owner, project_id, closing)
+        self.on_change()
+        return receipt
 
 
 class LocalReading:

@@ -1,14 +1,18 @@
 """Use cases: a caller's past conversations."""
 
+import os
 import time
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from lorebank_core.app.conversation_intake import Intake
 from lorebank_core.app.engine_manager import EngineManager
 from lorebank_core.app.erasing import Eraser
-from lorebank_core.conversations.cleaning import clean_part
+from lorebank_core.conversations.cleaning import clean_conversation, clean_part, clean_path
+from lorebank_core.conversations.unread import unread_among
 from lorebank_core.documents.conversations import lookup
 from lorebank_core.documents.conversations.points import conversation_document, conversation_scope
 from lorebank_core.documents.conversations.rendering import rendered
@@ -21,14 +25,16 @@ from lorebank_core.values.call import Call
 from lorebank_core.values.caller import Role
 from lorebank_core.values.conversations import (
     CLIENT_LABELS,
+    Closing,
     ConversationPage,
     Exchange,
     Forgotten,
     ImportedConversations,
-    Outcome,
     Part,
+    Receipt,
     StoredConversation,
     TranscriptState,
+    Whereabouts,
 )
 from lorebank_core.values.scopes import project_id_of
 from lorebank_core.values.status import ConversationStatus
@@ -90,7 +96,7 @@ class Conversations:
         changed: dict[str, list[str]] = defaultdict(list)
         for state in states:
             if state.seems_changed and state.client:
-                changed[state.client].append(state.name)
+                changed[state.client].append(os.path.basename(state.path))
         warnings = [
             f"{CLIENT_LABELS.get(client, client)}'s format seems to have changed: most of "
             f"{count_of(len(names), 'file')}, "
@@ -110,6 +116,7 @@ class Conversations:
             pending=pending,
             unreadable_records=sum(state.unreadable for state in states),
             in_other_folders=sum(bool(state.unserved) for state in states),
+            unread=unread_among(states) if call.caller.has_full_access else [],
             warnings=warnings,
         )
 
@@ -128,14 +135,21 @@ class Conversations:
     def note_transcript(self, call: Call, key: str, state: TranscriptState) -> None:
         self._intake(call).note(key, state)
 
-    def serves(self, call: Call, folder: str, remote: str) -> bool:
-        return self._intake(call).serves(folder, remote)
+    def project_of(self, call: Call, where: Whereabouts) -> str | None:
+        return self._intake(call).project_of(replace(where, folder=clean_path(where.folder)))
 
-    def receive(self, call: Call, part: Part) -> Outcome:
+    def receive(self, call: Call, part: Part, *, is_named: bool) -> Receipt:
         """What another machine has read. It is redacted again, whatever that has done."""
-        outcome = self._intake(call).put(clean_part(part))
+        receipt = self._intake(call).put(clean_part(part), is_named=is_named)
         self._engines.current.conversations.sync.on_backlog()
-        return outcome
+        return receipt
+
+    def close(self, call: Call, closing: Closing) -> Receipt:
+        receipt = self._intake(call).close(
+            replace(closing, conversation=clean_conversation(closing.conversation))
+        )
+        self._engines.current.conversations.sync.on_backlog()
+        return receipt
 
     def _intake(self, call: Call) -> Intake:
         call.caller.require(Role.WRITE)

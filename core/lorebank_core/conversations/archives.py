@@ -5,7 +5,8 @@ import zipfile
 import zlib
 from pathlib import Path
 
-from lorebank_core.conversations.collector import Destination, import_from
+from lorebank_core.conversations.collector import import_from
+from lorebank_core.conversations.reading import Destination
 from lorebank_core.errors import InvalidInputError
 from lorebank_core.system.scratch import scratch_folder
 from lorebank_core.values.conversations import ImportedConversations

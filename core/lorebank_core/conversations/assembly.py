@@ -1,78 +1,95 @@
-"""From a reader's events to a conversation's exchanges."""
+"""From a reader's events to the exchanges of a session, in parts that each belong to one served project."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
 from lorebank_core.conversations import cleaning
+from lorebank_core.conversations.drafts import Draft
 from lorebank_core.conversations.events import (
     About,
     Events,
+    Mark,
     NextRecord,
     Prompt,
     Reply,
+    Rewind,
     Said,
-    Summary,
     ToolUse,
     Unreadable,
 )
+from lorebank_core.conversations.placing import Placing, cleaned, is_on_disk, is_within, resolved
 from lorebank_core.conversations.tags import own_words
 from lorebank_core.conversations.tool_uses import touched
-from lorebank_core.values.conversations import Checkpoint, Conversation, Exchange, Part
+from lorebank_core.values.conversations import Checkpoint, Closing, Conversation, Exchange, Part, Whereabouts
 
 _PART_CHARACTERS = 100_000
 _EXCHANGE_OVERHEAD = 200
+_UNSERVED = ""
+
+
+@dataclass(frozen=True)
+class TranscriptFile:
+    """What stands in for all that a client does not say."""
+
+    client: str
+    name: str
+    changed_at: float
+    former: Conversation | None = None
+    """What the file said when it was last read."""
 
 
 @dataclass
-class _Draft:
-    at: float
-    branch: str
-    prompt: str = ""
-    replies: list[str] = field(default_factory=list)
-    files: dict[str, None] = field(default_factory=dict)
-    commands: dict[str, None] = field(default_factory=dict)
-    is_summary: bool = False
-    is_unfinished: bool = True
-    size: int = 0
+class Hindsight:
+    """What a transcript tells only after the exchanges that it concerns."""
 
-    def exchange(self) -> Exchange:
-        touched = tuple(self.files), tuple(self.commands)
-        return Exchange(
-            self.prompt,
-            tuple(self.replies),
-            *touched,
-            self.at,
-            self.branch,
-            self.is_summary,
-            self.is_unfinished,
-        )
+    rewound: dict[int, int] = field(default_factory=dict)
+    """By its place, the hash of each rewound exchange. The file may change before it is read again."""
+    folder: str = ""
 
 
 class Assembly:
-    """One reading of one conversation. It holds a part at a time."""
+    """One reading of one session. It holds a part at a time."""
 
     def __init__(
-        self, client: str, fallback_id: str, file_time: float, resumed: Checkpoint | None = None
+        self,
+        file: TranscriptFile,
+        placing: Placing,
+        resumed: Checkpoint | None,
+        hindsights: Mapping[str, Hindsight],
     ) -> None:
-        """The file's name and time stand in for what the client does not say."""
-        self.conversation = resumed.conversation if resumed else Conversation("", client)
-        self.records, self.unreadable = (resumed.records, resumed.unreadable) if resumed else (0, 0)
-        self.count = resumed.skipped if resumed else 0
-        """Of the exchanges that parts have been made of."""
-        self.checkpoint = resumed
-        """Without its digest."""
-        self._fallback_id = fallback_id
-        self._file_time = file_time
+        """`hindsights` are those of an earlier pass over the file, by the session's id."""
+        self._file = file
+        self._placing = placing
+        self._hindsights = hindsights
+        self._is_resumed = resumed is not None
+        start = resumed or Checkpoint(0, 0, Conversation("", file.client))
+        self._known = start.conversation
+        self._held_by = start.held_by
+        self._projects = dict.fromkeys(start.projects)
+        self._next_place = start.skipped
         self._offset: int | None = None
-        self._done: list[Exchange] = []
-        self._size = 0
-        self._draft: _Draft | None = None
+        self._draft: Draft | None = None
+        self._marks: dict[str, int] = {}
+        self._hashes: dict[int, int] = {}
+        self._run: list[Exchange] = []
+        self._run_end = start.skipped
+        self._run_size = 0
+        self._run_conversation = self._known
+        self._run_project = _UNSERVED
+        self._passed_on = start.skipped
+        self._served: dict[str, Whereabouts] = {}
+        self._withheld: list[float] = []
+        self.records, self.unreadable = start.records, start.unreadable
+        self.checkpoint = resumed
+        self.unserved: dict[Whereabouts, None] = {}
+        self.is_discarded = False
+        self.hindsight = Hindsight()
+        self.needs_second_pass = False
+        """Whether something has gone by that would have been taken otherwise with hindsight."""
 
     def parts(self, events: Events) -> Iterator[Part]:
-        """The first is empty, and comes as soon as the folder is known: the rest may not be wanted."""
-        is_announced = False
         for event in events:
             if isinstance(event, NextRecord):
                 self.records, self._offset = self.records + 1, event.offset
@@ -80,103 +97,162 @@ class Assembly:
                 self.unreadable += 1
             elif isinstance(event, About):
                 self._learn(event)
+                if self.is_discarded:
+                    return
+            elif isinstance(event, Mark):
+                self._marks[event.name] = self._next_place + bool(self._draft)
+            elif isinstance(event, Rewind):
+                yield from self._rewind(event.name)
             else:
-                if self.conversation.folder and not is_announced:
-                    is_announced = True
-                    yield Part(self._described(), self.count, [], False)
-                self._take(event)
+                yield from self._take(event)
                 self._offset = None  # Reading can go on only from an exchange that begins a record.
-                if self._size >= _PART_CHARACTERS:
-                    yield self._part(is_last=False)
-        self._close()
-        if self._done:
-            yield self._part(is_last=True)
+        yield from self._close()
+        yield from self._flush(is_last=True)
 
     @property
-    def place(self) -> tuple[str, str]:
-        """The folder and the remote."""
-        described = self._described()
-        return described.folder, described.remote
+    def is_named(self) -> bool:
+        return bool(self._known.id or self._file.former)
+
+    @property
+    def conversation(self) -> Conversation:
+        """The session as far as it has been read, without its title."""
+        known, former = self._known, self._file.former
+        if former and known.id in ("", former.id):
+            missing = [name for name in ("id", "parent", "folder") if not getattr(known, name)]
+            missing += ["remote", "branch"] * ("folder" in missing)
+            known = replace(known, **{name: getattr(former, name) for name in missing})
+        id_ = known.id or self._file.name
+        return replace(
+            known,
+            id=id_,
+            title="",
+            folder=known.folder or self._hindsights.get(id_, Hindsight()).folder,
+            is_unattended=self._held_by == "program",
+        )
+
+    def closings(self) -> list[Closing]:
+        """One for each served project, or for the last folder's if there was no exchange."""
+        last = self.conversation.whereabouts
+        places = list(self._served.values()) or ([last] if self._placing.project_of(last) else [])
+        return [
+            Closing(self._described(self.conversation, each), tuple(self._withheld), self.is_discarded)
+            for each in places
+        ]
 
     def _learn(self, about: About) -> None:
-        known = self.conversation
-        self.conversation = replace(
+        known = self._known
+        folder = about.folder or known.folder
+        # A remote and a branch hold only for the repository in which they were given.
+        has_moved = bool(known.folder) and not (
+            folder == known.folder or is_within(folder, known.folder) or is_within(known.folder, folder)
+        )
+        self._known = replace(
             known,
             id=known.id or about.id,
             parent=known.parent or about.parent,
-            folder=known.folder or about.folder,
-            remote=known.remote or about.remote,
-            branch=about.branch or known.branch,
+            folder=folder,
+            remote=about.remote or ("" if has_moved else known.remote),
+            branch=about.branch or ("" if has_moved else known.branch),
             title=about.title or known.title,
         )
+        self._held_by = "person" if self._held_by == "person" else about.held_by or self._held_by
+        self.is_discarded |= about.is_discarded
+        if about.folder and not known.folder and self.unserved:
+            self.hindsight.folder, self.needs_second_pass = about.folder, True
 
-    def _take(self, event: Said | ToolUse) -> None:
-        if isinstance(event, ToolUse):
-            draft = self._current(event.at)
-            files, commands = touched(event.name, event.arguments)
-            for kept, new in ((draft.files, map(self._relative, files)), (draft.commands, commands)):
-                for text in new:
-                    if len(kept) < cleaning.MOST_TOUCHED and (line := cleaning.clean_line(text)):
-                        kept[line] = None
-            draft.is_unfinished = True
-        elif not (text := cleaning.clean_message(own_words(event.text))):
+    def _rewind(self, name: str) -> Iterator[Part]:
+        if (first := self._marks.get(name)) is None:
+            self.needs_second_pass |= self._is_resumed
+        elif first < self._next_place + bool(self._draft):
+            yield from self._close()
+            self.hindsight.rewound |= {place: self._hashes[place] for place in range(first, self._next_place)}
+            self.needs_second_pass |= first < self._passed_on
+
+    def _take(self, event: Said | ToolUse) -> Iterator[Part]:
+        text = "" if isinstance(event, ToolUse) else cleaning.bounded(own_words(event.text))
+        if not (text or isinstance(event, ToolUse)):
             return
-        elif isinstance(event, Reply):
-            if (
-                self._draft
-                and self._draft.replies
-                and self._draft.size + len(text) > cleaning.LONGEST_MESSAGE
-            ):
-                self._begin(event.at)
-            draft = self._current(event.at)
-            draft.replies.append(text)
-            draft.size, draft.is_unfinished = draft.size + len(text), False
+        where, draft = self.conversation.whereabouts, self._draft
+        goes_on = isinstance(event, Reply | ToolUse) and draft and not draft.is_summary
+        if not (draft and goes_on and (not text or draft.has_room_for(text))):
+            yield from self._close()
+            if goes_on and draft:
+                self._draft = draft = Draft(event.at, self._placing.of_exchange(draft.where, draft.later))
+            else:
+                self._note_checkpoint()
+                self._draft = draft = Draft(event.at, where)
+        draft.later[where] = None
+        if isinstance(event, ToolUse):
+            folder = resolved(event.folder, where.folder) if event.folder else where.folder
+            ran_in = where if folder == where.folder else Whereabouts(folder)
+            draft.add_call(*touched(event.name, event.arguments), ran_in)
+        elif isinstance(event, Prompt):
+            draft.prompt = text
         else:
-            draft = self._begin(event.at)
-            if isinstance(event, Prompt):
-                draft.prompt = text
-                self.conversation = replace(self.conversation, title=self.conversation.title or text[:300])
-            elif isinstance(event, Summary):
-                draft.replies, draft.is_summary, draft.is_unfinished = [text], True, False
-        if event.at:
-            known = self.conversation
-            self.conversation = replace(
-                known, started_at=known.started_at or event.at, ended_at=max(known.ended_at, event.at)
-            )
+            draft.add_reply(text)
+            draft.is_summary = not isinstance(event, Reply)
+        draft.ended_at = max(draft.ended_at, event.at)
+        known = self._known
+        self._known = replace(
+            known, started_at=known.started_at or event.at, ended_at=max(known.ended_at, event.at)
+        )
 
-    def _current(self, at: float) -> _Draft:
-        return self._draft if self._draft and not self._draft.is_summary else self._begin(at)
-
-    def _begin(self, at: float) -> _Draft:
-        self._close()
+    def _note_checkpoint(self) -> None:
         if self._offset is not None:
-            known = replace(self.conversation, id=self.conversation.id or self._fallback_id)
-            conversation, skipped = cleaning.clean_conversation(known), self.count + len(self._done)
             self.checkpoint = Checkpoint(
-                self._offset, skipped, "", conversation, self.records - 1, self.unreadable
+                self._offset,
+                self._next_place,
+                self.conversation,
+                self.records - 1,
+                self.unreadable,
+                self._held_by,
+                tuple(self._projects),
             )
-        self._draft = _Draft(at, cleaning.clean_line(self.conversation.branch))
-        return self._draft
 
-    def _close(self) -> None:
-        if draft := self._draft:
-            self._done.append(draft.exchange())
-            self._size += _EXCHANGE_OVERHEAD + sum(
-                map(len, (draft.prompt, *draft.replies, *draft.files, *draft.commands))
-            )
-            self._draft = None
+    def _close(self) -> Iterator[Part]:
+        draft, place = self._draft, self._next_place
+        if draft is None:
+            return
+        self._draft, self._next_place = None, place + 1
+        self._hashes[place] = hash((draft.at, draft.prompt))
+        where = self._placing.of_exchange(draft.where, draft.later)
+        project = self._placing.project_of(where) or _UNSERVED
+        self._projects[project] = None
+        if project == _UNSERVED:
+            self.unserved[cleaned(where)] = None
+        # A summary tells of all that came before it, in whichever project.
+        if project == _UNSERVED or (draft.is_summary and len(self._projects) > 1):
+            if draft.at and is_on_disk(where.folder):  # A folder that is gone may have been the project's.
+                self._withheld.append(draft.at)
+            return
+        if (project, place) != (self._run_project, self._run_end) or self._run_size >= _PART_CHARACTERS:
+            yield from self._flush(is_last=False)
+        exchange = draft.exchange(where, self._placing, is_delegated=bool(self.conversation.parent))
+        started_at = self._run_conversation.started_at if self._run else draft.at
+        times = replace(self.conversation, started_at=started_at, ended_at=draft.ended_at)
+        self._run_conversation, self._served[project] = self._described(times, where), where
+        self._run.append(exchange)
+        self._run_project, self._run_end = project, place + 1
+        texts = (exchange.prompt, *exchange.replies, *exchange.files, *exchange.commands)
+        self._run_size += _EXCHANGE_OVERHEAD + sum(map(len, texts))
 
-    def _part(self, *, is_last: bool) -> Part:
-        part = Part(self._described(), self.count, self._done, is_last)
-        self.count, self._done, self._size = self.count + len(self._done), [], 0
-        return part
+    def _flush(self, *, is_last: bool) -> Iterator[Part]:
+        if not self._run:
+            return
+        first, known = self._run_end - len(self._run), self.conversation
+        rewound = self._hindsights.get(known.id, Hindsight()).rewound | self.hindsight.rewound
+        exchanges = [
+            replace(each, is_rewound=rewound.get(place) == self._hashes[place])
+            for place, each in enumerate(self._run, first)
+        ]
+        # A client's title may tell of any of the session's projects.
+        title = cleaning.clean_line(self._known.title) if len(self._projects) == 1 else ""
+        conversation = replace(self._run_conversation, title=title, is_unattended=known.is_unattended)
+        self._run, self._run_size, self._passed_on = [], 0, self._run_end
+        yield Part(conversation, first, exchanges, is_last)
 
-    def _described(self) -> Conversation:
-        known = self.conversation = replace(self.conversation, id=self.conversation.id or self._fallback_id)
-        times = {name: getattr(known, name) or self._file_time for name in ("started_at", "ended_at")}
-        return cleaning.clean_conversation(replace(known, **times))
-
-    def _relative(self, path: str) -> str:
-        folder = self.conversation.folder.replace("\\", "/").rstrip("/")
-        plain = path.replace("\\", "/")
-        return plain.removeprefix(f"{folder}/") if folder else plain
+    def _described(self, known: Conversation, where: Whereabouts) -> Conversation:
+        times = {name: getattr(known, name) or self._file.changed_at for name in ("started_at", "ended_at")}
+        return cleaning.clean_conversation(
+            replace(known, **times, folder=where.folder, remote=where.remote, branch=where.branch)
+        )

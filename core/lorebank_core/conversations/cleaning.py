@@ -18,6 +18,11 @@ _NOT_IN_ID = re.compile(r"[^A-Za-z0-9_.-]+|^[.-]")
 _CUT = "\n[…the rest was too long to keep]"
 
 
+def bounded(text: str) -> str:
+    """As much of a text as cleaning it will look at, and a character by which it sees that there was more."""
+    return text[: LONGEST_MESSAGE + _LONGEST_SECRET + 1]
+
+
 def clean_message(text: str) -> str:
     safe = _safe(text, LONGEST_MESSAGE).replace("\r\n", "\n").strip()
     is_whole = len(safe) <= LONGEST_MESSAGE and len(text) <= LONGEST_MESSAGE + _LONGEST_SECRET
@@ -36,8 +41,13 @@ def clean_conversation(conversation: Conversation) -> Conversation:
     lines = {
         name: clean_line(getattr(conversation, name)) for name in ("client", "title", "remote", "branch")
     }
-    ids = {"id": clean_id(conversation.id) or "unnamed", "parent": clean_id(conversation.parent)}
-    return replace(conversation, **lines, **ids, folder=_safe(conversation.folder, 0)[:4096])
+    ids = {name: clean_id(getattr(conversation, name)) for name in ("parent", "session")}
+    id_ = clean_id(conversation.id) or "unnamed"
+    return replace(conversation, **lines, **ids, id=id_, folder=clean_path(conversation.folder))
+
+
+def clean_path(path: str) -> str:
+    return _safe(path, 0)[:4096]
 
 
 def clean_part(part: Part) -> Part:
@@ -45,18 +55,18 @@ def clean_part(part: Part) -> Part:
     return replace(
         part,
         conversation=clean_conversation(part.conversation),
-        exchanges=list(map(_clean_exchange, part.exchanges)),
+        exchanges=list(map(clean_exchange, part.exchanges)),
     )
 
 
-def _clean_exchange(exchange: Exchange) -> Exchange:
+def clean_exchange(exchange: Exchange) -> Exchange:
     def lines(texts: Iterable[str]) -> tuple[str, ...]:
-        return tuple(map(clean_line, texts))[:MOST_TOUCHED]
+        return tuple(dict.fromkeys(filter(None, map(clean_line, texts))))[:MOST_TOUCHED]
 
     return replace(
         exchange,
         prompt=clean_message(exchange.prompt),
-        replies=tuple(map(clean_message, exchange.replies)),
+        replies=tuple(filter(None, map(clean_message, exchange.replies))),
         files=lines(exchange.files),
         commands=lines(exchange.commands),
         branch=clean_line(exchange.branch),

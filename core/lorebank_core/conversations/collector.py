@@ -4,52 +4,21 @@ import math
 import os
 import threading
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from functools import cache
 from pathlib import Path
-from typing import Protocol
 
 from msgspec.structs import replace
 
-from lorebank_core.conversations.assembly import Assembly
-from lorebank_core.conversations.cleaning import clean_line
-from lorebank_core.conversations.events import Events
-from lorebank_core.conversations.transcripts import (
-    Place,
-    Transcript,
-    client_of,
-    conversations_in,
-    transcripts_in,
-    usual_places,
-)
-from lorebank_core.errors import UnreadableFileError
+from lorebank_core.conversations.placing import Placing
+from lorebank_core.conversations.reading import Destination, Reading
+from lorebank_core.conversations.transcripts import Place, Transcript, transcripts_in, usual_places
 from lorebank_core.system.reading import digest_of
-from lorebank_core.values.conversations import (
-    LATEST_TIME,
-    Checkpoint,
-    ImportedConversations,
-    Outcome,
-    Part,
-    TranscriptState,
-)
+from lorebank_core.values.conversations import ImportedConversations, TranscriptState
 
-_COMPARED_BYTES = 1024
 _REST_FACTOR = 20
 """A file that keeps changing is left alone for this many times as long as reading it took."""
 _QUICK_SECONDS = 0.25
-
-
-class Destination(Protocol):
-    """One author's conversations, in this store or on a gateway. Methods raise a LorebankError."""
-
-    def states(self) -> dict[str, TranscriptState]: ...
-
-    def note(self, key: str, state: TranscriptState) -> None: ...
-
-    def serves(self, folder: str, remote: str) -> bool: ...
-
-    def put(self, part: Part) -> Outcome: ...
 
 
 class Collector:
@@ -72,7 +41,7 @@ class Collector:
         """The newest first. What there is no time for is left for the next call."""
         deadline = time.monotonic() + seconds
         with self._collecting:
-            states, serves = self._destination.states(), cache(self._destination.serves)
+            states, placing = self._destination.states(), Placing(self._destination.project_of)
             for transcript, signature in _signed(transcripts_in(self._places)):
                 key, started = _key_of(transcript.path), time.monotonic()
                 if self.is_stopped or started > deadline:
@@ -82,102 +51,40 @@ class Collector:
                 is_same = (
                     known
                     and known.signature == signature
-                    and not any(serves(*each) for each in known.unserved)
+                    and not any(map(placing.project_of, known.unserved))
                 )
                 if not is_same and started >= self._resting_until.get(key, 0):
-                    state = _Reading(transcript, self._destination, serves).state(
-                        signature, known.checkpoint if known else None
-                    )
+                    state = Reading(transcript, self._destination, placing, known).state(signature)
                     self._note(key, state, noted)
                     if (took := time.monotonic() - started) > _QUICK_SECONDS and not state.checkpoint:
                         self._resting_until[key] = started + _REST_FACTOR * took
 
     def _note(self, key: str, state: TranscriptState, noted: TranscriptState | None) -> None:
         self._left_to_others.pop(key, None)
-        if state.unserved and noted and noted.exchanges > state.exchanges:
-            self._left_to_others[key] = state
-        elif state != noted:
+        if noted and noted.signature == state.signature:
+            # Another process has read the same bytes, and what either of the two has stored is not left out.
+            unserved = tuple(each for each in state.unserved if each in noted.unserved)
+            state = replace(state, unserved=unserved, exchanges=max(state.exchanges, noted.exchanges))
+        elif noted and noted.exchanges and noted.conversation:
+            last = noted.conversation.whereabouts
+            if last not in noted.unserved and last in state.unserved:
+                self._left_to_others[key] = state
+                return
+        if state != noted:
             self._destination.note(key, state)
 
 
 def import_from(path: Path, destination: Destination) -> ImportedConversations:
     """Reads all that is in a file or folder, whether or not it has been read before."""
-    summary, serves = ImportedConversations(), cache(destination.serves)
+    summary, placing = ImportedConversations(), Placing(destination.project_of)
     for transcript in transcripts_in([Place(path)]):
-        state = _Reading(transcript, destination, serves, summary).state("", None)
-        summary.unreadable_records += state.unreadable
+        reading = Reading(transcript, destination, placing)
+        state = reading.state("")
+        for name in summary.__struct_fields__:
+            setattr(summary, name, getattr(summary, name) + getattr(reading.summary, name))
+        summary.unreadable_records += state.unreadable + bool(state.client and state.problem)
         summary.unknown_files += not state.client and transcript.path.suffix != ".json"
     return summary
-
-
-class _Reading:
-    """One reading of one file."""
-
-    def __init__(
-        self,
-        transcript: Transcript,
-        destination: Destination,
-        serves: Callable[[str, str], bool],
-        summary: ImportedConversations | None = None,
-    ) -> None:
-        self._transcript = transcript
-        self._path = transcript.path
-        self._destination = destination
-        self._serves = serves
-        self._summary = summary or ImportedConversations()
-
-    def state(self, signature: str, checkpoint: Checkpoint | None) -> TranscriptState:
-        state = TranscriptState(signature, self._transcript.client, clean_line(self._path.name))
-        try:
-            state = replace(state, client=client_of(self._transcript))
-            if checkpoint and checkpoint.digest != _digest_before(self._path, checkpoint.offset):
-                checkpoint = None
-            file_time = min(max(self._path.stat().st_mtime, 1), LATEST_TIME)
-            for events in (
-                conversations_in(self._path, state.client, checkpoint.offset if checkpoint else 0)
-                if state.client
-                else ()
-            ):
-                assembly = Assembly(
-                    state.client, self._path.name.partition(".")[0] or "unnamed", file_time, checkpoint
-                )
-                outcome = self._pass_on(assembly, events)
-                if outcome is Outcome.OUT_OF_STEP and checkpoint:
-                    return self.state(signature, None)
-                state = self._with(state, assembly, outcome)
-        except (OSError, UnreadableFileError) as error:
-            signature = "" if isinstance(error, OSError) else signature
-            state = replace(
-                state, signature=signature, records=state.records + 1, unreadable=state.unreadable + 1
-            )
-        return state
-
-    def _pass_on(self, assembly: Assembly, events: Events) -> Outcome:
-        for part in assembly.parts(events):
-            if not self._serves(part.conversation.folder, part.conversation.remote):
-                return Outcome.NOT_SERVED
-            if part.exchanges and (outcome := self._destination.put(part)) is not Outcome.STORED:
-                return outcome
-        return Outcome.STORED
-
-    def _with(self, state: TranscriptState, assembly: Assembly, outcome: Outcome) -> TranscriptState:
-        if outcome is Outcome.NOT_SERVED:
-            self._summary.without_project += 1
-            return replace(state, unserved=tuple(dict.fromkeys([*state.unserved, assembly.place])))
-        if outcome is not Outcome.STORED:
-            self._summary.forgotten += outcome is Outcome.FORGOTTEN
-            return state
-        self._summary.conversations += assembly.count > 0
-        self._summary.exchanges += assembly.count
-        checkpoint = assembly.checkpoint
-        return replace(
-            state,
-            records=state.records + assembly.records,
-            unreadable=state.unreadable + assembly.unreadable,
-            exchanges=state.exchanges + assembly.count,
-            checkpoint=checkpoint
-            and replace(checkpoint, digest=_digest_before(self._path, checkpoint.offset)),
-        )
 
 
 def _signed(transcripts: Iterable[Transcript]) -> list[tuple[Transcript, str]]:
@@ -195,11 +102,3 @@ def _signed(transcripts: Iterable[Transcript]) -> list[tuple[Transcript, str]]:
 
 def _key_of(path: Path) -> str:
     return digest_of(os.fsencode(path))
-
-
-def _digest_before(path: Path, offset: int) -> str:
-    with path.open("rb") as file:
-        start = file.read(min(offset, _COMPARED_BYTES))
-        file.seek(max(offset - _COMPARED_BYTES, 0))
-        # With the start of the record itself, so that a file which was cut just there differs.
-        return digest_of(start + file.read(min(offset, _COMPARED_BYTES) + 1))

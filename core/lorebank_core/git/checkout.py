@@ -121,6 +121,18 @@ class Checkout:
                     break
         return [root for root in found if root != self.root]
 
+    def worktree_folders(self) -> list[Path]:
+        """Where git has recorded its linked worktrees, whether or not they are still there."""
+        pointers = (self.common_folder / "worktrees").glob("*/gitdir")
+        return [Path(os.path.normpath(each.parent / _read(each).strip())).parent for each in pointers]
+
+    def has_had_branch(self, name: str) -> bool:
+        """Whether it has a branch of this name, here or on a remote, or its reflog tells of one."""
+        references = self._ask("for-each-ref", "--format=%(refname)", "refs/heads", "refs/remotes")
+        told = rf"(?:\tmerge|moving from|moving from \S+ to) {re.escape(name)}[:\s]"
+        is_there = any(each.endswith(f"/{name}") for each in references.splitlines())
+        return is_there or bool(re.search(told, _read(self.common_folder / "logs/HEAD")))
+
     def is_shallow(self) -> bool:
         return os.path.exists(self.common_folder / "shallow")
 

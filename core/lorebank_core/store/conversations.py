@@ -1,6 +1,7 @@
 """The tables of conversations, their exchanges, and what is to stay forgotten."""
 
 from collections.abc import Collection, Iterator, Sequence
+from itertools import product
 from typing import NamedTuple
 
 import msgspec
@@ -8,24 +9,19 @@ from msgspec.structs import astuple, replace
 
 from lorebank_core.store import exchange_copies, repeats
 from lorebank_core.store.database import IN_LIST, Connection, Database, Listed
-from lorebank_core.store.meta import set_fact
+from lorebank_core.store.exchange_rows import decoded_exchange
 from lorebank_core.store.revisions import new_uid
+from lorebank_core.store.session_writer import CHANGE_MARK, SessionWriter, note_change, update
 from lorebank_core.store.showing import Showing
-from lorebank_core.system.reading import digest_of
 from lorebank_core.values.conversations import (
+    Closing,
     Conversation,
     Exchange,
     Forgotten,
     Outcome,
     Part,
+    Receipt,
     StoredConversation,
-)
-
-_CHANGE_MARK = "conversations_changed"
-# Whether the rule `f` covers the conversation `c`.
-_COVERS = (
-    "f.owner = c.owner AND (f.id != '' AND f.id IN (c.id, c.parent)"
-    " OR c.started_at < f.before AND f.project_id IN ('', c.project_id))"
 )
 
 
@@ -58,40 +54,27 @@ class ConversationTable:
         self._database = database
         self._showing = showing
 
-    def put(self, owner: str, project_id: str, part: Part) -> Outcome:
-        """Stores what differs, in place of all that followed. An earlier copy changes nothing."""
+    def put(
+        self, owner: str, project_id: str, part: Part, *, is_named: bool = True, is_checked: bool = True
+    ) -> Receipt:
+        """Adds what is new in a part.
+
+        Without `is_named`, its id is only a file's name, which other conversations may have too.
+        `is_checked` says that today's readers made it from a transcript.
+        """
         with self._database.write() as connection:
-            known, conversation = self.get(owner, part.conversation.id), part.conversation
-            if known:
-                conversation = replace(
-                    conversation, started_at=min(conversation.started_at, known.conversation.started_at)
-                )
-            if self._is_forgotten(owner, project_id, conversation):
-                return Outcome.FORGOTTEN
-            if part.skipped > (known.count if known else 0):
-                return Outcome.OUT_OF_STEP
-            exchanges = exchange_copies.without_copies(connection, owner, part.skipped, part.exchanges)
-            part = replace(part, exchanges=exchanges)
-            first = self.exchange(known, 1) if known and part.skipped else None
-            opening = first.exchange if first else next(iter(exchanges), None)
-            if opening and opening == Exchange(at=opening.at):
-                conversation = replace(conversation, title="")  # A title is made from the first exchange.
-            if known is None:
-                [[number]] = connection.execute(
-                    "INSERT INTO conversations (owner, id, project_id, generation, parent, branch,"
-                    " started_at, ended_at, exchanges, version, body)"
-                    " VALUES (?, ?, ?, ?, '', '', 0, 0, 0, '', '') RETURNING number",
-                    (owner, conversation.id, project_id, new_uid()),
-                ).fetchall()
+            if is_named:
+                writer = SessionWriter(connection, owner, part.conversation.session_id)
+            elif exchange_copies.are_all_copies(connection, owner, part.skipped, part.exchanges):
+                return Receipt(Outcome.FORGOTTEN)
             else:
-                number = known.number
-            is_described_anew = not known or (
-                (known.conversation, known.project_id) != (conversation, project_id)
-                and conversation.ended_at >= known.conversation.ended_at
-            )
-            if _put_exchanges(connection, number, part) or is_described_anew:
-                _update(connection, number, project_id, conversation)
-        return Outcome.STORED
+                writer = SessionWriter.for_unnamed(connection, owner, part)
+            return writer.put(project_id, part, is_checked=is_checked)
+
+    def close(self, owner: str, project_id: str, closing: Closing) -> Receipt:
+        """Removes the unchecked exchanges that a transcript has shown to be doubled or nobody's words."""
+        with self._database.write() as connection:
+            return SessionWriter(connection, owner, closing.conversation.id).close(project_id, closing)
 
     def get(self, owner: str, id_: str) -> StoredConversation | None:
         return next(iter(self._select("owner = ? AND id = ?", owner, id_)), None)
@@ -110,10 +93,10 @@ class ConversationTable:
     def latest_on(
         self, owner: str, project_id: str, branch: str | None, limit: int
     ) -> list[StoredConversation]:
-        """Without sub-agents'. Some clients do not say the branch, so theirs count on any."""
+        """Only those that a person held. Some clients do not say the branch, so theirs count on any."""
         return self._select(
             "owner = ?1 AND project_id = ?2 AND parent = '' AND branch IN ('', coalesce(?3, branch)) "
-            "ORDER BY ended_at DESC LIMIT ?4",
+            "AND json_extract(body, '$.is_unattended') IS NULL ORDER BY ended_at DESC LIMIT ?4",
             owner,
             project_id,
             branch,
@@ -176,7 +159,7 @@ class ConversationTable:
     def change_mark(self) -> str:
         """Differs after any change. Empty if there never was a conversation."""
         with self._database.read() as connection:
-            row = connection.execute("SELECT value FROM meta WHERE key = ?", (_CHANGE_MARK,)).fetchone()
+            row = connection.execute("SELECT value FROM meta WHERE key = ?", (CHANGE_MARK,)).fetchone()
         return str(row[0]) if row else ""
 
     def exchanges(
@@ -208,25 +191,27 @@ class ConversationTable:
         return ExchangeRow(row["seq"], position, row["digest"], self._exchange_of(row["body"], row["at"]))
 
     def _exchange_of(self, body: str, at: float) -> Exchange:
-        return self._showing.exchange(replace(msgspec.json.decode(body, type=Exchange), at=at))
+        return self._showing.exchange(decoded_exchange(body, at))
 
     def covered_by(self, *rules: Forgotten) -> list[StoredConversation]:
         """With their sub-agents', to any depth."""
         with self._database.read() as connection:
             rows = connection.execute(
-                "SELECT number, owner, id, parent, project_id, started_at FROM conversations"
+                "SELECT number, owner, id, session, parent, project_id, started_at FROM conversations"
                 f" WHERE owner {IN_LIST}",
                 (Listed({rule.owner for rule in rules}),),
             ).fetchall()
-        named = {(rule.owner, rule.id) for rule in rules if rule.id}
+        named = {(rule.owner, rule.id, rule.project_id) for rule in rules if rule.id}
         by_time = [rule for rule in rules if rule.before]
         numbers: set[int] = set()
+        parents: set[tuple[str, str]] = set()
         while found := [
             (number, owner, id_)
-            for number, owner, id_, parent, project_id, started_at in rows
+            for number, owner, id_, session, parent, project_id, started_at in rows
             if number not in numbers
             and (
-                not named.isdisjoint([(owner, id_), (owner, parent)])
+                (owner, parent) in parents
+                or not named.isdisjoint(product([owner], (id_, session, parent), ("", project_id)))
                 or any(
                     rule.owner == owner and started_at < rule.before and rule.project_id in ("", project_id)
                     for rule in by_time
@@ -234,7 +219,7 @@ class ConversationTable:
             )
         ]:
             numbers.update(number for number, _, _ in found)
-            named.update((owner, id_) for _, owner, id_ in found)
+            parents.update((owner, id_) for _, owner, id_ in found)
         return self._select(f"number {IN_LIST} ORDER BY number", Listed(numbers))
 
     def forget(self, *rules: Forgotten) -> Forgetting:
@@ -265,10 +250,22 @@ class ConversationTable:
 
     def _erase_covered(self, connection: Connection, rules: Sequence[Forgotten]) -> list[StoredConversation]:
         erased = self.covered_by(*rules)
+        listed = (Listed(each.number for each in erased),)
+        staying = connection.execute(
+            "SELECT owner, session FROM conversations WHERE (owner, session) IN"
+            f" (SELECT owner, session FROM conversations WHERE number {IN_LIST}) AND NOT number {IN_LIST}",
+            listed * 2,
+        )
+        goes_on = set(map(tuple, staying))
         # By id too, for some clients give no time, and a project may be merged or made anew.
+        by_id = [
+            Forgotten(each.owner, session, each.project_id if (each.owner, session) in goes_on else "")
+            for each in erased
+            for session in [each.conversation.session_id]
+        ]
         connection.executemany(
             "INSERT INTO forgotten_conversations VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING",
-            map(astuple, [*rules, *(Forgotten(each.owner, each.conversation.id) for each in erased)]),
+            map(astuple, [*rules, *by_id]),
         )
         if not erased:
             return []
@@ -280,11 +277,15 @@ class ConversationTable:
         repeats.erase_marked(connection)
         for each in erased:
             exchange_copies.mark_exchanges(connection, each.owner, each.number)
-        listed = (Listed(each.number for each in erased),)
-        _delete_transcript_states(connection, erased)
+        # A file's state names the conversation's folder and branch.
+        connection.execute(
+            "DELETE FROM transcripts WHERE (owner, json_extract(state, '$.conversation.id')) IN"
+            f" (SELECT owner, session FROM conversations WHERE number {IN_LIST})",
+            listed,
+        )
         connection.execute(f"DELETE FROM conversation_exchanges WHERE conversation {IN_LIST}", listed)
         connection.execute(f"DELETE FROM conversations WHERE number {IN_LIST}", listed)
-        _note_change(connection)
+        note_change(connection)
         return erased
 
     def _empty_copies(
@@ -297,18 +298,8 @@ class ConversationTable:
         ]
         for stored, positions in copies:
             if positions[0] == 1:
-                _update(connection, stored.number, stored.project_id, replace(stored.conversation, title=""))
-        _delete_transcript_states(connection, [stored for stored, _ in copies])
+                update(connection, stored.number, stored.project_id, replace(stored.conversation, title=""))
         return copies
-
-    def _is_forgotten(self, owner: str, project_id: str, conversation: Conversation) -> bool:
-        with self._database.read() as connection:
-            row = connection.execute(
-                "SELECT 1 FROM (SELECT ? AS owner, ? AS id, ? AS parent, ? AS project_id, ? AS started_at) c,"
-                f" forgotten_conversations f WHERE {_COVERS}",
-                (owner, conversation.id, conversation.parent, project_id, conversation.started_at),
-            ).fetchone()
-        return row is not None
 
     def _select(self, condition: str, *values: object) -> list[StoredConversation]:
         with self._database.read() as connection:
@@ -331,84 +322,4 @@ def merge_projects(connection: Connection, absorbed_id: str, kept_id: str) -> No
         (kept_id, new_uid(), absorbed_id),
     )
     if moved.rowcount:
-        _note_change(connection)
-
-
-def _put_exchanges(connection: Connection, number: int, part: Part) -> bool:
-    """Returns whether anything has changed."""
-    # Without its time, for where the client gives none, it is that of the first reading.
-    bodies = [msgspec.json.encode(replace(each, at=0.0)) for each in part.exchanges]
-    stored = connection.execute(
-        "SELECT digest, body FROM conversation_exchanges WHERE conversation = ? AND position > ?"
-        " ORDER BY position LIMIT ?",
-        (number, part.skipped, len(bodies)),
-    ).fetchall()
-    digests = list(map(digest_of, bodies))
-    same = next((at for at, row in enumerate(stored) if row["digest"] != digests[at]), len(stored))
-    if same == len(digests):
-        return False
-    if part.is_last and same == len(digests) - 1 < len(stored):
-        whole = msgspec.json.decode(stored[same]["body"], type=Exchange)
-        if _is_start_of(part.exchanges[same], whole):
-            return False
-    connection.execute(
-        "DELETE FROM conversation_exchanges WHERE conversation = ? AND position > ?",
-        (number, part.skipped + same),
-    )
-    connection.executemany(
-        "INSERT INTO conversation_exchanges (conversation, position, digest, at, body)"
-        " VALUES (?, ?, ?, ?, ?)",
-        (
-            (
-                number,
-                part.skipped + at + 1,
-                digests[at],
-                part.exchanges[at].at or part.conversation.ended_at,
-                bodies[at].decode(),
-            )
-            for at in range(same, len(bodies))
-        ),
-    )
-    return True
-
-
-def _is_start_of(start: Exchange, whole: Exchange) -> bool:
-    pairs = (start.replies, whole.replies), (start.files, whole.files), (start.commands, whole.commands)
-    is_shorter = any(len(some) < len(all_) for some, all_ in pairs)
-    return (
-        start.prompt == whole.prompt and is_shorter and all(some == all_[: len(some)] for some, all_ in pairs)
-    )
-
-
-def _update(connection: Connection, number: int, project_id: str, conversation: Conversation) -> None:
-    connection.execute(
-        """UPDATE conversations SET
-            generation = CASE WHEN project_id = :project_id THEN generation ELSE :uid END,
-            version = :uid, project_id = :project_id, parent = :parent, branch = :branch,
-            started_at = :started_at, ended_at = :ended_at, body = :body,
-            exchanges = (
-                SELECT coalesce(max(position), 0) FROM conversation_exchanges WHERE conversation = :number
-            )
-        WHERE number = :number""",
-        msgspec.structs.asdict(conversation)
-        | {
-            "number": number,
-            "project_id": project_id,
-            "uid": new_uid(),
-            "body": msgspec.json.encode(conversation).decode(),
-        },
-    )
-    _note_change(connection)
-
-
-def _delete_transcript_states(connection: Connection, conversations: list[StoredConversation]) -> None:
-    """A file's state has the title. Without it, the file is read once more."""
-    connection.execute(
-        "DELETE FROM transcripts WHERE (owner, json_extract(state, '$.checkpoint.conversation.id')) IN"
-        f" (SELECT owner, id FROM conversations WHERE number {IN_LIST})",
-        (Listed(each.number for each in conversations),),
-    )
-
-
-def _note_change(connection: Connection) -> None:
-    set_fact(connection, _CHANGE_MARK, new_uid())
+        note_change(connection)

@@ -1,23 +1,23 @@
-"""The copies of forgotten exchanges that a fork or a resumed conversation holds.
+"""The copies of forgotten or rewound exchanges that a fork, a resumed conversation or an older file holds.
 
-A copy is emptied and keeps its position, so that the conversation's later exchanges keep their addresses.
+The copy of a forgotten one is emptied and keeps its position, so that the conversation's later exchanges keep their addresses.
 """
 
 from collections.abc import Iterator, Sequence
 
 import msgspec
-from msgspec.structs import replace
 
 from lorebank_core.credentials.detector import redacted
 from lorebank_core.store.database import Connection
-from lorebank_core.store.marks import add_marks, marked
+from lorebank_core.store.exchange_likeness import is_distinctive
+from lorebank_core.store.exchange_rows import decoded_exchange
+from lorebank_core.store.marks import add_marks, marked, remove_marks
 from lorebank_core.store.showing import Showing
 from lorebank_core.system.reading import digest_of
 from lorebank_core.values.conversations import Exchange
 
 _EMPTY = msgspec.json.encode(Exchange())
 _REDACTING = Showing(conversation_text=redacted)
-_DISTINCTIVE_CHARACTERS = 40
 _PAGE_SIZE = 500
 
 
@@ -36,7 +36,35 @@ def without_copies(
 ) -> list[Exchange]:
     by_position = dict(enumerate(exchanges, start=skipped + 1))
     copies = _copies_among(connection, owner, by_position)
-    return [Exchange(at=each.at) if at in copies else each for at, each in by_position.items()]
+    return [
+        Exchange(at=each.at, is_rewound=each.is_rewound) if at in copies else each
+        for at, each in by_position.items()
+    ]
+
+
+def are_all_copies(connection: Connection, owner: str, skipped: int, exchanges: Sequence[Exchange]) -> bool:
+    return len(_copies_among(connection, owner, dict(enumerate(exchanges, start=skipped + 1)))) == len(
+        exchanges
+    )
+
+
+def without_rewound(
+    connection: Connection, owner: str, session: str, exchanges: Sequence[Exchange]
+) -> list[Exchange | None]:
+    """Notes those that are flagged as rewound, and puts None for the copies of those that were noted before."""
+
+    def mark(exchange: Exchange, replies: int = 1) -> str:
+        traits = ("rewound", owner, session, exchange.at, exchange.prompt, exchange.replies[:replies])
+        return digest_of(msgspec.json.encode(traits))
+
+    live = {mark(each) for each in exchanges if not each.is_rewound}
+    # An older copy of the file may end before the first reply.
+    rewound = {mark(each, replies) for each in exchanges if each.is_rewound for replies in (0, 1)}
+    # Where a client gives no times, the user may have said the very same again.
+    remove_marks(connection, rewound & live)
+    add_marks(connection, rewound - live)
+    known = marked(connection, live)
+    return [None if not each.is_rewound and mark(each) in known else each for each in exchanges]
 
 
 def empty_copies(connection: Connection, owner: str, number: int) -> list[int]:
@@ -63,8 +91,7 @@ def _marks_of(owner: str, position: int, exchange: Exchange) -> list[str]:
     opening = [*filter(None, (exchange.prompt, *exchange.replies, *exchange.commands, *exchange.files))][:2]
     if not opening:
         return []
-    is_distinctive = sum(map(len, opening)) >= _DISTINCTIVE_CHARACTERS
-    traits: list[object] = [(opening, 0 if is_distinctive else position)]
+    traits: list[object] = [(opening, 0 if is_distinctive(*opening) else position)]
     if exchange.at:
         traits.append((opening[0], exchange.at))
     return [digest_of(msgspec.json.encode((owner, each))) for each in traits]
@@ -77,7 +104,5 @@ def _pages(connection: Connection, number: int) -> Iterator[dict[int, Exchange]]
         " WHERE conversation = ? AND position > ? ORDER BY position LIMIT ?",
         (number, after, _PAGE_SIZE),
     ).fetchall():
-        yield {
-            position: replace(msgspec.json.decode(body, type=Exchange), at=at) for position, at, body in rows
-        }
+        yield {position: decoded_exchange(body, at) for position, at, body in rows}
         after = rows[-1][0]

@@ -16,6 +16,10 @@ def add_marks(connection: Connection, marks: Iterable[str]) -> None:
     )
 
 
+def remove_marks(connection: Connection, marks: Iterable[str]) -> None:
+    connection.executemany("DELETE FROM erased WHERE mark = ?", ((each,) for each in marks))
+
+
 def marked(connection: Connection, marks: Iterable[str]) -> set[str]:
     """Those of these marks that the store has."""
     rows = connection.execute(f"SELECT mark FROM erased WHERE mark {IN_LIST}", (Listed(marks),))

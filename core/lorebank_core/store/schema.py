@@ -233,6 +233,16 @@ MIGRATIONS: list[list[str]] = [
         # `commit_scope` is where the index had its repository's commits.
         "CREATE TABLE forgotten_sources (id TEXT PRIMARY KEY, commit_scope TEXT NOT NULL) WITHOUT ROWID",
         "CREATE INDEX conversations_by_id ON conversations (id)",
+        # A client's session has one conversation for each project that it was held in.
+        "ALTER TABLE conversations ADD COLUMN session TEXT NOT NULL DEFAULT ''",
+        "UPDATE conversations SET session = id",
+        "CREATE INDEX conversations_by_session ON conversations (owner, session)",
+        # `exchange_merge.Row` explains these two.
+        "ALTER TABLE conversation_exchanges ADD COLUMN place INTEGER NOT NULL DEFAULT -1",
+        "ALTER TABLE conversation_exchanges ADD COLUMN is_checked INTEGER NOT NULL DEFAULT 0",
+        "UPDATE conversation_exchanges SET place = position - 1",
+        # Every transcript is read again, which cleans what the earlier readers made of it.
+        "DELETE FROM transcripts",
     ],
 ]
 

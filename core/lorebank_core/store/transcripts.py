@@ -1,10 +1,9 @@
 """What the last reading of each of an author's transcripts found."""
 
 import msgspec
-from msgspec.structs import replace
 
 from lorebank_core.store.database import Database
-from lorebank_core.values.conversations import Conversation, TranscriptState
+from lorebank_core.values.conversations import TranscriptState
 
 _STATE = msgspec.json.Decoder(TranscriptState)
 
@@ -20,15 +19,6 @@ class TranscriptTable:
 
     def note(self, owner: str, key: str, state: TranscriptState) -> None:
         with self._database.write() as connection:
-            if checkpoint := state.checkpoint:
-                # It has the title, which may have been erased during the reading.
-                row = connection.execute(
-                    "SELECT body FROM conversations WHERE owner = ? AND id = ?",
-                    (owner, checkpoint.conversation.id),
-                ).fetchone()
-                if row and not msgspec.json.decode(row[0], type=Conversation).title:
-                    checkpoint = replace(checkpoint, conversation=replace(checkpoint.conversation, title=""))
-                state = replace(state, checkpoint=checkpoint if row else None)
             connection.execute(
                 "INSERT INTO transcripts VALUES (?, ?, ?)"
                 " ON CONFLICT (owner, key) DO UPDATE SET state = excluded.state",

@@ -14,7 +14,7 @@ from lorebank_core.store.store import ConstraintError, Store
 from lorebank_core.transfer.ids import ImportedIds
 from lorebank_core.transfer.steps import write_in_steps
 from lorebank_core.values.caller import AUTHOR_ID, local_author_id
-from lorebank_core.values.conversations import Forgotten, Outcome, Part
+from lorebank_core.values.conversations import Forgotten
 from lorebank_core.values.export_lines import (
     EXPORT_VERSION,
     ConversationLine,
@@ -206,17 +206,12 @@ class _Importer:
                 self._store.conversations.forget(ours)
 
     def _take_conversation(self, line: ConversationLine) -> None:
-        """Of one that is here already, only the exchanges beyond its end."""
-        table, part = self._store.conversations, line.part
+        table, part = self._store.conversations, clean_part(line.part)
         self.has_private = True
         known = table.get(line.owner, part.conversation.id)
-        had = max((known.count if known else 0) - part.skipped, 0)
-        if new := part.exchanges[had:]:
-            project_id = known.project_id if known else self._projects[line.project_id]
-            outcome = table.put(
-                line.owner, project_id, clean_part(Part(part.conversation, part.skipped + had, new, False))
-            )
-            self.summary.conversations += outcome is Outcome.STORED and not known
+        project_id = known.project_id if known else self._projects[line.project_id]
+        receipt = table.put(line.owner, project_id, part, is_checked=False)
+        self.summary.conversations += receipt.has > receipt.had and not (known or part.skipped)
 
     def _take_record(self, line: RecordLine) -> None:
         self._purged.discard(line.id)  # It may have been another's id in an earlier export of the same file.

@@ -49,11 +49,25 @@ class Exchange(Struct, frozen=True, omit_defaults=True):
     """Its one reply is what the client kept when it compacted the conversation."""
     is_unfinished: bool = False
     """It does not end in a reply."""
+    is_delegated: bool = False
+    """Its prompt is the task that another agent gave."""
+    is_rewound: bool = False
+    """The user took it back. Such an exchange is passed on only so that the store drops it."""
+
+
+class Whereabouts(Struct, frozen=True):
+    """Where something was said, as far as the client tells."""
+
+    folder: str = ""
+    remote: str = ""
+    branch: str = ""
 
 
 class Conversation(Struct, frozen=True, omit_defaults=True):
+    """What was said in one project during one session of a client."""
+
     id: Annotated[str, Meta(pattern=rf"^{ID_PATTERN}\Z")]
-    """The client's own."""
+    """The client's own, unless the session began in another project."""
     client: str
     parent: str = ""
     """The id of the conversation whose sub-agent held this one."""
@@ -63,6 +77,18 @@ class Conversation(Struct, frozen=True, omit_defaults=True):
     branch: str = ""
     started_at: _Time = 0.0
     ended_at: _Time = 0.0
+    session: str = ""
+    """The client's id, where `id` is not that."""
+    is_unattended: bool = False
+    """A program gave its prompts, and no person did."""
+
+    @property
+    def session_id(self) -> str:
+        return self.session or self.id
+
+    @property
+    def whereabouts(self) -> Whereabouts:
+        return Whereabouts(self.folder, self.remote, self.branch)
 
     @property
     def client_label(self) -> str:
@@ -78,9 +104,19 @@ class Part(Struct, frozen=True):
 
     conversation: Conversation
     skipped: _Count
-    """How many exchanges come before these."""
+    """How many exchanges come before these in the file that they are from."""
     exchanges: list[Exchange]
     is_last: bool
+
+
+class Closing(Struct, frozen=True):
+    """The end of a reading of a whole transcript, after which older copies of its exchanges can go."""
+
+    conversation: Conversation
+    """Its times are the transcript's first and last."""
+    withheld: tuple[_Time, ...] = ()
+    """The times of the exchanges that were held outside the served projects."""
+    is_discarded: bool = False
 
 
 class StoredConversation(Struct, frozen=True):
@@ -97,7 +133,7 @@ class StoredConversation(Struct, frozen=True):
 
 
 class Forgotten(Struct, frozen=True, omit_defaults=True):
-    """The conversation with an id and its sub-agents'; or else those begun before a time."""
+    """The conversations with an id or a session's id, and their sub-agents'; else those begun before a time."""
 
     owner: str
     id: str = ""
@@ -112,35 +148,54 @@ class Outcome(StrEnum):
     STORED = "stored"
     FORGOTTEN = "forgotten"
     NOT_SERVED = "not served"
-    OUT_OF_STEP = "out of step"
-    """The exchanges before it are not there."""
+
+
+class Receipt(Struct, frozen=True):
+    outcome: Outcome
+    session: str = ""
+    """The id under which it was stored."""
+    had: _Count = 0
+    has: _Count = 0
+    """How many exchanges the store held of that session, before and after."""
+    has_unchecked: bool = False
+    """Whether some of them are from an earlier release or an export, and wait for a Closing."""
 
 
 class Checkpoint(Struct, frozen=True):
-    """Where the last exchange begins in a transcript that only grows."""
+    """Where the last exchange begins in a transcript that only grows, and what was known until there."""
 
     offset: _Count
     skipped: _Count
-    digest: str
-    """Of the file's start and of what precedes the offset, which tells whether it has been rewritten."""
     conversation: Conversation
     records: _Count = 0
     unreadable: _Count = 0
+    held_by: str = ""
+    projects: tuple[str, ...] = ()
+    """The ids of those that the earlier exchanges went to. An empty one stands for all unserved folders."""
+    digest: str = ""
+    """Of the file's start and of what precedes the offset, which tells whether it has been rewritten."""
+    stored: _Count = 0
+    """How many exchanges the store held of the session. If it has fewer, the file is read from its start."""
 
 
 class TranscriptState(Struct, frozen=True, omit_defaults=True):
-    """What the last reading of a client's file found."""
+    """What the last reading of a client's file found. It holds nothing of what was said."""
 
     signature: str
     """Empty if the file could not be opened, so that it is tried again."""
     client: str = ""
-    name: str = ""
+    path: str = ""
+    problem: str = ""
+    """Why it could not be read."""
     records: _Count = 0
     unreadable: _Count = 0
     """Those of its records that are damaged or of an unknown sort."""
     exchanges: _Count = 0
-    unserved: tuple[tuple[str, str], ...] = ()
-    """The folder and remote of each conversation that was left unread."""
+    """How many were passed on, if it was read from its start; else at least one, if any ever was."""
+    unserved: tuple[Whereabouts, ...] = ()
+    """Where the exchanges were held that were left out."""
+    conversation: Conversation | None = None
+    """What stands in for the file's first lines, should it lose them."""
     checkpoint: Checkpoint | None = None
 
     @property
@@ -153,7 +208,7 @@ class TranscriptState(Struct, frozen=True, omit_defaults=True):
 
 
 class AskStates(Struct, tag="states"):
-    """This and the next three are what SENDING_TOOL takes."""
+    """SENDING_TOOL takes one of the types of `Sending`, each of which is a method of a Destination."""
 
 
 class NoteState(Struct, tag="note"):
@@ -161,16 +216,20 @@ class NoteState(Struct, tag="note"):
     state: TranscriptState
 
 
-class AskServed(Struct, tag="serves"):
-    folder: str
-    remote: str
+class AskProject(Struct, tag="project"):
+    whereabouts: Whereabouts
 
 
-class PutPart(Struct, tag="put"):
+class PutPart(Struct, tag="part"):
     part: Part
+    is_named: bool
 
 
-Sending = AskStates | NoteState | AskServed | PutPart
+class Close(Struct, tag="close"):
+    closing: Closing
+
+
+Sending = AskStates | NoteState | AskProject | PutPart | Close
 
 
 class ImportedConversations(Struct):

@@ -49,6 +49,11 @@ class MirrorStatus(Struct):
     """With no news by then, `mirror` has stopped."""
 
 
+class UnreadTranscript(Struct):
+    path: str
+    reason: str
+
+
 class ConversationStatus(Struct):
     """Of the caller's own."""
 
@@ -57,7 +62,9 @@ class ConversationStatus(Struct):
     unreadable_records: int = 0
     """Those in the clients' files that are damaged or of an unknown sort."""
     in_other_folders: int = 0
-    """The files that were left unread, since their folders are not served."""
+    """The files that were left unread, wholly or in part, since their folders are not served."""
+    unread: list[UnreadTranscript] = []
+    """The files on this machine that were not read in full, those in other folders last."""
     warnings: list[str] = []
 
 

@@ -7,12 +7,14 @@ from pathlib import Path
 
 from lorebank_core.git.checkout import Checkout, checkout_around
 from lorebank_core.system.container import name_on_host
+from lorebank_core.system.reading import digest_of
 from lorebank_core.workspace import names
 from lorebank_core.workspace.sources import Source
 
 REMOTE_KEY_PREFIX = "remote:"
 REPOSITORY_KEY_PREFIX = "git:"
 FOLDER_KEY_PREFIX = "folder:"
+_FORMER_KEY_PREFIX = "former:"
 
 
 @dataclass(frozen=True)
@@ -55,6 +57,11 @@ def remote_key(remote: str | None, inner: str) -> str:
 
 def folder_key(source: Source) -> str:
     return FOLDER_KEY_PREFIX + source.folder_id
+
+
+def former_key(folder: Path) -> str:
+    """For where a removed worktree was. It tells the project only of what was said there."""
+    return _FORMER_KEY_PREFIX + digest_of(os.fsencode(folder))
 
 
 def remote_in(key: str) -> str:

@@ -10,7 +10,7 @@ from lorebank_core.errors import InvalidInputError, UnknownProjectError
 from lorebank_core.store.store import Store
 from lorebank_core.text import fold_name
 from lorebank_core.values.projects import EVERY_PROJECT, GLOBAL, Project
-from lorebank_core.workspace.identity import REMOTE_KEY_PREFIX, Identity, folder_key
+from lorebank_core.workspace.identity import REMOTE_KEY_PREFIX, Identity, folder_key, former_key
 from lorebank_core.workspace.sources import Source
 
 MAX_NAME_LENGTH = 200
@@ -104,6 +104,10 @@ class ProjectRegistry:
             self._store.sources.delete(source.id)
             if row and source.worktree_of:
                 self._table.remove_identity_key(row.project.id, folder_key(source))
+            if row and source.is_removed_worktree:
+                self._table.add_identity_keys(
+                    row.project.id, [former_key(source.project_folder)], take_over=True
+                )
 
     def rename(self, name: str, new_name: str) -> Project:
         """Renames a project. The old name stays as an alias, so that clients which use it keep working."""

@@ -8,8 +8,9 @@ from lorebank_core.values.call import Call
 from lorebank_core.values.conversations import (
     RECALL_TOOL,
     SENDING_TOOL,
-    AskServed,
+    AskProject,
     AskStates,
+    Close,
     NoteState,
     Sending,
 )
@@ -44,15 +45,17 @@ def take_conversations(app: Lorebank, call: Call, arguments: SendingArguments) -
     try:
         message: Sending = msgspec.json.decode(arguments.message, type=Sending)
     except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
-        raise InvalidInputError(f"That is not what a bridge sends: {error}.") from error
+        raise InvalidInputError(f"That is not what a bridge of this release sends: {error}.") from error
     if isinstance(message, AskStates):
         return as_json(app.conversations.transcript_states(call))
-    if isinstance(message, AskServed):
-        return as_json(app.conversations.serves(call, message.folder, message.remote))
+    if isinstance(message, AskProject):
+        return as_json(app.conversations.project_of(call, message.whereabouts))
+    if isinstance(message, Close):
+        return as_json(app.conversations.close(call, message.closing))
     if isinstance(message, NoteState):
         app.conversations.note_transcript(call, message.key, message.state)
         return as_json(None)
-    return as_json(app.conversations.receive(call, message.part))
+    return as_json(app.conversations.receive(call, message.part, is_named=message.is_named))
 
 
 UNLISTED = {each.name: each for each in (recall, take_conversations, terminal_search)}

@@ -139,7 +139,11 @@ class ConversationCorpus(Corpus):
         if stored is None or self._projects.get(candidate.payload["scope"]) != stored.project_id:
             return None
         conversation, row = stored.conversation, self._table.exchange(stored, passage.revision)
-        if row is None or row.digest != passage.digest or self._own in (conversation.id, conversation.parent):
+        if (
+            row is None
+            or row.digest != passage.digest
+            or self._own in (conversation.session_id, conversation.parent)
+        ):
             return None
         if row.position == stored.count and is_under_way(stored, row.exchange, self._caller):
             return None

@@ -19,7 +19,8 @@ class Rendered(NamedTuple):
 def rendered(position: int, exchange: Exchange) -> Rendered:
     lines, messages = [f"## Exchange {position}"], []
     speaker = "Summary of the conversation so far:" if exchange.is_summary else "Assistant:"
-    for label, text in (("User:", exchange.prompt), (speaker, "\n\n".join(exchange.replies))):
+    asker = "Task from another agent:" if exchange.is_delegated else "User:"
+    for label, text in ((asker, exchange.prompt), (speaker, "\n\n".join(exchange.replies))):
         if text:
             lines.append(label)
             messages.append((len(lines) + 1, text))

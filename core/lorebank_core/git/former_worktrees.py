@@ -1,0 +1,49 @@
+"""Which repository a folder that is gone was a worktree of."""
+
+import os
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+from lorebank_core.git.checkout import Checkout, checkout_at, project_checkout_around
+
+_EVERYONES_BRANCHES = ("", "HEAD", "main", "master", "trunk", "develop", "development", "dev")
+_WORD = re.compile(r"[^\W_]+")
+
+
+def checkout_that_had(folder: Path, branch: str, known: Iterable[Checkout] = ()) -> Checkout | None:
+    """Git forgets a worktree when it is removed, so this goes by signs, and gives None where two fit.
+
+    Besides the known checkouts, it looks at those next to the folder.
+    """
+    gone = [each for each in (folder, *folder.parents) if not os.path.exists(each)]
+    if not gone:
+        return None
+    if around := project_checkout_around(gone[-1].parent):
+        return around
+    checkouts = {each.common_folder: each for each in (*_checkouts_in(gone[-1].parent), *known)}.values()
+    found = [each for each in checkouts if not set(each.worktree_folders()).isdisjoint(gone)]
+    if not found and branch not in _EVERYONES_BRANCHES:
+        found = [each for each in checkouts if _shows_signs(each, gone, branch)]
+    return found[0] if len(found) == 1 else None
+
+
+def _shows_signs(checkout: Checkout, gone: list[Path], branch: str) -> bool:
+    """It takes two of three: the repository has had the branch, it is named in the path, and it lies beside."""
+    name = _words(checkout.repository_name)
+    is_named = any(name <= _words(each.name) for each in (*gone, gone[-1].parent))
+    is_beside = gone[-1].parent == checkout.root.parent
+    if is_named and is_beside and (_words(gone[-1].name) - name) & _words(branch):
+        return True  # As `shop-refunds` on the branch `fix/refunds`, unlike a repository named `shop-admin`.
+    return (is_named or is_beside) and checkout.has_had_branch(branch)
+
+
+def _checkouts_in(folder: Path) -> list[Checkout]:
+    with suppress(OSError):
+        return [each for each in map(checkout_at, sorted(folder.iterdir())) if each and not each.is_worktree]
+    return []
+
+
+def _words(name: str) -> set[str]:
+    return set(_WORD.findall(name.lower()))

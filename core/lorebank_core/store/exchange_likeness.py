@@ -1,0 +1,70 @@
+"""Telling whether two readings gave the same words, and joining what each of them has."""
+
+from collections.abc import Collection, Sequence
+from difflib import SequenceMatcher
+
+from lorebank_core.credentials.detector import REDACTED
+from lorebank_core.values.conversations import Exchange
+
+_DISTINCTIVE_CHARACTERS = 40
+
+
+def is_distinctive(*texts: str) -> bool:
+    """Whether these words are unlikely to be said twice, as "Go on" and "Done" are."""
+    return sum(map(len, texts)) >= _DISTINCTIVE_CHARACTERS
+
+
+def is_same_text(one: str, other: str) -> bool:
+    """Two releases may hide different secrets in one text."""
+    return one == other or _fits(one, other) or _fits(other, one)
+
+
+def is_beginning_of(start: str, whole: str) -> bool:
+    """A client may save a reply while it is still being written."""
+    return whole.startswith(start) or is_same_text(start, whole)
+
+
+def is_padded(prompt: str, own_words: str) -> bool:
+    """Whether a prompt is the user's own words with a client's lines before or after them."""
+    return bool(own_words) and f"\n{own_words}\n" in f"\n{prompt}\n"
+
+
+def have_same_course(one: Exchange, other: Exchange) -> bool:
+    """Whether the replies of one are how the other's begin."""
+    return all(
+        is_beginning_of(first, second) or is_beginning_of(second, first)
+        for first, second in zip(one.replies, other.replies, strict=False)
+    )
+
+
+def texts_of(exchange: Exchange) -> tuple[str, ...]:
+    """What the assistant said and touched."""
+    return (*exchange.replies, *exchange.commands, *exchange.files)
+
+
+def joined_replies(old: Sequence[str], new: Sequence[str], elsewhere: Collection[str]) -> tuple[str, ...]:
+    """Both in their order, each once, and without the new ones that a neighbouring exchange has."""
+    joined: list[str] = []
+    for tag, start, end, new_start, new_end in SequenceMatcher(None, old, new, autojunk=False).get_opcodes():
+        olds, news = old[start:end], [] if tag == "equal" else new[new_start:new_end]
+        news = [
+            each for each in news if each not in elsewhere and not any(_is_cut(each, one) for one in olds)
+        ]
+        joined += [each for each in olds if not any(is_beginning_of(each, one) for one in news)] + news
+    return tuple(joined)
+
+
+def _is_cut(start: str, whole: str) -> bool:
+    return len(start) < len(whole) and whole.startswith(start)
+
+
+def _fits(redacted: str, text: str) -> bool:
+    if REDACTED not in redacted:
+        return False
+    first, *middle, last = redacted.split(REDACTED)
+    position = len(first)
+    for piece in middle:
+        if (position := text.find(piece, position)) < 0:
+            return False
+        position += len(piece)
+    return bool(first or last) and text.startswith(first) and text.endswith(last, position)

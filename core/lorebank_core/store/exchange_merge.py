@@ -1,0 +1,257 @@
+"""Merging a transcript's exchanges into those that are stored of the same session.
+
+Clients rewrite, cut, rotate and split their files, so an exchange is known by what was said and when, and
+never by its position. A merge only adds, unless the user has rewound an exchange.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from lorebank_core.store.exchange_likeness import (
+    have_same_course,
+    is_beginning_of,
+    is_distinctive,
+    is_padded,
+    is_same_text,
+    joined_replies,
+    texts_of,
+)
+from lorebank_core.values.conversations import Exchange
+
+NO_PLACE = -1
+
+
+@dataclass(eq=False)
+class Row:
+    """A stored exchange."""
+
+    exchange: Exchange
+    place: int
+    """How many exchanges came before it in the file that was last read.
+
+    A reading gives out places in order, so a row with a lower place than the current one stands for an
+    earlier exchange of that reading. That is how the same words, said twice, stay two exchanges.
+    """
+    is_checked: bool
+    """False if an earlier release or an export brought it, so that it may hold what a client had put there."""
+
+
+class Merge:
+    """Changes the lists of rows that it is given."""
+
+    def __init__(self, own: list[Row], others: Sequence[list[Row]], *, is_checked: bool) -> None:
+        """`others` are the session's rows in other projects. `is_checked` is that of what will be taken."""
+        self._own = own
+        self._others = others
+        self._is_checked = is_checked
+        self._prompts_at: dict[float, set[str]] = defaultdict(set)
+        self._place = 0
+        self._previous: Row | None = None
+        self._new: list[Row] = []
+        """The rows that have been added since the last match."""
+
+    def take(self, exchanges: Sequence[Exchange | None], first_place: int, fallback_time: float) -> None:
+        """None keeps the place of an exchange that is not to be stored."""
+        for each in [*(row.exchange for row in self._rows()), *filter(None, exchanges)]:
+            self._prompts_at[each.at].add(each.prompt)
+        holders = {row.place: row for row in self._rows()}
+        self._previous = next(
+            (row for row in self._own if first_place and row.place == first_place - 1), None
+        )
+        for self._place, exchange in enumerate(exchanges, first_place):
+            row = self._match(exchange) if exchange else None
+            if (holder := holders.get(self._place)) and holder.place == self._place:
+                holder.place = NO_PLACE
+            if exchange is None:
+                continue
+            if exchange.is_rewound:
+                if row:
+                    self._list_of(row).remove(row)
+                    self._previous = None if row is self._previous else self._previous
+            elif row:
+                self._update(row, exchange, fallback_time)
+            else:
+                self._new.append(self._insert(Row(exchange, self._place, self._is_checked), fallback_time))
+
+    # Which row an exchange is
+
+    def _match(self, exchange: Exchange) -> Row | None:
+        following = self._following()
+        if following and self._is_free(following) and self._is_in_step(following, exchange):
+            return following
+        tests = (self._is_simultaneous, self._is_retold, self._overlaps)
+        return next((row for test in tests for row in self._rows() if test(row, exchange)), None)
+
+    def _is_in_step(self, row: Row, exchange: Exchange) -> bool:
+        """For the row after the last match. A client that rewrites its file may give new times."""
+        old = row.exchange
+        if not (self._has_prompt_of(row, exchange) and have_same_course(old, exchange)):
+            return False
+        if old.at == exchange.at or not exchange.at:
+            return True
+        is_elsewhere = any(each.exchange.at == exchange.at for each in self._rows() if self._is_free(each))
+        is_answered_alike = bool(old.replies) == bool(exchange.replies) or (self._place and not old.replies)
+        return bool(is_answered_alike) and not (is_elsewhere and self._is_telling(exchange.at))
+
+    def _is_simultaneous(self, row: Row, exchange: Exchange) -> bool:
+        if not (exchange.at and row.exchange.at == exchange.at and self._has_prompt_of(row, exchange)):
+            return False
+        is_alike = have_same_course(row.exchange, exchange)
+        if not self._is_free(row):  # A client may write its history into the same file again.
+            return is_alike and self._is_telling(exchange.at) and not exchange.is_rewound
+        if self._is_telling(exchange.at):
+            return is_alike or bool(exchange.prompt)
+        return is_alike and self._may_be_next(row, exchange)
+
+    def _is_retold(self, row: Row, exchange: Exchange) -> bool:
+        """The same words at another time, or at none."""
+        old = row.exchange
+        if not (
+            self._is_free(row) and self._has_prompt_of(row, exchange) and have_same_course(old, exchange)
+        ):
+            return False
+        if not exchange.at:
+            return self._may_be_next(row, exchange)
+        is_answered = bool(old.replies and exchange.replies)
+        return (
+            is_answered and is_distinctive(exchange.prompt, exchange.replies[0]) and not exchange.is_rewound
+        )
+
+    def _overlaps(self, row: Row, exchange: Exchange) -> bool:
+        """A file may begin in the middle of an exchange, and a long exchange is stored in several rows."""
+        old = row.exchange
+        if (
+            (old.prompt and exchange.prompt)
+            or old.is_summary != exchange.is_summary
+            or not self._is_free(row)
+        ):
+            return False
+        if not (shared := set(texts_of(old)).intersection(texts_of(exchange))):
+            return False
+        if not exchange.at or is_distinctive(*shared.intersection(old.replies)):
+            return True
+        head, tail = (exchange.at, old.at) if exchange.prompt else (old.at, exchange.at)
+        if not (old.prompt or exchange.prompt):
+            head, tail = sorted((head, tail))
+        return head <= tail and not any(
+            head < at <= tail and prompts != {""} for at, prompts in self._prompts_at.items()
+        )
+
+    def _has_prompt_of(self, row: Row, exchange: Exchange) -> bool:
+        old = row.exchange
+        if old.prompt == exchange.prompt:
+            return old.is_summary == exchange.is_summary
+        is_borne_out = old.at == exchange.at or (old.replies and old.replies[:1] == exchange.replies[:1])
+        return bool(is_borne_out) and (
+            is_same_text(old.prompt, exchange.prompt)
+            or (not row.is_checked and is_padded(old.prompt, exchange.prompt))
+            or (not self._is_checked and is_padded(exchange.prompt, old.prompt))
+        )
+
+    def _may_be_next(self, row: Row, exchange: Exchange) -> bool:
+        """Without a time to go by, short words after something new are new too, unless they were the first."""
+        if is_distinctive(exchange.prompt, *exchange.replies[:1]):
+            return True
+        if row not in self._own:
+            return row.place == self._place
+        return not self._new or row is next(filter(self._is_free, self._own))
+
+    def _is_telling(self, at: float) -> bool:
+        """Some clients give every message the time of the conversation's start."""
+        return len(self._prompts_at[at] - {""}) <= 1
+
+    def _is_free(self, row: Row) -> bool:
+        return not 0 <= row.place < self._place
+
+    # Changing the rows
+
+    def _update(self, row: Row, exchange: Exchange, fallback_time: float) -> None:
+        was_free, rest = self._is_free(row), None
+        if self._is_checked and not row.is_checked and (exchange.prompt or not row.exchange.prompt):
+            rest = _rest_of(row.exchange, exchange)
+            row.exchange, row.is_checked = replace(exchange, at=exchange.at or row.exchange.at), True
+        else:
+            row.exchange = _joined(row.exchange, exchange, self._replies_around(row), self._is_checked)
+        if row in self._own:
+            if was_free:
+                self._put_new_before(row)
+                row.place, self._previous = self._place, row
+        elif self._is_checked:
+            self._list_of(row).remove(row)
+            row.place = self._place
+            self._insert(row, fallback_time)
+        if rest:
+            self._own.insert(self._own.index(row) + 1, Row(rest, NO_PLACE, False))
+
+    def _insert(self, row: Row, fallback_time: float) -> Row:
+        earliest, index = self._own.index(self._previous) + 1 if self._previous else 0, len(self._own)
+        while index > earliest and 0 < row.exchange.at < self._own[index - 1].exchange.at:
+            index -= 1
+        row.exchange = replace(row.exchange, at=row.exchange.at or fallback_time)
+        self._own.insert(index, row)
+        self._previous = row
+        return row
+
+    def _put_new_before(self, row: Row) -> None:
+        for each in self._new:
+            if each in self._own and self._own.index(each) > (index := self._own.index(row)):
+                self._own.remove(each)
+                self._own.insert(index, each)
+        self._new = []
+
+    def _replies_around(self, row: Row) -> set[str]:
+        """Those of the other rows that belong to the same prompt."""
+        rows = self._list_of(row)
+        start = end = rows.index(row)
+        while start and not rows[start].exchange.prompt:
+            start -= 1
+        while end + 1 < len(rows) and not rows[end + 1].exchange.prompt:
+            end += 1
+        return {reply for each in rows[start : end + 1] if each is not row for reply in each.exchange.replies}
+
+    def _following(self) -> Row | None:
+        index = self._own.index(self._previous) + 1 if self._previous else 0
+        return self._own[index] if index < len(self._own) else None
+
+    def _rows(self) -> Iterator[Row]:
+        return (row for rows in (self._own, *self._others) for row in rows)
+
+    def _list_of(self, row: Row) -> list[Row]:
+        return next(rows for rows in (self._own, *self._others) if row in rows)
+
+
+def _joined(old: Exchange, new: Exchange, elsewhere: set[str], trusts_new: bool) -> Exchange:
+    replies = joined_replies(old.replies, new.replies, elsewhere)
+    has_head = bool(new.prompt) or not old.prompt
+    is_whole = has_head and replies == new.replies
+    is_longer = is_whole and len(texts_of(new)) >= len(texts_of(old))
+    files, commands = (
+        news if is_longer else tuple(dict.fromkeys([*olds, *news]))
+        for olds, news in ((old.files, new.files), (old.commands, new.commands))
+    )
+    joined = replace(
+        new if has_head and trusts_new else old,
+        prompt=(new.prompt or old.prompt) if trusts_new else (old.prompt or new.prompt),
+        at=old.at if old.prompt or not new.prompt else new.at or old.at,
+        replies=replies,
+        files=files,
+        commands=commands,
+    )
+    has_grown = is_longer or texts_of(joined) != texts_of(old)
+    return replace(joined, is_unfinished=new.is_unfinished if has_grown else old.is_unfinished)
+
+
+def _rest_of(old: Exchange, new: Exchange) -> Exchange | None:
+    """What an unchecked exchange has beyond its checked self. A later exchange may claim it, or else it stays."""
+    replies = tuple(
+        each for each in old.replies if not any(is_beginning_of(each, one) for one in new.replies)
+    )
+    commands = tuple(
+        each for each in old.commands if not any(is_same_text(each, one) for one in new.commands)
+    )
+    if replies or (commands and new.is_unfinished):
+        return Exchange("", replies, (), commands, old.at, old.branch, is_unfinished=old.is_unfinished)
+    return None

@@ -46,7 +46,7 @@ class Sender:
         self._transport = transport
         self._project = project
         self._unsent = data_dir / "unsent" / digest_of(transport.label.encode())
-        """A folder with the states of the transcripts that were not sent in full, which stay on this machine."""
+        """Holds the states of the transcripts that were not sent in full, which stay on this machine."""
         self._states: dict[str, TranscriptState] = {}
         self._projects: dict[Whereabouts, str | None] = {}
         self._known_until = 0.0

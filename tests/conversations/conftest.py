@@ -1,7 +1,11 @@
 import shutil
+from contextlib import ExitStack, closing
+from itertools import count
 
 import pytest
 
+from lorebank_core.store.store import Store
+from tests.support.collecting import Collected
 from tests.support.git import commit, git
 
 GIT = shutil.which("git")
@@ -21,3 +25,21 @@ def shop(tmp_path):
     git(folder, "remote", "add", "origin", "https://example.com/acme/shop")
     commit(folder, files, on="2026-03-01")
     return folder
+
+
+@pytest.fixture
+def new_destination(tmp_path):
+    """Makes a `Collected`, each time with a new store."""
+    numbers = count()
+    with ExitStack() as stack:
+
+        def make(*project_of):
+            store = Store(tmp_path / f"stores/{next(numbers)}/lorebank.db")
+            return Collected(stack.enter_context(closing(store)), *project_of)
+
+        yield make
+
+
+@pytest.fixture
+def found(new_destination):
+    return new_destination()

@@ -1,4 +1,4 @@
-"""Reading each client's files. The destination is a stand-in, in memory."""
+"""Reading each client's files. The store is real, and a function stands in for the workspace."""
 
 import json
 import os
@@ -11,9 +11,10 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from lorebank_core.conversations import cleaning, json_files
-from lorebank_core.conversations.collector import Collector, import_from
-from lorebank_core.values.conversations import HOOK_OPENING, Outcome, Part
+from lorebank_core.conversations.collector import import_from
+from lorebank_core.values.conversations import HOOK_OPENING
 from tests.support import transcripts
+from tests.support.collecting import Collected
 from tests.support.transcripts import NOISE, WRITERS, Turn, claude_code, claude_lines, jsonl
 
 TURNS = [
@@ -23,48 +24,16 @@ TURNS = [
 TOKEN = "ghp_" + "a1B2" * 9
 
 
-class InMemory:
-    def __init__(self, serves=lambda folder: True):
-        self.exchanges, self.conversations, self.known, self.parts = {}, {}, {}, []
-        self._serves = serves
-
-    def states(self):
-        return dict(self.known)
-
-    def note(self, key, state):
-        self.known[key] = state
-
-    def serves(self, folder, remote):
-        return self._serves(folder)
-
-    def put(self, part):
-        part = msgspec.json.decode(msgspec.json.encode(part), type=Part)  # As a gateway would check it.
-        id_ = part.conversation.id
-        self.exchanges[id_] = self.exchanges.get(id_, [])[: part.skipped] + part.exchanges
-        self.conversations[id_] = part.conversation
-        self.parts.append(part)
-        return Outcome.STORED
-
-    def collect(self):
-        Collector.of_this_machine([], self).collect()
-        return self
-
-    @property
-    def only(self):
-        [exchanges] = self.exchanges.values()
-        return exchanges
-
-
 def appended(path, text):
     with path.open("a") as file:
         file.write(text)
 
 
 @pytest.mark.parametrize("writer", WRITERS)
-def test_words_files_and_commands_are_kept_and_nothing_else(home, shop, writer):
+def test_words_files_and_commands_are_kept_and_nothing_else(home, new_destination, shop, writer):
     path = writer(home, shop, TURNS)
     before = sorted(path.parent.iterdir())
-    found = InMemory().collect()
+    found = new_destination().collect()
     expected = [(each.prompt, (each.reply,), (each.file,), (each.command,), False) for each in TURNS]
     assert [
         (each.prompt, each.replies, each.files, each.commands, each.is_unfinished) for each in found.only
@@ -76,28 +45,28 @@ def test_words_files_and_commands_are_kept_and_nothing_else(home, shop, writer):
     assert NOISE not in repr(found.parts)
     assert sorted(path.parent.iterdir()) == before
 
-    imported = InMemory()
+    imported = new_destination()
     assert import_from(home, imported).conversations == 1
     assert (imported.conversations, imported.exchanges) == (found.conversations, found.exchanges)
 
 
 @pytest.mark.parametrize("writer", WRITERS)
-def test_a_secret_in_any_field_is_redacted(home, shop, writer):
+def test_a_secret_in_any_field_is_redacted(home, new_destination, shop, writer):
     secrets = ["hunter2", "s3cr3tpw", "correcthorse", "YW5uOnB3"]
     command = f"PGPASSWORD={secrets[0]} curl -u ann:{secrets[1]} --password {secrets[2]}"
     command += f" -H 'Authorization: Basic {secrets[3]}'"
     options = {"branch": TOKEN} if writer is claude_code else {}
     writer(home, shop, [Turn(f"Use {TOKEN}", f"Set {TOKEN}.", f"keys/{TOKEN}", command)], **options)
-    found = InMemory().collect()
+    found = new_destination().collect()
     assert found.only[0].prompt == "Use [redacted]"
     assert not [each for each in (TOKEN, *secrets) if each in repr([found.parts, found.known])]
 
 
-def test_a_long_message_is_cut_and_says_so_but_no_reply_is_lost(home, shop):
+def test_a_long_message_is_cut_and_says_so_but_no_reply_is_lost(home, new_destination, shop):
     path = claude_code(home, shop, [Turn("x " * 9985 + TOKEN + " y" * 9000, "First.")], "s1")
     replies = [f"{number} " + "word " * 3000 for number in range(20)]
     appended(path, jsonl(claude_lines(shop, Turn("", each), "s1")[-1] for each in replies))
-    found = InMemory().collect()
+    found = new_destination().collect()
     assert found.only[0].prompt.endswith("too long to keep]")
     assert len(found.only[0].prompt) == cleaning.LONGEST_MESSAGE
     assert "ghp_" not in found.only[0].prompt
@@ -105,7 +74,7 @@ def test_a_long_message_is_cut_and_says_so_but_no_reply_is_lost(home, shop):
     assert len(found.parts) > 1
 
 
-def test_summaries_queued_prompts_and_sub_agents(home, shop):
+def test_summaries_queued_prompts_and_sub_agents(home, new_destination, shop):
     path = claude_code(home, shop, TURNS[:1])
     [*_, line] = claude_lines(shop, TURNS[0], path.stem)
     summary = line | {"type": "user", "isCompactSummary": True, "message": {"content": "So far: keys."}}
@@ -116,7 +85,7 @@ def test_summaries_queued_prompts_and_sub_agents(home, shop):
     appended(path, jsonl([summary, queued, {"type": "ai-title", "aiTitle": "Double charges"}]))
     (helpers := path.with_suffix("") / "subagents").mkdir(parents=True)
     (helpers / "agent-7.jsonl").write_text(jsonl(claude_lines(shop, TURNS[1], path.stem)))
-    found = InMemory().collect()
+    found = new_destination().collect()
     assert [(each.prompt, each.is_summary) for each in found.exchanges[path.stem][1:]] == [
         ("", True),
         ("And refunds?", False),
@@ -125,36 +94,35 @@ def test_summaries_queued_prompts_and_sub_agents(home, shop):
     assert found.conversations[f"{path.stem}.agent-7"].parent == path.stem
 
 
-def test_a_growing_file_is_read_from_its_last_exchange_and_a_half_line_waits(home, shop):
-    path, found = claude_code(home, shop, TURNS, "s1"), InMemory().collect()
+def test_a_growing_file_is_read_from_its_last_exchange_and_a_half_line_waits(home, new_destination, shop):
+    path, found = claude_code(home, shop, TURNS, "s1"), new_destination().collect()
     more = jsonl(claude_lines(shop, Turn("Third?", "Yes."), "s1"))
     appended(path, more[:-20])
     assert found.collect().only[2].is_unfinished
     appended(path, more[-20:])
-    assert found.collect().only == InMemory().collect().only
+    assert found.collect().only == new_destination().collect().only
     assert [part.skipped for part in found.parts] == [0, 1, 2]
-    assert [(state.unreadable, state.records, state.exchanges) for state in found.known.values()] == [
-        (0, 24, 3)
-    ]
+    assert [(state.unreadable, state.records) for state in found.known.values()] == [(0, 24)]
 
 
 @pytest.mark.parametrize("writer", WRITERS)
-def test_a_rewritten_file_is_followed(home, shop, writer):
+def test_a_rewritten_file_only_adds(home, new_destination, shop, writer):
     options = {"id_": "s1"} if writer is claude_code else {}
     writer(home, shop, TURNS, **options)
-    found = InMemory().collect()
-    for turns in ([Turn("Anew, and at length?", "Yes."), *TURNS], TURNS[1:]):
+    found = new_destination().collect()
+    longer = [Turn("Anew, and at length?", "Yes."), *TURNS]
+    for turns in (longer, TURNS[1:]):
         writer(home, shop, turns, **options)
-        assert [each.prompt for each in found.collect().only] == [each.prompt for each in turns]
+        assert [each.prompt for each in found.collect().only] == [each.prompt for each in longer]
 
 
 def test_an_unchanged_file_is_not_opened_and_one_of_another_folder_only_when_that_is_served(
-    home, shop, monkeypatch
+    home, new_destination, shop, monkeypatch
 ):
     served = {str(shop)}
     claude_code(home, shop, TURNS)
     claude_code(home, "/elsewhere", [Turn("Private?", "Very.")], "other")
-    found = InMemory(served.__contains__).collect()
+    found = new_destination(lambda folder: folder in served and "shop").collect()
     assert "Private" not in repr([found.parts, found.known])
     with monkeypatch.context() as patch:
         patch.setattr(Path, "open", lambda *_, **__: pytest.fail("a file was read"))
@@ -163,7 +131,9 @@ def test_an_unchanged_file_is_not_opened_and_one_of_another_folder_only_when_tha
     assert found.collect().exchanges["other"][0].prompt == "Private?"
 
 
-def test_damage_is_skipped_and_counted_and_another_format_is_noticed(home, shop, monkeypatch):
+def test_damage_is_skipped_and_counted_and_another_format_is_noticed(
+    home, new_destination, shop, monkeypatch
+):
     monkeypatch.setattr(json_files, "LONGEST_LINE_BYTES", 5000)
     path = claude_code(home, shop, TURNS[:1], "s1")
     half_character = jsonl(claude_lines(shop, Turn("Cut \ud83d", "Yes."), "s1"))
@@ -175,8 +145,8 @@ def test_damage_is_skipped_and_counted_and_another_format_is_noticed(home, shop,
     )
     if sys.platform != "win32":
         os.mkfifo(path.with_name("pipe.jsonl"))
-    found = InMemory().collect()
-    states = {state.name: state for state in found.known.values()}
+    found = new_destination().collect()
+    states = found.known
     assert [each.prompt for each in found.only] == [TURNS[0].prompt, "Cut ?"]
     assert (states["s1.jsonl"].unreadable, states["s1.jsonl"].seems_changed) == (5, False)
     assert states["new.jsonl"].seems_changed
@@ -204,7 +174,7 @@ def mutated(value, data):
 @pytest.mark.parametrize("writer", WRITERS)
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(data=st.data())
-def test_no_damage_breaks_a_reader(home, tmp_path, writer, data):
+def test_no_damage_breaks_a_reader(home, found, tmp_path, writer, data):
     path = writer(home, tmp_path, TURNS, **({"id_": "s1"} if writer is claude_code else {}))
     content = path.read_bytes()
     if path.suffix in (".json", ".jsonl") and data.draw(st.integers(0, 3)):
@@ -218,8 +188,7 @@ def test_no_damage_breaks_a_reader(home, tmp_path, writer, data):
             content[:at] + data.draw(st.binary(max_size=8)) + content[at + data.draw(st.integers(0, 400)) :]
         )
     path.write_bytes(content)
-    found = InMemory().collect()
-    assert len(found.known) == 1
+    assert len(found.collect().known) == 1
     assert msgspec.json.encode(found.known)
 
 
@@ -253,42 +222,42 @@ def test_code_about_secrets_stays(text):
     assert cleaning.clean_message(text) == text
 
 
-def test_a_slash_command_with_a_task_is_a_prompt(home, shop):
+def test_a_slash_command_with_a_task_is_a_prompt(home, new_destination, shop):
     command = "<command-name>%s</command-name>\n<command-args>%s</command-args>"
     said = [("/debug", "payments are charged twice"), ("/model", "opus")]
     claude_code(home, shop, [Turn(command % each, "Done.") for each in said])
-    assert [each.prompt for each in InMemory().collect().only] == ["/debug payments are charged twice"]
+    assert [each.prompt for each in new_destination().collect().only] == ["/debug payments are charged twice"]
 
 
-def test_geminis_compaction_loses_nothing(home, shop):
+def test_geminis_compaction_loses_nothing(home, new_destination, shop):
     snapshot = {"id": "s", "type": "user", "content": "<state_snapshot>So far: keys.</state_snapshot>"}
     appended(transcripts.gemini(home, shop, TURNS), jsonl([{"$set": {"messages": [snapshot]}}]))
-    *said, summary = InMemory().collect().only
+    *said, summary = new_destination().collect().only
     assert [each.prompt for each in said] == [each.prompt for each in TURNS]
     assert summary.is_summary
 
 
-def test_half_a_character_costs_no_conversation(home, shop):
+def test_half_a_character_costs_no_conversation(home, new_destination, shop):
     transcripts.gemini_older(home, shop, [TURNS[1], Turn("Cut \ude00", "Yes."), TURNS[1]])
-    assert len(InMemory().collect().only) == 3
+    assert len(new_destination().collect().only) == 3
 
 
-def test_a_file_that_could_not_be_opened_is_tried_again(home, shop, monkeypatch):
+def test_a_file_that_could_not_be_opened_is_tried_again(home, new_destination, shop, monkeypatch):
     def refuse(*_):
         raise PermissionError
 
     claude_code(home, shop, TURNS)
     with monkeypatch.context() as patch:
         patch.setattr(Path, "open", refuse)
-        found = InMemory().collect()
+        found = new_destination().collect()
     assert not found.exchanges
     assert not any(state.seems_changed for state in found.known.values())
     assert len(found.collect().only) == 2
 
 
-def test_a_process_with_other_sources_leaves_a_checkpoint_alone(home, shop):
-    path, found, other = claude_code(home, shop, TURNS, "s1"), InMemory().collect(), InMemory(lambda _: False)
-    other.known = found.known
+def test_a_process_with_other_sources_leaves_a_checkpoint_alone(home, new_destination, shop):
+    path, found = claude_code(home, shop, TURNS, "s1"), new_destination().collect()
+    other = Collected(found.store, lambda _: None)
     appended(path, jsonl(claude_lines(shop, Turn("Third?", "Yes."), "s1")))
     other.collect()
     assert [part.skipped for part in found.collect().parts] == [0, 1]

@@ -58,4 +58,4 @@ def fill(store):
     store.erasures.purge_records([add(store, "purged").id], ChangeInfo("ann", "test", timestamp()))
     store.sources.note_forgotten("s4", "commits:s4")
     store.conversations.forget(Forgotten("ann", "gone"))
-    store.transcripts.note("ann", "file", TranscriptState(name=AWKWARD, signature=""))
+    store.transcripts.note("ann", "file", TranscriptState(path=AWKWARD, signature=""))

@@ -238,13 +238,13 @@ def test_conversations_grow_and_stay_forgotten(store):
     table.put("ann", "p1", part("agent", "sub", parent="c1", at=2000))
     table.put("bob", "p1", part("c1", "his", branch=""))
     stored = table.get("ann", "c1")
-    assert [row.exchange.prompt for row in table.exchanges(stored)] == [AWKWARD, "changed", "third"]
+    assert [row.exchange.prompt for row in table.exchanges(stored)] == [AWKWARD, "second", "changed", "third"]
     assert (table.exchange(stored, 3).exchange.at, table.change_mark() != mark) == (1000.25, True)
     assert [each.conversation.id for each in table.latest("ann", ["p1"], 5)] == ["agent", "c1"]
     assert [len(table.latest_on("ann", "p1", branch, 5)) for branch in (None, "main", "other")] == [1, 1, 0]
     assert (len(table.active_in("ann", "p1", 1500, float("inf"), 5)), table.projects_of("bob")) == (1, ["p1"])
     assert len(table.forget(Forgotten("ann", "c1")).erased) == 2
-    assert table.put("ann", "p1", part("c1", "again")) is Outcome.FORGOTTEN
+    assert table.put("ann", "p1", part("c1", "again")).outcome is Outcome.FORGOTTEN
     assert [each.owner for each in table.every()] == [each.owner for each in table.versions()] == ["bob"]
     assert (len(table.forgotten()), list(store.transcripts.of("ann"))) == (3, ["file"])
 

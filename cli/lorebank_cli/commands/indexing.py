@@ -27,9 +27,9 @@ from lorebank_core.settings import Settings
 from lorebank_core.text import count_of
 from lorebank_core.values.mode import Mode
 from lorebank_core.values.status import ConversationStatus, SourceStatus, Status
+from lorebank_core.values.times import age_of
 
 _MOST_UNREAD_TRANSCRIPTS = 10
-from lorebank_core.values.times import age_of
 
 
 @click.command()

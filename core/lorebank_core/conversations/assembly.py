@@ -73,6 +73,7 @@ class Assembly:
         self._draft: Draft | None = None
         self._marks: dict[str, int] = {}
         self._hashes: dict[int, int] = {}
+        self._times = {start.skipped - 1: start.previous_at}
         self._run: list[Exchange] = []
         self._run_end = start.skipped
         self._run_size = 0
@@ -191,7 +192,7 @@ class Assembly:
         else:
             draft.add_reply(text)
             draft.is_summary = not isinstance(event, Reply)
-        draft.ended_at = max(draft.ended_at, event.at)
+        draft.started_at, draft.ended_at = draft.started_at or event.at, max(draft.ended_at, event.at)
         known = self._known
         self._known = replace(
             known, started_at=known.started_at or event.at, ended_at=max(known.ended_at, event.at)
@@ -205,6 +206,7 @@ class Assembly:
                 self.conversation,
                 self.records - 1,
                 self.unreadable,
+                self._times[self._next_place - 1],
                 self._held_by,
                 tuple(self._projects),
             )
@@ -214,7 +216,7 @@ class Assembly:
         if draft is None:
             return
         self._draft, self._next_place = None, place + 1
-        self._hashes[place] = hash((draft.at, draft.prompt))
+        self._hashes[place], self._times[place] = hash((draft.at, draft.prompt)), draft.at
         where = self._placing.of_exchange(draft.where, draft.later)
         project = self._placing.project_of(where) or _UNSERVED
         self._projects[project] = None
@@ -228,7 +230,7 @@ class Assembly:
         if (project, place) != (self._run_project, self._run_end) or self._run_size >= _PART_CHARACTERS:
             yield from self._flush(is_last=False)
         exchange = draft.exchange(where, self._placing, is_delegated=bool(self.conversation.parent))
-        started_at = self._run_conversation.started_at if self._run else draft.at
+        started_at = self._run_conversation.started_at if self._run else draft.started_at
         times = replace(self.conversation, started_at=started_at, ended_at=draft.ended_at)
         self._run_conversation, self._served[project] = self._described(times, where), where
         self._run.append(exchange)
@@ -249,7 +251,7 @@ class Assembly:
         title = cleaning.clean_line(self._known.title) if len(self._projects) == 1 else ""
         conversation = replace(self._run_conversation, title=title, is_unattended=known.is_unattended)
         self._run, self._run_size, self._passed_on = [], 0, self._run_end
-        yield Part(conversation, first, exchanges, is_last)
+        yield Part(conversation, first, exchanges, is_last, self._times[first - 1])
 
     def _described(self, known: Conversation, where: Whereabouts) -> Conversation:
         times = {name: getattr(known, name) or self._file.changed_at for name in ("started_at", "ended_at")}

@@ -20,7 +20,9 @@ class Draft:
     is_unfinished: bool = True
     size: int = 0
     """Of the replies."""
+    started_at: float = 0.0
     ended_at: float = 0.0
+    """Some clients give a time to replies alone."""
     later: dict[Whereabouts, None] = field(default_factory=dict)
     """Where the session has been since the prompt."""
     _files: dict[tuple[str, Whereabouts], None] = field(default_factory=dict)

@@ -69,7 +69,7 @@ def is_on_disk(folder: str) -> bool:
 
 
 def _roots_of(folder: str) -> tuple[HostPath, ...]:
-    """The root of the repository around a folder on this machine: as git has it, and as the client spells it."""
+    """The root of the repository around a folder here, both as git and as the client spell it."""
     checkout = project_checkout_around(Path(folder)) if is_on_disk(folder) else None
     if checkout is None:
         return ()

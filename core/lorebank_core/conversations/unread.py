@@ -35,4 +35,5 @@ def _fault_of(state: TranscriptState) -> str:
 def _reason_for_leaving(state: TranscriptState) -> str:
     if not state.unserved:
         return ""
-    return f"{'part of it' if state.exchanges else 'it'} was held in {state.unserved[0].folder}, which is not served"
+    subject = "part of it" if state.exchanges else "it"
+    return f"{subject} was held in {state.unserved[0].folder}, which is not served"

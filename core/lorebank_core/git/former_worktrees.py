@@ -30,7 +30,7 @@ def checkout_that_had(folder: Path, branch: str, known: Iterable[Checkout] = ())
 
 
 def _shows_signs(checkout: Checkout, gone: list[Path], branch: str) -> bool:
-    """It takes two of three: the repository has had the branch, it is named in the path, and it lies beside."""
+    """It takes two of three: the repository has had the branch, is named in the path, or lies beside it."""
     name = _words(checkout.repository_name)
     is_named = any(name <= _words(each.name) for each in (*gone, gone[-1].parent))
     is_beside = gone[-1].parent == checkout.root.parent

@@ -1,6 +1,6 @@
 """The copies of forgotten or rewound exchanges that a fork, a resumed conversation or an older file holds.
 
-The copy of a forgotten one is emptied and keeps its position, so that the conversation's later exchanges keep their addresses.
+The copy of a forgotten one is emptied and keeps its position, so that later ones keep their addresses.
 """
 
 from collections.abc import Iterator, Sequence
@@ -51,7 +51,7 @@ def are_all_copies(connection: Connection, owner: str, skipped: int, exchanges: 
 def without_rewound(
     connection: Connection, owner: str, session: str, exchanges: Sequence[Exchange]
 ) -> list[Exchange | None]:
-    """Notes those that are flagged as rewound, and puts None for the copies of those that were noted before."""
+    """Notes those that are flagged as rewound, and puts None for copies of those that were noted before."""
 
     def mark(exchange: Exchange, replies: int = 1) -> str:
         traits = ("rewound", owner, session, exchange.at, exchange.prompt, exchange.replies[:replies])

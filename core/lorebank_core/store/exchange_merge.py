@@ -7,6 +7,7 @@ never by its position. A merge only adds, unless the user has rewound an exchang
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from msgspec.structs import replace
 
@@ -19,7 +20,7 @@ from lorebank_core.store.exchange_likeness import (
     joined_replies,
     texts_of,
 )
-from lorebank_core.values.conversations import Exchange
+from lorebank_core.values.conversations import Exchange, Part
 
 NO_PLACE = -1
 
@@ -36,7 +37,7 @@ class Row:
     earlier exchange of that reading. That is how the same words, said twice, stay two exchanges.
     """
     is_checked: bool
-    """False if an earlier release or an export brought it, so that it may hold what a client had put there."""
+    """False if an earlier release or an export brought it, so that it may hold what a client put there."""
 
 
 class Merge:
@@ -49,52 +50,62 @@ class Merge:
         self._is_checked = is_checked
         self._prompts_at: dict[float, set[str]] = defaultdict(set)
         self._place = 0
+        self._fallback_time = 0.0
         self._previous: Row | None = None
+        self._is_retimed = False
+        """Whether the previous exchange has come with another time than it was stored with."""
         self._new: list[Row] = []
         """The rows that have been added since the last match."""
 
-    def take(self, exchanges: Sequence[Exchange | None], first_place: int, fallback_time: float) -> None:
-        """None keeps the place of an exchange that is not to be stored."""
+    def take(self, part: Part, exchanges: Sequence[Exchange | None]) -> None:
+        """`exchanges` stand for the part's own. None keeps the place of one that is not to be stored."""
+        first_place, self._fallback_time = part.skipped, part.conversation.ended_at
         for each in [*(row.exchange for row in self._rows()), *filter(None, exchanges)]:
             self._prompts_at[each.at].add(each.prompt)
         holders = {row.place: row for row in self._rows()}
         self._previous = next(
             (row for row in self._own if first_place and row.place == first_place - 1), None
         )
-        for self._place, exchange in enumerate(exchanges, first_place):
-            row = self._match(exchange) if exchange else None
+        self._is_retimed = bool(self._previous and self._previous.exchange.at != part.previous_at)
+        for self._place, (exchange, next_) in enumerate(pairwise([*exchanges, None]), first_place):
+            row = self._match(exchange, next_) if exchange else None
             if (holder := holders.get(self._place)) and holder.place == self._place:
                 holder.place = NO_PLACE
             if exchange is None:
                 continue
+            self._is_retimed = bool(row and row.exchange.at != exchange.at)
             if exchange.is_rewound:
                 if row:
                     self._list_of(row).remove(row)
                     self._previous = None if row is self._previous else self._previous
             elif row:
-                self._update(row, exchange, fallback_time)
+                self._update(row, exchange)
             else:
-                self._new.append(self._insert(Row(exchange, self._place, self._is_checked), fallback_time))
+                self._new.append(self._insert(Row(exchange, self._place, self._is_checked)))
 
     # Which row an exchange is
 
-    def _match(self, exchange: Exchange) -> Row | None:
+    def _match(self, exchange: Exchange, next_: Exchange | None) -> Row | None:
         following = self._following()
-        if following and self._is_free(following) and self._is_in_step(following, exchange):
+        if following and self._is_free(following) and self._is_in_step(following, exchange, next_):
             return following
         tests = (self._is_simultaneous, self._is_retold, self._overlaps)
         return next((row for test in tests for row in self._rows() if test(row, exchange)), None)
 
-    def _is_in_step(self, row: Row, exchange: Exchange) -> bool:
-        """For the row after the last match. A client that rewrites its file may give new times."""
-        old = row.exchange
-        if not (self._has_prompt_of(row, exchange) and have_same_course(old, exchange)):
+    def _is_in_step(self, row: Row, exchange: Exchange, next_: Exchange | None) -> bool:
+        """For the row after the last match. A client that rewrites its history gives all of it new times."""
+        if not self._is_alike(row, exchange):
             return False
-        if old.at == exchange.at or not exchange.at:
+        if exchange.at in (0, row.exchange.at):
             return True
-        is_elsewhere = any(each.exchange.at == exchange.at for each in self._rows() if self._is_free(each))
-        is_answered_alike = bool(old.replies) == bool(exchange.replies) or (self._place and not old.replies)
-        return bool(is_answered_alike) and not (is_elsewhere and self._is_telling(exchange.at))
+        if any(self._is_free(each) and self._is_simultaneous(each, exchange) for each in self._rows()):
+            return False
+        if self._place:
+            return self._is_retimed
+        return len(self._own) == 1 or bool(next_ and self._is_alike(self._own[1], next_))
+
+    def _is_alike(self, row: Row, exchange: Exchange) -> bool:
+        return self._has_prompt_of(row, exchange) and have_same_course(row.exchange, exchange)
 
     def _is_simultaneous(self, row: Row, exchange: Exchange) -> bool:
         if not (exchange.at and row.exchange.at == exchange.at and self._has_prompt_of(row, exchange)):
@@ -108,14 +119,11 @@ class Merge:
 
     def _is_retold(self, row: Row, exchange: Exchange) -> bool:
         """The same words at another time, or at none."""
-        old = row.exchange
-        if not (
-            self._is_free(row) and self._has_prompt_of(row, exchange) and have_same_course(old, exchange)
-        ):
+        if not (self._is_free(row) and self._is_alike(row, exchange)):
             return False
         if not exchange.at:
             return self._may_be_next(row, exchange)
-        is_answered = bool(old.replies and exchange.replies)
+        is_answered = bool(row.exchange.replies and exchange.replies)
         return (
             is_answered and is_distinctive(exchange.prompt, exchange.replies[0]) and not exchange.is_rewound
         )
@@ -152,7 +160,7 @@ class Merge:
         )
 
     def _may_be_next(self, row: Row, exchange: Exchange) -> bool:
-        """Without a time to go by, short words after something new are new too, unless they were the first."""
+        """Without a time to go by, short words after new ones are new too, unless they were the first."""
         if is_distinctive(exchange.prompt, *exchange.replies[:1]):
             return True
         if row not in self._own:
@@ -168,7 +176,7 @@ class Merge:
 
     # Changing the rows
 
-    def _update(self, row: Row, exchange: Exchange, fallback_time: float) -> None:
+    def _update(self, row: Row, exchange: Exchange) -> None:
         was_free, rest = self._is_free(row), None
         if self._is_checked and not row.is_checked and (exchange.prompt or not row.exchange.prompt):
             rest = _rest_of(row.exchange, exchange)
@@ -182,15 +190,15 @@ class Merge:
         elif self._is_checked:
             self._list_of(row).remove(row)
             row.place = self._place
-            self._insert(row, fallback_time)
+            self._insert(row)
         if rest:
             self._own.insert(self._own.index(row) + 1, Row(rest, NO_PLACE, False))
 
-    def _insert(self, row: Row, fallback_time: float) -> Row:
+    def _insert(self, row: Row) -> Row:
         earliest, index = self._own.index(self._previous) + 1 if self._previous else 0, len(self._own)
         while index > earliest and 0 < row.exchange.at < self._own[index - 1].exchange.at:
             index -= 1
-        row.exchange = replace(row.exchange, at=row.exchange.at or fallback_time)
+        row.exchange = replace(row.exchange, at=row.exchange.at or self._fallback_time)
         self._own.insert(index, row)
         self._previous = row
         return row
@@ -245,7 +253,7 @@ def _joined(old: Exchange, new: Exchange, elsewhere: set[str], trusts_new: bool)
 
 
 def _rest_of(old: Exchange, new: Exchange) -> Exchange | None:
-    """What an unchecked exchange has beyond its checked self. A later exchange may claim it, or else it stays."""
+    """What an unchecked exchange has beyond its checked self. It stays unless a later exchange has it."""
     replies = tuple(
         each for each in old.replies if not any(is_beginning_of(each, one) for one in new.replies)
     )

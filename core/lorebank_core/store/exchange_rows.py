@@ -42,7 +42,7 @@ class Tail:
     def open_to(cls, connection: Connection, number: int, place: int, at: float) -> "Tail":
         """All that a reading may meet which goes on at this place and time: as a rule, one or two rows."""
         [[first, last]] = connection.execute(
-            """SELECT min(position), (SELECT max(position) FROM conversation_exchanges WHERE conversation = ?1)
+            """SELECT min(position), (SELECT exchanges FROM conversations WHERE number = ?1)
             FROM conversation_exchanges WHERE conversation = ?1 AND (
                 place < 0 OR place >= ?2 - 1
                 OR at >= ?3 AND ?3 < (SELECT max(at) FROM conversation_exchanges WHERE conversation = ?1)
@@ -56,7 +56,8 @@ class Tail:
         pairs = list(zip(self._stored, self.rows, strict=False))
         same = next((at for at, (old, new) in enumerate(pairs) if old.exchange != new.exchange), len(pairs))
         self._connection.executemany(
-            "UPDATE conversation_exchanges SET place = ?, is_checked = ? WHERE conversation = ? AND position = ?",
+            "UPDATE conversation_exchanges SET place = ?, is_checked = ?"
+            " WHERE conversation = ? AND position = ?",
             [
                 (new.place, int(new.is_checked), self._number, position)
                 for position, (old, new) in enumerate(pairs[:same], self._first)

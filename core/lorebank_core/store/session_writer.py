@@ -39,7 +39,8 @@ class SessionWriter:
         self._owner = owner
         self._session = session
         rows = connection.execute(
-            "SELECT number, project_id, body FROM conversations WHERE owner = ? AND session = ? ORDER BY number",
+            "SELECT number, project_id, body FROM conversations WHERE owner = ? AND session = ?"
+            " ORDER BY number",
             (owner, session),
         )
         self._stored = [
@@ -160,7 +161,7 @@ class SessionWriter:
             for each in (own, *self._beside(own))
         )
         merge = Merge(tail.rows, [each.rows for each in others], is_checked=is_checked)
-        merge.take(exchanges, part.skipped, part.conversation.ended_at)
+        merge.take(part, exchanges)
         for stored, other in zip(self._beside(own), others, strict=True):
             self._save(stored, other)
         return tail.save()

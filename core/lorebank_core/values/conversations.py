@@ -99,7 +99,7 @@ class Conversation(Struct, frozen=True, omit_defaults=True):
         return f"{ADDRESS_PREFIX}{self.id}" + (f"/{number}" if number else "")
 
 
-class Part(Struct, frozen=True):
+class Part(Struct, frozen=True, omit_defaults=True):
     """Consecutive exchanges of a conversation, as they are stored or sent."""
 
     conversation: Conversation
@@ -107,6 +107,8 @@ class Part(Struct, frozen=True):
     """How many exchanges come before these in the file that they are from."""
     exchanges: list[Exchange]
     is_last: bool
+    previous_at: _Time = 0.0
+    """The time of the exchange before these, which shows whether the client has given out new times."""
 
 
 class Closing(Struct, frozen=True):
@@ -133,7 +135,7 @@ class StoredConversation(Struct, frozen=True):
 
 
 class Forgotten(Struct, frozen=True, omit_defaults=True):
-    """The conversations with an id or a session's id, and their sub-agents'; else those begun before a time."""
+    """The conversations with an id or of a session, and their sub-agents'; else those begun before a time."""
 
     owner: str
     id: str = ""
@@ -169,6 +171,7 @@ class Checkpoint(Struct, frozen=True):
     conversation: Conversation
     records: _Count = 0
     unreadable: _Count = 0
+    previous_at: _Time = 0.0
     held_by: str = ""
     projects: tuple[str, ...] = ()
     """The ids of those that the earlier exchanges went to. An empty one stands for all unserved folders."""

@@ -58,7 +58,9 @@ class World:
     def ask(self):
         folders = [self.client.folder] * 4 + ([*PROJECTS, UNSERVED] if self.client.can_move else [])
         # A session of one short exchange, which comes again with a new time, is taken to be rewritten.
-        is_repeated = self.random.random() < 0.25 and bool(self.seen[self.current.session])
+        is_repeated = self.random.random() < 0.25 and any(
+            said.folder == self.client.folder for said, _ in self.seen[self.current.session]
+        )
         said = Said(REPEATED[0] if is_repeated else self.unique(), self.random.choice(folders))
         self.add("prompt", said, said.prompt)
         for words in (
@@ -104,15 +106,16 @@ class World:
 
     def is_whole(self, file):
         """With new times and nothing before it to go by, "Go on" could be any "Go on"."""
-        held = {each.said for each in file.items}
         is_alone = sum(each.session == file.session for each in self.files) == 1
-        seen = {(said, words) for said, words in self.seen[file.session]}
+        seen = set(self.seen[file.session])
         has = {(each.said, each.words) for each in file.items}
-        return is_alone and held and seen <= has and file.items[0].kind == "prompt"
+        return is_alone and bool(has) and seen <= has and file.items[0].kind == "prompt"
 
     def cut(self):
+        """Anywhere but before a "Done." which, on its own, could answer any "Go on."."""
         items = self.live(self.current)
-        return items, self.random.randrange(len(items) + 1)
+        places = [at for at, each in enumerate(items) if each.words != REPEATED[1]]
+        return items, self.random.choice([*places, len(items)])
 
     def truncate(self):
         items, at = self.cut()

@@ -50,7 +50,7 @@ class Merge:
         self._is_checked = is_checked
         self._prompts_at: dict[float, set[str]] = defaultdict(set)
         self._place = 0
-        self._fallback_time = 0.0
+        self._ended_at = 0.0
         self._previous: Row | None = None
         self._is_retimed = False
         """Whether the previous exchange has come with another time than it was stored with."""
@@ -59,7 +59,7 @@ class Merge:
 
     def take(self, part: Part, exchanges: Sequence[Exchange | None]) -> None:
         """`exchanges` stand for the part's own. None keeps the place of one that is not to be stored."""
-        first_place, self._fallback_time = part.skipped, part.conversation.ended_at
+        first_place, self._ended_at = part.skipped, part.conversation.ended_at
         for each in [*(row.exchange for row in self._rows()), *filter(None, exchanges)]:
             self._prompts_at[each.at].add(each.prompt)
         holders = {row.place: row for row in self._rows()}
@@ -144,7 +144,7 @@ class Merge:
         head, tail = (exchange.at, old.at) if exchange.prompt else (old.at, exchange.at)
         if not (old.prompt or exchange.prompt):
             head, tail = sorted((head, tail))
-        return head <= tail and not any(
+        return head <= tail <= self._ended_at and not any(
             head < at <= tail and prompts != {""} for at, prompts in self._prompts_at.items()
         )
 
@@ -198,7 +198,7 @@ class Merge:
         earliest, index = self._own.index(self._previous) + 1 if self._previous else 0, len(self._own)
         while index > earliest and 0 < row.exchange.at < self._own[index - 1].exchange.at:
             index -= 1
-        row.exchange = replace(row.exchange, at=row.exchange.at or self._fallback_time)
+        row.exchange = replace(row.exchange, at=row.exchange.at or self._ended_at)
         self._own.insert(index, row)
         self._previous = row
         return row

@@ -111,9 +111,9 @@ def test_it_follows_a_conversation_but_does_not_echo_the_question_under_way(home
             file.write(jsonl(lines[-1:]))
         eventually(lambda: is_found(agent, "burrow"))
         claude_code(home, shop, [Turn("Anew?", "It is the idempotency key.")], "s1")
-        eventually(lambda: not is_found(agent, "burrow") and agent.is_settled())
-        assert is_found(agent)
-    assert {each.payload["revision"] for each in points_of_conversations()} == {1}
+        eventually(lambda: is_found(agent, "Anew") and agent.is_settled())
+        assert is_found(agent, "burrow")
+    assert {each.payload["revision"] for each in points_of_conversations()} == {1, 2, 3, 4}
 
 
 def test_the_briefing_says_where_my_last_one_on_this_branch_stopped(home, shop):

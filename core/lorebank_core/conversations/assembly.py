@@ -74,6 +74,7 @@ class Assembly:
         self._marks: dict[str, int] = {}
         self._hashes: dict[int, int] = {}
         self._times = {start.skipped - 1: start.previous_at}
+        """By an exchange's place, the time of the prompt that it has or answers."""
         self._run: list[Exchange] = []
         self._run_end = start.skipped
         self._run_size = 0
@@ -216,7 +217,8 @@ class Assembly:
         if draft is None:
             return
         self._draft, self._next_place = None, place + 1
-        self._hashes[place], self._times[place] = hash((draft.at, draft.prompt)), draft.at
+        self._hashes[place] = hash((draft.at, draft.prompt))
+        self._times[place] = draft.at if draft.prompt else self._times[place - 1]
         where = self._placing.of_exchange(draft.where, draft.later)
         project = self._placing.project_of(where) or _UNSERVED
         self._projects[project] = None

@@ -53,7 +53,7 @@ class Merge:
         self._ended_at = 0.0
         self._previous: Row | None = None
         self._is_retimed = False
-        """Whether the previous exchange has come with another time than it was stored with."""
+        """Whether the previous prompt has come with another time than it was stored with."""
         self._new: list[Row] = []
         """The rows that have been added since the last match."""
 
@@ -66,14 +66,18 @@ class Merge:
         self._previous = next(
             (row for row in self._own if first_place and row.place == first_place - 1), None
         )
-        self._is_retimed = bool(self._previous and self._previous.exchange.at != part.previous_at)
+        head = _head_of(self._own, self._previous) if self._previous else None
+        self._is_retimed = bool(
+            head and head.exchange.prompt and part.previous_at not in (0, head.exchange.at)
+        )
         for self._place, (exchange, next_) in enumerate(pairwise([*exchanges, None]), first_place):
             row = self._match(exchange, next_) if exchange else None
             if (holder := holders.get(self._place)) and holder.place == self._place:
                 holder.place = NO_PLACE
             if exchange is None:
                 continue
-            self._is_retimed = bool(row and row.exchange.at != exchange.at)
+            if exchange.prompt:
+                self._is_retimed = bool(row and row.exchange.at != exchange.at)
             if exchange.is_rewound:
                 if row:
                     self._list_of(row).remove(row)
@@ -213,9 +217,7 @@ class Merge:
     def _replies_around(self, row: Row) -> set[str]:
         """Those of the other rows that belong to the same prompt."""
         rows = self._list_of(row)
-        start = end = rows.index(row)
-        while start and not rows[start].exchange.prompt:
-            start -= 1
+        start, end = rows.index(_head_of(rows, row)), rows.index(row)
         while end + 1 < len(rows) and not rows[end + 1].exchange.prompt:
             end += 1
         return {reply for each in rows[start : end + 1] if each is not row for reply in each.exchange.replies}
@@ -229,6 +231,11 @@ class Merge:
 
     def _list_of(self, row: Row) -> list[Row]:
         return next(rows for rows in (self._own, *self._others) if row in rows)
+
+
+def _head_of(rows: list[Row], row: Row) -> Row:
+    """The row with the prompt that this one answers, or else the first."""
+    return next((each for each in reversed(rows[: rows.index(row) + 1]) if each.exchange.prompt), rows[0])
 
 
 def _joined(old: Exchange, new: Exchange, elsewhere: set[str], trusts_new: bool) -> Exchange:

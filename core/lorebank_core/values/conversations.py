@@ -108,7 +108,7 @@ class Part(Struct, frozen=True, omit_defaults=True):
     exchanges: list[Exchange]
     is_last: bool
     previous_at: _Time = 0.0
-    """The time of the exchange before these, which shows whether the client has given out new times."""
+    """The time of the last prompt before these, which shows whether the client has given out new times."""
 
 
 class Closing(Struct, frozen=True):

@@ -103,7 +103,7 @@ def test_the_server_redacts_again_and_keeps_a_limited_token_to_its_projects(shop
             "exchanges": [exchange],
             "is_last": True,
         }
-        return agent.attempt(SENDING_TOOL, message=json.dumps({"type": "put", "part": part}))
+        return agent.attempt(SENDING_TOOL, message=json.dumps({"type": "part", "part": part, "is_named": True}))
 
     blog = repository(shop.with_name("blog"), files={"a.md": "A blog."})
     run("index", shop.parent)
@@ -111,7 +111,7 @@ def test_the_server_redacts_again_and_keeps_a_limited_token_to_its_projects(shop
         gateway(shop.parent) as url,
         connect_with(new_token(data_dir, "ann", project="blog"), f"{url}/mcp") as agent,
     ):
-        assert [put(shop).json, put(blog).json] == ["not served", "stored"]
+        assert [put(shop).json["outcome"], put(blog).json["outcome"]] == ["not served", "stored"]
         assert put(blog, "../x").is_error
         assert "> [redacted]" in agent.call("get_memory_file", filePath="lorebank://conversations/x").text
 

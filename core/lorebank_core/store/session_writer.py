@@ -72,10 +72,17 @@ class SessionWriter:
         changed = None
         if not self._has_exactly(own, part.skipped, exchanges):
             changed = self._merge(own, part, exchanges, is_checked)
-        if conversation.ended_at < own.conversation.ended_at:
-            conversation = replace(own.conversation, started_at=conversation.started_at)
-        elif not conversation.title and changed != 1:
-            conversation = replace(conversation, title=own.conversation.title)
+        old = own.conversation
+        kept_title = "" if changed == 1 else old.title
+        if conversation.ended_at < old.ended_at:  # It is from an earlier part or copy of the transcript.
+            is_unattended = old.is_unattended and conversation.is_unattended
+            conversation = replace(
+                old,
+                started_at=conversation.started_at,
+                title=kept_title or conversation.title,
+                is_unattended=is_unattended,
+            )
+        conversation = replace(conversation, title=conversation.title or kept_title)
         self._describe(own, project_id, conversation, changed)
         return self._receipt(had)
 

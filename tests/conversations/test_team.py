@@ -103,7 +103,9 @@ def test_the_server_redacts_again_and_keeps_a_limited_token_to_its_projects(shop
             "exchanges": [exchange],
             "is_last": True,
         }
-        return agent.attempt(SENDING_TOOL, message=json.dumps({"type": "part", "part": part, "is_named": True}))
+        return agent.attempt(
+            SENDING_TOOL, message=json.dumps({"type": "part", "part": part, "is_named": True})
+        )
 
     blog = repository(shop.with_name("blog"), files={"a.md": "A blog."})
     run("index", shop.parent)

@@ -1,7 +1,4 @@
-"""Whatever clients do to their files, each exchange that was seen is stored once, in its own project.
-
-TEST_SEEDS sets how many seeds each client gets.
-"""
+"""Whatever clients do to their files, each exchange that was seen is stored once, in its own project."""
 
 import os
 import random
@@ -15,7 +12,7 @@ from lorebank_core.conversations import assembly, cleaning
 from tests.conversations.sessions import CLIENTS, File, Item, Said
 from tests.support.transcripts import NOISE
 
-SEEDS = int(os.environ.get("TEST_SEEDS", 12))
+SEEDS = int(os.environ.get("TRANSCRIPT_SEEDS", 12))
 PROJECTS = {"/code/shop": "shop", "/code/blog": "blog"}
 UNSERVED = "/code/diary"
 REPEATED = ("Go on.", "Done.")

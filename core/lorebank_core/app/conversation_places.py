@@ -67,7 +67,7 @@ class ConversationPlaces:
         served = (
             project_checkout_around(each.project_folder) for each in self._workspace.sources(self._caller)
         )
-        checkout = checkout_that_had(paths[0], where.branch, filter(None, served))
+        checkout = checkout_that_had(paths[0], where.branch, list(filter(None, served)))
         return self._places.find(self._caller, ClientFolder(str(checkout.root))).project if checkout else None
 
     def _by_hash(self, digest: str) -> Project | None:

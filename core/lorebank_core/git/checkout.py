@@ -127,11 +127,19 @@ class Checkout:
         return [Path(os.path.normpath(each.parent / _read(each).strip())).parent for each in pointers]
 
     def has_had_branch(self, name: str) -> bool:
-        """Whether it has a branch of this name, here or on a remote, or its reflog tells of one."""
-        references = self._ask("for-each-ref", "--format=%(refname)", "refs/heads", "refs/remotes")
-        told = rf"(?:\tmerge|moving from|moving from \S+ to) {re.escape(name)}[:\s]"
-        is_there = any(each.endswith(f"/{name}") for each in references.splitlines())
-        return is_there or bool(re.search(told, _read(self.common_folder / "logs/HEAD")))
+        """Whether it has a branch of this name, here or on `origin`, or its reflog tells of one."""
+        common, quoted = self.common_folder, re.escape(name)
+        if os.path.isdir(common / "reftable"):
+            return bool(self._ask("show-ref", "--", name))
+        is_loose = any(os.path.isfile(f"{common}/refs/{each}/{name}") for each in ("heads", "remotes/origin"))
+        told = rf"(?:\tmerge|moving from|moving from \S+ to) {quoted}[:\s]"
+        return is_loose or any(
+            re.search(pattern, _read(common / file))
+            for file, pattern in (
+                ("packed-refs", rf" refs/(?:heads|remotes/origin)/{quoted}\n"),
+                ("logs/HEAD", told),
+            )
+        )
 
     def is_shallow(self) -> bool:
         return os.path.exists(self.common_folder / "shallow")

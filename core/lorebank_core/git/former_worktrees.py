@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -12,21 +12,28 @@ _EVERYONES_BRANCHES = ("", "HEAD", "main", "master", "trunk", "develop", "develo
 _WORD = re.compile(r"[^\W_]+")
 
 
-def checkout_that_had(folder: Path, branch: str, known: Iterable[Checkout] = ()) -> Checkout | None:
+def checkout_that_had(folder: Path, branch: str, wanted: Sequence[Checkout] | None = None) -> Checkout | None:
     """Git forgets a worktree when it is removed, so this goes by signs, and gives None where two fit.
 
-    Besides the known checkouts, it looks at those next to the folder.
+    It looks at the checkouts next to the folder too, unless `wanted` is given and none of those fits.
     """
     gone = [each for each in (folder, *folder.parents) if not os.path.exists(each)]
     if not gone:
         return None
     if around := project_checkout_around(gone[-1].parent):
         return around
-    checkouts = {each.common_folder: each for each in (*_checkouts_in(gone[-1].parent), *known)}.values()
-    found = [each for each in checkouts if not set(each.worktree_folders()).isdisjoint(gone)]
-    if not found and branch not in _EVERYONES_BRANCHES:
-        found = [each for each in checkouts if _shows_signs(each, gone, branch)]
+    if wanted is not None and not _fitting(wanted, gone, branch):
+        return None
+    found = _fitting([*_checkouts_in(gone[-1].parent), *(wanted or ())], gone, branch)
     return found[0] if len(found) == 1 else None
+
+
+def _fitting(checkouts: Sequence[Checkout], gone: list[Path], branch: str) -> list[Checkout]:
+    repositories = {each.common_folder: each for each in checkouts}.values()
+    listing = [each for each in repositories if not set(each.worktree_folders()).isdisjoint(gone)]
+    if listing or branch in _EVERYONES_BRANCHES:
+        return listing
+    return [each for each in repositories if _shows_signs(each, gone, branch)]
 
 
 def _shows_signs(checkout: Checkout, gone: list[Path], branch: str) -> bool:

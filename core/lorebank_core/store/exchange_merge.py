@@ -49,6 +49,9 @@ class Merge:
         self._others = others
         self._is_checked = is_checked
         self._prompts_at: dict[float, set[str]] = defaultdict(set)
+        self._rows_at: dict[float, list[Row]] = defaultdict(list)
+        self._candidates: list[Row] = []
+        """The rows that no exchange before this part stands for."""
         self._place = 0
         self._ended_at = 0.0
         self._previous: Row | None = None
@@ -62,7 +65,10 @@ class Merge:
         first_place, self._ended_at = part.skipped, part.conversation.ended_at
         for each in [*(row.exchange for row in self._rows()), *filter(None, exchanges)]:
             self._prompts_at[each.at].add(each.prompt)
-        holders = {row.place: row for row in self._rows()}
+        holders, self._place = {row.place: row for row in self._rows()}, first_place
+        self._candidates = list(filter(self._is_free, self._rows()))
+        for each_row in self._rows():
+            self._rows_at[each_row.exchange.at].append(each_row)
         self._previous = next(
             (row for row in self._own if first_place and row.place == first_place - 1), None
         )
@@ -80,8 +86,7 @@ class Merge:
                 self._is_retimed = bool(row and row.exchange.at != exchange.at)
             if exchange.is_rewound:
                 if row:
-                    self._list_of(row).remove(row)
-                    self._previous = None if row is self._previous else self._previous
+                    self._remove(row)
             elif row:
                 self._update(row, exchange)
             else:
@@ -93,8 +98,16 @@ class Merge:
         following = self._following()
         if following and self._is_free(following) and self._is_in_step(following, exchange, next_):
             return following
+        free = [row for row in self._candidates if self._is_free(row)]
         tests = (self._is_simultaneous, self._is_retold, self._overlaps)
-        return next((row for test in tests for row in self._rows() if test(row, exchange)), None)
+        found = (row for test in tests for row in free if test(row, exchange))
+        return next(found, None) or self._replayed(exchange)
+
+    def _replayed(self, exchange: Exchange) -> Row | None:
+        """A client may write its history into the same file again."""
+        if exchange.is_rewound or not (exchange.at and self._is_telling(exchange.at)):
+            return None
+        return next((row for row in self._rows_at[exchange.at] if self._is_alike(row, exchange)), None)
 
     def _is_in_step(self, row: Row, exchange: Exchange, next_: Exchange | None) -> bool:
         """For the row after the last match. A client that rewrites its history gives all of it new times."""
@@ -102,7 +115,7 @@ class Merge:
             return False
         if exchange.at in (0, row.exchange.at):
             return True
-        if any(self._is_free(each) and self._is_simultaneous(each, exchange) for each in self._rows()):
+        if any(self._is_free(each) and self._is_simultaneous(each, exchange) for each in self._candidates):
             return False
         if self._place:
             return self._is_retimed
@@ -115,15 +128,13 @@ class Merge:
         if not (exchange.at and row.exchange.at == exchange.at and self._has_prompt_of(row, exchange)):
             return False
         is_alike = have_same_course(row.exchange, exchange)
-        if not self._is_free(row):  # A client may write its history into the same file again.
-            return is_alike and self._is_telling(exchange.at) and not exchange.is_rewound
         if self._is_telling(exchange.at):
             return is_alike or bool(exchange.prompt)
         return is_alike and self._may_be_next(row, exchange)
 
     def _is_retold(self, row: Row, exchange: Exchange) -> bool:
         """The same words at another time, or at none."""
-        if not (self._is_free(row) and self._is_alike(row, exchange)):
+        if not self._is_alike(row, exchange):
             return False
         if not exchange.at:
             return self._may_be_next(row, exchange)
@@ -135,11 +146,7 @@ class Merge:
     def _overlaps(self, row: Row, exchange: Exchange) -> bool:
         """A file may begin in the middle of an exchange, and a long exchange is stored in several rows."""
         old = row.exchange
-        if (
-            (old.prompt and exchange.prompt)
-            or old.is_summary != exchange.is_summary
-            or not self._is_free(row)
-        ):
+        if (old.prompt and exchange.prompt) or old.is_summary != exchange.is_summary:
             return False
         if not (shared := set(texts_of(old)).intersection(texts_of(exchange))):
             return False
@@ -173,7 +180,8 @@ class Merge:
 
     def _is_telling(self, at: float) -> bool:
         """Some clients give every message the time of the conversation's start."""
-        return len(self._prompts_at[at] - {""}) <= 1
+        prompts = self._prompts_at[at]
+        return len(prompts) - ("" in prompts) <= 1
 
     def _is_free(self, row: Row) -> bool:
         return not 0 <= row.place < self._place
@@ -196,7 +204,8 @@ class Merge:
             row.place = self._place
             self._insert(row)
         if rest:
-            self._own.insert(self._own.index(row) + 1, Row(rest, NO_PLACE, False))
+            self._candidates.append(Row(rest, NO_PLACE, False))
+            self._own.insert(self._own.index(row) + 1, self._candidates[-1])
 
     def _insert(self, row: Row) -> Row:
         earliest, index = self._own.index(self._previous) + 1 if self._previous else 0, len(self._own)
@@ -204,8 +213,16 @@ class Merge:
             index -= 1
         row.exchange = replace(row.exchange, at=row.exchange.at or self._ended_at)
         self._own.insert(index, row)
+        self._rows_at[row.exchange.at].append(row)
         self._previous = row
         return row
+
+    def _remove(self, row: Row) -> None:
+        self._list_of(row).remove(row)
+        self._candidates = [each for each in self._candidates if each is not row]
+        for rows in self._rows_at.values():
+            rows[:] = [each for each in rows if each is not row]
+        self._previous = None if row is self._previous else self._previous
 
     def _put_new_before(self, row: Row) -> None:
         for each in self._new:
@@ -243,10 +260,10 @@ def _joined(old: Exchange, new: Exchange, elsewhere: set[str], trusts_new: bool)
     has_head = bool(new.prompt) or not old.prompt
     is_whole = has_head and replies == new.replies
     is_longer = is_whole and len(texts_of(new)) >= len(texts_of(old))
-    files, commands = (
-        news if is_longer else tuple(dict.fromkeys([*olds, *news]))
-        for olds, news in ((old.files, new.files), (old.commands, new.commands))
-    )
+    # A file's path depends on where its repository was at the reading, so a whole new list replaces the old.
+    files = new.files if is_longer else tuple(dict.fromkeys([*old.files, *new.files]))
+    first, second = (new.commands, old.commands) if is_longer else (old.commands, new.commands)
+    commands = (*first, *(each for each in second if not any(is_same_text(each, one) for one in first)))
     joined = replace(
         new if has_head and trusts_new else old,
         prompt=(new.prompt or old.prompt) if trusts_new else (old.prompt or new.prompt),

@@ -207,6 +207,7 @@ class _Importer:
 
     def _take_conversation(self, line: ConversationLine) -> None:
         table, part = self._store.conversations, clean_part(line.part)
+        part = replace(part, exchanges=[each for each in part.exchanges if not each.is_rewound])
         self.has_private = True
         known = table.get(line.owner, part.conversation.id)
         project_id = known.project_id if known else self._projects[line.project_id]

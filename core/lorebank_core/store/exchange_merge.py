@@ -98,10 +98,25 @@ class Merge:
         following = self._following()
         if following and self._is_free(following) and self._is_in_step(following, exchange, next_):
             return following
-        free = [row for row in self._candidates if self._is_free(row)]
+        free = self._free_rows_like(exchange)
         tests = (self._is_simultaneous, self._is_retold, self._overlaps)
         found = (row for test in tests for row in free if test(row, exchange))
         return next(found, None) or self._replayed(exchange)
+
+    def _free_rows_like(self, exchange: Exchange) -> list[Row]:
+        """A quick first choice, since after a file's rotation all of a session's rows are free."""
+        prompts, at, opening = ("", exchange.prompt), exchange.at, exchange.replies[:1]
+        return [
+            row
+            for row in self._candidates
+            if (
+                (old := row.exchange).prompt in prompts
+                or old.at == at
+                or old.replies[:1] == opening
+                or not exchange.prompt
+            )
+            and self._is_free(row)
+        ]
 
     def _replayed(self, exchange: Exchange) -> Row | None:
         """A client may write its history into the same file again."""
@@ -115,7 +130,7 @@ class Merge:
             return False
         if exchange.at in (0, row.exchange.at):
             return True
-        if any(self._is_free(each) and self._is_simultaneous(each, exchange) for each in self._candidates):
+        if any(self._is_simultaneous(each, exchange) for each in self._free_rows_like(exchange)):
             return False
         if self._place:
             return self._is_retimed

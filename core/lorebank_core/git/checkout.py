@@ -130,7 +130,7 @@ class Checkout:
         """Whether it has a branch of this name, here or on `origin`, or its reflog tells of one."""
         common, quoted = self.common_folder, re.escape(name)
         if os.path.isdir(common / "reftable"):
-            return bool(self._ask("show-ref", "--", name))
+            return bool(_ask_reftable(self, "show-ref", "--", name))
         is_loose = any(os.path.isfile(f"{common}/refs/{each}/{name}") for each in ("heads", "remotes/origin"))
         told = rf"(?:\tmerge|moving from|moving from \S+ to) {quoted}[:\s]"
         return is_loose or any(

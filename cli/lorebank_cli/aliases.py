@@ -8,7 +8,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from lorebank_cli.setup import jsonc
+from lorebank_core import jsonc
 from lorebank_core.errors import InvalidInputError, ModelUnavailableError, UnreadableFileError
 from lorebank_core.settings import DATABASE_FILE, ENV_PREFIX, Settings
 from lorebank_core.system.reading import read_text

@@ -10,10 +10,10 @@ import pytest
 from click.testing import CliRunner
 
 from lorebank_cli.main import lorebank
-from lorebank_cli.setup import jsonc
 from lorebank_cli.setup.clients import CLIENT_NAMES
 from lorebank_cli.setup.guidance import block_for
 from lorebank_cli.setup.launching import in_docker
+from lorebank_core import jsonc
 from lorebank_core.settings import Settings
 from lorebank_server.tools.toolsets import select_tools
 from tests.support import LOREBANK, ROOT, eventually, write

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lorebank_cli.setup import jsonc
+from lorebank_core import jsonc
 
 KEYS = st.sampled_from(["a", "b", "//", "数"])
 VALUES = st.recursive(

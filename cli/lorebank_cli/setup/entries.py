@@ -11,10 +11,11 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from lorebank_cli.setup import jsonc, variables
+from lorebank_cli.setup import variables
 from lorebank_cli.setup.clients import Client
 from lorebank_cli.setup.connections import Address, Connection, Launch
 from lorebank_cli.setup.text_files import Edit, TextFile, backups_of
+from lorebank_core import jsonc
 from lorebank_core.errors import UnreadableFileError
 from lorebank_core.settings import placeholder_for
 

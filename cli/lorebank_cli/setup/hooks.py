@@ -9,9 +9,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from lorebank_cli.setup import jsonc
 from lorebank_cli.setup.clients import Client
 from lorebank_cli.setup.text_files import Edit
+from lorebank_core import jsonc
 
 _TIMEOUT_SECONDS = {"start": 10, "file": 3, "prompt": 3, "compact": 10}
 _OUR_COMMAND = re.compile(r"""(^|[/\\])lorebank(\.exe)?['"]? hook\b""", re.IGNORECASE)

@@ -1,9 +1,9 @@
 """The Claude Code plugin beside `configure`. Where both have set Lorebank up, the plugin stands aside."""
 
-from lorebank_cli.setup import jsonc
 from lorebank_cli.setup.clients import Client, known_clients
 from lorebank_cli.setup.entries import NAME, configured
 from lorebank_cli.setup.text_files import TextFile
+from lorebank_core import jsonc
 from lorebank_core.errors import UnreadableFileError
 
 _CLIENT = "claude-code"

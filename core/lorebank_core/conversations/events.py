@@ -1,6 +1,7 @@
 """What a reader makes of a client's records, and its helpers for JSON that may be of any shape."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -9,6 +10,8 @@ from typing import Any, Literal
 from lorebank_core.values.conversations import LATEST_TIME
 
 Record = dict[str, Any]
+
+UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 
 @dataclass(frozen=True)
@@ -123,6 +126,22 @@ def texts_in(content: object) -> list[str]:
     return [
         text for part in records_at(content) if (text := text_at(part, "text")) and not part.get("thought")
     ]
+
+
+def strings_at(value: object, *keys: str) -> list[str]:
+    """The one text there, or those of a list."""
+    found = value_at(value, *keys)
+    return [
+        each for each in (found if isinstance(found, list) else [found]) if each and isinstance(each, str)
+    ]
+
+
+def answer_events(answered: Iterable[tuple[str, Iterable[str]]], at: float) -> Events:
+    """Of the agent's questions, each with what the user chose or typed."""
+    for question, answers in answered:
+        if answer := "\n".join(filter(None, answers)):
+            yield from [Reply(question, at)] if question else []
+            yield Prompt(answer, at)
 
 
 def message_events(role: str, content: object, at: float) -> Events:

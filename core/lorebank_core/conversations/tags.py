@@ -21,8 +21,26 @@ _INJECTED = (
         "mode_notice",
     ),
     *("hook_context", "hook_prompt", "user-prompt-submit-hook", "session-start-hook", "file_content"),
-    *("attached_files", "thinking", "think"),
+    *("attached_files", "thinking", "think", "folder_content", "site_content", "explicit_instructions"),
+    *("teammate-message", "agent-message", "cross-session-message", "system-note", "mcp-polling-update"),
+    *("user_action", "goal_context", "codex_internal_context", "in-app-browser-context", "oai-mem-citation"),
+    *("external_codex_apps_open_page", "heartbeat", "system_notification", "workspace_diagnostics"),
 )
+_SETTINGS = re.compile(
+    "add-dir|agents|approvals|auth|bashes|branch|bug|cd|chrome|clear|color|compact|compress|config"
+    "|context|copy|cost|cwd|diff|doctor|effort|exit|export|extra-usage|fast|feedback|fork|help|hooks|ide"
+    "|install-github-app|keybindings|login|logout|mcp|memory|model|new|output-style|permissions|plugin"
+    "|plugins|privacy-settings|quit|release-notes|reload-plugins|remote-control|remote-env|rename|resume"
+    "|rewind|sandbox|settings|skills|stats|status|tasks|terminal-setup|theme|todos|tui|upgrade|usage|vim"
+    "|voice"
+)
+"""Slash commands that work the client, and say nothing to the agent."""
+_BARE_COMMAND = re.compile(r"/([\w-]+)(?: \S+)?")
+# Codex's editors put tabs, selections and attached files first, under headings such as "# Files:".
+_PREAMBLE = re.compile(
+    r"\s*+(?:(?:.*\n)?## My request for Codex:|(?:# [^\n]*:\s*?\n(?:.*\n)?)?## My request:)", re.DOTALL
+)
+_DIFF_COMMENT = re.compile(r"^Comment:\s*+(.*?)(?=^#|\Z)", re.DOTALL | re.MULTILINE)
 _WRAPPER = re.compile(r"</?user_(?:input|command)\b[^<>\n]{0,200}>")
 _INTERRUPTION = re.compile(r"^\[Request interrupted by user[^\]\n]{0,50}\]$", re.MULTILINE)
 
@@ -59,15 +77,31 @@ def without_live_tags(text: str) -> str:
 
 
 def own_words(text: str) -> str:
-    """A message without what a client, a hook or the model's thinking has put in it."""
-    text = (_slash_command(text) + without(text, _INJECTED)).partition(HOOK_OPENING)[0]
-    return _INTERRUPTION.sub("", _WRAPPER.sub("", text)).strip()
+    """A message without what a client, a hook, another agent or the model's thinking has put in it."""
+    words = _request(without(text, _INJECTED))
+    words = f"{_slash_command(text)} {words.strip()}".partition(HOOK_OPENING)[0]
+    words = _INTERRUPTION.sub("", _WRAPPER.sub("", words)).strip()
+    return "" if (command := _BARE_COMMAND.fullmatch(words)) and _SETTINGS.fullmatch(command[1]) else words
+
+
+def _request(text: str) -> str:
+    """What follows an editor's preamble, after the comments that the user has written on a diff."""
+    if "## My request" not in text or not (preamble := _PREAMBLE.match(text)):
+        return text
+    comments = _DIFF_COMMENT.findall(preamble[0].partition("# Diff comments:")[2])
+    return "\n".join(each.strip() for each in (*comments, text[preamble.end() :]))
 
 
 def _slash_command(text: str) -> str:
-    """One that is given a task. A word or two, as in `/model opus`, is only a setting."""
-    said = inside(text, ("command-name", "command-args")) if "<command-args>" in text else []
-    return " ".join(said) if len(said) == 2 and len(said[1].split()) > 2 else ""
+    """As it was typed. Empty for a setting."""
+    if "<command-name>" not in text:
+        return ""
+    text = without(text, tuple(name for name in _INJECTED if not name.startswith("command-"))).lstrip()
+    name = "".join(inside(text, ("command-name",))[:1]).removeprefix("/")
+    arguments = "".join(inside(text, ("command-args",))[:1])
+    # Claude Code puts the message first if the command is for the agent, and the name if it is for itself.
+    is_said = arguments or text.startswith("<command-message>")
+    return f"/{name} {arguments}".strip() if name and is_said and not _SETTINGS.fullmatch(name) else ""
 
 
 def without(text: str, names: tuple[str, ...]) -> str:

@@ -17,6 +17,7 @@ _FILE_KEYS = (
     "paths",
 )
 _COMMAND_KEYS = ("command", "cmd", "commands")
+_FOLDER_KEYS = ("workdir", "cwd", "working_directory", "workingDirectory", "dir_path", "directory")
 _SEARCHES = re.compile("grep|glob|search|list|^ls$|lorebank", re.IGNORECASE)
 _EDITOR_ACTIONS = ("view", "create", "str_replace", "insert", "undo_edit")
 _PATCH = "*** Begin Patch"
@@ -36,11 +37,18 @@ def touched(name: str, arguments: object) -> tuple[list[str], list[str]]:
     for key in _COMMAND_KEYS:
         words = _texts(arguments.get(key), "command")
         if key != "commands" and len(words) > 1:  # One command, word by word.
-            words = words[2:] if words[1] in ("-c", "-lc") else [" ".join(words)]
+            words = words[2:] if words[1] in ("-c", "-lc", "-Command") else [" ".join(words)]
         commands += [each for each in words if each not in _EDITOR_ACTIONS]
     for text in [*commands, text_at(arguments, "input"), text_at(arguments, "patch")]:
         files += _PATCHED_FILE.findall(text) if _PATCH in text else []
     return files, [each for each in commands if _PATCH not in each]
+
+
+def folder_of(arguments: object) -> str:
+    """The one in which a call asks to run, if it names any."""
+    if isinstance(arguments, str):
+        arguments = decoded(arguments)
+    return next((folder for key in _FOLDER_KEYS if (folder := text_at(arguments, key))), "")
 
 
 def _texts(value: object, key: str) -> list[str]:

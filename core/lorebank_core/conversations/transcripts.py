@@ -1,13 +1,14 @@
 """Where clients keep their conversations, and whose a file is."""
 
 import os
+import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
 from lorebank_core.conversations.events import Events
-from lorebank_core.conversations.json_files import lines_in, opened
+from lorebank_core.conversations.json_files import is_one_document, lines_in, opened
 from lorebank_core.conversations.readers import claude_code, cline, codex, copilot_cli, cursor, gemini, vscode
 from lorebank_core.system.client_homes import applications_folder, path_from_variable
 
@@ -28,9 +29,19 @@ _BY_RECORD = {
     "claude-code": claude_code.recognises,
     "cursor": cursor.recognises,
 }
-_BY_KEY = {"gemini": b'"projectHash"', "vscode": b'"responderUsername"'}
-_LINES_TO_TELL_BY = 20
-_BYTES_TO_TELL_BY = 4096
+_BY_CONTENT = {
+    "gemini": re.compile(rb'"projectHash"\s*:|"type"\s*:\s*"gemini"'),
+    "vscode": re.compile(
+        rb'"(?:responderUsername|requesterUsername)"\s*:|"requests"\s*:\s*\[\s*\{\s*"requestId"'
+    ),
+}
+_SECOND_RECORD = re.compile(rb'\}[\r\n]+\{"')
+_LINES_TO_TELL_BY = 200
+_BYTES_TO_TELL_BY = 1 << 16
+# It may be compressed, or a copy that rotation or a backup has left.
+_TRANSCRIPT_NAME = re.compile(
+    r"\.(?:jsonl?|ndjson)(?:[.-](?:zst|gz|bak|old|backup|(?:unreadable-)?\d[\d-]*))*$", re.IGNORECASE
+)
 _NO_TRANSCRIPTS = ("tool-results", "node_modules", ".git")
 
 
@@ -38,7 +49,7 @@ _NO_TRANSCRIPTS = ("tool-results", "node_modules", ".git")
 class Place:
     folder: Path
     patterns: tuple[str, ...] = ()
-    """Without any, it is a file, or a folder with transcripts anywhere in it."""
+    """Of the files to look at. Without any, it is a file, or a folder with transcripts anywhere in it."""
     client: str = ""
 
 
@@ -52,33 +63,32 @@ class Transcript:
 def usual_places() -> list[Place]:
     home, apps = Path.home(), applications_folder()
     codex_home = path_from_variable("CODEX_HOME", home / ".codex")
-    rollouts, chats = ("**/rollout-*.jsonl", "**/rollout-*.jsonl.zst"), ("*.json", "*.jsonl")
+    lines = "*.[jJ][sS][oO][nN][lL]*"
     places = [
         Place(
             path_from_variable("CLAUDE_CONFIG_DIR", home / ".claude") / "projects",
-            ("*/*.jsonl", "*/*/subagents/**/agent-*.jsonl"),
+            (f"*/{lines}", f"*/*/subagents/**/agent-{lines}"),
             "claude-code",
         ),
-        Place(codex_home / "sessions", rollouts, "codex"),
-        Place(codex_home / "archived_sessions", rollouts, "codex"),
+        Place(codex_home / "sessions", (f"**/{lines}",), "codex"),
+        Place(codex_home / "archived_sessions", (f"**/{lines}",), "codex"),
         Place(
             path_from_variable("GEMINI_CLI_HOME", home) / ".gemini/tmp",
-            tuple(f"*/chats/**/{each}" for each in chats),
+            ("*/chats/**/*",),
             "gemini",
         ),
         Place(
             path_from_variable("COPILOT_HOME", home / ".copilot") / "session-state",
-            ("*/events.jsonl",),
+            (f"*/events{lines}", lines),
             "copilot-cli",
         ),
-        Place(home / ".cline/data/sessions", (f"*/*{cline.SUFFIX}",), "cline"),
-        Place(home / ".cursor/projects", ("*/agent-transcripts/**/*.jsonl",), "cursor"),
+        Place(home / ".cline/data/sessions", ("*/*.messages.*",), "cline"),
+        Place(home / ".cursor/projects", ("*/agent-transcripts/**/*",), "cursor"),
         Place(apps / "Cursor/User/globalStorage", (cursor.DATABASE,), "cursor"),
     ]
     for editor in (apps / "Code/User", apps / "Code - Insiders/User"):
-        places.append(
-            Place(editor / "workspaceStorage", tuple(f"*/chatSessions/{each}" for each in chats), "vscode")
-        )
+        places.append(Place(editor / "workspaceStorage", ("*/chatSessions/*",), "vscode"))
+        places.append(Place(editor / "globalStorage/emptyWindowChatSessions", ("*",), "vscode"))
         places.append(
             Place(editor / "globalStorage/saoudrizwan.claude-dev", (f"tasks/*/{cline.TASK_FILE}",), "cline")
         )
@@ -89,7 +99,7 @@ def transcripts_in(places: Iterable[Place]) -> list[Transcript]:
     found: dict[Path, Transcript] = {}
     for place in places:
         paths = (
-            (path for each in place.patterns for path in place.folder.glob(each))
+            (path for each in place.patterns for path in place.folder.glob(each) if _may_be_one(path))
             if place.patterns
             else _anywhere_in(place.folder)
         )
@@ -104,11 +114,11 @@ def _anywhere_in(folder: Path) -> Iterator[Path]:
         yield folder
     for parent, folders, names in os.walk(folder):
         folders[:] = sorted(name for name in folders if name not in _NO_TRANSCRIPTS)
-        yield from (
-            Path(parent, name)
-            for name in sorted(names)
-            if name.endswith((".json", ".jsonl", ".jsonl.zst", cursor.DATABASE))
-        )
+        yield from filter(_may_be_one, (Path(parent, name) for name in sorted(names)))
+
+
+def _may_be_one(path: Path) -> bool:
+    return bool(_TRANSCRIPT_NAME.search(path.name)) or path.name == cursor.DATABASE or cursor.is_text(path)
 
 
 def client_of(transcript: Transcript) -> str:
@@ -116,20 +126,23 @@ def client_of(transcript: Transcript) -> str:
     path = transcript.path
     if transcript.client:
         return transcript.client
-    if path.name == cursor.DATABASE:
+    if path.name == cursor.DATABASE or cursor.is_text(path):
         return "cursor"
-    if path.name == cline.TASK_FILE or path.name.endswith(cline.SUFFIX):
+    if cline.recognises(path):
         return "cline"
-    if path.suffix == ".json":
-        with opened(path) as file:
-            start = file.read(_BYTES_TO_TELL_BY)
-        return next((client for client, key in _BY_KEY.items() if key in start), "")
+    with opened(path) as file:
+        start = file.read(_BYTES_TO_TELL_BY)
+    if is_one_document(path):
+        if client := next((name for name, sign in _BY_CONTENT.items() if sign.search(start)), ""):
+            return client
+        if not _SECOND_RECORD.search(start):
+            return ""
     for _, record in islice(lines_in(path), _LINES_TO_TELL_BY):
         if client := next(
             (name for name, recognises in _BY_RECORD.items() if record and recognises(record)), ""
         ):
             return client
-    return ""
+    return "cursor" if cursor.TEXT_START.match(start) else ""
 
 
 def conversations_in(path: Path, client: str, start: int = 0) -> Iterator[Events]:

@@ -5,9 +5,11 @@ import re
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, suppress
+from dataclasses import replace
 from pathlib import Path
 
 from lorebank_core.conversations.events import (
+    UUID,
     About,
     Events,
     NextRecord,
@@ -22,13 +24,34 @@ from lorebank_core.conversations.events import (
     time_at,
     value_at,
 )
-from lorebank_core.conversations.json_files import decoded, line_events
-from lorebank_core.conversations.tags import inside
+from lorebank_core.conversations.folders import folder_among
+from lorebank_core.conversations.json_files import (
+    LONGEST_LINE_BYTES,
+    decoded,
+    first_record,
+    line_events,
+    opened,
+)
+from lorebank_core.conversations.readers import cursor_text
+from lorebank_core.conversations.tags import inside, without
+from lorebank_core.conversations.tool_uses import folder_of, touched
 from lorebank_core.errors import UnreadableFileError
 
 DATABASE = "state.vscdb"
+TEXT_START = re.compile(rb"\s*user:[ \t]*[\r\n]")
 
 _USER = 1
+_CONTEXT = (
+    *(
+        "user_info",
+        "rules",
+        "git_status",
+        "project_layout",
+        "additional_data",
+        "open_and_recently_viewed_files",
+    ),
+    *("external_links", "image_files", "timestamp", "cursor_commands", "agent_transcripts", "agent_skills"),
+)
 _NO_LETTER = re.compile("[^A-Za-z0-9]+")
 
 
@@ -36,21 +59,43 @@ def recognises(record: Record) -> bool:
     return "role" in record and isinstance(record.get("message"), dict)
 
 
+def is_text(path: Path) -> bool:
+    return path.suffix.lower() == ".txt" and "agent-transcripts" in path.parts
+
+
 def read(path: Path, start: int) -> Events:
+    with opened(path) as file:
+        is_plain = bool(TEXT_START.match(file.read(100))) or (is_text(path) and not first_record(path))
+
+    def events_from(offset: int) -> Events:
+        return cursor_text.read(path) if is_plain else line_events(path, offset, _events_of)
+
+    name = path.name.partition(".")[0]
+    parent = path.parent.parent.name if path.parent.name == "subagents" else ""
     transcripts = next((each for each in path.parents if each.name == "agent-transcripts"), None)
-    folder = _folder_named(transcripts.parent.name, Path(path.anchor)) if transcripts else ""
-    yield About(path.stem, path.parent.parent.name if path.parent.name == "subagents" else "", folder)
-    yield from line_events(path, start, _events_of)
-
-
-def _events_of(record: Record) -> Events:
-    if record.get("type") == "turn_ended":
-        return
-    for event in message_events(text_at(record, "role"), value_at(record, "message", "content"), 0):
+    folder = _folder_of(transcripts.parent, events_from(0)) if transcripts else ""
+    yield About(name if transcripts or parent or UUID.fullmatch(name) else "", parent, folder)
+    for event in events_from(start):
         if isinstance(event, Prompt):
-            yield Prompt("\n".join(inside(event.text, ("user_query",))) or event.text)
+            yield Prompt("\n".join(inside(event.text, ("user_query",))) or without(event.text, _CONTEXT))
+        elif isinstance(event, ToolUse):
+            yield replace(event, folder=folder_of(event.arguments))
         else:
             yield Reply(event.text.replace("[REDACTED]", "")) if isinstance(event, Reply) else event
+
+
+def _events_of(offset: int, record: Record) -> Events:
+    if record.get("type") != "turn_ended":
+        yield from message_events(text_at(record, "role"), value_at(record, "message", "content"), 0)
+
+
+def _folder_of(project: Path, events: Events) -> str:
+    """One that is gone, or on another disk, may still be among the parents of the paths that calls name."""
+    calls = (each.arguments for each in events if isinstance(each, ToolUse))
+    paths = (path for each in calls for path in (folder_of(each), *touched("", each)[0]))
+    return _folder_named(project.name, Path(project.anchor)) or folder_among(
+        paths, lambda each: _NO_LETTER.sub("-", each).strip("-").lower() == project.name.lower()
+    )
 
 
 def _folder_named(name: str, top: Path) -> str:
@@ -74,7 +119,9 @@ def read_database(path: Path) -> Iterator[Events]:
     with closing(_connect(f"{path.absolute().as_uri()}?{mode}")) as database:
         if not _rows(database, "SELECT 1 FROM sqlite_master WHERE name = 'cursorDiskKV'"):
             return  # VS Code has files of this name too.
-        for (key,) in _rows(database, "SELECT key FROM cursorDiskKV WHERE key GLOB 'composerData:*'"):
+        for (key,) in _rows(
+            database, "SELECT key FROM cursorDiskKV WHERE key GLOB 'composerData:*' AND value NOT NULL"
+        ):
             yield _composer_events(database, str(key).partition(":")[2])
 
 
@@ -82,9 +129,13 @@ def _composer_events(database: sqlite3.Connection, id_: str) -> Events:
     composer = _value(database, f"composerData:{id_}")
     started = time_at(composer, "createdAt")
     folder = text_at(composer, "workspaceIdentifier", "uri", "fsPath")
-    yield About(
-        id_, folder=folder, branch=text_at(composer, "createdOnBranch"), title=text_at(composer, "name")
+    parent, branch = (
+        text_at(composer, "subagentInfo", "parentComposerId"),
+        text_at(composer, "createdOnBranch"),
     )
+    yield About(id_, parent, folder, branch=branch, title=text_at(composer, "name"))
+    if composer is None:
+        yield from (NextRecord(), Unreadable())
     headers = records_at(composer, "fullConversationHeadersOnly")
     stored = (_value(database, f"bubbleId:{id_}:{text_at(each, 'bubbleId')}") for each in headers)
     for bubble in stored if headers else records_at(composer, "conversation"):
@@ -98,11 +149,13 @@ def _composer_events(database: sqlite3.Connection, id_: str) -> Events:
         else:
             yield Reply(text_at(bubble, "text"), at)
             if tool := value_at(bubble, "toolFormerData"):
-                yield ToolUse(text_at(tool, "name"), value_at(tool, "rawArgs"), at)
+                arguments = value_at(tool, "rawArgs")
+                yield ToolUse(text_at(tool, "name"), arguments, at, folder_of(arguments))
 
 
 def _value(database: sqlite3.Connection, key: str) -> object:
-    rows = _rows(database, "SELECT CAST(value AS BLOB) FROM cursorDiskKV WHERE key = ?", key)
+    query = f"SELECT substr(CAST(value AS BLOB), 1, {LONGEST_LINE_BYTES}) FROM cursorDiskKV WHERE key = ?"
+    rows = _rows(database, query, key)
     return decoded(rows[0][0]) if rows and isinstance(rows[0][0], bytes) else None
 
 

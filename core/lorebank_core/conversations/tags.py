@@ -38,7 +38,7 @@ _SETTINGS = re.compile(
 _BARE_COMMAND = re.compile(r"/([\w-]+)(?: \S+)?")
 # Codex's editors put tabs, selections and attached files first, under headings such as "# Files:".
 _PREAMBLE = re.compile(
-    r"\s*+(?:(?:.*\n)?## My request for Codex:|(?:# [^\n]*:\s*?\n(?:.*\n)?)?## My request:)", re.DOTALL
+    r"\s*+(?:(?:[#<].*\n)?## My request for Codex:|(?:# [^\n]*:\r?\n(?:.*\n)?)?## My request:)", re.DOTALL
 )
 _DIFF_COMMENT = re.compile(r"^Comment:\s*+(.*?)(?=^#|\Z)", re.DOTALL | re.MULTILINE)
 _WRAPPER = re.compile(r"</?user_(?:input|command)\b[^<>\n]{0,200}>")
@@ -79,7 +79,7 @@ def without_live_tags(text: str) -> str:
 def own_words(text: str) -> str:
     """A message without what a client, a hook, another agent or the model's thinking has put in it."""
     words = _request(without(text, _INJECTED))
-    words = f"{_slash_command(text)} {words.strip()}".partition(HOOK_OPENING)[0]
+    words = f"{_slash_command(text)} {words.strip()}".lstrip().partition(HOOK_OPENING)[0]
     words = _INTERRUPTION.sub("", _WRAPPER.sub("", words)).strip()
     return "" if (command := _BARE_COMMAND.fullmatch(words)) and _SETTINGS.fullmatch(command[1]) else words
 

@@ -42,7 +42,7 @@ _REFUSAL = re.compile(
 )
 _NOTE_ON_REFUSAL = "\n\nNote: The user's next message may"
 _ANSWERED = ("User has answered your questions: ", "Your questions have been answered: ")
-_ANSWER = re.compile(r'"(.{1,2000}?)"="(.*?)"(?=, "|\.(?: You can now|\s*\Z)|\Z)', re.DOTALL)
+_ANSWER = re.compile(r'"(?>(.{1,2000}?)"=")(.*?)"(?=, "|\.(?: You can now|\s*\Z)|\Z)', re.DOTALL)
 
 
 def recognises(record: Record) -> bool:

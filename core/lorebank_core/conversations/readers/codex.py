@@ -6,8 +6,10 @@ from typing import Literal
 
 from lorebank_core.conversations.events import (
     About,
+    Event,
     Events,
     Mark,
+    NextRecord,
     Record,
     Reply,
     Rewind,
@@ -33,6 +35,7 @@ _BOOKKEEPING = (
 )
 _OTHER_ITEMS = ("reasoning", "agent_message", "ghost_snapshot", "compaction", "context_compaction")
 _OWN_PURPOSES = ("guardian", "guardian_review", "memory_consolidation", "compact")
+_MOST_RECORDS_BEFORE_SUMMARY = 10
 _EDITED = "the edited prompt"
 
 
@@ -41,6 +44,26 @@ def recognises(record: Record) -> bool:
 
 
 def read(path: Path, start: int) -> Events:
+    return _without_drafts_of_summaries(_thread_events(path, start))
+
+
+def _without_drafts_of_summaries(events: Events) -> Events:
+    """Codex records a summary as an ordinary reply first, a few records before it says what that was."""
+    reply: Reply | None = None
+    held: list[Event] = []
+    for event in events:
+        if reply and isinstance(event, NextRecord) and len(held) < _MOST_RECORDS_BEFORE_SUMMARY:
+            held.append(event)
+            continue
+        if reply and not (isinstance(event, Summary) and event.text.endswith(f"\n{reply.text}")):
+            yield reply
+        yield from held
+        reply, held = event if isinstance(event, Reply) else None, []
+        yield from [] if reply else [event]
+    yield from [reply, *held] if reply else []
+
+
+def _thread_events(path: Path, start: int) -> Events:
     rollout = Rollout.at(path)
     yield _about_thread(rollout)
     if not start:
@@ -192,11 +215,8 @@ class _Reader:
             tool = text_at(item, "namespace") + text_at(item, "name")
             yield ToolUse(tool, arguments, at, folder_of(arguments))
         elif kind.endswith("_output"):
-            yield from (
-                answers_to(self._questions.pop(call), value_at(item, "output"), at)
-                if call in self._questions
-                else ()
-            )
+            if call in self._questions:
+                yield from answers_to(self._questions.pop(call), value_at(item, "output"), at)
         elif kind not in _OTHER_ITEMS:
             yield Unreadable()
 

@@ -14,6 +14,7 @@ from lorebank_core.conversations.events import (
     NextRecord,
     Prompt,
     Reply,
+    Restore,
     Rewind,
     Said,
     ToolUse,
@@ -71,6 +72,7 @@ class Assembly:
         self._next_place = start.skipped
         self._offset: int | None = None
         self._draft: Draft | None = None
+        self._is_restoring = False
         self._marks: dict[str, int] = {}
         self._hashes: dict[int, int] = {}
         self._times = {start.skipped - 1: start.previous_at}
@@ -103,6 +105,9 @@ class Assembly:
                     return
             elif isinstance(event, Mark):
                 self._marks[event.name] = self._next_place + bool(self._draft)
+            elif isinstance(event, Restore):
+                yield from self._close()
+                self._is_restoring = event.is_on
             elif isinstance(event, Rewind):
                 yield from self._rewind(event.name)
             else:
@@ -235,7 +240,7 @@ class Assembly:
         started_at = self._run_conversation.started_at if self._run else draft.started_at
         times = replace(self.conversation, started_at=started_at, ended_at=draft.ended_at)
         self._run_conversation, self._served[project] = self._described(times, where), where
-        self._run.append(exchange)
+        self._run.append(replace(exchange, is_restored=self._is_restoring))
         self._run_project, self._run_end = project, place + 1
         texts = (exchange.prompt, *exchange.replies, *exchange.files, *exchange.commands)
         self._run_size += _EXCHANGE_OVERHEAD + sum(map(len, texts))

@@ -77,6 +77,13 @@ class Rewind:
 
 
 @dataclass(frozen=True)
+class Restore:
+    """While it is on, exchanges that begin are in use, though an earlier reading may have rewound them."""
+
+    is_on: bool
+
+
+@dataclass(frozen=True)
 class Unreadable:
     """A record that is damaged, or of an unknown sort."""
 
@@ -87,7 +94,7 @@ class NextRecord:
     """Where it begins, if reading could go on from there."""
 
 
-Event = About | Said | ToolUse | Mark | Rewind | Unreadable | NextRecord
+Event = About | Said | ToolUse | Mark | Rewind | Restore | Unreadable | NextRecord
 Events = Iterator[Event]
 
 

@@ -62,8 +62,11 @@ def without_rewound(
     rewound = {mark(each, replies) for each in exchanges if each.is_rewound for replies in (0, 1)}
     # Where a client gives no times, the user may have said the very same again.
     remove_marks(connection, rewound & live)
+    restored = {mark(each, replies) for each in exchanges if each.is_restored for replies in (0, 1)}
+    remove_marks(connection, restored)
     add_marks(connection, rewound - live)
     known = marked(connection, live)
+    exchanges = [msgspec.structs.replace(each, is_restored=False) for each in exchanges]
     return [None if not each.is_rewound and mark(each) in known else each for each in exchanges]
 
 

@@ -53,6 +53,8 @@ class Exchange(Struct, frozen=True, omit_defaults=True):
     """Its prompt is the task that another agent gave."""
     is_rewound: bool = False
     """The user took it back. Such an exchange is passed on only so that the store drops it."""
+    is_restored: bool = False
+    """It only seemed to be taken back, so the store takes it again. This is passed on, and not stored."""
 
 
 class Whereabouts(Struct, frozen=True):

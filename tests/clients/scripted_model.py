@@ -5,6 +5,7 @@ A script that ends in a text has that for its last words.
 
 import json
 import threading
+import uuid
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import urlsplit
@@ -44,7 +45,7 @@ def messages_events(step, call):
         block = {"type": "text", "text": ""}
         delta = {"type": "text_delta", "text": call}
     usage = {"input_tokens": 1, "output_tokens": 1}
-    message = {"id": f"msg_{step}", "type": "message", "role": "assistant", "model": "scripted"}
+    message = {"id": f"msg_{uuid.uuid4().hex}", "type": "message", "role": "assistant", "model": "scripted"}
     yield "message_start", {"message": {**message, "content": [], "usage": usage}}
     yield "content_block_start", {"index": 0, "content_block": block}
     yield "content_block_delta", {"index": 0, "delta": delta}

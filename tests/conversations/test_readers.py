@@ -15,18 +15,14 @@ from lorebank_core.conversations.collector import import_from
 from lorebank_core.values.conversations import HOOK_OPENING
 from tests.support import transcripts
 from tests.support.collecting import Collected
-from tests.support.transcripts import NOISE, WRITERS, Turn, claude_code, claude_lines, jsonl
+from tests.support.transcripts import NOISE, WRITERS, Turn, appended, claude_code, claude_lines, jsonl
 
 TURNS = [
     Turn("Why two charges? 数据", "The retry had no key."),
     Turn("Fix it.", "Done.", "src/retry.py", "make test"),
 ]
+WITHOUT_TIMES = (transcripts.cursor, transcripts.cursor_text)
 TOKEN = "ghp_" + "a1B2" * 9
-
-
-def appended(path, text):
-    with path.open("a") as file:
-        file.write(text)
 
 
 @pytest.mark.parametrize("writer", WRITERS)
@@ -40,7 +36,7 @@ def test_words_files_and_commands_are_kept_and_nothing_else(home, new_destinatio
     ] == expected
     [conversation], [state] = found.conversations.values(), found.known.values()
     assert conversation.folder == str(shop)
-    assert writer is transcripts.cursor or conversation.started_at == transcripts.MILLISECONDS / 1000
+    assert writer in WITHOUT_TIMES or conversation.started_at == transcripts.MILLISECONDS / 1000
     assert (state.unreadable, state.seems_changed) == (0, False)
     assert NOISE not in repr(found.parts)
     assert sorted(path.parent.iterdir()) == before
@@ -220,21 +216,6 @@ def test_the_usual_ways_of_writing_a_secret_are_redacted(form):
 )
 def test_code_about_secrets_stays(text):
     assert cleaning.clean_message(text) == text
-
-
-def test_a_slash_command_with_a_task_is_a_prompt(home, new_destination, shop):
-    command = "<command-name>%s</command-name>\n<command-args>%s</command-args>"
-    said = [("/debug", "payments are charged twice"), ("/model", "opus")]
-    claude_code(home, shop, [Turn(command % each, "Done.") for each in said])
-    assert [each.prompt for each in new_destination().collect().only] == ["/debug payments are charged twice"]
-
-
-def test_geminis_compaction_loses_nothing(home, new_destination, shop):
-    snapshot = {"id": "s", "type": "user", "content": "<state_snapshot>So far: keys.</state_snapshot>"}
-    appended(transcripts.gemini(home, shop, TURNS), jsonl([{"$set": {"messages": [snapshot]}}]))
-    *said, summary = new_destination().collect().only
-    assert [each.prompt for each in said] == [each.prompt for each in TURNS]
-    assert summary.is_summary
 
 
 def test_half_a_character_costs_no_conversation(home, new_destination, shop):

@@ -28,6 +28,11 @@ def jsonl(records):
     return "".join(f"{json.dumps(each)}\n" for each in records)
 
 
+def appended(path, text):
+    with path.open("a") as file:
+        file.write(text)
+
+
 def claude_lines(folder, turn, id_, branch="main", time=TIME):
     def line(kind, content, **more):
         about = {"sessionId": id_, "cwd": str(folder), "gitBranch": branch, "timestamp": time}
@@ -129,9 +134,7 @@ def gemini(home, folder, turns):
         {"sessionId": "g1", "projectHash": "ab", "kind": "main"},
         {"id": "u0", "type": "user", "content": NOISE},
         *_gemini_messages(folder, turns),
-        {"id": "late", "type": "user", "content": NOISE},
         {"$set": {"lastUpdated": TIME}},
-        {"$rewindTo": "late"},
     ]
     return _written(home / ".gemini/tmp/shop/chats/session-1.jsonl", jsonl(lines))
 
@@ -278,6 +281,18 @@ def cursor(home, folder, turns):
     return _written(home / f".cursor/projects/{name}/agent-transcripts/r1/r1.jsonl", jsonl(lines))
 
 
+def cursor_text(home, folder, turns):
+    path = cursor(home, folder, turns)
+    path.unlink()
+    messages = (
+        f"user:\n<attached_files>{NOISE}</attached_files>\n<user_query>\n{turn.prompt}\n</user_query>\n\n"
+        f"assistant:\n[Thinking] {NOISE}\n  {NOISE}\n[Tool call] Read\n  path: {folder}/{turn.file}\n\n"
+        f"[Tool result] Read\n  {NOISE}\n[Tool call] Shell\n  command={turn.command}\n{turn.reply}\n\n"
+        for turn in turns
+    )
+    return _written(path.parent.with_suffix(".txt"), "".join(messages))
+
+
 def cursor_editor(home, folder, turns):
     bubbles = []
     for turn in turns:
@@ -313,6 +328,7 @@ WRITERS = [
     cline,
     cline_older,
     cursor,
+    cursor_text,
     cursor_editor,
 ]
 

@@ -90,7 +90,11 @@ def usual_places() -> list[Place]:
         places.append(Place(editor / "workspaceStorage", ("*/chatSessions/*",), "vscode"))
         places.append(Place(editor / "globalStorage/emptyWindowChatSessions", ("*",), "vscode"))
         places.append(
-            Place(editor / "globalStorage/saoudrizwan.claude-dev", (f"tasks/*/{cline.TASK_FILE}",), "cline")
+            Place(
+                editor / "globalStorage/saoudrizwan.claude-dev",
+                (f"tasks/*/{Path(cline.TASK_FILE).stem}.*",),
+                "cline",
+            )
         )
     return places
 

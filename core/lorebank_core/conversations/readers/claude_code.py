@@ -10,6 +10,7 @@ from lorebank_core.conversations.events import (
     Mark,
     Prompt,
     Record,
+    Restore,
     Rewind,
     Summary,
     ToolUse,
@@ -62,11 +63,13 @@ def read(path: Path, start: int) -> Events:
     if start and tree.reaches_back:
         yield Rewind("before the start")
         return
-    rewound = set(tree.rewinds.values())
+    rewound, restored = set(tree.rewinds.values()), set(tree.taken_up_again.values())
 
     def events_of(offset: int, record: Record) -> Events:
         if offset in tree.rewinds:
             yield Rewind(str(tree.rewinds[offset]))
+        if offset in restored or offset in tree.taken_up_again:
+            yield Restore(is_on=offset in restored)
         if offset in rewound:
             yield Mark(str(offset))
         # What has been appended since the tree was made is left for the next reading.

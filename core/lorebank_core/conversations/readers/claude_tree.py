@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
-from lorebank_core.conversations.events import Record, text_at, value_at
+from lorebank_core.conversations.events import Record, text_at, time_at, value_at
 
 
 class _Kind(Enum):
@@ -26,6 +26,8 @@ class _Node:
     parent: "_Node | None" = None
     """None if it is not in what was read."""
     entrypoint: str = ""
+    at: float = 0.0
+    was_queued: bool = False
     last_use: int = 0
     """The offset of the latest prompt or reply that follows from it."""
 
@@ -39,6 +41,8 @@ class Tree:
     repeats: set[int] = field(default_factory=set)
     rewinds: dict[int, int] = field(default_factory=dict)
     """By the record that shows a rewind, the first prompt that it took back."""
+    taken_up_again: dict[int, int] = field(default_factory=dict)
+    """The same for those that looked like rewinds, until the branch that they left went on."""
     reaches_back: bool = False
     """Something but the first record follows one that came before the reading began, or none."""
 
@@ -47,7 +51,9 @@ def tree_of(records: Iterable[tuple[int, Record | None]], is_prompt: Callable[[R
     tree, root = Tree(), _Node(-1, _Kind.OTHER)
     nodes: dict[str, _Node] = {}
     turning_points: list[tuple[_Node, bool]] = []
+    is_queueing = False
     for offset, record in records:
+        is_queueing |= text_at(record, "type") == "queue-operation"
         tree.end, id_ = offset, text_at(record, "uuid")
         if record and record.get("type") == "last-prompt" and record.get("rewound") is True:
             leaf = nodes.get(text_at(record, "leafUuid")) if record.get("leafUuid") else root
@@ -63,13 +69,16 @@ def tree_of(records: Iterable[tuple[int, Record | None]], is_prompt: Callable[[R
             ):
                 tree.reaches_back |= bool(nodes) and parent in (None, root)
             nodes[id_] = node
+            is_queueing &= node.kind is not _Kind.REPLY
             if node.kind is _Kind.PROMPT:
+                node.at = time_at(record, "timestamp")
+                node.was_queued = is_queueing or record.get("promptSource") == "queued"
                 turning_points.append((node, False))
     for node in reversed(nodes.values()):
         node.last_use = max(node.last_use, node.offset if node.kind in (_Kind.PROMPT, _Kind.REPLY) else 0)
         if node.parent:
             node.parent.last_use = max(node.parent.last_use, node.last_use)
-    tree.rewinds = _rewinds(turning_points)
+    _find_rewinds(tree, turning_points)
     return tree
 
 
@@ -83,21 +92,22 @@ def _kind_of(record: Record, is_prompt: Callable[[Record], bool]) -> _Kind:
     return _Kind.PROMPT if is_prompt(record) else _Kind.OTHER
 
 
-def _rewinds(turning_points: list[tuple[_Node, bool]]) -> dict[int, int]:
+def _find_rewinds(tree: Tree, turning_points: list[tuple[_Node, bool]]) -> None:
     """Each turning point is a prompt, or else Claude Code's own word that the user has rewound."""
-    rewinds: dict[int, int] = {}
     standing: list[_Node] = []
     for node, is_told in turning_points:
         branch = _branch_left_by(node, standing[-1]) if standing else []
         prompts = [each for each in branch if each.kind is _Kind.PROMPT]
         # A rewind takes all that lies between in the file, so no other branch may have a prompt there.
         is_whole = bool(prompts) and standing[-len(prompts) :] == prompts
-        if is_whole and prompts[0].last_use < node.offset and (is_told or _is_plain(node, branch, prompts)):
-            rewinds[node.offset] = prompts[0].offset
-            del standing[-len(prompts) :]
+        if is_whole and (is_told or _is_plain(node, branch, prompts)):
+            if prompts[0].last_use < node.offset:
+                tree.rewinds[node.offset] = prompts[0].offset
+                del standing[-len(prompts) :]
+            else:
+                tree.taken_up_again[node.offset] = prompts[0].offset
         if not is_told:
             standing.append(node)
-    return rewinds
 
 
 def _branch_left_by(node: _Node, latest: _Node) -> list[_Node]:
@@ -117,11 +127,11 @@ def _is_plain(node: _Node, branch: list[_Node], prompts: list[_Node]) -> bool:
     """Whether only a rewind explains that a prompt leaves this branch."""
     first, fork = prompts[0], branch[0].parent
     # Prompts that were queued together may follow the same record, with no reply between them.
-    was_answered = first.last_use > first.offset
+    came_together = first.last_use == first.offset and (node.was_queued or node.at - first.at < 1)
     # Another terminal has resumed the session there, and this one has not seen what was said in it.
     is_of_another = first.entrypoint != node.entrypoint or any(
         each.kind is _Kind.SESSION_START for each in branch[: branch.index(first)]
     )
     # A record that follows none may also be a resumption that could not find the history.
     begins_anew = fork is not None and fork.offset < 0
-    return was_answered and not is_of_another and not (begins_anew and len(prompts) > 1)
+    return not (came_together or is_of_another or (begins_anew and len(prompts) > 1))

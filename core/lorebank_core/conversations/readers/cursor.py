@@ -60,7 +60,7 @@ def recognises(record: Record) -> bool:
 
 
 def is_text(path: Path) -> bool:
-    return path.suffix.lower() == ".txt" and "agent-transcripts" in path.parts
+    return ".txt" in map(str.lower, path.suffixes) and "agent-transcripts" in path.parts
 
 
 def read(path: Path, start: int) -> Events:

@@ -7,7 +7,7 @@ To compress, it sets a list of a summary and of such copies. So a copy can be kn
 from collections import defaultdict
 from dataclasses import dataclass
 
-from lorebank_core.conversations.events import Event, Events, Mark, Rewind
+from lorebank_core.conversations.events import Event, Events, Mark, Rewind, Said
 
 
 @dataclass(slots=True, eq=False)
@@ -93,7 +93,8 @@ class History:
 
     def _drop_unfinished_rewrite(self) -> None:
         """The file may end after some of the copies, and before the list that shows what they are."""
-        spoken = [each for each in self._current.values() if each.words]
+        messages = self._current.values()
+        spoken = [each for each in messages if any(isinstance(event, Said) for event in each.events[:1])]
         for at in range(1, len(spoken)):
             if spoken[at].words == spoken[0].words and spoken[at].id in self._appended:
                 tail = spoken[at:]

@@ -7,6 +7,7 @@ import re
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from itertools import islice
 from pathlib import Path
 from typing import Any, BinaryIO, cast
 
@@ -23,7 +24,8 @@ MOST_VALUES = 1_000_000
 
 _BOM = b"\xef\xbb\xbf"
 _WIDE_BOMS = (b"\xff\xfe", b"\xfe\xff")
-_STRING = re.compile(rb'"[^"\\]*+(?:\\.[^"\\]*+)*+"?', re.DOTALL)
+# Up to the next bracket or comma that is not in a string.
+_UP_TO_VALUE = re.compile(rb'(?:[^"{\[,]++|"[^"\\]*+(?:\\.?[^"\\]*+)*+"?)*+.?', re.DOTALL)
 _INDENTED_START = re.compile(rb'\s*\{\s*[\r\n]\s*"')
 _NESTING = {"start_map": 1, "start_array": 1, "end_map": -1, "end_array": -1}
 
@@ -79,8 +81,7 @@ def decoded(text: bytes | str) -> Any:
 
 def _has_too_many_values(text: bytes | str) -> bool:
     data = text.encode(errors="replace") if isinstance(text, str) else text
-    structure, strings = _STRING.subn(b"", data, MOST_VALUES)
-    return strings == MOST_VALUES or sum(map(structure.count, b"{[,")) > MOST_VALUES
+    return any(islice(_UP_TO_VALUE.finditer(data), MOST_VALUES, None))
 
 
 def raw_lines_in(path: Path, start: int = 0) -> Iterator[tuple[int, bytes | None]]:

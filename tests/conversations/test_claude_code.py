@@ -8,7 +8,7 @@ from lorebank_core.conversations import transcripts
 from tests.support.transcripts import NOISE, appended, jsonl, text, tool_use
 
 ID = "5e551011-0000-4000-8000-000000000001"
-REFUSAL = "The user doesn't want to proceed with this tool use. (Rejected.) To tell you how to proceed, the user said:"
+REFUSAL = "The user doesn't want to proceed with this tool use. To tell you how to proceed, the user said:"
 
 
 class Session:

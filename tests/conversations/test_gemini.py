@@ -58,7 +58,8 @@ class Log:
         self.set(self.copies(self.history))
 
     def compress(self):
-        summary = self.message("user", [{"text": f"<state_snapshot>{self.history[-1]['id']}</state_snapshot>"}])
+        snapshot = f"<state_snapshot>Up to {self.history[-1]['id']}.</state_snapshot>"
+        summary = self.message("user", [{"text": snapshot}])
         thanks = self.message("gemini", [{"text": "Got it. Thanks for the additional context!"}])
         self.set([summary, thanks, *self.copies(self.history[-4:])])
 

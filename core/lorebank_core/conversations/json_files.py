@@ -27,6 +27,7 @@ _WIDE_BOMS = (b"\xff\xfe", b"\xfe\xff")
 # Up to the next bracket or comma that is not in a string.
 _UP_TO_VALUE = re.compile(rb'(?:[^"{\[,]++|"[^"\\]*+(?:\\.?[^"\\]*+)*+"?)*+.?', re.DOTALL)
 _INDENTED_START = re.compile(rb'\s*\{\s*[\r\n]\s*"')
+_SECOND_RECORD = re.compile(rb'\}[\r\n]+\{"')
 _NESTING = {"start_map": 1, "start_array": 1, "end_map": -1, "end_array": -1}
 
 _Tokens = Iterator[tuple[str, Any]]
@@ -63,7 +64,9 @@ def _is_packed(path: Path) -> bool:
 def is_one_document(path: Path) -> bool:
     """As opposed to JSON Lines. Tools that keep copies of transcripts give them all the same suffix."""
     with opened(path) as file:
-        return ".json" in map(str.lower, path.suffixes) or bool(_INDENTED_START.match(file.read(100)))
+        start = file.read(1 << 16)
+    is_named_so = ".json" in map(str.lower, path.suffixes)
+    return bool(_INDENTED_START.match(start)) or (is_named_so and not _SECOND_RECORD.search(start))
 
 
 def decoded(text: bytes | str) -> Any:

@@ -35,7 +35,6 @@ _BY_CONTENT = {
         rb'"(?:responderUsername|requesterUsername)"\s*:|"requests"\s*:\s*\[\s*\{\s*"requestId"'
     ),
 }
-_SECOND_RECORD = re.compile(rb'\}[\r\n]+\{"')
 _LINES_TO_TELL_BY = 200
 _BYTES_TO_TELL_BY = 1 << 16
 # It may be compressed, or a copy that rotation or a backup has left.
@@ -137,10 +136,7 @@ def client_of(transcript: Transcript) -> str:
     with opened(path) as file:
         start = file.read(_BYTES_TO_TELL_BY)
     if is_one_document(path):
-        if client := next((name for name, sign in _BY_CONTENT.items() if sign.search(start)), ""):
-            return client
-        if not _SECOND_RECORD.search(start):
-            return ""
+        return next((name for name, sign in _BY_CONTENT.items() if sign.search(start)), "")
     for _, record in islice(lines_in(path), _LINES_TO_TELL_BY):
         if client := next(
             (name for name, recognises in _BY_RECORD.items() if record and recognises(record)), ""

@@ -17,6 +17,7 @@ IDE = "# Context from my IDE setup:\n\n## Open tabs:\n- pay.py\n\n"
         (NAME_FIRST.format("fix-ticket", "SHOP-4711"), "/fix-ticket SHOP-4711"),
         (NAME_FIRST.format("plan", "the refunds"), "/plan the refunds"),
         (MESSAGE_FIRST.format("review"), "/review"),
+        (NAME_FIRST.format("compact", "keep the plan"), "/compact keep the plan"),
         (NAME_FIRST.format("model", "opus"), ""),
         (NAME_FIRST.format("rename", "a much longer title"), ""),
         (NAME_FIRST.format("a-new-setting", ""), ""),

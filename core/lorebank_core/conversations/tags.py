@@ -101,7 +101,8 @@ def _slash_command(text: str) -> str:
     arguments = "".join(inside(text, ("command-args",))[:1])
     # Claude Code puts the message first if the command is for the agent, and the name if it is for itself.
     is_said = arguments or text.startswith("<command-message>")
-    return f"/{name} {arguments}".strip() if name and is_said and not _SETTINGS.fullmatch(name) else ""
+    is_setting = _SETTINGS.fullmatch(name) and not (name == "compact" and arguments)
+    return f"/{name} {arguments}".strip() if name and is_said and not is_setting else ""
 
 
 def without(text: str, names: tuple[str, ...]) -> str:

@@ -2,6 +2,7 @@
 
 import json
 import logging
+import os
 import sys
 from datetime import UTC, datetime
 from typing import TextIO
@@ -69,8 +70,9 @@ class _Dropping(logging.Handler):
 
 
 def configure(settings: Settings) -> None:
-    # A service on Windows has no stderr at all.
-    handler = _Dropping(sys.stderr) if sys.stderr and not sys.stderr.isatty() else logging.StreamHandler()
+    # A service on Windows has no stderr at all, and a program that calls us may have put its own in place.
+    may_block = sys.stderr and sys.stderr is sys.__stderr__ and not os.isatty(2)
+    handler = _Dropping(sys.stderr) if may_block else logging.StreamHandler()
     as_text = _TextLines("%(asctime)s %(levelname)s %(message)s", "%X")
     handler.setFormatter(_JsonLines() if settings.log_format == "json" else as_text)
     # Other libraries stay quiet even with --debug: at that level they log headers and bodies.

@@ -78,7 +78,10 @@ class World:
             return
         self.maybe_read()
         taken = prompts[-self.random.randrange(1, len(prompts)) :]
-        self.rewound[self.current.session].update(each.said for each in taken)
+        said, has = {each.said for each in taken}, {(each.said, each.words) for each in self.current.items}
+        if any(each[0] in said and each not in has for each in self.seen[self.current.session]):
+            return  # No client goes back over an exchange that its file has only a part of.
+        self.rewound[self.current.session] |= said
         self.add("rewind", taken[0].said, taken[0].id, turns=len(taken))
         self.ask()
         self.read()
@@ -100,6 +103,8 @@ class World:
             self.current.items.append(replace(each, id=f"id{next(self.numbers)}", parent=parent, at=at))
             parent = self.current.items[-1].id
         self.is_retimed |= has_new_times
+        if has_new_times:  # Short words with new times, cut off from their history, could be new ones.
+            self.read()
 
     def is_whole(self, file):
         """With new times and nothing before it to go by, "Go on" could be any "Go on"."""

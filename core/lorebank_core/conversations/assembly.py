@@ -75,8 +75,6 @@ class Assembly:
         self._is_restoring = False
         self._marks: dict[str, int] = {}
         self._hashes: dict[int, int] = {}
-        self._times = {start.skipped - 1: start.previous_at}
-        """By an exchange's place, the time of the prompt that it has or answers."""
         self._run: list[Exchange] = []
         self._run_end = start.skipped
         self._run_size = 0
@@ -212,7 +210,6 @@ class Assembly:
                 self.conversation,
                 self.records - 1,
                 self.unreadable,
-                self._times[self._next_place - 1],
                 self._held_by,
                 tuple(self._projects),
             )
@@ -223,7 +220,6 @@ class Assembly:
             return
         self._draft, self._next_place = None, place + 1
         self._hashes[place] = hash((draft.at, draft.prompt))
-        self._times[place] = draft.at if draft.prompt else self._times[place - 1]
         where = self._placing.of_exchange(draft.where, draft.later)
         project = self._placing.project_of(where) or _UNSERVED
         self._projects[project] = None
@@ -258,7 +254,7 @@ class Assembly:
         title = cleaning.clean_line(self._known.title) if len(self._projects) == 1 else ""
         conversation = replace(self._run_conversation, title=title, is_unattended=known.is_unattended)
         self._run, self._run_size, self._passed_on = [], 0, self._run_end
-        yield Part(conversation, first, exchanges, is_last, self._times[first - 1])
+        yield Part(conversation, first, exchanges, is_last)
 
     def _described(self, known: Conversation, where: Whereabouts) -> Conversation:
         times = {name: getattr(known, name) or self._file.changed_at for name in ("started_at", "ended_at")}

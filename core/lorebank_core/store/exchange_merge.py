@@ -38,6 +38,12 @@ class Row:
     """
     is_checked: bool
     """False if an earlier release or an export brought it, so that it may hold what a client put there."""
+    told_at: float = 0.0
+    """The time that it has in the client's file now, if the client has given it a new one."""
+
+    @property
+    def times(self) -> tuple[float, ...]:
+        return (self.exchange.at, self.told_at) if self.told_at else (self.exchange.at,)
 
 
 class Merge:
@@ -54,6 +60,7 @@ class Merge:
         """The rows that no exchange before this part stands for."""
         self._place = 0
         self._ended_at = 0.0
+        self._goes_on = False
         self._previous: Row | None = None
         self._is_retimed = False
         """Whether the previous prompt has come with another time than it was stored with."""
@@ -63,19 +70,21 @@ class Merge:
     def take(self, part: Part, exchanges: Sequence[Exchange | None]) -> None:
         """`exchanges` stand for the part's own. None keeps the place of one that is not to be stored."""
         first_place, self._ended_at = part.skipped, part.conversation.ended_at
-        for each in [*(row.exchange for row in self._rows()), *filter(None, exchanges)]:
-            self._prompts_at[each.at].add(each.prompt)
         holders, self._place = {row.place: row for row in self._rows()}, first_place
         self._candidates = list(filter(self._is_free, self._rows()))
-        for each_row in self._rows():
-            self._rows_at[each_row.exchange.at].append(each_row)
-        self._previous = next(
-            (row for row in self._own if first_place and row.place == first_place - 1), None
-        )
-        head = _head_of(self._own, self._previous) if self._previous else None
-        self._is_retimed = bool(
-            head and head.exchange.prompt and part.previous_at not in (0, head.exchange.at)
-        )
+        for stored in self._rows():
+            for at in stored.times:
+                self._rows_at[at].append(stored)
+                self._prompts_at[at].add(stored.exchange.prompt)
+        for each in filter(None, exchanges):
+            self._prompts_at[each.at].add(each.prompt)
+        self._goes_on = not part.is_last
+        before = holders.get(first_place - 1) if first_place else None
+        self._previous = before if before in self._own else None
+        if before:
+            self._is_retimed = bool(_head_of(self._list_of(before), before).told_at)
+        elif first_place:  # The exchange before is not stored, so only this one's place tells.
+            self._is_retimed = first_place in holders and holders[first_place] is self._following()
         for self._place, (exchange, next_) in enumerate(pairwise([*exchanges, None]), first_place):
             row = self._match(exchange, next_) if exchange else None
             if (holder := holders.get(self._place)) and holder.place == self._place:
@@ -84,6 +93,8 @@ class Merge:
                 continue
             if exchange.prompt:
                 self._is_retimed = bool(row and row.exchange.at != exchange.at)
+            if row and exchange.at not in (0, *row.times) and exchange.prompt == row.exchange.prompt:
+                row.told_at = exchange.at
             if exchange.is_rewound:
                 if row:
                     self._remove(row)
@@ -111,7 +122,7 @@ class Merge:
             for row in self._candidates
             if (
                 (old := row.exchange).prompt in prompts
-                or old.at == at
+                or at in (old.at, row.told_at)
                 or old.replies[:1] == opening
                 or not exchange.prompt
             )
@@ -120,7 +131,7 @@ class Merge:
 
     def _replayed(self, exchange: Exchange) -> Row | None:
         """A client may write its history into the same file again."""
-        if exchange.is_rewound or not (exchange.at and self._is_telling(exchange.at)):
+        if not (exchange.at and self._is_telling(exchange.at)):
             return None
         return next((row for row in self._rows_at[exchange.at] if self._is_alike(row, exchange)), None)
 
@@ -128,19 +139,21 @@ class Merge:
         """For the row after the last match. A client that rewrites its history gives all of it new times."""
         if not self._is_alike(row, exchange):
             return False
-        if exchange.at in (0, row.exchange.at):
+        if exchange.at in (0, *row.times):
             return True
         if any(self._is_simultaneous(each, exchange) for each in self._free_rows_like(exchange)):
             return False
         if self._place:
             return self._is_retimed
-        return len(self._own) == 1 or bool(next_ and self._is_alike(self._own[1], next_))
+        if len(self._own) == 1 or next_ is None:
+            return len(self._own) == 1 or self._goes_on
+        return self._is_alike(self._own[1], next_)
 
     def _is_alike(self, row: Row, exchange: Exchange) -> bool:
         return self._has_prompt_of(row, exchange) and have_same_course(row.exchange, exchange)
 
     def _is_simultaneous(self, row: Row, exchange: Exchange) -> bool:
-        if not (exchange.at and row.exchange.at == exchange.at and self._has_prompt_of(row, exchange)):
+        if not (exchange.at and exchange.at in row.times and self._has_prompt_of(row, exchange)):
             return False
         is_alike = have_same_course(row.exchange, exchange)
         if self._is_telling(exchange.at):
@@ -153,10 +166,9 @@ class Merge:
             return False
         if not exchange.at:
             return self._may_be_next(row, exchange)
-        is_answered = bool(row.exchange.replies and exchange.replies)
-        return (
-            is_answered and is_distinctive(exchange.prompt, exchange.replies[0]) and not exchange.is_rewound
-        )
+        shared = exchange.replies[: len(row.exchange.replies)]
+        is_answered_alike = bool(row.exchange.replies) == bool(exchange.replies)
+        return is_answered_alike and is_distinctive(exchange.prompt, *shared) and not exchange.is_rewound
 
     def _overlaps(self, row: Row, exchange: Exchange) -> bool:
         """A file may begin in the middle of an exchange, and a long exchange is stored in several rows."""
@@ -167,18 +179,21 @@ class Merge:
             return False
         if not exchange.at or is_distinctive(*shared.intersection(old.replies)):
             return True
-        head, tail = (exchange.at, old.at) if exchange.prompt else (old.at, exchange.at)
+        pairs = [(exchange.at, at) if exchange.prompt else (at, exchange.at) for at in row.times]
         if not (old.prompt or exchange.prompt):
-            head, tail = sorted((head, tail))
-        return head <= tail <= self._ended_at and not any(
-            head < at <= tail and prompts != {""} for at, prompts in self._prompts_at.items()
-        )
+            pairs += [(tail, head) for head, tail in pairs]
+        return any(self._are_of_one_prompt(head, tail) for head, tail in pairs)
+
+    def _are_of_one_prompt(self, head: float, tail: float) -> bool:
+        """Whether no prompt is known between these two times."""
+        between = (prompts for at, prompts in self._prompts_at.items() if head < at <= tail)
+        return head <= tail <= self._ended_at and all(prompts == {""} for prompts in between)
 
     def _has_prompt_of(self, row: Row, exchange: Exchange) -> bool:
         old = row.exchange
         if old.prompt == exchange.prompt:
             return old.is_summary == exchange.is_summary
-        is_borne_out = old.at == exchange.at or (old.replies and old.replies[:1] == exchange.replies[:1])
+        is_borne_out = exchange.at in row.times or (old.replies and old.replies[:1] == exchange.replies[:1])
         return bool(is_borne_out) and (
             is_same_text(old.prompt, exchange.prompt)
             or (not row.is_checked and is_padded(old.prompt, exchange.prompt))
@@ -255,7 +270,9 @@ class Merge:
         return {reply for each in rows[start : end + 1] if each is not row for reply in each.exchange.replies}
 
     def _following(self) -> Row | None:
-        index = self._own.index(self._previous) + 1 if self._previous else 0
+        if not self._previous:
+            return next(filter(self._is_free, self._own), None)
+        index = self._own.index(self._previous) + 1
         return self._own[index] if index < len(self._own) else None
 
     def _rows(self) -> Iterator[Row]:

@@ -1,5 +1,7 @@
 """Reading a conversation's last exchanges into a list, and writing back what has changed in it."""
 
+from copy import copy
+
 import msgspec
 from msgspec.structs import replace
 
@@ -29,14 +31,14 @@ class Tail:
         self._number = number
         self._first = first
         self._stored = [
-            Row(decoded_exchange(body, at), place, bool(is_checked))
-            for body, at, place, is_checked in connection.execute(
-                "SELECT body, at, place, is_checked FROM conversation_exchanges"
+            Row(decoded_exchange(body, at), place, bool(is_checked), told_at)
+            for body, at, place, is_checked, told_at in connection.execute(
+                "SELECT body, at, place, is_checked, told_at FROM conversation_exchanges"
                 " WHERE conversation = ? AND position >= ? ORDER BY position",
                 (number, first),
             )
         ]
-        self.rows = [Row(each.exchange, each.place, each.is_checked) for each in self._stored]
+        self.rows = [copy(each) for each in self._stored]
 
     @classmethod
     def open_to(cls, connection: Connection, number: int, place: int, at: float) -> "Tail":
@@ -44,7 +46,7 @@ class Tail:
         [[first, last]] = connection.execute(
             """SELECT min(position), (SELECT exchanges FROM conversations WHERE number = ?1)
             FROM conversation_exchanges WHERE conversation = ?1 AND (
-                place < 0 OR place >= ?2 - 1
+                place < 0 OR place >= ?2 - 1 OR told_at >= ?3
                 OR at >= ?3 AND ?3 < (SELECT max(at) FROM conversation_exchanges WHERE conversation = ?1)
             )""",
             (number, place, at),
@@ -56,12 +58,12 @@ class Tail:
         pairs = list(zip(self._stored, self.rows, strict=False))
         same = next((at for at, (old, new) in enumerate(pairs) if old.exchange != new.exchange), len(pairs))
         self._connection.executemany(
-            "UPDATE conversation_exchanges SET place = ?, is_checked = ?"
+            "UPDATE conversation_exchanges SET place = ?, is_checked = ?, told_at = ?"
             " WHERE conversation = ? AND position = ?",
             [
-                (new.place, int(new.is_checked), self._number, position)
+                (*_columns(new), self._number, position)
                 for position, (old, new) in enumerate(pairs[:same], self._first)
-                if (old.place, old.is_checked) != (new.place, new.is_checked)
+                if _columns(old) != _columns(new)
             ],
         )
         if same == len(self._stored) == len(self.rows):
@@ -72,18 +74,22 @@ class Tail:
             (self._number, self._first + same),
         )
         self._connection.executemany(
-            "INSERT INTO conversation_exchanges (conversation, position, at, place, is_checked, digest, body)"
-            " VALUES (?, ?, ?, ?, ?, ?, ?)",
+            "INSERT INTO conversation_exchanges"
+            " (conversation, position, at, place, is_checked, told_at, digest, body)"
+            " VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
             (
                 (
                     self._number,
                     at,
                     row.exchange.at,
-                    row.place,
-                    int(row.is_checked),
+                    *_columns(row),
                     *encoded_exchange(row.exchange),
                 )
                 for at, row in enumerate(self.rows[same:], self._first + same)
             ),
         )
         return self._first + same
+
+
+def _columns(row: Row) -> tuple[int, int, float]:
+    return row.place, int(row.is_checked), row.told_at

@@ -237,9 +237,10 @@ MIGRATIONS: list[list[str]] = [
         "ALTER TABLE conversations ADD COLUMN session TEXT NOT NULL DEFAULT ''",
         "UPDATE conversations SET session = id",
         "CREATE INDEX conversations_by_session ON conversations (owner, session)",
-        # `exchange_merge.Row` explains these two.
+        # `exchange_merge.Row` explains these three.
         "ALTER TABLE conversation_exchanges ADD COLUMN place INTEGER NOT NULL DEFAULT -1",
         "ALTER TABLE conversation_exchanges ADD COLUMN is_checked INTEGER NOT NULL DEFAULT 0",
+        "ALTER TABLE conversation_exchanges ADD COLUMN told_at REAL NOT NULL DEFAULT 0",
         "UPDATE conversation_exchanges SET place = position - 1",
         # Every transcript is read again, which cleans what the earlier readers made of it.
         "DELETE FROM transcripts",

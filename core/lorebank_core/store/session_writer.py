@@ -150,13 +150,13 @@ class SessionWriter:
     def _has_exactly(self, own: _Stored, place: int, exchanges: Sequence[Exchange | None]) -> bool:
         """Most of a file that is read again is as it was, and needs no merge."""
         rows = self._connection.execute(
-            "SELECT digest, at FROM conversation_exchanges"
+            "SELECT digest, at, told_at FROM conversation_exchanges"
             " WHERE conversation = ? AND place >= ? AND place < ? AND is_checked = 1 ORDER BY place",
             (own.number, place, place + len(exchanges)),
         ).fetchall()
         return len(rows) == len(exchanges) and all(
-            each and each.at in (0, at) and encoded_exchange(each)[0] == digest
-            for each, (digest, at) in zip(exchanges, rows, strict=True)
+            each and each.at in (0, *times) and encoded_exchange(each)[0] == digest
+            for each, (digest, *times) in zip(exchanges, rows, strict=True)
         )
 
     def _merge(

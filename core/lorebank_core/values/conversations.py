@@ -101,7 +101,7 @@ class Conversation(Struct, frozen=True, omit_defaults=True):
         return f"{ADDRESS_PREFIX}{self.id}" + (f"/{number}" if number else "")
 
 
-class Part(Struct, frozen=True, omit_defaults=True):
+class Part(Struct, frozen=True):
     """Consecutive exchanges of a conversation, as they are stored or sent."""
 
     conversation: Conversation
@@ -109,8 +109,6 @@ class Part(Struct, frozen=True, omit_defaults=True):
     """How many exchanges come before these in the file that they are from."""
     exchanges: list[Exchange]
     is_last: bool
-    previous_at: _Time = 0.0
-    """The time of the last prompt before these, which shows whether the client has given out new times."""
 
 
 class Closing(Struct, frozen=True):
@@ -173,7 +171,6 @@ class Checkpoint(Struct, frozen=True):
     conversation: Conversation
     records: _Count = 0
     unreadable: _Count = 0
-    previous_at: _Time = 0.0
     held_by: str = ""
     projects: tuple[str, ...] = ()
     """The ids of those that the earlier exchanges went to. An empty one stands for all unserved folders."""

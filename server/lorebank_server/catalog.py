@@ -10,6 +10,7 @@ from lorebank_core.replies.budget import Budget
 from lorebank_core.replies.excerpt import excerpt
 from lorebank_core.text import without_invisible
 from lorebank_core.values.caller import Caller
+from lorebank_core.values.conversations import START_TOOL
 from lorebank_server.messages import (
     INTERNAL_ERROR,
     INVALID_PARAMS,
@@ -37,7 +38,7 @@ _USUAL_CAP = 10_000
 
 @dataclass(frozen=True)
 class ToolCatalog:
-    """The tools that one client is offered, and what they run against."""
+    """The tools that one client may call, and what they run against."""
 
     tools: dict[str, Tool]
     open_app: Callable[[], "Lorebank"]
@@ -48,8 +49,15 @@ class ToolCatalog:
 
     unlisted: dict[str, Tool] = field(default_factory=dict)
 
+    @property
+    def listed(self) -> list[str]:
+        return [name for name, tool in self.tools.items() if tool.is_listed]
+
     def answer(self, caller: Caller, request: Request) -> Message:
         """The result of a call, a prompt or a request about resources. Raises RpcError."""
+        # The hook's connection is not its client's, so what that is offered is unknown.
+        if request.params.get("name") != START_TOOL:
+            caller = replace(caller, tools=frozenset(self.listed))
         if request.method == "tools/call":
             return self._call(caller, request)
         try:
@@ -66,7 +74,7 @@ class ToolCatalog:
         """Runs a tool. Every failure of one that there is becomes a result with `isError`."""
         name = request.params["name"]
         if name not in {*self.tools, *self.withheld, *self.unlisted}:
-            known = ", ".join(self.tools)
+            known = ", ".join(self.listed)
             raise RpcError(INVALID_PARAMS, f"There is no tool {name[:60]!r}. The tools are: {known}.")
         try:
             tool, given = self._tool(name), object_at(request.params, "arguments")

@@ -9,26 +9,26 @@ _NAME_THE_PROJECT = (
     "This server may not see your folder. Pass `project` in each call: its name, or your working folder's "
     "path. A user can spare you that by adding ?project=NAME to the server's address."
 )
+_DECISIONS_TOO = "Save each decision with it too, with the reason, tagged type:decision."
 _ADVICE = {
-    "get_context": "Start every session with get_context, giving your task as task_hint.",
+    "get_context": "Unless a hook has given you the project's context, call get_context once at the start.",
     "handoff_acknowledge": "Close a handoff of your own with handoff_acknowledge once you take it up.",
     "recall_memories": "Call recall_memories at the start of a session, and before you solve a problem anew.",
     "handoff_list": "To resume earlier work, call handoff_list.",
     "search_memory_bank": (
-        "Always call search_memory_bank before you answer a question about the codebase, implement something "
-        "or decide on architecture: the team may have settled it already. Pass currentFilePath if you can. "
-        "Check the code before you rely on a hit, above all on one marked Outdated."
+        "Call search_memory_bank to learn why something is as it is, what was decided, whether it was tried, "
+        "or whether it has failed before. Code and its comments are not indexed: for those, rg is better. "
+        "Check the code before you rely on a hit marked Outdated."
     ),
-    "get_memory_file": "Open a hit's file with get_memory_file when the excerpt is not enough.",
     "loadMemoryBank": "Call loadMemoryBank when you need a project's whole memory bank.",
     "memory_search": "Search what earlier sessions saved with memory_search.",
     "memory_write": (
-        "Save preferences, patterns and other lasting facts with memory_write as you learn them, tagged "
-        "type:preference, pattern or reference. Set private for what is only your user's own, such as their "
-        "taste. To correct a record, pass its id as supersedes. Never store secrets."
+        "Save lasting facts with memory_write as you learn them. Set private for what is only your user's "
+        "own. To correct a record, pass its id as supersedes. Never store secrets."
     ),
     "save_memory": "Save preferences, lessons and fixes with save_memory as you learn them.",
-    "add_decision": "Record each decision with add_decision, once, and each fixed bug with log_bug.",
+    "add_decision": "Record each decision with add_decision, once.",
+    "log_bug": "Record each fixed bug with log_bug.",
     "update_context": "When you finish a task or a session, call update_context with a summary and progress.",
     "handoff_write": "If work is unfinished, call handoff_write. Never turn a handoff into a memory.",
 }
@@ -47,7 +47,7 @@ def instructions_for(tools: Collection[str], *, asks_for_project: bool = False) 
     offered = [name for name in _ADVICE if name in tools and _BETTER.get(name) not in tools]
     advice = [_ADVICE[name] for name in offered]
     if "memory_write" in tools and "add_decision" not in tools:
-        advice.insert(offered.index("memory_write") + 1, "Save decisions with it too, tagged type:decision.")
+        advice.insert(offered.index("memory_write") + 1, _DECISIONS_TOO)
     if asks_for_project:
         advice.append(_NAME_THE_PROJECT)
     return "\n".join([_OPENING, *(f"- {text}" for text in advice)])

@@ -23,13 +23,15 @@ _MEMEXA = (
 )
 _COPILOT_MEMORY = ("save_memory", "recall_memories", "update_memory", "forget_memory", "memory_stats")
 _FOUR_PRODUCTS = _MEMEXA + _MEMORY_EXCHANGE + _MEMORY_BANK + _CONTEXT_BRIDGE
+_LEAN = (
+    *("get_context", "update_context", "search_memory_bank", "get_memory_file"),
+    *("memory_write", "memory_update", "handoff_write", "handoff_acknowledge"),
+)
 
 TOOLSETS: dict[str, tuple[str, ...]] = {
-    "default": tuple(name for name in _FOUR_PRODUCTS if name != "search_memory"),
-    "lean": (
-        *("get_context", "update_context", "search_memory_bank", "get_memory_file"),
-        *("memory_write", "memory_update", "handoff_write", "handoff_acknowledge"),
-    ),
+    "default": (*_LEAN, "log_bug", "memory_delete", "get_index_status"),
+    "lean": _LEAN,
+    "full": tuple(name for name in _FOUR_PRODUCTS if name != "search_memory"),
     "all": _FOUR_PRODUCTS + _COPILOT_MEMORY,
     "memory-exchange": _MEMORY_EXCHANGE,
     "memory-bank": _MEMORY_BANK,
@@ -38,7 +40,7 @@ TOOLSETS: dict[str, tuple[str, ...]] = {
     "copilot-memory": _COPILOT_MEMORY,
     "monitor": (),
 }
-OUR_TOOLSETS = ("default", "lean", "all")
+OUR_TOOLSETS = ("default", "lean", "full", "all")
 
 MONITORS = ("monitor_command", "watch_file", "poll_url", "run_long_command")
 """They act on the user's own machine. No toolset above lists them, so that only `stdio` can offer them."""
@@ -70,6 +72,13 @@ def tool_names(toolsets: Iterable[str], *, read_only: bool = False, debug: bool 
     return [name for name in dict.fromkeys(names) if only_reads(name) or not read_only]
 
 
+def answering(toolsets: Iterable[str]) -> list[str]:
+    """The toolsets whose tools answer a call. Scripts and rules name those that `default` does not list."""
+    return [
+        each for toolset in toolsets for each in ([toolset, "full"] if toolset == "default" else [toolset])
+    ]
+
+
 def monitor_names(toolsets: Iterable[str], *, read_only: bool = False) -> list[str]:
     offered = () if WITH_MONITORS.isdisjoint(toolsets) else MONITORS
     return [name for name in offered if only_reads(name) or not read_only]
@@ -79,21 +88,21 @@ def only_reads(tool: str) -> bool:
     return tool in LISTINGS and bool(LISTINGS[tool]["annotations"]["readOnlyHint"])
 
 
-def has_prompt(tools: Collection[str]) -> bool:
-    return "handoff_list" in tools
+def has_prompt(answered_tools: Collection[str]) -> bool:
+    return "handoff_list" in answered_tools
 
 
 def has_pages(tools: Collection[str]) -> bool:
     return "get_context" in tools
 
 
-def lists_for(tools: Collection[str]) -> dict[str, Message]:
+def lists_for(tools: Collection[str], *, with_prompt: bool) -> dict[str, Message]:
     """By method, the results of the requests that depend only on which tools are offered."""
     lists: dict[str, Message] = {
         "tools/list": {"tools": [LISTINGS[name] for name in tools]},
         # Clients ask for these whether or not a server has resources.
         "resources/templates/list": {"resourceTemplates": [_PAGE_TEMPLATE] if has_pages(tools) else []},
     }
-    if has_prompt(tools):
+    if with_prompt:
         lists["prompts/list"] = {"prompts": [_PROMPT_LISTING]}
     return lists

@@ -8,7 +8,7 @@ from tests.clients.scripted_model import URL, call_id
 SERVER = "mcp__lorebank"
 PLUGIN_SERVER = "mcp__plugin_lorebank_lorebank"
 PREFIX = f"{SERVER}__"
-# Claude Code gives a model only the names of MCP tools, until it searches for them.
+# Claude Code gives a model only the names of most MCP tools, until it searches for them.
 LOAD_TOOLS = {"name": "ToolSearch", "arguments": {"query": SERVER, "max_results": 100}}
 
 

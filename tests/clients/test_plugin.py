@@ -27,14 +27,14 @@ def test_it_brings_the_server_and_the_hooks_and_yields_to_configure(client, mode
     home.command(client.program, "plugin", "marketplace", "add", tmp_path / "clone")
     home.command(client.program, "plugin", "install", "lorebank@lorebank")
 
-    def ask(server, decision):
+    def ask(server, bug):
         steps = [
-            {"name": "ToolSearch", "arguments": {"query": f"select:{server}__add_decision"}},
-            {"name": f"{server}__add_decision", "arguments": {"decision": decision}},
+            {"name": "ToolSearch", "arguments": {"query": f"select:{server}__log_bug"}},
+            {"name": f"{server}__log_bug", "arguments": {"description": bug}},
         ]
         opening = "\n".join(strings_in(client.ask_with_hooks(home, shop, "Carry on.", steps)[0]))
         assert opening.count(HOOK_OPENING) == opening.count(SHOP.focus) == 1
-        assert opening.count("__add_decision") == opening.count(f"{server}__add_decision") == 1
+        assert opening.count("__log_bug") == opening.count(f"{server}__log_bug") == 1
 
     ask(PLUGIN_SERVER, "Through the plugin")
     home.command(LOREBANK, "configure", home.folder / "code", "--yes")

@@ -41,3 +41,11 @@ RETIRED_NAMED = Break(
 PRIVATE_NOT_EXPORTED = Break(
     "An export holds nothing private without `--private`", r"export all\.jsonl --json\.\w+: was \d+, is \d+"
 )
+DEFAULT_LISTS_TEN = Break(
+    "`default` lists ten tools",
+    r"(\.default\.|\.tools\.)?(add_decision|compare_sessions|get_project_status|validate_context|loadMemoryBank"
+    r"|memory_(batch_write|search|list|status)|handoff_list): is gone",
+)
+ONLY_OFFERED_TOOLS_NAMED = Break(
+    "name only tools that the client is offered", r"\.handoff_list: was True, is False"
+)

@@ -6,7 +6,12 @@ from contextlib import contextmanager
 
 import pytest
 
-from tests.compatibility.breaks import UNASSIGNED_IN_LISTS, unexplained
+from tests.compatibility.breaks import (
+    DEFAULT_LISTS_TEN,
+    ONLY_OFFERED_TOOLS_NAMED,
+    UNASSIGNED_IN_LISTS,
+    unexplained,
+)
 from tests.compatibility.replies import JSON, hits_under, mentioning
 from tests.compatibility.sandbox import Sandbox, web
 from tests.compatibility.shapes import Among, differences
@@ -90,12 +95,13 @@ def test_an_mcp_address_still_serves_what_it_chose(gateways, store, address):
         return {
             "tools": dict.fromkeys(tools),
             "writes": "update_context" in tools,
-            "is_narrowed": "memory_list" not in tools,
+            "is_narrowed": "memory_delete" not in tools,
             "is_of_forecast": "barometer" in context,
             "is_of_shop": "Totals drift" in context,
         }
 
-    assert differences(*map(served, gateways)) == []
+    declared = [] if "toolsets=" in address else [DEFAULT_LISTS_TEN]
+    assert unexplained(differences(*map(served, gateways)), *declared) == []
 
 
 @pytest.mark.parametrize("address", JSON_ADDRESSES)
@@ -146,7 +152,7 @@ def test_the_prompt_still_names_its_tools_and_project(gateways, store):
         for url in gateways
     )
     form = mentioning('"role": "user"', "handoff_list", "handoff_acknowledge", "shop")
-    assert form.differences(released, current) == []
+    assert unexplained(form.differences(released, current), ONLY_OFFERED_TOOLS_NAMED) == []
 
 
 def test_every_resource_is_still_listed_and_tells_of_the_same_records(gateways, store):

@@ -121,7 +121,11 @@ def test_every_toolset_of_a_gateway_still_has_its_tools(old, today):
                     toolsets[name] = dict.fromkeys(agent.tools())
         return toolsets
 
-    assert differences(offered(old), offered(today)) == []
+    assert unexplained(differences(offered(old), offered(today)), breaks.DEFAULT_LISTS_TEN) == []
+
+
+def test_full_lists_what_the_released_default_did(old, today):
+    assert list(tools_of(today, "--toolsets", "full")) == list(tools_of(old))
 
 
 # Only on stdio do the last two have the monitors.
@@ -129,7 +133,8 @@ def test_every_toolset_of_a_gateway_still_has_its_tools(old, today):
 def test_a_stdio_server_still_offers_its_tools(old, today, flags):
     released, current = (tools_of(sandbox, *flags.split()) for sandbox in (old, today))
     assert released
-    assert released.keys() - current.keys() == set()
+    gone = [f"{name}: is gone" for name in released.keys() - current.keys()]
+    assert unexplained(gone, *([] if "toolsets" in flags else [breaks.DEFAULT_LISTS_TEN])) == []
 
 
 @pytest.mark.parametrize("scenario", tool_calls.READING)

@@ -115,7 +115,9 @@ def test_hooks_say_nothing_that_a_client_would_take_for_its_own(shop, monkeypatc
     with stdio(shop, "--author", f"eve{FORGERY}") as agent:
         agent.call("handoff_write", content=f"Next: refunds {FORGERY}")
         agent.call("log_bug", description=f"Customers are billed twice after a timeout {FORGERY}")
-        agent.call("get_context")
+        # The hook tells only of the commits since its own last visit.
+        eventually(agent.is_settled)
+        run("hook", shop, input=json.dumps({"cwd": str(shop)}))
         commit(shop, {"pay.py": "tax = 1"}, f"Round the tax {FORGERY}")
         eventually(lambda: agent.finds("cents") and agent.finds("Round") and agent.is_settled())
         for event, source in zip(events, ("Round the tax", "List<Long>", "billed twice"), strict=True):

@@ -13,7 +13,7 @@ from lorebank_server.tools.toolsets import select_tools
 
 def listed(*toolsets, read_only=False, debug=False):
     tools = select_tools(toolsets, read_only=read_only, debug=debug).values()
-    return [tool.listing() for tool in tools]
+    return [tool.listing() for tool in tools if tool.is_listed]
 
 
 def monitors():
@@ -30,9 +30,9 @@ def test_every_tool_suits_the_strictest_client(tool):
     assert re.search(r"\b(Use|Call)\b", tool["description"])
 
 
-def test_the_default_toolset_is_small():
-    assert len(listed("default")) == 20
-    assert len(json.dumps(listed("default"), separators=(",", ":"))) < 12_000
+def test_full_lists_all_that_default_answers():
+    assert len(listed("full")) == 20
+    assert select_tools(["default"], read_only=False, debug=False).keys() == set(tool_names(["full"]))
 
 
 def test_read_only_removes_every_writer():
@@ -76,7 +76,7 @@ def test_arguments_are_read_leniently(given, expected):
     assert Sample.parse(given).model_dump(exclude_defaults=True) == expected
 
 
-@pytest.mark.parametrize("toolset", ["default", "lean", "all", "memexa", "context-bridge"])
+@pytest.mark.parametrize("toolset", ["default", "lean", "full", "all", "memexa", "context-bridge"])
 def test_the_instructions_give_one_way_to_store_a_decision(toolset):
     lines = instructions_for(tool_names([toolset])).splitlines()
     assert sum("decision" in line for line in lines) == 1

@@ -15,7 +15,7 @@ from lorebank_cli.setup.guidance import block_for
 from lorebank_cli.setup.launching import in_docker
 from lorebank_core import jsonc
 from lorebank_core.settings import Settings
-from lorebank_server.tools.toolsets import select_tools
+from lorebank_server.offer import tool_names
 from tests.support import LOREBANK, ROOT, eventually, write
 from tests.support.clients import connect_with, stdio
 from tests.support.processes import free_port, gateway, run
@@ -208,8 +208,14 @@ def test_the_hook_joins_the_users_own_and_survives_a_space_in_its_path(home, mon
     assert json.loads((home / ".claude/settings.json").read_text()) == own
 
 
+@pytest.mark.parametrize(("hooks", "is_told_to_ask"), [("start", False), ("file", True)])
+def test_claude_code_is_told_to_ask_for_a_briefing_only_without_the_start_hook(home, hooks, is_told_to_ask):
+    configure("--client", "claude-code", "--hooks", hooks, "--yes")
+    assert ("get_context" in (home / ".claude/CLAUDE.md").read_text()) == is_told_to_ask
+
+
 def test_the_docs_have_the_same_block():
-    tools = select_tools(["default"], read_only=False, debug=False)
+    tools = tool_names(["default"])
     assert block_for(tools) in (ROOT / "docs/clients.md").read_text()
 
 

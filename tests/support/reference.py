@@ -8,7 +8,7 @@ from lorebank_cli import flag_groups
 from lorebank_cli.main import lorebank
 from lorebank_core.settings import ENV_PREFIX, Settings, flag_of
 from lorebank_server.monitors.toolset import monitor_tools
-from lorebank_server.offer import TOOLSETS, WITH_MONITORS
+from lorebank_server.offer import TOOLSETS, WITH_MONITORS, tool_names
 from lorebank_server.tools.toolsets import select_tools
 
 MONITORS = monitor_tools(60)
@@ -32,7 +32,7 @@ def table(headings, rows):
 def tools_page():
     sets = []
     for name in TOOLSETS:
-        tools = list(select_tools([name], read_only=False, debug=False))
+        tools = tool_names([name])
         if name in WITH_MONITORS:
             tools += [monitor.name for monitor in MONITORS]
         sets.append((f"`{name}`", ", ".join(f"`{tool}`" for tool in tools)))
@@ -43,8 +43,11 @@ def tools_page():
         "A failure is `isError`. Arguments may be spelt either way (`topK`, `top_k`), null stands for\n"
         "absent, and a list may be JSON text.",
         table(["Toolset", "Tools"], sets),
+        "`default` lists one tool for each job. The other tools of `full` still answer when called,\n"
+        "with the same rights. Claude Code loads `search_memory_bank` and `memory_write` at once, and the\n"
+        "rest when its model asks for them. [What that costs](benchmarks.md#the-fixed-cost).",
     ]
-    for tool in [*select_tools(TOOLSETS, read_only=False, debug=True).values(), *MONITORS]:
+    for tool in [*select_tools(["full", *TOOLSETS], read_only=False, debug=True).values(), *MONITORS]:
         parts.append(f"## {tool.name}\n\n{tool.description}")
         if rows := list(_argument_rows(tool.arguments.input_schema())):
             parts.append(table(["Argument", "Type", "Default", "Meaning"], rows))

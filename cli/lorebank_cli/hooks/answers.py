@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from lorebank_cli.hooks.events import COMPACT, FILE, START, Event
-from lorebank_cli.hooks.hearing import is_own_rule, listener, starts_anew
+from lorebank_cli.hooks.hearing import client_behind, is_own_rule, listener, starts_anew
 from lorebank_cli.hooks.said import Said
 from lorebank_cli.hooks.server import Server
 from lorebank_cli.setup.plugin import should_stand_aside
@@ -43,9 +43,8 @@ def answer_to(event: Event, client: str, flags: list[str], seconds: float) -> An
         return None
     if event.kind == START:
         problems = _send_conversations(server, seconds / 4) if server.sends_conversations else []
-        text = server.briefing()
-        parts = [text, *problems]
-        return partial(_briefing, "\n\n".join(parts), data_dir, listener(client, event)) if text else None
+        text = "\n\n".join(filter(None, [server.briefing(client_behind(client, event)), *problems]))
+        return partial(_briefing, text, data_dir, listener(client, event)) if text else None
     if not server.is_quick:
         return None
     if files:

@@ -22,6 +22,12 @@ def is_own_rule(client: str, source: str) -> bool:
     return client in _OWN_RULES and bool(re.search(_OWN_RULES[client], source.replace("\\", "/")))
 
 
+def client_behind(client: str, event: Event) -> str:
+    """The client that runs a hook, which may have been installed for another."""
+    # Only Cursor has this key, and it also sends it to the hooks that it takes from Claude Code.
+    return "cursor" if "conversation_id" in event.given else client
+
+
 def starts_anew(client: str, event: Event) -> bool:
     """Whether a session starts without what it was told before."""
     source = text_at(event.given, "source")
@@ -42,8 +48,7 @@ def listener(client: str, event: Event) -> str:
 
 def _may_be_dropped(client: str, event: Event) -> bool:
     if event.kind == START:
-        # Only Cursor has this key, and it also sends it to the hooks that it takes from Claude Code.
-        is_cursor = "conversation_id" in event.given
+        is_cursor = client_behind("", event) == "cursor"
         return is_cursor or (client == "gemini" and text_at(event.given, "source") == "clear")
     # Copilot CLI drops it. VS Code, which runs the same hook and does not, names a transcript.
     return event.kind == PROMPT and client == "copilot" and not event.transcript

@@ -16,7 +16,7 @@ from lorebank_core.git.client_folder import describe_folder
 from lorebank_core.settings import Settings, load_settings
 from lorebank_core.system.programs import find_program
 from lorebank_core.text import one_line
-from lorebank_core.values.conversations import HOOK_CLIENT, RECALL_TOOL, RecalledItem
+from lorebank_core.values.conversations import HOOK_CLIENT, RECALL_TOOL, START_TOOL, RecalledItem
 from lorebank_server.messages import Message, Request
 from lorebank_server.rpc_client import StdioTransport, Transport, call_once, with_folder
 
@@ -35,23 +35,23 @@ class Server:
         """Whether it answers without a program being started for each call."""
         self.sends_conversations = bool(own and own.url and own.conversations and not own.read_only)
         if own and not own.url:
-            self.transport: Transport = Resident(own.model_copy(update={"toolsets": ["lean"]}))
+            self.transport: Transport = Resident(own)
             return
         connection = Address.of(own, own.url or "") if own else direct(connection)
         if isinstance(connection, Address):
-            self.transport = connection.with_option("toolsets", "lean").transport(http_seconds)
+            self.transport = connection.transport(http_seconds)
             return
         self.is_quick = False
         environment = os.environ | connection.env
-        command = [connection.command, *connection.args, "--toolsets", "lean"]
+        command = [connection.command, *connection.args]
         # A bridge has nothing to watch, and refuses the flag.
         if not any(arg.partition("=")[0] in ("--url", "LOREBANK_URL") for arg in connection.args):
             command.append("--no-watch")
         self.transport = StdioTransport(command, folder if os.path.isdir(folder) else None, environment)
 
-    def briefing(self) -> str:
-        """Empty outside every project."""
-        return self._call("get_context", {})
+    def briefing(self, client: str) -> str:
+        """Empty when there is nothing that this client's agent cannot know."""
+        return self._call(START_TOOL, {"client": client})
 
     def recall(self, arguments: Message) -> list[RecalledItem]:
         try:
@@ -62,12 +62,10 @@ class Server:
     def _call(self, tool: str, arguments: Message) -> str:
         params = with_folder({"name": tool, "arguments": arguments}, describe_folder(self._folder))
         result = call_once(self.transport, Request("tools/call", params, HOOK_CLIENT))
-        blocks = [block["text"] for block in result["content"]]
-        text = "\n\n".join(blocks)
+        text = "\n\n".join(block["text"] for block in result["content"])
         if result.get("isError"):
             raise UnavailableError(one_line(text, 500))
-        # Notices follow a reply, and are not worth saying without one.
-        return text if any(blocks[:1]) else ""
+        return text
 
 
 def _own_settings(launch: Launch, folder: str) -> Settings | None:

@@ -19,7 +19,7 @@ from lorebank_core.system import local_socket
 from lorebank_core.system.cancellation import cancelled_by
 from lorebank_core.system.giving_way import short_call
 from lorebank_core.values.client_folder import META_KEY, ClientFolder
-from lorebank_core.values.conversations import RECALL_TOOL
+from lorebank_core.values.conversations import RECALL_TOOL, START_TOOL
 from lorebank_core.values.mode import Mode
 from lorebank_server.catalog import ToolCatalog
 from lorebank_server.messages import (
@@ -46,7 +46,8 @@ class Session:
         self._apps = apps
         self._caller = operator(settings)
         tools = select_tools(settings.toolsets, read_only=settings.read_only, debug=settings.debug)
-        self._catalog = ToolCatalog(tools, self._app, unlisted={RECALL_TOOL: UNLISTED[RECALL_TOOL]})
+        for_hooks = {name: UNLISTED[name] for name in (START_TOOL, RECALL_TOOL)}
+        self._catalog = ToolCatalog(tools, self._app, unlisted=for_hooks)
         self._lock = threading.Lock()
         self._runtime: Runtime | None = None
         self._is_closed = self._has_opened = False

@@ -9,19 +9,24 @@ from lorebank_server.instructions import instructions_for
 
 _BEGIN, _END = "<!-- lorebank:begin -->", "<!-- lorebank:end -->"
 _BLOCK = re.compile(rf"(\r?\n)?{_BEGIN}.*?{_END}(?:\r?\n)?", re.DOTALL)
-_ESSENTIAL = {
-    "get_context",
-    "search_memory_bank",
-    "memory_write",
-    "add_decision",
-    "update_context",
-    "handoff_write",
-}
+_ESSENTIAL = {"get_context", "search_memory_bank", "memory_write", "update_context", "handoff_write"}
+_ESSENTIAL_IF_OFFERED = {"add_decision", "log_bug"}
+# These are known to give their agent the server's own instructions, so their block repeats little of them.
+_PASSING_ON_INSTRUCTIONS = ("claude-code", "codex")
+_BRIEFED = "A hook gives you the project's context at the start, and is silent when there is none."
 
 
-def block_for(tools: Collection[str]) -> str:
-    mentioned = _ESSENTIAL if _ESSENTIAL.issubset(tools) else tools
-    return f"{_BEGIN}\n## Lorebank\n\n{instructions_for(mentioned)}\n{_END}\n"
+def block_for(tools: Collection[str], client: str = "", hooks: Collection[str] = ()) -> str:
+    if not _ESSENTIAL.issubset(tools):
+        text = instructions_for(tools)
+    elif client not in _PASSING_ON_INSTRUCTIONS:
+        text = instructions_for((_ESSENTIAL | _ESSENTIAL_IF_OFFERED).intersection(tools))
+    elif client == "claude-code" and "start" in hooks:
+        text = f"{instructions_for(['search_memory_bank'])}\n- {_BRIEFED}"
+    else:
+        # Codex runs a hook only once the user has trusted it, so there its silence says nothing.
+        text = instructions_for(["get_context", "search_memory_bank"])
+    return f"{_BEGIN}\n## Lorebank\n\n{text}\n{_END}\n"
 
 
 def guidance_edit(path: Path, header: str, block: str | None) -> Edit:

@@ -54,7 +54,7 @@ class Plan:
     launch: Launch
     address: Address | None
     """For the clients that can use it."""
-    guidance: str
+    tools: list[str]
     has_reply_cap: bool
     """The user has chosen one, which then holds for every client."""
     hooks: list[str]
@@ -79,7 +79,7 @@ def chosen_clients(names: Sequence[str], *, or_none: bool = False) -> list[Clien
 
 
 def plan_for(settings: Settings, image: str | None, *, local: bool, may_ask: bool) -> Plan:
-    guidance = block_for(tool_names(settings.toolsets, read_only=settings.read_only))
+    tools = tool_names(settings.toolsets, read_only=settings.read_only)
     for folder in filter(None, [settings.directory, *settings.source_path]):
         if not folder.is_dir():
             raise InvalidInputError(f"{folder} is not a folder.")
@@ -96,7 +96,7 @@ def plan_for(settings: Settings, image: str | None, *, local: bool, may_ask: boo
             say(f"Without DIR, such as ~/code, Lorebank searches {which}.")
             say("Cline and Claude Desktop do not say which folder they work in, so they need DIR.")
         launch = launching.in_docker(settings, image) if image else launching.native(settings)
-        return Plan(launch, None, guidance, bool(settings.max_reply_tokens), hooks)
+        return Plan(launch, None, tools, bool(settings.max_reply_tokens), hooks)
     if "prompt" in hooks:
         say("The prompt hook searches that server for the start of each prompt. --hooks start,file does not.")
     if not any(_has_token_for(each, url) for each in _entries_of(known_clients())):
@@ -112,9 +112,7 @@ def plan_for(settings: Settings, image: str | None, *, local: bool, may_ask: boo
     needs_bridge = settings.ca_file or settings.conversations or WITH_MONITORS.intersection(settings.toolsets)
     launch = launching.in_docker(settings, image) if image else launching.bridge(settings, url)
     has_cap = bool(settings.max_reply_tokens)
-    return Plan(
-        launch, None if needs_bridge else address, guidance, has_cap, hooks, server_settings(settings)
-    )
+    return Plan(launch, None if needs_bridge else address, tools, has_cap, hooks, server_settings(settings))
 
 
 def _gateway_to_use(settings: Settings, url: str, *, local: bool) -> str | None:
@@ -248,7 +246,8 @@ def _edits(client: Client, plan: Plan | None, chosen: list[Client]) -> Iterator[
     if client.guidance and (
         plan or not _entries_of([each for each in others if each.guidance == client.guidance])
     ):
-        yield guidance_edit(client.guidance, client.guidance_header, plan.guidance if plan else None)
+        block = block_for(plan.tools, client.name, plan.hooks) if plan else None
+        yield guidance_edit(client.guidance, client.guidance_header, block)
     if plan or not _entries_of([each for each in others if each.hooks == client.hooks]):
         yield from hook_edits(client, own_program(), plan.hooks if plan else ())
 

@@ -11,7 +11,7 @@ from lorebank_core.context.briefing import BriefingBuilder
 from lorebank_core.context.last_conversation import last_conversation
 from lorebank_core.context.news import News
 from lorebank_core.context.pages import PAGES, render_page
-from lorebank_core.context.pointers import pointers
+from lorebank_core.context.pointers import memory_elsewhere, pointers
 from lorebank_core.context.validation import Validator
 from lorebank_core.errors import InvalidInputError, NotFoundError
 from lorebank_core.records.lookup import latest_snapshots
@@ -60,10 +60,18 @@ class ProjectContext:
         self._scopes = scopes
         self._engines = engines
 
-    def briefing(self, call: Call, task_hint: str, characters: int, *, is_visit: bool = True) -> Briefing:
+    def briefing(
+        self,
+        call: Call,
+        task_hint: str,
+        characters: int,
+        *,
+        is_visit: bool = True,
+        hook_client: str | None = None,
+    ) -> Briefing:
         """What to know before starting work. `characters` is the room that the reply has for it.
 
-        After a visit, what was news is no longer.
+        After a visit, what was news is no longer. `hook_client` names the client whose start hook asks.
         """
         if not call.also_covers:
             call.note_unknown_project()
@@ -85,7 +93,7 @@ class ProjectContext:
             is_visit,
         )
         builder = BriefingBuilder(
-            self._store, self._workspace, engine.searcher, news, call, visible, characters
+            self._store, self._workspace, engine.searcher, news, call, visible, characters, hook_client
         )
         call.notices.extend(pointers(self._store, self._workspace, call))
         call.notices.extend(mirror_notices(sources))
@@ -93,6 +101,8 @@ class ProjectContext:
         sections, outline = builder.sections(
             task_hint, last_conversation(self._store, call, news.notes.flagger)
         )
+        if hook_client is not None and not any(section.entries for section in sections):
+            call.notices[:] = memory_elsewhere(self._store, self._workspace, call)
         return Briefing(self._scopes.name_of(scope), sections, call.branch, outline)
 
     def flags(self, call: Call, records: Sequence[Record]) -> dict[int, tuple[Flag, ...]]:

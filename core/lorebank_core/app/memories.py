@@ -164,7 +164,9 @@ class Memories:
 
 def _note_unlisted(call: Call, ids: set[int]) -> None:
     if ids:
+        can_open = "get_memory_file" in call.caller.tools
+        advice = f"get_memory_file opens it as {ADDRESS_PREFIX}ID" if can_open else "it is not shown here"
         call.notices.append(
             f"Not listed: {listed_ids(sorted(ids))}. If one is deleted, closed, a handoff or another "
-            f"project's, get_memory_file opens it as {ADDRESS_PREFIX}ID."
+            f"project's, {advice}."
         )

@@ -26,7 +26,7 @@ class Recall:
         if not below:
             return ""
         choices = choices_among(below)
-        return f"This folder is above several projects; get_context's `project` chooses one. {choices}"
+        return f"This folder is above several projects; a tool's `project` chooses one. {choices}"
 
     def for_prompt(self, call: Call, prompt: str, conversation: str | None) -> list[RecalledItem]:
         if not (call.scope and call.projects):

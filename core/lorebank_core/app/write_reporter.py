@@ -179,10 +179,10 @@ def note_unchanged_details(call: Call, record: Record, changed: Collection[str])
         if value
     ]
     if staying:
-        call.notices.append(
-            f"Record {record.id} keeps its {', '.join(staying)}. "
-            "If one no longer holds, pass it to memory_update; an empty value clears it."
-        )
+        notice = f"Record {record.id} keeps its {', '.join(staying)}."
+        if "memory_update" in call.caller.tools:
+            notice += " If one no longer holds, pass it to memory_update; an empty value clears it."
+        call.notices.append(notice)
 
 
 def _index(engine: Engine, records: Sequence[Record]) -> tuple[list[Point], str | None]:

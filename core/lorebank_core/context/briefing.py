@@ -5,6 +5,7 @@ from dataclasses import replace
 from lorebank_core.context.branches import branch_lines
 from lorebank_core.context.excerpts import Excerpts
 from lorebank_core.context.guides import guides_in
+from lorebank_core.context.loaded_rules import loaded_wordings
 from lorebank_core.context.news import News
 from lorebank_core.documents.records.summary import record_line
 from lorebank_core.errors import UnavailableError
@@ -38,7 +39,10 @@ _MAX_OPEN = 1000
 
 
 class BriefingBuilder:
-    """Gathers one briefing's sections: as much of each as could fit in `characters`, were it alone."""
+    """Gathers one briefing's sections: as much of each as could fit in `characters`, were it alone.
+
+    With `hook_client`, it is for that client's start hook, and so has only what its agent cannot know.
+    """
 
     def __init__(
         self,
@@ -49,12 +53,17 @@ class BriefingBuilder:
         call: Call,
         scopes: list[str],
         characters: int,
+        hook_client: str | None,
     ) -> None:
         self._records = store.records
         self._news = news
         self._flagger = news.notes.flagger
-        guides = guides_in(workspace, call.caller, workspace.sources_of(call))
-        self._excerpts = Excerpts(workspace, news.notes, call, guides, max(700, characters // 10))
+        self._is_unasked = hook_client is not None
+        sources = workspace.sources_of(call)
+        guides = guides_in(workspace, call.caller, sources, with_readme=not self._is_unasked)
+        client = hook_client or (None if call.caller.uses_original else call.caller.known_client)
+        known = loaded_wordings(call.caller, client, sources[0]) if sources else set()
+        self._excerpts = Excerpts(workspace, news.notes, call, guides, known, max(700, characters // 10))
         self._searcher = searcher
         self._call = call
         self._everything = RecordQuery(scopes)
@@ -70,7 +79,7 @@ class BriefingBuilder:
         """The sections as they are shown, and those of the notes. Nothing is in more than one."""
         handoffs, standing, other_branches = self._open_work()
         corrections = self._corrections()
-        news = self._news.sections(self._everything, self._lines)
+        news = self._news.sections(self._everything, self._lines, with_latest=not self._is_unasked)
         self._listed |= dict.fromkeys(self._news.listed, "commit")
         relevant, cited = self._relevant(task_hint)
         excerpts, outline = self._excerpts.sections(cited)
@@ -90,7 +99,7 @@ class BriefingBuilder:
             self._of_kinds("Recently completed", (COMPLETED,), 1),
             relevant,
             *excerpts,
-        ], outline
+        ], [] if self._is_unasked else outline
 
     def _open_work(self) -> tuple[BriefingSection, BriefingSection, BriefingSection]:
         """The handoffs and tasks of the call's branch, the caller's own first; and other branches' work."""
@@ -102,18 +111,27 @@ class BriefingBuilder:
         here.sort(key=lambda each: each.author != call.caller.author)
         ids_here = {each.id for each in here}
         elsewhere = [each for each in work if each.id not in ids_here]
-        handoffs = [
-            _handoff_entry(each, reasons_of(self._flagger.of_record(each)))
+        handoffs = {
+            each.address: _handoff_entry(each, reasons_of(self._flagger.of_record(each)))
             for each in here
             if each.body.kind == HANDOFF
-        ]
+        }
+        # The start hook has little room, and a handoff is the one thing that no search finds.
+        weight = 12 if self._is_unasked else 5
         tasks = self._lines([each for each in here if each.body.kind != HANDOFF])
         self._listed |= {each.address: each.body.kind for each in elsewhere}
         others = branch_lines(elsewhere, call.caller)
         if len(work) == _MAX_OPEN:
             call.notices.append(f"Only the latest {_MAX_OPEN:,} handoffs, tasks and blockers were looked at.")
         return (
-            BriefingSection("Open handoffs", handoffs, len(handoffs), 5, Origin.HANDOFFS),
+            BriefingSection(
+                "Open handoffs",
+                list(handoffs.values()),
+                len(handoffs),
+                weight,
+                Origin.HANDOFFS,
+                list(handoffs),
+            ),
             BriefingSection("Current task and blockers", tasks, len(tasks), 4, Origin.RECORDS),
             BriefingSection("Other branches", others, len(others), 1.8, Origin.OTHER_BRANCHES),
         )

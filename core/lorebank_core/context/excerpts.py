@@ -47,17 +47,31 @@ class _Excerpt:
 
 
 class Excerpts:
-    """Those of one briefing. Each has about `length` at most, so that a long one leaves room for the next."""
+    """Those of one briefing. Each has about `length` at most, so that a long one leaves room for the next.
+
+    `known` holds the wordings of the lines that the agent has been given by its client.
+    """
 
     def __init__(
-        self, workspace: Workspace, flagger: NoteFlagger, call: Call, guides: list[Guide], length: int
+        self,
+        workspace: Workspace,
+        flagger: NoteFlagger,
+        call: Call,
+        guides: list[Guide],
+        known: set[str],
+        length: int,
     ) -> None:
         self._workspace = workspace
         self._flagger = flagger
         self._call = call
         self._length = length
-        self._all = [excerpt for guide in guides for excerpt in self._of_guide(guide)]
-        self._said: set[str] = set()
+        self._all = [
+            excerpt
+            for guide in guides
+            for excerpt in self._of_guide(guide)
+            if not (known and known.issuperset(filter(None, map(wording_of, self._lines_of(excerpt)))))
+        ]
+        self._said = {wording for wording in known if len(wording) >= _SHORTEST_REPEAT}
 
     def is_sure_to_show(self, hit: Hit) -> bool:
         firsts = {each.topic: each for each in reversed(self._all) if each.topic}

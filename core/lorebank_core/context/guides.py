@@ -30,12 +30,15 @@ class Guide:
     """That of its first section, if no heading has it. In a file of rules, that of all."""
 
 
-def guides_in(workspace: Workspace, caller: Caller, sources: list[Source]) -> list[Guide]:
+def guides_in(
+    workspace: Workspace, caller: Caller, sources: list[Source], *, with_readme: bool
+) -> list[Guide]:
     """The most telling first."""
     if banks := banks_in(caller, sources):
         guides = _of_bank(workspace.through_link(caller, banks[0]))
     else:
-        guides = list(_of_repository(sources[0])) if sources else []
+        guides = [guide for source in sources[:1] for guide in _of_readme(source) if with_readme]
+        guides += [guide for source in sources[:1] for guide in _of_rules(source)]
     return [each for each in guides if not is_withheld(caller, each.file.source, str(each.file.path))]
 
 
@@ -73,7 +76,7 @@ def _topic_of_name(name: str) -> Topic | None:
     return None if topic is Topic.BRIEF else topic
 
 
-def _of_repository(source: Source) -> Iterator[Guide]:
+def _of_readme(source: Source) -> Iterator[Guide]:
     folder = source.folder
     present = names.names_in(folder)
     if readme := next(
@@ -85,6 +88,11 @@ def _of_repository(source: Source) -> Iterator[Guide]:
         None,
     ):
         yield Guide(ResolvedPath(source, folder / readme), _WORK | {Topic.BRIEF}, Topic.BRIEF)
+
+
+def _of_rules(source: Source) -> Iterator[Guide]:
+    folder = source.folder
+    present = names.names_in(folder)
     files = [folder / present[name] for name in _RULE_FILES if name in present] + [folder / _COPILOT_RULES]
     for inner in _RULE_FOLDERS:
         files += [

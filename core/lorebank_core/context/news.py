@@ -44,9 +44,9 @@ class News:
     """The addresses of the commits that `sections` begins with."""
 
     def sections(
-        self, everything: RecordQuery, lines_of: Callable[[list[Record]], list[str]]
+        self, everything: RecordQuery, lines_of: Callable[[list[Record]], list[str]], *, with_latest: bool
     ) -> list[BriefingSection]:
-        """For a first visit, only the latest commits. This visit is then the last."""
+        """`with_latest` has the latest commits stand in where none is news. This visit is then the last."""
         if self.call.project is None:
             return []
         timeline = self.timelines.of(self.source) if self.source else None
@@ -54,8 +54,9 @@ class News:
         if self.is_visit and (self.source is None or self.timelines.is_current(self.source)):
             self._note_visit(self.call.project.id, last, timeline)
         has_commits = self.source is not None and self.commits.covers(self.call, self.source)
+        with_latest = with_latest and has_commits
         if last is None:
-            return [self._latest_commits(timeline)] if timeline and has_commits else []
+            return [self._latest_commits(timeline)] if timeline and with_latest else []
         title = f"Since you were last here ({age_of(last.at)})"
         commits = timeline.commits_since(last.head, seconds_of(last.at)) if timeline else []
         kept = [each for each in commits if each.subject and has_commits]
@@ -79,7 +80,7 @@ class News:
             BriefingSection(
                 f"{title}: commits", self._commit_lines(kept[:_MOST_OF_EACH]), len(kept), 2.2, Origin.SEARCH
             )
-            if kept or not (timeline and has_commits)
+            if kept or not (timeline and with_latest)
             else self._latest_commits(timeline),
         ]
 
@@ -122,7 +123,8 @@ class News:
                     break
             else:
                 return
-        self.call.notices.append("Not every note was compared with the new code; validate_context does that.")
+        advice = "; validate_context does that" if "validate_context" in self.call.caller.tools else ""
+        self.call.notices.append(f"Not every note was compared with the new code{advice}.")
 
     def _latest_commits(self, timeline: Timeline) -> BriefingSection:
         kept = (each for each in reversed(timeline.past.commits) if each.subject)

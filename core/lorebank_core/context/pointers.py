@@ -15,9 +15,14 @@ from lorebank_core.workspace.workspace import Workspace
 
 def pointers(store: Store, workspace: Workspace, call: Call) -> list[str]:
     """Notices for a call's project."""
+    return _other_branch(workspace, call) + memory_elsewhere(store, workspace, call) if call.project else []
+
+
+def memory_elsewhere(store: Store, workspace: Workspace, call: Call) -> list[str]:
+    """Those of them that are worth saying even when there is no briefing."""
     if call.project is None:
         return []
-    notices = _other_branch(workspace, call) + _submodule(store, call)
+    notices = _submodule(store, call)
     if not store.records.counts([project_scope(call.project.id)]):
         notices += _origin(store, call, call.project) + _vanished_neighbours(store, workspace, call)
     return notices

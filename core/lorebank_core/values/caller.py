@@ -12,6 +12,16 @@ AUTHOR_ID = re.compile("(?:local|token)-[0-9a-f]{16}")
 ANONYMOUS = f"local-{0:016}"
 """The author id of everybody who calls a gateway without a token or the owner's secret."""
 
+# By a part of the name that each gives in MCP's handshake.
+_CLIENT_BY_NAME = {
+    "claude-code": "claude-code",
+    "codex": "codex",
+    "gemini": "gemini",
+    "cursor": "cursor",
+    "cline": "cline",
+    "visual studio code": "vscode",
+}
+
 
 class Role(IntEnum):
     """What a caller may do. Each role includes those before it."""
@@ -67,6 +77,9 @@ class Caller:
     """It calls a tool of an original's toolset, which keeps that product's reach and size of reply, and has
     no commits or conversations."""
 
+    tools: frozenset[str] = frozenset()
+    """Those that it is offered. A notice sends it to no other."""
+
     host_folders: dict[str, str] = field(default_factory=dict)
     """Source id to the folder's path on the caller's machine, learnt from the paths that it sends."""
 
@@ -74,6 +87,12 @@ class Caller:
     def author_id(self) -> str:
         """Whose private records and conversations it has. Only without a token does the name decide."""
         return self.known_author_id or local_author_id(self.author)
+
+    @property
+    def known_client(self) -> str | None:
+        """Our own name for its program, if we know that."""
+        name = self.client.lower()
+        return next((client for part, client in _CLIENT_BY_NAME.items() if part in name), None)
 
     @property
     def has_full_access(self) -> bool:

@@ -52,6 +52,8 @@ class BriefingSection:
     weight: float
     """Its share of the room, when not all fits."""
     origin: Origin
+    addresses: Sequence[str] = ()
+    """Of its entries, where no search would find them."""
 
 
 @dataclass(frozen=True)

@@ -29,7 +29,8 @@ def build_server(
     catalog: ToolCatalog, caller_of: Callable[[Context], Caller], metrics: Metrics, *, asks_for_project: bool
 ) -> Server[Any]:
     """`asks_for_project` is for a client whose address names none, since we cannot see its folder."""
-    lists = offer.lists_for(catalog.tools)
+    has_prompt, has_pages = offer.has_prompt(catalog.tools), offer.has_pages(catalog.tools)
+    lists = offer.lists_for(catalog.listed, with_prompt=has_prompt)
 
     def handler(kind: type[Result]) -> Callable[[Context, Any], Awaitable[Result]]:
         async def handle(context: Context, params: Any) -> Result:
@@ -66,11 +67,10 @@ def build_server(
         metrics.called(name, result["isError"], time.monotonic() - started)
         return types.CallToolResult.model_validate(result)
 
-    has_prompt, has_pages = offer.has_prompt(catalog.tools), offer.has_pages(catalog.tools)
     return Server(
         "lorebank",
         version=__version__,
-        instructions=instructions_for(catalog.tools, asks_for_project=asks_for_project),
+        instructions=instructions_for(catalog.listed, asks_for_project=asks_for_project),
         on_list_tools=handler(types.ListToolsResult),
         on_call_tool=call_tool,
         on_list_prompts=handler(types.ListPromptsResult) if has_prompt else None,

@@ -26,10 +26,11 @@ class Relay:
         self._monitors = offer.monitor_names(settings.toolsets, read_only=settings.read_only)
         self.tools = offer.tool_names(settings.toolsets, read_only=settings.read_only, debug=settings.debug)
         self.tools += self._monitors
-        self.lists = offer.lists_for(self.tools)
+        self.has_prompt = offer.has_prompt(offer.tool_names(offer.answering(settings.toolsets)))
+        self.lists = offer.lists_for(self.tools, with_prompt=self.has_prompt)
         self.methods = {"tools/call"}
         """Those that `answer` takes."""
-        if offer.has_prompt(self.tools):
+        if self.has_prompt:
             self.methods.add("prompts/get")
         if offer.has_pages(self.tools):
             self.methods |= {"resources/list", "resources/read"}

@@ -1,6 +1,7 @@
 """A briefing as markdown, within the budget of a reply."""
 
 import sys
+from collections.abc import Collection
 
 from lorebank_core.replies.budget import Budget
 from lorebank_core.replies.excerpt import ELLIPSIS, excerpt
@@ -11,17 +12,19 @@ from lorebank_core.values.context import Briefing, BriefingSection, NoteSection,
 
 _SHORTEST_ENTRY = 90
 _MOST_TITLES = 30
-_TOOL_FOR_MORE = {
-    Origin.HANDOFFS: "handoff_list",
-    Origin.RECORDS: "memory_list",
-    Origin.OTHER_BRANCHES: "get_project_status",
-    Origin.SEARCH: "search_memory_bank",
-    Origin.FILE: "get_memory_file",
-    Origin.CHECKS: "validate_context",
+_MOST_ADDRESSES = 3
+# The first that the caller is offered is named.
+_TOOLS_FOR_MORE = {
+    Origin.HANDOFFS: ("handoff_list",),
+    Origin.RECORDS: ("memory_list", "search_memory_bank"),
+    Origin.OTHER_BRANCHES: ("get_project_status",),
+    Origin.SEARCH: ("search_memory_bank",),
+    Origin.FILE: ("get_memory_file",),
+    Origin.CHECKS: ("validate_context",),
 }
 
 
-def briefing_reply(call: Call, briefing: Briefing, budget: Budget) -> str:
+def briefing_reply(call: Call, briefing: Briefing, budget: Budget, *, is_unasked: bool = False) -> str:
     """The text, which together with the call's notices keeps to the budget.
 
     Each section has room for a line, and more in proportion to its weight. When even a line each is too
@@ -37,7 +40,14 @@ def briefing_reply(call: Call, briefing: Briefing, budget: Budget) -> str:
     warnings = (
         [excerpt(" ".join(" ".join(call.notices).split()), None, budget.size // 8)] if call.notices else []
     )
-    is_capped = budget == Budget.cap_of(call.caller)
+    if is_unasked:
+        advice = "search for the rest when you need it"
+    else:
+        advice = (
+            "this client takes no more"
+            if budget == Budget.cap_of(call.caller)
+            else "raise max_tokens for more"
+        )
 
     def render(count: int, room_per_weight: int) -> tuple[str, list[str]]:
         text, losses, shown = title, [], set[str]()
@@ -47,10 +57,10 @@ def briefing_reply(call: Call, briefing: Briefing, budget: Budget) -> str:
             if entries:
                 text += "\n".join([f"\n\n## {section.title}", *entries])
             shown.update(section.entries[: len(entries)])
-            if loss := _loss(section, entries):
+            if loss := _loss(section, entries, call.caller.tools):
                 losses.append(loss)
         text += _left_out([each for each in briefing.outline if each.entry not in shown], budget.size // 9)
-        return text, [*warnings, _omissions(losses, budget.size // 5, is_capped)] if losses else warnings
+        return text, [*warnings, _omissions(losses, budget.size // 5, advice)] if losses else warnings
 
     def size(count: int, room_per_weight: int) -> int:
         text, notices = render(count, room_per_weight)
@@ -92,17 +102,19 @@ def _left_out(sections: list[NoteSection], room: int) -> str:
     return text if titles and size_of(text) <= room else ""
 
 
-def _loss(section: BriefingSection, shown: list[str]) -> str | None:
+def _loss(section: BriefingSection, shown: list[str], offered: Collection[str]) -> str | None:
     """What to say of a section that is not all there."""
-    tool = _TOOL_FOR_MORE[section.origin]
+    whole = sum(entry == given for entry, given in zip(section.entries, shown, strict=False))
+    ways = [tool for tool in _TOOLS_FOR_MORE[section.origin] if tool in offered][:1]
+    way = ", ".join(ways or section.addresses[whole : whole + _MOST_ADDRESSES])
+    where = f" ({way})" if way else ""
     if missing := section.total - len(shown):
-        return f"{section.title}: {missing:,} left out ({tool})"
+        return f"{section.title}: {missing:,} left out{where}"
     if any(entry.endswith(ELLIPSIS) for entry in shown):
-        return f"{section.title}: shortened ({tool})"
+        return f"{section.title}: shortened{where}"
     return None
 
 
-def _omissions(losses: list[str], room: int, is_capped: bool) -> str:
-    advice = "this client takes no more" if is_capped else "raise max_tokens"
-    full = f"Not all fitted; {advice}{'' if is_capped else ' for more'}. {'; '.join(losses)}."
+def _omissions(losses: list[str], room: int, advice: str) -> str:
+    full = f"Not all fitted; {advice}. {'; '.join(losses)}."
     return full if size_of(full) <= room else f"Left out: parts of {len(losses)} sections; {advice}."

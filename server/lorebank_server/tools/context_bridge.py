@@ -42,7 +42,7 @@ class Memory(Arguments):
 
 class WriteArguments(Memory):
     tags: list[str] | None = Field(
-        None, description="Such as project:NAME and type:preference|convention|pattern|reference"
+        None, description="Such as type:decision|preference|convention|pattern|reference"
     )
     project: str | None = Field(None, description="Project name, or global to share with all")
     supersedes: list[int] | None = Field(None, description="Ids that this corrects and retires")
@@ -51,8 +51,8 @@ class WriteArguments(Memory):
 
 @tool(Effect.ADDS)
 def memory_write(app: Lorebank, call: Call, arguments: WriteArguments) -> str:
-    """Remember one lasting fact, preference or lesson. Use as soon as you learn something that a later
-    session will need."""
+    """Remember a fact, a preference, or a decision with its reason. Use as soon as you learn something
+    that a later session will need."""
     draft = Draft(
         arguments.content,
         arguments.tags or (),
@@ -107,8 +107,7 @@ class SearchArguments(Filters):
 
 @tool(Effect.READS)
 def memory_search(app: Lorebank, call: Call, arguments: SearchArguments) -> str:
-    """Search saved memories, decisions and bugs, nearest first. Use for records only, or
-    with filters; search_memory_bank covers files too."""
+    """Search saved memories, decisions and bugs, nearest first. Use for records only, or with filters."""
     results = app.search.records(
         as_in_original(call), arguments.query, arguments.chosen(), hit_limit(arguments.limit)
     )

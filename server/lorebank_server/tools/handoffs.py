@@ -1,5 +1,6 @@
 """ContextBridge's tools for handoffs."""
 
+from functools import partial
 from typing import Any
 
 from pydantic import Field
@@ -28,8 +29,8 @@ class WriteArguments(Arguments):
 
 @tool(Effect.ADDS)
 def handoff_write(app: Lorebank, call: Call, arguments: WriteArguments) -> str:
-    """Leave a note for the next session on where work stands. Use before you stop with work unfinished;
-    lasting facts belong in memory_write."""
+    """Leave a note for the next session on where work stands. Use before you stop with work unfinished,
+    and not for lasting facts."""
     handoff = app.memories.add_handoff(
         call, arguments.content, arguments.ttl_days, arguments.branch, is_private=bool(arguments.private)
     )
@@ -52,10 +53,12 @@ def handoff_list(app: Lorebank, call: Call, arguments: ListArguments) -> str:
     items = [
         item | {"outdated": reasons_of(flags[item["id"]])} if flags[item["id"]] else item for item in items
     ]
-    return page_of(call, items, as_json, _by_address)
+    return page_of(call, items, as_json, partial(_by_address, call))
 
 
-def _by_address(items: list[dict[str, Any]]) -> str:
+def _by_address(call: Call, items: list[dict[str, Any]]) -> str:
+    if "get_memory_file" not in call.caller.tools:
+        return "They follow once these are closed."
     ids = ", ".join(str(item["id"]) for item in items[:_NAMED_IDS])
     return f"get_memory_file reads {ADDRESS_PREFIX}ID; the next ids are {ids}."
 

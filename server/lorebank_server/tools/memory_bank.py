@@ -57,9 +57,8 @@ def _start_of(call: Call, bank: Bank, cap: Budget) -> str:
             part = Part(file.text, room)
             shown += _section(bank, file, part.text)
             rest[0] += f" from {part.way_on}"
-        call.notices.insert(
-            0, f"This client takes no more. Go on with get_memory_file in {bank.folder}: {'; '.join(rest)}."
-        )
+        way_on = "Go on with get_memory_file" if "get_memory_file" in call.caller.tools else "The rest is"
+        call.notices.insert(0, f"This client takes no more. {way_on} in {bank.folder}: {'; '.join(rest)}.")
         break
     return shown
 

@@ -12,7 +12,6 @@ from lorebank_core.replies.budget import Budget
 from lorebank_core.replies.size import size_of
 from lorebank_core.text import count_of, one_line
 from lorebank_core.values.call import Call
-from lorebank_core.values.conversations import HOOK_CLIENT
 from lorebank_core.values.history import Snapshot
 from lorebank_core.values.records import Body, Record
 from lorebank_core.values.times import age_of
@@ -35,10 +34,8 @@ class ContextArguments(ProjectArguments):
 
 @tool(Effect.READS)
 def get_context(app: Lorebank, call: Call, arguments: ContextArguments) -> str:
-    """Load a project's handoffs, current task, conventions, decisions, bugs and brief. Call this first in
-    every session."""
-    if call.caller.client == HOOK_CLIENT and (text := app.recall.in_place_of_briefing(call)) is not None:
-        return text
+    """Load a project's handoffs, current task, conventions, decisions and bugs. Call once at the start,
+    unless a hook has given you its context."""
     budget = Budget.of(call.caller, arguments.max_tokens)
     return briefing_reply(call, app.context.briefing(call, arguments.task_hint, budget.size), budget)
 
@@ -83,7 +80,8 @@ def get_project_status(app: Lorebank, call: Call, arguments: ProjectArguments) -
         "recently_completed": [_progress_item(record) for record in status.recently_completed],
         "recent_sessions": [_snapshot_item(each) for each in status.recent_sessions],
     }
-    return _with_lists(call, result, lists, "memory_list has them all.")
+    advice = "memory_list has them all." if "memory_list" in call.caller.tools else "A search finds them."
+    return _with_lists(call, result, lists, advice)
 
 
 @tool(Effect.READS)

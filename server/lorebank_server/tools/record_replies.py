@@ -21,6 +21,7 @@ _RESERVE = 250
 _SHORTEST_EXCERPT = 100
 _EXCERPT_STEP = 20
 _NAMED_IDS = 20
+_READERS = (("memory_list", "`ids`"), ("get_memory_file", f"{ADDRESS_PREFIX}ID"))
 
 Item = dict[str, Any]
 
@@ -90,7 +91,8 @@ def page_of(
             1, lambda _, length: size_of(render([_shortened(items[0], "", None, length)])), lengths
         )
         shown = [_shortened(items[0], "", None, length)]
-        call.notices.append(f"Shortened (…); get_memory_file reads {ADDRESS_PREFIX}{items[0]['id']} whole.")
+        whole = f"; get_memory_file reads {ADDRESS_PREFIX}{items[0]['id']} whole"
+        call.notices.append(f"Shortened (…){whole if 'get_memory_file' in call.caller.tools else ' to fit'}.")
     if rest := items[len(shown) :]:
         call.notices.append(f"{count_of(len(rest), 'item')} left out to fit. {way_on(rest)}")
     return render(shown)
@@ -100,7 +102,7 @@ def by_ids(items: list[Item]) -> str:
     """How to get the items that a page has left out."""
     ids = ", ".join(str(item["id"]) for item in items[:_NAMED_IDS])
     more = ", or with a smaller pageSize" if len(items) > _NAMED_IDS else ""
-    return f"Call memory_list with ids=[{ids}]{more}."
+    return f"Call again with ids=[{ids}]{more}."
 
 
 def search_items(
@@ -122,10 +124,9 @@ def search_items(
     )
     shown = shortened(count, length)
     if cut := sum("shortened" in item for item in shown):
-        call.notices.append(
-            f"{count_of(cut, 'text')} shortened (…) to fit. For a whole one, call memory_list with `ids`, "
-            "or get_memory_file with lorebank://records/ID."
-        )
+        ways = ", or ".join(f"{name} with {what}" for name, what in _READERS if name in call.caller.tools)
+        advice = f" For a whole one, call {ways}." if ways else ""
+        call.notices.append(f"{count_of(cut, 'text')} shortened (…) to fit.{advice}")
     if count < len(items):
         call.notices.append(
             f"{count_of(len(items) - count, 'further hit')} left out to fit. Narrow the query."

@@ -22,6 +22,8 @@ _RESULT_SCHEMA = {
     "properties": {"result": {"type": "string"}, "notices": {"type": "string"}},
     "required": ["result"],
 }
+# Claude Code gives its model only a tool's name until the model asks for more, and `rg` needs no such step.
+_NEVER_DEFERRED = ("search_memory_bank", "memory_write")
 
 
 class Effect(Enum):
@@ -70,6 +72,8 @@ class Tool:
     """The text also comes as `{"result": text}`, as Copilot Memory's does."""
     is_original: bool = False
     """Only an original's toolset offers it to this client, and none of ours."""
+    is_listed: bool = True
+    """This client is told of it. Otherwise it only answers."""
 
     def listing(self) -> dict[str, Any]:
         hints = {"readOnlyHint": self.effect.only_reads, "openWorldHint": self.effect is Effect.ACTS_OUTSIDE}
@@ -83,6 +87,7 @@ class Tool:
             "inputSchema": self.arguments.input_schema(),
             **({"outputSchema": _RESULT_SCHEMA} if self.is_structured else {}),
             "annotations": hints,
+            **({"_meta": {"anthropic/alwaysLoad": True}} if self.name in _NEVER_DEFERRED else {}),
         }
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from dataclasses import replace
 
-from lorebank_server.offer import OUR_TOOLSETS, TOOLSETS, tool_names
+from lorebank_server.offer import OUR_TOOLSETS, answering, tool_names
 from lorebank_server.tools import (
     context_bridge,
     copilot_memory,
@@ -32,8 +32,12 @@ DECLARED = {
 
 
 def select_tools(toolsets: Collection[str], *, read_only: bool, debug: bool) -> dict[str, Tool]:
-    ours = {name for toolset in toolsets if toolset in OUR_TOOLSETS for name in TOOLSETS[toolset]}
+    """All that answer a call, the listed ones first."""
+    listed = tool_names(toolsets, read_only=read_only, debug=debug)
+    ours = tool_names(
+        answering(each for each in toolsets if each in OUR_TOOLSETS), read_only=read_only, debug=debug
+    )
     return {
-        name: replace(DECLARED[name], is_original=name not in ours)
-        for name in tool_names(toolsets, read_only=read_only, debug=debug)
+        name: replace(DECLARED[name], is_original=name not in ours, is_listed=name in listed)
+        for name in [*listed, *ours]
     }

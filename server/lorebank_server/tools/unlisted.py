@@ -4,10 +4,12 @@ import msgspec
 
 from lorebank_core.app.facade import Lorebank
 from lorebank_core.errors import InvalidInputError
+from lorebank_core.replies.budget import Budget
 from lorebank_core.values.call import Call
 from lorebank_core.values.conversations import (
     RECALL_TOOL,
     SENDING_TOOL,
+    START_TOOL,
     AskProject,
     AskStates,
     Close,
@@ -15,8 +17,27 @@ from lorebank_core.values.conversations import (
     Sending,
 )
 from lorebank_server.tools.arguments import Arguments
+from lorebank_server.tools.briefing_reply import briefing_reply
 from lorebank_server.tools.terminal_search import terminal_search
 from lorebank_server.tools.tool import Effect, as_json, tool
+
+START_TOKENS = 650
+"""Every session pays for these, whether it needs them or not."""
+
+
+class StartArguments(Arguments):
+    client: str
+
+
+@tool(Effect.READS, START_TOOL)
+def start(app: Lorebank, call: Call, arguments: StartArguments) -> str:
+    if (text := app.recall.in_place_of_briefing(call)) is not None:
+        return text
+    budget = Budget.of(call.caller, START_TOKENS)
+    briefing = app.context.briefing(call, "", budget.size, hook_client=arguments.client)
+    has_content = any(section.entries for section in briefing.sections)
+    texts = [briefing_reply(call, briefing, budget, is_unasked=True)] if has_content else []
+    return "\n\n".join([*texts, *call.notices])
 
 
 class RecallArguments(Arguments):
@@ -58,4 +79,4 @@ def take_conversations(app: Lorebank, call: Call, arguments: SendingArguments) -
     return as_json(app.conversations.receive(call, message.part, is_named=message.is_named))
 
 
-UNLISTED = {each.name: each for each in (recall, take_conversations, terminal_search)}
+UNLISTED = {each.name: each for each in (start, recall, take_conversations, terminal_search)}

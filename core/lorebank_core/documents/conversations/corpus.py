@@ -38,15 +38,6 @@ from lorebank_core.values.search import Hit, Query, Subject
 from lorebank_core.values.times import Period, day_of
 
 _UNDER_WAY_SECONDS = 300
-# By a part of the name that each gives in MCP's handshake.
-_CLIENT_BY_NAME = {
-    "claude-code": "claude-code",
-    "codex": "codex",
-    "gemini": "gemini",
-    "cursor": "cursor",
-    "cline": "cline",
-    "visual studio code": "vscode",
-}
 _FEW = 12
 _BYTES_PER_TERM = 50
 _EXCHANGE_TERMS: SizedCache[tuple[str, str], Mapping[int, int]] = SizedCache(4 << 20)
@@ -54,10 +45,8 @@ _EXCHANGE_TERMS: SizedCache[tuple[str, str], Mapping[int, int]] = SizedCache(4 <
 
 def is_under_way(stored: StoredConversation, last: Exchange, caller: Caller) -> bool:
     """Whether the last exchange is most likely the one that the caller itself is working on."""
-    name = caller.client.lower()
-    client = next((client for part, client in _CLIENT_BY_NAME.items() if part in name), None)
     # A hook runs between exchanges, or says which conversation it is in.
-    may_be_own = name != HOOK_CLIENT and client in (None, stored.conversation.client)
+    may_be_own = caller.client != HOOK_CLIENT and caller.known_client in (None, stored.conversation.client)
     return (
         may_be_own and last.is_unfinished and time.time() - stored.conversation.ended_at < _UNDER_WAY_SECONDS
     )

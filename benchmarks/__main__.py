@@ -12,6 +12,7 @@ from benchmarks import (
     conversations,
     erasing,
     file_servers,
+    fixed_cost,
     growth,
     history,
     memory_servers,
@@ -33,6 +34,7 @@ PARTS = {
     "cold": quality.measure_cold_index,
     "quality": quality.measure,
     "banks": banks.measure,
+    "fixed-cost": fixed_cost.measure,
     "outdated": outdated.measure,
     "history": history.measure,
     "conversations": conversations.measure,
@@ -45,7 +47,7 @@ PARTS = {
     "replicas": replicas.measure,
     "ablation": ablation.measure,
 }
-_ON_REPOSITORIES = ("banks", "outdated", "history", "conversations")
+_ON_REPOSITORIES = ("banks", "fixed-cost", "outdated", "history", "conversations")
 _FOLDER = click.Path(path_type=Path, file_okay=False, resolve_path=True)
 
 

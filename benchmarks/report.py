@@ -19,6 +19,7 @@ def publish(results: dict) -> None:
     tables = {
         "quality": _quality,
         "banks": _banks,
+        "fixed-cost": _fixed_cost,
         "outdated": _outdated,
         "history": _history,
         "conversations": _conversations,
@@ -40,7 +41,7 @@ def publish(results: dict) -> None:
         figures["targets"] = _targets(results)
         page.with_suffix(".svg").write_text(_chart(files, memories))
     text = re.sub(
-        r"(?s)<!-- (\w+) -->.*?<!-- end -->",
+        r"(?s)<!-- ([\w-]+) -->.*?<!-- end -->",
         lambda m: f"<!-- {m[1]} -->\n{figures[m[1]]}\n<!-- end -->" if m[1] in figures else m[0],
         page.read_text(),
     )
@@ -270,6 +271,16 @@ def _proportion(cases: dict) -> str:
         for name, (usual, large) in cases.items()
     ]
     return table(["Input", "Time", "Time at ten times the size, as a ratio", "Memory, likewise"], rows)
+
+
+def _fixed_cost(repositories: dict) -> str:
+    rows = []
+    for name, each in repositories.items():
+        total = each["tools"] + each["instructions"] + max(each["claude-code"], each["codex"])
+        sizes = [each[key] for key in ("tools", "instructions", "empty", "claude-code", "codex")]
+        rows.append((name, *(f"{size:,}" for size in sizes), f"**{total:,}**", f"{each['block']:,}"))
+    hooks = ("Hook, empty store", "Hook, Claude Code", "Hook, Codex")
+    return table(["Characters", "Tool list", "Instructions", *hooks, "Together, at most", "Block"], rows)
 
 
 def _erasing(commands: dict) -> str:

@@ -25,10 +25,8 @@ The index is empty. Likely causes:
 class SearchArguments(Arguments):
     """A question, and the file whose project and domain it is about."""
 
-    query: str = Field(description="A question, keywords or an exact identifier")
-    current_file_path: str | None = Field(
-        None, alias="currentFilePath", description="The file being edited; favours its project and domain"
-    )
+    query: str = Field(description="A question, keywords or an error")
+    current_file_path: str | None = Field(None, alias="currentFilePath", description="The file being edited")
     top_k: int = Field(5, alias="topK", description="1 to 10")
     project: str | None = Field(None, description="Project name, or * for all")
     kinds: list[str] = Field([], description="file, record, commit, conversation")
@@ -41,8 +39,8 @@ class SearchArguments(Arguments):
 
 @tool(Effect.READS)
 def search_memory_bank(app: Lorebank, call: Call, arguments: SearchArguments) -> str:
-    """Search the team's memory banks and saved records by meaning and keyword. Use before answering
-    questions about the codebase, implementing or deciding on architecture."""
+    """Search what the team has written down, but not code. Use to learn why, what was decided or tried, or
+    what failed before."""
     limit = min(max(arguments.top_k, 1), MAX_HITS)
     results = app.search.everything(
         call, arguments.query, limit, SearchFilter(arguments.kinds, arguments.since, arguments.until)

@@ -7,7 +7,7 @@ from unittest.mock import patch
 from benchmarks import datasets, replica
 from benchmarks.run import Run
 from lorebank_core.analysis import analyser, bm25
-from lorebank_core.markdown import chunker, outline
+from lorebank_core.markup import chunker, outline
 from lorebank_core.search import exact, retrieval
 
 # Each: what is patched, whether the index changes, and what becomes of a query.

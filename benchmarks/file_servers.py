@@ -31,7 +31,7 @@ from benchmarks.memory_servers import peer_environment
 from benchmarks.quality import hits_of
 from benchmarks.run import Run
 from lorebank_core.embedding.minilm import MiniLM
-from lorebank_core.markdown.chunker import chunk_markdown
+from lorebank_core.markup.chunker import chunk_text
 from lorebank_core.settings import Settings
 from tests.support.clients import stdio
 
@@ -80,7 +80,7 @@ def measure_indexing(run: Run) -> dict:
     """`lorebank index` in turns with embedding the same chunks and nothing else, on each of two cores."""
     (folder, _), model = run.subset("lorebank-files"), MiniLM(Settings().model_cache)
     model.load()
-    chunked = (chunk_markdown(path.read_text(), model.window()) for path in folder.rglob("*.md"))
+    chunked = (chunk_text(path.read_text(), model.window()) for path in folder.rglob("*.md"))
     texts = {chunk.embedded for each in chunked for chunk in each.chunks}
     bare, whole = [], []
     with ThreadPoolExecutor(2) as threads:

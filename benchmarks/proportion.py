@@ -10,7 +10,7 @@ from lorebank_cli.wiring import command_call
 from lorebank_core.analysis.analyser import query_terms
 from lorebank_core.analysis.bm25 import term_weights
 from lorebank_core.embedding.minilm import MiniLM
-from lorebank_core.markdown.chunker import chunk_markdown
+from lorebank_core.markup.chunker import chunk_text
 from lorebank_core.settings import Settings
 
 
@@ -19,7 +19,7 @@ def measure(run: Run) -> dict:
     prose = "\n".join(run.documents().texts.values())
 
     def read(text):
-        return [term_weights(chunk.keywords) for chunk in chunk_markdown(text, model.window()).chunks]
+        return [term_weights(chunk.keywords) for chunk in chunk_text(text, model.window()).chunks]
 
     def importing(count):
         file = run.scratch("import") / "memory.jsonl"

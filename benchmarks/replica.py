@@ -16,7 +16,7 @@ from lorebank_core.embedding.minilm import MiniLM
 from lorebank_core.embedding.protocol import Embedding
 from lorebank_core.index.protocol import Candidate, CandidateSet, Upsert
 from lorebank_core.jobs import Job, Priority
-from lorebank_core.markdown.blocks import lines_of
+from lorebank_core.markup.blocks import lines_of
 from lorebank_core.search.query import parse_query
 from lorebank_core.search.retrieval import Options, Retriever
 from lorebank_core.settings import Settings

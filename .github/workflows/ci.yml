@@ -51,7 +51,7 @@ jobs:
           python-version: "3.12"
       - run: python -m pip install -r requirements-dev.lock && python -m pip install --no-deps -e .
       - run: lorebank model download
-      - run: python -m pytest -n 2 tests/store/test_contract.py tests/markdown tests/search tests/commands/test_terminal.py
+      - run: python -m pytest -n 2 tests/store/test_contract.py tests/markup tests/search tests/commands/test_terminal.py
       - name: Index and search as a user would
         run: |
           lorebank index examples

@@ -70,11 +70,11 @@ class Changes:
         tree = state.tree
         if not (tree.knows(folder) or folder in tree.listing.linked_folders):
             return
-        if names.is_markdown(name) and names.is_nameable(name):
+        if names.is_note(name) and names.is_nameable(name):
             self.notes[state].add(folder + name)
             if tree.has_note(folder, name) and os.path.isfile(path) and not os.path.islink(path):
                 return  # An edit.
-        if names.is_markdown(name) or name in _RULE_FILES:
+        if names.is_note(name) or name in _RULE_FILES:
             self.folders[state].add(folder)
         if name.lower() in names.TOOL_FOLDERS or state.source.loose:
             return
@@ -127,9 +127,7 @@ def _possible_sources(folder: str) -> set[str]:
             return {
                 entry.name
                 for entry in entries
-                if entry.is_dir(follow_symlinks=False)
-                or names.is_markdown(entry.name)
-                or entry.name == ".git"
+                if entry.is_dir(follow_symlinks=False) or names.is_note(entry.name) or entry.name == ".git"
             }
     except OSError:
         return set()

@@ -6,7 +6,7 @@ import re
 
 import pytest
 
-from lorebank_core.markdown.chunker import chunk_markdown
+from lorebank_core.markup.chunker import chunk_text
 from tests.support import ROOT, eventually, write
 from tests.support.clients import connect, connect_with, stdio
 from tests.support.docker import Stack, docker
@@ -179,7 +179,7 @@ def test_down_and_up_with_three_workers_and_edits_during_their_jobs(stack, agent
         eventually(lambda: stack.readiness()["pending"] or agent.finds(f"kiwi{version}x0"))  # noqa: B023
     eventually(lambda: all(agent.finds(f"kiwi3x{n}") for n in range(3)) and stack.is_current(), 120)
     expected = sum(
-        len(chunk_markdown(path.read_text(), model.window()).chunks) for path in stack.projects.rglob("*.md")
+        len(chunk_text(path.read_text(), model.window()).chunks) for path in stack.projects.rglob("*.md")
     )
     assert json.loads(stack.inside("gateway", "lorebank", "status", "--json"))["chunks"] == expected
     assert int(stack.inside("gateway", "python3", "-c", _COUNT_PASSAGES)) == expected

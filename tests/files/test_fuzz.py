@@ -16,7 +16,7 @@ from lorebank_cli.setup.hooks import hook_edits
 from lorebank_core.analysis.bm25 import term_weights
 from lorebank_core.documents.files.routing import domains_covering, parse_routes
 from lorebank_core.errors import InvalidInputError, UnreadableFileError
-from lorebank_core.markdown.chunker import ROUGH_WINDOW, chunk_markdown
+from lorebank_core.markup.chunker import ROUGH_WINDOW, chunk_text
 from lorebank_core.system.reading import decode
 from lorebank_core.workspace.host_paths import HostPath
 from lorebank_server.dashboard.rendering import render_markdown
@@ -71,7 +71,7 @@ ENDS = st.sampled_from(["", "\n---\nx"])
 
 @given(STARTS, MARKDOWN, ENDS)
 def test_any_markdown_gives_chunks_that_can_be_indexed(start, middle, end):
-    result = chunk_markdown(text := start + middle + end, ROUGH_WINDOW)
+    result = chunk_text(text := start + middle + end, ROUGH_WINDOW)
     if text.strip():
         assert result.chunks
     for chunk in result.chunks:

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from lorebank_core.markdown.blocks import MAX_LINES
+from lorebank_core.markup.blocks import MAX_LINES
 from lorebank_core.system.reading import MAX_FILE_BYTES
 from tests.support import write
 from tests.support.processes import run

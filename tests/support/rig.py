@@ -4,7 +4,7 @@ from collections import Counter
 
 from lorebank_core.documents.files.indexed_files import source_scope
 from lorebank_core.index.protocol import Filter
-from lorebank_core.markdown.chunker import chunk_markdown
+from lorebank_core.markup.chunker import chunk_text
 from lorebank_core.settings import Settings
 from lorebank_core.system.reading import read_text
 from lorebank_core.workspace.source_set import SourceSet
@@ -110,7 +110,7 @@ def expected_passages(source, model):
     return Counter(
         (path, chunk.start_line, chunk.text, True)
         for path in walk(source).files
-        for chunk in chunk_markdown(read_text(source.folder / path), model.window()).chunks
+        for chunk in chunk_text(read_text(source.folder / path), model.window()).chunks
     )
 
 

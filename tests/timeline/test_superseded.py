@@ -2,7 +2,7 @@
 
 import pytest
 
-from lorebank_core.markdown.statuses import retired_parts
+from lorebank_core.markup.statuses import retired_parts
 from tests.support import write
 from tests.support.hits import hits, working_in
 

@@ -112,7 +112,7 @@ class FileWorker:
                 return None
         try:
             decoded = decode_note(data)
-            chunked = self._builder.chunk(decoded.text, with_vectors=with_vectors)
+            chunked = self._builder.chunk(decoded.text, with_vectors=with_vectors, path=job.path)
         except UnreadableFileError as error:
             files.replace(FileEntry(job.path, digest, Stage.FAILED, time.time(), remark=str(error)), [])
             return []

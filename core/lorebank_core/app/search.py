@@ -6,7 +6,7 @@ from dataclasses import replace
 from lorebank_core.app.engine_manager import EngineManager
 from lorebank_core.documents.records.points import filter_for
 from lorebank_core.errors import NotFoundError
-from lorebank_core.markdown.headings import headings_named, headings_of
+from lorebank_core.markup.headings import headings_named, headings_of
 from lorebank_core.records.filters import RecordQueryBuilder
 from lorebank_core.text import one_line
 from lorebank_core.values.banks import Bank
@@ -55,11 +55,11 @@ class Search:
         raise NotFoundError(f"There is nothing at {address}.")
 
     def outline(self, document: Document) -> list[Heading]:
-        return headings_of(document.text)
+        return headings_of(document.text, document.name)
 
     def section(self, call: Call, document: Document, name: str) -> Heading:
         """The heading with this title, or with a title that starts so. Of several, it takes the first."""
-        headings = headings_of(document.text)
+        headings = headings_of(document.text, document.name)
         found = headings_named(headings, name)
         if not found:
             titles = list(dict.fromkeys(one_line(each.title, 80) for each in headings[:_COMPARED_HEADINGS]))

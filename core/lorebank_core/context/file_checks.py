@@ -7,8 +7,8 @@ from pathlib import Path
 
 from lorebank_core.errors import LorebankError
 from lorebank_core.git.checkout import checkout_around
-from lorebank_core.markdown.cleaning import linked_path
-from lorebank_core.markdown.linear_parser import linear_parser
+from lorebank_core.markup.cleaning import linked_path
+from lorebank_core.markup.linear_parser import linear_parser
 from lorebank_core.text import one_line
 from lorebank_core.values.caller import Caller
 from lorebank_core.values.context import Finding
@@ -66,7 +66,7 @@ def bank_faults(workspace: Workspace, caller: Caller, bank: ResolvedPath) -> Ite
     missing = [name for name in names.CORE_FILES if name.lower() not in present]
     # Other tools' banks have files of other names, or of any.
     if missing and (
-        names.is_cline_bank(present) or not any(map(names.is_markdown, present.keys() - {"progress.md"}))
+        names.is_cline_bank(present) or not any(map(names.is_note, present.keys() - {"progress.md"}))
     ):
         path_for_client = workspace.client_path(caller, source, inner)
         yield Finding(
@@ -103,7 +103,7 @@ def _is_broken(link: str, folder: Path, root: Path, reach: Path) -> bool:
     is_out_of_reach = not meant.is_relative_to(reach) or (
         reach != root
         and not link.startswith((".", "/"))
-        and not names.is_markdown(meant.name)
+        and not names.is_note(meant.name)
         and not meant.parent.is_dir()
     )
     within = [each for each in targets if each.is_relative_to(bases[-1]) or each.is_relative_to(root)]

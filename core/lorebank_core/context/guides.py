@@ -52,7 +52,7 @@ def _of_bank(bank: ResolvedPath) -> list[Guide]:
     }
     chosen.pop(None, None)
     is_free_form = not any(own_topic for _, own_topic in chosen.values())
-    others = [name for name in present.values() if names.is_markdown(name) and name not in chosen]
+    others = [name for name in present.values() if names.is_note(name) and name not in chosen]
     core = {names.core_file_in(present, each) for each in names.CORE_FILES}
     others.sort(key=lambda name: (name not in core, not _topic_of_name(name)))
     for at, name in enumerate(others):
@@ -80,11 +80,7 @@ def _of_readme(source: Source) -> Iterator[Guide]:
     folder = source.folder
     present = names.names_in(folder)
     if readme := next(
-        (
-            name
-            for lowered, name in present.items()
-            if Path(lowered).stem == "readme" and names.is_markdown(name)
-        ),
+        (name for lowered, name in present.items() if Path(lowered).stem == "readme" and names.is_note(name)),
         None,
     ):
         yield Guide(ResolvedPath(source, folder / readme), _WORK | {Topic.BRIEF}, Topic.BRIEF)
@@ -96,9 +92,7 @@ def _of_rules(source: Source) -> Iterator[Guide]:
     files = [folder / present[name] for name in _RULE_FILES if name in present] + [folder / _COPILOT_RULES]
     for inner in _RULE_FOLDERS:
         files += [
-            folder / inner / name
-            for name in names.names_in(folder / inner).values()
-            if names.is_markdown(name)
+            folder / inner / name for name in names.names_in(folder / inner).values() if names.is_note(name)
         ]
     # CLAUDE.md is often a link to AGENTS.md.
     distinct = {os.path.realpath(file): file for file in reversed(files) if os.path.isfile(file)}

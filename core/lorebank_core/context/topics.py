@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum
 
-from lorebank_core.markdown.front_matter import parse_front_matter
-from lorebank_core.markdown.headings import headings_of, last_filled
+from lorebank_core.markup.front_matter import parse_front_matter
+from lorebank_core.markup.headings import headings_of, last_filled
 
 
 class Topic(Enum):

@@ -13,7 +13,7 @@ from lorebank_core.analysis.definitions import defined_terms
 from lorebank_core.documents.summary import encoded_summary
 from lorebank_core.embedding.protocol import Embedder, Embedding
 from lorebank_core.index.protocol import Filter, Index, Payload, Point
-from lorebank_core.markdown.chunker import ROUGH_WINDOW, Chunk, Chunked, chunk_markdown
+from lorebank_core.markup.chunker import ROUGH_WINDOW, Chunk, Chunked, chunk_text
 from lorebank_core.system.cache import SizedCache
 from lorebank_core.system.cancellation import raise_if_cancelled
 from lorebank_core.system.giving_way import give_way, short_call
@@ -72,9 +72,9 @@ class PointBuilder:
         self._language = language
         self._begun: SizedCache[str, Future[list[Embedding]]] = SizedCache(_BEGUN_BYTES)
 
-    def chunk(self, text: str, *, with_vectors: bool) -> Chunked:
-        """Cuts markdown to the model's window, or to an estimate of it where no vectors will be made."""
-        return chunk_markdown(text, self._embedder.window() if with_vectors else ROUGH_WINDOW)
+    def chunk(self, text: str, *, with_vectors: bool, path: str = "") -> Chunked:
+        """Cuts a text to the model's window, or to an estimate of it where no vectors will be made."""
+        return chunk_text(text, self._embedder.window() if with_vectors else ROUGH_WINDOW, path)
 
     def embed_ahead(self, chunk: Chunk) -> None:
         """Begins on another thread what `points` will soon need."""

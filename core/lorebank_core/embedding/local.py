@@ -15,7 +15,7 @@ from lorebank_core.embedding.prefixes import prefixes_of
 from lorebank_core.embedding.protocol import Embedding, ModelState, QueryEmbedding, Vector
 from lorebank_core.embedding.scripts import Scripts
 from lorebank_core.errors import ModelUnavailableError
-from lorebank_core.markdown.chunker import Window
+from lorebank_core.markup.chunker import Window
 from lorebank_core.system.giving_way import give_way
 from lorebank_core.system.memory import release_free_memory
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Protocol
 from lorebank_core.values.search import QueryTokens
 
 if TYPE_CHECKING:  # The index's host needs this module, but no markdown parser.
-    from lorebank_core.markdown.chunker import Window
+    from lorebank_core.markup.chunker import Window
 
 Vector = list[float]
 

@@ -12,7 +12,7 @@ from msgspec import Struct
 from lorebank_core.embedding.prefixes import prefixes_of
 from lorebank_core.embedding.protocol import Embedding, ModelState, QueryEmbedding, Vector
 from lorebank_core.errors import ModelUnavailableError
-from lorebank_core.markdown.chunker import ROUGH_WINDOW, Window
+from lorebank_core.markup.chunker import ROUGH_WINDOW, Window
 from lorebank_core.system.cancellation import raise_if_cancelled, seconds_left, time_limit
 from lorebank_core.web_api import RejectionError, WebApi
 

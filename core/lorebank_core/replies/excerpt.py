@@ -10,7 +10,7 @@ from itertools import islice
 from urllib.parse import unquote
 
 from lorebank_core.analysis.analyser import ENGLISH, passage_terms, term_beginnings
-from lorebank_core.markdown.cleaning import clean_inline
+from lorebank_core.markup.cleaning import clean_inline
 from lorebank_core.replies.size import size_of, start_within
 from lorebank_core.values.search import Query
 

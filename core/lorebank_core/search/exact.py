@@ -7,7 +7,7 @@ from collections.abc import Callable
 from lorebank_core.analysis.analyser import query_terms, query_words
 from lorebank_core.analysis.definitions import asked_terms
 from lorebank_core.index.protocol import Candidate
-from lorebank_core.markdown.cleaning import clean_inline
+from lorebank_core.markup.cleaning import clean_inline
 from lorebank_core.values.search import Query
 
 EXACT_WEIGHT = 2.5

@@ -68,7 +68,7 @@ def check_servable(caller: Caller, resolved: ResolvedPath) -> ServedFile:
     real = source.relative(real_path(resolved.path))
     if asked is None or real is None:
         raise RefusedError(f"{resolved.path.name} is outside the sources. Use a path from a search result.")
-    if not all(names.is_markdown(path.rpartition("/")[2]) for path in (asked, real)):
+    if not all(names.is_note(path.rpartition("/")[2]) for path in (asked, real)):
         raise RefusedError(f"{asked or source.folder.name} is not a markdown file; only those are served.")
     files = FileFilter(source, for_owner=caller.is_owner)
     for relative in (real, asked):
@@ -80,7 +80,7 @@ def check_servable(caller: Caller, resolved: ResolvedPath) -> ServedFile:
 def find_file(workspace: Workspace, call: Call, text: str) -> ServedFile:
     """The file that a client's path, absolute or relative, stands for. It may end in a line's number."""
     without_line = _LINE_SUFFIX.sub("", text.strip())
-    if names.is_markdown(re.split(r"[/\\]", without_line)[-1]):
+    if names.is_note(re.split(r"[/\\]", without_line)[-1]):
         text = without_line
     caller = call.caller
     path = checked_path(text)

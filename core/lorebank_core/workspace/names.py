@@ -3,7 +3,9 @@
 import os
 from pathlib import Path
 
-MARKDOWN_SUFFIXES = (".md", ".markdown", ".mdx", ".mdc")
+from lorebank_core.markup.formats.choice import SUFFIXES
+
+NOTE_SUFFIXES = tuple(SUFFIXES)
 RULE_FILES = frozenset(
     {".clinerules", ".cursorrules", ".windsurfrules", ".roorules", ".kilocoderules", ".goosehints"}
 )
@@ -50,12 +52,10 @@ THIRD_PARTY_FOLDERS = frozenset({"vendor", "pods", "third_party", "third-party",
 """Other people's code, at the top of a repository or wherever they hold code."""
 
 
-def is_markdown(name: str) -> bool:
+def is_note(name: str) -> bool:
     # "._" files are macOS's metadata and ".#" files are Emacs's locks.
     lowered = name.lower()
-    return (lowered.endswith(MARKDOWN_SUFFIXES) or lowered in RULE_FILES) and not name.startswith(
-        ("._", ".#")
-    )
+    return (lowered.endswith(NOTE_SUFFIXES) or lowered in RULE_FILES) and not name.startswith(("._", ".#"))
 
 
 def is_bank_name(name: str) -> bool:

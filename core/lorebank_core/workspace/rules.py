@@ -137,7 +137,7 @@ class FolderRules:
     def judge(self, name: str) -> Verdict:
         """The verdict on a file in an open folder."""
         relative = self.relative + name
-        if not names.is_markdown(name) or is_excluded(self.source, relative):
+        if not names.is_note(name) or is_excluded(self.source, relative):
             return Verdict.OFF_LIMITS
         verdict = self.verdict
         if verdict is Verdict.INCLUDED and self.ignores_path(relative):

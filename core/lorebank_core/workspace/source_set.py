@@ -150,4 +150,4 @@ def _still_a_worktree(source: Source, before: Source | None) -> Source:
 
 
 def _has_notes(source: Source) -> bool:
-    return any(names.is_markdown(name) for name in names.names_in(source.folder))
+    return any(names.is_note(name) for name in names.names_in(source.folder))

@@ -12,7 +12,7 @@ from lorebank_core.workspace import names
 _NOT_CODE = (".png", ".jpg", ".jpeg", ".gif", ".svg", ".webp", ".pdf", ".txt", ".rst", ".csv", ".gitkeep")
 # Most of a repository is code that is of no interest here, and this passes over it quickly.
 _OF_INTEREST = re.compile(
-    "|".join(map(re.escape, (*names.MARKDOWN_SUFFIXES, *names.RULE_FILES, *names.THIRD_PARTY_FOLDERS)))
+    "|".join(map(re.escape, (*names.NOTE_SUFFIXES, *names.RULE_FILES, *names.THIRD_PARTY_FOLDERS)))
 )
 
 
@@ -48,7 +48,7 @@ def _tracked(checkout: Checkout, index_version: tuple[int, ...]) -> Tracked:
         if not _OF_INTEREST.search(path.lower()):
             continue
         *folders, name = path.split("/")
-        is_note = names.is_markdown(name)
+        is_note = names.is_note(name)
         is_code = not is_note and not name.lower().endswith(_NOT_CODE)
         if is_note:
             tracked.notes.add(path)

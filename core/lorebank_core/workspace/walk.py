@@ -161,7 +161,7 @@ class Walker:
             elif is_folder:
                 if not self._source.loose and name.lower() not in names.TOOL_FOLDERS:
                     visit.subfolders.append(name)
-            elif names.is_markdown(name):
+            elif names.is_note(name):
                 self._take_file(folder, name, is_linked=False)
         return visit
 

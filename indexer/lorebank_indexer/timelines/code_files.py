@@ -28,7 +28,7 @@ _BINARY_IF_NUL_WITHIN = 8000
 
 
 def is_note(path: str) -> bool:
-    return names.is_markdown(path.rpartition("/")[2])
+    return names.is_note(path.rpartition("/")[2])
 
 
 def is_code(path: str) -> bool:

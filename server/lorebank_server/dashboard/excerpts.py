@@ -7,9 +7,9 @@ from typing import NamedTuple
 from markdown_it.token import Token
 from markupsafe import Markup, escape
 
-from lorebank_core.markdown.blocks import MAX_NESTING
-from lorebank_core.markdown.cleaning import without_embedded_data
-from lorebank_core.markdown.linear_parser import linear_parser
+from lorebank_core.markup.blocks import MAX_NESTING
+from lorebank_core.markup.cleaning import without_embedded_data
+from lorebank_core.markup.linear_parser import linear_parser
 from lorebank_core.replies.excerpt import ELLIPSIS, best_stretch, highlighted
 from lorebank_core.values.search import Query
 

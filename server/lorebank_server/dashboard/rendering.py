@@ -7,12 +7,12 @@ from markdown_it.rules_block import StateBlock
 from markdown_it.token import Token
 from markupsafe import Markup, escape
 
-from lorebank_core.markdown.blocks import MAX_NESTING
-from lorebank_core.markdown.cleaning import linked_path, without_embedded_data
-from lorebank_core.markdown.front_matter import parse_front_matter
-from lorebank_core.markdown.linear_parser import linear_parser
+from lorebank_core.markup.blocks import MAX_NESTING
+from lorebank_core.markup.cleaning import linked_path, without_embedded_data
+from lorebank_core.markup.front_matter import parse_front_matter
+from lorebank_core.markup.linear_parser import linear_parser
 from lorebank_core.text import split_lines
-from lorebank_core.workspace.names import is_markdown
+from lorebank_core.workspace.names import is_note
 from lorebank_server.dashboard.page import link
 
 _MAX_RENDERED_CHARACTERS = 200_000
@@ -97,5 +97,5 @@ def _sanitise(token: Token, file: Path | None) -> None:
         path = linked_path(address)
         if address.lower().startswith(_WEB_SCHEMES):
             token.attrs |= {"href": address, "rel": "noreferrer"}
-        elif file and path and is_markdown(path):
+        elif file and path and is_note(path):
             token.attrs["href"] = link("/file", path=os.path.normpath(file.parent / path))

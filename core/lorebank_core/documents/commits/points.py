@@ -13,7 +13,7 @@ from lorebank_core.documents.points import DOCUMENT_FIELD, PointDraft, of_docume
 from lorebank_core.git.checkout import checkout_at
 from lorebank_core.git.log import Commit
 from lorebank_core.index.protocol import Delete, Filter, Index, point_id
-from lorebank_core.markdown.chunker import Chunk
+from lorebank_core.markup.chunker import Chunk
 from lorebank_core.text import one_line, split_lines
 from lorebank_core.timeline.kept_commits import is_hidden
 from lorebank_core.workspace.sources import Source

@@ -7,7 +7,7 @@ from msgspec import Struct
 from lorebank_core.documents.conversations.rendering import rendered
 from lorebank_core.documents.points import PointBuilder, PointDraft
 from lorebank_core.index.protocol import point_id
-from lorebank_core.markdown.chunker import Chunk
+from lorebank_core.markup.chunker import Chunk
 from lorebank_core.store.conversations import ExchangeRow
 from lorebank_core.system.reading import digest_of
 from lorebank_core.values.conversations import StoredConversation

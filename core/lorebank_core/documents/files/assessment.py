@@ -10,7 +10,7 @@ from typing import NamedTuple
 from lorebank_core.documents.files.indexed_files import FileEntry
 from lorebank_core.documents.timelines import Timelines
 from lorebank_core.errors import UnreadableFileError
-from lorebank_core.markdown.statuses import Status, retired_parts
+from lorebank_core.markup.statuses import Status, retired_parts
 from lorebank_core.system.cache import SizedCache
 from lorebank_core.timeline.dating import LineDates, committed_times, history_of
 from lorebank_core.values.flags import Flag
@@ -119,11 +119,7 @@ def successor_of(note: Note, status: Status) -> str:
     wanted = re.fullmatch(r"\D*(\d+)", status.successor)
     if wanted and is_one_entry(note.path):
         for name in names.names_in((note.source.folder / note.path).parent).values():
-            if (
-                (number := _NUMBERED.match(name))
-                and int(number[1]) == int(wanted[1])
-                and names.is_markdown(name)
-            ):
+            if (number := _NUMBERED.match(name)) and int(number[1]) == int(wanted[1]) and names.is_note(name):
                 return name
     return status.successor
 

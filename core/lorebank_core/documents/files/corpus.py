@@ -19,8 +19,8 @@ from lorebank_core.documents.flagging import Flagger
 from lorebank_core.documents.protocol import Corpus
 from lorebank_core.documents.timelines import Timelines
 from lorebank_core.index.protocol import Candidate, Index
-from lorebank_core.markdown.cleaning import clean_line
-from lorebank_core.markdown.headings import last_filled
+from lorebank_core.markup.cleaning import clean_line
+from lorebank_core.markup.headings import last_filled
 from lorebank_core.progress import IndexerHandle
 from lorebank_core.replies.passages import shown_range
 from lorebank_core.system.reading import DigestCache

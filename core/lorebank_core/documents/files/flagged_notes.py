@@ -9,7 +9,7 @@ from lorebank_core.documents.flagging import Flagger
 from lorebank_core.documents.timelines import Timelines
 from lorebank_core.errors import UnreadableFileError
 from lorebank_core.index.protocol import Index
-from lorebank_core.markdown.blocks import lines_of
+from lorebank_core.markup.blocks import lines_of
 from lorebank_core.system.cancellation import raise_if_cancelled
 from lorebank_core.system.giving_way import give_way
 from lorebank_core.system.reading import digest_of, read_bytes
@@ -69,7 +69,7 @@ class NoteFlagger:
             prefix = judge.in_checkout("")
             inside = (path for path in judge.timeline.tree.files if path.startswith(prefix))
             paths.update(
-                path.removeprefix(prefix) for path in inside if names.is_markdown(path.rpartition("/")[2])
+                path.removeprefix(prefix) for path in inside if names.is_note(path.rpartition("/")[2])
             )
         return sorted(filter(FileFilter(source, for_owner=self.for_owner).includes, paths), key=_bank_first)
 

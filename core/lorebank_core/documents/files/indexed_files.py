@@ -14,7 +14,7 @@ from lorebank_core.documents.points import (
 )
 from lorebank_core.documents.summary import SUMMARY_FIELD
 from lorebank_core.index.protocol import Delete, Filter, Index, Point, Upsert, point_id
-from lorebank_core.markdown.chunker import CHUNKER_VERSION
+from lorebank_core.markup.chunker import CHUNKER_VERSION
 
 
 class Stage(StrEnum):

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from lorebank_core.errors import UnreadableFileError
-from lorebank_core.markdown.blocks import lines_of
+from lorebank_core.markup.blocks import lines_of
 from lorebank_core.system.cache import SizedCache
 from lorebank_core.system.reading import digest_of, read_bytes
 from lorebank_core.workspace.note_text import decode_note

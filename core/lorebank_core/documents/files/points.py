@@ -11,8 +11,8 @@ from lorebank_core.documents.files.indexed_files import Passage, file_id, source
 from lorebank_core.documents.files.sections import Sections
 from lorebank_core.documents.points import PointDraft, text_hash
 from lorebank_core.index.protocol import point_id
-from lorebank_core.markdown.chunker import Chunked
-from lorebank_core.markdown.tags import tags_of
+from lorebank_core.markup.chunker import Chunked
+from lorebank_core.markup.tags import tags_of
 
 RULE_TERM = term_id("applies to files")
 """Marks the first passage of a note whose front matter has globs."""

@@ -5,8 +5,8 @@ from bisect import bisect_right
 from collections import Counter
 
 from lorebank_core.analysis.definitions import opens_with_id
-from lorebank_core.markdown.blocks import MAX_LINES
-from lorebank_core.markdown.chunker import Chunk
+from lorebank_core.markup.blocks import MAX_LINES
+from lorebank_core.markup.chunker import Chunk
 from lorebank_core.values.search import Heading
 
 # The parts of a decision or a bug report, none of which says much alone.

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from lorebank_core.documents.points import PointBuilder, PointDraft, of_documents
 from lorebank_core.index.protocol import Change, Delete, Filter, Index, Payload, Upsert, point_id
-from lorebank_core.markdown.chunker import Chunk
+from lorebank_core.markup.chunker import Chunk
 from lorebank_core.records.checks import MAX_TEXT_CHARACTERS, tag_value
 from lorebank_core.store.record_query import RecordQuery
 from lorebank_core.store.store import Store

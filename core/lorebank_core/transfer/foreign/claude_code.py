@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from lorebank_core.errors import UnreadableFileError
-from lorebank_core.markdown.front_matter import parse_front_matter
+from lorebank_core.markup.front_matter import parse_front_matter
 from lorebank_core.system.reading import read_text
 from lorebank_core.text import split_lines
 from lorebank_core.transfer.foreign.batch import ImportBatch, ImportItem, text_of, time_of
@@ -35,7 +35,7 @@ def read_memory_folders(folders: list[Path], registry: ProjectRegistry) -> Impor
 def _items(folder: Path, registry: ProjectRegistry, notes: list[str]) -> Iterator[ImportItem]:
     project = _project_of(folder, registry)
     for path in sorted(folder.rglob("*")):
-        if not names.is_markdown(path.name) or path.is_dir():
+        if not names.is_note(path.name) or path.is_dir():
             continue
         try:
             lines, modified = split_lines(read_text(path)), path.stat().st_mtime

@@ -12,8 +12,8 @@ from markdown_it.rules_block import StateBlock
 from markdown_it.token import Token
 
 from lorebank_core.errors import UnreadableFileError
-from lorebank_core.markdown.cleaning import without_embedded_data
-from lorebank_core.markdown.linear_parser import linear_parser
+from lorebank_core.markup.cleaning import without_embedded_data
+from lorebank_core.markup.linear_parser import linear_parser
 from lorebank_core.system.cache import SizedCache
 from lorebank_core.system.giving_way import give_way
 from lorebank_core.text import split_lines

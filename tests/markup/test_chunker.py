@@ -2,13 +2,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from lorebank_core.markdown.chunker import MAX_CHUNK_CHARACTERS, chunk_markdown
+from lorebank_core.markup.chunker import MAX_CHUNK_CHARACTERS, chunk_text
 from lorebank_core.text import split_lines
 
 
 @pytest.fixture(scope="module")
 def chunks_of(model):
-    return lambda text: chunk_markdown(text, model.window()).chunks
+    return lambda text: chunk_text(text, model.window()).chunks
 
 
 def test_sections_carry_their_heading_path_and_lines(chunks_of):
@@ -45,7 +45,7 @@ def test_the_model_reads_cleaned_text_and_people_the_original(chunks_of):
 
 def test_front_matter_gives_title_tags_and_globs(model):
     text = "---\ntitle: 1.10\ntags: [no, b]\napplyTo: 'src/**/*.{ts,tsx},lib/**'\n---\nBody"
-    chunked = chunk_markdown(text, model.window())
+    chunked = chunk_text(text, model.window())
     assert chunked.front_matter.tags == ("no", "b")
     assert chunked.front_matter.apply_to == ("src/**/*.{ts,tsx}", "lib/**")
     [chunk] = chunked.chunks
@@ -56,7 +56,7 @@ def test_front_matter_gives_title_tags_and_globs(model):
 
 @pytest.mark.parametrize("head", ["---\ntitle: *Bold*\n---\n", "---\ntitle: never closed\n"])
 def test_broken_front_matter_warns_and_keeps_the_body(model, head):
-    chunked = chunk_markdown(head + "\nThe body\n", model.window())
+    chunked = chunk_text(head + "\nThe body\n", model.window())
     assert "front matter" in chunked.front_matter.warning
     assert "The body" in chunked.chunks[-1].text
 
@@ -76,7 +76,7 @@ _LINES = st.lists(st.builds(str.__add__, st.sampled_from(_STARTS), _TEXT | st.te
 def test_any_text_is_kept_whole_in_chunks_that_fit(model, lines, line_end):
     text = "Start" + line_end + line_end.join(lines)
     window = model.window()
-    chunks = chunk_markdown(text, window).chunks
+    chunks = chunk_text(text, window).chunks
     assert "".join("".join(chunk.text for chunk in chunks).split()) == "".join(text.split())
     assert max(window.count([chunk.embedded for chunk in chunks])) <= window.tokens
     for chunk in chunks:

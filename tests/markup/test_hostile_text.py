@@ -8,9 +8,9 @@ import pytest
 
 from lorebank_core.analysis.analyser import passage_terms, query_terms
 from lorebank_core.context import file_checks
-from lorebank_core.markdown.chunker import ROUGH_WINDOW, Window, chunk_markdown
-from lorebank_core.markdown.front_matter import parse_front_matter
-from lorebank_core.markdown.linear_parser import linear_parser
+from lorebank_core.markup.chunker import ROUGH_WINDOW, Window, chunk_text
+from lorebank_core.markup.front_matter import parse_front_matter
+from lorebank_core.markup.linear_parser import linear_parser
 from lorebank_core.replies import excerpt
 from lorebank_server.dashboard import rendering
 from lorebank_server.dashboard.rendering import render_markdown
@@ -27,7 +27,7 @@ def calls_made(action, *arguments):
 
 
 def chunks_of(text):
-    return chunk_markdown(text, ROUGH_WINDOW).chunks
+    return chunk_text(text, ROUGH_WINDOW).chunks
 
 
 @pytest.mark.parametrize("read", [chunks_of, render_markdown, file_checks._links])
@@ -51,7 +51,7 @@ def test_an_enormous_heading_is_not_read_again_for_each_section():
     counted = []
     window = Window(254, lambda texts: counted.extend(texts) or ROUGH_WINDOW.count(texts))
     text = "# " + "word " * 2000 + "\n" + "## a\nb\n" * 200
-    chunk_markdown(text, window)
+    chunk_text(text, window)
     assert sum(map(len, counted)) < 10 * len(text)
 
 
@@ -64,7 +64,7 @@ def test_aliases_do_not_multiply_a_text():
 
 
 def test_tags_past_the_limit_are_named_and_can_still_be_found():
-    chunked = chunk_markdown(f"---\ntags: {','.join(f't{n}' for n in range(300))}\n---\nText", ROUGH_WINDOW)
+    chunked = chunk_text(f"---\ntags: {','.join(f't{n}' for n in range(300))}\n---\nText", ROUGH_WINDOW)
     assert len(chunked.front_matter.tags) == 256
     assert "too many tags" in chunked.warning
     assert any("t299" in chunk.text for chunk in chunked.chunks)

@@ -6,11 +6,12 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from lorebank_core.markdown.blocks import lines_of, parse_blocks
-from lorebank_core.markdown.cleaning import hidden_words
-from lorebank_core.markdown.front_matter import FrontMatter, parse_front_matter
-from lorebank_core.markdown.headings import headings_in
-from lorebank_core.markdown.outline import Line, Section, outline
+from lorebank_core.markup.blocks import lines_of
+from lorebank_core.markup.cleaning import hidden_words
+from lorebank_core.markup.front_matter import FrontMatter
+from lorebank_core.markup.headings import headings_in
+from lorebank_core.markup.outline import Line, Section, outline
+from lorebank_core.markup.parsing import parse
 from lorebank_core.system.giving_way import give_way
 from lorebank_core.values.search import Heading
 
@@ -73,20 +74,14 @@ class _Piece:
     starts_line: bool = True
 
 
-def chunk_markdown(text: str, window: Window) -> Chunked:
-    """Cuts a markdown text into chunks, section by section.
+def chunk_text(text: str, window: Window, path: str = "") -> Chunked:
+    """Cuts a text into chunks, section by section. A note's path tells its format; other texts are markdown.
 
     Raises UnreadableFileError for a text that is past a limit.
     """
-    lines = lines_of(text)
-    front_matter = parse_front_matter(lines)
-    blocks = parse_blocks([""] * front_matter.line_count + lines[front_matter.line_count :])
-    sections = outline(lines, front_matter, blocks.blocks)
-    chunks = [chunk for section in sections for chunk in _chunk_section(section, window)]
-    warnings = [front_matter.warning] if front_matter.warning else []
-    if blocks.unclosed_fences:
-        warnings.append(f"the code fence on line {blocks.unclosed_fences[0]} is never closed")
-    return Chunked(chunks, front_matter, "; ".join(warnings) or None, headings_in(lines, blocks.blocks))
+    parsed = parse(lines_of(text), path)
+    chunks = [chunk for section in outline(parsed) for chunk in _chunk_section(section, window)]
+    return Chunked(chunks, parsed.front_matter, parsed.warning, headings_in(parsed.lines, parsed.blocks))
 
 
 def _chunk_section(section: Section, window: Window) -> Iterator[Chunk]:
@@ -109,13 +104,14 @@ def _chunk_section(section: Section, window: Window) -> Iterator[Chunk]:
         rest = (f"\n{piece.text}" if piece.starts_line else piece.text for piece in group[1:])
         text = group[0].text + "".join(rest)
         body = "\n".join(piece.cleaned for piece in group if piece.cleaned)
+        markdown = "\n".join(map(group[0].line.format.translate_line, text.split("\n")))
         yield Chunk(
             text=text,
             headings=headings,
             start_line=group[0].line.number,
             end_line=group[-1].line.number,
             embedded=unicodedata.normalize("NFC", f"{prefix}\n{body}".strip()),
-            keywords="\n".join((*headings, body, hidden_words(text))),
+            keywords="\n".join((*headings, body, hidden_words(markdown))),
         )
 
 

@@ -5,7 +5,7 @@ import unicodedata
 import pytest
 
 from lorebank_core.analysis.analyser import passage_terms, query_terms
-from lorebank_core.markdown.chunker import ROUGH_WINDOW, chunk_markdown
+from lorebank_core.markup.chunker import ROUGH_WINDOW, chunk_text
 from lorebank_core.replies.excerpt import excerpt
 from lorebank_core.values.search import Query
 
@@ -33,7 +33,7 @@ FINDS = {
 
 
 def chunked(text):
-    return chunk_markdown(text, ROUGH_WINDOW)
+    return chunk_text(text, ROUGH_WINDOW)
 
 
 @pytest.mark.parametrize(("text", "words"), FINDS.items(), ids=range(len(FINDS)))

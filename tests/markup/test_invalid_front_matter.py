@@ -2,7 +2,7 @@
 
 import pytest
 
-from lorebank_core.markdown.front_matter import parse_front_matter
+from lorebank_core.markup.front_matter import parse_front_matter
 from lorebank_core.transfer.foreign.claude_code import read_memory_folders
 from tests.support import write
 

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Sequence
 
-from lorebank_core.markdown.blocks import Block, lines_of, parse_blocks
-from lorebank_core.markdown.cleaning import clean_inline
-from lorebank_core.markdown.front_matter import parse_front_matter
+from lorebank_core.markup.blocks import Block, lines_of
+from lorebank_core.markup.cleaning import clean_inline
+from lorebank_core.markup.parsing import parse
 from lorebank_core.text import fold_name
 from lorebank_core.values.search import Heading
 
@@ -14,11 +14,10 @@ _NOT_A_WORD = re.compile(r"[\W_]+")
 _NUMBERING = re.compile(r"^(?:\d+ )+")
 
 
-def headings_of(text: str) -> list[Heading]:
+def headings_of(text: str, path: str = "") -> list[Heading]:
     """Raises UnreadableFileError for a text that is past a limit."""
-    lines = lines_of(text)
-    skipped = parse_front_matter(lines).line_count
-    return headings_in(lines, parse_blocks([""] * skipped + lines[skipped:]).blocks)
+    parsed = parse(lines_of(text), path)
+    return headings_in(parsed.lines, parsed.blocks)
 
 
 def headings_in(lines: list[str], blocks: list[Block]) -> list[Heading]:

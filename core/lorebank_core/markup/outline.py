@@ -1,10 +1,11 @@
-"""A markdown text as sections of lines, each line knowing how good a place it is to cut."""
+"""A text as sections of lines, each line knowing how good a place it is to cut."""
 
 from dataclasses import dataclass, field
 
-from lorebank_core.markdown.blocks import Block
-from lorebank_core.markdown.cleaning import clean_inline, clean_line
-from lorebank_core.markdown.front_matter import FrontMatter
+from lorebank_core.markup.blocks import Block
+from lorebank_core.markup.cleaning import clean_inline, clean_line
+from lorebank_core.markup.formats.protocol import Format
+from lorebank_core.markup.parsing import Parsed
 from lorebank_core.system.giving_way import give_way
 
 _COST_INSIDE_BLOCK = 100
@@ -17,6 +18,7 @@ class Line:
     number: int
     text: str
     """As written, without its line end."""
+    format: Format
     is_code: bool = False
     is_title: bool = False
     cut_cost: int = _COST_INSIDE_BLOCK
@@ -25,7 +27,8 @@ class Line:
     def cleaned(self, text: str | None = None) -> str:
         """Returns the words of this line, or of a piece of it."""
         text = self.text if text is None else text
-        return text.strip().strip("`~") if self.is_code else clean_line(text)
+        markdown = self.format.translate_line(text)
+        return text.strip().strip("`~") if self.is_code and markdown else clean_line(markdown)
 
 
 @dataclass
@@ -37,11 +40,12 @@ class Section:
     has_body: bool = False
 
 
-def outline(texts: list[str], front_matter: FrontMatter, blocks: list[Block]) -> list[Section]:
+def outline(parsed: Parsed) -> list[Section]:
     """Divides lines into sections at their headings, except those within a quote or a list."""
-    lines = [Line(number, text) for number, text in enumerate(texts, start=1)]
+    texts, front_matter = parsed.lines, parsed.front_matter
+    lines = [Line(number, text, parsed.format) for number, text in enumerate(texts, start=1)]
     skipped = front_matter.line_count
-    titles = _mark_blocks(lines, blocks)
+    titles = _mark_blocks(lines, parsed.blocks)
     body_is_blank = not any(text.strip() for text in texts[skipped:])
     root = (front_matter.title,) if front_matter.title else ()
     keeps_front_matter = front_matter.has_other_content or body_is_blank
@@ -56,7 +60,7 @@ def outline(texts: list[str], front_matter: FrontMatter, blocks: list[Block]) ->
             path = tuple(title for _, title in open_headings if title)
             _begin_section(sections, path if path[:1] == root else root + path)
         sections[-1].lines.append(line)
-        if not line.is_title and line.text.strip():
+        if not (line.is_title or sections[-1].has_body) and line.format.translate_line(line.text).strip():
             sections[-1].has_body = True
     return sections
 

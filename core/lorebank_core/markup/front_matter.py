@@ -2,7 +2,7 @@
 
 import re
 import textwrap
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
 import yaml
@@ -84,6 +84,17 @@ def parse_front_matter(lines: list[str]) -> FrontMatter:
         warning="; ".join(warnings) or None,
         fields=fields,
     )
+
+
+def with_properties(front_matter: FrontMatter, properties: dict[str, str]) -> FrontMatter:
+    """Adds what a note says of itself in its own markup. Those lines stay part of its text."""
+    if not properties:
+        return front_matter
+    fields: dict[str, object] = {**properties, **front_matter.fields}
+    tags, _ = _TAG_LIMIT.apply(dict.fromkeys(tag.lstrip("#") for tag in _split(_texts(fields, _TAG_KEYS))))
+    globs, _ = NOTE_LIMIT.apply(_split(_texts(fields, _GLOB_KEYS)), with_choices=True)
+    title = " ".join(" ".join(_texts(fields, _TITLE_KEYS)).split())
+    return replace(front_matter, title=title, tags=tuple(tags), apply_to=tuple(globs), fields=fields)
 
 
 def _mapping_in(lines: list[str]) -> dict[str, object] | None:

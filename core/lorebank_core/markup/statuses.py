@@ -5,10 +5,10 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from lorebank_core.markdown.blocks import parse_blocks
-from lorebank_core.markdown.cleaning import clean_inline
-from lorebank_core.markdown.front_matter import parse_front_matter
-from lorebank_core.markdown.headings import headings_in
+from lorebank_core.markup.blocks import parse_blocks
+from lorebank_core.markup.cleaning import clean_inline
+from lorebank_core.markup.front_matter import parse_front_matter
+from lorebank_core.markup.headings import headings_in
 from lorebank_core.text import one_line
 from lorebank_core.values.search import Heading
 

@@ -1,1 +1,0 @@
-"""Parsing markdown, and cutting it into passages that fit the embedding model."""

@@ -1,0 +1,1 @@
+"""Reading notes in any markup, and cutting them into chunks."""

@@ -1,0 +1,1 @@
+"""A module for each format, each of which says its text again in markdown."""

@@ -1,0 +1,79 @@
+"""A note in any format as markdown and as blocks, by the note's own line numbers."""
+
+import hashlib
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+
+import msgspec
+
+from lorebank_core.markup.blocks import Block, Blocks, parse_blocks
+from lorebank_core.markup.formats import markdown
+from lorebank_core.markup.formats.choice import format_of
+from lorebank_core.markup.formats.protocol import Format
+from lorebank_core.markup.formats.translation import Translation
+from lorebank_core.markup.front_matter import FrontMatter, parse_front_matter, with_properties
+from lorebank_core.system.cache import SizedCache
+
+_translated: SizedCache[tuple[Format, bytes], bytes] = SizedCache(4 << 20)
+
+
+@dataclass(frozen=True)
+class Parsed:
+    lines: list[str]
+    """As written."""
+    format: Format
+    front_matter: FrontMatter
+    translation: Translation
+    """It starts with a blank line for each of the front matter's."""
+
+    @cached_property
+    def markdown_blocks(self) -> Blocks:
+        """By the translation's lines. Raises UnreadableFileError for a text that is past a limit."""
+        return parse_blocks(self.translation.lines)
+
+    @cached_property
+    def blocks(self) -> list[Block]:
+        if self.format is markdown:
+            return self.markdown_blocks.blocks
+        spans = ((block, *self.span(block.start, block.end)) for block in self.markdown_blocks.blocks)
+        return [block._replace(start=start, end=end) for block, start, end in spans]
+
+    @property
+    def warning(self) -> str | None:
+        warnings = [self.front_matter.warning, self.translation.warning]
+        for line in self.markdown_blocks.unclosed_fences[:1]:
+            warnings.append(f"the code fence on line {self.span(line - 1, line)[0] + 1} is never closed")
+        return "; ".join(filter(None, warnings)) or None
+
+    def span(self, start: int, end: int) -> tuple[int, int]:
+        """The slice of the note's lines that a slice of the translation's came from."""
+        origins = self.translation.origins
+        first, after = (origins[at] if at < len(origins) else len(self.lines) for at in (start, end))
+        return first, max(after, first + 1)
+
+
+def parse(lines: Sequence[str], path: str = "") -> Parsed:
+    """Without a path it is markdown, as a record is."""
+    lines = list(lines)
+    front_matter = parse_front_matter(lines)
+    body = [""] * front_matter.line_count + lines[front_matter.line_count :]
+    format_ = format_of(path, body)
+    translation = _translate(format_, body, front_matter.line_count)
+    return Parsed(lines, format_, with_properties(front_matter, translation.properties), translation)
+
+
+def _translate(format_: Format, lines: list[str], skipped: int) -> Translation:
+    if format_ is markdown:
+        markdown.translate(lines, translation := Translation())
+        return translation
+    key = format_, hashlib.sha256("\n".join([str(skipped), *lines]).encode(errors="surrogatepass")).digest()
+    if known := _translated.get(key):
+        return msgspec.msgpack.decode(known, type=Translation)
+    translation = Translation([""] * skipped, list(range(skipped)))
+    format_.translate(lines, translation)
+    with suppress(UnicodeEncodeError):  # Half a character.
+        encoded = msgspec.msgpack.encode(translation)
+        _translated.put(key, encoded, len(encoded))
+    return translation

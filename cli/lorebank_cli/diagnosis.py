@@ -124,7 +124,7 @@ def _mounts(status: Status) -> CheckResults:
             yield CheckResult("mounts", "failed", f"{source.path}: {source.problem or 'missing'}. {remedy}")
         elif source.scanned and not source.files:
             yield CheckResult(
-                "mounts", "warning", f"{source.path} has no markdown. Check the path and --exclude."
+                "mounts", "warning", f"{source.path} has no notes. Check the path and --exclude."
             )
     if present := [source for source in status.sources if source.files]:
         yield CheckResult(

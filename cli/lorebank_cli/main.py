@@ -119,7 +119,7 @@ def stdio_flags(args: list[str]) -> dict[str, Any] | None:
 )
 @click.version_option(__version__, prog_name="lorebank")
 def lorebank() -> None:
-    """Memory for coding agents. `lorebank DIR` serves the markdown in DIR over MCP on stdio."""
+    """Memory for coding agents. `lorebank DIR` serves the notes in DIR over MCP on stdio."""
 
 
 def run() -> int:

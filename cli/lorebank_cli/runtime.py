@@ -67,7 +67,7 @@ def log_start_up(settings: Settings, opened: Callable[[], Lorebank], log: Callab
             if scan.problem:
                 log(logging.WARNING, f"{scan.path}: {scan.problem}")
             else:
-                counts = f"{scan.files} markdown files, {scan.backlog} to index, {scan.failures} failed"
+                counts = f"{scan.files} notes, {scan.backlog} to index, {scan.failures} failed"
                 log(logging.INFO, f"{scan.path}: {counts}")
     except LorebankError as error:
         log(logging.ERROR, str(error))

@@ -3,6 +3,7 @@
 from typing import Protocol
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from lorebank_core.timeline.model import Timeline
 from lorebank_core.values.caller import Caller
@@ -13,7 +14,7 @@ class SourceProgress(Struct):
     """The state of one source's indexing."""
 
     files: int = 0
-    """Markdown files on disk."""
+    """Notes on disk."""
     indexed_files: int = 0
     chunks: int = 0
     pending: int = 0
@@ -24,6 +25,8 @@ class SourceProgress(Struct):
     failures: dict[str, str] = {}
     warnings: dict[str, str] = {}
     skipped: list[SkippedPath] = []
+    unread: list[SkippedPath] = []
+    """Prose in formats that are not read."""
     problem: str | None = None
     """Why the source as a whole is not served."""
     last_indexed: float | None = None
@@ -32,6 +35,8 @@ class SourceProgress(Struct):
     pending_commits: int = 0
     compared_head: str | None = None
     """The HEAD whose commits those are."""
+    of_markdown: "SourceProgress | None" = None
+    """The same of its markdown files alone, if it has other notes."""
 
     @property
     def backlog(self) -> int:
@@ -63,6 +68,21 @@ class Progress(Struct):
     """Why the indexer has to poll. That is no problem: changes are only found a little later."""
     timelines: dict[str, TimelineProgress] = {}
     """By source id."""
+
+    def sources_for(self, caller: Caller) -> dict[str, SourceProgress]:
+        """The originals' toolsets know of markdown alone."""
+        if not caller.uses_original:
+            return self.sources
+        return {
+            id_: replace(
+                state.of_markdown or state,
+                unread=[],
+                commits=state.commits,
+                pending_commits=state.pending_commits,
+                compared_head=state.compared_head,
+            )
+            for id_, state in self.sources.items()
+        }
 
     def has_history_of(self, source_id: str) -> bool:
         """Whether a source's history is read, and its commits are indexed."""

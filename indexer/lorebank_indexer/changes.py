@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass, field
 
-from lorebank_core.workspace import names
+from lorebank_core.workspace import names, prose
 from lorebank_core.workspace.rules import IGNORE_FILE
 from lorebank_indexer.source_state import SourceState
 from lorebank_indexer.watch_plan import WatchPlan
@@ -70,11 +70,12 @@ class Changes:
         tree = state.tree
         if not (tree.knows(folder) or folder in tree.listing.linked_folders):
             return
-        if names.is_note(name) and names.is_nameable(name):
+        # A folder may be named like a note, as `example.org` is.
+        if names.may_be_note(name) and names.is_nameable(name) and not os.path.isdir(path):
             self.notes[state].add(folder + name)
             if tree.has_note(folder, name) and os.path.isfile(path) and not os.path.islink(path):
                 return  # An edit.
-        if names.is_note(name) or name in _RULE_FILES:
+        if names.may_be_note(name) or prose.may_be_unread(name) or name in _RULE_FILES:
             self.folders[state].add(folder)
         if name.lower() in names.TOOL_FOLDERS or state.source.loose:
             return

@@ -3,8 +3,9 @@
 import os
 import time
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Set
 from contextlib import suppress
+from functools import lru_cache
 
 from lorebank_core.documents.files.indexed_files import FileEntry, IndexedFiles, Stage
 from lorebank_core.documents.files.routing import routing_warning
@@ -13,7 +14,8 @@ from lorebank_core.index.protocol import Index
 from lorebank_core.jobs import Priority
 from lorebank_core.progress import SourceProgress
 from lorebank_core.system.reading import DigestCache, read_text
-from lorebank_core.workspace.names import ROUTING_FILE
+from lorebank_core.workspace import skipped
+from lorebank_core.workspace.names import ROUTING_FILE, is_markdown, may_be_note
 from lorebank_core.workspace.rules import is_included
 from lorebank_core.workspace.sources import Source
 from lorebank_core.workspace.walk import Listing
@@ -141,30 +143,41 @@ class SourceState:
             self.recheck([path for path in paths if entries.get(path) != self._entries.get(path)])
 
     def progress(self) -> SourceProgress:
+        progress = self._progress_without(frozenset())
+        if others := {path for path in (*self._disk, *self._unreadable) if _is_in_other_markup(path)}:
+            progress.of_markdown = self._progress_without(others)
+        return progress
+
+    def _progress_without(self, others: Set[str]) -> SourceProgress:
+        on_disk = self._disk.keys() - others
+        unreadable = {path: why for path, why in self._unreadable.items() if path not in others}
         entries: list[FileEntry] = []
         if not self._problem:
-            entries = [entry for path, entry in self._entries.items() if path in self._disk]
+            entries = [entry for path, entry in self._entries.items() if path in on_disk]
         remarked = [entry for entry in entries if entry.remark and entry.describes(self._disk[entry.path])]
         failed = {entry.path: entry.remark or "" for entry in remarked if entry.stage is Stage.FAILED}
         warnings = {entry.path: entry.remark or "" for entry in remarked if entry.path not in failed}
-        awaiting_vectors = [path for path in self.wanted[Priority.VECTORS] if self._is_searchable(path)]
+        awaiting_vectors = [
+            path for path in self.wanted[Priority.VECTORS] if path in on_disk and self._is_searchable(path)
+        ]
         behind = [
             path
             for priority in Priority
             if priority is not Priority.REMOVAL
             for path in self.wanted[priority]
-            if path not in failed
+            if path not in failed and path not in others
         ]
         return SourceProgress(
-            files=len(self._disk) + sum(not path.endswith("/") for path in self._unreadable),
+            files=len(on_disk) + sum(not path.endswith("/") for path in unreadable),
             indexed_files=sum(entry.stage in (Stage.KEYWORDS, Stage.DONE) for entry in entries),
             chunks=sum(entry.passages for entry in entries),
             pending=len(behind) - len(awaiting_vectors),
             awaiting_vectors=len(awaiting_vectors),
             removals=len(self.wanted[Priority.REMOVAL]),
-            failures=self._unreadable | failed,
+            failures=unreadable | failed,
             warnings=warnings | self._pattern_warnings(),
             skipped=list(self._listing.skipped.values()),
+            unread=skipped.unread(self.source.path, self._listing.unread),
             problem=self._problem,
             last_indexed=max((entry.indexed_at for entry in entries), default=None),
         )
@@ -278,3 +291,9 @@ class SourceState:
     def _is_searchable(self, path: str) -> bool:
         digest, entry = self.state_of(path)
         return bool(digest and entry and entry.describes(digest) and entry.stage is not Stage.FAILED)
+
+
+@lru_cache(maxsize=1 << 17)
+def _is_in_other_markup(path: str) -> bool:
+    """It is asked of every file for each report of progress."""
+    return may_be_note(path.rpartition("/")[2]) and not is_markdown(path)

@@ -114,7 +114,7 @@ class Watcher:
 def _is_read(path: str) -> bool:
     """Whether it matters what is in a file, and not only that it is there."""
     name = os.path.basename(path)
-    return names.is_note(name) or name == IGNORE_FILE
+    return names.may_be_note(name) or name == IGNORE_FILE
 
 
 def _explain(error: Exception) -> str:

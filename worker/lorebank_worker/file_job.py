@@ -16,8 +16,9 @@ from lorebank_core.errors import ModelUnavailableError, UnavailableError, Unread
 from lorebank_core.index.protocol import Index
 from lorebank_core.jobs import Job, Priority
 from lorebank_core.system.memory import release_free_memory
-from lorebank_core.system.reading import digest_of, read_bytes
+from lorebank_core.system.reading import Decoded, digest_of, read_bytes
 from lorebank_core.workspace.note_text import decode_note
+from lorebank_core.workspace.prose import NOT_PROSE, holds_data
 from lorebank_core.workspace.rules import is_included
 from lorebank_worker.commit_job import index_commits
 from lorebank_worker.passage_writer import PassageWriter
@@ -112,6 +113,8 @@ class FileWorker:
                 return None
         try:
             decoded = decode_note(data)
+            if holds_data(job.path, decoded.text):
+                decoded = Decoded("", f"{NOT_PROSE}, so it is not searched")
             chunked = self._builder.chunk(decoded.text, with_vectors=with_vectors, path=job.path)
         except UnreadableFileError as error:
             files.replace(FileEntry(job.path, digest, Stage.FAILED, time.time(), remark=str(error)), [])

@@ -45,7 +45,9 @@ def index(settings: Settings, force: bool, as_json: bool) -> None:
         refuse_given(["poll", "rescan_seconds"], "without --watch")
     with command_call(settings.model_copy(update={"watch": watch}), Mode.INDEX, force=force) as (app, call):
         if not app.indexing.has_anything_to_index(call):
-            raise InvalidInputError("There is nothing to index here. Give a DIR that holds markdown files.")
+            raise InvalidInputError(
+                "There is nothing to index here. Give a DIR that holds notes, such as markdown files."
+            )
         with indexing_progress() as on_progress:
             app.indexing.catch_up(call, on_progress)
         result = app.health.status(call)

@@ -11,6 +11,7 @@ from functools import lru_cache
 from pathlib import PurePosixPath
 
 from lorebank_core.analysis.analyser import QueryWord, query_words, term_id
+from lorebank_core.values.note_names import SUFFIXES
 
 _OPENS_HEADING = 1.0
 _BELOW_THAT_HEADING = 0.75
@@ -30,6 +31,9 @@ _NO_WORD = re.compile(r"[\W_]+")
 _BEFORE_FIRST_WORD = re.compile(r"[\W_]*+(?:[xX]\] \W*+|\d+\. \W*+)?")
 _LINE_START = 60
 _MAX_LINES = 40
+
+# `example.org` is more often a site, and most text files are no notes.
+_FILE_SUFFIXES = SUFFIXES.keys() - {".org", ".txt"}
 
 
 def defined_terms(headings: Sequence[str], text: str) -> dict[int, float]:
@@ -72,7 +76,7 @@ def asked_terms(text: str, words: Sequence[QueryWord]) -> dict[int, tuple[float,
         if _is_name(word):
             asked[f"name {word.whole}"] = (share, "_" in word.text or word.text.count(".") > 1)
             name = "/".join(word.text.split("/")[-2:])
-            is_file = PurePosixPath(name).suffix.casefold() in (".md", ".mdx", ".mdc", ".markdown")
+            is_file = PurePosixPath(name).suffix.casefold() in _FILE_SUFFIXES
             asked[f"file {_squashed(name)}"] = (share, is_file)
     for match in _ID.finditer(text):
         is_sure = match["link"].strip() != "" or (match["series"].isupper() and match["number"][0] == "0")

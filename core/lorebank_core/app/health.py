@@ -14,7 +14,7 @@ from lorebank_core.app.engine import Engine
 from lorebank_core.app.engine_manager import EngineManager
 from lorebank_core.documents.commits.points import IndexedCommits
 from lorebank_core.documents.files.backlog import Backlog
-from lorebank_core.documents.files.indexed_files import source_scope
+from lorebank_core.documents.files.indexed_files import passage_scopes
 from lorebank_core.documents.records.points import refused_by_model
 from lorebank_core.embedding.minilm import MINILM
 from lorebank_core.errors import IndexUnavailableError, StoreUnavailableError
@@ -68,7 +68,7 @@ class Health:
         with suppress(IndexUnavailableError):  # It is among the problems.
             engine.audit.check_briefly()
         progress = engine.indexer.progress()
-        scanned, timelines = progress.sources, progress.timelines
+        scanned, timelines = progress.sources_for(call.caller), progress.timelines
         owners = self._workspace.registry.projects_by_source()
         states = {
             source: scanned.get(source.id, SourceProgress())
@@ -147,7 +147,7 @@ class Health:
             each
             for source in self._workspace.sources_of(Call(call.caller))
             if source in states
-            for each in states[source].skipped
+            for each in (*states[source].skipped, *states[source].unread)
             if not is_withheld(call.caller, source, each.path)
         ]
         if call.caller.projects is None:
@@ -225,11 +225,11 @@ class Health:
             problems["model"] = problem
         sources = self._workspace.sources(call.caller)
         try:
-            passages = engine.index.count(Filter({"scope": [source_scope(source.id) for source in sources]}))
+            passages = engine.index.count(Filter({"scope": passage_scopes(sources, call.caller)}))
         except IndexUnavailableError as error:
             problems["index"] = str(error)
         else:
-            for loss in Backlog(engine.indexer).loss(sources, passages):
+            for loss in Backlog(engine.indexer).loss(call.caller, sources, passages):
                 problems["index"] = loss
         try:
             self._store.require_current_format()

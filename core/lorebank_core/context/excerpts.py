@@ -32,7 +32,7 @@ _DECORATION = re.compile(
 )
 _DATED_LINE = re.compile(r"\W{0,6}(20\d\d-\d\d-\d\d)")
 
-_PARTS: SizedCache[str, list[Part]] = SizedCache(2 << 20)
+_PARTS: SizedCache[tuple[str, str], list[Part]] = SizedCache(2 << 20)
 
 
 @dataclass(frozen=True)
@@ -108,9 +108,9 @@ class Excerpts:
         try:
             file = check_servable(self._call.caller, guide.file)
             note = read_note(file.source, file.relative)
-            if (parts := _PARTS.get(note.digest)) is None:
-                parts = parts_of(note.lines)
-                _PARTS.put(note.digest, parts, 300 * len(parts))
+            if (parts := _PARTS.get(key := (note.path, note.digest))) is None:
+                parts = parts_of(note.lines, note.path)
+                _PARTS.put(key, parts, 300 * len(parts))
         except FileNotFoundError:
             return []
         except LorebankError as error:

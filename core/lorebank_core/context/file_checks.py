@@ -7,8 +7,10 @@ from pathlib import Path
 
 from lorebank_core.errors import LorebankError
 from lorebank_core.git.checkout import checkout_around
+from lorebank_core.markup.blocks import lines_of
 from lorebank_core.markup.cleaning import linked_path
 from lorebank_core.markup.linear_parser import linear_parser
+from lorebank_core.markup.parsing import Parsed, parse
 from lorebank_core.text import one_line
 from lorebank_core.values.caller import Caller
 from lorebank_core.values.context import Finding
@@ -76,9 +78,10 @@ def bank_faults(workspace: Workspace, caller: Caller, bank: ResolvedPath) -> Ite
     for relative in walk(source, below=f"{inner}/" if inner else "").files:
         try:
             text = check_servable(caller, ResolvedPath(source, source.folder / relative)).read()
+            links = _links(parse(lines_of(text), relative))
         except LorebankError:
             continue  # `status` reports it.
-        for link, line in _links(text).items():
+        for link, line in links.items():
             if _is_broken(link, (source.folder / relative).parent, source.project_folder, reach):
                 path_for_client = workspace.client_path(caller, source, relative)
                 message = f"The link to {one_line(link, 200)} leads nowhere."
@@ -131,14 +134,14 @@ def _holds(folder: Path, name: str) -> bool:
     return False
 
 
-def _links(text: str) -> dict[str, int]:
+def _links(parsed: Parsed) -> dict[str, int]:
     """The links to files, outside code, each with the line where its paragraph starts."""
     # Each address once: references can repeat a long one at the price of a few bytes.
     addresses: dict[str, int] = {}
-    for block in _PARSER.parse(text):
+    for block in _PARSER.parse("\n".join(parsed.translation.lines)):
         for token in block.children or ():
             address = str(token.attrGet("href") or token.attrGet("src") or "")
-            addresses.setdefault(address, block.map[0] + 1 if block.map else 1)
+            addresses.setdefault(address, parsed.span(*block.map)[0] + 1 if block.map else 1)
     links: dict[str, int] = {}
     for address, line in addresses.items():
         if path := linked_path(address):

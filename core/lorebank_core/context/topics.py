@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum
 
-from lorebank_core.markup.front_matter import parse_front_matter
-from lorebank_core.markup.headings import headings_of, last_filled
+from lorebank_core.markup.headings import headings_in, last_filled
+from lorebank_core.markup.parsing import parse
 
 
 class Topic(Enum):
@@ -74,19 +74,22 @@ class Part:
     """It is under a heading such as "Completed"."""
 
 
-def parts_of(lines: Sequence[str]) -> list[Part]:
+def parts_of(lines: Sequence[str], name: str = "") -> list[Part]:
     """Those that say something. Raises UnreadableFileError for a text that is past a limit."""
-    headings = headings_of("\n".join(lines))
+    parsed = parse(lines, name)
+    headings = headings_in(parsed.lines, parsed.blocks)
+    # A title may have a line above it and another below.
+    text_lines = {block.start + 1: block.end + 1 for block in parsed.blocks if block.heading}
     has_title = sum(len(heading.path) == 1 for heading in headings) == 1
     starts = [
-        (parse_front_matter(list(lines)).line_count + 1, ()),
+        (parsed.front_matter.line_count + 1, ()),
         *((each.start_line, each.path) for each in headings),
     ]
     parts = []
     for (start, path), following in zip(
         starts, [*(each.start_line for each in headings), len(lines) + 1], strict=True
     ):
-        text_line = start + bool(path)
+        text_line = text_lines[start] if path else start
         if _NOTHING.fullmatch(" ".join(lines[text_line - 1 : following - 1])[:200]):
             continue
         # A file's title tells of its own text, and not of every section.

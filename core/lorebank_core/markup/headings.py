@@ -22,18 +22,20 @@ def headings_of(text: str, path: str = "") -> list[Heading]:
 
 def headings_in(lines: list[str], blocks: list[Block]) -> list[Heading]:
     """The headings outside quotes and lists, in order. Each covers its subsections too."""
-    found = [(block.start, *block.heading) for block in blocks if block.heading and block.level == 0]
+    found = [(block, *block.heading) for block in blocks if block.heading and block.level == 0]
     ends = [len(lines)] * len(found)
     paths: list[tuple[str, ...]] = []
     unclosed: list[int] = []
-    for at, (start, level, title) in enumerate(found):
+    for at, (block, level, title) in enumerate(found):
         while unclosed and found[unclosed[-1]][1] >= level:
-            ends[unclosed.pop()] = start
+            ends[unclosed.pop()] = block.start
         paths.append((*(paths[unclosed[-1]] if unclosed else ()), clean_inline(title)))
-        unclosed.append(at)
+        if block.start < block.end:  # One without a line only ends those before it.
+            unclosed.append(at)
     return [
-        Heading(level, path, start + 1, last_filled(lines, start + 1, end))
-        for (start, level, _), path, end in zip(found, paths, ends, strict=True)
+        Heading(level, path, block.start + 1, last_filled(lines, block.start + 1, end))
+        for (block, level, _), path, end in zip(found, paths, ends, strict=True)
+        if block.start < block.end
     ]
 
 

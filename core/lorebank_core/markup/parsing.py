@@ -37,8 +37,12 @@ class Parsed:
     def blocks(self) -> list[Block]:
         if self.format is markdown:
             return self.markdown_blocks.blocks
-        spans = ((block, *self.span(block.start, block.end)) for block in self.markdown_blocks.blocks)
-        return [block._replace(start=start, end=end) for block, start, end in spans]
+        blocks = []
+        for block in self.markdown_blocks.blocks:
+            start, end = self.span(block.start, block.end)
+            only_ends_section = block.heading and not block.heading[1]
+            blocks.append(block._replace(start=start, end=start if only_ends_section else end))
+        return blocks
 
     @property
     def warning(self) -> str | None:
@@ -49,9 +53,10 @@ class Parsed:
 
     def span(self, start: int, end: int) -> tuple[int, int]:
         """The slice of the note's lines that a slice of the translation's came from."""
-        origins = self.translation.origins
-        first, after = (origins[at] if at < len(origins) else len(self.lines) for at in (start, end))
-        return first, max(after, first + 1)
+        origins, count = self.translation.origins, len(self.lines)
+        first, after = (origins[at] if at < len(origins) else count for at in (start, end))
+        first = min(first, count - 1)
+        return first, min(max(after, first + 1), count)
 
 
 def parse(lines: Sequence[str], path: str = "") -> Parsed:

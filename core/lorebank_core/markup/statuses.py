@@ -3,13 +3,14 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from lorebank_core.markup.blocks import parse_blocks
+from lorebank_core.markup.blocks import Block
 from lorebank_core.markup.cleaning import clean_inline
-from lorebank_core.markup.front_matter import parse_front_matter
 from lorebank_core.markup.headings import headings_in
+from lorebank_core.markup.parsing import Parsed, parse
 from lorebank_core.text import one_line
+from lorebank_core.values.note_names import SUFFIXES
 from lorebank_core.values.search import Heading
 
 _WORDS = "supersed|superced|deprecated|rejected|obsolete|已废弃|已弃用|已取代|已否决|廃止"
@@ -33,7 +34,7 @@ _CHOICES = re.compile(
 )
 _NOTHING = re.compile(r"\W*+(?:n/?a|none|null|nothing|tbd|todo|adr-?[nx]+)?\W*+", re.IGNORECASE)
 _TABLE_RULE = re.compile(r"[|: ]*+-{3}")
-_LINKED_NOTE = re.compile(r"([\w.-]{1,200}\.(?:mdx?|markdown))\b")
+_LINKED_NOTE = re.compile(rf"(?<![\w.-])(?<!//)([\w.-]{{1,200}}(?:{'|'.join(map(re.escape, SUFFIXES))}))\b")
 _ID = re.compile(r"\b(?:by|see)\W{1,6}([A-Za-z]{1,12}[-_ ]?#?\d{1,6})\b", re.IGNORECASE)
 
 
@@ -49,16 +50,31 @@ class Status:
     """A note's name or an id, if one is given."""
 
 
-def retired_parts(lines: Sequence[str]) -> list[Status]:
+def retired_parts(lines: Sequence[str], path: str = "") -> list[Status]:
     """Raises UnreadableFileError for a text that is past a limit."""
-    lowered = "\n".join(lines).lower()
-    if not _ANY_WORD.search(lowered) or not any(map(_may_retire, lowered.split("\n"))):
+    if not _ANY_WORD.search("\n".join(lines).lower()):
         return []
-    lines = list(lines)
-    skipped = parse_front_matter(lines).line_count
-    blocks = parse_blocks([""] * skipped + lines[skipped:])
-    headings = headings_in(lines, blocks.blocks)
-    found = list(_statuses(lines, headings, _fenced(lines)))
+    parsed = parse(lines, path)
+    skipped = parsed.front_matter.line_count
+    translated = parsed.lines[:skipped] + parsed.translation.lines[skipped:]
+    if not any(_may_retire(line.lower()) for line in translated):
+        return []
+    return [
+        _as_written(each, parsed) for each in _retired_in(translated, skipped, parsed.markdown_blocks.blocks)
+    ]
+
+
+def _as_written(status: Status, parsed: Parsed) -> Status:
+    """By the note's own lines."""
+    start, end = parsed.span(status.start_line - 1, status.end_line)
+    line = parsed.span(status.line - 1, status.line)[0] + 1
+    return replace(status, line=line, start_line=start + 1, end_line=end)
+
+
+def _retired_in(lines: list[str], skipped: int, blocks: list[Block]) -> list[Status]:
+    # In a code block, a status is an example.
+    fenced = {at + 1 for block in blocks if block.type == "fence" for at in range(block.start, block.end)}
+    found = list(_statuses(lines, headings_in(lines, blocks), fenced))
     parts = []
     spread: dict[Heading | None, list[int]] = defaultdict(list)
     for number, _, heading in found:
@@ -108,13 +124,3 @@ def _statuses(
 
 def _is_head_of_columns(lines: list[str], number: int) -> bool:
     return lines[number - 1].count("|") > 3 and number < len(lines) and bool(_TABLE_RULE.match(lines[number]))
-
-
-def _fenced(lines: list[str]) -> set[int]:
-    """The lines of code blocks, where a status is an example."""
-    fenced, is_open = set(), False
-    for number, line in enumerate(lines, start=1):
-        is_open ^= line.lstrip().startswith(("```", "~~~"))
-        if is_open:
-            fenced.add(number)
-    return fenced

@@ -1,6 +1,5 @@
 """Recognising what a path to be imported holds."""
 
-import codecs
 import json
 import re
 import stat
@@ -12,7 +11,7 @@ from pathlib import Path
 
 from lorebank_core.errors import InvalidInputError
 from lorebank_core.store.store import Store
-from lorebank_core.system.reading import describe_os_error, encoding_by_bom, legacy_encoding
+from lorebank_core.system.reading import describe_os_error, encoding_of
 from lorebank_core.text import one_line
 from lorebank_core.transfer.foreign import claude_code, context_bridge, copilot_memory, knowledge_graph
 from lorebank_core.transfer.foreign.batch import ImportBatch
@@ -26,6 +25,7 @@ _FORMATS = (
     "a Lorebank export, a ContextBridge or Copilot Memory database, a Claude Code memory folder, "
     "or the reference memory server's JSON Lines"
 )
+_SAMPLE_BYTES = 4096
 
 
 @contextmanager
@@ -122,19 +122,10 @@ def _text_lines(path: Path, encoding: str) -> Iterator[str]:
 
 
 def _encoding_of(path: Path) -> str:
+    """The file may be too large to read whole. What tells is its start, or else its lines beyond ASCII."""
     with path.open("rb") as file:
-        start = file.read(len(codecs.BOM_UTF32))
-    if encoding := encoding_by_bom(start):
-        return encoding
-    # JSON starts in ASCII, so UTF-16 without a mark shows in its first two bytes.
-    if start[:1] == b"\0":
-        return "utf-16-be"
-    if start[1:2] == b"\0":
-        return "utf-16-le"
-    with path.open("rb") as file:
-        lines = iter(partial(file.readline, MAX_LINE_CHARACTERS), b"")
-        sample = b"".join(islice((line for line in lines if not line.isascii()), 20))
-    # An editor may have saved it in its own code page.
-    if not sample or b"\0" in sample:
-        return "utf-8"
-    return legacy_encoding(sample) or "utf-8"
+        if b"\0" not in (sample := file.read(_SAMPLE_BYTES)):
+            file.seek(0)
+            lines = iter(partial(file.readline, MAX_LINE_CHARACTERS), b"")
+            sample = b"".join(islice((line for line in lines if not line.isascii()), 20))
+    return encoding_of(sample) or "utf-8"

@@ -12,6 +12,7 @@ from lorebank_core.values.caller import Caller
 from lorebank_core.workspace import names
 from lorebank_core.workspace.host_paths import HostPath, require_plausible
 from lorebank_core.workspace.note_text import read_note_text
+from lorebank_core.workspace.prose import NOT_PROSE, holds_data
 from lorebank_core.workspace.rules import FileFilter
 from lorebank_core.workspace.sources import Source
 from lorebank_core.workspace.workspace import ResolvedPath, Workspace, exists_here, local_path
@@ -21,18 +22,21 @@ _LINE_SUFFIX = re.compile(r"(?::\d{1,9}(?:[:-]\d{1,9})?|#L\d{1,9}(?:C\d{1,9})?(?
 
 @dataclass(frozen=True)
 class ServedFile:
-    """A markdown file that has passed `check_servable`."""
+    """A note that has passed `check_servable`."""
 
     source: Source
     relative: str
 
     def read(self) -> str:
         try:
-            return read_note_text(self.source.folder / self.relative)
+            text = read_note_text(self.source.folder / self.relative)
         except FileNotFoundError as error:
             raise _not_found(self.relative) from error
         except UnreadableFileError as error:
             raise UnreadableFileError(f"cannot read {self.relative}: {error}.") from error
+        if holds_data(self.relative, text):
+            raise RefusedError(f"{self.relative} is not served: {NOT_PROSE}.")
+        return text
 
 
 def checked_path(text: str) -> HostPath:
@@ -61,16 +65,21 @@ def is_withheld(caller: Caller, source: Source, path: str) -> bool:
     return relative is not None and FileFilter(source, for_owner=caller.is_owner).withholds(relative)
 
 
+def sees_format_of(caller: Caller, path: str) -> bool:
+    return not caller.uses_original or names.is_markdown(path)
+
+
 def check_servable(caller: Caller, resolved: ResolvedPath) -> ServedFile:
-    """Refuses all but markdown that would be indexed and is for this caller, after following any links."""
+    """Refuses all but a note that would be indexed and is for this caller, after following any links."""
     source = resolved.source
     asked = source.relative(resolved.path)
     real = source.relative(real_path(resolved.path))
     if asked is None or real is None:
         raise RefusedError(f"{resolved.path.name} is outside the sources. Use a path from a search result.")
-    if not all(names.is_note(path.rpartition("/")[2]) for path in (asked, real)):
-        raise RefusedError(f"{asked or source.folder.name} is not a markdown file; only those are served.")
     files = FileFilter(source, for_owner=caller.is_owner)
+    if not all(sees_format_of(caller, path) and files.is_note(path) for path in (asked, real)):
+        what = "a markdown file" if caller.uses_original else "a markdown file or another note"
+        raise RefusedError(f"{asked or source.folder.name} is not {what}; only those are served.")
     for relative in (real, asked):
         if files.includes(relative):
             return ServedFile(source, relative)
@@ -80,7 +89,7 @@ def check_servable(caller: Caller, resolved: ResolvedPath) -> ServedFile:
 def find_file(workspace: Workspace, call: Call, text: str) -> ServedFile:
     """The file that a client's path, absolute or relative, stands for. It may end in a line's number."""
     without_line = _LINE_SUFFIX.sub("", text.strip())
-    if names.is_note(re.split(r"[/\\]", without_line)[-1]):
+    if names.may_be_note(re.split(r"[/\\]", without_line)[-1]):
         text = without_line
     caller = call.caller
     path = checked_path(text)

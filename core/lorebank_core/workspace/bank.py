@@ -7,7 +7,13 @@ from lorebank_core.errors import InvalidInputError, NotFoundError, RefusedError,
 from lorebank_core.values.banks import Bank, CoreFile
 from lorebank_core.values.caller import Caller
 from lorebank_core.workspace import names
-from lorebank_core.workspace.access import check_servable, checked_path, is_withheld, resolve_path
+from lorebank_core.workspace.access import (
+    check_servable,
+    checked_path,
+    is_withheld,
+    resolve_path,
+    sees_format_of,
+)
 from lorebank_core.workspace.host_paths import HostPath, require_plausible
 from lorebank_core.workspace.rules import FileFilter
 from lorebank_core.workspace.sources import Source
@@ -84,7 +90,7 @@ def load_bank(caller: Caller, resolved: ResolvedPath) -> Bank:
     found = (
         path.removeprefix(prefix)
         for path in walk(resolved.source, below=prefix).files
-        if not files.withholds(path)
+        if sees_format_of(caller, path) and not files.withholds(path)
     )
     bank.extra = sorted(name for name in found if name not in loaded)
     return bank

@@ -1,15 +1,11 @@
-"""The file and folder names that have a meaning: markdown, memory banks, and folders to skip."""
+"""The file and folder names that have a meaning: notes, memory banks, and folders to skip."""
 
 import os
 from pathlib import Path
 
-from lorebank_core.markup.formats.choice import SUFFIXES
+from lorebank_core.values.note_names import format_named
+from lorebank_core.workspace.prose import is_prose_by_path
 
-NOTE_SUFFIXES = tuple(SUFFIXES)
-RULE_FILES = frozenset(
-    {".clinerules", ".cursorrules", ".windsurfrules", ".roorules", ".kilocoderules", ".goosehints"}
-)
-"""Agents' rules, which are markdown without an extension."""
 BANK_FOLDERS = ("memory-bank", "cline_docs", ".memory-bank", "memory_bank")
 PERSONAL_FOLDER = "personal"
 ROUTING_FILE = "MemoryExchangeManagement.md"
@@ -52,10 +48,20 @@ THIRD_PARTY_FOLDERS = frozenset({"vendor", "pods", "third_party", "third-party",
 """Other people's code, at the top of a repository or wherever they hold code."""
 
 
-def is_note(name: str) -> bool:
-    # "._" files are macOS's metadata and ".#" files are Emacs's locks.
-    lowered = name.lower()
-    return (lowered.endswith(NOTE_SUFFIXES) or lowered in RULE_FILES) and not name.startswith(("._", ".#"))
+def is_note(path: str) -> bool:
+    """By its path in its repository, or else from its source's folder."""
+    format_ = format_named(path.rpartition("/")[2])
+    return is_prose_by_path(path) if format_ == "plain" else format_ is not None
+
+
+def may_be_note(name: str) -> bool:
+    """Whether a file of this name is a note in some folder."""
+    return format_named(name) is not None
+
+
+def is_markdown(path: str) -> bool:
+    """The originals' toolsets see no other notes."""
+    return format_named(path.rpartition("/")[2]) == "markdown"
 
 
 def is_bank_name(name: str) -> bool:

@@ -206,7 +206,7 @@ def is_home_or_root(folder: ClientFolder) -> bool:
 
 def _is_file(path: Path) -> bool:
     """Whether a path is a file, or a note that is yet to be made."""
-    return os.path.isfile(path) or (names.is_note(path.name) and not os.path.isdir(path))
+    return os.path.isfile(path) or (names.is_markdown(path.name) and not os.path.isdir(path))
 
 
 def _outwards(steps: Sequence[str]) -> list[str]:

@@ -12,6 +12,7 @@ from lorebank_core.system.reading import read_text
 from lorebank_core.system.real_paths import real_path
 from lorebank_core.workspace import names
 from lorebank_core.workspace.globs import Globs, compile_globs, compile_ignore_file
+from lorebank_core.workspace.prose import is_prose_folder
 from lorebank_core.workspace.sources import Source
 from lorebank_core.workspace.tracked import Tracked, tracked_in
 
@@ -136,8 +137,20 @@ class FolderRules:
 
     def judge(self, name: str) -> Verdict:
         """The verdict on a file in an open folder."""
+        return self.judge_place(name) if names.is_note(self.telling_path(name)) else Verdict.OFF_LIMITS
+
+    def telling_path(self, name: str) -> str:
+        """A file's path with all the folders that say what it is for."""
+        if self.checkout:
+            return self.in_checkout + name
+        # Whoever names a folder of tests or data as a source wants it served.
+        top = self.source.folder.name
+        return f"{top}/{self.relative}{name}" if is_prose_folder(top) else self.relative + name
+
+    def judge_place(self, name: str) -> Verdict:
+        """The verdict on a file in an open folder, if it were a note."""
         relative = self.relative + name
-        if not names.is_note(name) or is_excluded(self.source, relative):
+        if is_excluded(self.source, relative):
             return Verdict.OFF_LIMITS
         verdict = self.verdict
         if verdict is Verdict.INCLUDED and self.ignores_path(relative):
@@ -264,6 +277,14 @@ class FileFilter:
             return True
         target = self._source.relative(real)
         return target is not None and self._judge(target).is_hidden and not self.withholds(target)
+
+    def is_note(self, relative: str) -> bool:
+        """Whether a file is one by its name and place, even if it is left out."""
+        parent, _, name = relative.rpartition("/")
+        if not names.may_be_note(name):
+            return False
+        folder = self.folder(parent)
+        return names.is_note(folder.telling_path(relative.removeprefix(folder.relative)))
 
     def withholds(self, relative: str) -> bool:
         """Whether git ignores a file or a folder, so that even its name is for the owner alone."""

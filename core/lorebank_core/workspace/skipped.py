@@ -3,9 +3,12 @@
 import os
 import shlex
 
+from lorebank_core.text import count_of
 from lorebank_core.values.status import SkippedPath
 from lorebank_core.workspace.rules import Verdict
 from lorebank_core.workspace.tracked import Tracked
+
+_MAX_UNREAD = 20
 
 
 def by_rule(path: str, verdict: Verdict, tracked: Tracked) -> SkippedPath:
@@ -29,6 +32,22 @@ def link_out(path: str) -> SkippedPath:
         return SkippedPath(path, "it is a link that leads nowhere", "Mend the link, or mount its target.")
     folder = target if os.path.isdir(target) else os.path.dirname(target)
     return SkippedPath(path, "it is a link that leads out of the source", _serve(folder))
+
+
+def unread(folder: str, paths: list[str]) -> list[SkippedPath]:
+    """Prose that is not read, by its paths in a folder. The last that is named speaks for the rest."""
+    named = []
+    for number, path in enumerate(paths[:_MAX_UNREAD], start=1):
+        if path.lower().endswith(".txt"):
+            reason = "plain text is read only in a folder such as docs, or under a name such as README"
+            remedy = "Move it there, or --exclude it."
+        else:
+            reason = "its format is not read"
+            remedy = "Convert it to markdown, reStructuredText, AsciiDoc or Org, or --exclude it."
+        if number == _MAX_UNREAD < len(paths):
+            reason += f"; {count_of(len(paths) - number, 'more file')} of prose went unread too"
+        named.append(SkippedPath(os.path.join(folder, *path.split("/")), reason, remedy))
+    return named
 
 
 def _serve(folder: str) -> str:

@@ -16,7 +16,7 @@ _as_path = lru_cache(maxsize=4096)(Path)
 
 
 class Source(Struct, frozen=True):
-    """A folder whose markdown files are indexed, with the exclusions that apply to it."""
+    """A folder whose notes are indexed, with the exclusions that apply to it."""
 
     id: str
     """Covers the exclusions too, so that clients which leave out different files do not undo each other."""

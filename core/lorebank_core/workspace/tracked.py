@@ -7,12 +7,13 @@ from functools import lru_cache
 
 from lorebank_core.git.checkout import Checkout
 from lorebank_core.git.program import GitError
+from lorebank_core.values.note_names import CUSTOMARY_NAMES, RULE_FILES, SUFFIXES
 from lorebank_core.workspace import names
 
-_NOT_CODE = (".png", ".jpg", ".jpeg", ".gif", ".svg", ".webp", ".pdf", ".txt", ".rst", ".csv", ".gitkeep")
+_NOT_CODE = (".png", ".jpg", ".jpeg", ".gif", ".svg", ".webp", ".pdf", ".csv", ".gitkeep")
 # Most of a repository is code that is of no interest here, and this passes over it quickly.
 _OF_INTEREST = re.compile(
-    "|".join(map(re.escape, (*names.NOTE_SUFFIXES, *names.RULE_FILES, *names.THIRD_PARTY_FOLDERS)))
+    "|".join(map(re.escape, (*SUFFIXES, *RULE_FILES, *CUSTOMARY_NAMES, *names.THIRD_PARTY_FOLDERS)))
 )
 
 
@@ -48,8 +49,8 @@ def _tracked(checkout: Checkout, index_version: tuple[int, ...]) -> Tracked:
         if not _OF_INTEREST.search(path.lower()):
             continue
         *folders, name = path.split("/")
-        is_note = names.is_note(name)
-        is_code = not is_note and not name.lower().endswith(_NOT_CODE)
+        is_note = names.is_note(path)
+        is_code = not names.may_be_note(name) and not name.lower().endswith(_NOT_CODE)
         if is_note:
             tracked.notes.add(path)
         for depth, folder in enumerate(folders, start=1):

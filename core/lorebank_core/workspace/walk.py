@@ -10,7 +10,7 @@ from pathlib import Path
 from lorebank_core.git.checkout import checkout_at
 from lorebank_core.system.reading import describe_os_error
 from lorebank_core.values.status import SkippedPath
-from lorebank_core.workspace import names, skipped
+from lorebank_core.workspace import names, prose, skipped
 from lorebank_core.workspace.rules import FileFilter, FolderRules, Verdict
 from lorebank_core.workspace.sources import Source
 from lorebank_core.workspace.tracked import Tracked
@@ -18,6 +18,7 @@ from lorebank_core.workspace.tracked import Tracked
 # Deep enough for .kilocode/rules/memory-bank, without walking all of an ignored tree.
 _MAX_IGNORED_DEPTH = 3
 _MAX_SKIPPED = 200
+_MAX_OPENED_TEXTS = 20
 
 
 @dataclass
@@ -31,6 +32,8 @@ class Listing:
     """About ignore files, by absolute path."""
     skipped: dict[str, SkippedPath] = field(default_factory=dict)
     """By absolute path."""
+    unread: list[str] = field(default_factory=list)
+    """Relative paths of prose that would count, if it were in a format that is read."""
     repositories: list[str] = field(default_factory=list)
     """Absolute paths of the clones and worktrees inside the source."""
     links: list[tuple[FolderRules, str]] = field(default_factory=list)
@@ -43,6 +46,7 @@ class Listing:
         self.failures |= other.failures
         self.warnings |= other.warnings
         self.skipped |= islice(other.skipped.items(), _MAX_SKIPPED - len(self.skipped))
+        self.unread += other.unread
         self.repositories += other.repositories
         self.links += other.links
         self.linked_folders += other.linked_folders
@@ -153,6 +157,7 @@ class Walker:
             return visit
         visit.is_listed, visit.is_empty = True, not entries
         self._found.warnings |= folder.warnings
+        others = []
         for name, is_link, is_folder in entries:
             if self._below and not _is_on_the_way(folder.relative + name, self._below):
                 continue
@@ -161,9 +166,25 @@ class Walker:
             elif is_folder:
                 if not self._source.loose and name.lower() not in names.TOOL_FOLDERS:
                     visit.subfolders.append(name)
-            elif names.is_note(name):
+            elif names.may_be_note(name) and names.is_note(folder.telling_path(name)):
                 self._take_file(folder, name, is_linked=False)
+            elif prose.may_be_unread(name):
+                others.append(name)
+        self._note_unread(folder, others)
         return visit
+
+    def _note_unread(self, folder: FolderRules, others: list[str]) -> None:
+        """Plain text has to be opened, so of a folder that is full of it only the first few files are."""
+        texts = [name for name in others if name.lower().endswith(".txt")]
+        unopened = set(texts[_MAX_OPENED_TEXTS:])
+        self._found.unread += [
+            folder.relative + name
+            for name in others
+            if name not in unopened
+            and names.is_nameable(name)
+            and folder.judge_place(name) is Verdict.INCLUDED
+            and prose.is_unread_prose(folder.telling_path(name), Path(folder.path, name))
+        ]
 
     def _leads_to_more(self, parent: FolderRules, link: FolderRules) -> bool:
         """Whether a link leads to a folder that is in the source, and would not be listed by itself."""

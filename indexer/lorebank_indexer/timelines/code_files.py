@@ -3,7 +3,7 @@
 from array import array
 
 from lorebank_core.timeline.hashes import name_hashes, names_in
-from lorebank_core.workspace import names
+from lorebank_core.workspace.names import is_note
 
 MOST_CODE_BYTES = 4 << 20
 
@@ -25,10 +25,6 @@ _BINARY_SUFFIXES = (
     *(".zip", ".gz", ".jar", ".wasm", ".so", ".dll", ".exe", ".bin"),
 )
 _BINARY_IF_NUL_WITHIN = 8000
-
-
-def is_note(path: str) -> bool:
-    return names.is_note(path.rpartition("/")[2])
 
 
 def is_code(path: str) -> bool:

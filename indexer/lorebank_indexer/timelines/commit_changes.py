@@ -14,7 +14,8 @@ from lorebank_core.git.patches import Hunk, Patch, patches_of
 from lorebank_core.system.giving_way import give_way
 from lorebank_core.timeline.hashes import line_hash, name_hash, name_hashes, names_in, wording_of, words_in
 from lorebank_core.timeline.model import NewName
-from lorebank_indexer.timelines.code_files import GENERATED, is_note
+from lorebank_core.workspace.names import is_note
+from lorebank_indexer.timelines.code_files import GENERATED
 from lorebank_indexer.timelines.moves import name_of, pair_by_content, pair_by_name
 
 _MOST_MISSING_PATHS = 100

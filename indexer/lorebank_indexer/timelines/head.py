@@ -12,9 +12,10 @@ from lorebank_core.git.objects import files_at
 from lorebank_core.text import one_line
 from lorebank_core.timeline.kept_commits import MOST_KEPT, is_kept, subject_of
 from lorebank_core.timeline.model import NewName, Past, PastCommit, Removal
+from lorebank_core.workspace.names import is_note
 from lorebank_core.workspace.sources import Source
 from lorebank_indexer.timelines.blame import blame
-from lorebank_indexer.timelines.code_files import is_note, names_of_paths
+from lorebank_indexer.timelines.code_files import names_of_paths
 from lorebank_indexer.timelines.commit_changes import CommitChanges
 from lorebank_indexer.timelines.head_names import (
     NameTable,

@@ -19,10 +19,10 @@ from lorebank_core.system.giving_way import give_way
 from lorebank_core.system.reading import is_settled, read_bytes, signature_of
 from lorebank_core.timeline.model import Removal, WorkingTree
 from lorebank_core.workspace import names
+from lorebank_core.workspace.names import is_note
 from lorebank_indexer.timelines.code_files import (
     MOST_CODE_BYTES,
     is_code,
-    is_note,
     names_of_file,
     names_of_paths,
 )

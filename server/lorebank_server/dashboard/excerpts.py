@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from textwrap import dedent
 from typing import NamedTuple
 
 from markdown_it.token import Token
@@ -9,11 +10,14 @@ from markupsafe import Markup, escape
 
 from lorebank_core.markup.blocks import MAX_NESTING
 from lorebank_core.markup.cleaning import without_embedded_data
+from lorebank_core.markup.formats import markdown
 from lorebank_core.markup.linear_parser import linear_parser
+from lorebank_core.markup.parsing import parse
 from lorebank_core.replies.excerpt import ELLIPSIS, best_stretch, highlighted
-from lorebank_core.values.search import Query
+from lorebank_core.values.search import Hit, Query
 
 _PARSED_CHARACTERS = 20_000
+_PARSED_LINES = 5_000
 _PARSER = linear_parser(html=False, maxNesting=MAX_NESTING).enable("strikethrough")
 _STYLES = ("strong", "em", "s")
 _OPENINGS = {"list_item_open": "• "}
@@ -42,6 +46,20 @@ def render_excerpt(
             html.append(_as_html(shown, run.tags, query))
         at += len(run.text)
     return Markup("").join([*html, ELLIPSIS if end < len(plain) else ""])
+
+
+def as_markdown(hit: Hit) -> str:
+    """A note's passage. It is taken from the whole note, for alone it may begin in the middle of a block."""
+    parsed = (
+        parse(hit.lines, hit.address) if hit.label == "file" and len(hit.lines) <= _PARSED_LINES else None
+    )
+    if parsed is None or parsed.format is markdown:
+        return hit.text
+    lines = zip(parsed.translation.lines, parsed.translation.origins, strict=True)
+    return (
+        dedent("\n".join(line for line, at in lines if hit.start_line <= at + 1 <= hit.end_line)).strip()
+        or hit.text
+    )
 
 
 def _as_html(text: str, tags: tuple[str, ...], query: Query | None) -> Markup:

@@ -1,4 +1,4 @@
-"""Rendering markdown as inert HTML: no raw HTML, no images, and links only to the web and to other notes."""
+"""Rendering a text as inert HTML: no raw HTML, no images, and links only to the web and to other notes."""
 
 import os
 from pathlib import Path
@@ -9,10 +9,10 @@ from markupsafe import Markup, escape
 
 from lorebank_core.markup.blocks import MAX_NESTING
 from lorebank_core.markup.cleaning import linked_path, without_embedded_data
-from lorebank_core.markup.front_matter import parse_front_matter
 from lorebank_core.markup.linear_parser import linear_parser
+from lorebank_core.markup.parsing import parse
 from lorebank_core.text import split_lines
-from lorebank_core.workspace.names import is_note
+from lorebank_core.workspace.names import may_be_note
 from lorebank_server.dashboard.page import link
 
 _MAX_RENDERED_CHARACTERS = 200_000
@@ -39,14 +39,18 @@ _PARSER.block.ruler.before("table", "check_size", _check_size, {"alt": ["blockqu
 
 
 def render_markdown(text: str, file: Path | None = None, hit: range = range(0)) -> Markup:
-    """Renders a text. The blocks on the lines of `hit` are highlighted, and the first has the id `hit`."""
+    """Renders a text, in its file's format if it has one.
+
+    The blocks on the lines of `hit` are highlighted, and the first has the id `hit`.
+    """
     text = without_embedded_data(text)
     lines = split_lines(text)
     if len(text) > _MAX_RENDERED_CHARACTERS:
         return _part_as_text(lines, hit)
-    skipped = parse_front_matter(lines).line_count
+    parsed = parse(lines, file.name if file else "")
+    skipped = parsed.front_matter.line_count
     try:
-        tokens = _parse("\n" * skipped + "\n".join(lines[skipped:]))
+        tokens = _parse("\n".join(parsed.translation.lines))
     except _TooLargeError:
         return _part_as_text(lines, hit)
     html = []
@@ -61,8 +65,9 @@ def render_markdown(text: str, file: Path | None = None, hit: range = range(0)) 
             _sanitise(child, file)
         block.append(token)
         if token.level == 0 and token.nesting <= 0:
-            rendered = _PARSER.renderer.render(block, _PARSER.options, {})
-            start, end = block[0].map or (0, 0)
+            is_untitled = token.type == "heading_close" and not block[1].content
+            rendered = "" if is_untitled else _PARSER.renderer.render(block, _PARSER.options, {})
+            start, end = parsed.span(*block[0].map or (0, 0))
             overlaps_hit = hit.start > 0 and start + 1 < hit.stop and end >= hit.start
             if overlaps_hit:
                 rendered = f'<div class="hit"{anchor}>{rendered}</div>'
@@ -97,5 +102,5 @@ def _sanitise(token: Token, file: Path | None) -> None:
         path = linked_path(address)
         if address.lower().startswith(_WEB_SCHEMES):
             token.attrs |= {"href": address, "rel": "noreferrer"}
-        elif file and path and is_note(path):
+        elif file and path and may_be_note(path.rpartition("/")[2]):
             token.attrs["href"] = link("/file", path=os.path.normpath(file.parent / path))

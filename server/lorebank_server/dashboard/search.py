@@ -5,7 +5,7 @@ import re
 from starlette.responses import Response
 
 from lorebank_core.values.search import Hit, Query
-from lorebank_server.dashboard.excerpts import render_excerpt
+from lorebank_server.dashboard.excerpts import as_markdown, render_excerpt
 from lorebank_server.dashboard.page import Page
 
 _HITS = 20
@@ -29,7 +29,8 @@ def _row(hit: Hit, query: Query) -> dict[str, object]:
     """A section's title is its own heading, which tells it apart. Those above it stand beside."""
     is_section = hit.label == "file" and bool(hit.headings)
     title = hit.headings[-1] if is_section else hit.title.strip().partition("\n")[0]
-    passage = _OPENING_HEADINGS.sub("", hit.text) or hit.text
+    text = as_markdown(hit)
+    passage = _OPENING_HEADINGS.sub("", text) or text
     if not is_section and len(title) <= _TITLE_LENGTH:
         passage = passage.strip().removeprefix(title)
     if hit.label not in ("file", "commit"):

@@ -40,7 +40,7 @@ class Metrics(Collector):
     def collect(self) -> Iterator[GaugeMetricFamily]:
         status = self._health.status(Call(Caller()))
         for name, meaning, value in (
-            ("files", "Markdown files on disk.", status.files),
+            ("files", "Notes on disk.", status.files),
             ("pending_files", "Files that are not fully indexed.", status.pending + status.awaiting_vectors),
             ("failed_files", "Files that cannot be indexed.", len(status.failures)),
             ("chunks", "Passages in the index.", status.chunks),

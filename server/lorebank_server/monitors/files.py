@@ -1,5 +1,6 @@
 """`watch_file`."""
 
+import codecs
 import os
 import stat
 from pathlib import Path
@@ -10,11 +11,19 @@ from pydantic import Field
 
 from lorebank_core.credentials.detector import redacted
 from lorebank_core.errors import InvalidInputError
-from lorebank_core.system.reading import describe_os_error, encoding_by_bom
+from lorebank_core.system.reading import describe_os_error
 from lorebank_server.monitors.scanning import OutputScanner, Pattern, compiled
 from lorebank_server.monitors.session import OUTPUT_BUDGET, MonitorArguments, Session
 
 _LOOK_SECONDS = 0.5
+# A log is read as it grows, so only a mark can tell. UTF-32's starts with UTF-16's, so it goes first.
+_BOMS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+    (codecs.BOM_UTF8, "utf-8-sig"),
+)
 _BLOCK_BYTES = 1 << 18
 _LARGE_BYTES = 8 << 20
 """A larger file that grows is taken for a log, and only its new part is read."""
@@ -94,9 +103,10 @@ async def _scanned(
     try:
         async with await anyio.open_file(path, "rb") as file:
             bom = await file.read(4)
-            scan = OutputScanner(pattern, encoding_by_bom(bom) or "utf-8")
+            encoding = next((name for mark, name in _BOMS if bom.startswith(mark)), None)
+            scan = OutputScanner(pattern, encoding or "utf-8")
             if start := max(known - _BLOCK_BYTES, 0) // 4 * 4:
-                await scan.take(bom if encoding_by_bom(bom) else b"")
+                await scan.take(bom if encoding else b"")
             await file.seek(start)
             while data := await file.read(min(_BLOCK_BYTES, max(now.size - await file.tell(), 0))):
                 await scan.take(data)

@@ -1,1 +1,1 @@
-"""Markdown files as documents. Their truth is on disk."""
+"""Notes as documents. Their truth is on disk."""

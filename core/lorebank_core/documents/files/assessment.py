@@ -10,6 +10,7 @@ from typing import NamedTuple
 from lorebank_core.documents.files.indexed_files import FileEntry
 from lorebank_core.documents.timelines import Timelines
 from lorebank_core.errors import UnreadableFileError
+from lorebank_core.markup.formats.choice import format_of
 from lorebank_core.markup.statuses import Status, retired_parts
 from lorebank_core.system.cache import SizedCache
 from lorebank_core.timeline.dating import LineDates, committed_times, history_of
@@ -20,6 +21,7 @@ from lorebank_core.workspace.sources import Source
 
 _KEPT_BYTES = 4 << 20
 _NUMBERED = re.compile(r"[A-Za-z_-]{0,10}(\d{3,8})")
+_CODE_SPAN = re.compile(r"(?<!\\)`[^`]+`")
 _NAMES = {
     Subject.ANYTHING: re.compile(""),
     Subject.DECISIONS: re.compile(
@@ -55,7 +57,7 @@ class Assessor:
         self._timelines = timelines
         self._dates: SizedCache[tuple[object, ...], LineDates] = SizedCache(_KEPT_BYTES)
         self._assessed: SizedCache[tuple[object, ...], Assessment] = SizedCache(_KEPT_BYTES)
-        self._statuses: SizedCache[str, list[Status]] = SizedCache(_KEPT_BYTES)
+        self._statuses: SizedCache[tuple[str, str], list[Status]] = SizedCache(_KEPT_BYTES)
 
     def assess(self, note: Note, start: int, end: int) -> Assessment:
         """For some of a note's lines."""
@@ -76,7 +78,7 @@ class Assessor:
                 timeline, judge.in_checkout(note.path) if judge else "", note.digest, note.lines, file_time
             )
             self._dates.put(version, dates, 4 * len(note.lines))
-        flags = judge.flags(note.lines[start - 1 : end], start, dates.written, note.path) if judge else []
+        flags = judge.flags(_naming_lines(note, start, end), start, dates.written, note.path) if judge else []
         status = next((each for each in self.statuses(note) if _covers(each, start, end)), None)
         if status:
             flags.insert(0, status_flag(note, status))
@@ -91,12 +93,12 @@ class Assessor:
         return assessment
 
     def statuses(self, note: Note) -> list[Status]:
-        if (found := self._statuses.get(note.digest)) is None:
+        if (found := self._statuses.get(key := (note.path, note.digest))) is None:
             found = []
             with suppress(UnreadableFileError):  # Such a note is not indexed.
-                found = retired_parts(note.lines)
+                found = retired_parts(note.lines, note.path)
             if note.lines:
-                self._statuses.put(note.digest, found, 400 * len(found))
+                self._statuses.put(key, found, 400 * len(found))
         return found
 
     def times_of(self, source: Source, entry: FileEntry) -> set[float]:
@@ -108,6 +110,15 @@ class Assessor:
         # Git may have changed its line ends, in which case this time proves to be no line's.
         edited = set() if history.digest == entry.digest else {_file_time(source, entry.path)}
         return committed_times(judge.timeline, history) | edited
+
+
+def _naming_lines(note: Note, start: int, end: int) -> Sequence[str]:
+    """Each line with the names that its format sets as code, in the backticks by which those are known."""
+    lines = note.lines[start - 1 : end]
+    if names.is_markdown(note.path):
+        return lines
+    translate = format_of(note.path, list(note.lines)).translate_line
+    return [" ".join([line, *_CODE_SPAN.findall(translate(line))]) for line in lines]
 
 
 def status_flag(note: Note, status: Status) -> Flag:

@@ -54,14 +54,14 @@ class Backlog:
             raise_if_cancelled()
             time.sleep(0.01)
 
-    def is_clear(self, sources: list[Source]) -> bool:
-        """Whether every file's keywords are in the index."""
+    def is_clear(self, caller: Caller, sources: list[Source]) -> bool:
+        """Whether the keywords of all prose are in the index, and in the caller's reach."""
         states = self._indexer.progress().sources
-        return all(each.id in states and not states[each.id].pending for each in sources)
+        return all(each.id in states and _is_all_read(caller, states[each.id]) for each in sources)
 
-    def loss(self, sources: list[Source], passages_found: int) -> list[str]:
+    def loss(self, caller: Caller, sources: list[Source], passages_found: int) -> list[str]:
         """A notice if the index has been wiped since the last rescan, which must not pass for no matches."""
-        states = self._indexer.progress().sources
+        states = self._indexer.progress().sources_for(caller)
         expected = sum(states[s.id].chunks for s in sources if s.id in states)
         if expected < 2 * passages_found + 1:
             return []
@@ -70,7 +70,8 @@ class Backlog:
 
     def notices(self, caller: Caller, sources: list[Source]) -> list[str]:
         progress = self._indexer.progress()
-        states = {source: progress.sources[source.id] for source in sources if source.id in progress.sources}
+        known = progress.sources_for(caller)
+        states = {source: known[source.id] for source in sources if source.id in known}
         notices = list(problems_for(caller, progress.problems).values())
         if len(states) < len(sources):
             notices.append("The files have not been compared with the index yet; results may be incomplete.")
@@ -84,6 +85,11 @@ class Backlog:
         if unserved:
             notices.append(f"Not searched: {_first_few(unserved)}.")
         return notices + _failures(caller, states)
+
+
+def _is_all_read(caller: Caller, state: SourceProgress) -> bool:
+    has_unseen = caller.uses_original and state.of_markdown is not None
+    return not (state.pending or state.failures or state.unread or state.problem or has_unseen)
 
 
 def _failures(caller: Caller, states: dict[Source, SourceProgress]) -> list[str]:

@@ -13,13 +13,14 @@ from lorebank_core.documents.files.backlog import Backlog
 from lorebank_core.documents.files.boosts import Boosts, domain_of
 from lorebank_core.documents.files.cues import Cues
 from lorebank_core.documents.files.freshness import FreshnessCheck
-from lorebank_core.documents.files.indexed_files import IndexedFiles, Passage, file_id, source_scope
+from lorebank_core.documents.files.indexed_files import IndexedFiles, Passage, file_id, passage_scopes
 from lorebank_core.documents.files.lines import LineCache
 from lorebank_core.documents.flagging import Flagger
 from lorebank_core.documents.protocol import Corpus
 from lorebank_core.documents.timelines import Timelines
 from lorebank_core.index.protocol import Candidate, Index
 from lorebank_core.markup.cleaning import clean_line
+from lorebank_core.markup.formats.choice import format_of
 from lorebank_core.markup.headings import last_filled
 from lorebank_core.progress import IndexerHandle
 from lorebank_core.replies.passages import shown_range
@@ -30,6 +31,7 @@ from lorebank_core.values.flags import STILL_READING
 from lorebank_core.values.projects import Project
 from lorebank_core.values.search import Hit, Query, Subject
 from lorebank_core.values.times import Period
+from lorebank_core.workspace.access import sees_format_of
 from lorebank_core.workspace.inclusions import InclusionCache
 from lorebank_core.workspace.sources import Source
 from lorebank_core.workspace.workspace import Workspace
@@ -73,7 +75,7 @@ class FileCorpus(Corpus):
         self._boosts: dict[str, Boosts] = {}
         if call.path:
             self._boosts = {each.id: Boosts(each, call.path, call.path_in_project) for each in self._sources}
-        self.scopes = [source_scope(source.id) for source in self._sources]
+        self.scopes = passage_scopes(self._sources, call.caller)
 
     def prepare(self, query: Query) -> list[str]:
         self._cues = Cues(query.text)
@@ -95,7 +97,7 @@ class FileCorpus(Corpus):
         return str(candidate.payload["digest"])
 
     def is_complete(self) -> bool:
-        return self._backlog.is_clear(self._sources) and not self._freshness.changed_files
+        return self._backlog.is_clear(self._call.caller, self._sources) and not self._freshness.changed_files
 
     def verify(self, candidate: Candidate) -> Hit | None:
         passage = _passage(candidate)
@@ -141,8 +143,10 @@ class FileCorpus(Corpus):
         latest = {}
         for source in self._sources:
             for path, entry in IndexedFiles(self._shared.index, source.id).entries().items():
-                if is_about(subject, path) and (
-                    times := list(filter(period.holds, self._shared.assessor.times_of(source, entry)))
+                if (
+                    sees_format_of(self._call.caller, path)
+                    and is_about(subject, path)
+                    and (times := list(filter(period.holds, self._shared.assessor.times_of(source, entry))))
                 ):
                     # Mending a typo does not make a decision the latest.
                     is_begun = subject is not Subject.ANYTHING and is_one_entry(path)
@@ -150,7 +154,8 @@ class FileCorpus(Corpus):
         return sorted(latest, key=latest.__getitem__, reverse=True)[:most]
 
     def text_to_rerank(self, hit: Hit) -> str:
-        return "\n".join([" > ".join(hit.headings), *map(clean_line, hit.text.split("\n"))])
+        lines = map(format_of(hit.address, list(hit.lines)).translate_line, hit.text.split("\n"))
+        return "\n".join([" > ".join(hit.headings), *map(clean_line, lines)])
 
     def should_retry(self) -> bool:
         if not self._freshness.changed_files or self._indexer.progress().problems:
@@ -164,7 +169,7 @@ class FileCorpus(Corpus):
         notices = []
         if changed := self._freshness.changed_files:
             notices.append(f"{count_of(changed, 'matching file')} changed since indexing; left out.")
-        notices += self._backlog.loss(self._sources, corpus_size)
+        notices += self._backlog.loss(self._call.caller, self._sources, corpus_size)
         shown = dict.fromkeys(self._notes[hit.address].source for hit in hits if hit.address in self._notes)
         self._shared.timelines.look_again(list(shown))
         if not shown.keys().isdisjoint(self._without_history):

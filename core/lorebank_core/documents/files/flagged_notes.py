@@ -13,8 +13,10 @@ from lorebank_core.markup.blocks import lines_of
 from lorebank_core.system.cancellation import raise_if_cancelled
 from lorebank_core.system.giving_way import give_way
 from lorebank_core.system.reading import digest_of, read_bytes
+from lorebank_core.values.caller import Caller
 from lorebank_core.values.flags import Flag
 from lorebank_core.workspace import names
+from lorebank_core.workspace.access import sees_format_of
 from lorebank_core.workspace.note_text import decode_note
 from lorebank_core.workspace.rules import FileFilter
 from lorebank_core.workspace.sources import Source
@@ -36,7 +38,7 @@ class NoteFlagger:
     timelines: Timelines
     assessor: Assessor
     flagger: Flagger
-    for_owner: bool
+    caller: Caller
 
     def of_lines(self, note: Note, start: int, end: int) -> tuple[float, tuple[Flag, ...]]:
         """When some lines last changed, and their flags."""
@@ -68,10 +70,10 @@ class NoteFlagger:
         if judge := self.timelines.judge(source):
             prefix = judge.in_checkout("")
             inside = (path for path in judge.timeline.tree.files if path.startswith(prefix))
-            paths.update(
-                path.removeprefix(prefix) for path in inside if names.is_note(path.rpartition("/")[2])
-            )
-        return sorted(filter(FileFilter(source, for_owner=self.for_owner).includes, paths), key=_bank_first)
+            paths.update(path.removeprefix(prefix) for path in inside if names.is_note(path))
+        files = FileFilter(source, for_owner=self.caller.is_owner)
+        seen = (path for path in paths if sees_format_of(self.caller, path) and files.includes(path))
+        return sorted(seen, key=_bank_first)
 
     def _undismissed(self, note: Note, flags: list[Flag]) -> tuple[Flag, ...]:
         project = self.workspace.project_of(note.source) if flags else None

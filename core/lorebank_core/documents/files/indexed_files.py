@@ -15,6 +15,8 @@ from lorebank_core.documents.points import (
 from lorebank_core.documents.summary import SUMMARY_FIELD
 from lorebank_core.index.protocol import Delete, Filter, Index, Point, Upsert, point_id
 from lorebank_core.markup.chunker import CHUNKER_VERSION
+from lorebank_core.values.caller import Caller
+from lorebank_core.workspace.sources import Source
 
 
 class Stage(StrEnum):
@@ -60,13 +62,23 @@ class Passage(Struct, frozen=True):
     """As a hit has them."""
 
 
-def source_scope(source_id: str) -> str:
-    return f"source:{source_id}"
+def source_scope(source_id: str, *, of_markdown: bool = True) -> str:
+    """Other notes lie apart, so that they sway neither the hits nor the term counts of an original."""
+    return f"source:{source_id}" if of_markdown else f"markup:{source_id}"
+
+
+def passage_scopes(sources: Iterable[Source], caller: Caller) -> list[str]:
+    sorts = (True,) if caller.uses_original else (True, False)
+    return [source_scope(source.id, of_markdown=each) for source in sources for each in sorts]
 
 
 def scopes_of(source_id: str) -> list[str]:
     """Those of its entries and of its passages."""
-    return [_entry_scope(source_id), source_scope(source_id)]
+    return [_entry_scope(source_id), *_passage_scopes_of(source_id)]
+
+
+def _passage_scopes_of(source_id: str) -> list[str]:
+    return [source_scope(source_id), source_scope(source_id, of_markdown=False)]
 
 
 def _entry_scope(source_id: str) -> str:
@@ -147,7 +159,7 @@ class IndexedFiles:
 
     def _passages(self, paths: Iterable[str] | None = None) -> Filter:
         if paths is None:
-            return Filter(any_of={"scope": [source_scope(self._source_id)]})
+            return Filter(any_of={"scope": _passage_scopes_of(self._source_id)})
         return of_documents(self._ids(paths))
 
     def _ids(self, paths: Iterable[str]) -> list[str]:

@@ -27,7 +27,7 @@ _INCLUSION_BYTES = 4 << 20
 
 
 class FileKind(DocumentKind):
-    """The markdown files of the sources. The indexer and the workers index them."""
+    """The notes of the sources. The indexer and the workers index them."""
 
     name = "file"
 
@@ -61,7 +61,7 @@ class FileKind(DocumentKind):
             shared.timelines,
             shared.assessor,
             self._flagger_for(call),
-            call.caller.is_owner,
+            call.caller,
         )
 
     def read(self, call: Call, address: str) -> Document:

@@ -13,6 +13,7 @@ from lorebank_core.documents.points import PointDraft, text_hash
 from lorebank_core.index.protocol import point_id
 from lorebank_core.markup.chunker import Chunked
 from lorebank_core.markup.tags import tags_of
+from lorebank_core.workspace.names import is_markdown
 
 RULE_TERM = term_id("applies to files")
 """Marks the first passage of a note whose front matter has globs."""
@@ -47,7 +48,7 @@ def file_drafts(source_id: str, path: str, digest: str, chunked: Chunked) -> lis
         drafts.append(
             PointDraft(
                 id_,
-                source_scope(source_id),
+                source_scope(source_id, of_markdown=is_markdown(path)),
                 document,
                 chunk,
                 msgspec.to_builtins(passage),

@@ -42,7 +42,9 @@ class Sections:
         if at < 0:
             return ((1, next_heading - 1),) if next_heading else ((1, _END_OF_FILE),)
         own = self._headings[at]
-        ranges = [(own.start_line, next_heading - 1 if next_heading else own.end_line)]
+        if own.end_line < chunk.start_line:  # In an outline, text may go on after a section has ended.
+            return ((chunk.start_line, chunk.end_line),)
+        ranges = [(own.start_line, min(next_heading - 1, own.end_line) if next_heading else own.end_line)]
         ranges.append((own.start_line, own.end_line))
         while (parent := self._parents[at]) is not None and self._is_part(at, parent):
             at = parent

@@ -1,21 +1,28 @@
 """Which format a note is in."""
 
+import re
 from importlib import import_module
 from typing import cast
 
-from lorebank_core.markup.formats import markdown
+from lorebank_core.markup.formats import logseq, markdown
 from lorebank_core.markup.formats.protocol import Format
+from lorebank_core.values.note_names import format_named
 
-SUFFIXES = {
-    **dict.fromkeys((".md", ".markdown", ".mdx", ".mdc"), "markdown"),
-    ".rst": "rst",
-    **dict.fromkeys((".adoc", ".asciidoc"), "asciidoc"),
-    ".org": "org",
+# Whole manuals are written in reStructuredText under the name .txt, and many a README is markdown.
+_SIGNS = {
+    "rst": re.compile(r"^\.\. (?:[\w:-]{1,40}::|_[^:\n]{1,80}:)", re.MULTILINE),
+    "org": re.compile(r"\A\s*+(?:#\+title:|.{0,40}-\*- *(?:mode: *)?org\b)", re.IGNORECASE),
+    "asciidoc": re.compile(r"\A\s*+= \w.*+(?<!=)$", re.MULTILINE),
+    "markdown": re.compile(r"\A\s*+# \w.*+\n(?!#)|^```|\n\n#{2,4} \w", re.MULTILINE),
 }
-"""Each with the name of its format's module."""
 
 
 def format_of(path: str, lines: list[str]) -> Format:
     """A format is imported when its first note is met, so nobody waits for a parser that they do not need."""
-    name = SUFFIXES.get(f".{path.rpartition('.')[2].lower()}")
+    name = format_named(path.replace("\\", "/").rpartition("/")[2])
+    if name == "plain":
+        text = "\n".join(lines)
+        name = next((each for each, sign in _SIGNS.items() if sign.search(text)), name)
+    if name == "markdown" and logseq.is_outline(lines):
+        return logseq
     return cast(Format, import_module(f"{__package__}.{name}")) if name else markdown

@@ -14,6 +14,7 @@ from lorebank_core.markup.formats.translation import (
 )
 
 _HEADLINE = re.compile(r"(\*++) +(?:\[#\w\] +)?(.*)")
+_RETIRING_STATE = re.compile(r"(?:SUPERSEDED|DEPRECATED|REJECTED|OBSOLETE)\b")
 _TAGS = re.compile(r":(?:[\w@#%]++:)++")
 _KEYWORD = re.compile(r"#\+(\w[\w-]{0,80}):\s*+(.*)")
 _PROPERTY = re.compile(r":(\w[\w+-]{0,80}):(?:\s++(.*))?")
@@ -49,11 +50,7 @@ def translate(lines: list[str], out: Translation) -> None:
             indents.pop()
         out.leave(len(indents))
         if headline := _HEADLINE.match(line):
-            title, tags = _title_and_tags(headline[2])
-            out.heading(at, end, len(headline[1]), _inline(title))
-            if tags:
-                out.labelled(end, "tags", escaped(tags))
-                out.gap(end)
+            _read_headline(at, headline, out)
             in_preamble = False
         elif text.startswith("|"):
             end = _end_of_run(lines, at, "|")
@@ -82,7 +79,8 @@ def translate_line(text: str) -> str:
     headline, text = _HEADLINE.match(text), text.strip()
     if headline:
         title, tags = _title_and_tags(headline[2])
-        return f"{_inline(title)} {escaped(tags)}"
+        # As a link's address, the tags are keywords without being part of the title.
+        return _inline(title) + (link_to(tags, "") if tags else "")
     if _BOUNDARY.fullmatch(text) or _RULE.fullmatch(text):
         return ""
     if field := _KEYWORD.fullmatch(text) or _PROPERTY.fullmatch(text):
@@ -109,6 +107,16 @@ def _replacement(match: re.Match[str]) -> str:
     if mark := _MARKS.get(match["mark"]):
         return f"{mark}{_inline(match['marked'])}{mark}"
     return code_span(match["marked"] or match["code"])
+
+
+def _read_headline(at: int, headline: re.Match[str], out: Translation) -> None:
+    title, tags = _title_and_tags(headline[2])
+    out.heading(at, at, len(headline[1]), _inline(title))
+    if state := _RETIRING_STATE.match(title):
+        out.labelled(at, "status", state[0].lower())
+    if tags:
+        out.labelled(at, "tags", escaped(tags))
+    out.gap(at + 1)
 
 
 def _title_and_tags(text: str) -> tuple[str, str]:

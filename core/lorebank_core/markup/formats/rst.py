@@ -132,7 +132,7 @@ class _TooHardError(Exception):
 class _Document(nodes.document):
     deadline = 0.0
 
-    def note_source(self, source: str | None, offset: int | None) -> None:
+    def note_source(self, source: str, offset: int) -> None:
         """The parser calls this whenever it moves to another line."""
         if time.thread_time() > self.deadline:
             raise _TooHardError
@@ -214,7 +214,7 @@ def _parse(lines: list[str], deadline: float) -> nodes.document:
         raise _TooHardError
     document = _Document(_SETTINGS, utils.new_reporter("note", _SETTINGS), source="note")
     document.deadline = deadline
-    document.note_source("note", None)
+    document.note_source("note", 0)
     if max(map(len, lines), default=0) > _MAX_LINE_CHARACTERS:
         raise _TooHardError
     machine = states.RSTStateMachine(_STATES, "Body")

@@ -63,6 +63,10 @@ class Translation:
         self.add(start, f"{'#' * min(level, 6)} {markdown.strip()}")
         self.gap(end)
 
+    def end_section(self, at: int, level: int) -> None:
+        """Markdown ends a section only by another, so this is a heading that has no title and no line."""
+        self.heading(at, at, level, "")
+
     def labelled(self, at: int, label: str, markdown: str) -> None:
         self.add(at, f"- {with_label(label, markdown)}")
 

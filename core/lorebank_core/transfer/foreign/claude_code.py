@@ -35,7 +35,7 @@ def read_memory_folders(folders: list[Path], registry: ProjectRegistry) -> Impor
 def _items(folder: Path, registry: ProjectRegistry, notes: list[str]) -> Iterator[ImportItem]:
     project = _project_of(folder, registry)
     for path in sorted(folder.rglob("*")):
-        if not names.is_note(path.name) or path.is_dir():
+        if not names.is_markdown(path.name) or path.is_dir():
             continue
         try:
             lines, modified = split_lines(read_text(path)), path.stat().st_mtime

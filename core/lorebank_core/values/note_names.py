@@ -1,0 +1,37 @@
+"""What a file's name says of its format."""
+
+import re
+
+SUFFIXES = {
+    **dict.fromkeys((".md", ".markdown", ".mdx", ".mdc"), "markdown"),
+    **dict.fromkeys((".adoc", ".asciidoc"), "asciidoc"),
+    ".rst": "rst",
+    ".org": "org",
+    ".txt": "plain",
+}
+"""Each with the name of its module in `markup/formats/`."""
+
+RULE_FILES = frozenset(
+    {".clinerules", ".cursorrules", ".windsurfrules", ".roorules", ".kilocoderules", ".goosehints"}
+)
+"""Agents' rules, which are markdown without an extension."""
+
+CUSTOMARY_NAMES = (
+    *("readme", "changelog", "changes", "history", "news", "notes", "release_notes", "release-notes", "todo"),
+    *("contributing", "hacking", "install", "upgrading", "faq", "design", "architecture", "decisions"),
+)
+"""Plain text is prose under these names, wherever it lies."""
+
+# In lower case and without an extension, `install` or `todo` is a script.
+_BARE_NAME = re.compile("|".join(["(?i:readme)", "ChangeLog", *map(str.upper, CUSTOMARY_NAMES)]))
+
+
+def format_named(name: str) -> str | None:
+    """None for a file that cannot be a note. Whether plain text is one also depends on where it is."""
+    # "._" files are macOS's metadata and ".#" files are Emacs's locks.
+    if name.startswith(("._", ".#")):
+        return None
+    lowered = name.lower()
+    if "." not in name:
+        return "plain" if _BARE_NAME.fullmatch(name) else None
+    return "markdown" if lowered in RULE_FILES else SUFFIXES.get(lowered[lowered.rindex(".") :])

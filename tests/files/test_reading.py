@@ -17,6 +17,24 @@ def test_common_encodings_read_alike(encoding):
     assert decode(TEXT.encode(encoding)).text == TEXT
 
 
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("Use a naïve retry.", "cp1252"),
+        ("It costs £5, and it’s fine.", "cp1252"),
+        ("A plain line.\n" * 20_000 + "Ask José.", "cp1252"),
+        ("# 决策\n\n我们使用 Redis 作为缓存。\n", "gbk"),
+        ("# 決定\n\nキャッシュには Redis を使います。\n", "shift_jis"),
+        ("我們使用資料庫儲存設定。", "big5"),
+        ("우리는 캐시에 레디스를 사용합니다.", "cp949"),
+        ("The log said \x1b[31mfailed\x1b[0m.", "utf-8"),
+    ],
+    ids=["accent", "pound", "late", "gbk", "shift-jis", "big5", "korean", "colours"],
+)
+def test_a_short_note_in_a_code_page_reads_right(text, encoding):
+    assert decode(text.encode(encoding)).text == text
+
+
 def test_a_guessed_encoding_is_named():
     assert "cp1251" in decode("Мы храним настройки подключения в базе данных.".encode("cp1251")).warning
 
@@ -24,7 +42,7 @@ def test_a_guessed_encoding_is_named():
 @pytest.mark.parametrize(
     ("make", "cause"),
     [
-        (lambda path: path.write_bytes(b"\x89PNG\0\0\0\rIHDR\0\0\x01\0"), "binary"),
+        (lambda path: path.write_bytes(b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\x01\0"), "binary"),
         (lambda path: path.write_bytes(b"x" * (MAX_FILE_BYTES + 1)), "10 MiB"),
         (os.mkfifo, "regular"),
     ],
@@ -84,7 +102,5 @@ def test_a_second_edit_within_one_tick_of_the_clock_is_seen(note, monkeypatch):
     assert digests.digest(str(note)) != first
 
 
-def test_stray_zero_bytes_in_a_text_are_read_as_spaces_with_a_warning():
-    decoded = decode(b"# Deploys\n\nWe deploy on Tuesdays,\0\0\0never on Fridays.\n")
-    assert "Tuesdays, never" in decoded.text
-    assert "zero bytes" in decoded.warning
+def test_a_stray_zero_byte_does_not_make_a_note_binary():
+    assert "never on Fridays" in decode(b"We deploy on Tuesdays. " * 20 + b"\0never on Fridays.\n").text

@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from lorebank_core.documents.files.indexed_files import source_scope
+from lorebank_core.documents.files.indexed_files import scopes_of
 from lorebank_core.index.protocol import Filter
 from lorebank_core.markup.chunker import chunk_text
 from lorebank_core.settings import Settings
@@ -100,7 +100,7 @@ class Rig:
 
 
 def stored_passages(index, source):
-    points = index.scan(Filter(any_of={"scope": [source_scope(source.id)]}), dense=True)
+    points = index.scan(Filter(any_of={"scope": scopes_of(source.id)[1:]}), dense=True)
     return Counter(
         (p.payload["path"], p.payload["start_line"], p.payload["text"], bool(p.dense)) for p in points
     )
@@ -110,7 +110,7 @@ def expected_passages(source, model):
     return Counter(
         (path, chunk.start_line, chunk.text, True)
         for path in walk(source).files
-        for chunk in chunk_text(read_text(source.folder / path), model.window()).chunks
+        for chunk in chunk_text(read_text(source.folder / path), model.window(), path).chunks
     )
 
 

@@ -143,9 +143,9 @@ def _cut_line(piece: _Piece, max_tokens: int, window: Window) -> Iterator[_Piece
     give_way()
     at = _middle_cut(piece.text)
     for text, starts_line in ((piece.text[:at], piece.starts_line), (piece.text[at:], False)):
-        cleaned = piece.line.cleaned(text)
-        # What is too long anyway need not be counted, which keeps an enormous line cheap.
-        tokens = window.count([cleaned])[0] if len(text) < MAX_CHUNK_CHARACTERS else 0
+        # What is too long anyway need not be cleaned or counted, which keeps an enormous line cheap.
+        cleaned = piece.line.cleaned(text) if len(text) < MAX_CHUNK_CHARACTERS else ""
+        tokens = window.count([cleaned])[0] if cleaned else 0
         yield from _cut_line(_Piece(piece.line, text, cleaned, tokens, starts_line), max_tokens, window)
 
 

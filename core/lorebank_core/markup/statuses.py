@@ -17,6 +17,12 @@ _WORDS = "supersed|superced|deprecated|rejected|obsolete|已废弃|已弃用|已
 _ANY_WORD = re.compile(_WORDS)
 _LABEL = "status|state|状态|ステータス|статус"
 _STATUS_LINE = re.compile(rf"[-*_>|\s]{{0,12}}(?:{_LABEL})[*_\s]{{0,4}}[:：|](.{{1,400}})", re.IGNORECASE)
+# A first look at any format, which spares most notes their translation.
+_ANY_STATUS = re.compile(
+    rf"^.{{0,20}}?(?:{_LABEL})(?:[^\w\n]*+$|[\W_]{{0,4}}(?:[:：|]|  ))"
+    rf"|super[sc]eded[-_ ]by|(?:[(\[]\W{{0,4}}|^\*++ )(?:{_WORDS})",
+    re.MULTILINE,
+)
 _STATUS_HEADING = re.compile(rf"\W*(?:{_LABEL})\W*", re.IGNORECASE)
 _SUCCESSOR_LINE = re.compile(r"[-*_>\s]{0,12}super[sc]eded[-_ ]by\b[*_\s]{0,4}:?(.{1,400})", re.IGNORECASE)
 _IN_HEADING = re.compile(
@@ -52,7 +58,8 @@ class Status:
 
 def retired_parts(lines: Sequence[str], path: str = "") -> list[Status]:
     """Raises UnreadableFileError for a text that is past a limit."""
-    if not _ANY_WORD.search("\n".join(lines).lower()):
+    lowered = "\n".join(lines).lower()
+    if not (_ANY_WORD.search(lowered) and _ANY_STATUS.search(lowered)):
         return []
     parsed = parse(lines, path)
     skipped = parsed.front_matter.line_count

@@ -1,10 +1,10 @@
 """AsciiDoc, as Asciidoctor reads it. Includes and conditions stay text, and passed-through HTML is code."""
 
 import re
-from collections.abc import Mapping
 
 from lorebank_core.markup.formats.translation import (
     MAX_DEPTH,
+    Definitions,
     Row,
     Translation,
     code_span,
@@ -31,7 +31,6 @@ _SETTINGS = re.compile(
     r"!.*|.*!|toc.*|sect.*|icon.*|source-.*|.*dir|.*-caption|id(?:prefix|separator)|doctype|experimental"
     r"|numbered|stem|nofooter|linkattrs|hardbreaks.*"
 )
-_MAX_VALUE_CHARACTERS = 200
 _INLINE = re.compile(
     r"\\(?P<escaped>[*_`#+{<\[])"
     r"|(?P<ticks>``?)(?P<code>[^`]{1,500}+)(?P=ticks)"
@@ -56,13 +55,13 @@ def translate_line(text: str) -> str:
     if _is_markup(text) or any(each.fullmatch(text) for each in (_VERBATIM, _COMPOUND, _TABLE)):
         return ""
     if attribute := _ATTRIBUTE.match(text):
-        rest = _inline(text[attribute.end() :], {})
+        rest = _inline(text[attribute.end() :], Definitions())
         return "" if _SETTINGS.fullmatch(attribute[1]) else with_label(attribute[1], rest)
     if title := _HEADING.match(text) or _BLOCK_TITLE.match(text):
-        return _inline(title.groups()[-1], {})
+        return _inline(title.groups()[-1], Definitions())
     if item := _ITEM.match(text):
         text = text[item.end() :]
-    return _inline(_CELL_START.sub(" ", text) if "|" in text else text.removeprefix("//"), {})
+    return _inline(_CELL_START.sub(" ", text) if "|" in text else text.removeprefix("//"), Definitions())
 
 
 def _is_markup(line: str) -> bool:
@@ -70,7 +69,7 @@ def _is_markup(line: str) -> bool:
     return bool(is_style or _ONLY_MARKUP.fullmatch(line))
 
 
-def _inline(text: str, attributes: Mapping[str, str]) -> str:
+def _inline(text: str, attributes: Definitions) -> str:
     def replace(match: re.Match[str]) -> str:
         if code := match["code"]:
             return code_span(code[1:-1] if len(code) > 2 and code[0] == code[-1] == "+" else code)
@@ -84,7 +83,7 @@ def _inline(text: str, attributes: Mapping[str, str]) -> str:
             mark = _MARKS[match["mark"][0]]
             return f"{mark}{_inline(match['stressed'], attributes)}{mark}"
         if match["attribute"]:
-            return escaped(attributes.get(match["attribute"], match[0])[:_MAX_VALUE_CHARACTERS])
+            return escaped(attributes.use(match["attribute"]) or match[0])
         return escaped(match["escaped"] or match["passed"] or "")
 
     return translate_inline(text.removesuffix(" +"), _INLINE, replace)
@@ -112,7 +111,7 @@ class _Reader:
     def __init__(self, lines: list[str], out: Translation) -> None:
         self._lines = lines
         self._out = out
-        self._attributes: dict[str, str] = {}
+        self._attributes = Definitions()
         self._open: list[tuple[str, int]] = []
         """The delimiter of each block that we are in, and the depth of what is inside it."""
         self._markers: list[str] = []
@@ -167,7 +166,7 @@ class _Reader:
         return end
 
     def _read_attribute(self, at: int, name: str, value: str) -> None:
-        self._attributes[name] = value
+        self._attributes.values[name] = value
         if value and not _SETTINGS.fullmatch(name):
             self._out.labelled(at, name, self._inline(value))
             if self._in_header:

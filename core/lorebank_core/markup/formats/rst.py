@@ -2,7 +2,7 @@
 
 import re
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import Any
 
 from docutils import frontend, nodes, utils
@@ -10,6 +10,7 @@ from docutils.parsers.rst import Parser, states, tableparser
 from docutils.statemachine import StringList
 
 from lorebank_core.markup.formats.translation import (
+    Definitions,
     Row,
     Translation,
     code_span,
@@ -34,7 +35,7 @@ _VERBATIM = frozenset(
 _PROSE_ROLES = frozenset({"ref", "term", "abbr", "dfn", "emphasis", "strong", "guilabel", "menuselection"})
 _NUMBERING_ROLES = frozenset({"pep", "rfc", "issue", "pr", "cve", "ghsa"})
 _DIRECTIVE = re.compile(r"(?:\|[^|]{1,200}\| +)?(\w[\w:.+-]{0,80}?) ?::(?: +|$)")
-_TARGET = re.compile(r"\s*+\.\. +_`?([^`:]{1,200})`?:(?: +(\S+)|$)")
+_TARGET = re.compile(r"\s*+\.\. +_`?([^`:]{1,200})`?:(?: +(\S+))?\s*+$")
 _EXPLICIT = re.compile(r"\s*+\.\.(?: +|$)")
 _FIELD = re.compile(r"\s*+:([^:`]{1,80}):(?: +|$)")
 _ADORNMENT = re.compile(r"\s*+([!-/:-@\[-`{-~])\1++\s*+")
@@ -73,15 +74,15 @@ def translate_line(text: str) -> str:
     if explicit := _EXPLICIT.match(text):
         text = text[explicit.end() :]
         if directive := _DIRECTIVE.match(text):
-            rest = _inline(text[directive.end() :], {})
+            rest = _inline(text[directive.end() :], Definitions())
             return "" if directive[1] in ("code", "code-block") else with_label(directive[1], rest)
     if start := _FIELD.match(text) or _BULLET.match(text):
-        rest = _inline(text[start.end() :], {})
+        rest = _inline(text[start.end() :], Definitions())
         return with_label(start[1], rest) if start.groups() else rest
-    return _inline(text.removesuffix(":") if text.endswith("::") else text, {})
+    return _inline(text.removesuffix(":") if text.endswith("::") else text, Definitions())
 
 
-def _inline(text: str, targets: Mapping[str, str]) -> str:
+def _inline(text: str, targets: Definitions) -> str:
     def replace(match: re.Match[str]) -> str:
         if match["escaped"]:
             return escaped(match["escaped"].strip())
@@ -90,20 +91,20 @@ def _inline(text: str, targets: Mapping[str, str]) -> str:
         if match["stars"]:
             return f"{match['stars']}{_inline(match['stressed'], targets)}{match['stars']}"
         if match["name"]:
-            address = targets.get(match["name"].lower())
+            address = targets.use(match["name"].lower())
             return link_to(address, escaped(match["name"])) if address else escaped(match[0])
         return _interpreted(match["text"], match["role"], bool(match["reference"]), targets)
 
     return translate_inline(text, _INLINE, replace)
 
 
-def _interpreted(text: str, role: str | None, is_reference: bool, targets: Mapping[str, str]) -> str:
+def _interpreted(text: str, role: str | None, is_reference: bool, targets: Definitions) -> str:
     """Text in single backticks: a link, or a role of Sphinx's or of anybody's."""
     labelled = _LABELLED.fullmatch(text)
     label, target = (labelled[1] or labelled[2], labelled[2]) if labelled else (text, text)
     if is_reference:
         is_address = labelled and not target.endswith("_")
-        address = target if is_address else targets.get(" ".join(target.removesuffix("_").lower().split()))
+        address = target if is_address else targets.use(" ".join(target.removesuffix("_").lower().split()))
         return link_to(address, escaped(label)) if address else escaped(label)
     if role == "doc":
         # A path from the root is relative to Sphinx's configuration, wherever that is.
@@ -163,6 +164,8 @@ class _Structure(states.RSTState):
         self.parent += _Block(title, kind="title", style=style, start=start, end=lineno + 1)
 
     def explicit_markup(self, match: re.Match[str], context: Any, next_state: str) -> tuple[Any, str, Any]:
+        if isinstance(self, states.SpecializedBody):
+            self.invalid_input()  # It ends the list that this state reads.
         block, _, start, _ = self.state_machine.get_first_known_indented(match.end(), strip_top=False)
         block.disconnect()
         while len(block) > 1 and not block[-1]:
@@ -228,7 +231,8 @@ class _Writer:
     def __init__(self, lines: list[str], out: Translation) -> None:
         self._lines = lines
         self._out = out
-        self._targets = {each[1].lower(): each[2] for each in map(_TARGET.match, lines) if each and each[2]}
+        targets = filter(None, map(_TARGET.match, lines))
+        self._targets = Definitions({each[1].lower(): each[2] for each in targets if each[2]})
         self._styles: list[object] = []
         self._offset = 0
         self._next = 0

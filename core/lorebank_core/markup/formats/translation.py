@@ -93,6 +93,19 @@ class Translation:
         self.gap(end)
 
 
+@dataclass
+class Definitions:
+    """A note's named addresses or values. Their use is limited, for a few bytes can repeat a long one."""
+
+    values: dict[str, str] = field(default_factory=dict)
+    characters_left: int = 1 << 20
+
+    def use(self, name: str) -> str | None:
+        value = self.values.get(name)
+        self.characters_left -= len(value or "")
+        return value if self.characters_left >= 0 else None
+
+
 def translate_inline(text: str, markup: re.Pattern[str], replace: Callable[[re.Match[str]], str]) -> str:
     """Replaces each match of a format's markup, and keeps what lies between from being read as markdown."""
     parts, at = [], 0

@@ -15,6 +15,7 @@ NOTES = [
 ]
 UNREAD = ["docs/plan.docx", "docs/a/spec.pdf", "guide.textile", "README.html", "thoughts.txt"]
 NEITHER = [
+    "test_output.txt",
     *("requirements.txt", "docs/requirements-dev.txt", "LICENSE", "docs/LICENSE.txt", "CMakeLists.txt"),
     *("docs/robots.txt", "docs/passwords.txt", "tests/fixtures/README", "tests/docs/a.txt", "data/a.txt"),
     *("docs/_static/logo.pdf", "docs/_sources/a.rst.txt", "web/index.html", "invoice.pdf", "bin/install"),
@@ -24,7 +25,10 @@ NEITHER = [
 
 def test_a_walk_takes_prose_and_names_what_it_cannot_read(tmp_path):
     write(tmp_path, dict.fromkeys(NOTES + UNREAD + NEITHER, PROSE))
-    write(tmp_path, {".gitignore": "ignored.pdf", "ports.txt": "80\n443\n"})
+    write(
+        tmp_path,
+        {".gitignore": "ignored.pdf", "ports.txt": "80\n443\n", "header.txt": f"Copyright Ann. {PROSE}"},
+    )
     listing = walk(Source.at(tmp_path))
     assert (sorted(listing.files), sorted(listing.unread)) == (sorted(NOTES), sorted(UNREAD))
 

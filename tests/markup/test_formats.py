@@ -147,7 +147,7 @@ def test_the_dashboard_formats_it_and_marks_the_hit(name):
     html = render_markdown(NOTES[name], Path("/notes", name), range(line, line + 1))
     for part in ("<h2>Decision</h2>", "<strong>one</strong> <code>job_queue</code>", "<td>200</td>", "<pre>"):
         assert part in html
-    assert re.search(r'href="/file\?path=[^"]*notes[^"]*plan\.', html)
+    assert re.search(r'href="/dashboard/file\?path=[^"]*notes[^"]*plan\.', html)
     assert re.search(r'id="hit">(?:</?\w+>|\s)*Use ', html)
 
 
@@ -263,6 +263,10 @@ def test_in_an_outline_a_parent_heads_its_children_and_nothing_after_them():
 )
 def test_an_ordinary_list_is_no_outline(text):
     assert chunked(text, "a.md") == chunked(text, "")
+
+
+def test_a_stray_line_does_not_unmake_a_long_outline():
+    assert paths("- ## Fixes\n" + "\t- One more.\n" * 60 + "A stray line.\n", "a.md") == ["Fixes"]
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,8 @@ import pytest
 from tests.support import eventually, write
 from tests.support.clients import stdio
 from tests.support.git import commit, repository
-from tests.support.processes import run_json
+from tests.support.processes import gateway, run_json
+from tests.support.team import web
 
 NOTES = {
     "docs/limits.rst": "Limits\n======\n\nCarts\n-----\n\nA wombat may fill :func:`~basket` to the top.\n",
@@ -103,3 +104,20 @@ def test_an_original_sees_markdown_alone(served):
         assert "No note mentions" not in answer.notices
         assert "not a markdown file" in agent.refusal("get_memory_file", filePath="docs/limits.rst")
         assert "**Indexed files:** 1\n" in agent.call("get_index_status").text
+
+
+def test_the_dashboard_shows_hits_and_files_formatted(served):
+    with gateway(*served.flags) as url, web(url) as browser:
+        eventually(lambda: "<code>basket</code>" in browser.get("/dashboard/search?q=wombat").text)
+        assert ":func:" not in browser.get("/dashboard/search?q=wombat").text
+        page = browser.get("/dashboard/file", params={"path": str(served.shop / "docs/limits.adoc")})
+        assert "<h2>Carts</h2>" in page.text
+
+
+def test_a_bank_is_checked_for_broken_links_in_any_format(tmp_path):
+    links = "Links\n=====\n\nSee `this <plan.org>`_.\n\nAnd :doc:`gone`.\n"
+    write(tmp_path / "shop", {"memory-bank/links.rst": links, "memory-bank/plan.org": "* Plan"})
+    with stdio(tmp_path / "shop") as agent:
+        findings = agent.call("validate_context").text
+    assert "The link to gone.rst leads nowhere" in findings
+    assert "plan.org" not in findings

@@ -21,8 +21,9 @@ _DATA_FOLDER = re.compile(
 _DATA_NAME = re.compile(
     r"(?:.*[-_.])?(?:(?:un)?licen[cs]es?|copying|copyright|notices?|patents|ofl|authors|contributors"
     r"|requirements?|constraints|wordlist|secrets?|passwords?|credentials|keys?|tokens?)(?:[-_.].*)?"
-    r"|(?:cmakelists|cmakecache|robots|llms(?:-full)?|spelling.*|.*\.(?:rst|md|log))\.txt"
+    r"|(?:cmakelists|cmakecache|robots|llms(?:-full)?|spelling.*|.*\.(?:rst|md|log))\.txt|(?:index|404)\.html"
 )
+_OUTPUT_NAME = re.compile(r"(?:.*[-_.])?(?:tests?|out(?:put)?|logs?|results?|coverage)\.txt")
 _OTHER_MARKUP = (
     *(".textile", ".mediawiki", ".wiki", ".creole", ".pod", ".rdoc", ".texi", ".texinfo", ".dita"),
     *(".qmd", ".rmd", ".mdown", ".mkd", ".rest", ".norg"),
@@ -34,6 +35,11 @@ _DOCUMENTS = (
 """These are prose only among a project's documents."""
 
 _SAMPLE_CHARACTERS = 20_000
+# How much of a text is in lines of words, if it is prose. A manual may well be mostly examples.
+_SHARE_AMONG_DOCUMENTS = 0.2
+_SHARE_ELSEWHERE = 0.7
+_NOT_A_NOTE = re.compile(r"\A\s*+(?:#|//|/\*|;)|\bCopyright\b|SPDX-|Licensed under")
+"""A commented list or configuration, or a licence."""
 _WORD = re.compile(r"(?<![^ (\"'])[^\W\d_]{2,}+(?:['’-][^\W\d_]++)*+(?![^ .,;:!?)\"'])")
 _UNSPACED = re.compile("[\u0e00-\u0e7f\u3040-\u30ff\u4e00-\u9fff]")
 _LOG_LINE = re.compile(r".{0,16}\d\d:\d\d:\d\d")
@@ -64,13 +70,14 @@ def is_unread_prose(path: str, file: Path) -> bool:
         return False
     if _is_among_documents(folders):
         return True
-    if any(map(_DATA_FOLDER.fullmatch, folders)):
+    if any(map(_DATA_FOLDER.fullmatch, folders)) or _OUTPUT_NAME.fullmatch(name):
         return False
     if name.endswith(".txt"):
         try:
-            return _reads_as_prose(decode(read_bytes(file, _SAMPLE_CHARACTERS)).text)
+            text = decode(read_bytes(file, _SAMPLE_CHARACTERS)).text
         except (FileNotFoundError, UnreadableFileError):
             return False
+        return _share_of_words(text) > _SHARE_ELSEWHERE and not _NOT_A_NOTE.search(text)
     return name.endswith(_OTHER_MARKUP) or _is_customary(name)
 
 
@@ -97,13 +104,12 @@ def _is_among_documents(folders: list[str]) -> bool:
 
 
 def _is_data(text: str) -> bool:
-    return bool(text.strip()) and not _reads_as_prose(text)
+    return bool(text.strip()) and _share_of_words(text) <= _SHARE_AMONG_DOCUMENTS
 
 
-def _reads_as_prose(text: str) -> bool:
-    """A fifth of it is in lines of words. A manual may well be mostly examples."""
+def _share_of_words(text: str) -> float:
     lines = [line.strip() for line in text[:_SAMPLE_CHARACTERS].splitlines()]
-    return 5 * sum(map(len, filter(_is_words, lines))) > sum(map(len, lines))
+    return sum(map(len, filter(_is_words, lines))) / (sum(map(len, lines)) or 1)
 
 
 def _is_words(line: str) -> bool:

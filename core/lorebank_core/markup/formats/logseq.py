@@ -18,6 +18,8 @@ _ONLY_MARKUP = re.compile(r"#\+(?:BEGIN|END)_\w+.*|:LOGBOOK:|CLOCK: \[.*|:END:",
 _CODE_START = re.compile(r"```(?=[^`]*+$)|#\+BEGIN_(?:SRC|EXAMPLE|QUERY|EXPORT)\b", re.IGNORECASE)
 _BLOCK_REFERENCE = re.compile(r"\(\([0-9a-f-]{36}\)\)")
 _LONGEST_TITLE = 100
+_LINES_FOR_A_STRAY = 50
+"""A long page that was also edited by hand has a few lines outside any bullet."""
 
 
 @dataclass
@@ -36,19 +38,20 @@ class _Section(NamedTuple):
 
 def is_outline(lines: list[str]) -> bool:
     """Whether a markdown note is all bullets, and has something that an ordinary list does not."""
-    has_bullets = has_sign = has_headings = has_tabs = False
+    has_sign = has_headings = has_tabs = False
+    strays_left = len(lines) // _LINES_FOR_A_STRAY
     for line in lines:
         if bullet := _BULLET.match(line):
             rest = line[bullet.end() :]
-            has_bullets, has_tabs = True, has_tabs or line[0] == "\t"
+            has_tabs = has_tabs or line[0] == "\t"
             has_sign = has_sign or bool(_HEADING.match(rest) or _PROPERTY.match(rest))
         elif _PROPERTY.match(line.lstrip()):
             has_sign = True
         elif _HEADING.match(line):
             has_headings = True
-        elif line[:1].strip():
+        elif line[:1].strip() and (strays_left := strays_left - 1) < 0:
             return False
-    return has_bullets and (has_sign or (has_tabs and not has_headings))
+    return has_sign or (has_tabs and not has_headings)
 
 
 def translate(lines: list[str], out: Translation) -> None:

@@ -85,11 +85,11 @@ def test_any_markdown_is_rendered_without_its_html(start, middle, end):
 
 
 @given(st.binary(max_size=60))
-def test_any_bytes_are_text_or_are_refused_for_a_zero_byte(data):
+def test_any_bytes_are_text_or_are_refused_for_a_control_character(data):
     try:
         text = decode(data).text
     except UnreadableFileError:
-        assert b"\0" in data
+        assert min(data) < ord(" ")
     else:
         assert isinstance(text.encode(), bytes)
 

@@ -10,7 +10,7 @@ from lorebank_core.git.checkout import checkout_around
 from lorebank_core.markup.blocks import lines_of
 from lorebank_core.markup.cleaning import linked_path
 from lorebank_core.markup.linear_parser import linear_parser
-from lorebank_core.markup.parsing import Parsed, parse
+from lorebank_core.markup.parsing import parse
 from lorebank_core.text import one_line
 from lorebank_core.values.caller import Caller
 from lorebank_core.values.context import Finding
@@ -78,7 +78,7 @@ def bank_faults(workspace: Workspace, caller: Caller, bank: ResolvedPath) -> Ite
     for relative in walk(source, below=f"{inner}/" if inner else "").files:
         try:
             text = check_servable(caller, ResolvedPath(source, source.folder / relative)).read()
-            links = _links(parse(lines_of(text), relative))
+            links = _links(text, relative)
         except LorebankError:
             continue  # `status` reports it.
         for link, line in links.items():
@@ -134,8 +134,9 @@ def _holds(folder: Path, name: str) -> bool:
     return False
 
 
-def _links(parsed: Parsed) -> dict[str, int]:
+def _links(text: str, name: str = "") -> dict[str, int]:
     """The links to files, outside code, each with the line where its paragraph starts."""
+    parsed = parse(lines_of(text), name)
     # Each address once: references can repeat a long one at the price of a few bytes.
     addresses: dict[str, int] = {}
     for block in _PARSER.parse("\n".join(parsed.translation.lines)):

@@ -9,10 +9,11 @@ from lorebank_core.analysis.analyser import passage_terms, query_terms
 from lorebank_core.store.database import IN_LIST, Connection, Listed
 from lorebank_core.store.marks import IS_MARKED, add_marks
 from lorebank_core.values.flags import ERASED_DESCRIPTION
+from lorebank_core.values.note_names import BARE_NAME, SUFFIXES
 
 _WORD = re.compile(r"\w+")
 _QUOTED_NAME = re.compile("`([^`]+)`")
-_NAMES_A_NOTE = re.compile(r"[^`]*\.(md|mdx|mdc|markdown)\b", re.IGNORECASE)
+_NAMES_A_NOTE = re.compile(rf"[^`]*(?:(?i:{'|'.join(map(re.escape, SUFFIXES))})|\b(?:{BARE_NAME.pattern}))\b")
 _OPENING_WORDS = 8
 _DISTINCTIVE_CHARACTERS = 12
 _HAS_SUMMARY = "(summary != '' OR files != '[]')"

@@ -23,7 +23,7 @@ CUSTOMARY_NAMES = (
 """Plain text is prose under these names, wherever it lies."""
 
 # In lower case and without an extension, `install` or `todo` is a script.
-_BARE_NAME = re.compile("|".join(["(?i:readme)", "ChangeLog", *map(str.upper, CUSTOMARY_NAMES)]))
+BARE_NAME = re.compile("|".join(["(?i:readme)", "ChangeLog", *map(str.upper, CUSTOMARY_NAMES)]))
 
 
 def format_named(name: str) -> str | None:
@@ -33,5 +33,5 @@ def format_named(name: str) -> str | None:
         return None
     lowered = name.lower()
     if "." not in name:
-        return "plain" if _BARE_NAME.fullmatch(name) else None
+        return "plain" if BARE_NAME.fullmatch(name) else None
     return "markdown" if lowered in RULE_FILES else SUFFIXES.get(lowered[lowered.rindex(".") :])

@@ -11,6 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lorebank_core.context.topics import parts_of
+from lorebank_core.errors import UnreadableFileError
 from lorebank_core.markup.chunker import ROUGH_WINDOW, chunk_text
 from lorebank_core.markup.formats import rst
 from lorebank_core.markup.statuses import retired_parts
@@ -310,6 +311,11 @@ def test_marks_that_never_close_and_deep_nesting_take_little_time(name):
     started = time.process_time()
     assert "zqend" in words(f"- k:: v\n\n{unclosed}\n\n{repeated}\n{nested}- zqend", name)
     assert time.process_time() - started < 10
+
+
+def test_a_note_that_is_too_long_to_translate_is_refused():
+    with pytest.raises(UnreadableFileError, match="2,000,000 characters"):
+        chunked("a" * 2_000_001, "a.org")
 
 
 def test_markdown_loads_neither_docutils_nor_the_detector_of_encodings():

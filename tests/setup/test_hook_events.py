@@ -52,6 +52,12 @@ def told(code, agent):
     return told
 
 
+def test_a_rule_may_be_in_another_format(code, agent, told):
+    write(code / "shop", {"tax.org": "#+applyTo: pay.py\n* Tax\nAlways round zqtax down.\n"})
+    eventually(lambda: agent.finds("zqtax", project="shop") and agent.is_settled())
+    assert "Always round zqtax down." in told("claude-code", READ)
+
+
 def test_a_worktree_in_a_clients_folder_gets_its_rules_but_not_the_clients_own(code, told):
     for client, folder in (("claude-code", ".claude/worktrees/tax"), ("cursor", ".cursor/worktrees/vat")):
         inside = worktree(code / "shop", code / "shop" / folder)

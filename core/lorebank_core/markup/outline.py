@@ -1,5 +1,6 @@
 """A text as sections of lines, each line knowing how good a place it is to cut."""
 
+import re
 from dataclasses import dataclass, field
 
 from lorebank_core.markup.blocks import Block
@@ -9,6 +10,7 @@ from lorebank_core.markup.parsing import Parsed
 from lorebank_core.system.giving_way import give_way
 
 _COST_INSIDE_BLOCK = 100
+_LABEL = re.compile(r"\*\*[^*]++(?<=:)\*\*")
 
 
 @dataclass(slots=True)
@@ -60,8 +62,11 @@ def outline(parsed: Parsed) -> list[Section]:
             path = tuple(title for _, title in open_headings if title)
             _begin_section(sections, path if path[:1] == root else root + path)
         sections[-1].lines.append(line)
-        if not (line.is_title or sections[-1].has_body) and line.format.translate_line(line.text).strip():
-            sections[-1].has_body = True
+        if not (line.is_title or sections[-1].has_body):
+            markdown = line.format.translate_line(line.text).strip()
+            # A note's own properties say little alone, so they go with its first section.
+            is_property = bool(parsed.translation.properties) and not open_headings and _LABEL.match(markdown)
+            sections[-1].has_body = bool(markdown) and not is_property
     return sections
 
 

@@ -8,9 +8,10 @@ from functools import cached_property
 
 import msgspec
 
+from lorebank_core.errors import UnreadableFileError
 from lorebank_core.markup.blocks import Block, Blocks, parse_blocks
 from lorebank_core.markup.formats import markdown
-from lorebank_core.markup.formats.choice import format_of
+from lorebank_core.markup.formats.choice import MAX_TRANSLATED_CHARACTERS, format_of, is_too_long
 from lorebank_core.markup.formats.protocol import Format
 from lorebank_core.markup.formats.translation import Translation
 from lorebank_core.markup.front_matter import FrontMatter, parse_front_matter, with_properties
@@ -60,7 +61,7 @@ class Parsed:
 
 
 def parse(lines: Sequence[str], path: str = "") -> Parsed:
-    """Without a path it is markdown, as a record is."""
+    """Without a path it is markdown, as a record is. Raises UnreadableFileError for too long a note."""
     lines = list(lines)
     front_matter = parse_front_matter(lines)
     body = [""] * front_matter.line_count + lines[front_matter.line_count :]
@@ -73,6 +74,10 @@ def _translate(format_: Format, lines: list[str], skipped: int) -> Translation:
     if format_ is markdown:
         markdown.translate(lines, translation := Translation())
         return translation
+    if is_too_long(lines):
+        raise UnreadableFileError(
+            f"longer than the limit of {MAX_TRANSLATED_CHARACTERS:,} characters; split it"
+        )
     key = format_, hashlib.sha256("\n".join([str(skipped), *lines]).encode(errors="surrogatepass")).digest()
     if known := _translated.get(key):
         return msgspec.msgpack.decode(known, type=Translation)

@@ -1,6 +1,6 @@
 """Putting some commits into the index."""
 
-from lorebank_core.documents.commits.points import commit_draft
+from lorebank_core.documents.commits.points import commit_drafts
 from lorebank_core.documents.points import PointBuilder
 from lorebank_core.errors import UnavailableError
 from lorebank_core.git.checkout import checkout_at
@@ -19,8 +19,11 @@ def index_commits(job: Job, index: Index, builder: PointBuilder) -> None:
     except GitError as error:
         raise UnavailableError(str(error)) from error
     drafts = [
-        commit_draft(job.source, each, (change.path for change in changes.get(each.id, ())))
+        draft
         for each in commits
+        for draft in commit_drafts(
+            job.source, each, (change.path for change in changes.get(each.id, ())), builder
+        )
     ]
     if points := builder.points(drafts, with_vectors=True, reuse=not job.force):
         index.apply([Upsert(points)])

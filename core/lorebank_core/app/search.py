@@ -8,6 +8,7 @@ from lorebank_core.documents.records.points import filter_for
 from lorebank_core.errors import NotFoundError
 from lorebank_core.markup.headings import headings_named, headings_of
 from lorebank_core.records.filters import RecordQueryBuilder
+from lorebank_core.search.retrieval import Options
 from lorebank_core.text import one_line
 from lorebank_core.values.banks import Bank
 from lorebank_core.values.call import Call
@@ -44,7 +45,7 @@ class Search:
         call = self._queries.reach(call, chosen)
         engine, where = self._engines.current, filter_for(self._queries.build(call, chosen))
         corpus = engine.records.corpus(call)
-        found = engine.searcher.search_in(call, [corpus], text, limit, where)
+        found = engine.searcher.search_in(call, [corpus], text, limit, Options(where))
         return RecordResults(found.query, [(corpus.record_of(hit), hit) for hit, _ in found.hits])
 
     def read(self, call: Call, address: str) -> Document:

@@ -82,7 +82,7 @@ def about_file(
 
 def _strength(hit: Hit, corpus: Corpus) -> float:
     """That a note defines a name in the prompt says much. That one was once mentioned says little."""
-    return hit.score.value - (hit.score.parts.get(EXACT, 0) if corpus.is_evidence else 0)
+    return hit.score.value - (hit.score.parts.get(EXACT, 0) if corpus.is_history else 0)
 
 
 def _candidates(index: Index, corpus: Corpus, terms: list[int]) -> list[Candidate]:

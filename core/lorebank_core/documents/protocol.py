@@ -21,11 +21,8 @@ class Corpus(Protocol):
 
     one_hit_per_document: bool = False
 
-    has_one_point_each: bool = False
-    """Then every candidate is another document, and few are needed."""
-
-    is_evidence: bool = False
-    """Nobody wrote it down to be remembered, so it yields to the notes and records that match as well."""
+    is_history: bool = False
+    """It tells what once happened, and not what holds. So being newer does not put it before a note."""
 
     favoured_terms: Collection[int] = ()
     """Terms besides the query's, whose points are candidates too."""
@@ -45,7 +42,7 @@ class Corpus(Protocol):
         return []
 
     def boost(self, candidate: Candidate) -> float:
-        """A factor for a candidate's score."""
+        """A factor for a candidate's score. It includes the kind's prior."""
         return 1.0
 
     def bonus(self, candidate: Candidate) -> float:

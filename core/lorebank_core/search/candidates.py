@@ -13,7 +13,6 @@ from lorebank_core.values.search import Query
 _DEPTH = 28
 _LONG_DEPTH = 200
 """The index knows neither the order of words nor when lines changed, so many candidates may fail on those."""
-_EVIDENCE_DEPTH = 5
 _FAVOURED_BOOST = 2.0
 
 
@@ -27,8 +26,7 @@ def candidate_query(
     is_dated: bool,
 ) -> CandidateQuery:
     """For enough candidates to choose `wanted` hits from."""
-    is_shallow = all(corpus.is_evidence and corpus.has_one_point_each for corpus in corpora)
-    depth = max(_EVIDENCE_DEPTH, wanted) if is_shallow else max(_DEPTH, 2 * wanted)
+    depth = max(_DEPTH, 2 * wanted)
     favoured = [term for corpus in corpora for term in corpus.favoured_terms]
     return CandidateQuery(
         list(dict.fromkeys(scope for corpus in corpora for scope in corpus.scopes)),

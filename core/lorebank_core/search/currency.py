@@ -62,6 +62,8 @@ def _overtakes(newer: Found, older: Found) -> bool:
     (new, new_corpus), (old, old_corpus) = newer, older
     if new.changed is None or old.changed is None or new.score.is_weak or (new.flags and not old.flags):
         return False
+    if new_corpus.is_history and not old_corpus.is_history:
+        return False
     resolution = min(new_corpus.time_resolution, old_corpus.time_resolution)
     share = new.score.value / old.score.value if old.score.value > 0 else 0
     if new.changed - old.changed <= resolution or share < _SETTLES_IT[0] or is_asked_by_name(old, new):

@@ -46,7 +46,6 @@ _HEAD_LINES = 10
 _DOCUMENTS = 12
 _MOST_PASSAGES = 400
 _CLOSE_SHARE = 0.85
-_NOTES_AT_LEAST = 2
 _BY_DATE = Score(1.0, parts={"date": 1.0})
 
 
@@ -97,15 +96,12 @@ def newest(
         entries.setdefault(
             (hit.address, is_in_log and hit.sections[:1]), (replace(hit, score=_BY_DATE), corpus)
         )
-    notes = sum(not corpus.is_evidence for _, corpus in entries.values())
-    evidence = [each for each in entries.values() if each[1].is_evidence]
-    left_out = evidence[max(limit - min(notes, _NOTES_AT_LEAST), 1) :]
-    return [each for each in entries.values() if each not in left_out][:limit]
+    return list(entries.values())[:limit]
 
 
 def close_ones_by_date(found: Sequence[Found], question: TimeQuestion) -> list[Found]:
     """The hits that match about as well as the best come first, the newest of them at the top."""
-    best = max((hit.score.value for hit, corpus in found if not corpus.is_evidence), default=0)
+    best = max((hit.score.value for hit, _ in found), default=0)
 
     def date_of(each: Found) -> tuple[str, float]:
         hit, corpus = each

@@ -54,6 +54,9 @@ class Ranked:
         total = sum(self.parts.values())
         self.score = total * self.boost if total > 0 else total
 
+    def for_candidate(self, candidate: Candidate) -> "Ranked":
+        return replace(self, candidate=candidate)
+
 
 def idfs_of(query: Query, candidates: CandidateSet) -> dict[int, float]:
     """What each of the query's terms counts for."""

@@ -1,12 +1,12 @@
 """From a query to enough hits that are still true."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
 from msgspec import structs
 
-from lorebank_core.documents.points import DOCUMENT_FIELD, WORDS_FIELD
+from lorebank_core.documents.points import WORDS_FIELD
 from lorebank_core.documents.protocol import Corpus
 from lorebank_core.documents.summaries import Summaries
 from lorebank_core.documents.summary import Summary
@@ -15,27 +15,23 @@ from lorebank_core.errors import ModelUnavailableError
 from lorebank_core.index.protocol import Candidate, CandidateQuery, CandidateSet, Filter, Index
 from lorebank_core.index.read_ahead import ReadAhead, ReadsAhead
 from lorebank_core.search.candidates import beyond, candidate_query
+from lorebank_core.search.choosing import chosen_hits, document_of
 from lorebank_core.search.currency import Found, current_first
 from lorebank_core.search.exact import ExactMatches
-from lorebank_core.search.merging import apart_from, joined, merged
 from lorebank_core.search.ranking import (
     HITS_PER_DOCUMENT,
     Fusion,
     Ranked,
     by_context,
     distance_of,
-    diversify,
     idfs_of,
     rank,
     rerank,
 )
-from lorebank_core.values.search import Hit, Query, Score
+from lorebank_core.values.search import USUAL_HITS, Query, Score
 from lorebank_core.values.times import ALL_TIME, Period
 
 _RESCORED = 40
-_LEAST_COMPARED = 5
-"""A hit beyond a small limit may be newer than those within it."""
-_JOINED_SHARE = 0.8
 _MAX_ROUNDS = 4
 _RERANKED = 20
 
@@ -56,10 +52,7 @@ class Options:
 
     where: Filter = field(default_factory=Filter)
     period: Period = ALL_TIME
-    only_good: bool = False
-    """Weak hits will not be shown, so no time is spent on them."""
-    on_candidates: Callable[[], object] = lambda: None
-    """Called when the index has answered, and is free for other work."""
+    hides_twins: bool = False
     ahead: ReadAhead = field(default_factory=ReadAhead)
 
 
@@ -76,16 +69,13 @@ class Retriever:
         asked = self._first_query(query, exact, corpora, limit, options)
         return self._retrieve(query, exact, asked, corpora, limit, options)
 
-    def read_ahead(
-        self, query: Query, groups: Sequence[Sequence[Corpus]], limit: int, options: Options
-    ) -> ReadAhead:
-        """What `retrieve` will first ask for each group of corpora, if the index reads ahead."""
+    def read_ahead(self, query: Query, corpora: Sequence[Corpus], limit: int, options: Options) -> ReadAhead:
+        """What `retrieve` will first ask for, if the index reads ahead."""
         if not self._reads_ahead:
             return ReadAhead()
-        exact, corpora = ExactMatches(query), [corpus for group in groups for corpus in group]
-        queries = [self._first_query(query, exact, group, limit, options) for group in groups]
+        asked = self._first_query(query, ExactMatches(query), corpora, limit, options)
         ahead = self._reads_ahead.read_ahead(
-            queries, [each for corpus in corpora for each in corpus.bookkeeping]
+            [asked], [each for corpus in corpora for each in corpus.bookkeeping]
         )
         if self.fusion == "blend" and query.tokens:
             self._summaries_of(ahead.every_candidate(), corpora)  # They are kept.
@@ -98,13 +88,11 @@ class Retriever:
     def _first_query(
         self, query: Query, exact: ExactMatches, corpora: Sequence[Corpus], limit: int, options: Options
     ) -> CandidateQuery:
-        wanted, is_dated = self._wanted(corpora, limit), options.period != ALL_TIME
+        wanted, is_dated = self._wanted(limit), options.period != ALL_TIME
         return candidate_query(query, exact, corpora, wanted, options.where, is_dated=is_dated)
 
-    def _wanted(self, corpora: Sequence[Corpus], limit: int) -> int:
-        if all(corpus.is_evidence for corpus in corpora):
-            return limit
-        return max(limit, _RERANKED if self.reranker else _LEAST_COMPARED)
+    def _wanted(self, limit: int) -> int:
+        return max(limit, _RERANKED if self.reranker else USUAL_HITS)
 
     def _retrieve(
         self,
@@ -124,14 +112,12 @@ class Retriever:
             hit = corpus_of(candidate).verify(candidate)
             return hit.text if hit else ""
 
-        is_evidence = all(corpus.is_evidence for corpus in corpora)
-        wanted, depth = self._wanted(corpora, limit), asked.depth
+        wanted, depth = self._wanted(limit), asked.depth
         pool: dict[str, Candidate] = {}
         for _ in range(_MAX_ROUNDS):
             found = options.ahead.candidates(asked) or self.index.candidates(asked)
-            options.on_candidates()
             pool |= {candidate.id: candidate for candidate in found.found}
-            documents = set(map(_document_of, pool.values()))
+            documents = set(map(document_of, pool.values()))
             everything = CandidateSet(list(pool.values()), found.corpus_size, found.frequencies)
             idfs = idfs_of(query, everything)
             ranked = rank(
@@ -142,28 +128,17 @@ class Retriever:
                 lambda each: exact.bonus(each, text_of) + corpus_of(each).bonus(each),
                 query.readable,
             )
-            if options.only_good:
-                # A passage that is weak by itself may have a good context.
-                ranked = [
-                    item
-                    for item in ranked
-                    if not (item.weak and corpus_of(item.candidate).has_one_point_each)
-                ]
             if self.fusion == "blend" and query.tokens and ranked:
-                count = 2 * depth if is_evidence else max(_RESCORED, 2 * wanted)
+                count = max(_RESCORED, 2 * wanted)
                 summaries = self._summaries_of([item.candidate for item in ranked[:count]], corpora)
                 ranked = _rescored(ranked, count, query, idfs, summaries)
-            if self.fusion == "blend" and is_evidence:
+            if self.fusion == "blend":
                 ranked = by_context(
                     ranked, idfs, lambda each: corpus_of(each).context_terms(each, query.language)
                 )
-            verified = _verified(ranked, wanted, corpus_of, options.period)
+            verified = chosen_hits(ranked, wanted, corpus_of, options.period, options.hides_twins)
             is_exhausted = len(found.found) < depth or len(pool) >= found.corpus_size
-            if (
-                is_exhausted
-                or options.only_good
-                or min(HITS_PER_DOCUMENT * len(documents), len(verified)) >= limit
-            ):
+            if is_exhausted or min(HITS_PER_DOCUMENT * len(documents), len(verified)) >= limit:
                 break
             # Stale documents, or one long one, can fill the pool: then look beyond those already in it.
             asked = beyond(asked, documents)
@@ -173,14 +148,16 @@ class Retriever:
             try:
                 logits = self.reranker.score(query.text, texts)
                 reranked = rerank([item for item, _ in verified], logits, self.fusion)
-                verified = _verified(reranked, max(limit, _LEAST_COMPARED), corpus_of, options.period)
+                verified = chosen_hits(
+                    reranked, max(limit, USUAL_HITS), corpus_of, options.period, options.hides_twins
+                )
             except ModelUnavailableError as error:
                 notices.append(f"Not reranked. {error}")
         hits = [
             (structs.replace(hit, score=self._score(item)), corpus_of(item.candidate))
             for item, hit in verified
         ]
-        hits = (hits if options.only_good else current_first(hits[: max(limit, _LEAST_COMPARED)]))[:limit]
+        hits = [*current_first(hits[:USUAL_HITS]), *current_first(hits[USUAL_HITS:limit])][:limit]
         present = {term for candidate in pool.values() for term in candidate.terms}
         absent = frozenset(term for term in exact.terms if not found.frequencies[term]) - present
         return Retrieved(hits, found.corpus_size, notices, absent)
@@ -188,7 +165,7 @@ class Retriever:
     def _summaries_of(self, candidates: list[Candidate], corpora: Sequence[Corpus]) -> dict[str, Summary]:
         by_scope = {scope: corpus for corpus in corpora for scope in corpus.scopes}
         versions = {
-            _document_of(each): version
+            document_of(each): version
             for each in candidates
             if WORDS_FIELD in each.payload
             and (version := by_scope[each.payload["scope"]].summary_version(each))
@@ -214,46 +191,3 @@ def _rescored(
     for item in ranked[count:]:
         item.score = min(item.score, best[-1].score)
     return best + ranked[count:]
-
-
-def _document_of(candidate: Candidate) -> str:
-    return str(candidate.payload[DOCUMENT_FIELD])
-
-
-def _verified(
-    ranked: list[Ranked], limit: int, corpus_of: Callable[[Candidate], Corpus], period: Period
-) -> list[tuple[Ranked, Hit]]:
-    """The best candidates that are still true, spread over their documents."""
-    verified: list[tuple[Ranked, Hit]] = []
-    shown_documents: set[str] = set()
-    for item in diversify(ranked, lambda each: _document_of(each.candidate)):
-        if len(verified) == limit:
-            break
-        corpus, document = corpus_of(item.candidate), _document_of(item.candidate)
-        if corpus.one_hit_per_document and document in shown_documents:
-            continue
-        if not (hit := corpus.verify(item.candidate)):
-            continue
-        for at, (better_item, better) in enumerate(verified):
-            if (both := merged(better, hit)) and (both is better or period == ALL_TIME):
-                verified[at] = (better_item, better if both is better else corpus.assess(both))
-                break
-        else:
-            hit = corpus.assess(apart_from(hit, [better for _, better in verified]))
-            if period.holds(hit.changed) and not _join(verified, item, hit):
-                verified.append((item, hit))
-                shown_documents.add(document)
-    return verified
-
-
-def _join(verified: list[tuple[Ranked, Hit]], item: Ranked, hit: Hit) -> bool:
-    """Adds a hit to a better one, if it is the next section and matches nearly as well."""
-    for at, (better_item, better) in enumerate(verified):
-        if (
-            not item.weak
-            and item.score >= _JOINED_SHARE * better_item.score
-            and (both := joined(better, hit))
-        ):
-            verified[at] = (better_item, both)
-            return True
-    return False

@@ -2,9 +2,7 @@
 
 import time
 from collections.abc import Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
-from functools import cache
 
 from msgspec import structs
 
@@ -14,7 +12,6 @@ from lorebank_core.embedding.protocol import Embedder
 from lorebank_core.errors import InvalidInputError, ModelUnavailableError
 from lorebank_core.index.protocol import Filter
 from lorebank_core.search.currency import Found
-from lorebank_core.search.evidence import with_evidence
 from lorebank_core.search.newest import close_ones_by_date, newest, time_question
 from lorebank_core.search.query import parse_query
 from lorebank_core.search.retrieval import Options, Retrieved, Retriever
@@ -30,7 +27,6 @@ _RETRY_PAUSE_SECONDS = 0.1
 _COMPARED_BY_DATE = 12
 _MOST_LISTED_DOCUMENTS = 3000
 _NAMESAKES = 4
-_THREADS = ThreadPoolExecutor(32, thread_name_prefix="evidence")
 
 
 @dataclass(frozen=True)
@@ -56,7 +52,8 @@ class Searcher:
         chosen = chosen or SearchFilter()
         period = Period.between(chosen.since, chosen.until)
         corpora = [kind.corpus(call) for kind in _kinds_named(self._kinds, chosen.kinds)]
-        return self.search_in(call, corpora, text, limit, period=period)
+        options = Options(period=period, hides_twins=not call.caller.uses_original)
+        return self.search_in(call, corpora, text, limit, options)
 
     def search_in(
         self,
@@ -64,19 +61,14 @@ class Searcher:
         corpora: Sequence[Corpus],
         text: str,
         limit: int,
-        where: Filter | None = None,
-        period: Period = ALL_TIME,
+        options: Options,
     ) -> Results:
         query = parse_query(text, self._embedder, self._language)
         notices = [notice for corpus in corpora for notice in corpus.prepare(query)]
-        searched, options = (
-            [corpus for corpus in corpora if corpus.scopes],
-            Options(where or Filter(), period),
-        )
-        if searched and period == ALL_TIME:
+        searched = [corpus for corpus in corpora if corpus.scopes]
+        if searched and options.period == ALL_TIME:
             most = max(limit, _COMPARED_BY_DATE) if time_question(query.text) else limit
-            groups = [group for group in _curated_and_evidence(searched) if group]
-            options = replace(options, ahead=self._retriever.read_ahead(query, groups, most, options))
+            options = replace(options, ahead=self._retriever.read_ahead(query, searched, most, options))
         notices += [notice for corpus in corpora for notice in corpus.catch_up(options.ahead)]
         retrieved = Retrieved([], 0, [])
         if searched:
@@ -114,29 +106,11 @@ class Searcher:
         # A note may have a section such as "Recent changes".
         for hit, corpus in best.hits[: int(limit > 2)]:
             is_listed = any(each.address == hit.address for each, _ in hits)
-            if not (is_listed or corpus.is_evidence) and time_question(" ".join(hit.headings[-1:])):
+            if not (is_listed or corpus.is_history) and time_question(" ".join(hit.headings[-1:])):
                 hits = [*hits[: limit - 1], (hit, corpus)]
         return replace(best, hits=hits, absent_terms=frozenset())
 
     def _best(self, query: Query, corpora: Sequence[Corpus], limit: int, options: Options) -> Retrieved:
-        """Evidence is searched apart, so that it neither crowds the notes out nor sways their ranking."""
-        curated, evidence = _curated_and_evidence(corpora)
-        if not (curated and evidence):
-            return self._with_successors(query, corpora, limit, options)
-
-        @cache
-        def search_evidence() -> Future[Retrieved]:
-            return _THREADS.submit(self._retrieve, query, evidence, limit, replace(options, only_good=True))
-
-        # The index works on the evidence while this thread ranks and checks the notes.
-        notes = self._with_successors(query, curated, limit, replace(options, on_candidates=search_evidence))
-        more = search_evidence().result()
-        hits = with_evidence(notes.hits, more.hits, limit)
-        return replace(notes, hits=hits, absent_terms=notes.absent_terms & more.absent_terms)
-
-    def _with_successors(
-        self, query: Query, corpora: Sequence[Corpus], limit: int, options: Options
-    ) -> Retrieved:
         found = self._retrieve(query, corpora, limit, options)
         if options.period != ALL_TIME:
             return found
@@ -158,10 +132,6 @@ class Searcher:
     def _look_up(self, name: str, corpus: Corpus) -> list[Found]:
         query = parse_query(name, self._embedder, self._language)
         return self._retriever.retrieve(query, [corpus], _NAMESAKES, Options()).hits
-
-
-def _curated_and_evidence(corpora: Sequence[Corpus]) -> tuple[list[Corpus], list[Corpus]]:
-    return [each for each in corpora if not each.is_evidence], [each for each in corpora if each.is_evidence]
 
 
 def _kinds_named(kinds: Sequence[DocumentKind], names: Sequence[str]) -> Sequence[DocumentKind]:

@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     import numpy
     from numpy.typing import NDArray
 
+USUAL_HITS = 5
+"""So many are always chosen and ordered together, so that asking for more or fewer does not change them."""
 ROOT_DOMAIN = "root"
 """Of a hit that lies in no `domains/NAME` folder of a bank."""
 
@@ -95,6 +97,10 @@ class Hit(Struct, frozen=True):
     """How its document ends, where that tells what came of it."""
     successor: str = ""
     """The name of what has superseded it."""
+    short_source: str = ""
+    """A shorter form of `source`, if there is one that opens as well."""
+    essentials: tuple[tuple[int, int], ...] = ()
+    """The lines without which its entry cannot be acted on: a decision's outcome, and its reason."""
 
 
 class Subject(Enum):

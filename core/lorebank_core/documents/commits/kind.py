@@ -33,6 +33,7 @@ from lorebank_core.workspace.workspace import Workspace
 
 ADDRESS_PREFIX = "lorebank://commits/"
 
+PRIOR = 1.0
 FILE_BOOST = 1.3
 THIS_FILE_BONUS = 0.85
 """For the current file's commits, if the query is about "this file"."""
@@ -40,6 +41,7 @@ THIS_FILE_BONUS = 0.85
 _ID = re.compile(r"[0-9a-f]{7,64}")
 _THIS_FILE = re.compile(r"\b(?:here|this (?:file|code|module|class|function))\b", re.IGNORECASE)
 _PATHS_IN_HIT = 8
+_SHORT_ID = 10
 _SUBJECTS = {
     Subject.ANYTHING: re.compile(""),
     Subject.COMMITS: re.compile(""),
@@ -65,7 +67,7 @@ class CommitKind(DocumentKind):
         sources = self._sources_of(call)
         is_behind = any(map(holds_repository, self._timelines.wait(sources, for_commits=True)))
         notices = self._backlog(sources) or ([STILL_READING] if is_behind else [])
-        return _CommitCorpus(call, self._workspace, self._histories(sources), notices)
+        return _CommitCorpus(call, self._workspace, self._index, self._histories(sources), notices)
 
     def covers(self, call: Call, source: Source) -> bool:
         """Whether a call may see commits of a source that it has waited for."""
@@ -109,13 +111,13 @@ class CommitKind(DocumentKind):
         for source, timeline in (self.timelines(call) | self.timelines(call.widened())).items():
             for commit in timeline.past.commits:
                 if commit.subject and commit.id.startswith(wanted):
-                    if not (stored := IndexedCommits(self._index, source).get(commit.id)):
+                    if not (passages := IndexedCommits(self._index, source).passages(commit.id)):
                         raise NotFoundError(
                             f"Commit {wanted[:12]} is not indexed yet. Try again in a moment."
                         )
                     project = self._workspace.project_of(source)
-                    about = f"Commit {commit.id} by {commit.author} on {day_of(stored.authored_at)}"
-                    text = f"{_text_of(stored, len(stored.paths))}\n\n{about}"
+                    about = f"Commit {commit.id} by {commit.author} on {day_of(passages[0].authored_at)}"
+                    text = f"{_text_of(passages, len(passages[0].paths))}\n\n{about}"
                     return Document(
                         ADDRESS_PREFIX + commit.id,
                         f"commit {commit.id[:7]}",
@@ -133,14 +135,21 @@ def commit_line(commit: PastCommit) -> str:
 class _CommitCorpus(Corpus):
     """The commits that a call's checkouts have now: no other branch's, and none from before a rebase."""
 
-    one_hit_per_document = has_one_point_each = True
-    is_evidence = True
+    one_hit_per_document = is_history = True
 
     def __init__(
-        self, call: Call, workspace: Workspace, timelines: dict[Source, Timeline], notices: list[str]
+        self,
+        call: Call,
+        workspace: Workspace,
+        index: Index,
+        timelines: dict[Source, Timeline],
+        notices: list[str],
     ) -> None:
         self._workspace = workspace
+        self._index = index
         self._notices = notices
+        self._in_parts: dict[str, tuple[Source, StoredCommit]] = {}
+        """By address, the hits that are one of several passages."""
         self._is_about_file = False
         self._by_scope = {commit_scope(source): (source, timeline) for source, timeline in timelines.items()}
         self.scopes = list(self._by_scope)
@@ -152,10 +161,13 @@ class _CommitCorpus(Corpus):
         return []
 
     def boost(self, candidate: Candidate) -> float:
-        return FILE_BOOST if any(term in candidate.terms for term in self.favoured_terms) else 1.0
+        return PRIOR * (FILE_BOOST if self._has_changed_file(candidate) else 1.0)
 
     def bonus(self, candidate: Candidate) -> float:
-        return THIS_FILE_BONUS if self._is_about_file and self.boost(candidate) > 1 else 0.0
+        return THIS_FILE_BONUS if self._is_about_file and self._has_changed_file(candidate) else 0.0
+
+    def _has_changed_file(self, candidate: Candidate) -> bool:
+        return any(term in candidate.terms for term in self.favoured_terms)
 
     def verify(self, candidate: Candidate) -> Hit | None:
         scope, stored = candidate.payload["scope"], msgspec.convert(candidate.payload, StoredCommit)
@@ -166,13 +178,15 @@ class _CommitCorpus(Corpus):
         paths = tuple(sorted(stored.paths, key=lambda path: path != self._current_file))
         # The point is shared by all worktrees, and each has a `.mailmap` of its own.
         stored = replace(stored, paths=paths, author=timeline.past.commits[position].author)
-        text = _text_of(stored, _PATHS_IN_HIT)
+        text = _text_of([stored], _PATHS_IN_HIT)
+        if stored.passages > 1:
+            self._in_parts[ADDRESS_PREFIX + stored.commit] = self._by_scope[scope][0], stored
         return Hit(
             address=ADDRESS_PREFIX + stored.commit,
             source=ADDRESS_PREFIX + stored.commit,
             project=project.name if project else None,
             label="commit",
-            title=stored.message.partition("\n")[0],
+            title=stored.subject,
             position=f"{stored.commit[:7]} by {stored.author}",
             headings=(f"commit {stored.commit[:7]}",),
             text=text,
@@ -180,7 +194,17 @@ class _CommitCorpus(Corpus):
             end_line=text.count("\n") + 1,
             byline=f"({project.name if project else 'no project'}), by {stored.author}",
             changed=stored.authored_at,
+            short_source=ADDRESS_PREFIX + stored.commit[:_SHORT_ID],
         )
+
+    def assess(self, hit: Hit) -> Hit:
+        """Gives the hit its whole message, to be shown where there is room."""
+        if hit.address not in self._in_parts:
+            return hit
+        source, stored = self._in_parts[hit.address]
+        passages = IndexedCommits(self._index, source).passages(stored.commit) or [stored]
+        lines = _text_of([replace(each, paths=stored.paths) for each in passages], _PATHS_IN_HIT).split("\n")
+        return replace(hit, lines=lines, sections=((1, len(lines)),))
 
     def changed_in(self, period: Period, subject: Subject, most: int) -> list[str]:
         pattern = _SUBJECTS.get(subject)
@@ -208,8 +232,10 @@ class _CommitCorpus(Corpus):
         return {scope: owners.get(source.id) for scope, (source, _) in self._by_scope.items()}
 
 
-def _text_of(commit: StoredCommit, most_paths: int) -> str:
+def _text_of(passages: list[StoredCommit], most_paths: int) -> str:
+    commit = passages[0]
     paths = list(commit.paths[:most_paths])
     if more := len(commit.paths) - len(paths) + commit.more_paths:
         paths.append(f"and {more:,} more")
-    return f"{commit.message}\n\nFiles: {', '.join(paths)}" if paths else commit.message
+    files = f"Files: {', '.join(paths)}" if paths else ""
+    return "\n\n".join(filter(None, [commit.subject, *(each.body for each in passages), files]))

@@ -1,4 +1,4 @@
-"""How a commit is kept in the index: as one point, which all worktrees of its repository share."""
+"""How a commit is kept in the index: as a point for each passage, which all worktrees of its repository share."""
 
 from collections.abc import Iterable
 from functools import lru_cache
@@ -6,10 +6,11 @@ from pathlib import Path
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from lorebank_core.analysis.analyser import query_words, term_id
 from lorebank_core.credentials.detector import redacted
-from lorebank_core.documents.points import DOCUMENT_FIELD, PointDraft, of_documents
+from lorebank_core.documents.points import DOCUMENT_FIELD, PointBuilder, PointDraft, of_documents
 from lorebank_core.git.checkout import checkout_at
 from lorebank_core.git.log import Commit
 from lorebank_core.index.protocol import Delete, Filter, Index, point_id
@@ -18,9 +19,11 @@ from lorebank_core.text import one_line, split_lines
 from lorebank_core.timeline.kept_commits import is_hidden
 from lorebank_core.workspace.sources import Source
 
-_MESSAGE_LENGTH = 2000
-_EMBEDDED_LENGTH = 160
-"""The subject and the body's start say what a commit is about, and thousands are to be embedded."""
+PASSAGE_FIELD = "revision"
+"""Holds a passage's number, from 0. It is among the fields that every index can filter by range."""
+
+_MESSAGE_LENGTH = 50_000
+_SUBJECT_LENGTH = 300
 _MOST_PATHS = 30
 _MOST_PATHS_AS_KEYWORDS = 8
 _MOST_PATHS_AS_TERMS = 100
@@ -29,14 +32,18 @@ _TRAILERS = ("co-authored-by:", "signed-off-by:", "reviewed-by:", "change-id:", 
 
 
 class StoredCommit(Struct, frozen=True):
-    """A commit, as a point's payload holds it."""
+    """A passage of a commit, as a point's payload holds it."""
 
     commit: str
     author: str
     authored_at: int
-    message: str
+    subject: str
+    body: str
+    """The part of it that this point stands for."""
     paths: tuple[str, ...]
     more_paths: int
+    revision: int
+    passages: int
 
 
 @lru_cache(maxsize=1024)
@@ -55,24 +62,36 @@ def path_term(path: str) -> int:
     return term_id(f"changes {path}")
 
 
-def commit_draft(source: Source, commit: Commit, changed: Iterable[str]) -> PointDraft:
+def commit_drafts(
+    source: Source, commit: Commit, changed: Iterable[str], builder: PointBuilder
+) -> list[PointDraft]:
+    """Each passage of the body is searched under the subject, as a note's is under its headings."""
     paths = [path for path in changed if not is_hidden(source, path)]
-    lines = split_lines(redacted(commit.message))
-    message = "\n".join(line for line in lines if not line.lower().startswith(_TRAILERS)).strip()
-    if len(message) > _MESSAGE_LENGTH:
-        message = f"{message[:_MESSAGE_LENGTH]}…"
-    author = one_line(commit.author, 120)
-    shown = tuple(one_line(path) for path in paths[:_MOST_PATHS])
-    stored = StoredCommit(commit.id, author, commit.authored_at, message, shown, len(paths) - len(shown))
-    keywords = "\n".join([message, author, *paths[:_MOST_PATHS_AS_KEYWORDS]])
+    lines = split_lines(redacted(commit.message[:_MESSAGE_LENGTH]))
+    subject, *rest = [line for line in lines if not line.lower().startswith(_TRAILERS)] or [""]
+    if len(subject) > _SUBJECT_LENGTH:
+        subject, rest = one_line(subject, _SUBJECT_LENGTH), [subject, *rest]
+    # The blank line keeps a body that starts with --- from being taken for front matter.
+    body = builder.chunk("\n".join(["", *rest]), with_vectors=True).chunks or [Chunk("", (), 1, 1, "", "")]
+    author, scope = one_line(commit.author, 120), commit_scope(source)
+    document, shown = commit_document(scope, commit.id), tuple(map(one_line, paths[:_MOST_PATHS]))
     ids = (word.whole for length in _ID_LENGTHS for word in query_words(commit.id[:length]))
-    terms = dict.fromkeys([*filter(None, ids), *map(path_term, paths[:_MOST_PATHS_AS_TERMS])], 1.0)
-    scope = commit_scope(source)
-    document = commit_document(scope, commit.id)
-    chunk = Chunk("", (), 1, 1, one_line(message, _EMBEDDED_LENGTH), keywords)
-    return PointDraft(
-        point_id(document), scope, document, chunk, msgspec.to_builtins(stored), extra_terms=terms
+    path_terms = dict.fromkeys(map(path_term, paths[:_MOST_PATHS_AS_TERMS]), 1.0)
+    first = StoredCommit(
+        commit.id, author, commit.authored_at, subject, "", shown, len(paths) - len(shown), 0, len(body)
     )
+    return [
+        PointDraft(
+            point_id(document, number),
+            scope,
+            document,
+            Chunk("", (), 1, 1, f"{subject}\n{chunk.embedded}".strip(), f"{subject}\n{chunk.keywords}"),
+            msgspec.to_builtins(replace(first, body=chunk.text, revision=number)),
+            "" if number else "\n".join([author, *paths[:_MOST_PATHS_AS_KEYWORDS]]),
+            path_terms if number else path_terms | dict.fromkeys(filter(None, ids), 1.0),
+        )
+        for number, chunk in enumerate(body)
+    ]
 
 
 class IndexedCommits:
@@ -83,23 +102,28 @@ class IndexedCommits:
         self.scope = commit_scope(source)
 
     def count(self) -> int:
-        return self._index.count(self._of(None))
+        return self._index.count(self._first_of(None))
 
     def ids(self, among: Iterable[str] | None = None) -> set[str]:
-        points = self._index.scan(self._of(among), [DOCUMENT_FIELD])
+        points = self._index.scan(self._first_of(among), [DOCUMENT_FIELD])
         return {point.payload[DOCUMENT_FIELD].rpartition(":")[2] for point in points}
 
     def authors(self) -> dict[str, str]:
         """By commit."""
-        points = self._index.scan(self._of(None), ["commit", "author"])
+        points = self._index.scan(self._first_of(None), ["commit", "author"])
         return {point.payload["commit"]: point.payload["author"] for point in points}
 
-    def get(self, commit: str) -> StoredCommit | None:
+    def passages(self, commit: str) -> list[StoredCommit]:
         points = self._index.scan(self._of([commit]), list(StoredCommit.__struct_fields__))
-        return msgspec.convert(points[0].payload, StoredCommit) if points else None
+        return sorted(
+            (msgspec.convert(each.payload, StoredCommit) for each in points), key=lambda each: each.revision
+        )
 
     def remove(self, commits: Iterable[str] | None = None) -> None:
         self._index.apply([Delete(self._of(commits))])
+
+    def _first_of(self, commits: Iterable[str] | None) -> Filter:
+        return replace(self._of(commits), between={PASSAGE_FIELD: (0, 0)})
 
     def _of(self, commits: Iterable[str] | None) -> Filter:
         if commits is None:

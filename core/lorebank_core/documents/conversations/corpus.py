@@ -54,7 +54,7 @@ def is_under_way(stored: StoredConversation, last: Exchange, caller: Caller) -> 
 
 class ConversationCorpus(Corpus):
     one_hit_per_document = True
-    is_evidence = True
+    is_history = True
     bookkeeping = (ORIGIN,)
 
     def __init__(

@@ -21,6 +21,7 @@ from benchmarks import (
     proportion,
     quality,
     replicas,
+    repositories,
     stack,
     start_up,
     watching,
@@ -35,6 +36,7 @@ PARTS = {
     "quality": quality.measure,
     "banks": banks.measure,
     "fixed-cost": fixed_cost.measure,
+    "repositories": repositories.measure,
     "outdated": outdated.measure,
     "history": history.measure,
     "conversations": conversations.measure,
@@ -47,7 +49,7 @@ PARTS = {
     "replicas": replicas.measure,
     "ablation": ablation.measure,
 }
-_ON_REPOSITORIES = ("banks", "fixed-cost", "outdated", "history", "conversations")
+_ON_REPOSITORIES = ("banks", "repositories", "fixed-cost", "outdated", "history", "conversations")
 _FOLDER = click.Path(path_type=Path, file_okay=False, resolve_path=True)
 
 
@@ -61,8 +63,10 @@ _FOLDER = click.Path(path_type=Path, file_okay=False, resolve_path=True)
 )
 @click.option("--peer-python", default="3.12", help="A Python 3.12 that can load SQLite extensions.")
 @click.option("--rerank-model", type=_FOLDER, help="A copy of the cross-encoder, instead of the hub's.")
-@click.option("--repositories", type=_FOLDER, help="Clones of the repositories in docs/benchmarks.md.")
-def main(data, work, only, peer_python, rerank_model, repositories):
+@click.option(
+    "--repositories", "clones", type=_FOLDER, help="Clones of the repositories in docs/benchmarks.md."
+)
+def main(data, work, only, peer_python, rerank_model, clones):
     """Measure on the sets in DATA, and rewrite the figures in docs/benchmarks.md."""
     from benchmarks import report
 
@@ -72,10 +76,10 @@ def main(data, work, only, peer_python, rerank_model, repositories):
     for name in only or [each for each in PARTS if each != "million"]:  # That one takes over an hour.
         if name in ("stack", "replicas") and not {"TEST_QDRANT_URL", "TEST_REDIS_URL"} <= os.environ.keys():
             click.echo(f"{name} is not measured: set TEST_QDRANT_URL and TEST_REDIS_URL to real servers.")
-        elif name in _ON_REPOSITORIES and not repositories:
+        elif name in _ON_REPOSITORIES and not clones:
             click.echo(f"{name} is not measured: give --repositories.")
         elif name in PARTS:
-            results[name] = PARTS[name](Run(data, work, peer_python, rerank_model, repositories))
+            results[name] = PARTS[name](Run(data, work, peer_python, rerank_model, clones))
             file.write_text(json.dumps(results, indent=1))
             click.echo(f"{name}: {json.dumps(results[name])}")
     report.publish(results)

@@ -13,7 +13,7 @@ from benchmarks.run import Run
 QUESTIONS = Path(__file__).with_name("bank_questions.jsonl")
 HALVES = ("tuning", "held-out")
 
-_HIT = re.compile(r"^--- Result \d+ ---\nSource: (.*)\n(?:.+\n)*?Lines: (\d+)-(\d+)$", re.MULTILINE)
+_HIT = re.compile(r"^--- Result \d+ ---\nSource: (.*)(?:\n(?:.+\n)*?Lines: (\d+)-(\d+))?$", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -53,10 +53,16 @@ def outcome_of(question: dict, folder: Path, text: str, notices: str) -> Outcome
         rank
         for rank, (source, start, end) in enumerate(_HIT.findall(text), start=1)
         for path, first, last in question["answers"]
-        if os.path.relpath(source, folder) == path and int(start) <= last and first <= int(end)
+        if start
+        and os.path.relpath(folder / source, folder) == path
+        and int(start) <= last
+        and first <= int(end)
     ]
-    is_signalled = "No note mentions" in notices or "weak matches" in notices or not _HIT.search(text)
-    return Outcome(question, min(ranks, default=None), is_signalled, len(text))
+    return Outcome(question, min(ranks, default=None), is_signalled(text, notices), len(text) + len(notices))
+
+
+def is_signalled(text: str, notices: str) -> bool:
+    return "No note mentions" in notices or "weak matches" in notices or "--- Result" not in text
 
 
 def scores(outcomes: list[Outcome]) -> dict:

@@ -170,5 +170,12 @@ def lorebank(data_dir: Path, *arguments):
     return stdio(*arguments, "--data-dir", data_dir, env={"LOREBANK_CONFIG": os.devnull, "PWD": "/"}, cwd="/")
 
 
+def lorebank_in(folder: Path, data_dir: Path):
+    """As a client that works in this repository starts it."""
+    return stdio(
+        folder, "--data-dir", data_dir, env={"LOREBANK_CONFIG": os.devnull, "PWD": str(folder)}, cwd=folder
+    )
+
+
 def run_lorebank(data_dir: Path, *arguments) -> None:
     subprocess.run([LOREBANK, *map(str, arguments), "--data-dir", data_dir], check=True, capture_output=True)

@@ -48,7 +48,7 @@ def measure(run: Run) -> dict:
 
 def hits_of(agent, query, folder, names) -> list[str]:
     if folder:
-        return [os.path.relpath(source, folder) for source in agent.search(query, topK=10).sources]
+        return [os.path.relpath(folder / source, folder) for source in agent.search(query, topK=10).sources]
     return [names[hit["id"]] for hit in agent.call("memory_search", query=query, limit=10).json]
 
 

@@ -27,7 +27,6 @@ class Shown(NamedTuple):
 
 def shown_range(hit: Hit, size: int = LONGEST_SECTION) -> tuple[int, int]:
     """The lines of the widest section that fits, or else the passage's own."""
-    size = min(size, LONGEST_SECTION)
     for start, end in hit.sections:
         if end - start < size and size_of(_text(hit.lines, start, end)) <= size:
             return start, end
@@ -42,7 +41,7 @@ def choices(hit: Hit) -> Iterator[tuple[int, Shown]]:
             least = max(least, end - start + 1)
             yield least, _shown(hit, text, start, end)
             size = least - 1
-    yield 0, _shown(hit, _table_head(hit.lines, hit.start_line) + hit.text, hit.start_line, hit.end_line)
+    yield 0, _shown(hit, table_head(hit.lines, hit.start_line) + hit.text, hit.start_line, hit.end_line)
 
 
 def shown(hit: Hit, query: Query, size: int) -> Shown:
@@ -53,7 +52,7 @@ def shown(hit: Hit, query: Query, size: int) -> Shown:
     text, head = hit.text, ""
     start, end = best_stretch(text, query, size)
     if (
-        size_of(head := _table_head(hit.lines, hit.start_line + text.count("\n", 0, (start + end) // 2)))
+        size_of(head := table_head(hit.lines, hit.start_line + text.count("\n", 0, (start + end) // 2)))
         > size // 2
     ):
         head = ""
@@ -62,7 +61,7 @@ def shown(hit: Hit, query: Query, size: int) -> Shown:
         # A row is read against the column names from its start.
         if (next_row := text.find("\n", start - 1, (start + end) // 2) + 1) > 0 and start:
             start = next_row
-        head = _table_head(hit.lines, hit.start_line + text.count("\n", 0, start))
+        head = table_head(hit.lines, hit.start_line + text.count("\n", 0, start))
     part = head + (ELLIPSIS if start else "") + text[start:end] + (ELLIPSIS if end < len(text) else "")
     return _shown(hit, part, hit.start_line, hit.end_line, is_shortened=True)
 
@@ -76,7 +75,7 @@ def _text(lines: Sequence[str], start: int, end: int) -> str:
     return "\n".join(lines[start - 1 : end])
 
 
-def _table_head(lines: Sequence[str], number: int) -> str:
+def table_head(lines: Sequence[str], number: int) -> str:
     """The column names and the rule under them, if this line is a row below those."""
     for at in range(min(number, len(lines)) - 1, max(number - _MAX_TABLE_ROWS, 0), -1):
         if "|" not in lines[at]:

@@ -44,6 +44,7 @@ class Retrieved:
     notices: list[str]
     absent_terms: frozenset[int] = frozenset()
     """Those of the query that nothing searched has."""
+    rarities: dict[int, float] | None = None
 
 
 @dataclass(frozen=True)
@@ -160,7 +161,7 @@ class Retriever:
         hits = [*current_first(hits[:USUAL_HITS]), *current_first(hits[USUAL_HITS:limit])][:limit]
         present = {term for candidate in pool.values() for term in candidate.terms}
         absent = frozenset(term for term in exact.terms if not found.frequencies[term]) - present
-        return Retrieved(hits, found.corpus_size, notices, absent)
+        return Retrieved(hits, found.corpus_size, notices, absent, idfs)
 
     def _summaries_of(self, candidates: list[Candidate], corpora: Sequence[Corpus]) -> dict[str, Summary]:
         by_scope = {scope: corpus for corpus in corpora for scope in corpus.scopes}

@@ -79,7 +79,7 @@ class Searcher:
         for corpus in corpora:
             notices += corpus.finish([hit for hit, _ in retrieved.hits], retrieved.corpus_size)
         call.notices.extend([each for each in dict.fromkeys(notices) if each not in call.notices])
-        return Results(query, retrieved.hits)
+        return Results(replace(query, rarities=retrieved.rarities), retrieved.hits)
 
     def _with_retries(
         self, query: Query, corpora: Sequence[Corpus], limit: int, options: Options

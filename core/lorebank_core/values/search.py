@@ -1,6 +1,6 @@
 """What a search takes and gives, whatever kind of document it finds."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 from typing import TYPE_CHECKING
@@ -45,6 +45,8 @@ class Query:
     tokens: QueryTokens | None = None
     readable: float = 1.0
     """The share of it that is in scripts which the model can read."""
+    rarities: Mapping[int, float] | None = None
+    """What each term counts for among the documents that were searched."""
 
 
 class Score(Struct, frozen=True):

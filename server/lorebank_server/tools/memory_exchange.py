@@ -9,6 +9,7 @@ from lorebank_core.values.search import SearchFilter
 from lorebank_core.values.status import Status
 from lorebank_server.tools.arguments import Arguments
 from lorebank_server.tools.search_reply import search_reply
+from lorebank_server.tools.short_reply import short_reply
 from lorebank_server.tools.tool import Effect, tool
 
 MAX_HITS = 10
@@ -32,6 +33,7 @@ class SearchArguments(Arguments):
     kinds: list[str] = Field([], description="file, record, commit, conversation")
     since: str | None = Field(None, description="YYYY-MM-DD of the last change")
     until: str | None = None
+    max_tokens: int | None = Field(None, ge=1, description="Gives whole sections, up to this size")
 
     def named_path(self) -> str | None:
         return self.current_file_path
@@ -45,7 +47,10 @@ def search_memory_bank(app: Lorebank, call: Call, arguments: SearchArguments) ->
     results = app.search.everything(
         call, arguments.query, limit, SearchFilter(arguments.kinds, arguments.since, arguments.until)
     )
-    return search_reply(call, results if "top_k" in arguments.model_fields_set else results.unpadded())
+    keeps_all = "top_k" in arguments.model_fields_set
+    if call.caller.uses_original:
+        return search_reply(call, results if keeps_all else results.unpadded(), arguments.max_tokens)
+    return short_reply(call, results, keeps_all=keeps_all, max_tokens=arguments.max_tokens)
 
 
 @tool(Effect.READS)

@@ -1,4 +1,4 @@
-"""Search results in MemoryExchange's shape, within the budget of a reply."""
+"""Search results as MemoryExchange gives them: whole sections, within the budget of a reply."""
 
 from typing import NamedTuple
 
@@ -11,6 +11,8 @@ from lorebank_core.values.flags import reasons_of
 from lorebank_core.values.search import Hit, SearchResults
 from lorebank_core.values.times import day_of
 from lorebank_server.tools.plain_text import escape_separators
+
+NO_HITS = "No relevant memory exchange entries found for this query."
 
 # For the opening line, and for the notices about cutting.
 _RESERVE = 350
@@ -29,10 +31,10 @@ class _Sizes(NamedTuple):
     overhead: int
 
 
-def search_reply(call: Call, results: SearchResults) -> str:
+def search_reply(call: Call, results: SearchResults, max_tokens: int | None) -> str:
     hits = results.hits
     if not hits:
-        return "No relevant memory exchange entries found for this query."
+        return NO_HITS
 
     def room_of(at: int, length: int) -> int:
         return length * (_FIRST_HITS_SHARE if at == 0 and length > _SHORTEST_EXCERPT else 1)
@@ -49,7 +51,7 @@ def search_reply(call: Call, results: SearchResults) -> str:
                     break
         return total
 
-    budget = Budget.of(call.caller).without(call.notices, _RESERVE)
+    budget = Budget.of(call.caller, max_tokens).without(call.notices, _RESERVE)
     longest = max(LONGEST_SECTION, *(each[0].text for each in sizes))
     count, length = budget.fit(len(hits), size, range(_SHORTEST_EXCERPT, longest + _STEP, _STEP))
     count = max(count, 1)
@@ -80,7 +82,6 @@ def _sizes(at: int, hit: Hit) -> list[_Sizes]:
 
 
 def _entry(at: int, hit: Hit, part: Shown) -> str:
-    flags = sorted(hit.flags, key=lambda flag: not (flag.is_status or flag.subject in part.text))
     fields = {
         "Source": hit.source,
         "Section": one_line(f"{' > '.join(hit.headings)} {hit.byline}"),
@@ -88,12 +89,23 @@ def _entry(at: int, hit: Hit, part: Shown) -> str:
         "Tags": one_line(", ".join(hit.tags[:_MAX_TAGS])),
         "Lines": f"{part.start_line}-{part.end_line}",
         "Whole section": "lines {}-{}".format(*part.section) if part.section else "",
+    }
+    return entry(at, fields | signs_of(hit, part, _LONGEST_REASONS), part.text)
+
+
+def signs_of(hit: Hit, part: Shown, length: int) -> dict[str, str]:
+    """The lines of a header that say how far a hit can be trusted."""
+    flags = sorted(hit.flags, key=lambda flag: not (flag.is_status or flag.subject in part.text))
+    return {
         "Status": hit.status,
         "Changed": "" if hit.changed is None else day_of(hit.changed),
-        "Ended": one_line(hit.ending),
-        "Outdated": one_line(reasons_of(flags), _LONGEST_REASONS),
+        "Ended": one_line(hit.ending, length),
+        "Outdated": one_line(reasons_of(flags), length),
         # The missing words are in a notice: a caller may take a word in this block for a hit on it.
         "Match": "weak" if hit.score.is_weak else "partial" if hit.unmentioned else "",
     }
+
+
+def entry(at: int, fields: dict[str, str], text: str) -> str:
     header = "".join(f"\n{name}: {value}" for name, value in fields.items() if value)
-    return f"--- Result {at + 1} ---{header}\n\n{escape_separators(part.text)}\n\n"
+    return f"--- Result {at + 1} ---{header}\n\n{escape_separators(text)}\n\n"

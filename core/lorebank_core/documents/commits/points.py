@@ -1,4 +1,4 @@
-"""How a commit is kept in the index: as a point for each passage, which all worktrees of its repository share."""
+"""How a commit is kept in the index: a point for each passage, shared by its repository's worktrees."""
 
 from collections.abc import Iterable
 from functools import lru_cache

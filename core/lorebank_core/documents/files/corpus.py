@@ -32,6 +32,7 @@ from lorebank_core.values.projects import Project
 from lorebank_core.values.search import Hit, Query, Subject
 from lorebank_core.values.times import Period
 from lorebank_core.workspace.access import sees_format_of
+from lorebank_core.workspace.host_paths import HostPath
 from lorebank_core.workspace.inclusions import InclusionCache
 from lorebank_core.workspace.sources import Source
 from lorebank_core.workspace.workspace import Workspace
@@ -123,7 +124,25 @@ class FileCorpus(Corpus):
             sections=_trimmed(passage.sections, lines),
             tags=passage.tags,
             domain=domain_of(passage.path),
+            short_source=self._from_root(source, passage.path),
         )
+
+    def _from_root(self, source: Source, path: str) -> str:
+        """A note's path from its project's root, if the caller works there or has nothing else to search."""
+        whole = "/".join([*source.folder.relative_to(source.project_folder).parts, path])
+        # Such a path would be read as another: an absolute one, or one that goes on in the next line.
+        is_plain = whole.isprintable() and not HostPath.parse(whole).anchor and whole == whole.strip()
+        return whole if self._is_at_root and is_plain and "\\" not in whole else ""
+
+    @cached_property
+    def _is_at_root(self) -> bool:
+        call, folder = self._call, self._call.caller.folder
+        if len(self._sources) != 1:
+            return False
+        if folder and call.folder_scope:
+            root = self._workspace.client_path(call.caller, self._sources[0])
+            return call.folder_scope == call.scope and folder.path in (folder.root, root)
+        return len(self._workspace.sources(call.caller)) == 1 and not (folder and folder.root)
 
     def assess(self, hit: Hit) -> Hit:
         note = self._notes[hit.address]

@@ -1,0 +1,88 @@
+"""A hit in a given room: all of its section if that fits, and else the sentences that answer."""
+
+from lorebank_core.replies.excerpt import ELLIPSIS, excerpt
+from lorebank_core.replies.passages import Shown, shown_range, table_head
+from lorebank_core.replies.sentences import best_sentences, compact, sentences_of, text_of
+from lorebank_core.replies.size import size_of
+from lorebank_core.values.search import Hit, Query
+
+_ESSENTIALS_SHARE = 0.45
+_LEAST_ESSENTIAL = 120
+
+
+class Brief:
+    """One hit's text, prepared once to be tried at several sizes."""
+
+    def __init__(self, hit: Hit, query: Query, *, with_essentials: bool) -> None:
+        """`with_essentials` adds a decision's outcome and reason, where the part that matches lacks them."""
+        self._hit = hit
+        self._query = query
+        self._start, self._end = shown_range(hit)
+        is_section = (self._start, self._end) != (hit.start_line, hit.end_line)
+        self._lines = hit.lines[self._start - 1 : self._end] if is_section else hit.text.split("\n")
+        # A commit's subject says what any part of its body is about.
+        self._lead = f"{hit.title}\n" if hit.label == "commit" else ""
+        sentences = sentences_of(self._lines, self._start, query.language)
+        body = [each for each in sentences if not self._is_said_above(each.text, each.line)]
+        self._sentences = body or ([] if self._lead else sentences)
+        self._essentials = hit.essentials if with_essentials else ()
+
+    def within(self, size: int) -> Shown:
+        start, end = shown_range(self._hit, size)
+        if end - start > self._end - self._start:
+            return Shown("\n".join(self._hit.lines[start - 1 : end]), start, end)
+        whole = table_head(self._hit.lines, self._start) + "\n".join(self._lines)
+        if size_of(whole) <= size and all(self._start <= first <= self._end for first, _ in self._essentials):
+            return Shown(whole, self._start, self._end)
+        lead = excerpt(self._lead, None, size // 2).rstrip() + "\n" if self._lead else ""
+        text = lead + (self._stretches(size - size_of(lead)) if self._sentences else "")
+        return Shown(text.rstrip(), self._start, self._end, is_shortened=True)
+
+    def _stretches(self, size: int) -> str:
+        parts, room = {}, size
+        line, last, text = self._stretch(room)
+        for first, end in self._essentials:
+            share = int(_ESSENTIALS_SHARE * room)
+            if not (line <= end and first <= last) and share >= _LEAST_ESSENTIAL:
+                parts[first] = self._opening(first, end, share)
+                room -= size_of(parts[first]) + 1
+                line, last, text = self._stretch(room)
+        parts[line] = text
+        return "\n".join(parts[each] for each in sorted(parts))
+
+    def _stretch(self, size: int) -> tuple[int, int, str]:
+        """Its first and last line, and its text."""
+        start, end = self._choose(size)
+        if head := self._head_of(start, end):
+            start, end = (
+                self._choose(size - size_of(head)) if 2 * size_of(head) < size else (start, start + 1)
+            )
+            head = self._head_of(start, end)
+        text = text_of(self._sentences, start, end, self._query, max(size - size_of(head), size // 2))
+        text = excerpt(head, None, size // 2).rstrip() + "\n" + text.removeprefix(ELLIPSIS) if head else text
+        return self._sentences[start].line, self._sentences[end - 1].line, text
+
+    def _choose(self, size: int) -> tuple[int, int]:
+        hit = self._hit
+        passage = range(hit.start_line, hit.end_line + 1)
+        return best_sentences(self._sentences, self._query, size, passage, hit.title)
+
+    def _head_of(self, start: int, end: int) -> str:
+        """The column names, if the stretch begins with a row below them."""
+        return compact(table_head(self._hit.lines, self._sentences[start].line).partition("\n")[0])
+
+    def _opening(self, first: int, last: int, size: int) -> str:
+        sentences = sentences_of(self._hit.lines[first - 1 : last], first, self._query.language)
+        count, used = 0, 0
+        # The first is the heading.
+        while count < len(sentences) and ((used := used + sentences[count].size) <= size or count < 2):
+            count += 1
+        text = excerpt("".join(each.text for each in sentences[:count]).rstrip(), None, size)
+        return text + (ELLIPSIS if count < len(sentences) and not text.endswith(ELLIPSIS) else "")
+
+    def _is_said_above(self, text: str, line: int) -> bool:
+        """Whether the hit's header or lead has it already."""
+        if self._lead:
+            return line == self._start
+        words = text.strip().lstrip("#=* ")
+        return bool(self._hit.headings) and line <= self._start + 1 and words == self._hit.headings[-1]

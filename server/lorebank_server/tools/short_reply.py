@@ -1,0 +1,90 @@
+"""Search results in few words: the best hit so that it can be acted on, and of the others what matches."""
+
+from collections.abc import Callable
+from functools import cache
+
+from lorebank_core.replies.brief import Brief
+from lorebank_core.replies.budget import Budget
+from lorebank_core.replies.passages import Shown
+from lorebank_core.replies.size import size_of
+from lorebank_core.text import count_of, one_line
+from lorebank_core.values.call import Call
+from lorebank_core.values.search import ROOT_DOMAIN, USUAL_HITS, Hit, SearchResults
+from lorebank_server.tools.search_reply import NO_HITS, entry, signs_of
+
+ROOMS = (800, 350, 200, 150, 150)
+"""For the text of each hit, by its rank. Later ones get what the last does."""
+DOUBTFUL_ROOMS = (300, 150)
+"""The same when nothing matches well."""
+LEAST_SHARE = 0.7
+"""Of the best hit's score, under which a hit adds nothing."""
+
+_SCALES = (0.25, 0.5, 0.75, 1, 1.5, 2, 3, 4, 6, 9, 14, 20, 40)
+_SHORTEST = 80
+_RESERVE = 100
+_SECTION_LENGTH, _LATER_SECTION_LENGTH = 140, 70
+
+
+def short_reply(call: Call, results: SearchResults, *, keeps_all: bool, max_tokens: int | None) -> str:
+    """With `keeps_all`, the caller has asked for this number of hits."""
+    if not results.hits:
+        return NO_HITS
+    is_doubtful = all(hit.score.is_weak or hit.score.is_loose for hit in results.hits[:USUAL_HITS])
+    hits = results.hits if keeps_all else _worth_showing(results.hits)
+    rooms = DOUBTFUL_ROOMS if is_doubtful else ROOMS
+    briefs = [Brief(hit, results.query, with_essentials=at == 0) for at, hit in enumerate(hits)]
+    scales = _SCALES if max_tokens else _SCALES[: _SCALES.index(1) + 1]
+
+    @cache
+    def entry_at(at: int, scale: int) -> str:
+        room = max(int(rooms[min(at, len(rooms) - 1)] * scales[scale]), _SHORTEST)
+        part = briefs[at].within(room)
+        return entry(at, _fields(call, hits[at], part, is_first=at == 0), part.text)
+
+    # The usual hits take their room first, so that asking for more hits takes nothing from them.
+    budget, entries = Budget.of(call.caller, max_tokens).without(call.notices, _RESERVE), list[str]()
+    for group in (range(len(hits))[:USUAL_HITS], range(len(hits))[USUAL_HITS:]):
+        if group and len(entries) == group.start:
+            count, scale = _fit(budget, group, entry_at, len(scales))
+            entries += [entry_at(at, scale) for at in group[: max(count, not entries)]]
+            budget = budget.without(entries)
+    if dropped := len(hits) - len(entries):
+        call.notices.append(f"{count_of(dropped, 'further hit')} left out to fit.")
+    return "".join(entries).rstrip()
+
+
+def _fit(budget: Budget, group: range, entry_at: Callable[[int, int], str], scales: int) -> tuple[int, int]:
+    return budget.fit(
+        len(group),
+        lambda count, scale: sum(size_of(entry_at(at, scale)) for at in group[:count]),
+        range(scales),
+    )
+
+
+def _worth_showing(hits: list[Hit]) -> list[Hit]:
+    best = max(hit.score.value for hit in hits)
+    good = [hit for hit in hits[1:] if not hit.score.is_weak and hit.score.value >= LEAST_SHARE * best]
+    return [hits[0], *good]
+
+
+def _fields(call: Call, hit: Hit, part: Shown, *, is_first: bool) -> dict[str, str]:
+    is_note = hit.label == "file"
+    return {
+        "Source": hit.short_source or hit.source,
+        "Section": _section(call, hit, is_first=is_first),
+        "Domain": "" if hit.domain == ROOT_DOMAIN else one_line(hit.domain),
+        "Lines": f"{part.start_line}-{part.end_line}" if is_note else "",
+        **signs_of(hit, part, 300 if is_first else 150),
+    }
+
+
+def _section(call: Call, hit: Hit, *, is_first: bool) -> str:
+    if hit.label == "commit":
+        return one_line(f"commit {hit.byline}") if is_first or not call.project else ""
+    if hit.byline:
+        return one_line(f"{' > '.join(hit.headings)} {hit.byline}")
+    # The innermost headings tell the most.
+    length, kept = _SECTION_LENGTH if is_first else _LATER_SECTION_LENGTH, list(hit.headings)
+    while len(kept) > 1 and size_of(" > ".join(kept)) > length:
+        del kept[0]
+    return one_line(" > ".join(kept), length)

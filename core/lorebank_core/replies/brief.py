@@ -6,15 +6,15 @@ from lorebank_core.replies.sentences import best_sentences, compact, sentences_o
 from lorebank_core.replies.size import size_of
 from lorebank_core.values.search import Hit, Query
 
-_ESSENTIALS_SHARE = 0.45
+ESSENTIAL_SHARE = 0.33
 _LEAST_ESSENTIAL = 120
 
 
 class Brief:
     """One hit's text, prepared once to be tried at several sizes."""
 
-    def __init__(self, hit: Hit, query: Query, *, with_essentials: bool) -> None:
-        """`with_essentials` adds a decision's outcome and reason, where the part that matches lacks them."""
+    def __init__(self, hit: Hit, query: Query, *, with_essential: bool) -> None:
+        """`with_essential` adds a decision's outcome or reason, where the part that matches lacks it."""
         self._hit = hit
         self._query = query
         self._start, self._end = shown_range(hit)
@@ -25,30 +25,30 @@ class Brief:
         sentences = sentences_of(self._lines, self._start, query.language)
         body = [each for each in sentences if not self._is_said_above(each.text, each.line)]
         self._sentences = body or ([] if self._lead else sentences)
-        self._essentials = hit.essentials if with_essentials else ()
+        is_apart = hit.essential and not self._start <= hit.essential[0] <= self._end
+        self._essential = hit.essential if with_essential and hit.lines else None
+        self._is_essential_apart = bool(self._essential and is_apart)
 
     def within(self, size: int) -> Shown:
         start, end = shown_range(self._hit, size)
         if end - start > self._end - self._start:
             return Shown("\n".join(self._hit.lines[start - 1 : end]), start, end)
         whole = table_head(self._hit.lines, self._start) + "\n".join(self._lines)
-        if size_of(whole) <= size and all(self._start <= first <= self._end for first, _ in self._essentials):
+        if size_of(whole) <= size and not self._is_essential_apart:
             return Shown(whole, self._start, self._end)
         lead = excerpt(self._lead, None, size // 2).rstrip() + "\n" if self._lead else ""
         text = lead + (self._stretches(size - size_of(lead)) if self._sentences else "")
         return Shown(text.rstrip(), self._start, self._end, is_shortened=True)
 
     def _stretches(self, size: int) -> str:
-        parts, room = {}, size
-        line, last, text = self._stretch(room)
-        for first, end in self._essentials:
-            share = int(_ESSENTIALS_SHARE * room)
-            if not (line <= end and first <= last) and share >= _LEAST_ESSENTIAL:
-                parts[first] = self._opening(first, end, share)
-                room -= size_of(parts[first]) + 1
-                line, last, text = self._stretch(room)
-        parts[line] = text
-        return "\n".join(parts[each] for each in sorted(parts))
+        line, last, text = self._stretch(size)
+        if not self._essential or (line <= self._essential[1] and self._essential[0] <= last):
+            return text
+        if (room := max(int(ESSENTIAL_SHARE * size), size - size_of(text))) < _LEAST_ESSENTIAL:
+            return text
+        essential = self._opening(*self._essential, room)
+        line, _, text = self._stretch(size - size_of(essential))
+        return f"{text}\n{essential}" if line < self._essential[0] else f"{essential}\n{text}"
 
     def _stretch(self, size: int) -> tuple[int, int, str]:
         """Its first and last line, and its text."""

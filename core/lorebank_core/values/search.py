@@ -101,8 +101,8 @@ class Hit(Struct, frozen=True):
     """The name of what has superseded it."""
     short_source: str = ""
     """A shorter form of `source`, if there is one that opens as well."""
-    essentials: tuple[tuple[int, int], ...] = ()
-    """The lines without which its entry cannot be acted on: a decision's outcome, and its reason."""
+    essential: tuple[int, int] | None = None
+    """The lines without which it cannot be acted on: its decision's outcome, or if it is that, the reason."""
 
 
 class Subject(Enum):

@@ -32,7 +32,7 @@ def short_reply(call: Call, results: SearchResults, *, keeps_all: bool, max_toke
     is_doubtful = all(hit.score.is_weak or hit.score.is_loose for hit in results.hits[:USUAL_HITS])
     hits = results.hits if keeps_all else _worth_showing(results.hits)
     rooms = DOUBTFUL_ROOMS if is_doubtful else ROOMS
-    briefs = [Brief(hit, results.query, with_essentials=at == 0) for at, hit in enumerate(hits)]
+    briefs = [Brief(hit, results.query, with_essential=at == 0) for at, hit in enumerate(hits)]
     scales = _SCALES if max_tokens else _SCALES[: _SCALES.index(1) + 1]
 
     @cache

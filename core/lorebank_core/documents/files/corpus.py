@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from lorebank_core.documents.files.assessment import Assessor, Note, is_about, is_one_entry, successor_of
 from lorebank_core.documents.files.backlog import Backlog
+from lorebank_core.documents.files.boilerplate import Boilerplate
 from lorebank_core.documents.files.boosts import Boosts, domain_of
 from lorebank_core.documents.files.cues import Cues
 from lorebank_core.documents.files.freshness import FreshnessCheck
@@ -71,7 +72,7 @@ class FileCorpus(Corpus):
         self._sources = workspace.sources_of(call)
         self._by_id = {source.id: source for source in self._sources}
         self._freshness = self._new_check()
-        self._cues = Cues("")
+        self._cues, self._boilerplate = Cues(""), Boilerplate("")
         self._without_history: list[Source] = []
         self._boosts: dict[str, Boosts] = {}
         if call.path:
@@ -79,7 +80,7 @@ class FileCorpus(Corpus):
         self.scopes = passage_scopes(self._sources, call.caller)
 
     def prepare(self, query: Query) -> list[str]:
-        self._cues = Cues(query.text)
+        self._cues, self._boilerplate = Cues(query.text), Boilerplate(query.text)
         self._backlog.wait(self._sources, for_vectors=query.dense is not None)
         self._without_history = self._shared.timelines.wait(self._sources)
         return []
@@ -87,6 +88,7 @@ class FileCorpus(Corpus):
     def boost(self, candidate: Candidate) -> float:
         payload = candidate.payload
         factor = self._cues.boost(payload["headings"], payload["text"])
+        factor *= self._boilerplate.factor(payload["path"], payload["text"])
         boosts = self._boosts.get(payload["source"])
         return factor * boosts.of(_passage(candidate)) if boosts else factor
 
@@ -122,6 +124,7 @@ class FileCorpus(Corpus):
             end_line=passage.end_line,
             lines=lines,
             sections=_trimmed(passage.sections, lines),
+            essential=passage.essential,
             tags=passage.tags,
             domain=domain_of(passage.path),
             short_source=self._from_root(source, passage.path),

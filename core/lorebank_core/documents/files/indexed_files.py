@@ -59,7 +59,8 @@ class Passage(Struct, frozen=True):
     tags: tuple[str, ...] = ()
     apply_to: tuple[str, ...] = ()
     sections: tuple[tuple[int, int], ...] = ()
-    """As a hit has them."""
+    essential: tuple[int, int] | None = None
+    """As a hit has these two."""
 
 
 def source_scope(source_id: str, *, of_markdown: bool = True) -> str:

@@ -41,6 +41,7 @@ def file_drafts(source_id: str, path: str, digest: str, chunked: Chunked) -> lis
             tags=tags_of(chunk.text, front_matter.tags),
             apply_to=front_matter.apply_to,
             sections=sections.around(chunk),
+            essential=sections.essential_to(chunk),
         )
         key = text_hash(chunk)
         repeats[key] += 1

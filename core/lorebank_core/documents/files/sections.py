@@ -17,6 +17,19 @@ _PART = re.compile(
     r"(?: (?:and problem statement|outcome|drivers|considered))?\W*",
     re.IGNORECASE,
 )
+_OUTCOME = re.compile(
+    r"\W*(?:\d+\W+)?(?:(?:the )?decisions?(?: outcome)?|solution|resolution|fix)\W*", re.IGNORECASE
+)
+_REASONS = [
+    re.compile(rf"\W*(?:\d+\W+)?(?:{each})\W*", re.IGNORECASE)
+    for each in (
+        "rationale|reasons?|why|(?:root )?cause",
+        "context(?: and problem statement)?|background|problem",
+    )
+]
+_GIVES_REASON = re.compile(
+    r"\b(?:because|since|so that|in order to|due to|reason|rationale)\b", re.IGNORECASE
+)
 _REPEATS_OF_A_PART = 3
 _END_OF_FILE = MAX_LINES + 1
 
@@ -29,11 +42,17 @@ class Sections:
         self._starts = [heading.start_line for heading in headings]
         self._titles = Counter(heading.title for heading in headings)
         self._parents: list[int | None] = []
+        self._outcomes: dict[int | None, int] = {}
+        self._reasons: list[dict[int | None, int]] = [{} for _ in _REASONS]
+        """By the heading of an entry, that of its part. The more telling sort of reason comes first."""
         above: list[int] = []
         for at, heading in enumerate(headings):
             del above[len(heading.path) - 1 :]
             self._parents.append(above[-1] if above else None)
             above.append(at)
+            for pattern, parts in zip((_OUTCOME, *_REASONS), (self._outcomes, *self._reasons), strict=True):
+                if pattern.fullmatch(heading.title):
+                    parts.setdefault(self._parents[at], at)
 
     def around(self, chunk: Chunk) -> tuple[tuple[int, int], ...]:
         """The ranges of lines that are worth showing in a chunk's place, the widest first."""
@@ -52,6 +71,21 @@ class Sections:
         # A chunk may begin with headings that have no text of their own.
         widened = [(min(start, chunk.start_line), end) for start, end in reversed(ranges)]
         return tuple(dict.fromkeys(widened))
+
+    def essential_to(self, chunk: Chunk) -> tuple[int, int] | None:
+        """The lines of the outcome of a chunk's decision or bug; for the outcome itself, its reason."""
+        entry: int | None = bisect_right(self._starts, chunk.end_line) - 1
+        while entry is not None and entry >= 0 and entry not in self._outcomes:
+            entry = self._parents[entry]
+        if entry not in self._outcomes:
+            return None
+        part = self._headings[self._outcomes[entry]]
+        if part.start_line <= chunk.end_line <= part.end_line:
+            reason = next((parts[entry] for parts in self._reasons if entry in parts), None)
+            if reason is None or _GIVES_REASON.search(chunk.text):
+                return None
+            part = self._headings[reason]
+        return part.start_line, part.end_line
 
     def _is_part(self, at: int, parent: int) -> bool:
         title = self._headings[at].title

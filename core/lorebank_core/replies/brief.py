@@ -81,8 +81,8 @@ class Brief:
         return text + (ELLIPSIS if count < len(sentences) and not text.endswith(ELLIPSIS) else "")
 
     def _is_said_above(self, text: str, line: int) -> bool:
-        """Whether the hit's header or lead has it already."""
+        """Whether the hit's header or lead has it already, or it is a commit's list of files."""
         if self._lead:
-            return line == self._start
+            return line == self._start or (line == self._end and text.startswith("Files: "))
         words = text.strip().lstrip("#=* ")
         return bool(self._hit.headings) and line <= self._start + 1 and words == self._hit.headings[-1]

@@ -18,6 +18,11 @@ REPEAT = 0.15
 LATE = 0.15
 """What a match at the very end of a stretch loses, since an answer tends to follow its question's words."""
 
+MID_BLOCK = 0.85
+"""What a stretch counts for if it begins within a paragraph or an item, without what that is about."""
+OPENING = 1.1
+"""The same if it begins where the passage does, which tends to state the point."""
+
 _STARTS_ITEM = re.compile(r"[\s>]*+(?:[-*+]\s|\d{1,3}[.)]\s|#{1,6}\s|\||```|:\w[\w -]*:\s|\.\. )")
 _SENTENCE_END = re.compile(r"(?<=[^\d\s.][.!?])\s+(?=[^a-z\s])|(?<=[。！？；])")
 _RULE = re.compile(r"\s*([-=~^*_#+`'\"])\1{3,}\s*")
@@ -33,6 +38,8 @@ class Sentence:
     text: str
     """With the space or line break that follows it."""
     line: int
+    starts_block: bool
+    """It is the first of its paragraph or list item."""
     language: str
 
     @cached_property
@@ -47,7 +54,7 @@ class Sentence:
 def sentences_of(lines: Sequence[str], first_line: int, language: str) -> list[Sentence]:
     """Without blank lines, rules and padding, which tell a reader nothing."""
     return [
-        Sentence(text, first_line + at + block.count("\n", 0, start), language)
+        Sentence(text, first_line + at + block.count("\n", 0, start), not start, language)
         for at, block in _blocks(lines)
         for start, text in _split(block)
     ]
@@ -69,6 +76,8 @@ def best_sentences(
         for each in sentences
     ]
 
+    opening = next((at for at, each in enumerate(sentences) if each.line in passage), 0)
+
     def end_of(start: int) -> int:
         end, used = start + 1, sentences[start].size
         while end < len(sentences) and (used := used + sentences[end].size) <= size + 1:
@@ -83,7 +92,9 @@ def best_sentences(
                 best[term] = max(best.get(term, 0), weight * (1 - LATE * used / size))
                 total += weight
             used += sentences[at].size
-        return sum(best.values()) + REPEAT * (total - sum(best.values())) ** 0.5, sentences[
+        factor = OPENING if start == opening else 1 if sentences[start].starts_block else MID_BLOCK
+        distinct = sum(best.values())
+        return factor * (distinct + REPEAT * max(total - distinct, 0) ** 0.5), sentences[
             start
         ].line in passage
 

@@ -146,8 +146,7 @@ def _kinds_named(kinds: Sequence[DocumentKind], names: Sequence[str]) -> Sequenc
 
 
 def _with_unmentioned(query: Query, retrieved: Retrieved) -> Retrieved:
-    has_good_hit = not all(hit.score.is_weak for hit, _ in retrieved.hits)
-    words = unmentioned_words(query, retrieved.absent_terms, has_good_hit=has_good_hit)
+    words = unmentioned_words(query, retrieved.absent_terms, [hit.score for hit, _ in retrieved.hits])
     return replace(
         retrieved,
         hits=[(structs.replace(hit, unmentioned=tuple(words)), corpus) for hit, corpus in retrieved.hits],

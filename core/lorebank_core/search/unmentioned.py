@@ -1,24 +1,30 @@
 """The words that a question turns on and that nothing searched contains: a sign that it has no answer."""
 
 import re
-from collections.abc import Iterator, Set
+from collections.abc import Iterator, Sequence, Set
 
 from lorebank_core.analysis.analyser import QueryWord, query_terms, query_words
 from lorebank_core.analysis.definitions import asked_terms
 from lorebank_core.text import one_line
-from lorebank_core.values.search import Query
+from lorebank_core.values.search import Query, Score
 
 _MAX_NAMED = 4
 _GRAMMAR = re.compile("[\u3040-\u309f的了和是在]+")
 """Hiragana, and the commonest particles of Chinese."""
 
 
-def unmentioned_words(query: Query, absent: Set[int], *, has_good_hit: bool) -> list[str]:
-    """Names and rare words count. Everyday ones, for which notes may have others, count if most are absent
-    and nothing matches well."""
+def unmentioned_words(query: Query, absent: Set[int], best: Sequence[Score]) -> list[str]:
+    """Names always count. Notes may have other words for the rest, so a rare word counts only if no hit is
+    close, and everyday ones only if most are absent and every hit is weak."""
+    has_good_hit = not all(each.is_weak for each in best)
+    has_close_hit = not all(each.is_weak or each.is_loose for each in best)
     words = query_words(query.text, query.language)
     missing = [word for word in words if _is_missing(word, query, absent)]
-    telling = [word.text for word in missing if _is_telling(word, query)]
+    telling = [
+        word.text
+        for word in missing
+        if _is_name(word, query) or (not has_close_hit and _is_rare(word, query))
+    ]
     if not telling and not has_good_hit and 2 * len(missing) > len(words):
         telling = [word.text for word in missing]
     runs = [word for word in words if word.whole is None]
@@ -37,15 +43,19 @@ def _is_missing(word: QueryWord, query: Query, absent: Set[int]) -> bool:
     return any(term in absent for part in word.text.split("-") for term in query_terms(part, query.language))
 
 
-def _is_telling(word: QueryWord, query: Query) -> bool:
+def _is_name(word: QueryWord, query: Query) -> bool:
     text = word.text
     if text.isdigit():
         return False
     has_capitals = text[1:] != text[1:].lower() or (text[0].isupper() and not query.text.startswith(text))
-    if word.is_identifier or has_capitals or text == query.text.strip(" ?"):
-        return True
+    return word.is_identifier or has_capitals or text == query.text.strip(" ?")
+
+
+def _is_rare(word: QueryWord, query: Query) -> bool:
+    text = word.text
     return (
         query.tokens is not None
+        and not text.isdigit()
         and text.isascii()
         and not query.tokens.common.issuperset(text.lower().split("-"))
     )

@@ -16,6 +16,7 @@ ROOMS = (800, 350, 200, 150, 150)
 """For the text of each hit, by its rank. Later ones get what the last does."""
 DOUBTFUL_ROOMS = (300, 150)
 """The same when nothing matches well."""
+PASSED_ON = 0.7
 LEAST_SHARE = 0.7
 """Of the best hit's score, under which a hit adds nothing."""
 
@@ -29,16 +30,23 @@ def short_reply(call: Call, results: SearchResults, *, keeps_all: bool, max_toke
     """With `keeps_all`, the caller has asked for this number of hits."""
     if not results.hits:
         return NO_HITS
-    is_doubtful = all(hit.score.is_weak or hit.score.is_loose for hit in results.hits[:USUAL_HITS])
-    hits = results.hits if keeps_all else _worth_showing(results.hits)
-    rooms = DOUBTFUL_ROOMS if is_doubtful else ROOMS
+    is_doubtful = _is_doubtful(results.hits[:USUAL_HITS])
+    rooms, hits = DOUBTFUL_ROOMS if is_doubtful else ROOMS, results.hits
+    if not keeps_all:
+        hits = hits[: len(rooms)] if is_doubtful else _worth_showing(hits)
     briefs = [Brief(hit, results.query, with_essential=at == 0) for at, hit in enumerate(hits)]
     scales = _SCALES if max_tokens else _SCALES[: _SCALES.index(1) + 1]
 
     @cache
-    def entry_at(at: int, scale: int) -> str:
+    def part_at(at: int, scale: int) -> tuple[Shown, int]:
+        """With the room that it leaves unused, some of which goes to the next."""
         room = max(int(rooms[min(at, len(rooms) - 1)] * scales[scale]), _SHORTEST)
+        room += int(PASSED_ON * part_at(at - 1, scale)[1]) if at else 0
         part = briefs[at].within(room)
+        return part, max(room - size_of(part.text), 0)
+
+    def entry_at(at: int, scale: int) -> str:
+        part, _ = part_at(at, scale)
         return entry(at, _fields(call, hits[at], part, is_first=at == 0), part.text)
 
     # The usual hits take their room first, so that asking for more hits takes nothing from them.
@@ -59,6 +67,10 @@ def _fit(budget: Budget, group: range, entry_at: Callable[[int, int], str], scal
         lambda count, scale: sum(size_of(entry_at(at, scale)) for at in group[:count]),
         range(scales),
     )
+
+
+def _is_doubtful(hits: list[Hit]) -> bool:
+    return all(hit.score.is_weak or (hit.score.is_loose and hit.unmentioned) for hit in hits)
 
 
 def _worth_showing(hits: list[Hit]) -> list[Hit]:

@@ -8,7 +8,7 @@ BOILERPLATE_FACTOR = 0.7
 _PATHS = {
     "template": re.compile(r"(?:^|[/._-])template(?:/|[._-][^/]*$)|(?:^|/)_?templates/", re.IGNORECASE),
     "fixture": re.compile(
-        r"(?:^|/)_*(?:\w+[-_])?(?:fixtures?|test[-_]?data|snapshots|mocks)_*/", re.IGNORECASE
+        r"(?:^|/)_*(?:\w+[-_])?(?:fixtures?|test[-_]?data|snapshots|mocks|tests?/[^/]+)_*/", re.IGNORECASE
     ),
 }
 # A line that is only a link within the notes, in markdown, Logseq, Org, AsciiDoc or reStructuredText.

@@ -12,15 +12,15 @@ from lorebank_core.values.search import Query
 
 SAID_IN_HEADING = 0.5
 """What a term counts for if the hit's heading has it, since all of the text is then about it."""
-BESIDE_PASSAGE = 0.7
+BESIDE_PASSAGE = 0.5
 """What it counts for outside the passage that was ranked."""
 REPEAT = 0.15
-LATE = 0.15
+LATE = 0.3
 """What a match at the very end of a stretch loses, since an answer tends to follow its question's words."""
 
 MID_BLOCK = 0.85
 """What a stretch counts for if it begins within a paragraph or an item, without what that is about."""
-OPENING = 1.1
+OPENING = 1.15
 """The same if it begins where the passage does, which tends to state the point."""
 
 _STARTS_ITEM = re.compile(r"[\s>]*+(?:[-*+]\s|\d{1,3}[.)]\s|#{1,6}\s|\||```|:\w[\w -]*:\s|\.\. )")

@@ -12,7 +12,7 @@ from lorebank_core.values.call import Call
 from lorebank_core.values.search import ROOT_DOMAIN, USUAL_HITS, Hit, SearchResults
 from lorebank_server.tools.search_reply import NO_HITS, entry, signs_of
 
-ROOMS = (800, 350, 200, 150, 150)
+ROOMS = (900, 450, 250, 100, 100)
 """For the text of each hit, by its rank. Later ones get what the last does."""
 DOUBTFUL_ROOMS = (300, 150)
 """The same when nothing matches well."""

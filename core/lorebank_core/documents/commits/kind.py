@@ -33,7 +33,9 @@ from lorebank_core.workspace.workspace import Workspace
 
 ADDRESS_PREFIX = "lorebank://commits/"
 
-PRIOR = 1.0
+PRIOR = 0.93
+BARE_FACTOR = 0.82
+"""For a commit with little more than a subject. It names a topic, and seldom says anything about it."""
 FILE_BOOST = 1.3
 THIS_FILE_BONUS = 0.85
 """For the current file's commits, if the query is about "this file"."""
@@ -42,6 +44,7 @@ _ID = re.compile(r"[0-9a-f]{7,64}")
 _THIS_FILE = re.compile(r"\b(?:here|this (?:file|code|module|class|function))\b", re.IGNORECASE)
 _PATHS_IN_HIT = 8
 _SHORT_ID = 10
+_LEAST_BODY = 80
 _SUBJECTS = {
     Subject.ANYTHING: re.compile(""),
     Subject.COMMITS: re.compile(""),
@@ -161,7 +164,13 @@ class _CommitCorpus(Corpus):
         return []
 
     def boost(self, candidate: Candidate) -> float:
-        return PRIOR * (FILE_BOOST if self._has_changed_file(candidate) else 1.0)
+        payload = candidate.payload
+        is_bare = payload["passages"] == 1 and len(payload["body"]) < _LEAST_BODY
+        return (
+            PRIOR
+            * (BARE_FACTOR if is_bare else 1.0)
+            * (FILE_BOOST if self._has_changed_file(candidate) else 1.0)
+        )
 
     def bonus(self, candidate: Candidate) -> float:
         return THIS_FILE_BONUS if self._is_about_file and self._has_changed_file(candidate) else 0.0

@@ -9,6 +9,7 @@ from lorebank_core.text import one_line
 from lorebank_core.values.search import Query, Score
 
 _MAX_NAMED = 4
+_CLOSE_SCORE = 0.9
 _GRAMMAR = re.compile("[\u3040-\u309f的了和是在]+")
 """Hiragana, and the commonest particles of Chinese."""
 
@@ -17,7 +18,7 @@ def unmentioned_words(query: Query, absent: Set[int], best: Sequence[Score]) -> 
     """Names always count. Notes may have other words for the rest, so a rare word counts only if no hit is
     close, and everyday ones only if most are absent and every hit is weak."""
     has_good_hit = not all(each.is_weak for each in best)
-    has_close_hit = not all(each.is_weak or each.is_loose for each in best)
+    has_close_hit = any(each.value >= _CLOSE_SCORE for each in best)
     words = query_words(query.text, query.language)
     missing = [word for word in words if _is_missing(word, query, absent)]
     telling = [

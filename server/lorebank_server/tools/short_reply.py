@@ -1,5 +1,6 @@
 """Search results in few words: the best hit so that it can be acted on, and of the others what matches."""
 
+import re
 from collections.abc import Callable
 from functools import cache
 
@@ -17,8 +18,9 @@ ROOMS = (900, 450, 250, 100, 100)
 DOUBTFUL_ROOMS = (300, 150)
 """The same when nothing matches well."""
 PASSED_ON = 0.7
-LEAST_SHARE = 0.7
-"""Of the best hit's score, under which a hit adds nothing."""
+"""The share of a hit's unused room that the next one gets."""
+LEAST_SHARES = (0, 0.5, 0.5, 0.75, 0.8)
+"""By its rank, the share of the best score under which a hit adds nothing."""
 
 _SCALES = (0.25, 0.5, 0.75, 1, 1.5, 2, 3, 4, 6, 9, 14, 20, 40)
 _SHORTEST = 80
@@ -30,7 +32,7 @@ def short_reply(call: Call, results: SearchResults, *, keeps_all: bool, max_toke
     """With `keeps_all`, the caller has asked for this number of hits."""
     if not results.hits:
         return NO_HITS
-    is_doubtful = _is_doubtful(results.hits[:USUAL_HITS])
+    is_doubtful = _is_doubtful(results)
     rooms, hits = DOUBTFUL_ROOMS if is_doubtful else ROOMS, results.hits
     if not keeps_all:
         hits = hits[: len(rooms)] if is_doubtful else _worth_showing(hits)
@@ -69,14 +71,19 @@ def _fit(budget: Budget, group: range, entry_at: Callable[[int, int], str], scal
     )
 
 
-def _is_doubtful(hits: list[Hit]) -> bool:
-    return all(hit.score.is_weak or (hit.score.is_loose and hit.unmentioned) for hit in hits)
+def _is_doubtful(results: SearchResults) -> bool:
+    scores = [hit.score for hit in results.hits[:USUAL_HITS]]
+    if results.hits[0].unmentioned:
+        return all(each.is_weak or each.is_loose for each in scores)
+    # In a script that the model cannot read, right answers are often weak too.
+    return results.query.readable == 1 and all(each.is_weak for each in scores)
 
 
 def _worth_showing(hits: list[Hit]) -> list[Hit]:
     best = max(hit.score.value for hit in hits)
-    good = [hit for hit in hits[1:] if not hit.score.is_weak and hit.score.value >= LEAST_SHARE * best]
-    return [hits[0], *good]
+    good = [hit for hit in hits if not hit.score.is_weak] or hits
+    shares = zip(good, LEAST_SHARES, strict=False)
+    return [hit for hit, share in shares if not share or hit.score.value >= share * best]
 
 
 def _fields(call: Call, hit: Hit, part: Shown, *, is_first: bool) -> dict[str, str]:
@@ -95,8 +102,14 @@ def _section(call: Call, hit: Hit, *, is_first: bool) -> str:
         return one_line(f"commit {hit.byline}") if is_first or not call.project else ""
     if hit.byline:
         return one_line(f"{' > '.join(hit.headings)} {hit.byline}")
-    # The innermost headings tell the most.
+    # The innermost headings tell the most, and a title that the path spells out tells nothing.
     length, kept = _SECTION_LENGTH if is_first else _LATER_SECTION_LENGTH, list(hit.headings)
+    if kept and _letters(kept[0]) in _letters(hit.short_source or hit.source.rpartition("/")[2]):
+        del kept[0]
     while len(kept) > 1 and size_of(" > ".join(kept)) > length:
         del kept[0]
     return one_line(" > ".join(kept), length)
+
+
+def _letters(text: str) -> str:
+    return re.sub(r"[\W\d_]+", "", text.lower())

@@ -13,13 +13,13 @@ from lorebank_core.values.call import Call
 from lorebank_core.values.search import ROOT_DOMAIN, USUAL_HITS, Hit, SearchResults
 from lorebank_server.tools.search_reply import NO_HITS, entry, signs_of
 
-ROOMS = (900, 450, 250, 100, 100)
+ROOMS = (900, 420, 220, 100, 100)
 """For the text of each hit, by its rank. Later ones get what the last does."""
 DOUBTFUL_ROOMS = (300, 150)
 """The same when nothing matches well."""
 PASSED_ON = 0.7
 """The share of a hit's unused room that the next one gets."""
-LEAST_SHARES = (0, 0.5, 0.5, 0.75, 0.8)
+LEAST_SHARES = (0, 0.5, 0.55, 0.8, 0.85)
 """By its rank, the share of the best score under which a hit adds nothing."""
 
 _SCALES = (0.25, 0.5, 0.75, 1, 1.5, 2, 3, 4, 6, 9, 14, 20, 40)

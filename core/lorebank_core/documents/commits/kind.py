@@ -33,8 +33,8 @@ from lorebank_core.workspace.workspace import Workspace
 
 ADDRESS_PREFIX = "lorebank://commits/"
 
-PRIOR = 0.93
-BARE_FACTOR = 0.82
+PRIOR = 0.9
+BARE_FACTOR = 0.85
 """For a commit with little more than a subject. It names a topic, and seldom says anything about it."""
 FILE_BOOST = 1.3
 THIS_FILE_BONUS = 0.85

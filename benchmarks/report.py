@@ -19,6 +19,7 @@ def publish(results: dict) -> None:
     tables = {
         "quality": _quality,
         "banks": _banks,
+        "repositories": _repositories,
         "fixed-cost": _fixed_cost,
         "outdated": _outdated,
         "history": _history,
@@ -89,6 +90,22 @@ def _banks(halves: dict) -> str:
     }
     rows = [(name, *map(show, halves.values())) for name, show in measures.items()]
     return table(["Measure", *(f"The {name} half" for name in halves)], rows)
+
+
+def _repositories(halves: dict) -> str:
+    measures = {
+        "Questions with an answer, and without": ("{answered}, {unanswerable}", ""),
+        "The answer is first": ("{first:.0%}", "58%"),
+        "It is in the reply": ("{in_reply:.0%}", "75%"),
+        "A question without an answer is signalled": ("{signalled:.0%}", ""),
+        "One with an answer is": ("{false_signals:.0%}", ""),
+        "Characters in a reply, with notices": ("{characters:,.0f}", "1,800"),
+    }
+    rows = [
+        (name, *(form.format(**half) for half in halves.values()), target)
+        for name, (form, target) in measures.items()
+    ]
+    return table(["Measure", *(f"The {name} half" for name in halves), "Target"], rows)
 
 
 def _outdated(repositories: dict) -> str:

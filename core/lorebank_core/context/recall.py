@@ -82,7 +82,9 @@ def about_file(
 
 def _strength(hit: Hit, corpus: Corpus) -> float:
     """That a note defines a name in the prompt says much. That one was once mentioned says little."""
-    return hit.score.value - (hit.score.parts.get(EXACT, 0) if corpus.is_history else 0)
+    if corpus.is_history:  # Without its prior too, which orders the kinds and says nothing of the match.
+        return sum(value for name, value in hit.score.parts.items() if name != EXACT)
+    return hit.score.value
 
 
 def _candidates(index: Index, corpus: Corpus, terms: list[int]) -> list[Candidate]:

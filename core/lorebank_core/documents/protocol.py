@@ -12,6 +12,9 @@ from lorebank_core.values.flags import reasons_of
 from lorebank_core.values.search import Document, Hit, Query, Subject
 from lorebank_core.values.times import Period, day_of
 
+HISTORY_PRIOR = 0.9
+"""What the score of a commit or a conversation counts for, beside that of a note or a record."""
+
 
 class Corpus(Protocol):
     """The documents of one kind that one search covers. Only `scopes` and `verify` have no default."""

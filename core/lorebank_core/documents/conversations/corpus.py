@@ -17,7 +17,7 @@ from lorebank_core.documents.conversations.points import (
 from lorebank_core.documents.conversations.rendering import ending_of, rendered
 from lorebank_core.documents.conversations.sync import ORIGIN, Sync
 from lorebank_core.documents.flagging import Flagger
-from lorebank_core.documents.protocol import Corpus
+from lorebank_core.documents.protocol import HISTORY_PRIOR, Corpus
 from lorebank_core.index.protocol import Candidate
 from lorebank_core.index.read_ahead import ReadAhead
 from lorebank_core.replies.passages import shown, shown_range
@@ -103,6 +103,9 @@ class ConversationCorpus(Corpus):
             if unembedded
             else []
         )
+
+    def boost(self, candidate: Candidate) -> float:
+        return HISTORY_PRIOR
 
     def is_complete(self) -> bool:
         return self._is_complete

@@ -28,10 +28,10 @@ We keep refunds in a table of Postgres. {FILLER * 3}
 ROWS = "".join(f"| option{n}   | {n * 7}   | {FILLER} |\n" for n in range(40))
 FILES = {
     "docs/adr/0007-refunds.md": ADR,
-    "docs/settings.md": f"# Settings\n\n| Name   | Default   | Meaning |\n| ------ | ------ | ------ |\n{ROWS}",
+    "docs/settings.md": f"# Settings\n\n| Name   | Default   | Meaning |\n| --- | --- | --- |\n{ROWS}",
     "docs/invoices.md": "# Invoices\n\nAn invoice is numbered when it is paid, so the numbering has no gaps.",
     "copy/invoices.md": "# Invoices\n\nAn invoice is numbered when it is paid, so the numbering has no gaps.",
-    "docs/index.md": "# Contents\n\n- [Invoice numbering](invoices.md)\n- [Invoice numbering rules](invoices.md)",
+    "docs/index.md": "# Contents\n\n- [Invoice numbering](invoices.md)\n- [Numbering](invoices.md)",
     ".github/PULL_REQUEST_TEMPLATE.md": "# Invoice numbering\n\n- [ ] I have checked invoice numbering",
     "tests/fixtures/invoice.md": "# Invoice numbering\n\nInvoice numbering example.",
     **{

@@ -1,7 +1,7 @@
 """A hit in a given room: all of its section if that fits, and else the sentences that answer."""
 
 from lorebank_core.replies.excerpt import ELLIPSIS, excerpt
-from lorebank_core.replies.passages import Shown, shown_range, table_head
+from lorebank_core.replies.passages import LONGEST_SECTION, Shown, shown_range, table_head
 from lorebank_core.replies.sentences import best_sentences, compact, sentences_of, text_of
 from lorebank_core.replies.size import size_of
 from lorebank_core.values.search import Hit, Query
@@ -18,8 +18,9 @@ class Brief:
         self._hit = hit
         self._query = query
         self._start, self._end = shown_range(hit)
-        is_section = (self._start, self._end) != (hit.start_line, hit.end_line)
-        self._lines = hit.lines[self._start - 1 : self._end] if is_section else hit.text.split("\n")
+        self._lines = hit.lines[self._start - 1 : self._end]
+        if (self._start, self._end) not in hit.sections or size_of("\n".join(self._lines)) > LONGEST_SECTION:
+            self._lines = hit.text.split("\n")
         # A commit's subject says what any part of its body is about.
         self._lead = f"{hit.title}\n" if hit.label == "commit" else ""
         sentences = sentences_of(self._lines, self._start, query.language)

@@ -13,7 +13,7 @@ from lorebank_core.documents.commits.points import (
     commit_scope,
     path_term,
 )
-from lorebank_core.documents.protocol import Corpus, DocumentKind
+from lorebank_core.documents.protocol import HISTORY_PRIOR, Corpus, DocumentKind
 from lorebank_core.documents.timelines import Timelines
 from lorebank_core.errors import InvalidInputError, NotFoundError
 from lorebank_core.index.protocol import Candidate, Index
@@ -33,7 +33,6 @@ from lorebank_core.workspace.workspace import Workspace
 
 ADDRESS_PREFIX = "lorebank://commits/"
 
-PRIOR = 0.9
 BARE_FACTOR = 0.85
 """For a commit with little more than a subject. It names a topic, and seldom says anything about it."""
 FILE_BOOST = 1.3
@@ -167,7 +166,7 @@ class _CommitCorpus(Corpus):
         payload = candidate.payload
         is_bare = payload["passages"] == 1 and len(payload["body"]) < _LEAST_BODY
         return (
-            PRIOR
+            HISTORY_PRIOR
             * (BARE_FACTOR if is_bare else 1.0)
             * (FILE_BOOST if self._has_changed_file(candidate) else 1.0)
         )
@@ -213,7 +212,9 @@ class _CommitCorpus(Corpus):
         source, stored = self._in_parts[hit.address]
         passages = IndexedCommits(self._index, source).passages(stored.commit) or [stored]
         lines = _text_of([replace(each, paths=stored.paths) for each in passages], _PATHS_IN_HIT).split("\n")
-        return replace(hit, lines=lines, sections=((1, len(lines)),))
+        above = sum(each.body.count("\n") + 2 for each in passages[: stored.revision])
+        start, end = hit.start_line + above, hit.end_line + above
+        return replace(hit, lines=lines, sections=((1, len(lines)),), start_line=start, end_line=end)
 
     def changed_in(self, period: Period, subject: Subject, most: int) -> list[str]:
         pattern = _SUBJECTS.get(subject)

@@ -35,12 +35,15 @@ ADDRESS_PREFIX = "lorebank://commits/"
 
 BARE_FACTOR = 0.85
 """For a commit with little more than a subject. It names a topic, and seldom says anything about it."""
+WHERE_FACTOR = 0.75
+"""For a question where something is. A commit tells only where it once was."""
 FILE_BOOST = 1.3
 THIS_FILE_BONUS = 0.85
 """For the current file's commits, if the query is about "this file"."""
 
 _ID = re.compile(r"[0-9a-f]{7,64}")
 _THIS_FILE = re.compile(r"\b(?:here|this (?:file|code|module|class|function))\b", re.IGNORECASE)
+_WHERE = re.compile(r"^(?:where|which (?:file|folder)|где)\b|\blocation$|哪里|在哪|場所|どこ", re.IGNORECASE)
 _PATHS_IN_HIT = 8
 _SHORT_ID = 10
 _LEAST_BODY = 80
@@ -153,6 +156,7 @@ class _CommitCorpus(Corpus):
         self._in_parts: dict[str, tuple[Source, StoredCommit]] = {}
         """By address, the hits that are one of several passages."""
         self._is_about_file = False
+        self._prior = HISTORY_PRIOR
         self._by_scope = {commit_scope(source): (source, timeline) for source, timeline in timelines.items()}
         self.scopes = list(self._by_scope)
         self._current_file = "/".join(HostPath.parse(call.path_in_project or call.path or "").parts)
@@ -160,13 +164,14 @@ class _CommitCorpus(Corpus):
 
     def prepare(self, query: Query) -> list[str]:
         self._is_about_file = _THIS_FILE.search(query.text) is not None
+        self._prior = HISTORY_PRIOR * (WHERE_FACTOR if _WHERE.search(query.text) else 1.0)
         return []
 
     def boost(self, candidate: Candidate) -> float:
         payload = candidate.payload
         is_bare = payload["passages"] == 1 and len(payload["body"]) < _LEAST_BODY
         return (
-            HISTORY_PRIOR
+            self._prior
             * (BARE_FACTOR if is_bare else 1.0)
             * (FILE_BOOST if self._has_changed_file(candidate) else 1.0)
         )

@@ -41,7 +41,7 @@ class SearchArguments(Arguments):
 
 @tool(Effect.READS)
 def search_memory_bank(app: Lorebank, call: Call, arguments: SearchArguments) -> str:
-    """Search what the team has written down, but not code. Use to learn why, what was decided or tried, or
+    """Search the team's notes, commit messages and memories, not code. Use to learn why, what was decided or tried, or
     what failed before."""
     limit = min(max(arguments.top_k, 1), MAX_HITS)
     results = app.search.everything(

@@ -31,7 +31,7 @@ class FileArguments(Arguments):
 
 @tool(Effect.READS)
 def get_memory_file(app: Lorebank, call: Call, arguments: FileArguments) -> str:
-    """Read a hit's source or a markdown file: whole, by section or by lines. Use when a hit needs its
+    """Read a hit's source or any note: whole, by section or by lines. Use when a hit needs its
     context; for a long file, get its outline first."""
     document = app.search.read(call, arguments.file_path)
     lines = _LINE.findall(document.text)

@@ -41,8 +41,8 @@ class SearchArguments(Arguments):
 
 @tool(Effect.READS)
 def search_memory_bank(app: Lorebank, call: Call, arguments: SearchArguments) -> str:
-    """Search the team's notes, commit messages and memories, not code. Use to learn why, what was decided or tried, or
-    what failed before."""
+    """Search the team's notes, commit messages and memories, not code. Use to learn why, what was
+    decided or tried, or what failed before."""
     limit = min(max(arguments.top_k, 1), MAX_HITS)
     results = app.search.everything(
         call, arguments.query, limit, SearchFilter(arguments.kinds, arguments.since, arguments.until)

@@ -33,7 +33,8 @@ def test_context_search_and_reads_use_my_checkout(code, shop, tmp_path, place):
         assert "Postgres" not in context
         assert "DynamoDB" in agent.call("get_memory_file", filePath=ACTIVE).text
         eventually(lambda: agent.finds("DynamoDB") and agent.is_settled())
-        assert files_in(agent.search("where are orders kept?")) == [str(mine / ACTIVE)]
+        assert agent.search("where are orders kept?").sources[0] == ACTIVE
+        assert "Postgres" not in agent.search("where are orders kept?", kinds=["file"], topK=10).text
 
 
 @pytest.mark.parametrize("ignored_by", [".gitignore", ".git/info/exclude", None])

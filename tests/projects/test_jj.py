@@ -36,7 +36,7 @@ def test_a_workspace_is_a_checkout_of_its_repository_with_its_own_history(jj, co
         assert "Invoices are numbered" in other.call("get_context").text
         jj(write(tax, {"a.py": "pass"}), "commit", "--message", "Feed the wombat")
         hit = best(other, "quokka")
-        assert (hit["Source"], hit["Changed"]) == (str(tax / "a.md"), "2020-01-01")
+        assert (hit["Source"], hit["Changed"]) == ("a.md", "2020-01-01")
         assert "`round_price` was removed in commit" in hit["Outdated"]
         assert "Feed the wombat" in other.call("get_context").text
         assert "Outdated" not in best(main, "quokka")

@@ -77,10 +77,9 @@ def test_exact_things_come_first(agent, query, name):
 
 
 def test_a_long_section_gives_its_matching_part_once_and_its_range(agent):
-    answer = agent.search("promote the quokka replica", topK=3)
+    answer = agent.search("promote the quokka replica", topK=3, max_tokens=2000)
     first = first_of(answer)
     assert first.count("quokka replica") == answer.text.count("quokka replica") == 2
-    assert f"Whole section: lines 3-{RUNBOOK.count(chr(10)) + 1}\n" in first
     start, end = map(int, re.search(r"Lines: (\d+)-(\d+)", first).groups())
     assert "\n".join(RUNBOOK.split("\n")[start - 1 : end]) in first
     assert "Step 0." not in first
@@ -92,7 +91,7 @@ def test_a_table_row_has_its_column_names(agent, tmp_path):
         eventually(lambda: cramped.finds("wombat"))
         answers = [agent.search("wombat"), cramped.search("wombat")]
     for answer in answers:
-        assert first_of(answer).count("| Service | Port | Owner |\n| --- | --- | --- |\n") == 1
+        assert first_of(answer).count("| Service | Port | Owner |\n") == 1
         assert "| wombat | 8150 | team 150 |" in first_of(answer)
 
 

@@ -71,7 +71,7 @@ def test_only_json_rpc_reaches_stdout_and_nothing_is_left_behind(bank, data_dir,
         process.stdin.write(b"".join(json.dumps({"jsonrpc": "2.0", **m}).encode() + b"\n" for m in messages))
         process.stdin.flush()
         replies = [json.loads(process.stdout.readline()) for _ in range(3)]
-        assert any(b"2 markdown files" in line for line in process.stderr)
+        assert any(b"2 notes" in line for line in process.stderr)
         assert processes_with(data_dir)
         if ending == "end of input":
             process.stdin.close()

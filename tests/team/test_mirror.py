@@ -53,7 +53,7 @@ def test_a_server_follows_pushes_and_force_pushes(server, origin, data_dir):
         commit(origin, note("platypus"), "Add the echidna")
         eventually(lambda: agent.finds("platypus") and agent.finds("echidna"))
         eventually(lambda: all(map(agent.misses, ("wombat", "numbat", "dugong"))))
-        assert agent.search("platypus").sources[0] == str(data_dir / "mirrors/shop/memory-bank/progress.md")
+        assert agent.search("platypus").sources[0] == "memory-bank/progress.md"
         assert "Ours" in agent.call("get_context").text
     assert [each["name"] for each in run_json("project", "list")] == ["shop"]
 

@@ -5,6 +5,7 @@ import shutil
 import signal
 import stat
 import sys
+from functools import partial
 
 import pytest
 
@@ -139,7 +140,11 @@ def test_a_signal_leaves_no_git_and_no_copy_of_the_key(origin, tmp_path, data_di
     with held_git(tmp_path / "bin", "fetch") as (env, hold):
         hold.touch()
         env |= {"TMPDIR": str(scratch)}
-        with running(*command.split(), *flags, "--git-ssh-key-file", key, env=env) as process:
+        # A shell that starts the tests in the background has them ignore SIGINT, and children inherit that.
+        heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+        with running(
+            *command.split(), *flags, "--git-ssh-key-file", key, env=env, preexec_fn=heed
+        ) as process:
             eventually(lambda: processes_with(data_dir, " fetch "))
             assert copies()
             process.send_signal(getattr(signal, name))

@@ -46,8 +46,8 @@ def agent(history, shared_store):
 def test_a_commit_is_found_and_opened_without_secrets_or_hidden_paths(agent, history):
     id_ = history[1]["retry"]
     hit = hits(agent.search("why do we retry payments?"))[0]
-    assert (hit["Source"], hit["Changed"]) == (f"lorebank://commits/{id_}", "2021-03-04")
-    assert hit["Section"] == f"commit {id_[:7]} (shop), by Ann"
+    assert (hit["Source"], hit["Changed"]) == (f"lorebank://commits/{id_[:10]}", "2021-03-04")
+    assert hit["Section"] == "commit (shop), by Ann"
     assert agent.call("get_memory_file", filePath=f"lorebank://commits/{id_[:9]}").text == (
         "Retry payments with a zqbackoff\n\nThe bank drops calls at night. Tested with [redacted].\n"
         f"DB_PASSWORD=[redacted]\n\nFiles: src/pay.py\n\nCommit {id_} by Ann on 2021-03-04"
@@ -73,13 +73,13 @@ def test_the_note_comes_before_the_commits_that_match_as_well(agent):
 def test_the_current_file_favours_its_commits(agent, history, name):
     shop, ids = history
     answer = agent.search("round refunds", kinds=["commits"], currentFilePath=str(shop / f"src/{name}.py"))
-    assert answer.names[0] == ids[name]
+    assert answer.names[0] == ids[name][:10]
 
 
 def test_a_question_about_this_file_brings_its_commits(agent, history):
     shop, ids = history
     answer = agent.search("why is this file as it is?", currentFilePath=str(shop / "src/pay.py"))
-    assert answer.names[0] == ids["retry"]
+    assert answer.names[0] == ids["retry"][:10]
 
 
 def test_commits_do_not_fill_a_reply_that_has_good_notes(tmp_path):

@@ -230,7 +230,10 @@ def test_copying_or_renaming_a_note_keeps_its_flags(shop):
     commit(shop, {"archive/copy.md": (shop / "notes.md").read_text()})
     (shop / "notes.md").rename(shop / "renamed.md")
     with working_in(shop) as agent:
-        found = {hit["name"]: "Outdated" in hit for hit in hits(agent.search("zqnote", kinds="file"))}
+        [shown] = hits(agent.search("zqnote", kinds="file"))
+    with working_in(shop, "--toolsets", "memory-exchange") as original:  # It shows both of two twins.
+        found = {hit["name"]: "Outdated" in hit for hit in hits(original.search("zqnote"))}
+    assert "Outdated" in shown
     assert found == {"copy.md": True, "renamed.md": True}
 
 

@@ -13,8 +13,8 @@ _LEAST_ESSENTIAL = 120
 class Brief:
     """One hit's text, prepared once to be tried at several sizes."""
 
-    def __init__(self, hit: Hit, query: Query, *, with_essential: bool) -> None:
-        """`with_essential` adds a decision's outcome or reason, where the part that matches lacks it."""
+    def __init__(self, hit: Hit, query: Query, *, is_best: bool) -> None:
+        """Only the best hit comes with its decision's outcome or reason, or with its commit's files."""
         self._hit = hit
         self._query = query
         self._start, self._end = shown_range(hit)
@@ -25,9 +25,11 @@ class Brief:
         self._lead = f"{hit.title}\n" if hit.label == "commit" else ""
         sentences = sentences_of(self._lines, self._start, query.language)
         body = [each for each in sentences if not self._is_said_above(each.text, each.line)]
+        if self._lead and not is_best and self._lines[-1].startswith("Files: "):
+            self._lines = self._lines[:-2]
         self._sentences = body or ([] if self._lead else sentences)
         is_apart = hit.essential and not self._start <= hit.essential[0] <= self._end
-        self._essential = hit.essential if with_essential and hit.lines else None
+        self._essential = hit.essential if is_best and hit.lines else None
         self._is_essential_apart = bool(self._essential and is_apart)
 
     def within(self, size: int) -> Shown:

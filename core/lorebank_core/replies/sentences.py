@@ -93,6 +93,7 @@ def best_sentences(
                 total += weight
             used += sentences[at].size
         factor = OPENING if start == opening else 1 if sentences[start].starts_block else MID_BLOCK
+        factor *= min(size / used, 1) ** 0.5  # Of one overlong sentence, only a part will be shown.
         distinct = sum(best.values())
         return factor * (distinct + REPEAT * max(total - distinct, 0) ** 0.5), sentences[
             start

@@ -31,7 +31,7 @@ class _Sizes(NamedTuple):
     overhead: int
 
 
-def search_reply(call: Call, results: SearchResults, max_tokens: int | None) -> str:
+def search_reply(call: Call, results: SearchResults, max_tokens: int | None = None) -> str:
     hits = results.hits
     if not hits:
         return NO_HITS

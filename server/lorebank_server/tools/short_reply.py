@@ -13,7 +13,7 @@ from lorebank_core.values.call import Call
 from lorebank_core.values.search import ROOT_DOMAIN, USUAL_HITS, Hit, SearchResults
 from lorebank_server.tools.search_reply import NO_HITS, entry, signs_of
 
-ROOMS = (900, 420, 220, 100, 100)
+ROOMS = (1050, 380, 180, 80, 80)
 """For the text of each hit, by its rank. Later ones get what the last does."""
 DOUBTFUL_ROOMS = (300, 150)
 """The same when nothing matches well."""
@@ -36,7 +36,7 @@ def short_reply(call: Call, results: SearchResults, *, keeps_all: bool, max_toke
     rooms, hits = DOUBTFUL_ROOMS if is_doubtful else ROOMS, results.hits
     if not keeps_all:
         hits = hits[: len(rooms)] if is_doubtful else _worth_showing(hits)
-    briefs = [Brief(hit, results.query, with_essential=at == 0) for at, hit in enumerate(hits)]
+    briefs = [Brief(hit, results.query, is_best=at == 0) for at, hit in enumerate(hits)]
     scales = _SCALES if max_tokens else _SCALES[: _SCALES.index(1) + 1]
 
     @cache

@@ -19,6 +19,7 @@ from lorebank_core.documents.files.lines import LineCache
 from lorebank_core.documents.flagging import Flagger
 from lorebank_core.documents.protocol import Corpus
 from lorebank_core.documents.timelines import Timelines
+from lorebank_core.git.checkout import is_checkout_root
 from lorebank_core.index.protocol import Candidate, Index
 from lorebank_core.markup.cleaning import clean_line
 from lorebank_core.markup.formats.choice import format_of
@@ -143,8 +144,10 @@ class FileCorpus(Corpus):
         if len(self._sources) != 1:
             return False
         if folder and call.folder_scope:
-            root = self._workspace.client_path(call.caller, self._sources[0])
-            return call.folder_scope == call.scope and folder.path in (folder.root, root)
+            root = self._sources[0].project_folder
+            # On another machine, the client has its own clone of the repository.
+            is_clone = not call.checkout and folder.path == folder.root and is_checkout_root(root)
+            return call.folder_scope == call.scope and (is_clone or folder.path == str(root))
         return len(self._workspace.sources(call.caller)) == 1 and not (folder and folder.root)
 
     def assess(self, hit: Hit) -> Hit:

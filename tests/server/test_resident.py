@@ -224,6 +224,7 @@ def test_a_new_client_works_after_the_database_was_replaced_under_another(data_d
         assert "Restart" in old.refusal("memory_list")
         with stdio() as new:
             new.call("memory_write", content="Two")
+            assert "Restart" in old.refusal("memory_list")
             assert contents(new) == ["Two"]
 
 

@@ -209,7 +209,9 @@ class SqliteDatabase(Database):
     def _leave_moved_file(self) -> None:
         """Brings the latest writes into the moved file, and keeps them from a new one of its name."""
         aside = database_file.dated_beside(self.path, "moved")
-        if self._log_identity and identity_of(f"{self.path}{LOG_SUFFIX}") == self._log_identity:
+        # Only once: when our log is closed, that of a new database may get its inode.
+        ours, self._log_identity = self._log_identity, None
+        if ours and identity_of(f"{self.path}{LOG_SUFFIX}") == ours:
             database_file.move_log_aside(self.path, aside)
         while True:
             try:

@@ -12,7 +12,8 @@ from statistics import fmean
 
 from benchmarks.measuring import lorebank, peak_memory, run_lorebank, seconds, until
 from benchmarks.run import Run
-from lorebank_core.conversations.assembly import Assembly
+from lorebank_core.conversations.assembly import Assembly, TranscriptFile
+from lorebank_core.conversations.placing import Placing
 from lorebank_core.conversations.readers import claude_code
 from lorebank_core.values.conversations import RECALL_TOOL
 
@@ -81,7 +82,8 @@ def _ids_and_prose(transcripts: Path, folder: Path) -> tuple[dict[str, str], Pat
     """Each task's conversation, and a folder with the prompts and replies of each as markdown."""
     ids = {}
     for path in transcripts.glob("*.jsonl"):
-        parts = list(Assembly("claude-code", path.stem, 1).parts(claude_code.read(path, 0)))
+        assembly = Assembly(TranscriptFile("claude-code", path.stem, 1), Placing(lambda _: PROJECT), None, {})
+        parts = list(assembly.parts(claude_code.read(path, 0)))
         text = "\n\n".join(
             said for part in parts for each in part.exchanges for said in (each.prompt, *each.replies)
         )

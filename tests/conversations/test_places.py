@@ -175,6 +175,8 @@ def test_status_names_each_transcript_that_is_not_read(home, shop, tmp_path):
         {".claude/projects/lossy/new.jsonl": '{"type": "turn"}\n', ".claude/projects/lossy/empty.jsonl": ""},
     )
     claude_code(home, "", [TURN], "nowhere")
+    review = {"id": "r1", "cwd": str(shop), "source": {"subagent": {"other": "guardian"}}}
+    write(home, {".codex/sessions/rollout-r1.jsonl": jsonl([{"type": "session_meta", "payload": review}])})
     run("index", shop, "--conversations", "--conversation-path", folder)
     named = [line for line in run("status").stdout.splitlines() if line.startswith("Not read: ")]
     assert sorted(line.split(": ")[1].rpartition("/")[2] for line in named) == [

@@ -100,6 +100,7 @@ class Assembly:
             elif isinstance(event, About):
                 self._learn(event)
                 if self.is_discarded:
+                    self.records = self.records or 1  # A reader may tell so before it counts the record.
                     return
             elif isinstance(event, Mark):
                 self._marks[event.name] = self._next_place + bool(self._draft)

@@ -98,7 +98,7 @@ def test_a_search_shows_a_passage_once_and_from_the_checkout(home, visits, check
     # On a busy machine, a search may come before the files are indexed, and says so.
     hits = hits if is_whole(hits) else eventually(search_again)
     sources = [re.match(".*", hit)[0] for hit in hits.split("\nSource: ")[1:] if passage in hit]
-    assert sources == [str(home.folder / checkout.path / "memory-bank" / "systemPatterns.md")], hits
+    assert sources == ["memory-bank/systemPatterns.md"], hits
 
 
 @in_each_checkout

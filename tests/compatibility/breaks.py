@@ -49,3 +49,8 @@ DEFAULT_LISTS_TEN = Break(
 ONLY_OFFERED_TOOLS_NAMED = Break(
     "name only tools that the client is offered", r"\.handoff_list: was True, is False"
 )
+SHORT_REPLY = Break(
+    "A reply has no opening line",
+    r"search_memory_bank\(.*\)\.(opening: lacks 'Found N .*"
+    r"|hits: lacks .* \(([^;]*\.hits\[\]\.(Section|Domain|Tags|Lines): [^;]*;? ?)+\))",
+)

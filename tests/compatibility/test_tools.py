@@ -18,6 +18,7 @@ TOOLSETS = [
 ]
 EVERY_TOOL = ("--toolsets", ",".join(TOOLSETS), "--debug")
 BREAKS = {
+    tool_calls.reading_files: [breaks.SHORT_REPLY],
     tool_calls.reading_records: [breaks.UNASSIGNED_IN_LISTS],
     tool_calls.writing_memories: [breaks.RETIRED_NAMED],
 }

@@ -117,7 +117,9 @@ def _miss(client, marker, source, way, query):
     """What is wrong with the search for one text, if anything."""
     answer = client.ask("search_memory_bank", query=query)
     hits = [hit for hit in answer.text.split("--- Result ") if marker in hit and "Match: weak" not in hit]
-    if any(f"Source: {source}\n" in hit for hit in hits) and "pending" not in answer.notices:
+    # A client that works at the project's root is given relative paths.
+    shown = [hit.split("\n")[1].removeprefix("Source: ") for hit in hits]
+    if any(f"/{source}".endswith(f"/{each}") for each in shown) and "pending" not in answer.notices:
         return None
     got = answer.text if answer.is_error else markers_in(answer.text)
     return f"{client.name} does not find {marker} ({source}) by {way}, but {got}; notices: {answer.notices!r}"

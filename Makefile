@@ -14,7 +14,7 @@ SLOW := tests/team/test_dashboard_browser.py tests/records/test_nothing_is_lost.
 	tests/providers/test_reindex.py tests/server/test_many_clients.py tests/server/test_neighbours.py
 TESTS := -n 3 --dist worksteal -m "not docker" --ignore tests/compatibility --ignore tests/clients --ignore tests/simulation \
 	--ignore tests/commands/test_install.py
-WITH_EACH_GIT := tests/timeline/test_repositories.py tests/team/test_mirror_faults.py \
+WITH_EACH_GIT := tests/code_history/test_repositories.py tests/team/test_mirror_faults.py \
 	-k "partial or trees or much_of_the_code or sparse or nothing_is_written or another_owner or sha or mailmap"
 
 test: test-needs ## Run the tests; ARGS goes to pytest

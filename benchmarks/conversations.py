@@ -12,9 +12,9 @@ from statistics import fmean
 
 from benchmarks.measuring import lorebank, peak_memory, run_lorebank, seconds, until
 from benchmarks.run import Run
-from lorebank_core.conversations.assembly import Assembly, TranscriptFile
-from lorebank_core.conversations.placing import Placing
-from lorebank_core.conversations.readers import claude_code
+from lorebank_core.conversations.transcripts.assembly import Assembly, TranscriptFile
+from lorebank_core.conversations.transcripts.placing import Placing
+from lorebank_core.conversations.transcripts.readers import claude_code
 from lorebank_core.values.conversations import RECALL_TOOL
 
 PROJECT = "swe"

@@ -13,7 +13,7 @@ import numpy
 from benchmarks.measuring import disk_megabytes, latencies, lorebank, seconds, until
 from benchmarks.run import Run
 from lorebank_cli.wiring import open_app
-from lorebank_core.app import providers
+from lorebank_core.backends import providers
 from lorebank_core.embedding.minilm import MiniLM
 from lorebank_core.embedding.protocol import Embedding
 from lorebank_core.jobs import Job, Priority

@@ -12,13 +12,13 @@ from functools import cache, partial
 from benchmarks.growth import SECTIONS, Filler
 from benchmarks.measuring import disk_megabytes, latencies, lorebank, peak_memory, seconds, until
 from benchmarks.run import Run
-from lorebank_core.documents.files.indexed_files import IndexedFiles
-from lorebank_core.documents.files.points import file_drafts
-from lorebank_core.documents.points import PointBuilder
 from lorebank_core.embedding.minilm import DIMENSIONS
+from lorebank_core.files.indexed_files import IndexedFiles
+from lorebank_core.files.points import file_drafts
 from lorebank_core.index.edge.damage import SHARD_FOLDER
 from lorebank_core.index.edge.shard import Shard
 from lorebank_core.index.protocol import Filter, Point, Upsert
+from lorebank_core.search.points import PointBuilder
 from lorebank_core.system.reading import digest_of
 from lorebank_core.workspace.sources import Source
 from lorebank_worker.passage_writer import PassageWriter

@@ -9,16 +9,16 @@ import numpy
 
 from benchmarks.datasets import Store
 from lorebank_core.analysis.bm25 import idf
-from lorebank_core.documents.points import PointBuilder
-from lorebank_core.documents.protocol import Corpus
-from lorebank_core.documents.records.points import changes_for
 from lorebank_core.embedding.minilm import MiniLM
 from lorebank_core.embedding.protocol import Embedding
 from lorebank_core.index.protocol import Candidate, CandidateSet, Upsert
 from lorebank_core.jobs import Job, Priority
 from lorebank_core.markup.blocks import lines_of
-from lorebank_core.search.query import parse_query
+from lorebank_core.records.points import changes_for
+from lorebank_core.search.kind import Corpus
+from lorebank_core.search.points import PointBuilder
 from lorebank_core.search.retrieval import Options, Retriever
+from lorebank_core.search.searcher import parse_query
 from lorebank_core.settings import Settings
 from lorebank_core.values.records import MEMORY, Body, Record
 from lorebank_core.values.search import Hit

@@ -7,13 +7,14 @@ from contextlib import ExitStack
 from functools import partial
 
 from lorebank_cli.aliases import import_advice
-from lorebank_cli.wiring import open_app, operator
+from lorebank_cli.wiring import open_app
 from lorebank_core import __version__
 from lorebank_core.app.facade import Lorebank
 from lorebank_core.errors import LorebankError, UnavailableError
 from lorebank_core.settings import Settings
 from lorebank_core.values.call import Call
 from lorebank_core.values.mode import Mode
+from lorebank_core.workspace.authors import operator
 
 _FIRST_SCAN_SECONDS = 60
 

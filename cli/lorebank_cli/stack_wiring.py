@@ -2,8 +2,8 @@
 
 from contextlib import ExitStack, closing
 
-from lorebank_core.app.providers import load_in_background, open_embedder, open_index
 from lorebank_core.app.stack_gateway import connect_to_redis
+from lorebank_core.backends.providers import load_in_background, open_embedder, open_index
 from lorebank_core.git.client_folder import working_directory
 from lorebank_core.settings import Settings
 from lorebank_core.stack.announcement import Announcement, FollowedIndex
@@ -13,8 +13,7 @@ from lorebank_core.workspace.source_set import SourceSet
 from lorebank_indexer.indexer import Indexer
 from lorebank_indexer.redis_queue import RedisQueue
 from lorebank_worker.file_job import FileWorker
-from lorebank_worker.following import FollowingWorker
-from lorebank_worker.redis_worker import RedisWorker
+from lorebank_worker.redis_worker import FollowingWorker, RedisWorker
 
 
 def start_indexer(settings: Settings, stack: ExitStack) -> SourceSet:

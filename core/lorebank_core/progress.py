@@ -5,7 +5,7 @@ from typing import Protocol
 from msgspec import Struct
 from msgspec.structs import replace
 
-from lorebank_core.timeline.model import Timeline
+from lorebank_core.code_history.timeline import Timeline
 from lorebank_core.values.caller import Caller
 from lorebank_core.values.status import SkippedPath
 

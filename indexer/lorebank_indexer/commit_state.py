@@ -5,14 +5,14 @@ from collections import Counter
 from contextlib import suppress
 from itertools import islice
 
-from lorebank_core.documents.commits.points import IndexedCommits
+from lorebank_core.code_history.kept_commits import MOST_KEPT, holds_repository
+from lorebank_core.code_history.points import IndexedCommits
+from lorebank_core.code_history.timeline import Past
 from lorebank_core.git.checkout import checkout_at
 from lorebank_core.git.log import reachable_ids
 from lorebank_core.git.program import GitError
 from lorebank_core.index.protocol import Index
 from lorebank_core.jobs import Job, JobQueue, Priority
-from lorebank_core.timeline.kept_commits import MOST_KEPT, holds_repository
-from lorebank_core.timeline.model import Past
 from lorebank_core.workspace.sources import Source
 
 _BATCH_SIZE = 48

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import islice
 
-from lorebank_core.documents.files.indexed_files import FileEntry
+from lorebank_core.files.indexed_files import FileEntry
 from lorebank_core.jobs import FILE_PRIORITIES, Job, JobQueue, Priority
 from lorebank_indexer.source_state import SourceState
 

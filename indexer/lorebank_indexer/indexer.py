@@ -7,23 +7,22 @@ from dataclasses import dataclass, field
 
 import msgspec
 
+from lorebank_core.code_history.timeline import Timeline
 from lorebank_core.index.protocol import Index, Leases
 from lorebank_core.jobs import JobQueue
 from lorebank_core.progress import Progress, SourceProgress
 from lorebank_core.settings import Settings
 from lorebank_core.system.disk_room import full_disk_notice, is_full
 from lorebank_core.system.periodic import PeriodicTask
-from lorebank_core.timeline.model import Timeline
 from lorebank_core.workspace.source_set import SourceSet
 from lorebank_indexer.changes import Changes, ParentFolders, changes_from
+from lorebank_indexer.code_history.service import TimelineService
 from lorebank_indexer.commit_state import CommitState
 from lorebank_indexer.dispatcher import Dispatcher
 from lorebank_indexer.pace import Pace
-from lorebank_indexer.polling_notice import PollingNotice
 from lorebank_indexer.source_state import SourceState
-from lorebank_indexer.timelines.service import TimelineService
 from lorebank_indexer.watch_plan import WatchPlan, plan_watches
-from lorebank_indexer.watcher import Watcher
+from lorebank_indexer.watcher import PollingNotice, Watcher
 
 POLL_SECONDS = 2.0
 

@@ -7,9 +7,9 @@ from collections.abc import Collection, Set
 from contextlib import suppress
 from functools import lru_cache
 
-from lorebank_core.documents.files.indexed_files import FileEntry, IndexedFiles, Stage
-from lorebank_core.documents.files.routing import routing_warning
 from lorebank_core.errors import UnreadableFileError
+from lorebank_core.files.indexed_files import FileEntry, IndexedFiles, Stage
+from lorebank_core.files.routing import routing_warning
 from lorebank_core.index.protocol import Index
 from lorebank_core.jobs import Priority
 from lorebank_core.progress import SourceProgress

@@ -9,7 +9,7 @@ from typing import Any, cast
 import msgspec
 from msgspec.structs import replace
 
-from lorebank_core.conversations.collector import Collector
+from lorebank_core.conversations.transcripts.collector import Collector
 from lorebank_core.errors import RefusedError, UnavailableError
 from lorebank_core.git.client_folder import describe_folder
 from lorebank_core.git.former_worktrees import checkout_that_had

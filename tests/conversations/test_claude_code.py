@@ -4,7 +4,7 @@ from itertools import count
 
 import pytest
 
-from lorebank_core.conversations import transcripts
+from lorebank_core.conversations.transcripts import clients as transcripts
 from tests.support.transcripts import NOISE, appended, jsonl, text, tool_use
 
 ID = "5e551011-0000-4000-8000-000000000001"

@@ -6,8 +6,8 @@ import tracemalloc
 
 import pytest
 
-from lorebank_core.conversations import json_files
-from lorebank_core.conversations.collector import import_from
+from lorebank_core.conversations.transcripts import json_files
+from lorebank_core.conversations.transcripts.collector import import_from
 from tests.support import transcripts
 from tests.support.transcripts import WRITERS, Turn, jsonl
 

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from lorebank_core.conversations.collector import import_from
+from lorebank_core.conversations.transcripts.collector import import_from
 from tests.support import transcripts, write
 from tests.support.transcripts import MILLISECONDS, NOISE, Turn, appended, jsonl, text, tool_use
 

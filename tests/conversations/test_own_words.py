@@ -2,7 +2,7 @@
 
 import pytest
 
-from lorebank_core.conversations.tags import own_words
+from lorebank_core.conversations.transcripts.tags import own_words
 
 NAME_FIRST = (
     "<command-name>/{}</command-name>\n<command-message>x</command-message>\n<command-args>{}</command-args>"

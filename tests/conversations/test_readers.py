@@ -10,8 +10,8 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from lorebank_core.conversations import cleaning, json_files
-from lorebank_core.conversations.collector import import_from
+from lorebank_core.conversations.transcripts import cleaning, json_files
+from lorebank_core.conversations.transcripts.collector import import_from
 from lorebank_core.values.conversations import HOOK_OPENING
 from tests.support import transcripts
 from tests.support.collecting import Collected

@@ -8,7 +8,7 @@ from itertools import count
 
 import pytest
 
-from lorebank_core.conversations import assembly, cleaning
+from lorebank_core.conversations.transcripts import assembly, cleaning
 from tests.conversations.sessions import CLIENTS, File, Item, Said
 from tests.support.transcripts import NOISE
 

@@ -8,11 +8,11 @@ from contextlib import closing, contextmanager
 import pytest
 
 from lorebank_cli.wiring import command_call
-from lorebank_core.documents.files.indexed_files import source_scope
-from lorebank_core.documents.records.points import of_ids
+from lorebank_core.files.indexed_files import source_scope
 from lorebank_core.index.edge.client import EdgeIndex
 from lorebank_core.index.protocol import Filter
 from lorebank_core.jobs import Job, Priority
+from lorebank_core.records.points import of_ids
 from lorebank_core.settings import Settings
 from lorebank_core.values.mode import Mode
 from lorebank_core.values.writes import Draft

@@ -10,7 +10,9 @@ import pytest
 from filelock import FileLock
 
 from lorebank_cli.wiring import command_call
-from lorebank_core.app import erasing, providers
+from lorebank_core.backends import providers
+from lorebank_core.erasing import copies
+from lorebank_core.erasing import eraser as erasing
 from lorebank_core.errors import UnavailableError
 from lorebank_core.index.edge.client import EdgeIndex
 from lorebank_core.index.protocol import Filter, Point, Upsert, point_id
@@ -18,7 +20,6 @@ from lorebank_core.index.spec import IndexSpec
 from lorebank_core.settings import Settings
 from lorebank_core.store.meta import SPEC_BEING_BUILT
 from lorebank_core.system.scratch import scratch_folder
-from lorebank_core.transfer import copies
 from lorebank_core.values.flags import ERASED_DESCRIPTION, Dismissal
 from lorebank_core.values.times import timestamp
 from tests.support import ROOT, write

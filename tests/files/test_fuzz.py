@@ -14,8 +14,8 @@ from lorebank_cli.setup.entries import entry_edit
 from lorebank_cli.setup.guidance import guidance_edit
 from lorebank_cli.setup.hooks import hook_edits
 from lorebank_core.analysis.bm25 import term_weights
-from lorebank_core.documents.files.routing import domains_covering, parse_routes
 from lorebank_core.errors import InvalidInputError, UnreadableFileError
+from lorebank_core.files.routing import domains_covering, parse_routes
 from lorebank_core.markup.chunker import ROUGH_WINDOW, chunk_text
 from lorebank_core.system.reading import decode
 from lorebank_core.workspace.host_paths import HostPath

@@ -2,8 +2,8 @@
 
 import pytest
 
+from lorebank_core.files.inclusions import CachingFilter, InclusionCache
 from lorebank_core.system import reading
-from lorebank_core.workspace.inclusions import CachingFilter, InclusionCache
 from lorebank_core.workspace.sources import Source
 from tests.support import eventually, write
 from tests.support.git import git, repository

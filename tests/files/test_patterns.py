@@ -7,10 +7,10 @@ import warnings
 import pytest
 from pathspec import GitIgnoreSpec
 
-from lorebank_core.documents.files.boosts import Boosts
-from lorebank_core.documents.files.indexed_files import Passage
-from lorebank_core.documents.files.routing import parse_routes, routing_warning
 from lorebank_core.errors import InvalidInputError
+from lorebank_core.files.boosts import Boosts
+from lorebank_core.files.indexed_files import Passage
+from lorebank_core.files.routing import parse_routes, routing_warning
 from lorebank_core.markup.front_matter import parse_front_matter
 from lorebank_core.settings import Settings
 from lorebank_core.values.patterns import LIST_LIMIT, NOTE_LIMIT

@@ -2,7 +2,7 @@
 
 import pytest
 
-from lorebank_core.documents.files import backlog
+from lorebank_core.files import backlog
 from lorebank_core.index.protocol import Upsert
 from lorebank_core.jobs import Job, Priority
 from lorebank_core.progress import Progress, SourceProgress

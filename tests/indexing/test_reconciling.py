@@ -2,8 +2,8 @@ import shutil
 
 import pytest
 
-from lorebank_core.documents.files.indexed_files import IndexedFiles
 from lorebank_core.embedding.minilm import MiniLM
+from lorebank_core.files.indexed_files import IndexedFiles
 from lorebank_core.index.protocol import Delete, Filter
 from lorebank_core.jobs import Job, Priority
 from lorebank_worker import file_job

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from lorebank_core.context.pages import render_record
-from lorebank_core.conversations.tags import without_live_tags
+from lorebank_core.conversations.transcripts.tags import without_live_tags
 from lorebank_core.text import escaped_json, without_invisible
 from lorebank_core.values.records import Body, Record
 from tests.support import eventually, write

@@ -5,9 +5,9 @@ import shutil
 import pytest
 
 from lorebank_core.errors import LorebankError
+from lorebank_core.files.access import find_file
 from lorebank_core.settings import Settings
 from lorebank_core.values.caller import Caller
-from lorebank_core.workspace.access import find_file
 from lorebank_core.workspace.discovery import discover_sources
 from tests.support import write
 from tests.support.git import commit, git, repository, set_remote, worktree

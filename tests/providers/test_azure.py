@@ -5,7 +5,7 @@ from contextlib import ExitStack, closing
 
 import pytest
 
-from lorebank_core.app.providers import open_index
+from lorebank_core.backends.providers import open_index
 from lorebank_core.errors import IndexUnavailableError, RefusedError
 from lorebank_core.index.protocol import Filter, Point, Upsert, point_id
 from lorebank_core.index.spec import IndexSpec

@@ -10,7 +10,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 from tokenizers import Tokenizer
 
-from lorebank_core.app.providers import measured, open_embedder
+from lorebank_core.backends.providers import measured, open_embedder
 from lorebank_core.embedding.minilm import MINILM
 from lorebank_core.embedding.word_pieces import WordPieces
 from lorebank_core.index.spec import requested_spec

@@ -7,7 +7,7 @@ from contextlib import closing
 
 import pytest
 
-from lorebank_core.app.providers import open_embedder
+from lorebank_core.backends.providers import open_embedder
 from lorebank_core.errors import ModelUnavailableError
 from lorebank_core.index.spec import IndexSpec
 from lorebank_core.settings import Settings

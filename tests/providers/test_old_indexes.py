@@ -2,7 +2,7 @@
 
 from datetime import timedelta
 
-from lorebank_core.app import old_indexes, providers
+from lorebank_core.backends import old_indexes, providers
 from lorebank_core.index.spec import IndexSpec
 from lorebank_core.settings import Settings
 from lorebank_core.store.meta import SPEC_BEING_BUILT, SPEC_RETIRED

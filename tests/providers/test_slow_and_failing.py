@@ -5,7 +5,7 @@ from contextlib import closing
 
 import pytest
 
-from lorebank_core.app import providers
+from lorebank_core.backends import providers
 from lorebank_core.embedding import remote
 from lorebank_core.errors import ModelUnavailableError
 from lorebank_core.index.spec import IndexSpec

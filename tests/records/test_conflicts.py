@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from lorebank_core.context.conflicts import ConflictFinder
+from lorebank_core.records.conflicts import ConflictFinder
 from lorebank_core.values.records import Body, Details
 from tests.support import ROOT
 

@@ -8,10 +8,10 @@ from contextlib import closing, suppress
 import pytest
 from mcp import MCPError
 
-from lorebank_core.documents.points import PointBuilder
-from lorebank_core.documents.records.points import EVERY_RECORD, changes_for, current_record
-from lorebank_core.documents.records.replay import Replay
 from lorebank_core.errors import StoreUnavailableError
+from lorebank_core.records.points import EVERY_RECORD, changes_for, current_record
+from lorebank_core.records.replay import Replay
+from lorebank_core.search.points import PointBuilder
 from lorebank_core.store.sqlite import SqliteDatabase
 from lorebank_core.values.writes import Draft, RecordUpdate
 from tests.support import eventually

@@ -7,10 +7,10 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
 from lorebank_cli.wiring import command_call
-from lorebank_core.app import providers
-from lorebank_core.documents.records.points import EVERY_RECORD
+from lorebank_core.backends import providers
 from lorebank_core.embedding.minilm import MiniLM
 from lorebank_core.embedding.protocol import Embedding
+from lorebank_core.records.points import EVERY_RECORD
 from lorebank_core.settings import Settings
 from lorebank_core.values.mode import Mode
 from lorebank_core.values.writes import Draft

@@ -7,10 +7,10 @@ from contextlib import contextmanager
 import pytest
 
 from lorebank_cli.wiring import command_call
-from lorebank_core.app import providers
-from lorebank_core.documents.records import cursor, replay
-from lorebank_core.documents.records.points import EVERY_RECORD, of_ids
+from lorebank_core.backends import providers
 from lorebank_core.index.protocol import Delete, Filter
+from lorebank_core.records import cursor, replay
+from lorebank_core.records.points import EVERY_RECORD, of_ids
 from lorebank_core.settings import Settings
 from lorebank_core.values.caller import Caller
 from lorebank_core.values.listings import RecordFilter

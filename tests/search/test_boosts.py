@@ -1,8 +1,8 @@
 import pytest
 
-from lorebank_core.documents.files.boosts import Boosts
-from lorebank_core.documents.files.indexed_files import Passage
-from lorebank_core.documents.files.routing import parse_routes
+from lorebank_core.files.boosts import Boosts
+from lorebank_core.files.indexed_files import Passage
+from lorebank_core.files.routing import parse_routes
 from lorebank_core.workspace.sources import Source
 from tests.support import write
 

@@ -6,10 +6,10 @@ import threading
 import pytest
 
 from lorebank_cli.wiring import command_call
-from lorebank_core.documents.points import PointBuilder, PointDraft
-from lorebank_core.documents.protocol import Corpus, DocumentKind
 from lorebank_core.index.protocol import Upsert, point_id
 from lorebank_core.replies.budget import Budget
+from lorebank_core.search.kind import Corpus, DocumentKind
+from lorebank_core.search.points import PointBuilder, PointDraft
 from lorebank_core.settings import Settings
 from lorebank_core.values.caller import Caller
 from lorebank_core.values.listings import RecordFilter

@@ -15,7 +15,7 @@ import pytest
 import uvicorn
 
 from lorebank_cli.wiring import open_app
-from lorebank_core.app.context import ProjectContext
+from lorebank_core.context.use_cases import ProjectContext
 from lorebank_core.errors import CancelledError
 from lorebank_core.index.protocol import Filter
 from lorebank_core.settings import Settings
@@ -23,7 +23,7 @@ from lorebank_core.system.cancellation import raise_if_cancelled
 from lorebank_core.values.caller import Caller
 from lorebank_core.values.mode import Mode
 from lorebank_server.http import connections
-from lorebank_server.http.app import build_web_app
+from lorebank_server.http.gateway import build_web_app
 from lorebank_server.threads import THREADS_PER_QUEUE, run_for
 from tests.support import eventually
 from tests.support.clients import connect

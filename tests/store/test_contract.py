@@ -8,9 +8,10 @@ import pytest
 from msgspec.structs import replace
 
 from lorebank_core.errors import StoreUnavailableError
+from lorebank_core.store.database import ConstraintError
 from lorebank_core.store.record_query import AnyTag, RecordQuery
 from lorebank_core.store.snapshots import SessionKey
-from lorebank_core.store.store import ConstraintError, open_store
+from lorebank_core.store.store import open_store
 from lorebank_core.store.visits import Visit
 from lorebank_core.transfer.ids import ImportedIds
 from lorebank_core.values.conversations import Forgotten, Outcome

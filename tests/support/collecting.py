@@ -4,7 +4,7 @@ from pathlib import Path
 
 import msgspec
 
-from lorebank_core.conversations.collector import Collector
+from lorebank_core.conversations.transcripts.collector import Collector
 from lorebank_core.values.conversations import Part
 from lorebank_core.values.projects import Project
 

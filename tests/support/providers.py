@@ -5,7 +5,7 @@ from contextlib import closing
 
 import pytest
 
-from lorebank_core.app.providers import open_index
+from lorebank_core.backends.providers import open_index
 from lorebank_core.index.spec import IndexSpec
 from lorebank_core.settings import Settings
 from tests.stand_ins.azure_search import AzureSearch

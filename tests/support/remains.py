@@ -9,7 +9,7 @@ from functools import cache
 from pathlib import Path
 
 from lorebank_core.analysis.analyser import query_terms
-from lorebank_core.documents.points import WORDS_FIELD
+from lorebank_core.search.points import WORDS_FIELD
 
 _BLOCK = 4096
 _EMPTY = bytes(_BLOCK)

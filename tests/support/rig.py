@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from lorebank_core.documents.files.indexed_files import scopes_of
+from lorebank_core.files.indexed_files import scopes_of
 from lorebank_core.index.protocol import Filter
 from lorebank_core.markup.chunker import chunk_text
 from lorebank_core.settings import Settings

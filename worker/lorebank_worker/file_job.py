@@ -1,26 +1,29 @@
-"""Bringing one file's part of the index in line with the disk."""
+"""Doing one job: bringing a file or some commits into the index as they are now."""
 
 import logging
 import time
 
 from lorebank_core.analysis.analyser import ENGLISH
-from lorebank_core.documents.files.indexed_files import (
+from lorebank_core.code_history.points import commit_drafts
+from lorebank_core.embedding.protocol import Embedder
+from lorebank_core.errors import ModelUnavailableError, UnavailableError, UnreadableFileError
+from lorebank_core.files.indexed_files import (
     FileEntry,
     IndexedFiles,
     Stage,
 )
-from lorebank_core.documents.files.points import file_drafts
-from lorebank_core.documents.points import PointBuilder
-from lorebank_core.embedding.protocol import Embedder
-from lorebank_core.errors import ModelUnavailableError, UnavailableError, UnreadableFileError
-from lorebank_core.index.protocol import Index
+from lorebank_core.files.points import file_drafts
+from lorebank_core.git.checkout import checkout_at
+from lorebank_core.git.log import changed_paths, commits_with_ids
+from lorebank_core.git.program import GitError
+from lorebank_core.index.protocol import Index, Upsert
 from lorebank_core.jobs import Job, Priority
+from lorebank_core.search.points import PointBuilder
 from lorebank_core.system.memory import release_free_memory
 from lorebank_core.system.reading import Decoded, digest_of, read_bytes
 from lorebank_core.workspace.note_text import decode_note
 from lorebank_core.workspace.prose import NOT_PROSE, holds_data
 from lorebank_core.workspace.rules import is_included
-from lorebank_worker.commit_job import index_commits
 from lorebank_worker.passage_writer import PassageWriter
 
 log = logging.getLogger(__name__)
@@ -141,3 +144,22 @@ def _content(job: Job) -> bytes | None:
         return read_bytes(job.source.folder / job.path) if is_included(job.source, job.path) else None
     except FileNotFoundError:
         return None
+
+
+def index_commits(job: Job, index: Index, builder: PointBuilder) -> None:
+    if not (checkout := checkout_at(job.source.folder)):
+        return
+    try:
+        commits = commits_with_ids(checkout, job.commits)
+        changes = changed_paths(checkout, [commit.id for commit in commits])
+    except GitError as error:
+        raise UnavailableError(str(error)) from error
+    drafts = [
+        draft
+        for each in commits
+        for draft in commit_drafts(
+            job.source, each, (change.path for change in changes.get(each.id, ())), builder
+        )
+    ]
+    if points := builder.points(drafts, with_vectors=True, reuse=not job.force):
+        index.apply([Upsert(points)])

@@ -3,9 +3,9 @@
 import time
 from dataclasses import dataclass, field
 
-from lorebank_core.documents.files.indexed_files import FileEntry, IndexedFiles, Stage
-from lorebank_core.documents.points import PointBuilder, PointDraft
+from lorebank_core.files.indexed_files import FileEntry, IndexedFiles, Stage
 from lorebank_core.index.protocol import Point
+from lorebank_core.search.points import PointBuilder, PointDraft
 from lorebank_core.text import count_of
 
 BATCH_SIZE = 64

@@ -16,7 +16,7 @@ from lorebank_cli.options import json_flag, with_store, with_tools, yes_flag
 from lorebank_cli.output import confirm, print_json, print_table, say
 from lorebank_cli.refusals import refuse_given
 from lorebank_cli.setup.connections import Address
-from lorebank_cli.wiring import open_app, operator
+from lorebank_cli.wiring import open_app
 from lorebank_core.app.facade import Lorebank
 from lorebank_core.errors import InvalidInputError
 from lorebank_core.settings import Settings
@@ -24,6 +24,7 @@ from lorebank_core.text import count_of, one_line
 from lorebank_core.values.conversations import ImportedConversations, StoredConversation
 from lorebank_core.values.scopes import project_scope
 from lorebank_core.values.times import day_of
+from lorebank_core.workspace.authors import operator
 
 _MAX_PREVIEWED = 20
 _SENDING_SECONDS = 60
@@ -151,7 +152,7 @@ def forget(
 
 
 def _send(settings: Settings, url: str, path: Path) -> ImportedConversations:
-    from lorebank_core.conversations.archives import import_archive
+    from lorebank_core.conversations.transcripts.archives import import_archive
     from lorebank_server.conversation_sender import Sender
 
     sender = Sender(

@@ -51,8 +51,8 @@ def answer_to(event: Event, client: str, flags: list[str], seconds: float) -> An
         recalled = (item for file in files for item in server.recall({"file": file}))
         items = [item for item in recalled if not is_own_rule(client, item.source)]
     else:
-        from lorebank_core.conversations.cleaning import clean_line
-        from lorebank_core.conversations.tags import own_words
+        from lorebank_core.conversations.transcripts.cleaning import clean_line
+        from lorebank_core.conversations.transcripts.tags import own_words
 
         prompt = clean_line(own_words(event.prompt), RECALLED_PROMPT_LENGTH)
         items = server.recall({"prompt": prompt, "conversation": event.conversation}) if prompt else []
@@ -64,7 +64,7 @@ def _send_conversations(server: Server, seconds: float) -> list[str]:
     problems = []
 
     def send() -> None:
-        from lorebank_core.conversations.collector import Collector
+        from lorebank_core.conversations.transcripts.collector import Collector
         from lorebank_server.conversation_sender import Sender
 
         try:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from lorebank_core.conversations.events import text_at, value_at
+from lorebank_core.conversations.transcripts.events import text_at, value_at
 
 START, FILE, PROMPT, COMPACT = "start", "file", "prompt", "compact"
 
@@ -65,7 +65,7 @@ class Event:
 
     def files_read(self) -> list[str]:
         """By a tool for reading or, as Codex does it, by a command."""
-        from lorebank_core.conversations.tool_uses import touched
+        from lorebank_core.conversations.transcripts.tool_uses import touched
 
         call = self.given.get("postToolUse") or self.given
         name = _first(call, "tool_name", "toolName")
@@ -88,7 +88,7 @@ class Event:
 
     def output(self, client: str, text: str) -> str:
         """All that a hook says passes through here."""
-        from lorebank_core.conversations.tags import without_live_tags
+        from lorebank_core.conversations.transcripts.tags import without_live_tags
 
         text = without_live_tags(text)
         nested = {"hookSpecificOutput": {"hookEventName": self.name, "additionalContext": text}}
@@ -103,7 +103,7 @@ class Event:
 
 def _from_strings(parameters: object) -> object:
     """Cline gives each parameter that is a list or an object as a string of JSON."""
-    from lorebank_core.conversations.json_files import decoded
+    from lorebank_core.conversations.transcripts.json_files import decoded
 
     if not isinstance(parameters, dict):
         return parameters

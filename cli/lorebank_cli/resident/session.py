@@ -12,7 +12,7 @@ from lorebank_cli import logs
 from lorebank_cli.resident import wire
 from lorebank_cli.resident.apps import Apps, may_bring_sources
 from lorebank_cli.runtime import Runtime, log_start_up, start_up_notices
-from lorebank_cli.wiring import open_app, operator
+from lorebank_cli.wiring import open_app
 from lorebank_core.app.facade import Lorebank
 from lorebank_core.errors import LorebankError, UnavailableError
 from lorebank_core.system import local_socket
@@ -21,6 +21,7 @@ from lorebank_core.system.giving_way import short_call
 from lorebank_core.values.client_folder import META_KEY, ClientFolder
 from lorebank_core.values.conversations import RECALL_TOOL, START_TOOL
 from lorebank_core.values.mode import Mode
+from lorebank_core.workspace.authors import operator
 from lorebank_server.catalog import ToolCatalog
 from lorebank_server.messages import (
     INTERNAL_ERROR,

@@ -91,7 +91,7 @@ def _client_homes(settings: Settings) -> dict[str, str]:
 
 
 def _transcript_mounts(settings: Settings) -> list[tuple[Path, str]]:
-    from lorebank_core.conversations.transcripts import usual_places
+    from lorebank_core.conversations.transcripts.clients import usual_places
 
     folders = filter(Path.exists, [*(place.folder for place in usual_places()), *settings.conversation_path])
     return [(folder, f"/conversations/{at}/{folder.name}") for at, folder in enumerate(folders)]

@@ -7,9 +7,10 @@ from itertools import islice
 from pathlib import Path
 
 from lorebank_core.app.engine_manager import EngineManager
-from lorebank_core.documents.commits.kind import ADDRESS_PREFIX
-from lorebank_core.documents.files.flagged_notes import NoteFlagger
+from lorebank_core.code_history.kind import ADDRESS_PREFIX
 from lorebank_core.errors import IndexUnavailableError, UnreadableFileError
+from lorebank_core.files.access import find_file
+from lorebank_core.files.flagged_notes import NoteFlagger
 from lorebank_core.store.record_query import RecordQuery
 from lorebank_core.store.store import Store
 from lorebank_core.values.browsing import Event, NoteInfo, NotePage, Outdated
@@ -17,7 +18,6 @@ from lorebank_core.values.call import Call
 from lorebank_core.values.records import DECISION
 from lorebank_core.values.scopes import with_private
 from lorebank_core.values.times import seconds_of
-from lorebank_core.workspace.access import find_file
 from lorebank_core.workspace.sources import Source
 from lorebank_core.workspace.workspace import Workspace
 

@@ -4,8 +4,8 @@ import logging
 import time
 from contextlib import ExitStack, suppress
 
-from lorebank_core.app import providers
 from lorebank_core.app.engine import Engine, EngineFactory
+from lorebank_core.backends import providers
 from lorebank_core.errors import ModelUnavailableError
 from lorebank_core.index.spec import IndexSpec
 from lorebank_core.store.store import Store

@@ -1,25 +1,37 @@
 """The front door of core."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import Protocol
 
 from lorebank_core.app.browsing import Browsing
-from lorebank_core.app.context import ProjectContext
-from lorebank_core.app.conversations import Conversations
 from lorebank_core.app.health import Health
-from lorebank_core.app.history import History
 from lorebank_core.app.indexing import Indexing
 from lorebank_core.app.maintenance import Maintenance
-from lorebank_core.app.memories import Memories
-from lorebank_core.app.models import download_models
 from lorebank_core.app.projects import Projects
-from lorebank_core.app.recall import Recall
-from lorebank_core.app.replicas import Replicas as Replicas
 from lorebank_core.app.search import Search
 from lorebank_core.app.tokens import Tokens
-from lorebank_core.app.transfer import Transfer, restore_damaged
+from lorebank_core.backends.models import download_models
+from lorebank_core.context.recall import Recall
+from lorebank_core.context.use_cases import ProjectContext
+from lorebank_core.conversations.use_cases import Conversations
+from lorebank_core.records.history import History
+from lorebank_core.records.memories import Memories
+from lorebank_core.transfer.use_cases import Transfer, restore_damaged
 from lorebank_core.values.call import Call
 from lorebank_core.values.caller import Caller
 from lorebank_core.workspace.resolver import CallResolver
+
+
+class Replicas(Protocol):
+    """Both ways of speaking wait for Redis, and raise UnavailableError without it."""
+
+    def listen(self, topic: str, listener: Callable[[bytes, Callable[[bytes | None], None]], None]) -> None:
+        """The listener gets each of the others' messages, and a way to reply, which a question needs."""
+
+    def tell(self, topic: str, body: bytes) -> None: ...
+
+    def ask(self, topic: str, body: bytes) -> bytes | None: ...
 
 
 @dataclass(frozen=True)

@@ -5,40 +5,39 @@ from contextlib import AbstractContextManager, ExitStack, closing, contextmanage
 from datetime import timedelta
 from functools import partial
 
-from lorebank_core.app import providers
 from lorebank_core.app.browsing import Browsing
-from lorebank_core.app.context import ProjectContext
-from lorebank_core.app.conversation_intake import LocalReading
-from lorebank_core.app.conversations import Conversations
 from lorebank_core.app.engine import EngineFactory, StartIndexer
 from lorebank_core.app.engine_manager import EngineManager
-from lorebank_core.app.erasing import Eraser
-from lorebank_core.app.facade import Lorebank
+from lorebank_core.app.facade import Lorebank, Replicas
 from lorebank_core.app.health import Health
-from lorebank_core.app.history import History
 from lorebank_core.app.indexing import Indexing
 from lorebank_core.app.maintenance import Maintenance, OpenOther
-from lorebank_core.app.memories import Memories
-from lorebank_core.app.old_indexes import clear_old_indexes, remove_earlier_analysers
 from lorebank_core.app.projects import Projects
-from lorebank_core.app.recall import Recall
-from lorebank_core.app.replicas import Replicas
 from lorebank_core.app.search import Search
 from lorebank_core.app.tokens import Tokens
-from lorebank_core.app.transfer import Transfer
-from lorebank_core.app.write_reporter import WriteReporter
+from lorebank_core.backends import providers
+from lorebank_core.backends.old_indexes import clear_old_indexes, remove_earlier_analysers
+from lorebank_core.context.recall import Recall
+from lorebank_core.context.use_cases import ProjectContext
+from lorebank_core.conversations.intake import LocalReading
+from lorebank_core.conversations.use_cases import Conversations
+from lorebank_core.erasing.eraser import Eraser
 from lorebank_core.index.spec import IndexSpec
 from lorebank_core.records.access_counter import AccessCounter
 from lorebank_core.records.filters import RecordQueryBuilder
+from lorebank_core.records.history import History
+from lorebank_core.records.memories import Memories
 from lorebank_core.records.rollback import Rollback
 from lorebank_core.records.session_report import SessionReporter
 from lorebank_core.records.sessions import Sessions
+from lorebank_core.records.write_reporter import WriteReporter
 from lorebank_core.records.writer import RecordWriter
 from lorebank_core.settings import Settings
 from lorebank_core.store.store import Store, open_store
 from lorebank_core.system.container import NO_VOLUME
 from lorebank_core.system.periodic import PeriodicTask
 from lorebank_core.system.scratch import clear_abandoned_scratch
+from lorebank_core.transfer.use_cases import Transfer
 from lorebank_core.values.mode import Mode
 from lorebank_core.workspace.registrar import Registrar
 from lorebank_core.workspace.registry import ProjectRegistry

@@ -9,29 +9,29 @@ from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 
-from lorebank_core.app.conversations import Conversations
 from lorebank_core.app.engine import Engine
 from lorebank_core.app.engine_manager import EngineManager
-from lorebank_core.documents.commits.points import IndexedCommits
-from lorebank_core.documents.files.backlog import Backlog
-from lorebank_core.documents.files.indexed_files import passage_scopes
-from lorebank_core.documents.records.points import refused_by_model
+from lorebank_core.code_history.kept_commits import holds_repository
+from lorebank_core.code_history.points import IndexedCommits
+from lorebank_core.conversations.use_cases import Conversations
 from lorebank_core.embedding.minilm import MINILM
 from lorebank_core.errors import IndexUnavailableError, StoreUnavailableError
+from lorebank_core.files.access import is_withheld
+from lorebank_core.files.backlog import Backlog
+from lorebank_core.files.indexed_files import passage_scopes
 from lorebank_core.git.mirror_state import warning_about
 from lorebank_core.index.protocol import Filter
 from lorebank_core.progress import SourceProgress, problems_for
+from lorebank_core.records.points import refused_by_model
 from lorebank_core.settings import DATABASE_FILE, Settings
 from lorebank_core.store.record_query import RecordQuery
 from lorebank_core.store.store import Store
 from lorebank_core.system.container import NO_VOLUME
 from lorebank_core.system.disk_room import full_disk_notice, is_full
 from lorebank_core.text import count_of
-from lorebank_core.timeline.kept_commits import holds_repository
 from lorebank_core.values.call import Call
 from lorebank_core.values.records import ADDRESS_PREFIX
 from lorebank_core.values.status import FileProblem, ModelInfo, ScanSummary, SkippedPath, SourceStatus, Status
-from lorebank_core.workspace.access import is_withheld
 from lorebank_core.workspace.discovery import passed_over_in
 from lorebank_core.workspace.mirrors import mirror_notices, mirrors_of
 from lorebank_core.workspace.scopes import Scopes

@@ -2,8 +2,8 @@
 
 import time
 
-from lorebank_core.app.conversation_intake import LocalReading
 from lorebank_core.app.engine_manager import EngineManager
+from lorebank_core.conversations.intake import LocalReading
 from lorebank_core.errors import IndexUnavailableError, UnavailableError
 from lorebank_core.progress import SourceProgress
 from lorebank_core.store.store import Store

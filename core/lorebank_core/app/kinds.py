@@ -1,10 +1,10 @@
 """The kinds of document that a search covers."""
 
-from lorebank_core.documents.commits.kind import CommitKind
-from lorebank_core.documents.conversations.kind import ConversationKind
-from lorebank_core.documents.files.kind import FileKind
-from lorebank_core.documents.protocol import DocumentKind
-from lorebank_core.documents.records.kind import RecordKind
+from lorebank_core.code_history.kind import CommitKind
+from lorebank_core.conversations.kind import ConversationKind
+from lorebank_core.files.kind import FileKind
+from lorebank_core.records.kind import RecordKind
+from lorebank_core.search.kind import DocumentKind
 
 
 def document_kinds(

@@ -11,15 +11,15 @@ from typing import Protocol
 
 from msgspec.structs import replace
 
-from lorebank_core.app import providers
 from lorebank_core.app.engine_manager import FOLLOW_SECONDS
 from lorebank_core.app.health import Health
 from lorebank_core.app.indexing import Indexing
-from lorebank_core.app.memories import Memories
-from lorebank_core.app.old_indexes import drop_old_index, reindex_lock
 from lorebank_core.app.search import Search
+from lorebank_core.backends import providers
+from lorebank_core.backends.old_indexes import drop_old_index, reindex_lock
 from lorebank_core.errors import UnavailableError
 from lorebank_core.index.spec import IndexSpec, requested_spec
+from lorebank_core.records.memories import Memories
 from lorebank_core.settings import Settings
 from lorebank_core.store.meta import SPEC_BEING_BUILT, SPEC_RETIRED
 from lorebank_core.store.store import Store

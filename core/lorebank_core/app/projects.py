@@ -4,10 +4,10 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from lorebank_core.app.erasing import Eraser
-from lorebank_core.documents.commits.points import commit_scope
-from lorebank_core.documents.files.indexed_files import scopes_of
+from lorebank_core.code_history.points import commit_scope
+from lorebank_core.erasing.eraser import Eraser
 from lorebank_core.errors import ConflictError, InvalidInputError, NotFoundError
+from lorebank_core.files.indexed_files import scopes_of
 from lorebank_core.git.mirror_state import is_being_mirrored, state_file, work_folder
 from lorebank_core.index.protocol import Delete, Filter
 from lorebank_core.records.lookup import get_record

@@ -4,17 +4,17 @@ import difflib
 from dataclasses import replace
 
 from lorebank_core.app.engine_manager import EngineManager
-from lorebank_core.documents.records.points import filter_for
 from lorebank_core.errors import NotFoundError
+from lorebank_core.files.bank import find_bank, load_bank
 from lorebank_core.markup.headings import headings_named, headings_of
 from lorebank_core.records.filters import RecordQueryBuilder
+from lorebank_core.records.points import filter_for
 from lorebank_core.search.retrieval import Options
 from lorebank_core.text import one_line
 from lorebank_core.values.banks import Bank
 from lorebank_core.values.call import Call
 from lorebank_core.values.listings import RecordFilter
 from lorebank_core.values.search import Document, Heading, RecordResults, SearchFilter, SearchResults
-from lorebank_core.workspace.bank import find_bank, load_bank
 from lorebank_core.workspace.workspace import Workspace
 
 _NAMED_HEADINGS = 5

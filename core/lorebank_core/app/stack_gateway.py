@@ -3,7 +3,7 @@
 import time
 from contextlib import ExitStack, closing
 
-from lorebank_core.app import providers
+from lorebank_core.backends import providers
 from lorebank_core.errors import InvalidInputError
 from lorebank_core.index.protocol import Filter, Index
 from lorebank_core.index.spec import IndexSpec

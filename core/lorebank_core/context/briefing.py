@@ -2,18 +2,18 @@
 
 from dataclasses import replace
 
-from lorebank_core.context.branches import branch_lines
 from lorebank_core.context.excerpts import Excerpts
 from lorebank_core.context.guides import guides_in
 from lorebank_core.context.loaded_rules import loaded_wordings
 from lorebank_core.context.news import News
-from lorebank_core.documents.records.summary import record_line
 from lorebank_core.errors import UnavailableError
+from lorebank_core.records.summary import record_line
 from lorebank_core.search.searcher import Searcher
 from lorebank_core.store.record_query import RecordQuery
 from lorebank_core.store.store import Store
-from lorebank_core.text import one_line, quoted
+from lorebank_core.text import count_of, one_line, quoted
 from lorebank_core.values.call import Call
+from lorebank_core.values.caller import Caller
 from lorebank_core.values.context import BriefingSection, NoteSection, Origin
 from lorebank_core.values.flags import reasons_of
 from lorebank_core.values.records import (
@@ -36,6 +36,8 @@ _RELEVANT_HITS = 6
 _CORRECTIONS = 8
 _SHORT_LINE = 50
 _MAX_OPEN = 1000
+
+_TEXT_LENGTH = 120
 
 
 class BriefingBuilder:
@@ -190,3 +192,26 @@ def _handoff_entry(handoff: Record, outdated: str) -> str:
         about += f" at {one_line(details.commit[:12])}"
     outdated = f"Outdated: {outdated}\n" if outdated else ""
     return f"{about}:\n{outdated}{quoted(handoff.body.content)}"
+
+
+def branch_lines(work: list[Record], reader: Caller) -> list[str]:
+    """A line for each branch and author of these tasks, blockers and handoffs, which come latest first."""
+    by_branch: dict[tuple[str, str], list[Record]] = {}
+    for record in work:
+        by_branch.setdefault((record.body.details.branch, record.author), []).append(record)
+    return [_line(branch, records, reader) for (branch, _), records in by_branch.items()]
+
+
+def _line(branch: str, records: list[Record], reader: Caller) -> str:
+    tasks, handoffs, blockers = (
+        [each for each in records if each.body.kind == kind] for kind in (CURRENT_TASK, HANDOFF, BLOCKER)
+    )
+    parts = [f"task {task.id}: {one_line(task.body.content, _TEXT_LENGTH)}" for task in tasks[:1]]
+    parts += [f"handoff {each.id}: {one_line(each.body.content, _TEXT_LENGTH)}" for each in handoffs[:1]]
+    if len(handoffs) > 1:
+        parts.append(count_of(len(handoffs) - 1, "earlier handoff"))
+    if blockers:
+        parts.append(count_of(len(blockers), "blocker"))
+    latest = records[0]
+    author = "you" if latest.author == reader.author else one_line(latest.author, 60)
+    return f"- {one_line(branch, 100)} ({author}, {age_of(latest.updated_at)}): {'; '.join(parts)}"

@@ -4,22 +4,22 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from lorebank_core.code_history.hashes import wording_of
 from lorebank_core.context.guides import Guide
 from lorebank_core.context.topics import Part, Topic, parts_of
-from lorebank_core.documents.files.assessment import Note
-from lorebank_core.documents.files.flagged_notes import NoteFlagger, read_note
 from lorebank_core.errors import LorebankError
+from lorebank_core.files.access import check_servable
+from lorebank_core.files.assessment import Note
+from lorebank_core.files.flagged_notes import NoteFlagger, read_note
 from lorebank_core.replies.excerpt import ELLIPSIS
 from lorebank_core.replies.size import size_of, start_within
 from lorebank_core.system.cache import SizedCache
 from lorebank_core.text import one_line, quoted
-from lorebank_core.timeline.hashes import wording_of
 from lorebank_core.values.call import Call
 from lorebank_core.values.context import BriefingSection, NoteSection, Origin
 from lorebank_core.values.flags import reasons_of
 from lorebank_core.values.search import Hit
 from lorebank_core.values.times import day_of
-from lorebank_core.workspace.access import check_servable
 from lorebank_core.workspace.workspace import Workspace
 
 _WEIGHTS = {Topic.BRIEF: 1.6, Topic.FOCUS: 3.5, Topic.NEXT: 2.4, Topic.PROBLEMS: 2.4, Topic.RULES: 2.6}

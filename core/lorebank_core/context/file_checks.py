@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from lorebank_core.errors import LorebankError
+from lorebank_core.files.access import check_servable
 from lorebank_core.git.checkout import checkout_around
 from lorebank_core.markup.blocks import lines_of
 from lorebank_core.markup.cleaning import linked_path
@@ -16,7 +17,6 @@ from lorebank_core.values.caller import Caller
 from lorebank_core.values.context import Finding
 from lorebank_core.values.records import Record
 from lorebank_core.workspace import names
-from lorebank_core.workspace.access import check_servable
 from lorebank_core.workspace.host_paths import HostPath
 from lorebank_core.workspace.sources import Source
 from lorebank_core.workspace.walk import walk

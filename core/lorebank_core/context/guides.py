@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from lorebank_core.context.topics import Topic, topic_of
+from lorebank_core.files.access import is_withheld, sees_format_of
+from lorebank_core.files.bank import banks_in
 from lorebank_core.values.caller import Caller
 from lorebank_core.values.note_names import RULE_FILES
 from lorebank_core.workspace import names
-from lorebank_core.workspace.access import is_withheld, sees_format_of
-from lorebank_core.workspace.bank import banks_in
 from lorebank_core.workspace.sources import Source
 from lorebank_core.workspace.workspace import ResolvedPath, Workspace
 

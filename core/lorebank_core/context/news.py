@@ -6,15 +6,15 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import islice
 
-from lorebank_core.documents.commits.kind import ADDRESS_PREFIX, CommitKind, commit_line
-from lorebank_core.documents.files.flagged_notes import NoteFlagger
-from lorebank_core.documents.timelines import Timelines
+from lorebank_core.code_history.current import Timelines
+from lorebank_core.code_history.kind import ADDRESS_PREFIX, CommitKind, commit_line
+from lorebank_core.code_history.timeline import PastCommit, Timeline
 from lorebank_core.errors import IndexUnavailableError, UnavailableError
+from lorebank_core.files.flagged_notes import NoteFlagger
 from lorebank_core.store.record_query import RecordQuery
 from lorebank_core.store.store import Store
 from lorebank_core.store.visits import Visit
 from lorebank_core.text import one_line
-from lorebank_core.timeline.model import PastCommit, Timeline
 from lorebank_core.values.call import Call
 from lorebank_core.values.context import BriefingSection, Origin
 from lorebank_core.values.flags import Flag, reasons_of

@@ -3,22 +3,26 @@
 import math
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import islice
 
 from lorebank_core.analysis.analyser import query_words
-from lorebank_core.documents.files.corpus import FileCorpus
-from lorebank_core.documents.files.points import RULE_TERM
-from lorebank_core.documents.protocol import Corpus
-from lorebank_core.documents.records.kind import RecordCorpus
+from lorebank_core.app.engine_manager import EngineManager
+from lorebank_core.files.corpus import FileCorpus
+from lorebank_core.files.points import RULE_TERM
 from lorebank_core.index.protocol import Candidate, CandidateQuery, Index
 from lorebank_core.index.read_ahead import ReadAhead
+from lorebank_core.records.kind import RecordCorpus
 from lorebank_core.replies.passages import shown_range
+from lorebank_core.search.kind import Corpus
 from lorebank_core.search.newest import time_question
 from lorebank_core.search.ranking import EXACT
 from lorebank_core.search.searcher import Searcher
 from lorebank_core.values.call import Call
 from lorebank_core.values.conversations import RECALLED_PROMPT_LENGTH, RecalledItem
 from lorebank_core.values.search import Hit, Query
+from lorebank_core.workspace.registry import choices_among
+from lorebank_core.workspace.workspace import Workspace
 
 MOST_ITEMS = 3
 
@@ -34,6 +38,45 @@ _GIST_LENGTH = 60
 _COMMON_NAMES = re.compile(
     r"(?:index|main|mod|lib|utils?|types|config|readme|page|route|tests?|__init__)\b", re.IGNORECASE
 )
+
+
+class Recall:
+    """It keeps to the project that the client works in, and is silent outside one."""
+
+    def __init__(self, workspace: Workspace, engines: EngineManager) -> None:
+        self._workspace = workspace
+        self._engines = engines
+
+    def in_place_of_briefing(self, call: Call) -> str | None:
+        """A line for a folder above several projects, and nothing for one outside all. None in a project."""
+        if call.scope or len(call.also_covers) == 1:
+            return None
+        # A home or root folder counts as above them all.
+        below = self._workspace.projects(call.caller) if call.project_is_assumed else list(call.also_covers)
+        if not below:
+            return ""
+        choices = choices_among(below)
+        return f"This folder is above several projects; a tool's `project` chooses one. {choices}"
+
+    def for_prompt(self, call: Call, prompt: str, conversation: str | None) -> list[RecalledItem]:
+        if not (call.scope and call.projects):
+            return []
+        call = replace(call, conversation=conversation, with_unassigned=False)
+        return about_prompt(self._engines.current.searcher, call, prompt)
+
+    def for_file(self, call: Call) -> list[RecalledItem]:
+        """The rules and records that concern the call's file."""
+        if not (call.scope and call.projects and (path := call.path_in_project)):
+            return []
+        call = replace(call, with_unassigned=False)
+        engine = self._engines.current
+        return about_file(
+            engine.index,
+            engine.files.corpus(call),
+            engine.records.corpus(call),
+            path,
+            engine.spec.language,
+        )
 
 
 def about_prompt(searcher: Searcher, call: Call, prompt: str) -> list[RecalledItem]:

@@ -1,1 +1,1 @@
-"""Reading the conversations that clients keep on disk. Nothing here needs the store."""
+"""Past conversations with agents: reading them from the clients' files, keeping them and finding them."""

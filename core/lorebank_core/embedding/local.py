@@ -2,9 +2,13 @@
 
 import math
 import os
+import re
+import unicodedata
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
@@ -13,7 +17,6 @@ from lorebank_core.embedding.lazy_model import shared_model
 from lorebank_core.embedding.model_files import HubModel, ModelFiles
 from lorebank_core.embedding.prefixes import prefixes_of
 from lorebank_core.embedding.protocol import Embedding, ModelState, QueryEmbedding, Vector
-from lorebank_core.embedding.scripts import Scripts
 from lorebank_core.errors import ModelUnavailableError
 from lorebank_core.markup.chunker import Window
 from lorebank_core.system.giving_way import give_way
@@ -21,6 +24,44 @@ from lorebank_core.system.memory import release_free_memory
 
 if TYPE_CHECKING:
     from tokenizers import Tokenizer
+
+# An English model has a few hundred tokens for other scripts, mostly single letters. They give texts that
+# share some letters a high cosine, whatever they mean.
+_ENOUGH_TOKENS = 1000
+_LATIN = "LATIN"
+_AS_ONE = {"HIRAGANA": "CJK", "KATAKANA": "CJK", "KATAKANA-HIRAGANA": "CJK", "IDEOGRAPHIC": "CJK"}
+_LETTERS_IN_A_WORD = {"CJK": 2, "HANGUL": 3}
+_LETTER = re.compile(r"[^\W\d_]")
+
+
+class Scripts:
+    """Counts a vocabulary's tokens by script, when the first text that is not in Latin letters comes."""
+
+    def __init__(self, vocabulary: Callable[[], Iterable[str]]) -> None:
+        self._vocabulary = vocabulary
+
+    def readable_share(self, text: str) -> float:
+        """About what share of the text's words the model can read."""
+        if text.isascii():
+            return 1.0
+        letters = Counter(map(_script_of, _LETTER.findall(unicodedata.normalize("NFKC", text))))
+        words = {script: count / _LETTERS_IN_A_WORD.get(script, 6) for script, count in letters.items()}
+        if words.keys() <= {_LATIN}:
+            return 1.0
+        return sum(count for script, count in words.items() if script in self._readable) / sum(words.values())
+
+    @cached_property
+    def _readable(self) -> set[str]:
+        last_letters = Counter(token[-1] for token in self._vocabulary() if token[-1:].isalpha())
+        tokens: Counter[str] = Counter()
+        for letter, count in last_letters.items():
+            tokens[_script_of(letter)] += count
+        return {_LATIN, *(script for script, count in tokens.items() if count >= _ENOUGH_TOKENS)}
+
+
+def _script_of(letter: str) -> str:
+    name = unicodedata.name(letter, "").partition(" ")[0]
+    return _AS_ONE.get(name, name)
 
 
 class Runner(Protocol):

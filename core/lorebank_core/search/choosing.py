@@ -3,10 +3,10 @@
 import re
 from collections.abc import Callable
 
-from lorebank_core.documents.points import DOCUMENT_FIELD
-from lorebank_core.documents.protocol import Corpus
 from lorebank_core.index.protocol import Candidate
+from lorebank_core.search.kind import Corpus
 from lorebank_core.search.merging import apart_from, joined, merged
+from lorebank_core.search.points import DOCUMENT_FIELD
 from lorebank_core.search.ranking import Ranked, diversify
 from lorebank_core.values.search import USUAL_HITS, Hit
 from lorebank_core.values.times import ALL_TIME, Period

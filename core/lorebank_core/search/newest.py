@@ -9,10 +9,10 @@ from functools import lru_cache
 from msgspec.structs import replace
 
 from lorebank_core.analysis.analyser import query_terms
-from lorebank_core.documents.points import DOCUMENT_FIELD, of_documents
-from lorebank_core.documents.protocol import Corpus
 from lorebank_core.index.protocol import Candidate, Index
 from lorebank_core.search.currency import Found
+from lorebank_core.search.kind import Corpus
+from lorebank_core.search.points import DOCUMENT_FIELD, of_documents
 from lorebank_core.values.search import Hit, Score, Subject
 from lorebank_core.values.times import Period, day_of
 

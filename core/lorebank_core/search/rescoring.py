@@ -8,10 +8,10 @@ import numpy
 
 from lorebank_core.analysis.analyser import query_terms
 from lorebank_core.analysis.bm25 import K1, B
-from lorebank_core.documents.points import DOCUMENT_FIELD, words_of
-from lorebank_core.documents.summary import Summary
 from lorebank_core.embedding.word_vectors import best_matches
+from lorebank_core.search.points import DOCUMENT_FIELD, words_of
 from lorebank_core.search.ranking import EXACT, KEYWORDS, MEANING, Ranked, best_first, model_share
+from lorebank_core.search.summary import Summary
 from lorebank_core.values.search import Query, QueryTokens
 
 # A perfect match gets about what it does in the blend, so passages without word vectors compete.

@@ -1,23 +1,21 @@
 """From a query to enough hits that are still true."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
 from msgspec import structs
+from msgspec.structs import replace
 
-from lorebank_core.documents.points import WORDS_FIELD
-from lorebank_core.documents.protocol import Corpus
-from lorebank_core.documents.summaries import Summaries
-from lorebank_core.documents.summary import Summary
 from lorebank_core.embedding.reranker import Reranker
 from lorebank_core.errors import ModelUnavailableError
 from lorebank_core.index.protocol import Candidate, CandidateQuery, CandidateSet, Filter, Index
 from lorebank_core.index.read_ahead import ReadAhead, ReadsAhead
-from lorebank_core.search.candidates import beyond, candidate_query
 from lorebank_core.search.choosing import chosen_hits, document_of
 from lorebank_core.search.currency import Found, current_first
 from lorebank_core.search.exact import ExactMatches
+from lorebank_core.search.kind import Corpus
+from lorebank_core.search.points import DOCUMENT_FIELD, WORDS_FIELD
 from lorebank_core.search.ranking import (
     HITS_PER_DOCUMENT,
     Fusion,
@@ -28,12 +26,19 @@ from lorebank_core.search.ranking import (
     rank,
     rerank,
 )
+from lorebank_core.search.summaries import Summaries
+from lorebank_core.search.summary import Summary
 from lorebank_core.values.search import USUAL_HITS, Query, Score
 from lorebank_core.values.times import ALL_TIME, Period
 
 _RESCORED = 40
 _MAX_ROUNDS = 4
 _RERANKED = 20
+
+_DEPTH = 28
+_LONG_DEPTH = 200
+"""The index knows neither the order of words nor when lines changed, so many candidates may fail on those."""
+_FAVOURED_BOOST = 2.0
 
 
 @dataclass(frozen=True)
@@ -192,3 +197,30 @@ def _rescored(
     for item in ranked[count:]:
         item.score = min(item.score, best[-1].score)
     return best + ranked[count:]
+
+
+def candidate_query(
+    query: Query,
+    exact: ExactMatches,
+    corpora: Sequence[Corpus],
+    wanted: int,
+    where: Filter,
+    *,
+    is_dated: bool,
+) -> CandidateQuery:
+    """For enough candidates to choose `wanted` hits from."""
+    depth = max(_DEPTH, 2 * wanted)
+    favoured = [term for corpus in corpora for term in corpus.favoured_terms]
+    return CandidateQuery(
+        list(dict.fromkeys(scope for corpus in corpora for scope in corpus.scopes)),
+        query.dense,
+        [*exact.terms, *favoured],
+        max(depth, _LONG_DEPTH) if exact.has_phrase or is_dated else depth,
+        where,
+        exact.term_boosts() | dict.fromkeys(favoured, _FAVOURED_BOOST),
+    )
+
+
+def beyond(asked: CandidateQuery, documents: Collection[str]) -> CandidateQuery:
+    none_of = asked.where.none_of | {DOCUMENT_FIELD: list(documents)}
+    return replace(asked, where=replace(asked.where, none_of=none_of))

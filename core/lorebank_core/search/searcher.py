@@ -6,16 +6,15 @@ from dataclasses import dataclass, replace
 
 from msgspec import structs
 
-from lorebank_core.documents.points import of_documents
-from lorebank_core.documents.protocol import Corpus, DocumentKind
+from lorebank_core.analysis.analyser import ENGLISH, query_terms
 from lorebank_core.embedding.protocol import Embedder
 from lorebank_core.errors import InvalidInputError, ModelUnavailableError
 from lorebank_core.index.protocol import Filter
-from lorebank_core.search.currency import Found
+from lorebank_core.search.currency import Found, successors_first
+from lorebank_core.search.kind import Corpus, DocumentKind
 from lorebank_core.search.newest import close_ones_by_date, newest, time_question
-from lorebank_core.search.query import parse_query
+from lorebank_core.search.points import of_documents
 from lorebank_core.search.retrieval import Options, Retrieved, Retriever
-from lorebank_core.search.successors import successors_first
 from lorebank_core.search.unmentioned import unmentioned_words
 from lorebank_core.text import one_line
 from lorebank_core.values.call import Call
@@ -27,6 +26,10 @@ _RETRY_PAUSE_SECONDS = 0.1
 _COMPARED_BY_DATE = 12
 _MOST_LISTED_DOCUMENTS = 3000
 _NAMESAKES = 4
+
+MAX_QUERY_CHARACTERS = 10_000
+
+_MAX_TERMS = 64
 
 
 @dataclass(frozen=True)
@@ -169,3 +172,19 @@ def _caveats(call: Call, query: Query, hits: list[Hit]) -> list[str]:
     if doubts and call.project and not (call.names_project or call.caller.projects):
         doubts.append(f'Only {one_line(call.project.name, 80)} was searched; project "*" searches all.')
     return [*notices, " ".join(doubts)] if doubts else notices
+
+
+def parse_query(text: str, embedder: Embedder, language: str = ENGLISH) -> Query:
+    """Analyses and embeds a question. Without the model, it still has its keywords."""
+    if not text.strip():
+        raise InvalidInputError("The query is blank. Say what to look for.")
+    if len(text) > MAX_QUERY_CHARACTERS:
+        raise InvalidInputError(f"The query is over {MAX_QUERY_CHARACTERS:,} characters. Shorten it.")
+    # An argument that is not UTF-8 arrives with half characters, which the tokenizer refuses.
+    text = text.encode(errors="replace").decode()
+    terms = query_terms(text, language)[:_MAX_TERMS]
+    try:
+        embedding = embedder.embed_query(text)
+    except ModelUnavailableError as error:
+        return Query(text, terms, None, str(error), language)
+    return Query(text, terms, embedding.vector, None, language, embedding.tokens, embedding.readable)

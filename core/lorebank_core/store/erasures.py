@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 
 from lorebank_core.store import repeats
-from lorebank_core.store.conversations import ConversationTable
+from lorebank_core.store.conversations.table import ConversationTable
 from lorebank_core.store.database import IN_LIST, Database, Listed
 from lorebank_core.store.marks import IS_MARKED, marked
 from lorebank_core.store.revisions import RevisionLog, decode_body

@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Sequence
 
-from lorebank_core.store import conversations
+from lorebank_core.store.conversations.table import merge_projects
 from lorebank_core.store.database import Database
 from lorebank_core.text import fold_name
 from lorebank_core.values.projects import Project
@@ -97,7 +97,7 @@ class ProjectTable:
             connection.execute(
                 "DELETE FROM project_origins WHERE ? IN (project_id, origin_id)", (absorbed_id,)
             )
-            conversations.merge_projects(connection, absorbed_id, kept_id)
+            merge_projects(connection, absorbed_id, kept_id)
             connection.execute("DELETE FROM projects WHERE id = ?", (absorbed_id,))
 
     def identity_keys(self, project_id: str) -> list[str]:

@@ -8,8 +8,7 @@ from lorebank_core.credentials.detector import redacted
 from lorebank_core.settings import DATABASE_FILE, Settings, secret_of
 from lorebank_core.store import backup
 from lorebank_core.store.authors import AuthorTable, Owner
-from lorebank_core.store.changes import Changes
-from lorebank_core.store.conversations import ConversationTable
+from lorebank_core.store.conversations.table import ConversationTable, TranscriptTable
 from lorebank_core.store.database import BUSY_SECONDS, Database
 from lorebank_core.store.database import ConstraintError as ConstraintError
 from lorebank_core.store.dismissals import DismissalTable
@@ -18,13 +17,12 @@ from lorebank_core.store.export_rows import ExportRows
 from lorebank_core.store.meta import MetaTable
 from lorebank_core.store.projects import ProjectTable
 from lorebank_core.store.records import RecordTable
-from lorebank_core.store.revisions import RevisionLog
+from lorebank_core.store.revisions import Changes, RevisionLog
 from lorebank_core.store.showing import WHOLE, Showing
 from lorebank_core.store.snapshots import SnapshotTable
 from lorebank_core.store.sources import SourceTable
 from lorebank_core.store.sqlite import SqliteDatabase
 from lorebank_core.store.tokens import TokenTable
-from lorebank_core.store.transcripts import TranscriptTable
 from lorebank_core.store.visits import VisitTable
 from lorebank_core.values.caller import local_author_id
 

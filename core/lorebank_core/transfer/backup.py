@@ -4,6 +4,7 @@ import os
 from contextlib import closing, nullcontext
 from pathlib import Path
 
+from lorebank_core.erasing.copies import folders_of_copies, kept_beside_database
 from lorebank_core.errors import ConflictError, RefusedError, StoreUnavailableError
 from lorebank_core.settings import DATABASE_FILE, Settings
 from lorebank_core.store.backup import (
@@ -16,7 +17,6 @@ from lorebank_core.store.backup import (
 from lorebank_core.store.database_file import dated_beside, replace_database
 from lorebank_core.store.store import Store
 from lorebank_core.system.scratch import scratch_folder
-from lorebank_core.transfer.copies import folders_of_copies, kept_beside_database
 from lorebank_core.transfer.output import replacing
 from lorebank_core.workspace.authors import adopt_owner
 from lorebank_core.workspace.registrar import Registrar

@@ -11,10 +11,15 @@ from lorebank_core.values.call import Call, NewProject, in_project
 from lorebank_core.values.caller import Caller
 from lorebank_core.values.client_folder import ClientFolder
 from lorebank_core.values.projects import EVERY_PROJECT, GLOBAL, Project
-from lorebank_core.values.scopes import NO_SUCH_PROJECT, project_id_of, project_scope, shared_scope
+from lorebank_core.values.scopes import (
+    NO_SUCH_PROJECT,
+    private_author_of,
+    project_id_of,
+    project_scope,
+    shared_scope,
+)
 from lorebank_core.workspace import names
 from lorebank_core.workspace.authors import identified
-from lorebank_core.workspace.hidden import hidden_projects
 from lorebank_core.workspace.host_paths import HostPath, require_plausible
 from lorebank_core.workspace.places import Place, PlaceFinder, is_home_or_root
 from lorebank_core.workspace.sources import Source
@@ -202,3 +207,30 @@ def _at(call: Call, place: Place, home: Place | None) -> Call:
 
 def _in_checkout_of(call: Call, place: Place | None) -> Call:
     return replace(call, checkout=place.checkout, branch=place.branch, commit=place.commit) if place else call
+
+
+def hidden_projects(store: Store, workspace: Workspace, caller: Caller) -> frozenset[str]:
+    """The ids of those without a served folder, a token, a shared record or anything of the caller's own.
+
+    The owner is only kept from those that another author's private records or conversations have made.
+    """
+    if caller.projects is not None:
+        return frozenset()
+    with store.read():
+        by_source = store.sources.projects()
+        served = by_source if caller.is_owner else (source.id for source in workspace.source_set.current)
+        unserved = store.projects.ids() - {by_source[id_].id for id_ in served if id_ in by_source}
+        if not unserved:
+            return frozenset()
+        readers = {
+            *((project_id_of(scope), private_author_of(scope)) for scope in store.records.scopes()),
+            *((project_id_of(scope), private_author_of(scope)) for scope in store.snapshots.scopes()),
+            *store.conversations.projects_and_owners(),
+        }
+        hidden = unserved - {id_ for id_, author in readers if author in (None, caller.author_id)}
+        if caller.is_owner:
+            hidden &= {id_ for id_, _ in readers}
+        if hidden:
+            hidden -= {id_ for token in store.tokens.all() for id_ in token.projects or ()}
+            hidden -= set(store.projects.parents().values())
+    return frozenset(hidden)

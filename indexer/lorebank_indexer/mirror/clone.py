@@ -4,16 +4,17 @@ Each has a spare copy out of sight. That one is changed, and then the two change
 sees all of one commit or all of the next.
 """
 
+import ctypes
 import os
 import re
 import shutil
+import sys
 from pathlib import Path
 
 from lorebank_core.git.checkout import branch_name, checkout_at
 from lorebank_core.git.mirror_state import work_folder
 from lorebank_core.git.objects import object_format
 from lorebank_core.git.program import GitError
-from lorebank_core.system.exchange import exchange
 from lorebank_core.system.removing import remove_folder
 from lorebank_indexer.mirror.program import Git
 from lorebank_indexer.mirror.remotes import Remote
@@ -22,6 +23,8 @@ from lorebank_indexer.mirror.seal import has_its_files, has_its_history, seal
 LONGEST_SECONDS = 1800
 _MARK_FILE = ".git/description"
 _MARK = "A clone that `lorebank mirror` keeps. Changes made here are lost.\n"
+
+_CURRENT_FOLDER, _RENAME_EXCHANGE = -100, 2  # macOS's RENAME_SWAP is 2 as well.
 
 
 def update(git: Git, remote: Remote, clone: Path) -> str:
@@ -108,3 +111,26 @@ def _check_out(git: Git, spare: Path, branch: str) -> None:
         spare, "checkout", "--quiet", "--force", "--no-track", "-B", branch, tracking, seconds=LONGEST_SECONDS
     )
     git.run(spare, "clean", "--quiet", "-ffdx", seconds=LONGEST_SECONDS)
+
+
+def exchange(first: Path, second: Path) -> None:
+    """Where the system cannot, as on Windows or NFS, `second` is missing between two renames."""
+    if _exchanged(os.fsencode(first), os.fsencode(second)):
+        return
+    aside = first.with_name(f"{first.name}.aside")
+    second.rename(aside)
+    try:
+        first.rename(second)
+    except OSError:
+        aside.rename(second)
+        raise
+    aside.rename(first)
+
+
+def _exchanged(first: bytes, second: bytes) -> bool:
+    library = None if sys.platform == "win32" else ctypes.CDLL(None)
+    if call := getattr(library, "renameat2", None):
+        return not call(_CURRENT_FOLDER, first, _CURRENT_FOLDER, second, _RENAME_EXCHANGE)
+    if call := getattr(library, "renamex_np", None):
+        return not call(first, second, _RENAME_EXCHANGE)
+    return False

@@ -2,16 +2,18 @@
 
 import json
 import shutil
+from array import array
+from bisect import bisect_left
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+import msgspec
 import qdrant_edge as edge
 from msgspec.structs import replace
 
 from lorebank_core.analysis.bm25 import idf
-from lorebank_core.index.edge.cached_point import CachedPoint
 from lorebank_core.index.edge.term_stats import EVERY_POINT, Deltas, TermStats
 from lorebank_core.index.edge.wire import FoundPoint, FoundPoints
 from lorebank_core.index.protocol import (
@@ -22,6 +24,7 @@ from lorebank_core.index.protocol import (
     CandidateQuery,
     Change,
     Filter,
+    Payload,
     Point,
     Upsert,
 )
@@ -39,6 +42,32 @@ _OVERSAMPLING = 3
 _LOG_SEGMENT_BYTES = 4 << 20
 _CACHED_BYTES = 8 << 20
 _SEARCH = edge.SearchParams(hnsw_ef=192)
+
+
+class CachedPoint(NamedTuple):
+    payload: msgspec.Raw
+    """Encoded as it is sent."""
+    terms: "array[int]"
+    """In ascending order."""
+    weights: "array[float]"
+
+    @classmethod
+    def of(cls, payload: Payload, terms: dict[int, float]) -> "CachedPoint":
+        ordered = sorted(terms)
+        encoded = msgspec.Raw(msgspec.msgpack.encode(payload))
+        return cls(encoded, array("L", ordered), array("f", map(terms.__getitem__, ordered)))
+
+    @property
+    def size(self) -> int:
+        return len(self.payload) + len(self.terms) * (self.terms.itemsize + self.weights.itemsize)
+
+    def weights_of(self, wanted: Iterable[int]) -> dict[int, float]:
+        terms, count = self.terms, len(self.terms)
+        return {
+            term: self.weights[at]
+            for term in wanted
+            if (at := bisect_left(terms, term)) < count and terms[at] == term
+        }
 
 
 class Shard:

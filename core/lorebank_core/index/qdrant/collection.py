@@ -4,6 +4,7 @@ import threading
 import time
 from concurrent.futures import Future
 from dataclasses import dataclass
+from functools import partial
 from typing import Protocol
 
 from qdrant_client import models
@@ -24,6 +25,13 @@ _PAYLOAD_INDEXES: dict[str, models.PayloadFieldSchema] = {
         type=models.IntegerIndexType.INTEGER, lookup=True, range=False, enable_hnsw=False
     ),
 }
+
+_SMALLEST_SEGMENT = 100
+"""The server accepts no lower limit."""
+_USUAL = models.OptimizersConfigDiff(deleted_threshold=0.2, vacuum_min_vector_number=1000)
+_AT_ONCE = models.OptimizersConfigDiff(deleted_threshold=0, vacuum_min_vector_number=_SMALLEST_SEGMENT)
+_WAIT_SECONDS = 60.0
+_PAUSE_SECONDS = 0.5
 
 
 class Collection(Protocol):
@@ -126,3 +134,32 @@ class FollowedCollection:
 
     def forget(self) -> None:
         pass
+
+
+def vacuum(server: QdrantServer, name: str) -> str:
+    """The server has no call for it, so its thresholds are lowered for a while. Returns what is left."""
+    look = partial(server.call, partial(server.client.get_collection, name))
+    found = look().config.optimizer_config
+    # A threshold of 0 was left by a process that was killed here.
+    before = _USUAL
+    if found.deleted_threshold:
+        before = models.OptimizersConfigDiff(
+            deleted_threshold=found.deleted_threshold, vacuum_min_vector_number=found.vacuum_min_vector_number
+        )
+    server.call(partial(server.client.update_collection, name, _AT_ONCE))
+    try:
+        deadline, is_done = time.monotonic() + _WAIT_SECONDS, False
+        while not is_done and time.monotonic() < deadline:
+            time.sleep(_PAUSE_SECONDS)
+            is_done = look().status == models.CollectionStatus.GREEN
+    finally:
+        server.call(partial(server.client.update_collection, name, before))
+    segments = (
+        f"in segments of under {_SMALLEST_SEGMENT} points"
+        if is_done
+        else "in the segments it has yet to rewrite"
+    )
+    return (
+        f"{server.label} has deleted the points. Their bytes stay in its write-ahead log, {segments}, "
+        "and in its snapshots. `lorebank reindex` replaces the whole collection."
+    )

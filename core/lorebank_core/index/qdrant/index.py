@@ -17,10 +17,9 @@ from lorebank_core.index.protocol import (
     Point,
 )
 from lorebank_core.index.qdrant.batch import Batch
-from lorebank_core.index.qdrant.collection import TERM_IDS, Collection
+from lorebank_core.index.qdrant.collection import TERM_IDS, Collection, vacuum
 from lorebank_core.index.qdrant.conversion import filter_of, requests_for, vectors_of
 from lorebank_core.index.qdrant.server import CollectionMissingError, QdrantServer
-from lorebank_core.index.qdrant.vacuum import vacuum
 from lorebank_core.index.read_ahead import ReadAhead
 
 T = TypeVar("T")

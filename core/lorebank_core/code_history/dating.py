@@ -1,0 +1,80 @@
+"""When a note's lines were written."""
+
+from array import array
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from lorebank_core.code_history.alignment import origins
+from lorebank_core.code_history.hashes import line_hashes
+from lorebank_core.code_history.timeline import NO_POSITION, NoteHistory, Timeline
+from lorebank_core.credentials.detector import REDACTED
+
+_UNCOMMITTED = -2
+
+
+@dataclass(frozen=True)
+class Written:
+    """When a text was written."""
+
+    at: float
+    position: int | None = None
+    """Of the commit that it is in, or that was HEAD then."""
+    is_committed: bool = False
+
+
+def history_of(timeline: Timeline, path: str) -> NoteHistory | None:
+    """That of a note's earlier path, if its move is not committed."""
+    notes = timeline.past.notes
+    if path not in notes:
+        path = next((old for old, removal in timeline.tree.gone_paths.items() if removal.now == path), path)
+    return notes.get(path)
+
+
+def committed_times(timeline: Timeline, history: NoteHistory) -> set[float]:
+    """Those of all the commits that a note has lines from."""
+    positions = set(memoryview(history.positions).cast("i")) - {NO_POSITION}
+    return {timeline.past.commits[each].authored_at for each in positions}
+
+
+class LineDates:
+    """Of one version of a note. A line that is not committed has the file's time."""
+
+    def __init__(
+        self, timeline: Timeline | None, path: str, digest: str, lines: Sequence[str], file_time: float
+    ) -> None:
+        self._commits = timeline.past.commits if timeline else []
+        self._file_time = file_time
+        history = history_of(timeline, path) if timeline else None
+        self._positions: Sequence[int] = _positions(history, digest, lines) if history else ()
+
+    def written(self, number: int) -> Written:
+        position = self._positions[number - 1] if number <= len(self._positions) else _UNCOMMITTED
+        if position < 0:
+            return Written(self._file_time)
+        return Written(self._commits[position].authored_at, position, is_committed=True)
+
+    def times(self, start: int, end: int) -> set[float]:
+        """When each of these lines last changed."""
+        positions = set(self._positions[start - 1 : end]) - {NO_POSITION}
+        # Such as a rule alone, which is as old as its note.
+        positions = positions or set(self._positions) - {NO_POSITION} or {_UNCOMMITTED}
+        return {
+            self._file_time if each == _UNCOMMITTED else self._commits[each].authored_at for each in positions
+        }
+
+
+def _positions(history: NoteHistory, digest: str, lines: Sequence[str]) -> Sequence[int]:
+    committed = array("i", history.positions)
+    if digest == history.digest and len(lines) - len(committed) in (0, 1):
+        return committed
+    hashes = line_hashes(lines)
+    found = origins(array("I", history.hashes), hashes)
+    # History knows a line with its secret, so one with a marker is not found there, and need not be new.
+    unknown = (NO_POSITION if REDACTED in line else _UNCOMMITTED for line in lines)
+    return array(
+        "i",
+        (
+            NO_POSITION if not line else otherwise if at is None else committed[at]
+            for line, at, otherwise in zip(hashes, found, unknown, strict=True)
+        ),
+    )

@@ -1,0 +1,199 @@
+"""The conversations that one search covers: the caller's own."""
+
+import time
+from collections.abc import Callable, Mapping
+from functools import cache
+
+import msgspec
+from msgspec.structs import replace
+
+from lorebank_core.analysis.analyser import passage_terms
+from lorebank_core.code_history.flagging import Flagger
+from lorebank_core.conversations.points import (
+    POSITION_FIELD,
+    Passage,
+    conversation_document,
+    conversation_scope,
+)
+from lorebank_core.conversations.rendering import ending_of, rendered
+from lorebank_core.conversations.sync import ORIGIN, Sync
+from lorebank_core.index.protocol import Candidate
+from lorebank_core.index.read_ahead import ReadAhead
+from lorebank_core.replies.passages import shown, shown_range
+from lorebank_core.search.kind import HISTORY_PRIOR, Corpus
+from lorebank_core.store.store import Store
+from lorebank_core.system.cache import SizedCache
+from lorebank_core.system.cancellation import raise_if_cancelled
+from lorebank_core.text import count_of, one_line, quoted
+from lorebank_core.values.call import Call
+from lorebank_core.values.caller import Caller
+from lorebank_core.values.conversations import (
+    HOOK_CLIENT,
+    Exchange,
+    StoredConversation,
+    id_and_number,
+)
+from lorebank_core.values.flags import reasons_of
+from lorebank_core.values.search import Hit, Query, Subject
+from lorebank_core.values.times import Period, day_of
+
+_UNDER_WAY_SECONDS = 300
+_FEW = 12
+_BYTES_PER_TERM = 50
+_EXCHANGE_TERMS: SizedCache[tuple[str, str], Mapping[int, int]] = SizedCache(4 << 20)
+
+
+def is_under_way(stored: StoredConversation, last: Exchange, caller: Caller) -> bool:
+    """Whether the last exchange is most likely the one that the caller itself is working on."""
+    # A hook runs between exchanges, or says which conversation it is in.
+    may_be_own = caller.client != HOOK_CLIENT and caller.known_client in (None, stored.conversation.client)
+    return (
+        may_be_own and last.is_unfinished and time.time() - stored.conversation.ended_at < _UNDER_WAY_SECONDS
+    )
+
+
+class ConversationCorpus(Corpus):
+    one_hit_per_document = True
+    is_history = True
+    bookkeeping = (ORIGIN,)
+
+    def __init__(
+        self,
+        call: Call,
+        project_ids: list[str],
+        store: Store,
+        sync: Sync,
+        flagger: Flagger,
+        patience: Callable[[bool], float],
+    ) -> None:
+        """`patience` gives the seconds for which to wait for the index, by whether little is missing."""
+        self._table = store.conversations
+        self._project = cache(store.projects.find)
+        self._sync = sync
+        self._flagger = flagger
+        self._patience = patience
+        self._owner = owner = call.caller.author_id
+        self._caller = call.caller
+        self._own = call.conversation
+        self._stored = cache(lambda id_: self._table.get(owner, id_))
+        self._first_with: dict[str, str] = {}
+        """By an exchange's digest, the conversation that shows it. A fork has copies of its origin's."""
+        self._is_complete = True
+        self._projects = {conversation_scope(owner, each): each for each in project_ids}
+        self.scopes = list(self._projects)
+
+    def catch_up(self, ahead: ReadAhead) -> list[str]:
+        if not self.scopes:
+            return []
+        unindexed, unembedded = self._sync.pending(self._projects, ahead.scan(ORIGIN))
+        if unindexed or unembedded:
+            self._sync.on_backlog()
+            is_little = unindexed + unembedded <= _FEW
+            deadline = time.monotonic() + self._patience(is_little)
+            while (unindexed or (unembedded and is_little)) and time.monotonic() < deadline:
+                ahead.discard()
+                raise_if_cancelled()
+                time.sleep(0.02)
+                unindexed, unembedded = self._sync.pending(self._projects)
+        self._is_complete = not unindexed
+        if unindexed:
+            return [f"{count_of(unindexed, 'conversation')} still pending: not indexed yet, so not searched."]
+        return (
+            [f"{count_of(unembedded, 'conversation')} searched by keyword only; vectors are still pending."]
+            if unembedded
+            else []
+        )
+
+    def boost(self, candidate: Candidate) -> float:
+        return HISTORY_PRIOR
+
+    def is_complete(self) -> bool:
+        return self._is_complete
+
+    def context_terms(self, candidate: Candidate, language: str) -> Mapping[int, int] | None:
+        """An exchange has one topic, which a passage of it may not name. A conversation may have many."""
+        key = (candidate.payload["digest"], language)
+        if (terms := _EXCHANGE_TERMS.get(key)) is None:
+            stored = self._stored(candidate.payload["conversation"])
+            row = stored and self._table.exchange(stored, candidate.payload[POSITION_FIELD])
+            if not row or row.digest != key[0]:
+                return None
+            each = row.exchange
+            terms = passage_terms(
+                "\n".join([each.prompt, *each.replies, *each.files, *each.commands]), language
+            )
+            _EXCHANGE_TERMS.put(key, terms, _BYTES_PER_TERM * len(terms))
+        return terms
+
+    def verify(self, candidate: Candidate) -> Hit | None:
+        passage = msgspec.convert(candidate.payload, Passage)
+        stored = self._stored(passage.conversation)
+        if stored is None or self._projects.get(candidate.payload["scope"]) != stored.project_id:
+            return None
+        conversation, row = stored.conversation, self._table.exchange(stored, passage.revision)
+        if (
+            row is None
+            or row.digest != passage.digest
+            or self._own in (conversation.session_id, conversation.parent)
+        ):
+            return None
+        if row.position == stored.count and is_under_way(stored, row.exchange, self._caller):
+            return None
+        if self._first_with.setdefault(row.digest, conversation.id) != conversation.id:
+            return None
+        lines, (start, end) = rendered(row.position, row.exchange).lines, passage.lines
+        project = self._project(stored.project_id)
+        branch = f" on branch {row.exchange.branch}" if row.exchange.branch else ""
+        position = f"exchange {row.position} of {stored.count} with {conversation.client_label}{branch}"
+        return Hit(
+            address=conversation.address(row.position),
+            source=conversation.address(row.position),
+            project=project.name if project else None,
+            label="conversation",
+            title=one_line(row.exchange.prompt or conversation.title, 120),
+            position=position,
+            headings=(f"conversation: {one_line(row.exchange.prompt or conversation.title, 120)}",),
+            text="\n".join(lines[start - 1 : end]),
+            start_line=start,
+            end_line=end,
+            byline=f"({project.name if project else 'no project'}), {position}",
+            lines=lines,
+            sections=((1, len(lines)),),
+            changed=row.exchange.at,
+        )
+
+    def assess(self, hit: Hit) -> Hit:
+        id_, _ = id_and_number(hit.address) or ("", 0)
+        stored = self._stored(id_)
+        if stored is None or not (last := self._table.exchange(stored, stored.count)):
+            return hit
+        start, end = shown_range(hit)
+        text = "\n".join(line.removeprefix("> ") for line in hit.lines[start - 1 : end])
+        flags = self._flagger.of_text(
+            stored.project_id, stored.conversation.address(), text, hit.changed or 0
+        )
+        return replace(hit, flags=flags, ending=ending_of(last.exchange))
+
+    def changed_in(self, period: Period, subject: Subject, most: int) -> list[str]:
+        if subject is not Subject.ANYTHING:
+            return []
+        found = [
+            each
+            for scope in self.scopes
+            for each in self._table.active_in(
+                self._owner, self._projects[scope], period.since, period.until, most
+            )
+        ]
+        found.sort(key=lambda each: -each.conversation.ended_at)
+        return [conversation_document(each.owner, each.conversation.id) for each in found[:most]]
+
+    def cite(self, hit: Hit, query: Query, length: int) -> str:
+        outdated = f"Outdated: {reasons_of(hit.flags)}\n" if hit.flags else ""
+        said = shown(hit, query, length * 3 // 5).text.split("\n")
+        text = quoted(
+            "\n".join(line.removeprefix(">").lstrip() for line in said if not line.startswith("## "))
+        )
+        ending = one_line(hit.ending, length * 2 // 5)
+        is_shown = ending.rstrip("…") in " ".join(text.replace("\n>", "\n").split())
+        about = f"{hit.source}, {hit.position}, {day_of(hit.changed or 0)}"
+        return f"{about}:\n{outdated}{text}" + ("" if is_shown else f"\nIt ended: {ending}")

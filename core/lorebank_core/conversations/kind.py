@@ -1,0 +1,86 @@
+"""Conversations as a kind of document."""
+
+import time
+from collections.abc import Callable
+
+from lorebank_core.code_history.flagging import Flagger
+from lorebank_core.conversations.corpus import ConversationCorpus
+from lorebank_core.conversations.lookup import find_page, visible_projects
+from lorebank_core.conversations.rendering import rendered
+from lorebank_core.conversations.sync import Sync
+from lorebank_core.search.kind import Corpus, DocumentKind
+from lorebank_core.store.store import Store
+from lorebank_core.values.call import Call
+from lorebank_core.values.conversations import ADDRESS_PREFIX
+from lorebank_core.values.flags import reasons_of
+from lorebank_core.values.search import Document
+from lorebank_core.values.times import day_of
+from lorebank_core.workspace.scopes import Scopes
+
+_PAGE_CHARACTERS = 7000
+_START_UP_SECONDS = 6.0
+_CATCH_UP_SECONDS = 1.0
+
+
+class ConversationKind(DocumentKind):
+    name = "conversation"
+
+    def __init__(
+        self,
+        store: Store,
+        scopes: Scopes,
+        sync: Sync,
+        flagger_for: Callable[[Call], Flagger],
+        await_reading: Callable[[], None],
+    ) -> None:
+        """`await_reading` waits a moment for the clients' files to be read for the first time."""
+        self._store = store
+        self._scopes = scopes
+        self.sync = sync
+        self._flagger_for = flagger_for
+        self._await_reading = await_reading
+        self._starting_until = time.monotonic() + _START_UP_SECONDS
+
+    def corpus(self, call: Call) -> Corpus:
+        projects = []
+        if not call.caller.uses_original:
+            self._await_reading()
+            projects = visible_projects(self._store, self._scopes, call)
+        return ConversationCorpus(
+            call, projects, self._store, self.sync, self._flagger_for(call), self._patience
+        )
+
+    def read(self, call: Call, address: str) -> Document | None:
+        """A page, which begins at the exchange in the address."""
+        if not address.strip().startswith(ADDRESS_PREFIX):
+            return None
+        page = find_page(self._store, call.caller, address, _PAGE_CHARACTERS)
+        stored, conversation = page.stored, page.stored.conversation
+        text = "\n\n".join(
+            "\n".join(rendered(at, each).lines) for at, each in enumerate(page.exchanges, start=page.first)
+        )
+        last, first = page.first + len(page.exchanges) - 1, page.exchanges[0]
+        branch = f", on branch {first.branch}" if first.branch else ""
+        way_on = f" Go on with {conversation.address(last + 1)}." if last < stored.count else ""
+        # In the text itself, for some clients drop the notices.
+        text += (
+            f"\n\nExchanges {page.first} to {last} of {stored.count} with {conversation.client_label}, from "
+            f"{day_of(first.at)}{branch}.{way_on}\n"
+        )
+        if flags := self._flagger_for(call).of_text(
+            stored.project_id, conversation.address(), text, first.at
+        ):
+            call.notices.append(f"Outdated: {reasons_of(flags)}.")
+        project = self._store.projects.find(stored.project_id)
+        return Document(
+            conversation.address(page.first),
+            f"conversation {conversation.id}",
+            project.name if project else None,
+            text,
+        )
+
+    def index_batch(self) -> bool:
+        return self.sync.step()
+
+    def _patience(self, is_little: bool) -> float:
+        return max(self._starting_until - time.monotonic(), _CATCH_UP_SECONDS if is_little else 0)

@@ -1,0 +1,74 @@
+"""What Codex's items say: its messages, its calls, and what it reports of the things that ran."""
+
+import re
+
+from lorebank_core.conversations.transcripts.events import (
+    Events,
+    Prompt,
+    ToolUse,
+    answer_events,
+    records_at,
+    strings_at,
+    text_at,
+    value_at,
+)
+from lorebank_core.conversations.transcripts.folders import path_of
+from lorebank_core.conversations.transcripts.json_files import decoded
+
+_CONTEXT = re.compile(
+    r"\s*(?:# AGENTS\.md|Warning: (?:apply_patch was requested|The maximum number of unified exec"
+    r"|Your account was flagged)|<(?:environment_context|user_instructions|skill|user_shell_command"
+    r"|turn_aborted|subagent_notification|hook_prompt|recommended_plugins|goal_context"
+    r"|codex_internal_context)[ >])"
+)
+_IMAGE_FRAME = re.compile(r"</?image(?: [^\n]*)?>")
+_LATE_ANSWERS = re.compile(r"<send_user_message_question_reply>(.*)</send_user_message_question_reply>", re.S)
+_LATE_ANSWERS_OPENING = "<send_user_message_question_reply>"
+
+
+def users_parts(message: object) -> list[str]:
+    """The texts that the user sent, with an empty one for an image. Codex adds its own in the same role."""
+    content = value_at(message, "content")
+    texts = [content] if isinstance(content, str) else [text_at(each, "text") for each in records_at(content)]
+    kinds = strings_at(message, "internal_chat_message_metadata_passthrough", "content_item_kinds")
+    if len(kinds) != len(texts):
+        kinds = ["unknown"] * len(texts)
+    return [
+        "" if _IMAGE_FRAME.fullmatch(text) else text
+        for text, kind in zip(texts, kinds, strict=True)
+        if kind.startswith("user.") or (kind == "unknown" and not _CONTEXT.match(text))
+    ]
+
+
+def prompt_events(text: str, at: float) -> Events:
+    """Answers to questions for which the agent did not wait come as a message, in JSON."""
+    late = _LATE_ANSWERS.match(text, max(text.find(_LATE_ANSWERS_OPENING), 0))
+    if late and (found := decoded(late[1])):
+        answers = records_at(found if isinstance(found, list) else [found])
+        yield from answer_events(
+            ((text_at(each, "question"), strings_at(each, "answer")) for each in answers), at
+        )
+    else:
+        yield Prompt(text, at)
+
+
+def answers_to(arguments: object, output: object, at: float) -> Events:
+    """Of a call of `request_user_input`."""
+    asked, given = (decoded(each) if isinstance(each, str) else each for each in (arguments, output))
+    for question in records_at(asked, "questions"):
+        answers = strings_at(given, "answers", text_at(question, "id"), "answers")
+        if not (question.get("isSecret") or question.get("is_secret")):
+            typed = [each.removeprefix("user_note: ") for each in answers]
+            yield from answer_events([(text_at(question, "question"), typed)], at)
+
+
+def what_ran(report: object, at: float) -> Events:
+    """In code mode the call is a script, and only these reports tell what it did."""
+    kind, changes = text_at(report, "type"), value_at(report, "changes")
+    if kind in ("CommandExecution", "exec_command_end"):
+        yield ToolUse("", {"command": value_at(report, "command")}, at, path_of(text_at(report, "cwd")))
+    elif kind in ("FileChange", "patch_apply_end") and isinstance(changes, dict):
+        moved = [text_at(change, "move_path") for change in changes.values()]
+        yield ToolUse("", {"files": list(map(path_of, [*changes, *moved]))}, at)
+    elif kind == "ImageView":
+        yield ToolUse("", {"path": path_of(text_at(report, "path"))}, at)

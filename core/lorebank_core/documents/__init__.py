@@ -1,1 +1,0 @@
-"""The kinds of document that a search covers, each behind one protocol."""

@@ -1,1 +1,0 @@
-"""Commits as documents: their messages, authors, dates and changed paths, and never their diffs."""

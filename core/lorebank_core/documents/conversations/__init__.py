@@ -1,1 +1,0 @@
-"""Conversations as a kind of document."""

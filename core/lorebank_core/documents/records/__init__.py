@@ -1,1 +1,0 @@
-"""Records as documents. Their truth is the revision log."""

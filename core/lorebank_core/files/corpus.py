@@ -1,0 +1,225 @@
+"""The files that one search covers."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import msgspec
+from msgspec.structs import replace
+
+from lorebank_core.code_history.current import Timelines
+from lorebank_core.code_history.flagging import Flagger
+from lorebank_core.files.access import sees_format_of
+from lorebank_core.files.assessment import Assessor, Note, is_about, is_one_entry, successor_of
+from lorebank_core.files.backlog import Backlog
+from lorebank_core.files.boosts import Boilerplate, Boosts, domain_of
+from lorebank_core.files.cues import Cues
+from lorebank_core.files.freshness import FreshnessCheck
+from lorebank_core.files.inclusions import InclusionCache
+from lorebank_core.files.indexed_files import IndexedFiles, Passage, file_id, passage_scopes
+from lorebank_core.files.lines import LineCache
+from lorebank_core.git.checkout import is_checkout_root
+from lorebank_core.index.protocol import Candidate, Index
+from lorebank_core.markup.cleaning import clean_line
+from lorebank_core.markup.formats.choice import format_of
+from lorebank_core.markup.headings import last_filled
+from lorebank_core.progress import IndexerHandle
+from lorebank_core.replies.passages import shown_range
+from lorebank_core.search.kind import Corpus
+from lorebank_core.system.reading import DigestCache
+from lorebank_core.text import count_of
+from lorebank_core.values.call import Call
+from lorebank_core.values.flags import STILL_READING
+from lorebank_core.values.projects import Project
+from lorebank_core.values.search import Hit, Query, Subject
+from lorebank_core.values.times import Period
+from lorebank_core.workspace.host_paths import HostPath
+from lorebank_core.workspace.sources import Source
+from lorebank_core.workspace.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Shared:
+    """What all searches have in common, and what one learns of files that the next can use."""
+
+    workspace: Workspace
+    indexer: IndexerHandle
+    index: Index
+    timelines: Timelines
+    assessor: Assessor
+    backlog: Backlog
+    digests: DigestCache
+    inclusions: InclusionCache
+    lines: LineCache
+
+
+class FileCorpus(Corpus):
+    """The files of a call's sources. Each hit is checked against the disk."""
+
+    time_resolution = 120.0
+    """Files that are copied together get times a little apart."""
+
+    def __init__(self, call: Call, shared: Shared, flagger: Flagger) -> None:
+        self._call = call
+        self._shared = shared
+        self._flagger = flagger
+        self._workspace = workspace = shared.workspace
+        self._indexer = shared.indexer
+        self._backlog = shared.backlog
+        self._notes: dict[str, Note] = {}
+        """Those of the hits, by their addresses."""
+        self._sources = workspace.sources_of(call)
+        self._by_id = {source.id: source for source in self._sources}
+        self._freshness = self._new_check()
+        self._cues, self._boilerplate = Cues(""), Boilerplate("")
+        self._without_history: list[Source] = []
+        self._boosts: dict[str, Boosts] = {}
+        if call.path:
+            self._boosts = {each.id: Boosts(each, call.path, call.path_in_project) for each in self._sources}
+        self.scopes = passage_scopes(self._sources, call.caller)
+
+    def prepare(self, query: Query) -> list[str]:
+        self._cues, self._boilerplate = Cues(query.text), Boilerplate(query.text)
+        self._backlog.wait(self._sources, for_vectors=query.dense is not None)
+        self._without_history = self._shared.timelines.wait(self._sources)
+        return []
+
+    def boost(self, candidate: Candidate) -> float:
+        payload = candidate.payload
+        factor = self._cues.boost(payload["headings"], payload["text"])
+        factor *= self._boilerplate.factor(payload["path"], payload["text"])
+        boosts = self._boosts.get(payload["source"])
+        return factor * boosts.of(_passage(candidate)) if boosts else factor
+
+    def is_rule_for_current_file(self, candidate: Candidate) -> bool:
+        boosts = self._boosts.get(candidate.payload["source"])
+        return boosts is not None and boosts.singles_out(_passage(candidate).apply_to)
+
+    def summary_version(self, candidate: Candidate) -> str | None:
+        return str(candidate.payload["digest"])
+
+    def is_complete(self) -> bool:
+        return self._backlog.is_clear(self._call.caller, self._sources) and not self._freshness.changed_files
+
+    def verify(self, candidate: Candidate) -> Hit | None:
+        passage = _passage(candidate)
+        source = self._by_id[passage.source]
+        if not self._freshness.is_current(passage, source):
+            return None
+        project = self._projects.get(source.id)
+        address = os.path.join(source.path, *passage.path.split("/"))
+        lines = self._shared.lines.of(address, passage.digest)
+        self._notes[address] = Note(source, passage.path, passage.digest, lines)
+        return Hit(
+            address=address,
+            source=self._workspace.client_path(self._call.caller, source, passage.path),
+            project=project.name if project else None,
+            label="file",
+            title=" › ".join(passage.headings) or passage.path.rpartition("/")[2],
+            position=f"{passage.path}:{passage.start_line}",
+            headings=passage.headings,
+            text=passage.text,
+            start_line=passage.start_line,
+            end_line=passage.end_line,
+            lines=lines,
+            sections=_trimmed(passage.sections, lines),
+            essential=passage.essential,
+            tags=passage.tags,
+            domain=domain_of(passage.path),
+            short_source=self._from_root(source, passage.path),
+        )
+
+    def _from_root(self, source: Source, path: str) -> str:
+        """A note's path from its project's root, if the caller works there or has nothing else to search."""
+        whole = "/".join([*source.folder.relative_to(source.project_folder).parts, path])
+        # Such a path would be read as another: an absolute one, or one that goes on in the next line.
+        is_plain = whole.isprintable() and not HostPath.parse(whole).anchor and whole == whole.strip()
+        return whole if self._is_at_root and is_plain and "\\" not in whole else ""
+
+    @cached_property
+    def _is_at_root(self) -> bool:
+        call, folder = self._call, self._call.caller.folder
+        if len(self._sources) != 1:
+            return False
+        if folder and call.folder_scope:
+            root = self._sources[0].project_folder
+            # On another machine, the client has its own clone of the repository.
+            is_clone = not call.checkout and folder.path == folder.root and is_checkout_root(root)
+            return call.folder_scope == call.scope and (is_clone or folder.path == str(root))
+        return len(self._workspace.sources(call.caller)) == 1 and not (folder and folder.root)
+
+    def assess(self, hit: Hit) -> Hit:
+        note = self._notes[hit.address]
+        changed, created, flags, status = self._shared.assessor.assess(note, *shown_range(hit))
+        project = self._projects.get(note.source.id)
+        kept = self._flagger.undismissed(project.id if project else None, note.path, flags)
+        is_retired = any(flag.is_status for flag in kept)
+        return replace(
+            hit,
+            changed=changed,
+            created=created,
+            flags=kept,
+            successor=successor_of(note, status) if status and is_retired else "",
+        )
+
+    def changed_in(self, period: Period, subject: Subject, most: int) -> list[str]:
+        latest = {}
+        for source in self._sources:
+            for path, entry in IndexedFiles(self._shared.index, source.id).entries().items():
+                if (
+                    sees_format_of(self._call.caller, path)
+                    and is_about(subject, path)
+                    and (times := list(filter(period.holds, self._shared.assessor.times_of(source, entry))))
+                ):
+                    # Mending a typo does not make a decision the latest.
+                    is_begun = subject is not Subject.ANYTHING and is_one_entry(path)
+                    latest[file_id(source.id, path)] = (min(times) if is_begun else max(times), path)
+        return sorted(latest, key=latest.__getitem__, reverse=True)[:most]
+
+    def text_to_rerank(self, hit: Hit) -> str:
+        lines = map(format_of(hit.address, list(hit.lines)).translate_line, hit.text.split("\n"))
+        return "\n".join([" > ".join(hit.headings), *map(clean_line, lines)])
+
+    def should_retry(self) -> bool:
+        if not self._freshness.changed_files or self._indexer.progress().problems:
+            return False
+        self._freshness = self._new_check()
+        return True
+
+    def finish(self, hits: list[Hit], corpus_size: int) -> list[str]:
+        if not self._sources:
+            return [] if hits else ["No files were searched: no source folder is set for this project."]
+        notices = []
+        if changed := self._freshness.changed_files:
+            notices.append(f"{count_of(changed, 'matching file')} changed since indexing; left out.")
+        notices += self._backlog.loss(self._call.caller, self._sources, corpus_size)
+        shown = dict.fromkeys(self._notes[hit.address].source for hit in hits if hit.address in self._notes)
+        self._shared.timelines.look_again(list(shown))
+        if not shown.keys().isdisjoint(self._without_history):
+            notices.append(STILL_READING)
+        return notices + self._backlog.notices(self._call.caller, self._sources)
+
+    def _new_check(self) -> FreshnessCheck:
+        return FreshnessCheck(
+            self._shared.digests,
+            self._shared.inclusions,
+            self._indexer.request_check,
+            for_owner=self._call.caller.is_owner,
+        )
+
+    @cached_property
+    def _projects(self) -> dict[str, Project]:
+        return self._workspace.registry.projects_by_source()
+
+
+def _passage(candidate: Candidate) -> Passage:
+    return msgspec.convert(candidate.payload, Passage)
+
+
+def _trimmed(sections: Sequence[tuple[int, int]], lines: Sequence[str]) -> tuple[tuple[int, int], ...]:
+    if not lines:
+        return ()
+    return tuple(
+        dict.fromkeys((start, last_filled(lines, start, min(end, len(lines)))) for start, end in sections)
+    )

@@ -1,0 +1,179 @@
+"""Records as a kind of document."""
+
+from collections.abc import Callable
+from functools import cache
+
+from msgspec.structs import replace
+
+from lorebank_core.code_history.flagging import Flagger
+from lorebank_core.errors import IndexFullError
+from lorebank_core.index.protocol import Candidate
+from lorebank_core.index.read_ahead import ReadAhead
+from lorebank_core.records.access_counter import AccessCounter
+from lorebank_core.records.audit import Audit
+from lorebank_core.records.cursor import BOOKKEEPING
+from lorebank_core.records.lookup import get_record
+from lorebank_core.records.points import LINES_FIELD, current_record, record_document
+from lorebank_core.records.replay import Replay
+from lorebank_core.records.summary import record_line
+from lorebank_core.search.kind import Corpus, DocumentKind
+from lorebank_core.store.record_query import RecordQuery
+from lorebank_core.store.store import Store
+from lorebank_core.text import count_of, split_lines
+from lorebank_core.values.call import Call
+from lorebank_core.values.flags import reasons_of
+from lorebank_core.values.records import ADDRESS_PREFIX, BUG_KINDS, DECISION, Record, record_id_in
+from lorebank_core.values.search import Document, Hit, Query, Subject
+from lorebank_core.values.times import Period, local_date, seconds_of
+from lorebank_core.workspace.scopes import Scopes
+
+_KINDS = {
+    Subject.ANYTHING: None,
+    Subject.DECISIONS: (DECISION,),
+    Subject.BUGS: BUG_KINDS,
+    Subject.COMMITS: (),
+}
+
+
+class RecordKind(DocumentKind):
+    """The store's active records, without handoffs. Replaying the log indexes them."""
+
+    name = "record"
+
+    def __init__(
+        self,
+        store: Store,
+        scopes: Scopes,
+        replay: Replay,
+        audit: Audit,
+        accesses: AccessCounter,
+        flagger_for: Callable[[Call], Flagger],
+    ) -> None:
+        self._flagger_for = flagger_for
+        self._store = store
+        self._scopes = scopes
+        self._audit = audit
+        self._replay = replay
+        self._accesses = accesses
+
+    def corpus(self, call: Call) -> "RecordCorpus":
+        return RecordCorpus(
+            call, self._store, self._scopes, self._replay, self._accesses, self._flagger_for(call)
+        )
+
+    def read(self, call: Call, address: str) -> Document | None:
+        record_id = record_id_in(address)
+        if record_id is None:
+            return None
+        record = get_record(self._store, call.caller, record_id)
+        body = record.body
+        successor = f" by {ADDRESS_PREFIX}{body.superseded_by}" if body.superseded_by else ""
+        status = f" The bug is {body.bug_status}." if body.bug_status else ""
+        state = "expired" if body.is_active and body.has_expired else body.state
+        call.notices.append(f"This record is {state}{successor}, at revision {record.revision}.{status}")
+        if flags := self._flagger_for(call).of_record(record):
+            call.notices.append(f"Outdated: {reasons_of(flags)}.")
+        return Document(
+            record.address, f"{body.kind} {record.id}", self._scopes.name_of(record.scope), body.text
+        )
+
+    def index_batch(self) -> bool:
+        return self._replay.step() or self._audit.step()
+
+
+class RecordCorpus(Corpus):
+    """The records that show in a call's scope. Each hit is read from the database."""
+
+    one_hit_per_document = True
+    bookkeeping = (BOOKKEEPING,)
+
+    def __init__(
+        self,
+        call: Call,
+        store: Store,
+        scopes: Scopes,
+        replay: Replay,
+        accesses: AccessCounter,
+        flagger: Flagger,
+    ) -> None:
+        self._flagger = flagger
+        self._call = call
+        self._store = store
+        self._project_name = cache(scopes.name_of)
+        self._replay = replay
+        self._accesses = accesses
+        self._verified: dict[str, Record] = {}
+        self._is_caught_up = False
+        self.scopes = scopes.covered(call)
+
+    def catch_up(self, ahead: ReadAhead) -> list[str]:
+        read, cause = ahead.scan(BOOKKEEPING), []
+        self._is_caught_up = read is not None and self._replay.has_all(read)
+        if not self._is_caught_up:
+            ahead.discard()
+            try:
+                self._is_caught_up = self._replay.catch_up(self.scopes)
+            except IndexFullError as error:
+                cause = [str(error)]
+        if self._is_caught_up:
+            return []
+        pending = self._replay.pending(self.scopes)
+        return (
+            [f"{count_of(pending, 'record')} still pending: found by keyword only, or not yet.", *cause]
+            if pending
+            else []
+        )
+
+    def is_complete(self) -> bool:
+        return self._is_caught_up
+
+    def verify(self, candidate: Candidate) -> Hit | None:
+        record = current_record(self._store, candidate.payload)
+        if record is None:
+            return None
+        self._verified[record.address] = record
+        body, lines, project = record.body, split_lines(record.body.text), self._project_name(record.scope)
+        day, privacy = local_date(record.updated_at), ", private" if record.is_private else ""
+        start, end = candidate.payload[LINES_FIELD]
+        return Hit(
+            address=record.address,
+            source=record.address,
+            project=project,
+            label=body.kind,
+            title=body.content,
+            position=f"#{record.id} by {record.author}{privacy}",
+            headings=(f"{body.kind} {record.id}",),
+            text="\n".join(lines[start - 1 : end]),
+            start_line=start,
+            end_line=end,
+            byline=f"({project or 'no project'}){privacy}, by {record.author} on {day}",
+            status=body.bug_status or "",
+            lines=lines,
+            sections=((1, len(lines)),),
+            tags=body.tags,
+        )
+
+    def assess(self, hit: Hit) -> Hit:
+        record = self.record_of(hit)
+        return replace(
+            hit,
+            changed=seconds_of(record.updated_at),
+            created=seconds_of(record.created_at),
+            flags=self._flagger.of_record(record),
+        )
+
+    def changed_in(self, period: Period, subject: Subject, most: int) -> list[str]:
+        ids = self._store.records.changed_in(RecordQuery(self.scopes, _KINDS[subject]), period, most)
+        return list(map(record_document, ids))
+
+    def cite(self, hit: Hit, query: Query, length: int) -> str:
+        return record_line(self.record_of(hit), self._call.caller, length, hit.flags, query)
+
+    def finish(self, hits: list[Hit], corpus_size: int) -> list[str]:
+        used = [hit for hit in hits if hit.address in self._verified and not hit.score.is_weak]
+        self._accesses.count(map(self.record_of, used))
+        return []
+
+    def record_of(self, hit: Hit) -> Record:
+        """The record behind one of this corpus's hits."""
+        return self._verified[hit.address]

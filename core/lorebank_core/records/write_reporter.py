@@ -1,0 +1,208 @@
+"""What follows every change to records: indexing it, and telling the writer what it should know."""
+
+from collections.abc import Collection, Sequence
+
+from lorebank_core.app.engine import Engine
+from lorebank_core.app.engine_manager import EngineManager
+from lorebank_core.errors import LorebankError, StoreUnavailableError, UnavailableError
+from lorebank_core.index.protocol import Point
+from lorebank_core.records.points import is_searchable, of_records, refused_by_model
+from lorebank_core.records.similarity import first_vector, related_decisions, similar_records
+from lorebank_core.store.store import Store
+from lorebank_core.system.cancellation import time_limit
+from lorebank_core.text import one_line
+from lorebank_core.values.call import Call
+from lorebank_core.values.caller import ANONYMOUS
+from lorebank_core.values.records import (
+    BUG_KINDS,
+    DECISION,
+    EDITABLE_DETAILS,
+    HANDOFF,
+    MEMORY,
+    PROGRESS_KINDS,
+    Body,
+    Record,
+)
+from lorebank_core.values.scopes import is_unassigned
+from lorebank_core.values.writes import Draft, WriteResult
+from lorebank_core.workspace.registry import choices_among
+from lorebank_core.workspace.scopes import Scopes
+from lorebank_core.workspace.workspace import Workspace
+
+_MAX_NAMED = 10
+_MAX_AWAITED = 64
+_CONFLICT_SECONDS = 3.0
+
+
+class WriteReporter:
+    """But for `begin`, it runs after a commit, which has succeeded whatever happens here."""
+
+    def __init__(self, store: Store, workspace: Workspace, scopes: Scopes, engines: EngineManager) -> None:
+        self._store = store
+        self._workspace = workspace
+        self._scopes = scopes
+        self._engines = engines
+
+    def begin(self, draft: Draft) -> None:
+        """Starts on a draft's vector. An endpoint is sent only what has passed the checks, and is stored."""
+        engine = self._engines.current if self._engines.is_open else None
+        if engine and not engine.spec.is_remote and engine.embedder.state().ready:
+            engine.replay.embed_ahead(Body(draft.kind or MEMORY, draft.content, details=draft.details))
+
+    def finish(self, call: Call, written: Sequence[WriteResult] = (), changed: Sequence[Record] = ()) -> None:
+        """Makes new and changed records searchable, and adds the notices about them to the call."""
+        records = [*(each.record for each in written), *changed]
+        if not records or not self._engines.is_open:
+            return
+        engine = self._engines.current
+        points, problem = _index(engine, records)
+        if problem:
+            call.notices.append(problem)
+        self._note_repeats(call, written)
+        _note_retired(call, [old for each in written for old in each.retired])
+        try:
+            self._note_missing_project(call, written)
+            if not problem:
+                self._compare(call, engine, written, changed, points)
+        except StoreUnavailableError:
+            call.notices.append(
+                "Saved, but not compared with other records: the database has gone away since."
+            )
+
+    def finish_bulk(self, call: Call, changed: Sequence[Record]) -> None:
+        """As `finish`, for any number of records. The caller waits only for the first few."""
+        self.finish(call, changed=changed[:_MAX_AWAITED])
+
+    def _compare(
+        self,
+        call: Call,
+        engine: Engine,
+        written: Sequence[WriteResult],
+        changed: Sequence[Record],
+        points: list[Point],
+    ) -> None:
+        new = [each.record for each in written if not each.is_repeat]
+        lasting = [record for record in new if record.body.kind not in (HANDOFF, *PROGRESS_KINDS)]
+        for record in lasting[:_MAX_NAMED]:
+            named = self._note_conflicts(call, engine, record, points)
+            self._note_similar(call, engine, record, points, named)
+        for record in changed[:1]:
+            if record.body.is_active and record.body.kind == DECISION:
+                self._note_conflicts(call, engine, record, points)
+
+    def _note_repeats(self, call: Call, written: Sequence[WriteResult]) -> None:
+        repeats = [
+            each.record for each in written if each.is_repeat and each.record.body.kind not in PROGRESS_KINDS
+        ]
+        if repeats:
+            merged = "" if any(each.retired for each in written) else ", so only tags were merged"
+            call.notices.append(f"Already stored{merged}: {listed_ids([record.id for record in repeats])}.")
+
+    def _note_missing_project(self, call: Call, written: Sequence[WriteResult]) -> None:
+        if not any(is_unassigned(each.record.scope) for each in written):
+            return
+        projects = list(call.also_covers) or self._workspace.projects(call.caller)
+        alone = "" if call.caller.author_id == ANONYMOUS else ", for you alone"
+        if projects:
+            call.notices.append(
+                f"Stored without a project{alone}; next time give `project`. {choices_among(projects)}"
+            )
+        elif call.is_outside:
+            call.notices.append(f"Stored without a project{alone}: this folder is in none.")
+
+    def _note_conflicts(self, call: Call, engine: Engine, record: Record, points: list[Point]) -> set[int]:
+        """Returns the ids of the decisions that it has named."""
+        scopes = self._scopes.visible(call.caller, record.scope)
+        if record.body.kind in BUG_KINDS or all(
+            kind != DECISION for _, kind in self._store.records.counts(scopes)
+        ):
+            return set()
+        try:
+            vector = first_vector(engine.index, record, points)
+            related = related_decisions(
+                self._store, engine.index, record, vector, scopes, engine.spec.language
+            )
+            with time_limit(_CONFLICT_SECONDS):
+                conflicts = engine.conflicts.against(record.body, [each.body for each in related])
+        except UnavailableError:
+            call.notices.append(f"Record {record.id} could not be compared with the decisions.")
+            return set()
+        for at, reason in conflicts:
+            other = related[at]
+            advice = f"; if yours replaces it, repeat yours with supersedes={other.id}"
+            call.notices.append(
+                f"Record {record.id} may conflict with decision {other.id} ({reason}): "
+                f"{one_line(other.body.content, 120)!r}. Both are active"
+                f"{advice if other.is_private == record.is_private else ''}."
+            )
+        return {related[at].id for at, _ in conflicts}
+
+    def _note_similar(
+        self, call: Call, engine: Engine, record: Record, points: list[Point], named: set[int]
+    ) -> None:
+        scopes = self._scopes.visible(call.caller, record.scope)
+        try:
+            vector = first_vector(engine.index, record, points)
+            similar = similar_records(self._store, engine.index, record, vector, scopes)
+        except UnavailableError:
+            call.notices.append(f"Records similar to {record.id} could not be looked for.")
+            return
+        if similar := [
+            other for other in similar if other.id not in named and other.is_private == record.is_private
+        ]:
+            listed = "; ".join(f"{other.id} ({one_line(other.body.content, 80)})" for other in similar)
+            call.notices.append(
+                f"Record {record.id} is similar to {listed}. If it corrects one, repeat it with `supersedes`."
+            )
+
+
+def _note_retired(call: Call, retired: Sequence[Record]) -> None:
+    """Names their texts, by which a wrong id is noticed."""
+    if retired:
+        named = "; ".join(f"{old.id} ({one_line(old.body.content, 80)})" for old in retired[:_MAX_NAMED])
+        more = f"; and {len(retired) - _MAX_NAMED} more" if len(retired) > _MAX_NAMED else ""
+        call.notices.append(f"Retired in its favour: {named}{more}.")
+
+
+def listed_ids(ids: Sequence[int]) -> str:
+    more = f" and {len(ids) - _MAX_NAMED} more" if len(ids) > _MAX_NAMED else ""
+    return ", ".join(map(str, ids[:_MAX_NAMED])) + more
+
+
+def note_unchanged_details(call: Call, record: Record, changed: Collection[str]) -> None:
+    """After a new text, names the fields that stay: they may contradict it."""
+    details = record.body.details
+    values = {name: getattr(details, name) for name in EDITABLE_DETAILS if name not in changed}
+    staying = [
+        f"{name} ({one_line('; '.join(value) if isinstance(value, tuple) else value, 80)})"
+        for name, value in values.items()
+        if value
+    ]
+    if staying:
+        notice = f"Record {record.id} keeps its {', '.join(staying)}."
+        if "memory_update" in call.caller.tools:
+            notice += " If one no longer holds, pass it to memory_update; an empty value clears it."
+        call.notices.append(notice)
+
+
+def _index(engine: Engine, records: Sequence[Record]) -> tuple[list[Point], str | None]:
+    """Indexes records now. Returns their points, and what to tell the writer if that was not done in full."""
+    try:
+        points = engine.replay.index_written(records)
+        # Only an endpoint refuses a text.
+        may_be_refused = points is not None and engine.spec.is_remote
+        refused = refused_by_model(engine.index, of_records(records)) if may_be_refused else []
+    except LorebankError as error:
+        engine.replay.on_backlog()
+        # The database's own message says that nothing was changed.
+        cause = "The database has gone away since." if isinstance(error, StoreUnavailableError) else error
+        return [], f"Saved, but not searchable yet; it will be indexed later. {cause}"
+    if refused:
+        return (
+            [],
+            f"Saved, but the model refuses the text of {listed_ids(refused)}, so only keywords find it.",
+        )
+    if points is None and any(map(is_searchable, records)):
+        problem = engine.embedder.state().problem or ""
+        return [], f"Saved, but found by keyword only; it will be indexed in full later. {problem}".strip()
+    return points or [], None

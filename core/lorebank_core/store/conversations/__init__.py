@@ -1,0 +1,1 @@
+"""The tables of conversations, and merging a transcript into them within one transaction."""

@@ -1,0 +1,95 @@
+"""Reading a conversation's last exchanges into a list, and writing back what has changed in it."""
+
+from copy import copy
+
+import msgspec
+from msgspec.structs import replace
+
+from lorebank_core.store.conversations.merge import Row
+from lorebank_core.store.database import Connection
+from lorebank_core.system.reading import digest_of
+from lorebank_core.values.conversations import Exchange
+
+_EXCHANGE = msgspec.json.Decoder(Exchange)
+
+
+def decoded_exchange(body: str, at: float) -> Exchange:
+    return replace(_EXCHANGE.decode(body), at=at)
+
+
+def encoded_exchange(exchange: Exchange) -> tuple[str, str]:
+    """Its digest and its body. Neither has the time, so that a fork's copy has the same digest."""
+    body = msgspec.json.encode(replace(exchange, at=0.0))
+    return digest_of(body), body.decode()
+
+
+class Tail:
+    """A conversation's exchanges from a position on."""
+
+    def __init__(self, connection: Connection, number: int, first: int = 1) -> None:
+        self._connection = connection
+        self._number = number
+        self._first = first
+        self._stored = [
+            Row(decoded_exchange(body, at), place, bool(is_checked), told_at)
+            for body, at, place, is_checked, told_at in connection.execute(
+                "SELECT body, at, place, is_checked, told_at FROM conversation_exchanges"
+                " WHERE conversation = ? AND position >= ? ORDER BY position",
+                (number, first),
+            )
+        ]
+        self.rows = [copy(each) for each in self._stored]
+
+    @classmethod
+    def open_to(cls, connection: Connection, number: int, place: int, at: float) -> "Tail":
+        """All that a reading may meet which goes on at this place and time: as a rule, one or two rows."""
+        [[first, last]] = connection.execute(
+            """SELECT min(position), (SELECT exchanges FROM conversations WHERE number = ?1)
+            FROM conversation_exchanges WHERE conversation = ?1 AND (
+                place < 0 OR place >= ?2 - 1 OR told_at >= ?3
+                OR at >= ?3 AND ?3 < (SELECT max(at) FROM conversation_exchanges WHERE conversation = ?1)
+            )""",
+            (number, place, at),
+        ).fetchall()
+        return cls(connection, number, first or last or 1)
+
+    def save(self) -> int | None:
+        """Returns the first position at which an exchange has changed, if one has."""
+        pairs = list(zip(self._stored, self.rows, strict=False))
+        same = next((at for at, (old, new) in enumerate(pairs) if old.exchange != new.exchange), len(pairs))
+        self._connection.executemany(
+            "UPDATE conversation_exchanges SET place = ?, is_checked = ?, told_at = ?"
+            " WHERE conversation = ? AND position = ?",
+            [
+                (*_columns(new), self._number, position)
+                for position, (old, new) in enumerate(pairs[:same], self._first)
+                if _columns(old) != _columns(new)
+            ],
+        )
+        if same == len(self._stored) == len(self.rows):
+            return None
+        # The index follows `seq`, which must ascend with the position. So all later rows are made anew.
+        self._connection.execute(
+            "DELETE FROM conversation_exchanges WHERE conversation = ? AND position >= ?",
+            (self._number, self._first + same),
+        )
+        self._connection.executemany(
+            "INSERT INTO conversation_exchanges"
+            " (conversation, position, at, place, is_checked, told_at, digest, body)"
+            " VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+            (
+                (
+                    self._number,
+                    at,
+                    row.exchange.at,
+                    *_columns(row),
+                    *encoded_exchange(row.exchange),
+                )
+                for at, row in enumerate(self.rows[same:], self._first + same)
+            ),
+        )
+        return self._first + same
+
+
+def _columns(row: Row) -> tuple[int, int, float]:
+    return row.place, int(row.is_checked), row.told_at

@@ -9,7 +9,7 @@ from benchmarks.measuring import until
 from benchmarks.run import Run
 from lorebank_cli.setup.guidance import block_for
 from lorebank_core.settings import Settings
-from lorebank_core.values.flags import STILL_READING
+from lorebank_core.values.call import STILL_READING
 from tests.support import LOREBANK
 from tests.support.clients import stdio
 from tests.support.team_memory import fill

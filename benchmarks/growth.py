@@ -24,7 +24,7 @@ from lorebank_core.values.writes import Draft
 from lorebank_core.workspace.sources import Source
 from lorebank_indexer.source_state import SourceState
 from lorebank_worker.file_job import FileWorker
-from tests.support.rig import engine_of
+from tests.support.rig import parts_of
 
 SIZES = (1000, 10_000, 100_000)
 
@@ -78,7 +78,7 @@ class Filler:
 
     def write_file(self, app, number: int, sections: int) -> None:
         (self.folder / f"{number}.md").write_text(self.note(sections))
-        FileWorker(engine_of(app).index, self.model).work(
+        FileWorker(parts_of(app).index, self.model).work(
             Job(Source.at(self.folder), f"{number}.md", Priority.VECTORS)
         )
 
@@ -124,8 +124,8 @@ def _timings(chunks: Filler, records: Filler) -> dict:
         until(agent.is_settled)
         result["file_search"] = latencies(lambda query: agent.search(query, topK=10), questions)
     with chunks.opened() as app:
-        until(lambda: engine_of(app).indexer.progress().sources)
-        (state := SourceState(Source.at(chunks.folder), engine_of(app).index)).scan()
+        until(lambda: parts_of(app).indexer.progress().sources)
+        (state := SourceState(Source.at(chunks.folder), parts_of(app).index)).scan()
         result["rescan"] = 1000 * min(seconds(state.scan) for _ in range(3))
     with lorebank(records.data_dir, "--source-path", records.folder) as agent:
         until(agent.is_settled)

@@ -22,7 +22,7 @@ from lorebank_core.search.points import PointBuilder
 from lorebank_core.system.reading import digest_of
 from lorebank_core.workspace.sources import Source
 from lorebank_worker.passage_writer import PassageWriter
-from tests.support.rig import engine_of
+from tests.support.rig import parts_of
 
 CHUNKS = 1_000_000
 
@@ -51,7 +51,7 @@ def fill(run: Run, chunks: int = CHUNKS) -> None:
     run.scratch(_NAME), run.scratch(f"{_NAME}-files")
     filler = _filler(run)
     with filler.opened() as app:
-        engine_of(app).index.count(Filter())
+        parts_of(app).index.count(Filter())
     [folder] = filler.data_dir.glob(f"index/*/{SHARD_FOLDER}")
     shutil.rmtree(folder)
     Shard.create(folder, DIMENSIONS, is_large=True)

@@ -53,7 +53,8 @@ def hits_of(agent, query, folder, names) -> list[str]:
 
 
 def _written(data_dir, store) -> dict[int, str]:
-    with lorebank(data_dir) as agent:
+    # One answer has a link with a document's key in it.
+    with lorebank(data_dir, "--allow-secrets") as agent:
         memories = [{"content": text} for text in store.texts.values()]
         return dict(
             zip(agent.call("memory_batch_write", memories=memories).json["ids"], store.texts, strict=True)

@@ -1,11 +1,11 @@
 """The process's entry point: what must be set before anything is imported, and how the process ends."""
 
-import contextlib
 import gc
 import io
 import os
 import sys
-from typing import NoReturn
+
+from lorebank_cli.quick_hook import QuickHook
 
 # Imports make many objects and no garbage; the default of 700 spends a fifth of start-up looking for some.
 _OBJECTS_BETWEEN_COLLECTIONS = 100_000
@@ -13,18 +13,22 @@ _OBJECTS_BETWEEN_COLLECTIONS = 100_000
 _SWITCH_SECONDS = 0.001
 
 
-def main() -> NoReturn:
+def main() -> None:
     _use_utf8()
-    tune_interpreter()
-    from lorebank_cli.main import run
+    hook = QuickHook() if sys.argv[1:2] == ["hook"] else None
+    status = 0
+    if not (hook and hook.is_answered()):
+        tune_interpreter()
+        from lorebank_cli.main import run
 
-    status = run()
+        status = run(hook)
     # All is closed by now. A normal exit would wait for the thread that reads stdin, and can crash
     # while another is inside the model.
-    with contextlib.suppress(OSError):  # The reader has gone, as with `| head`.
+    try:
         sys.stdout.flush()
         sys.stderr.flush()
-    os._exit(status)
+    finally:  # The reader may have gone, as with `| head`.
+        os._exit(status)
 
 
 def tune_interpreter() -> None:

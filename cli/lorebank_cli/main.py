@@ -9,6 +9,7 @@ from lorebank_cli import aliases
 from lorebank_cli.flag_groups import BRIDGE, STDIO
 from lorebank_cli.options import given_flags
 from lorebank_cli.output import say
+from lorebank_cli.quick_hook import QuickHook
 from lorebank_cli.refusals import Takes, refuse_settings, refuse_unknown_and_repeated
 from lorebank_core import __version__
 from lorebank_core.errors import InvalidInputError, LorebankError
@@ -122,10 +123,10 @@ def lorebank() -> None:
     """Memory for coding agents. `lorebank DIR` serves the notes in DIR over MCP on stdio."""
 
 
-def run() -> int:
+def run(quick_hook: QuickHook | None = None) -> int:
     """Runs the command line, and returns the exit status."""
     try:
-        lorebank()
+        lorebank(obj=quick_hook)
     except LorebankError as error:
         say(f"Error: {error}", err=True)
         return 1

@@ -20,10 +20,10 @@ _FIRST_SCAN_SECONDS = 60
 
 
 class Runtime:
-    """It is opened on first use, and that is tried again if it failed."""
+    """A Lorebank that is opened on first use. If that fails, the next use tries again."""
 
-    def __init__(self, settings: Settings, started_in: str | None, added: Sequence[str]) -> None:
-        self._open = partial(open_app, settings, Mode.SERVE, started_in=started_in)
+    def __init__(self, settings: Settings, mode: Mode, started_in: str | None, added: Sequence[str]) -> None:
+        self._open = partial(open_app, settings, mode, started_in=started_in)
         self._added = added
         self._lock = threading.Lock()
         self._stack = ExitStack()

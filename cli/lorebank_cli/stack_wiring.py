@@ -6,8 +6,7 @@ from lorebank_core.app.stack_gateway import connect_to_redis
 from lorebank_core.backends.providers import load_in_background, open_embedder, open_index
 from lorebank_core.git.client_folder import working_directory
 from lorebank_core.settings import Settings
-from lorebank_core.stack.announcement import Announcement, FollowedIndex
-from lorebank_core.stack.layout_channel import LayoutChannel
+from lorebank_core.stack.announcement import Announcement, FollowedIndex, FollowedLayout
 from lorebank_core.stack.progress_channel import ProgressPublisher
 from lorebank_core.workspace.source_set import SourceSet
 from lorebank_indexer.indexer import Indexer
@@ -19,7 +18,7 @@ from lorebank_worker.redis_worker import FollowingWorker, RedisWorker
 def start_indexer(settings: Settings, stack: ExitStack) -> SourceSet:
     connection = connect_to_redis(settings, stack)
     sources = SourceSet.from_settings(
-        settings, stays_apart=LayoutChannel(connection).stays_apart, started_in=working_directory()
+        settings, stays_apart=FollowedLayout(connection).stays_apart, started_in=working_directory()
     )
     index = FollowedIndex(
         connection, lambda announced: open_index(settings, announced.index, announced.spec, as_follower=True)

@@ -16,14 +16,14 @@ from lorebank_cli.setup.connections import Address
 from lorebank_core.errors import LorebankError, UnavailableError
 from lorebank_core.git.client_folder import describe_folder, working_directory
 from lorebank_core.settings import Settings
+from lorebank_core.values.call import HistoryPending
 from lorebank_core.values.client_folder import ClientFolder
-from lorebank_core.values.flags import STILL_READING
 from lorebank_server import offer
-from lorebank_server.messages import TERMINAL_SEARCH, Request
+from lorebank_server.messages import PENDING_KEY, TERMINAL_SEARCH, Request, object_at
 from lorebank_server.rpc_client import Transport, call_once, call_patiently, with_folder
 
 _ANSWER_SECONDS = 55
-_HISTORY_SECONDS = 20
+_HISTORY_SECONDS = 30
 _NO_CAP = 100_000_000
 
 
@@ -42,9 +42,10 @@ class Tools:
             result = call_patiently(self.transport, request, may_repeat=may_repeat)
             text, *others = (str(block["text"]) for block in result["content"])
             # An agent can ask again. A command ends, and takes with it the process that was reading.
-            if not (may_repeat and STILL_READING in "".join(others)) or time.monotonic() > deadline:
+            is_reading = HistoryPending.code in object_at(result, "_meta").get(PENDING_KEY, ())
+            if not (may_repeat and is_reading) or time.monotonic() > deadline:
                 break
-            time.sleep(0.5)
+            time.sleep(0.2)
         if result.get("isError"):
             raise LorebankError(text.removeprefix("Error: "))
         self.notices += [line for other in others for line in other.splitlines() if line not in self.notices]
@@ -58,7 +59,7 @@ class Tools:
 
 
 @contextmanager
-def open_tools(settings: Settings) -> Iterator[Tools]:
+def open_tools(settings: Settings, *, covers_every_source: bool = False) -> Iterator[Tools]:
     """The notices are printed at the end. What was set up for agents' clients does not hold for a person."""
     settings = settings.model_copy(update={"toolsets": ["default"], "max_reply_tokens": _NO_CAP})
     folder = describe_folder(path) if (path := working_directory()) else None
@@ -69,7 +70,7 @@ def open_tools(settings: Settings) -> Iterator[Tools]:
     else:
         if folder and not os.environ.get("CLAUDE_PROJECT_DIR"):
             folder = replace(folder, is_working_directory=True)
-        with closing(Resident(settings)) as resident:
+        with closing(Resident(settings, covers_every_source=covers_every_source)) as resident:
             yield (tools := Tools(resident, folder))
     for notice in tools.notices:
         say(notice, err=True)

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
+from dataclasses import replace
 from functools import partial
 
 from lorebank_core.app.facade import Lorebank
 from lorebank_core.app.factory import open_lorebank
-from lorebank_core.embedding.local import LocalEmbedder
 from lorebank_core.embedding.protocol import Embedder
 from lorebank_core.git.client_folder import working_directory
 from lorebank_core.index.edge.client import EdgeIndex
@@ -37,9 +37,9 @@ def open_app(
 def command_call(
     settings: Settings, mode: Mode = Mode.STORE, *, force: bool = False
 ) -> Iterator[tuple[Lorebank, Call]]:
-    """Lorebank, and a command's one call to it."""
+    """Lorebank, and a command's one call to it. That call may change the projects, so it keeps no layout."""
     with open_app(settings, mode, force=force) as app:
-        yield app, app.resolve(operator(settings))
+        yield app, replace(app.resolve(operator(settings)), layout=None)
 
 
 @contextmanager
@@ -54,8 +54,7 @@ def start_local_indexer(
     force: bool = False,
 ) -> Iterator[Indexer]:
     """An indexer on a thread of this process, with worker threads unless it `only_compares`."""
-    rest = embedder.rest if isinstance(embedder, LocalEmbedder) else lambda: None
-    queue = None if only_compares else ThreadQueue(FileWorker(index, embedder, language).work, rest)
+    queue = None if only_compares else ThreadQueue(FileWorker(index, embedder, language).work)
     leases = index if isinstance(index, EdgeIndex) else None
     indexer = Indexer(settings, sources, index, queue, leases, force=force)
     with ExitStack() as stack:

@@ -21,9 +21,6 @@ class Priority(IntEnum):
     COMMITS = 4
 
 
-FILE_PRIORITIES = tuple(priority for priority in Priority if priority is not Priority.COMMITS)
-
-
 class Job(Struct, frozen=True):
     """A request to bring one file's entry in the index up to date.
 

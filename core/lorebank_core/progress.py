@@ -5,7 +5,6 @@ from typing import Protocol
 from msgspec import Struct
 from msgspec.structs import replace
 
-from lorebank_core.code_history.timeline import Timeline
 from lorebank_core.values.caller import Caller
 from lorebank_core.values.status import SkippedPath
 
@@ -112,9 +111,3 @@ class IndexerHandle(Protocol):
 
     def rescan(self) -> None:
         """Asks for a comparison of everything."""
-
-    def timeline(self, source_id: str) -> Timeline | None:
-        """Returns the latest that is known, without waiting."""
-
-    def refresh_timeline(self, source_id: str) -> None:
-        """Asks for a look at a source's HEAD and working tree."""

@@ -181,7 +181,10 @@ class Settings(BaseModel):
         None, description="A copy of the model (its folder or ONNX file), for offline use."
     )
     fusion: Literal["blend", "rrf"] = Field("blend", description="How keyword and vector scores combine.")
-    rerank: bool = Field(False, description="Reorder the best hits with a cross-encoder: better, and slower.")
+    rerank: bool = Field(
+        False,
+        description="Reorder the best hits with a cross-encoder. Slow, and often no better.",
+    )
     rerank_model_path: AbsolutePath | None = Field(None, description="A copy of that model, for offline use.")
     watch: bool = Field(True, description="Keep the index current as files change. `index` needs the flag.")
     poll: bool = Field(False, description="Look for changes every few seconds instead of waiting for events.")

@@ -1,87 +1,124 @@
 """Feeding the queue with the work that the sources need, a few jobs at a time."""
 
 import time
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator
 from itertools import islice
+from typing import NamedTuple, Protocol
 
-from lorebank_core.files.indexed_files import FileEntry
-from lorebank_core.jobs import FILE_PRIORITIES, Job, JobQueue, Priority
-from lorebank_indexer.source_state import SourceState
+from lorebank_core.index.protocol import Leases
+from lorebank_core.jobs import Job, JobQueue, Priority
+from lorebank_core.workspace.sources import Source
 
-# Enough to keep the workers busy. The rest of a backlog stays in SourceState, where it costs nothing to lose.
-_MAX_IN_FLIGHT = {Priority.FRESH: 32, Priority.KEYWORDS: 128, Priority.VECTORS: 64, Priority.REMOVAL: 128}
+# Enough to keep the workers busy. The rest of a backlog stays in its Work, where it costs nothing to lose.
+_MAX_IN_FLIGHT = {
+    Priority.FRESH: 32,
+    Priority.KEYWORDS: 128,
+    Priority.VECTORS: 64,
+    Priority.REMOVAL: 128,
+    Priority.COMMITS: 4,
+}
 _EMBEDDING = (Priority.FRESH, Priority.VECTORS)
 _PAUSE_SECONDS = 2.0
 
 
-@dataclass(frozen=True)
-class _Sent:
-    """A job in flight, with its file's state when it was submitted."""
+class Work(Protocol):
+    """The files or the commits of one source, as far as they differ from the index."""
 
+    source: Source
+    group: str
+    """Shared with its twins in other checkouts, which mostly have the same texts. It names their lease."""
+    wanted: dict[Priority, dict[str, None]]
+    """The paths of the jobs that are needed, in the order in which to take them."""
+
+    def job_for(self, path: str, priority: Priority) -> Job: ...
+
+    def state_of(self, path: str) -> object:
+        """A value that changes when a job has achieved anything."""
+
+    def recheck(self, paths: Collection[str]) -> None:
+        """Compares these paths with the index again."""
+
+    def catch_up(self) -> None:
+        """Learns what another client has done of the work that is wanted here."""
+
+
+def has_work(work: Work) -> bool:
+    return any(work.wanted.values())
+
+
+class _Sent(NamedTuple):
     job: Job
-    source_state: SourceState
-    file_state: tuple[str | None, FileEntry | None]
+    work: Work
+    state: object
+    """Of the job's path, when it was submitted."""
 
 
 class Dispatcher:
-    """Submits jobs up to a limit for each priority, and checks each file again when its job has ended."""
+    """Submits jobs up to a limit for each priority, and has each checked when it has ended.
 
-    def __init__(self, queue: JobQueue) -> None:
+    Without leases it takes itself for the only one.
+    """
+
+    def __init__(self, queue: JobQueue, leases: Leases | None) -> None:
         self._queue = queue
+        self._leases = leases
+        self._held: set[str] = set()
         self._sent: dict[str, _Sent] = {}
         self._paused_until = dict.fromkeys(Priority, 0.0)
 
     @property
-    def is_busy(self) -> bool:
-        return bool(self._sent)
+    def priorities_in_flight(self) -> list[Priority]:
+        return [sent.job.priority for sent in self._sent.values()]
 
-    def collect(self) -> None:
-        """Looks at what became of the files whose jobs have ended, however they ended."""
-        if not self._sent:
-            return
-        outstanding = self._queue.outstanding()
+    def collect(self) -> set[Work]:
+        """Looks at what became of the jobs that have ended, however they ended. Returns whose they were."""
+        outstanding = self._queue.outstanding() if self._sent else set()
         ended = [sent for key, sent in self._sent.items() if key not in outstanding]
-        for source_state in {sent.source_state for sent in ended}:
-            source_state.recheck([sent.job.path for sent in ended if sent.source_state is source_state])
-        for sent in ended:
-            job = self._sent.pop(sent.job.key).job
-            waiting = sent.source_state.wanted[job.priority]
-            if job.path in waiting and sent.source_state.state_of(job.path) == sent.file_state:
+        for work in (touched := {sent.work for sent in ended}):
+            work.recheck([sent.job.path for sent in ended if sent.work is work])
+        for job, work, state in ended:
+            del self._sent[job.key]
+            waiting = work.wanted[job.priority]
+            if job.path in waiting and work.state_of(job.path) == state:
                 # Nothing came of it, as when the model is down: pause, and let the others go first.
                 waiting[job.path] = waiting.pop(job.path)
                 self._paused_until[job.priority] = time.monotonic() + _PAUSE_SECONDS
+        return touched
 
-    def dispatch(self, source_states: list[SourceState]) -> None:
-        for priority in FILE_PRIORITIES:
-            priorities_in_use = [sent.job.priority for sent in self._sent.values()]
-            if time.monotonic() < self._paused_until[priority]:
+    def dispatch(self, behind: list[Work]) -> None:
+        ours = self._leased(behind)
+        for priority in Priority:
+            in_flight = self.priorities_in_flight
+            must_wait = priority >= Priority.REMOVAL and any(other < priority for other in in_flight)
+            if must_wait or time.monotonic() < self._paused_until[priority]:
                 continue
-            if priority is Priority.REMOVAL and any(other is not priority for other in priorities_in_use):
-                continue
-            free_slots = _MAX_IN_FLIGHT[priority] - priorities_in_use.count(priority)
-            next_jobs = list(islice(self._unsent(source_states, priority), free_slots))
-            for source_state, job in next_jobs:
+            free_slots = _MAX_IN_FLIGHT[priority] - in_flight.count(priority)
+            for work, job in list(islice(self._unsent(ours, priority), free_slots)):
                 self._queue.submit(job)
-                self._sent[job.key] = _Sent(job, source_state, source_state.state_of(job.path))
+                self._sent[job.key] = _Sent(job, work, work.state_of(job.path))
 
-    def _unsent(
-        self, source_states: list[SourceState], priority: Priority
-    ) -> Iterable[tuple[SourceState, Job]]:
+    def _leased(self, behind: list[Work]) -> list[Work]:
+        """Keeps the work that is ours to do. A lease is held only while there is work."""
+        if self._leases is None or not (behind or self._held):
+            return behind
+        before, self._held = self._held, self._leases.hold(list({work.group for work in behind}))
+        for work in behind:
+            if work.group not in before & self._held:  # Another client is, or may have been, at it.
+                work.catch_up()
+        return [work for work in behind if work.group in self._held]
+
+    def _unsent(self, works: list[Work], priority: Priority) -> Iterator[tuple[Work, Job]]:
         """Yields the jobs of one priority that are not in flight, or only with a lower priority."""
         # A file's twin in another checkout waits for it, and then finds the vectors in the index.
         embedding = {
-            (sent.source_state.group, sent.job.path): sent.source_state
+            (sent.work.group, sent.job.path): sent.work
             for sent in self._sent.values()
             if sent.job.priority in _EMBEDDING
         }
-        for source_state in source_states:
-            for path in source_state.wanted[priority]:
-                if (
-                    priority in _EMBEDDING
-                    and embedding.setdefault((source_state.group, path), source_state) is not source_state
-                ):
+        for work in works:
+            for path in work.wanted[priority]:
+                if priority in _EMBEDDING and embedding.setdefault((work.group, path), work) is not work:
                     continue
-                job = Job(source_state.source, path, priority, source_state.is_forced(path))
+                job = work.job_for(path, priority)
                 if job.key not in self._sent or priority < self._sent[job.key].job.priority:
-                    yield source_state, job
+                    yield work, job

@@ -9,7 +9,7 @@ import msgspec
 
 from lorebank_core.code_history.timeline import Timeline
 from lorebank_core.index.protocol import Index, Leases
-from lorebank_core.jobs import JobQueue
+from lorebank_core.jobs import JobQueue, Priority
 from lorebank_core.progress import Progress, SourceProgress
 from lorebank_core.settings import Settings
 from lorebank_core.system.disk_room import full_disk_notice, is_full
@@ -18,7 +18,7 @@ from lorebank_core.workspace.source_set import SourceSet
 from lorebank_indexer.changes import Changes, ParentFolders, changes_from
 from lorebank_indexer.code_history.service import TimelineService
 from lorebank_indexer.commit_state import CommitState
-from lorebank_indexer.dispatcher import Dispatcher
+from lorebank_indexer.dispatcher import Dispatcher, has_work
 from lorebank_indexer.pace import Pace
 from lorebank_indexer.source_state import SourceState
 from lorebank_indexer.watch_plan import WatchPlan, plan_watches
@@ -66,13 +66,11 @@ class Indexer:
         self._settings = settings
         self._sources = sources
         self._index = index
-        self._queue = queue
-        self._dispatcher = Dispatcher(queue) if queue else None
+        self._dispatcher = Dispatcher(queue, leases) if queue else None
         self._leases = leases
         self._force = force
         self._states: dict[str, SourceState] = {}
         self._commits: dict[str, CommitState] = {}
-        self._held: set[str] = set()
         self._lock = threading.Lock()
         self._inbox = _Inbox()
         self._scanned_at: float | None = None
@@ -142,7 +140,7 @@ class Indexer:
         with self._lock:
             inbox, self._inbox = self._inbox, _Inbox()
         scanned_at, self._scanned_at = self._scanned_at, None  # If this round fails, the next one scans.
-        touched = {state for state in self._states.values() if state.has_work}
+        touched = {state for state in self._states.values() if has_work(state)}
         if scanned_at is None or inbox.scan or time.monotonic() - scanned_at >= self._scan_interval():
             touched |= self._scan_all(with_sweep=scanned_at is None or inbox.scan or self._sweeps.is_due)
             scanned_at = time.monotonic()
@@ -154,36 +152,31 @@ class Indexer:
         self._progress = {source_id: fresh[source_id] for source_id in self._states}
         self._scanned_at = scanned_at
         is_behind = any(
-            each.has_work or self._commits[each.source.id].pending
+            has_work(each) or self._commits[each.source.id].pending
             for each in touched
             if each.source.id in self._commits
         )
-        if self._dispatcher and (self._dispatcher.is_busy or is_behind):
+        if self._dispatcher and (self._dispatcher.priorities_in_flight or is_behind):
             # In a large source a round costs more, and must still leave the GIL to the others.
             return min(max(_BUSY_PAUSE_SECONDS, 10 * (time.thread_time() - started)), 1.0)
         due_at = min(scanned_at + self._scan_interval(), *self._due_times())
         return min(due_at - time.monotonic(), _IDLE_PAUSE_SECONDS)
 
     def _dispatch(self) -> set[SourceState]:
-        """Queues our jobs, and commits only when no file is. Returns the sources with news of commits."""
-        if not (self._dispatcher and self._queue):
+        """Queues our jobs. Returns the sources whose progress may have changed."""
+        if not self._dispatcher:
             return set()
-        self._dispatcher.collect()
-        with_news = set()
+        with_news = {work.source.id for work in self._dispatcher.collect()}
         for source_id, commits in self._commits.items():
-            timeline = self.timeline(source_id)
-            if (timeline and commits.follow(timeline.past)) or commits.pending:
-                with_news.add(self._states[source_id])
-                commits.collect(self._queue)
-        behind = [state for state in self._states.values() if state.has_work]
+            if ((timeline := self.timeline(source_id)) and commits.follow(timeline.past)) or commits.pending:
+                with_news.add(source_id)
         # One repository at a time, which also keeps worktrees from embedding the same commits.
-        lagging = [commits for commits in self._commits.values() if commits.pending]
-        ours, our_commits = self._leased(behind, sorted(lagging, key=lambda each: each.pending)[:1])
-        self._dispatcher.dispatch(ours)
-        self.timelines.hold_back(self._dispatcher.is_busy)
-        for commits in () if self._dispatcher.is_busy else our_commits:
-            commits.dispatch(self._queue)
-        return with_news
+        lagging = sorted(filter(has_work, self._commits.values()), key=lambda each: each.pending)[:1]
+        self._dispatcher.dispatch([*filter(has_work, self._states.values()), *lagging])
+        self.timelines.hold_back(
+            any(each < Priority.COMMITS for each in self._dispatcher.priorities_in_flight)
+        )
+        return {state for source_id, state in self._states.items() if source_id in with_news}
 
     def _progress_of(self, state: SourceState) -> SourceProgress:
         commits = self._commits.get(state.source.id)
@@ -308,28 +301,3 @@ class Indexer:
                     self._watcher.watch(self._plan.roots, self._plan.watches)
         if self._watcher and self._notice:
             self._notice.publish(self._watcher.problem)
-
-    def _leased(
-        self, behind: list[SourceState], lagging: list[CommitState]
-    ) -> tuple[list[SourceState], list[CommitState]]:
-        """Returns the files and commits that are ours to work on. A lease is held only while there is work.
-
-        It covers all checkouts of a folder, so that two clients do not embed the same text side by side.
-        """
-        if self._leases is None or not (behind or lagging or self._held):
-            return behind, lagging
-        held_before = self._held
-        self._held = self._leases.hold(
-            list({*(state.group for state in behind), *(each.lease for each in lagging)})
-        )
-        # Another client is, or may have been, at the others.
-        all_along = held_before & self._held
-        for state in behind:
-            if state.group not in all_along:
-                state.catch_up()
-        for commits in lagging:
-            if commits.lease not in all_along:
-                commits.catch_up()
-        return [each for each in behind if each.group in self._held], [
-            each for each in lagging if each.lease in self._held
-        ]

@@ -11,7 +11,7 @@ from lorebank_core.errors import UnreadableFileError
 from lorebank_core.files.indexed_files import FileEntry, IndexedFiles, Stage
 from lorebank_core.files.routing import routing_warning
 from lorebank_core.index.protocol import Index
-from lorebank_core.jobs import Priority
+from lorebank_core.jobs import Job, Priority
 from lorebank_core.progress import SourceProgress
 from lorebank_core.system.reading import DigestCache, read_text
 from lorebank_core.workspace import skipped
@@ -32,14 +32,12 @@ class SourceState:
     def __init__(self, source: Source, index: Index, *, force: bool = False) -> None:
         self.source = source
         self.group = source.id
-        """Shared with its twins in other checkouts, which mostly have the same texts."""
         self.tree = FolderTree(source)
         self._listing = Listing()
         """The tree's, as it was last compared."""
         self._routing_warnings: dict[str, tuple[str, str | None]] = {}
         """By a routing file's path, its digest and what is wrong with it."""
         self.wanted: dict[Priority, dict[str, None]] = {priority: {} for priority in Priority}
-        """The paths that need a job, in the order in which to take them."""
         self.scanned = False
         self._force = force
         self._files = IndexedFiles(index, source.id)
@@ -52,16 +50,12 @@ class SourceState:
         self._problem: str | None = None
         self._next_catch_up = 0.0
 
-    @property
-    def has_work(self) -> bool:
-        return any(self.wanted.values())
-
     def state_of(self, path: str) -> tuple[str | None, FileEntry | None]:
         """Returns a file's digest on disk and its entry in the index."""
         return self._disk.get(path), self._entries.get(path)
 
-    def is_forced(self, path: str) -> bool:
-        return self._force and path in self._distrusted
+    def job_for(self, path: str, priority: Priority) -> Job:
+        return Job(self.source, path, priority, self._force and path in self._distrusted)
 
     @property
     def layout(self) -> object:
@@ -133,7 +127,6 @@ class SourceState:
         self._schedule(paths)
 
     def catch_up(self) -> None:
-        """Learns what another client has done of the work that is wanted here."""
         paths = self._wanted_paths()
         if len(paths) <= _FEW_FILES:
             self.recheck(paths)

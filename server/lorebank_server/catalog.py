@@ -9,6 +9,7 @@ from lorebank_core.errors import LorebankError, RefusedError, UnavailableError
 from lorebank_core.replies.budget import Budget
 from lorebank_core.replies.excerpt import excerpt
 from lorebank_core.text import without_invisible
+from lorebank_core.values.call import Pending
 from lorebank_core.values.caller import Caller
 from lorebank_core.values.conversations import START_TOOL
 from lorebank_server.messages import (
@@ -93,8 +94,9 @@ class ToolCatalog:
                 f"Error: {name} failed unexpectedly ({type(error).__name__}). See the server's log.",
                 is_error=True,
             )
-        if name not in self.tools:
-            return tool_result(reply.text)  # For a program, which has no cap and reads no notices.
+        pending = sorted({each.code for each in reply.notices if isinstance(each, Pending)})
+        if name not in self.tools:  # It is for a program, which has no cap and reads no notices.
+            return tool_result(reply.text, pending=pending)
         # JSON has them as escapes already, and so stays exact.
         is_exact = tool.is_original and name in _READING_WHOLE_FILES
         text = reply.text if is_exact else without_invisible(reply.text)
@@ -106,7 +108,7 @@ class ToolCatalog:
             self.unsent_notices.clear()
         elif cap := Budget.cap_of(caller):
             reply = capped(reply, cap)
-        return tool_result(reply.text, reply.notices, is_structured=tool.is_structured)
+        return tool_result(reply.text, reply.notices, is_structured=tool.is_structured, pending=pending)
 
     def _tool(self, name: str) -> Tool:
         unlisted = self.unlisted.get(name)

@@ -9,8 +9,8 @@ from lorebank_core.settings import Settings, without_secrets
 
 SIGN_IN_LINK_PATH = "/api/dashboard/sign-in-link"
 
-DATABASE_DOWN = "The server cannot read its database. Nothing was changed."
-"""How a gateway refuses a request that it has not begun."""
+NOT_BEGUN_HEADER = "Lorebank-Not-Begun"
+"""Marks a gateway's refusal of a request that it has not begun, and that may therefore be sent again."""
 
 
 def endpoint(settings: Settings, url: str) -> str:

@@ -14,7 +14,7 @@ from lorebank_core.errors import InvalidInputError, RefusedError, UnavailableErr
 from lorebank_core.system.local_socket import shut_down
 from lorebank_core.system.owner_secret import FINGERPRINT_HEADER, PREFIX
 from lorebank_core.text import one_line
-from lorebank_server.gateway_address import DATABASE_DOWN, SIGN_IN_LINK_PATH, is_local, label_of
+from lorebank_server.gateway_address import NOT_BEGUN_HEADER, SIGN_IN_LINK_PATH, is_local, label_of
 from lorebank_server.messages import Cancellation, Request, rpc_message
 from lorebank_server.rpc_client import NotSentError, Transport
 
@@ -100,7 +100,7 @@ class HttpTransport(Transport):
             with ExitStack() as stack:
                 response = self._client.request(verb, url, extensions={"trace": trace}, **options)
         except (httpx.ConnectError, httpx.ConnectTimeout) as error:
-            if "CERTIFICATE_VERIFY_FAILED" in str(error):
+            if _is_distrust(error):
                 raise RefusedError(
                     f"{self.label} has a certificate that is not trusted ({error}). "
                     "Give its CA with --ca-file."
@@ -108,11 +108,18 @@ class HttpTransport(Transport):
             raise NotSentError(f"{self.label} cannot be reached ({str(error) or 'time-out'}).") from error
         except httpx.HTTPError as error:
             raise UnavailableError(f"{self.label} did not answer ({type(error).__name__}).") from error
-        if response.status_code == 503 and response.text == DATABASE_DOWN:
+        if response.status_code == 503 and NOT_BEGUN_HEADER in response.headers:
             raise NotSentError(f"{self.label} cannot reach its database.")
         if response.status_code in _PROXY_FAILURES:
             raise UnavailableError(f"{self.label} is down ({response.status_code}).")
         return response
+
+
+def _is_distrust(error: BaseException | None) -> bool:
+    """Whether an error goes back to a certificate that could not be verified."""
+    while error and not isinstance(error, ssl.SSLCertVerificationError):
+        error = error.__cause__ or error.__context__
+    return error is not None
 
 
 def _tls_context(ca_file: Path | None) -> ssl.SSLContext:

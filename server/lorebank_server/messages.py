@@ -15,6 +15,9 @@ TERMINAL_SEARCH = "lorebank/search"
 VERSION_KEY = "io.modelcontextprotocol/protocolVersion"
 """From 2026 on, each request has it in its `_meta`."""
 
+PENDING_KEY = "lorebank/pending"
+"""In a result's `_meta`: the codes of what is behind or down, for programs that would wait for it."""
+
 Message = dict[str, Any]
 
 PARSE_ERROR, INVALID_REQUEST, METHOD_NOT_FOUND = -32700, -32600, -32601
@@ -101,10 +104,17 @@ def error_message(error: RpcError, id_: object = None) -> Message:
 
 
 def tool_result(
-    text: str, notices: Sequence[str] = (), *, is_error: bool = False, is_structured: bool = False
+    text: str,
+    notices: Sequence[str] = (),
+    *,
+    is_error: bool = False,
+    is_structured: bool = False,
+    pending: Sequence[str] = (),
 ) -> Message:
     texts = [text, "\n".join(notices)] if notices else [text]
     result = {"content": [{"type": "text", "text": text} for text in texts], "isError": is_error}
+    if pending:
+        result["_meta"] = {PENDING_KEY: list(pending)}
     if is_structured:
         # Given this, some clients drop the text blocks.
         result["structuredContent"] = dict(zip(("result", "notices"), texts, strict=False))

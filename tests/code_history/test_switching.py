@@ -8,7 +8,7 @@ import time
 import pytest
 
 from lorebank_core.git.program import GitError, stream_git
-from lorebank_core.values.flags import STILL_READING
+from lorebank_core.values.call import STILL_READING
 from tests.support import eventually, write
 from tests.support.clients import connect, stdio
 from tests.support.git import commit, git, held_git, repository, worktree

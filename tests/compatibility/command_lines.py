@@ -157,7 +157,6 @@ def checking(store):
         line("index {}", store.projects),  # An upgrade may start a new index, which the doctor would report.
         line("doctor --json"),
         line("hook {}", store.projects, stdin=event, form=told),
-        line("hook session-end --unknown"),
         # With a copy named, --force has nothing to fetch.
         line("model download --force --model-path {} --model-cache empty --json", store.model),
     ]

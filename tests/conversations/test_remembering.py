@@ -16,7 +16,7 @@ from tests.support import eventually
 from tests.support.clients import stdio
 from tests.support.git import commit, git, repository
 from tests.support.processes import run, run_json
-from tests.support.rig import engine_of
+from tests.support.rig import parts_of
 from tests.support.transcripts import Turn, claude_code, claude_lines, codex, jsonl
 
 SOLVED = [
@@ -40,7 +40,7 @@ def is_found(agent, word="idempotency", **arguments):
 
 def points_of_conversations():
     with command_call(load_settings({}), Mode.INSPECT) as (app, _):
-        return [each for each in engine_of(app).index.scan(Filter()) if "conversation" in each.payload]
+        return [each for each in parts_of(app).index.scan(Filter()) if "conversation" in each.payload]
 
 
 def test_it_is_off_until_asked_for_and_keeps_to_served_projects(home, shop, tmp_path):
@@ -113,7 +113,7 @@ def test_it_follows_a_conversation_but_does_not_echo_the_question_under_way(home
         claude_code(home, shop, [Turn("Anew?", "It is the idempotency key.")], "s1")
         eventually(lambda: is_found(agent, "Anew") and agent.is_settled())
         assert is_found(agent, "burrow")
-    assert {each.payload["revision"] for each in points_of_conversations()} == {1, 2, 3, 4}
+    assert {each.payload["part"] for each in points_of_conversations()} == {1, 2, 3, 4}
 
 
 def test_the_briefing_says_where_my_last_one_on_this_branch_stopped(home, shop):

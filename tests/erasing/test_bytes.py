@@ -22,7 +22,7 @@ from tests.support.clients import stdio
 from tests.support.git import commit, git, repository, worktree
 from tests.support.processes import run, run_json
 from tests.support.remains import found_in, point_traces, word_traces
-from tests.support.rig import engine_of
+from tests.support.rig import parts_of
 from tests.support.transcripts import Turn, claude_code, codex
 
 SECRET = [
@@ -110,7 +110,7 @@ def test_forgetting_leaves_nothing_of_a_conversation_in_it_or_in_its_forks(home,
         eventually(lambda: len(run_json("conversation", "list")["conversations"]) == 3 and agent.is_settled())
         points = [
             each
-            for each in points_in(data_dir, Filter(between={"revision": (1, 2)}))
+            for each in points_in(data_dir, Filter(between={"part": (1, 2)}))
             if each.payload["lines"][0] < 6  # The files and commands are those of every exchange.
         ]
         for command, file in (("export", "old.jsonl"), ("backup", "old.db"), ("backup", "data/backups/a.db")):
@@ -180,13 +180,13 @@ def test_a_writer_that_is_overtaken_puts_nothing_back(kind, is_index_lost, home,
     """The erasure comes between the writer's last look at the store and its request to the index."""
     write(shop, {"a.md": "# Plans\n\nThe zqvault opens at dawn."})
     with command_call(Settings(data_dir=data_dir, directory=shop), Mode.INSPECT) as (app, call):
-        engine, erased = engine_of(app), []
+        parts, erased = parts_of(app), []
         run("index", write(home / "notes", {"a.md": "A note."}))  # It stores the spec of the index.
         commands = {
             "record": ("purge", 1, "--yes"),
             "conversation": ("conversation", "forget", "c1", "--yes"),
         }
-        without_erased = engine.index._without_erased
+        without_erased = parts.index._without_erased
 
         def overtaken(changes):
             kept = without_erased(changes)
@@ -196,17 +196,17 @@ def test_a_writer_that_is_overtaken_puts_nothing_back(kind, is_index_lost, home,
                     shutil.rmtree(data_dir / "index")
             return kept
 
-        monkeypatch.setattr(engine.index, "_without_erased", overtaken)
+        monkeypatch.setattr(parts.index, "_without_erased", overtaken)
         if kind == "record":
             app.memories.add(call, Draft("The zqvault opens at dawn."))
         elif kind == "conversation":
             run("conversation", "import", codex(home, shop, SECRET))
-            engine.conversations.sync.step()
+            parts.conversations.step()
         else:
-            [source] = engine.files._workspace.sources(call.caller)
-            FileWorker(engine.index, engine.embedder).work(Job(source, "a.md", Priority.KEYWORDS))
+            [source] = parts.workspace.sources(call.caller)
+            FileWorker(parts.index, parts.embedder).work(Job(source, "a.md", Priority.KEYWORDS))
         assert erased
-        engine.index.count(Filter())
+        parts.index.count(Filter())
         # Closing a file would end this process's locks on it, so the database is scanned afterwards.
         assert found_in(data_dir / "index", word_traces("zqvault")) == {}
     assert found_in(data_dir, word_traces("zqvault")) == {}

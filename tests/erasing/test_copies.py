@@ -211,11 +211,11 @@ def test_a_server_loses_the_points_and_the_earlier_index_and_what_is_left_is_sai
 
     with closing(providers.open_store_index(settings, store, spec, 1)) as old:
         old.apply([Upsert([Point(point_id(1), {"scope": "a", "text": TEXT})])])
-    assert (count(1, Filter()), count(2, Filter({"file": ["record:1"]}))) == (1, 1)
+    assert (count(1, Filter()), count(2, Filter({"document": ["record:1"]}))) == (1, 1)
     run("index", notes, env=env)
     assert count(1, Filter()) == 0
     assert "`lorebank reindex` replaces" in run("purge", 1, "--yes", env=env).stderr
-    assert count(2, Filter({"file": ["record:1"]})) == 0
+    assert count(2, Filter({"document": ["record:1"]})) == 0
 
 
 def test_postgresql_rewrites_its_tables_and_says_what_is_left(postgres, postgres_url, home, tmp_path):

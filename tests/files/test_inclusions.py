@@ -2,7 +2,7 @@
 
 import pytest
 
-from lorebank_core.files.inclusions import CachingFilter, InclusionCache
+from lorebank_core.files import freshness
 from lorebank_core.system import reading
 from lorebank_core.workspace.sources import Source
 from tests.support import eventually, write
@@ -33,11 +33,12 @@ def test_a_change_of_the_rules_shows_at_once(tmp_path, monkeypatch, change, note
     monkeypatch.setattr(reading, "_TIMESTAMP_MARGIN_NS", 50_000_000)
     root = tmp_path / "shop"
     repository(root, files={".gitignore": "kept/", NOTES[1]: "# Tracked"})
-    source, cache = Source.at(write(root, {NOTES[0]: "# Plan"})), InclusionCache(1 << 20)
+    source = Source.at(write(root, {NOTES[0]: "# Plan"}))
+    digest = reading.digest_of((root / NOTES[note]).read_bytes())
 
     def is_included():
-        return CachingFilter(source, cache, for_owner=True).includes(NOTES[note])
+        return freshness.FreshnessCheck(print, for_owner=True).note_of(source, NOTES[note], digest)
 
-    eventually(lambda: is_included() and cache.get((source, NOTES[note], True)))
+    eventually(lambda: is_included() and freshness._inclusions.get((source, NOTES[note], True)))
     change(root)
     assert not is_included()

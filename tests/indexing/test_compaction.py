@@ -14,14 +14,14 @@ from lorebank_core.index.protocol import CandidateQuery, Delete, Filter, Point, 
 
 
 def point(number, version=0):
-    payload = {"scope": "ab"[number % 2], "file": str(number), "version": version}
+    payload = {"scope": "ab"[number % 2], "document": str(number), "version": version}
     return Point(point_id(number, version), payload, [1.0, number / 1000], {1: 1.0, 10 + number % 7: 0.5})
 
 
 def rewrite(number, version):
     return [
         Upsert([point(number, version)]),
-        Delete(Filter({"file": [str(number)]}, except_ids=[point_id(number, version)])),
+        Delete(Filter({"document": [str(number)]}, except_ids=[point_id(number, version)])),
     ]
 
 
@@ -29,7 +29,7 @@ def assert_holds(kept, versions):
     with kept.reading() as shard:
         stored, _ = shard.full_points(None, 10_000)
         counts = shard.candidates(CandidateQuery(["a"], [1.0, 0.0], [1, 10], 5))
-    assert {(p.payload["file"], p.payload["version"]) for p in stored} == {
+    assert {(p.payload["document"], p.payload["version"]) for p in stored} == {
         (str(n), v) for n, v in versions.items()
     }
     assert all(p.dense and len(p.terms) == 2 for p in stored)

@@ -11,7 +11,7 @@ from lorebank_core.settings import Settings
 from lorebank_core.values.mode import Mode
 from lorebank_core.workspace.sources import Source
 from tests.support import eventually, write
-from tests.support.rig import engine_of, expected_passages, stored_passages
+from tests.support.rig import expected_passages, parts_of, stored_passages
 
 
 def disturb(folder, chance, steps):
@@ -58,4 +58,4 @@ def test_random_operations_converge_while_running_and_while_stopped(bank, data_d
             for steps in (0, 15, 15):
                 disturb(bank, chance, steps)
                 expected = expected_passages(source, model)
-                eventually(lambda: stored_passages(engine_of(app).index, source) == expected)  # noqa: B023
+                eventually(lambda: stored_passages(parts_of(app).index, source) == expected)  # noqa: B023

@@ -12,6 +12,7 @@ from lorebank_core.index.edge.client import EdgeIndex
 from lorebank_core.index.protocol import CandidateQuery, Delete, Filter, Point, Upsert, point_id
 from tests.support import eventually
 from tests.support.processes import processes_with
+from tests.support.rig import candidates
 
 COUNT = 10
 
@@ -29,7 +30,7 @@ def findable(index):
     """How many of the points are found both by their keyword and by their vector."""
 
     def finds(wanted, dense, terms):
-        return [each.id for each in index.candidates(CandidateQuery(["a"], dense, terms, 1)).found] == [
+        return [each.id for each in candidates(index, CandidateQuery(["a"], dense, terms, 1)).found] == [
             wanted.id
         ]
 
@@ -93,4 +94,4 @@ def test_many_changes_at_once_keep_their_order(edge_index):
     others = Filter({"scope": ["a"]}, except_ids=[points[0].id])
     edge_index.apply([Upsert(points), Delete(others), Upsert(points[-2:])])
     assert {each.id for each in edge_index.scan(Filter())} == {each.id for each in [points[0], *points[-2:]]}
-    assert edge_index.candidates(CandidateQuery(["a"], None, [0], 1)).corpus_size == 3
+    assert candidates(edge_index, CandidateQuery(["a"], None, [0], 1)).corpus_size == 3

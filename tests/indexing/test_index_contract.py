@@ -5,6 +5,7 @@ import pytest
 from lorebank_core.embedding.minilm import DIMENSIONS
 from lorebank_core.index.edge.client import EdgeIndex
 from lorebank_core.index.protocol import CandidateQuery, Delete, Filter, Point, Upsert, point_id
+from tests.support.rig import candidates
 
 
 def toward(x, y=0.0):
@@ -29,7 +30,7 @@ def test_changes_apply_in_order_and_may_be_repeated(index):
 def test_a_point_is_replaced_whole(index):
     index.apply([Upsert([point("x", toward(1), {1: 1.0}, kind="old")]), Upsert([point("x", None, {2: 1.0})])])
     assert index.scan(Filter(), dense=True) == [point("x")]
-    assert index.candidates(CandidateQuery(["a"], toward(1), [1], 10)).found == []
+    assert candidates(index, CandidateQuery(["a"], toward(1), [1], 10)).found == []
 
 
 @pytest.mark.parametrize(
@@ -74,7 +75,7 @@ def test_candidates_of_either_signal_come_with_both(index):
         point("foreign", toward(1), {7: 2.0}, scope="b"),
     ]
     index.apply([Upsert(points)])
-    result = index.candidates(CandidateQuery(["a"], toward(1), [7, 4_000_000_000], depth=2))
+    result = candidates(index, CandidateQuery(["a"], toward(1), [7, 4_000_000_000], depth=2))
     assert {c.payload["name"]: (c.similarity, c.terms) for c in result.found} == {
         "near": (pytest.approx(1), {7: 0.0625}),
         "middling": (pytest.approx(0.8), {}),
@@ -90,15 +91,15 @@ def test_counts_follow_deletes_and_ignore_the_probes_own_filter(index):
         [Upsert([point(str(n), None, {1: 1.0, 2 + n % 2: 1.0}, kind=str(n % 2)) for n in range(300)])]
     )
     query = CandidateQuery(["a"], None, [1, 2], 5, Filter(any_of={"kind": ["1"]}))
-    result = index.candidates(query)
+    result = candidates(index, query)
     assert result.frequencies == {1: pytest.approx(300, rel=0.15), 2: 150}
     assert [candidate.payload["kind"] for candidate in result.found] == ["1"] * 5
     index.apply([Delete(Filter(any_of={"kind": ["0"]}))])
-    assert index.candidates(query).frequencies == {1: 150, 2: 0}
+    assert candidates(index, query).frequencies == {1: 150, 2: 0}
 
 
 def test_an_empty_index_has_no_candidates(index):
-    result = index.candidates(CandidateQuery(["a"], toward(1), [1], 5))
+    result = candidates(index, CandidateQuery(["a"], toward(1), [1], 5))
     assert result.found == []
     assert result.corpus_size == 0
 
@@ -120,22 +121,22 @@ def test_values_that_look_like_syntax_stay_values(index):
 def test_large_counts_are_about_right_and_a_new_word_counts_at_once(index):
     index.apply([Upsert([point(str(n), None, {1: 1.0, 2 + n % 3: 1.0}) for n in range(1500)])])
     query = CandidateQuery(["a"], None, [1, 2, 9], 5)
-    result = index.candidates(query)
+    result = candidates(index, query)
     assert result.corpus_size == pytest.approx(1500, rel=0.15)
     assert result.frequencies == pytest.approx({1: 1500, 2: 500, 9: 0}, rel=0.15)
     index.apply([Upsert([point("0", None, {9: 1.0})])])
-    assert index.candidates(query).frequencies[9] == 1
+    assert candidates(index, query).frequencies[9] == 1
 
 
 def test_a_point_that_was_found_before_is_found_as_it_is_now(index):
     query = CandidateQuery(["a"], toward(1), [1], 5)
     for weight in (1.0, 2.0):
         index.apply([Upsert([point("x", toward(1), {1: weight}, created=weight)])])
-        assert [(each.payload["created"], each.terms) for each in index.candidates(query).found] == [
+        assert [(each.payload["created"], each.terms) for each in candidates(index, query).found] == [
             (weight, {1: weight})
         ]
     index.apply([Delete(Filter(ids=[point_id("x")])), Upsert([point("x", toward(1), {2: 1.0})])])
-    assert [each.terms for each in index.candidates(query).found] == [{}]
+    assert [each.terms for each in candidates(index, query).found] == [{}]
 
 
 @pytest.mark.parametrize("better", [2, 10])
@@ -146,4 +147,4 @@ def test_a_scope_gets_its_own_matches_though_others_are_better(index, better):
         for n in range(5100 if isinstance(index, EdgeIndex) else 30)
     ]
     index.apply([Upsert(others + own)])
-    assert names(index.candidates(CandidateQuery(["a"], None, [1], 3)).found) == ["own 0", "own 1", "own 2"]
+    assert names(candidates(index, CandidateQuery(["a"], None, [1], 3)).found) == ["own 0", "own 1", "own 2"]

@@ -15,7 +15,7 @@ from tests.support import eventually, many_notes, write
 from tests.support.clients import stdio
 from tests.support.git import commit, git, worktree
 from tests.support.processes import run_json
-from tests.support.rig import engine_of
+from tests.support.rig import parts_of
 
 ACTIVE = "memory-bank/activeContext.md"
 
@@ -65,7 +65,7 @@ def test_ten_worktrees_embed_nothing_twice_and_leave_nothing_behind(code, shop, 
     def index():
         with command_call(Settings(directory=code, data_dir=data_dir), Mode.INDEX) as (app, call):
             app.indexing.catch_up(call)
-            return len(list(engine_of(app).index.scan(Filter()))), app.projects.sources(call)
+            return len(list(parts_of(app).index.scan(Filter()))), app.projects.sources(call)
 
     places = [code / f"w{n}" for n in range(5)] + [shop / f".claude/worktrees/v{n}" for n in range(5)]
     for place in places:
@@ -80,7 +80,7 @@ def test_ten_worktrees_embed_nothing_twice_and_leave_nothing_behind(code, shop, 
     assert sorted(source.path for source in sources) == [str(code / "blog"), str(shop)]
     with open_app(Settings(directory=code, data_dir=code.parent / "fresh"), Mode.INDEX) as app:
         app.indexing.catch_up(app.resolve(Caller()))
-        assert points == len(list(engine_of(app).index.scan(Filter())))
+        assert points == len(list(parts_of(app).index.scan(Filter())))
 
 
 @pytest.mark.parametrize("place", ["code/tax", "code/shop/.claude/worktrees/tax"])

@@ -8,11 +8,11 @@ from functools import cache
 import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
+from lorebank_core.embedding.word_pieces import WordPieces
 from tokenizers import Tokenizer
 
 from lorebank_core.backends.providers import measured, open_embedder
 from lorebank_core.embedding.minilm import MINILM
-from lorebank_core.embedding.word_pieces import WordPieces
 from lorebank_core.index.spec import requested_spec
 from lorebank_core.settings import Settings
 from tests.stand_ins.service import KEY

@@ -46,6 +46,8 @@ def test_a_text_beyond_the_endpoints_window_is_cut_and_prefixes_are_added(embedd
         embedder.embed_query("why")
     texts = [text for text in embeddings.embedded if text != "probe"]
     assert [texts[0], texts[-1]] == ["search_document: short", "search_query: why"]
+    assert texts[-2].startswith("search_document: long")
+    assert 100 < len(texts[-2]) <= 300
 
 
 @pytest.mark.parametrize(

@@ -9,10 +9,11 @@ import pytest
 from mcp import MCPError
 
 from lorebank_core.errors import StoreUnavailableError
-from lorebank_core.records.points import EVERY_RECORD, changes_for, current_record
-from lorebank_core.records.replay import Replay
+from lorebank_core.index.protocol import Filter
+from lorebank_core.records.points import RecordLog, current_record
 from lorebank_core.search.points import PointBuilder
 from lorebank_core.store.sqlite import SqliteDatabase
+from lorebank_core.sync.sync import Sync
 from lorebank_core.values.writes import Draft, RecordUpdate
 from tests.support import eventually
 from tests.support.clients import stdio
@@ -67,8 +68,8 @@ def test_a_database_that_cannot_grow_refuses_clearly_and_recovers(app, call):
 
 
 def test_a_slow_writer_of_an_older_revision_does_no_lasting_harm(app, call, store, edge_index, model):
-    def replay(embedder):
-        return Replay(store, edge_index, PointBuilder(edge_index, embedder))
+    def sync_with(embedder):
+        return Sync(store, RecordLog(store), edge_index, PointBuilder(edge_index, embedder), lambda: None)
 
     class Interrupted:
         def __getattr__(self, name):
@@ -76,20 +77,20 @@ def test_a_slow_writer_of_an_older_revision_does_no_lasting_harm(app, call, stor
 
         def embed_passages(self, texts):
             app.memories.update(call, 1, RecordUpdate("newer"))
-            replay(model).catch_up()
+            sync_with(model).catch_up()
             return model.embed_passages(texts)
 
     app.memories.add(call, Draft("older"))
-    replay(Interrupted()).catch_up()
-    assert replay(model).catch_up()
-    [point] = edge_index.scan(EVERY_RECORD)
+    sync_with(Interrupted()).catch_up()
+    assert not sync_with(model).pending(None)
+    [point] = edge_index.scan(Filter({"log": ["record"]}))
     assert current_record(store, point.payload).body.content == "newer"
 
 
 def test_a_point_of_an_earlier_revision_stands_for_no_record(app, call, store, edge_index, model):
     record = app.memories.add(call, Draft("Deploy on Mondays"))
-    edge_index.apply(changes_for([record], PointBuilder(edge_index, model), with_vectors=True))
-    [point] = edge_index.scan(EVERY_RECORD)
+    Sync(store, RecordLog(store), edge_index, PointBuilder(edge_index, model), lambda: None).catch_up()
+    [point] = edge_index.scan(Filter({"log": ["record"]}))
     assert current_record(store, point.payload).id == record.id
     app.memories.update(call, record.id, RecordUpdate(content="Deploy on Fridays"))
     assert current_record(store, point.payload) is None

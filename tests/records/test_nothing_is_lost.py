@@ -10,13 +10,13 @@ from lorebank_cli.wiring import command_call
 from lorebank_core.backends import providers
 from lorebank_core.embedding.minilm import MiniLM
 from lorebank_core.embedding.protocol import Embedding
-from lorebank_core.records.points import EVERY_RECORD
+from lorebank_core.index.protocol import Filter
 from lorebank_core.settings import Settings
 from lorebank_core.values.mode import Mode
 from lorebank_core.values.writes import Draft
 from tests.support.clients import connect, stdio
 from tests.support.processes import gateway, run, run_json, running
-from tests.support.rig import engine_of
+from tests.support.rig import parts_of
 
 MANY = 10_050
 
@@ -79,11 +79,15 @@ def test_any_character_survives_another_locale_and_half_of_one_does_no_harm():
     with running(env=env, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
         ask(process, 1, "initialize", hello)
         process.stdin.write(b'{"jsonrpc":"2.0","method":"notifications/initialized"}\n')
-        for number, text in ((2, "部署 ★ 🎉"), (3, "half \ud83d")):
-            call = {"name": "memory_write", "arguments": {"content": text}}
-            assert ask(process, number, "tools/call", call)["id"] == number
+        whole, half = (
+            ask(process, number, "tools/call", {"name": "memory_write", "arguments": {"content": text}})[
+                "result"
+            ]
+            for number, text in ((2, "部署 ★ 🎉"), (3, "half \ud83d"))
+        )
+        assert (whole["isError"], half["isError"]) == (False, True)
         listed = ask(process, 4, "tools/call", {"name": "memory_list"})["result"]["content"][0]["text"]
-    assert json.loads(listed)["items"][-1]["content"] == "部署 ★ 🎉"
+    assert [each["content"] for each in json.loads(listed)["items"]] == ["部署 ★ 🎉"]
 
 
 class SameVector(MiniLM):
@@ -102,13 +106,13 @@ def test_over_ten_thousand_records_are_all_there_after_every_kind_of_copy(data_d
             )
     monkeypatch.setattr(providers, "open_embedder", lambda *_: SameVector(settings.model_cache))
     with command_call(settings, Mode.INSPECT) as (app, call):
-        engine = engine_of(app)
+        parts = parts_of(app)
         for _ in range(3):
-            engine.replay.step()
-        assert 0 < engine.index.count(EVERY_RECORD) < MANY
+            parts.records.step()
+        assert 0 < parts.index.count(Filter({"log": ["record"]})) < MANY
     with command_call(settings, Mode.INSPECT) as (app, call):
         app.indexing.catch_up(call)
-        assert len(engine_of(app).index.scan(EVERY_RECORD, ["record"])) == MANY
+        assert len(parts_of(app).index.scan(Filter({"log": ["record"]}), ["record"])) == MANY
     assert run_json("export", tmp_path / "export", "--private")["records"] == MANY
     assert run_json("import", tmp_path / "export", "--data-dir", tmp_path / "a")["records"] == MANY
     run("backup", tmp_path / "backup")

@@ -92,7 +92,7 @@ def test_the_migration_keeps_every_row(data_dir):
         "exchanges": "conversation_exchanges",
         "sign_ins": "browser_sign_ins",
     }
-    kept = ("projects", "project_origins", "dismissals", "visits", "conversations", "forgotten_conversations")
+    kept = ("projects", "dismissals", "visits", "conversations", "forgotten_conversations")
     for table in (*renamed, *kept):
         columns = [name for (name,) in rows(DATABASE, f"SELECT name FROM pragma_table_info('{table}')")]
         listed = ", ".join(each for each in columns if each != "snapshot_id")  # The next test has that.
@@ -100,6 +100,15 @@ def test_the_migration_keeps_every_row(data_dir):
         query = f"SELECT {listed.replace('token_hash', 'secret_hash')} FROM {renamed.get(table, table)}"
         assert before
         assert sorted(rows(data_dir / "lorebank.db", query)) == sorted(before), table
+    for table, query in {
+        "project_origins": "SELECT id, origin_id, is_part FROM projects WHERE origin_id IS NOT NULL",
+        "source_identities": "SELECT id, repository, remote FROM source_folders WHERE remote IS NOT NULL",
+    }.items():
+        assert (
+            sorted(rows(data_dir / "lorebank.db", query))
+            == sorted(rows(DATABASE, f"SELECT * FROM {table}"))
+            != []
+        )
     assert rows(data_dir / "lorebank.db", "PRAGMA foreign_key_check") == []
 
 
@@ -193,6 +202,7 @@ def test_the_export_imports_whole_and_each_thing_is_its_authors_or_their_names(d
     }
     assert {name: seen_locally("--author", name) - SHARED for name in by_author} == by_author
     assert SHARED.union(*by_author.values()) == animals_in(EXPORT.read_text()) - ERASED
-    for table in ("project_origins", "forgotten_conversations"):
-        query = f"SELECT count(*) FROM {table}"
-        assert rows(data_dir / "lorebank.db", query) == rows(DATABASE, query)
+    query = "SELECT count(*) FROM forgotten_conversations"
+    assert rows(data_dir / "lorebank.db", query) == rows(DATABASE, query)
+    parts = rows(data_dir / "lorebank.db", "SELECT id FROM projects WHERE is_part")
+    assert len(parts) == len(rows(DATABASE, "SELECT * FROM project_origins WHERE is_part"))

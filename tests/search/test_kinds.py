@@ -19,7 +19,7 @@ from lorebank_core.values.writes import Draft
 from lorebank_server.tools.briefing_reply import briefing_reply
 from lorebank_server.tools.search_reply import search_reply
 from tests.support import write
-from tests.support.rig import engine_of
+from tests.support.rig import parts_of
 
 PREFIX = "lorebank://glossary/"
 GLOSSARY = {"quokka": "A quokka is our word for a cart that was abandoned at checkout."}
@@ -74,7 +74,7 @@ def app(bank, data_dir):
         directory=write(bank, {"zoo.md": "The quokka lives on an island."}), data_dir=data_dir
     )
     with command_call(settings, Mode.SERVE) as (app, call):
-        engine = engine_of(app)
+        engine = parts_of(app)
         engine.kinds.insert(0, GlossaryKind(engine.index, PointBuilder(engine.index, engine.embedder)))
         app.memories.add(call, Draft("Email the owner of each quokka."))
         app.indexing.catch_up(call)
@@ -100,7 +100,7 @@ def test_the_briefing_cites_it(app):
 
 
 def test_what_its_corpus_no_longer_confirms_is_not_served(app):
-    engine_of(app).kinds[0].entries.clear()
+    parts_of(app).kinds[0].entries.clear()
     hits = app.search.everything(app.resolve(Caller()), "quokka", 5).hits
     assert sorted(hit.label for hit in hits) == ["file", "memory"]
 

@@ -16,6 +16,7 @@ from mcp import types
 
 from lorebank_cli.resident import address, wire
 from lorebank_core.system import local_socket
+from lorebank_core.system.local_service import VERSION
 from tests.support import LOREBANK, ROOT, eventually, write
 from tests.support.clients import stdio
 from tests.support.git import commit, git, repository
@@ -157,14 +158,14 @@ def test_its_folder_is_private_and_strangers_get_nothing(data_dir):
         assert contents(agent) == []
         [folder] = data_dir.glob("resident-*")
         assert folder.stat().st_mode & 0o077 == 0
-        for hello in (b"junk", wire.encode({"secret": "wrong"})):
+        for hello in (b"junk", wire.encode({"secret": "wrong", "version": VERSION, "client": "a"})):
             with local_socket.connect(folder, 30)[0] as connection, pytest.raises(ConnectionError):
                 local_socket.ask(connection, hello, 30)
         with local_socket.connect(folder, 30)[0] as connection:
             answer = local_socket.ask(
-                connection, wire.encode({"secret": "", "version": wire.VERSION + 1}), 30
+                connection, wire.encode({"secret": "", "version": VERSION + 1, "client": "a"}), 30
             )
-        assert "Restart the client" in wire.decode(answer)["refusal"]
+        assert "Restart the client" in answer.decode()
         assert contents(agent) == []
 
 

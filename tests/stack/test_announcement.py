@@ -1,4 +1,5 @@
 import time
+from functools import partial
 
 import pytest
 
@@ -12,16 +13,16 @@ def test_a_follower_waits_for_the_first_announcement(link):
     follower = Follower(link, lambda heard: heard.index, print)
     with pytest.raises(UnavailableError, match="Waiting for the gateway"):
         follower.current()
-    Announcer(link, Announcement("store", "first", IndexSpec())).step()
+    Announcer(link, lambda: Announcement("store", "first", IndexSpec())).step()
     assert follower.current() == "first"
 
 
 def test_a_follower_moves_to_a_new_index_and_keeps_it_when_redis_forgets(link, monkeypatch):
     closed = []
     follower = Follower(link, lambda heard: heard.index, closed.append)
-    Announcer(link, Announcement("store", "first", IndexSpec())).step()
+    Announcer(link, lambda: Announcement("store", "first", IndexSpec())).step()
     assert follower.current() == "first"
-    Announcer(link, Announcement("store", "second", IndexSpec(generation=1))).step()
+    Announcer(link, lambda: Announcement("store", "second", IndexSpec(generation=1))).step()
     eventually(lambda: follower.current() == "second")
     link.client.flushall()
     now = time.monotonic
@@ -31,7 +32,7 @@ def test_a_follower_moves_to_a_new_index_and_keeps_it_when_redis_forgets(link, m
 
 
 def test_a_follower_refuses_another_versions_index(link):
-    Announcer(link, Announcement("store", "first", IndexSpec(), analyser=0)).step()
+    Announcer(link, lambda: Announcement("store", "first", IndexSpec(), version=0)).step()
     with pytest.raises(UnavailableError, match="same version"):
         Follower(link, str, print).current()
 
@@ -41,12 +42,12 @@ def test_a_gateway_replaces_the_announcement_that_the_last_release_left(link):
     follower = Follower(link, lambda heard: heard.index, print)
     with pytest.raises(UnavailableError, match="Waiting for the gateway"):
         follower.current()
-    Announcer(link, Announcement("store", "new", IndexSpec())).step()
+    Announcer(link, lambda: Announcement("store", "new", IndexSpec())).step()
     assert follower.current() == "new"
 
 
 def test_two_stores_do_not_fight_over_the_workers(link):
-    first, second = (Announcer(link, Announcement(store, "index", IndexSpec())) for store in "ab")
+    first, second = (Announcer(link, partial(Announcement, store, "index", IndexSpec())) for store in "ab")
     first.step()
     second.step()
     with pytest.raises(UnavailableError, match="LOREBANK_NAMESPACE"):

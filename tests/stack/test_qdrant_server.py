@@ -22,7 +22,7 @@ from tests.support import eventually
 from tests.support.clients import stdio
 from tests.support.git import repository
 from tests.support.processes import run, run_json
-from tests.support.rig import engine_of
+from tests.support.rig import parts_of
 from tests.support.servers import QDRANT_KEY, REAL_QDRANT, qdrant_request
 
 QUESTIONS = ["what stops a double charge?", "idempotency key", "how is the catalogue searched", "Postgres"]
@@ -122,9 +122,7 @@ def test_wrong_settings_say_what_to_set(arguments, advice):
 
 
 @pytest.mark.parametrize("project", ["shop", "*", None])
-def test_a_search_takes_two_requests_at_first_and_then_one(
-    projects, qdrant_env, data_dir, monkeypatch, project
-):
+def test_a_search_takes_one_request(projects, qdrant_env, data_dir, monkeypatch, project):
     repository(projects / "shop", files={"pay.py": "IDEMPOTENCY = True"})
     for name, value in qdrant_env.items():
         monkeypatch.setenv(name, value)
@@ -134,17 +132,15 @@ def test_a_search_takes_two_requests_at_first_and_then_one(
         app.memories.add(app.resolve(caller), Draft("A retried charge reuses its idempotency key."))
         app.indexing.catch_up(app.resolve(caller))
     with open_app(settings, Mode.INSPECT) as app:
-        engine, requests = engine_of(app), []
+        parts, requests = parts_of(app), []
         eventually(lambda: not any("yet" in notice for notice in searched(app, caller, "Postgres", "*")[1]))
-        engine.indexer.stop()
-        engine.index._client.http.client.add_middleware(
+        parts.indexer.stop()
+        parts.index._client.http.client.add_middleware(
             lambda request, send: requests.append(request) or send(request)
         )
-        for most in (2, 1):
-            requests.clear()
-            labels, _ = searched(app, caller, "what stops a double charge?", project)
-            assert {"file", "memory"} <= labels
-            assert 1 <= len(requests) <= most
+        labels, _ = searched(app, caller, "what stops a double charge?", project)
+        assert {"file", "memory"} <= labels
+        assert len(requests) == 1
 
 
 def searched(app, caller, query, project):

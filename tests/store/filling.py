@@ -41,8 +41,9 @@ def fill(store):
         store.projects.add_identity_keys(id_, [f"remote:{name}"], take_over=False)
     store.projects.set_origin("p2", "p1", is_part=True)
     for id_ in ("s2", "s1", "s3"):
-        store.sources.save(id_, "p1", msgspec.json.encode(Source(id_, id_, f"/nowhere/{id_}")).decode())
-        store.sources.save_identity(id_, "repository", "")
+        store.sources.save(
+            id_, "p1", msgspec.json.encode(Source(id_, id_, f"/nowhere/{id_}")).decode(), "repository", ""
+        )
     session = store.snapshots.extend_session(SessionKey(SCOPE, "ann", "test", "main"), timestamp(), LATER)
     first = add(store, AWKWARD, tags=(AWKWARD, "B"), snapshot_id=session)
     revise(store, first.id, Body("memory", "corrected", tags=("部署 %s",)), session)

@@ -84,7 +84,7 @@ def test_who_follows_the_log_skips_nothing_however_slow_writers_overlap(store, d
         writers = [threads.submit(write, number) for number in range(4)]
         while True:
             is_last = all(each.done() for each in writers)
-            for record in store.records.following(position):
+            for record in store.records.at_positions(store.records.positions_following(position, 99)):
                 seen.append(record.body.content)
                 position = record.seq
             if is_last:
@@ -135,10 +135,10 @@ def test_records_are_listed_and_counted(store):
     assert records.superseded_by_each() == {new.id: {old.id}}
     assert ids(records.in_scopes([SCOPE], inactive_only=True)) == [old.id, expired.id]
     assert ids(records.repeats_of(SCOPE, "bob", Body("bug", "bug"))) == [bug.id]
-    assert list(records.searchable_following(0, 9)) == [bug.id, shared.id, new.id]
-    assert list(records.searchable_following(0, 9, ["global"])) == [shared.id]
+    assert records.searchable_following(0, 9, None) == [bug.seq, shared.seq, new.seq]
+    assert records.searchable_following(0, 9, ["global"]) == [shared.seq]
     assert records.count_searchable_following(bug.seq, [SCOPE]) == 1
-    assert records.positions_following(0, 1) == list(records.positions_of([bug.id]).values()) == [bug.seq]
+    assert records.positions_following(0, 1) == list(records.current_among([bug.seq, old.seq])) == [bug.seq]
     assert ids(records.changed_since(SCOPE, new.seq)) == [old.id, expired.id]
     assert ids(records.with_ids([old.id, bug.id])) == [bug.id, old.id]
     assert sum(store.log.changes_per_day([SCOPE], "2000").values()) == 5
@@ -156,9 +156,7 @@ def test_the_log_keeps_every_revision_until_a_purge(store):
     record = add(store, "first")
     later = revise(store, record.id, Body("memory", "second"))
     assert store.log.body_at(record.id, record.seq).content == "first"
-    assert (
-        store.log.position_before(later.seq) == store.log.seq_of(store.log.uid_at(record.seq)) == record.seq
-    )
+    assert later.seq > store.log.seq_of(store.log.uid_at(record.seq)) == record.seq
     store.log.purge(record.id, ChangeInfo("ann", "test", timestamp()))
     store.erase_free_pages()
     assert {each.body.content for each in store.log.of_record(record.id)} == {""}
@@ -210,7 +208,7 @@ def test_projects_keep_their_names_keys_and_sources_through_a_merge(store):
     projects.add_identity_keys("p2", ["remote:Shop"], take_over=True)
     assert projects.owners_of_keys_like("remote:") == {"p2"}
     projects.remove_identity_key("p2", "remote:Shop")
-    sources.save("s2", "p1", "again")
+    sources.save("s2", "p1", "again", "", "")
     sources.save_identity("s2", "other", "remote")
     sources.delete("s1")
     assert [each.identity for each in sources.all()] == [("repository", ""), ("other", "remote")]
@@ -234,19 +232,22 @@ def test_projects_keep_their_names_keys_and_sources_through_a_merge(store):
 
 def test_conversations_grow_and_stay_forgotten(store):
     fill(store)
-    table, mark = store.conversations, store.conversations.change_mark()
+    table, head = store.conversations, store.exchanges.head()
     table.put("ann", "p1", part("c1", AWKWARD, "changed", "third"))
     table.put("ann", "p1", part("agent", "sub", parent="c1", at=2000))
     table.put("bob", "p1", part("c1", "his", branch=""))
     stored = table.get("ann", "c1")
     assert [row.exchange.prompt for row in table.exchanges(stored)] == [AWKWARD, "second", "changed", "third"]
-    assert (table.exchange(stored, 3).exchange.at, table.change_mark() != mark) == (1000.25, True)
+    assert table.exchange(stored, 3).exchange.at == 1000.25
+    logged = store.exchanges.at_positions(store.exchanges.following(head, 9, ["conversations:ann:p1"]))
+    assert [each.exchange.prompt for each in logged] == ["changed", "third", "sub"]
+    assert store.exchanges.count_following(head, None) == 3
     assert [each.conversation.id for each in table.latest("ann", ["p1"], 5)] == ["agent", "c1"]
     assert [len(table.latest_on("ann", "p1", branch, 5)) for branch in (None, "main", "other")] == [1, 1, 0]
-    assert (len(table.active_in("ann", "p1", 1500, float("inf"), 5)), table.projects_of("bob")) == (1, ["p1"])
+    assert len(table.active_in("ann", "p1", 1500, float("inf"), 5)) == 1
     assert len(table.forget(Forgotten("ann", "c1")).erased) == 2
     assert table.put("ann", "p1", part("c1", "again")).outcome is Outcome.FORGOTTEN
-    assert [each.owner for each in table.every()] == [each.owner for each in table.versions()] == ["bob"]
+    assert [each.owner for each in table.every()] == ["bob"]
     assert (len(table.forgotten()), list(store.transcripts.of("ann"))) == (3, ["file"])
 
 

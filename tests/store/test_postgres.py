@@ -11,6 +11,7 @@ import pytest
 from lorebank_core.errors import StoreUnavailableError, UnknownOutcomeError
 from lorebank_core.settings import Settings
 from lorebank_core.store.postgres import database
+from lorebank_core.store.record_query import RecordQuery
 from lorebank_core.store.schema import CONTENT_TABLES, LASTING_TABLES
 from lorebank_core.store.store import Store, open_store
 from tests.store.filling import add, fill
@@ -147,7 +148,7 @@ def test_a_commit_whose_answer_is_lost_is_found_to_have_succeeded(linked):
     link.loses = "answer"
     record = add(store, "once")
     assert link.loses is None
-    assert list(direct.records.following(0)) == [record]
+    assert list(direct.records.newest(RecordQuery(direct.records.scopes()))) == [record]
 
 
 def test_a_commit_that_never_arrived_is_found_to_have_failed(linked):
@@ -178,7 +179,9 @@ def test_a_suspended_writer_does_not_stall_the_others(linked, monkeypatch):
 
     with pytest.raises(StoreUnavailableError, match="Nothing was changed"):
         write_and_hang()
-    assert eventually(lambda: [each.body.content for each in store.records.following(0)]) == ["kept"]
+    assert eventually(
+        lambda: [each.body.content for each in store.records.newest(RecordQuery(store.records.scopes()))]
+    ) == ["kept"]
 
 
 def test_a_database_that_is_not_ours_to_use_is_left_alone(postgres, postgres_url):

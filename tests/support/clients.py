@@ -13,12 +13,9 @@ from mcp import Client, MCPError, StdioServerParameters
 from mcp.client.sse import sse_client
 from mcp.client.streamable_http import streamable_http_client
 
+from lorebank_server.messages import PENDING_KEY
 from tests.support import LOREBANK
 from tests.support.forks import forked
-
-# A notice that names a file, or the tool that reads one, tells of a bad file or a cut excerpt. Those stay.
-_ABOUT_A_FILE = re.compile(r"\.(md|markdown|mdx|mdc)\b|get_memory_file", re.IGNORECASE)
-_DOUBT = re.compile("No note mentions|These are weak matches")
 
 
 @dataclass
@@ -26,6 +23,7 @@ class Answer:
     text: str
     notices: str
     is_error: bool
+    pending: tuple = ()
 
     @property
     def sources(self):
@@ -54,7 +52,9 @@ class Agent:
     def attempt(self, tool, **arguments):
         result = self.run(self.client.call_tool, tool, arguments)
         first, *rest = (block.text for block in result.content)
-        return Answer(first, "\n".join(rest), result.is_error)
+        return Answer(
+            first, "\n".join(rest), result.is_error, tuple((result.meta or {}).get(PENDING_KEY, ()))
+        )
 
     def call(self, tool, **arguments):
         answer = self.attempt(tool, **arguments)
@@ -90,16 +90,8 @@ class Agent:
         return word not in answer.text
 
     def is_settled(self):
-        """Whatever is behind or down adds a notice to a search, so any but a doubt of the match counts."""
         answer = self.attempt("search_memory_bank", query="anything", topK=1)
-        if answer.is_error:
-            return False
-        notices = {line for line in answer.notices.splitlines() if not _ABOUT_A_FILE.search(line)}
-        if notices and not answer.sources:
-            # Having no folder earns a notice too. The global scope never has one, so it shows which.
-            control = self.attempt("search_memory_bank", query="anything", project="global")
-            notices -= set(control.notices.splitlines())
-        return all(map(_DOUBT.match, notices))
+        return not (answer.is_error or answer.pending)
 
 
 @contextmanager

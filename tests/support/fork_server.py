@@ -33,17 +33,17 @@ def through_handle(address, line, env):
     return [sys.executable, "-IS", _HANDLE, address], {**env, **words}
 
 
-def spawn_detached(address, line, output, env):
-    """Takes the place of the `_spawn` that starts the resident and the embedded index's host."""
-    line, env = through_handle(address, line, os.environ if env is None else env)
-    streams = {"stdin": subprocess.DEVNULL, "stdout": output, "stderr": output}
-    return subprocess.Popen(line, env=env, cwd="/", start_new_session=True, **streams)
+def forking_services(address_for):
+    """A `subprocess.Popen` that has the resident and the index's host forked, if `address_for` gives one."""
 
+    class Popen(subprocess.Popen):
+        def __init__(self, args, *others, **options):
+            is_service = isinstance(args, list) and args[1:3] == ["-P", "-m"] and args[3] in _SCRIPTS
+            if is_service and (address := address_for()):
+                args, options["env"] = through_handle(address, args, options.get("env") or os.environ)
+            super().__init__(args, *others, **options)
 
-def _spawn_host(address, folder, dimensions, output):
-    """The same for the first release, which has no resident."""
-    line = [sys.executable, "-P", "-m", "lorebank_core.index.edge.host", str(folder), str(dimensions)]
-    return spawn_detached(address, line, output, None)
+    return Popen
 
 
 def _import_everything():
@@ -137,10 +137,7 @@ def _run(line):
 
 def main(address):
     _import_everything()
-    if detached := sys.modules.get("lorebank_core.system.detached"):
-        detached._spawn = lambda *given: spawn_detached(address, *given)
-    else:
-        sys.modules["lorebank_core.index.edge.client"]._spawn = lambda *given: _spawn_host(address, *given)
+    subprocess.Popen = forking_services(lambda: address)
     listener = socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET)
     listener.bind(address)
     listener.listen()

@@ -13,7 +13,6 @@ import threading
 from contextlib import ExitStack, closing, contextmanager
 from unittest.mock import patch
 
-from lorebank_core.system import detached
 from tests.support import LOREBANK, fork_server
 
 # The interpreter, or a library as it is imported, reads these. A fork would miss a change to one.
@@ -113,13 +112,12 @@ def serving(program, python):
 
 def for_hosts():
     """Has the embedded index's hosts forked too, where this process starts them."""
-    spawn_cold = detached._spawn
 
-    def spawn(*given):
+    def address():
         server = _server_for(LOREBANK, os.environ)
-        return fork_server.spawn_detached(server.address, *given) if server else spawn_cold(*given)
+        return server and server.address
 
-    return patch.object(detached, "_spawn", spawn)
+    return patch.object(subprocess, "Popen", fork_server.forking_services(address))
 
 
 def switched_off():

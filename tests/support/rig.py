@@ -1,6 +1,7 @@
 """The indexer and the worker on a real index, driven one step at a time."""
 
 from collections import Counter
+from types import SimpleNamespace
 
 from lorebank_core.files.indexed_files import scopes_of
 from lorebank_core.index.protocol import Filter
@@ -114,6 +115,18 @@ def expected_passages(source, model):
     )
 
 
-def engine_of(app):
-    """The index and its parts behind the facade, for tests and benchmarks of those."""
-    return app.search._engines.current
+def parts_of(app):
+    """What lies behind the facade, for tests and benchmarks of the index and of its syncs."""
+    health = app.health
+    return SimpleNamespace(
+        index=health._index,
+        embedder=health._embedder,
+        indexer=health._indexer,
+        workspace=health._workspace,
+        records=health._records,
+        conversations=app.conversations._sync,
+    )
+
+
+def candidates(index, query):
+    return index.query([query]).searches[0]

@@ -202,7 +202,7 @@ def stranger(request, team):
         yield http
 
 
-def test_without_a_valid_token_every_route_but_three_is_closed(team, stranger):
+def test_without_a_valid_token_every_route_but_four_is_closed(team, stranger):
     routes = [
         (method, path.format(id=team.record, position=1))
         for method, path, _ in VIEWS
@@ -219,11 +219,12 @@ def test_without_a_valid_token_every_route_but_three_is_closed(team, stranger):
         assert stranger.request(method, path).status_code == 401, f"{method} {path}"
 
 
-def test_without_a_valid_token_three_routes_answer_and_give_nothing_away(stranger):
-    for path in ("/health", "/ready", "/dashboard/sign-in"):
+def test_without_a_valid_token_four_routes_answer_and_give_nothing_away(stranger):
+    for path in ("/health", "/serving", "/ready", "/dashboard/sign-in"):
         assert stranger.get(path).status_code == 200, path
     assert stranger.get("/ready").json().keys() == {"status", "parts"}
-    assert "shop" not in stranger.get("/dashboard/sign-in").text
+    for path in ("/health", "/serving", "/ready", "/dashboard/sign-in"):
+        assert "shop" not in stranger.get(path).text
 
 
 def request(http, method, path, /, **values):

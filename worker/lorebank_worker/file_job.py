@@ -4,7 +4,7 @@ import logging
 import time
 
 from lorebank_core.analysis.analyser import ENGLISH
-from lorebank_core.code_history.points import commit_drafts
+from lorebank_core.code_history.points import IndexedCommits, commit_drafts
 from lorebank_core.embedding.protocol import Embedder
 from lorebank_core.errors import ModelUnavailableError, UnavailableError, UnreadableFileError
 from lorebank_core.files.indexed_files import (
@@ -149,8 +149,11 @@ def _content(job: Job) -> bytes | None:
 def index_commits(job: Job, index: Index, builder: PointBuilder) -> None:
     if not (checkout := checkout_at(job.source.folder)):
         return
+    indexed = IndexedCommits(index, job.source).ids(job.commits)  # Another worktree has mostly the same.
+    if not (missing := [commit for commit in job.commits if commit not in indexed]):
+        return
     try:
-        commits = commits_with_ids(checkout, job.commits)
+        commits = commits_with_ids(checkout, missing)
         changes = changed_paths(checkout, [commit.id for commit in commits])
     except GitError as error:
         raise UnavailableError(str(error)) from error

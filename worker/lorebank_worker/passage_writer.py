@@ -10,7 +10,7 @@ from lorebank_core.text import count_of
 
 BATCH_SIZE = 64
 
-_SUMMARISED_PASSAGES = 256
+_SAMPLED_PASSAGES = 256
 
 
 @dataclass
@@ -42,12 +42,12 @@ class PassageWriter:
         remark = "; ".join(filter(None, [warning, self._refusals()])) or None
         stage = Stage.DONE if is_done else Stage.KEYWORDS
         entry = FileEntry(self.path, self.digest, stage, time.time(), len(drafts), remark)
-        summary = self.builder.summary(self.path, points or self._sample(drafts)) if is_done else []
-        self.files.replace(entry, points, [draft.id for draft in drafts], summary)
+        vector = self.builder.document_vector(points or self._sample(drafts)) if is_done else None
+        self.files.replace(entry, points, [draft.id for draft in drafts], vector)
 
     def _sample(self, drafts: list[PointDraft]) -> list[Point]:
         """Passages from all over a long file, with the vectors that the index now has for them."""
-        spread = drafts[:: len(drafts) // _SUMMARISED_PASSAGES + 1]
+        spread = drafts[:: len(drafts) // _SAMPLED_PASSAGES + 1]
         return self.builder.points(spread, with_vectors=True, embed=False)
 
     def _write_batches(self, drafts: list[PointDraft]) -> None:

@@ -7,6 +7,7 @@ from collections.abc import Callable
 
 from lorebank_core.jobs import Job, Priority
 from lorebank_core.system.giving_way import lower_thread_priority, short_call
+from lorebank_core.system.memory import release_free_memory
 
 _MAX_BACKLOG_THREADS = 4
 
@@ -14,9 +15,7 @@ _MAX_BACKLOG_THREADS = 4
 class ThreadQueue:
     """A JobQueue that runs its jobs on threads of this process, the most urgent first."""
 
-    def __init__(self, work: Callable[[Job], None], rest: Callable[[], None] = lambda: None) -> None:
-        """`rest` is called when a backlog is done."""
-        self._rest = rest
+    def __init__(self, work: Callable[[Job], None]) -> None:
         self._work = work
         self._changed = threading.Condition()
         self._waiting: dict[str, Job] = {}
@@ -64,7 +63,7 @@ class ThreadQueue:
                 if fresh or is_idle:
                     on_done()
                 if is_idle and is_last and not fresh:
-                    self._rest()
+                    release_free_memory()
 
     def _next(self, fresh: bool) -> Job | None:
         """Waits for a fresh job, or for one of the backlog, and takes it. Returns None once stopped."""

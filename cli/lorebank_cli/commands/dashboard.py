@@ -61,7 +61,7 @@ def _serve(settings: Settings) -> None:
 
     end_on_sigterm()
     settings = settings.model_copy(update={"host": "127.0.0.1"})
-    with bind(settings, has_tokens=True) as listener, open_app(settings, Mode.DASHBOARD) as app:
+    with bind(settings, has_tokens=True) as listener, open_app(settings, Mode.EVERY_SOURCE) as app:
         path = link("/sign-in", code=app.tokens.owners_sign_in_code())
         # The socket listens already, so a quick browser only waits.
         address = f"http://{settings.host}:{listener.getsockname()[1]}{path}"

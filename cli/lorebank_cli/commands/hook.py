@@ -1,6 +1,5 @@
 """`hook`."""
 
-import json
 import logging
 import os
 import sys
@@ -12,6 +11,7 @@ import click
 
 from lorebank_cli.hooks.events import COMPACT, START, Event
 from lorebank_cli.output import say
+from lorebank_cli.quick_hook import SECONDS, QuickHook, given_seconds
 from lorebank_core.errors import LorebankError
 
 if TYPE_CHECKING:
@@ -19,22 +19,19 @@ if TYPE_CHECKING:
 
 _START_SECONDS = 7
 """Within the time that `configure` asks clients to allow."""
-_OTHER_SECONDS = 1
-_OTHER_EVENTS = ("compact", "end", "pre-compact", "session-end")
 
 
 @click.command(context_settings={"ignore_unknown_options": True})
 @click.argument("flags", nargs=-1, type=click.UNPROCESSED)
-def hook(flags: tuple[str, ...]) -> None:
+@click.pass_obj
+def hook(quick: QuickHook | None, flags: tuple[str, ...]) -> None:
     """Answer a client's hook with what its agent should know, from its `lorebank` server or the one that
     FLAGS describe. For a client other than Claude Code, begin with --client NAME. Always succeeds."""
-    if flags[:1] and flags[0] in _OTHER_EVENTS:
-        return
-    rest = list(flags[1:] if flags[:1] in (("start",), ("session-start",)) else flags)
+    rest = list(flags)
     client, rest = (rest[1], rest[2:]) if rest[:1] == ["--client"] and rest[1:] else ("claude-code", rest)
     if not _has_reader():
         logging.disable()
-    run = _Run(client, rest)
+    run = _Run(client, rest, quick or QuickHook())
     # On a thread, so that nothing which hangs or fails there can hold up or fail the client.
     worker = threading.Thread(target=run.fetch, daemon=True)
     worker.start()
@@ -45,31 +42,46 @@ def hook(flags: tuple[str, ...]) -> None:
 
 
 class _Run:
-    def __init__(self, client: str, flags: list[str]) -> None:
-        self.event = Event.of({})
+    def __init__(self, client: str, flags: list[str], quick: QuickHook) -> None:
+        self.event = Event.parse(b"", "")
         self.has_event = threading.Event()
         self._client = client
         self._flags = flags
-        self._started = time.monotonic() - time.process_time()
+        self._quick = quick
         self._answer: Answer | None = None
         self._problem: str | None = "It did not answer."
 
     def fetch(self) -> None:
         try:
-            self.event = Event.of(_input())
+            rest = b"" if sys.stdin.isatty() else sys.stdin.buffer.read()
+            self.event = Event.parse(self._quick.event + rest, os.getcwd())
         finally:
             self.has_event.set()
         try:
-            if self.event.kind:
-                from lorebank_cli.hooks.answers import answer_to
-
-                self._answer = answer_to(self.event, self._client, self._flags, self._seconds())
+            if self.event.may_get_answer():
+                self._ask()
             self._problem = None
         except LorebankError as error:
             self._problem = str(error)
 
+    def _ask(self) -> None:
+        from lorebank_cli.hooks.answers import answer_to
+        from lorebank_cli.hooks.server import open_short_way, server_for
+        from lorebank_cli.setup.plugin import should_stand_aside
+
+        is_plugin, event, seconds = self._flags == ["--plugin"], self.event, self._seconds()
+        if is_plugin and should_stand_aside():
+            return
+        flags = [] if is_plugin else self._flags
+        server = server_for(
+            self._client, flags, event.folder, seconds / 2 if event.kind == START else seconds
+        )
+        self._answer = answer_to(event, self._client, server, seconds)
+        if event.kind in server.settings.hooks:
+            open_short_way(server, self._client, event, self._quick)
+
     def time_left(self) -> float:
-        return max(self._started + self._seconds() - time.monotonic(), 0)
+        return max(self._quick.started + self._seconds() - time.monotonic(), 0)
 
     def text(self) -> str | None:
         if not (problem := self._problem):
@@ -83,20 +95,11 @@ class _Run:
         )
 
     def _seconds(self) -> int:
-        given = os.environ.get("LOREBANK_HOOK_SECONDS", "")
-        if given.isdecimal() and len(given) < 5:
-            return int(given)
-        return _START_SECONDS if self.event.kind in (START, COMPACT) else _OTHER_SECONDS
+        if (given := given_seconds()) is not None:
+            return given
+        return _START_SECONDS if self.event.kind in (START, COMPACT) else SECONDS
 
 
 def _has_reader() -> bool:
     """Whether a person reads stderr. Clients take what is there for an error, or for the answer."""
     return sys.stderr.isatty()
-
-
-def _input() -> dict[str, object]:
-    try:
-        event = {} if sys.stdin.isatty() else json.loads(sys.stdin.buffer.read())
-    except (ValueError, RecursionError):
-        return {}
-    return event if isinstance(event, dict) else {}

@@ -66,7 +66,7 @@ def search(
     if everywhere:
         refuse_given(["project"], "with --all")
     everywhere = everywhere or bool(is_elsewhere and not (settings.project or current_file))
-    with open_tools(settings) as tools:
+    with open_tools(settings, covers_every_source=not served) as tools:
         found = tools.json(
             TERMINAL_SEARCH,
             query=query,

@@ -3,16 +3,29 @@
 import threading
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+
+import msgspec
 
 from lorebank_cli.hooks.events import COMPACT, FILE, START, Event
 from lorebank_cli.hooks.hearing import client_behind, is_own_rule, listener, starts_anew
 from lorebank_cli.hooks.said import Said
-from lorebank_cli.hooks.server import Server
-from lorebank_cli.setup.plugin import should_stand_aside
-from lorebank_core.errors import LorebankError
-from lorebank_core.values.conversations import HOOK_OPENING, RECALLED_PROMPT_LENGTH, RecalledItem
+from lorebank_core.errors import LorebankError, UnavailableError
+from lorebank_core.git.client_folder import describe_folder
+from lorebank_core.settings import Settings
+from lorebank_core.text import one_line
+from lorebank_core.values.conversations import (
+    HOOK_CLIENT,
+    HOOK_OPENING,
+    RECALL_TOOL,
+    RECALLED_PROMPT_LENGTH,
+    START_TOOL,
+    RecalledItem,
+)
+from lorebank_server.messages import Message, Request
+from lorebank_server.rpc_client import Transport, call_once, with_folder
 
 Answer = Callable[[], str | None]
 
@@ -20,16 +33,38 @@ MOST_ITEMS = 3
 MOST_CHARACTERS = 1200
 
 
-def answer_to(event: Event, client: str, flags: list[str], seconds: float) -> Answer | None:
-    """Raises a LorebankError."""
-    files = event.files_read() if event.kind == FILE else []
-    if event.kind == FILE and not files:
-        return None
-    if flags == ["--plugin"]:
-        if should_stand_aside():
-            return None
-        flags = []
-    server = Server(client, flags, event.folder, seconds / 2 if event.kind == START else seconds)
+@dataclass(frozen=True)
+class Server:
+    """The server that a hook asks. Methods raise a LorebankError."""
+
+    transport: Transport
+    settings: Settings
+    folder: str
+    is_quick: bool = True
+    """Whether it answers without a program being started for each call."""
+    sends_conversations: bool = False
+
+    def briefing(self, client: str) -> str:
+        """Empty when there is nothing that this client's agent cannot know."""
+        return self._call(START_TOOL, {"client": client})
+
+    def recall(self, arguments: Message) -> list[RecalledItem]:
+        try:
+            return msgspec.json.decode(self._call(RECALL_TOOL, arguments), type=list[RecalledItem])
+        except msgspec.DecodeError as error:
+            raise UnavailableError(f"{self.transport.label} gave no usable answer.") from error
+
+    def _call(self, tool: str, arguments: Message) -> str:
+        params = with_folder({"name": tool, "arguments": arguments}, describe_folder(self.folder))
+        result = call_once(self.transport, Request("tools/call", params, HOOK_CLIENT))
+        text = "\n\n".join(block["text"] for block in result["content"])
+        if result.get("isError"):
+            raise UnavailableError(one_line(text, 500))
+        return text
+
+
+def answer_to(event: Event, client: str, server: Server, seconds: float = 0.0) -> Answer | None:
+    """`seconds` is what a session's start may take. Raises a LorebankError."""
     data_dir = server.settings.data_dir
     # This comes first, for the agent has forgotten even if no briefing is wanted or can be had.
     if (event.kind == COMPACT or starts_anew(client, event)) and (name := listener(client, event)):
@@ -47,8 +82,8 @@ def answer_to(event: Event, client: str, flags: list[str], seconds: float) -> An
         return partial(_briefing, text, data_dir, listener(client, event)) if text else None
     if not server.is_quick:
         return None
-    if files:
-        recalled = (item for file in files for item in server.recall({"file": file}))
+    if event.kind == FILE:
+        recalled = (item for file in event.files_read for item in server.recall({"file": file}))
         items = [item for item in recalled if not is_own_rule(client, item.source)]
     else:
         from lorebank_core.conversations.transcripts.cleaning import clean_line

@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from lorebank_core.conversations.transcripts.events import text_at, value_at
@@ -31,10 +32,21 @@ _MOST_FILES = 10
 class Event:
     name: str
     given: dict[str, Any]
+    working_directory: str
 
     @classmethod
-    def of(cls, given: dict[str, Any]) -> "Event":
-        return cls(_first(given, "hook_event_name", "hookEventName", "hookName") or "SessionStart", given)
+    def parse(cls, data: bytes, working_directory: str) -> "Event":
+        """Anything but a JSON object counts as the start of a session."""
+        try:
+            given = json.loads(data)
+        except (ValueError, RecursionError):
+            given = None
+        given = given if isinstance(given, dict) else {}
+        name = _first(given, "hook_event_name", "hookEventName", "hookName") or "SessionStart"
+        return cls(name, given, working_directory)
+
+    def may_get_answer(self) -> bool:
+        return bool(self.files_read) if self.kind == FILE else self.kind is not None
 
     @property
     def kind(self) -> str | None:
@@ -49,7 +61,7 @@ class Event:
     def folder(self) -> str:
         roots = self.given.get("workspace_roots") or self.given.get("workspaceRoots")
         root = roots[0] if isinstance(roots, list) and roots and isinstance(roots[0], str) else ""
-        return text_at(self.given, "cwd") or root or os.getcwd()
+        return text_at(self.given, "cwd") or root or self.working_directory
 
     @property
     def conversation(self) -> str:
@@ -63,8 +75,9 @@ class Event:
     def prompt(self) -> str:
         return text_at(self.given, "prompt")
 
+    @cached_property
     def files_read(self) -> list[str]:
-        """By a tool for reading or, as Codex does it, by a command."""
+        """The files that were read by a tool for reading or, as Codex does it, by a command."""
         from lorebank_core.conversations.transcripts.tool_uses import touched
 
         call = self.given.get("postToolUse") or self.given

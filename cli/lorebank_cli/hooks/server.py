@@ -3,69 +3,52 @@
 import os
 from contextlib import suppress
 
-import msgspec
-
+from lorebank_cli.hooks.answers import Server
+from lorebank_cli.hooks.events import Event
 from lorebank_cli.main import stdio_flags
 from lorebank_cli.options import settings_from
+from lorebank_cli.quick_hook import QuickHook
+from lorebank_cli.resident import wire
 from lorebank_cli.resident.client import Resident
 from lorebank_cli.setup.clients import known_clients
 from lorebank_cli.setup.connections import Address, Connection, Launch, direct, own_program
 from lorebank_cli.setup.entries import configured
-from lorebank_core.errors import UnavailableError
-from lorebank_core.git.client_folder import describe_folder
 from lorebank_core.settings import Settings, load_settings
 from lorebank_core.system.programs import find_program
-from lorebank_core.text import one_line
-from lorebank_core.values.conversations import HOOK_CLIENT, RECALL_TOOL, START_TOOL, RecalledItem
-from lorebank_server.messages import Message, Request
-from lorebank_server.rpc_client import StdioTransport, Transport, call_once, with_folder
+from lorebank_core.system.reading import digest_of
+from lorebank_server.messages import Request
+from lorebank_server.rpc_client import StdioTransport, call_once
 
 _ENTRIES = {"copilot": ("copilot-cli", "vscode")}
 
 
-class Server:
-    """Methods raise a LorebankError."""
+def server_for(client: str, flags: list[str], folder: str, http_seconds: float) -> Server:
+    """Raises a LorebankError."""
+    connection = _connection(client, flags)
+    own = _own_settings(connection, folder) if isinstance(connection, Launch) else None
+    if own and not own.url:
+        return Server(Resident(own), own, folder)
+    settings = own or load_settings({})
+    connection = Address.of(own, own.url or "") if own else direct(connection)
+    if isinstance(connection, Address):
+        sends = bool(own and own.conversations and not own.read_only)
+        return Server(connection.transport(http_seconds), settings, folder, sends_conversations=sends)
+    command = [connection.command, *connection.args]
+    # A bridge has nothing to watch, and refuses the flag.
+    if not any(arg.partition("=")[0] in ("--url", "LOREBANK_URL") for arg in connection.args):
+        command.append("--no-watch")
+    transport = StdioTransport(
+        command, folder if os.path.isdir(folder) else None, os.environ | connection.env
+    )
+    return Server(transport, settings, folder, is_quick=False)
 
-    def __init__(self, client: str, flags: list[str], folder: str, http_seconds: float) -> None:
-        self._folder = folder
-        connection = _connection(client, flags)
-        own = _own_settings(connection, folder) if isinstance(connection, Launch) else None
-        self.settings = own or load_settings({})
-        self.is_quick = True
-        """Whether it answers without a program being started for each call."""
-        self.sends_conversations = bool(own and own.url and own.conversations and not own.read_only)
-        if own and not own.url:
-            self.transport: Transport = Resident(own)
-            return
-        connection = Address.of(own, own.url or "") if own else direct(connection)
-        if isinstance(connection, Address):
-            self.transport = connection.transport(http_seconds)
-            return
-        self.is_quick = False
-        environment = os.environ | connection.env
-        command = [connection.command, *connection.args]
-        # A bridge has nothing to watch, and refuses the flag.
-        if not any(arg.partition("=")[0] in ("--url", "LOREBANK_URL") for arg in connection.args):
-            command.append("--no-watch")
-        self.transport = StdioTransport(command, folder if os.path.isdir(folder) else None, environment)
 
-    def briefing(self, client: str) -> str:
-        """Empty when there is nothing that this client's agent cannot know."""
-        return self._call(START_TOOL, {"client": client})
-
-    def recall(self, arguments: Message) -> list[RecalledItem]:
-        try:
-            return msgspec.json.decode(self._call(RECALL_TOOL, arguments), type=list[RecalledItem])
-        except msgspec.DecodeError as error:
-            raise UnavailableError(f"{self.transport.label} gave no usable answer.") from error
-
-    def _call(self, tool: str, arguments: Message) -> str:
-        params = with_folder({"name": tool, "arguments": arguments}, describe_folder(self._folder))
-        result = call_once(self.transport, Request("tools/call", params, HOOK_CLIENT))
-        text = "\n\n".join(block["text"] for block in result["content"])
-        if result.get("isError"):
-            raise UnavailableError(one_line(text, 500))
-        return text
+def open_short_way(server: Server, client: str, event: Event, run: QuickHook) -> None:
+    """Has the resident answer this conversation's later hooks itself. Raises a LorebankError."""
+    if isinstance(server.transport, Resident) and event.conversation and run.link:
+        hook = {"identity": digest_of(run.identity), "link": run.link, "client": client}
+        about = {"folder": event.folder, "conversation": event.conversation}
+        call_once(server.transport, Request(wire.REMEMBER_HOOK, hook | about))
 
 
 def _own_settings(launch: Launch, folder: str) -> Settings | None:

@@ -9,6 +9,7 @@ from pathlib import Path
 from lorebank_cli.runtime import Runtime
 from lorebank_core.git.checkout import project_checkout_around
 from lorebank_core.settings import Settings
+from lorebank_core.values.mode import Mode
 
 # These go with each call, or matter only to the client's own process.
 _OF_THE_CLIENT = {
@@ -23,10 +24,13 @@ class Apps:
         self._runtimes: dict[Hashable, Runtime] = {}
         self._users: Counter[Runtime] = Counter()
 
-    def acquire(self, settings: Settings, started_in: str | None, added: tuple[str, ...] = ()) -> Runtime:
+    def acquire(
+        self, settings: Settings, mode: Mode, started_in: str | None, added: tuple[str, ...] = ()
+    ) -> Runtime:
         """`added` are the client's other folders, which bring sources of their own."""
         deciding = added if settings.directory or settings.source_path else (started_in, *added)
         key = (
+            mode,
             tuple(
                 (name, tuple(value) if isinstance(value, list) else value)
                 for name, value in settings
@@ -42,7 +46,7 @@ class Apps:
         lost = known if known and known.has_lost_database() else None
         with self._lock:
             if self._runtimes.get(key) in (None, lost):
-                self._runtimes[key] = Runtime(settings, started_in, added)
+                self._runtimes[key] = Runtime(settings, mode, started_in, added)
             self._users[self._runtimes[key]] += 1
             return self._runtimes[key]
 

@@ -1,9 +1,8 @@
 """The resident as each client sees it. Any client starts one when none answers."""
 
 import logging
-import secrets
+import os
 import socket
-import subprocess
 import threading
 import time
 from collections.abc import Callable
@@ -15,13 +14,12 @@ from lorebank_core.errors import RefusedError, UnavailableError
 from lorebank_core.git.client_folder import working_directory
 from lorebank_core.settings import Settings
 from lorebank_core.system import local_socket
-from lorebank_core.system.detached import last_words, resume, start_detached
 from lorebank_core.system.disk_room import full_disk_notice, is_full, remedy_for
-from lorebank_server.messages import Message, Request
+from lorebank_core.system.local_service import ServiceClient
+from lorebank_server.messages import Request
 from lorebank_server.rpc_client import NotSentError, Transport
 
 _PROCESS = "lorebank_cli.resident.process"
-_LOG = "log"
 _START_SECONDS = 60.0
 _PING_SECONDS = 20.0
 _CLOSING_SECONDS = 8.0
@@ -35,14 +33,20 @@ class Resident(Transport):
     label = "Lorebank's resident process"
     remedy = "Run `lorebank doctor`."
 
-    def __init__(self, settings: Settings, *, keeps_current: bool = False) -> None:
-        """With `keeps_current`, the sources are indexed from the start, and not from the first call."""
+    def __init__(
+        self, settings: Settings, *, keeps_current: bool = False, covers_every_source: bool = False
+    ) -> None:
+        """With `keeps_current`, the sources are indexed from the start, and not from the first call.
+
+        With `covers_every_source`, they are all that the store knows.
+        """
         self._data_dir = settings.data_dir
-        self._opening = {
-            "settings": wire.settings_message(settings),
-            "folder": working_directory(),
-            "keeps_current": keeps_current,
-        }
+        self._opening = wire.Opening(
+            wire.encode_settings(settings),
+            os.fsencode(working_directory() or ""),
+            keeps_current,
+            covers_every_source,
+        )
         self._lock = threading.Lock()
         self._session: _Session | None = None
         self._is_closed = False
@@ -80,7 +84,7 @@ class Resident(Transport):
     def _exchange(self, request: Request, is_alive: Callable[[], bool]) -> object:
         session = self._current_session()
         try:
-            connection = session.take()
+            connection = session.client.take(_START_SECONDS)
         except OSError as error:
             session.end()
             raise NotSentError(f"{self.label} cannot be reached ({error}).") from error
@@ -93,10 +97,10 @@ class Resident(Transport):
         except OSError as error:
             connection.close()
             raise UnavailableError(f"{self.label} did not answer ({error}).") from error
-        if request.cancellation.is_set() or len(session.idle) >= _MOST_IDLE_CONNECTIONS:
+        if request.cancellation.is_set():
             connection.close()
         else:
-            session.idle.append(connection)
+            session.client.give_back(connection)
         return answer
 
     def _current_session(self) -> "_Session":
@@ -107,34 +111,29 @@ class Resident(Transport):
 
     def _begin(self) -> "_Session":
         folder, started = address.folder_for(self._data_dir), time.monotonic()
-        process: subprocess.Popen[bytes] | None = None
+        client = ServiceClient(folder, _PROCESS, _MOST_IDLE_CONNECTIONS, environment=address.environment())
         while not self._is_closed:
             try:
-                return _Session(folder, self._opening)
+                return _Session(client, self._opening)
             except OSError as error:
                 if time.monotonic() - started > _START_SECONDS:
                     raise UnavailableError(f"{self.label} does not start ({error}).") from error
-            if process is None or process.poll() is not None:
-                process = self._start(folder, process)
-            elif time.monotonic() - started > local_socket.STALL_SECONDS:
-                resume(process)
+            self._start(client)
             time.sleep(0.01)
         raise UnavailableError("Lorebank is shutting down.")
 
-    def _start(
-        self, folder: Path, ended: "subprocess.Popen[bytes] | None"
-    ) -> "subprocess.Popen[bytes] | None":
+    def _start(self, client: ServiceClient) -> None:
+        def on_failure(status: int) -> None:
+            if status > 0 and is_full(self._data_dir):  # Then its log cannot say so.
+                raise RefusedError(full_disk_notice(self._data_dir))
+            if status > 0:
+                raise RefusedError(f"{self.label} failed ({client.last_words()}). {self.remedy}")
+
         try:
-            if ended and ended.returncode > 0:
-                if is_full(self._data_dir):  # Then its log cannot say so.
-                    raise RefusedError(full_disk_notice(self._data_dir))
-                raise RefusedError(f"{self.label} failed ({last_words(folder / _LOG)[:300]}). {self.remedy}")
-            self._data_dir.mkdir(parents=True, exist_ok=True, mode=0o700)
-            folder.mkdir(exist_ok=True, mode=0o700)
-            return start_detached(_PROCESS, [folder], folder / _LOG, address.environment())
+            client.start(on_failure)
         except OSError as error:
-            if isinstance(error, FileNotFoundError) and Path(error.filename or "").parent == folder:
-                return None  # One that was leaving has just removed it.
+            if isinstance(error, FileNotFoundError) and Path(error.filename or "").parent == client.folder:
+                return  # One that was leaving has just removed it.
             raise RefusedError(
                 f"The data folder {self._data_dir} cannot be used ({error.strerror}). "
                 + remedy_for(error, "Make it writable, or choose another with --data-dir.")
@@ -144,19 +143,12 @@ class Resident(Transport):
 class _Session:
     """The connections to one resident. Raises OSError."""
 
-    def __init__(self, folder: Path, opening: Message) -> None:
+    def __init__(self, client: ServiceClient, opening: wire.Opening) -> None:
         self.is_over = False
-        self.idle: list[socket.socket] = []
-        self._folder = folder
-        self._id = secrets.token_hex(8)
-        self._first = self._connect(opening)
+        self.client = client
+        self._first = client.connect(_START_SECONDS, opening)
         self._listener = threading.Thread(target=self._pass_on_log, name="log", daemon=True)
         self._listener.start()
-
-    def take(self) -> socket.socket:
-        with suppress(IndexError):
-            return self.idle.pop()
-        return self._connect(None)
 
     def end(self, patience: float = 0.0) -> None:
         self.is_over = True
@@ -165,21 +157,6 @@ class _Session:
             self._first.shutdown(socket.SHUT_WR)
         self._listener.join(patience)
 
-    def _connect(self, opening: Message | None) -> socket.socket:
-        connection, secret = local_socket.connect(self._folder, local_socket.STALL_SECONDS)
-        try:
-            if not local_socket.is_own_user(connection):
-                raise RefusedError(f"Another user listens in {self._folder}. Remove that folder.")
-            hello = {"version": wire.VERSION, "secret": secret, "session": self._id, "opening": opening}
-            if refusal := wire.decode(local_socket.ask(connection, wire.encode(hello), _START_SECONDS)).get(
-                "refusal"
-            ):
-                raise RefusedError(refusal)
-        except (OSError, RefusedError):
-            connection.close()
-            raise
-        return connection
-
     def _pass_on_log(self) -> None:
         with self._first, suppress(OSError):
             self._first.settimeout(None)
@@ -187,6 +164,5 @@ class _Session:
                 record = wire.decode(local_socket.receive(self._first))
                 logging.getLogger(record["logger"]).log(record["level"], "%s", record["message"])
         self.is_over = True
-        with suppress(IndexError):
-            while True:
-                self.idle.pop().close()
+        for connection in self.client.take_idle():
+            connection.close()

@@ -1,125 +1,100 @@
 """The resident's life: it starts for its first client, and ends with its last."""
 
-import hmac
 import logging
 import os
+import secrets
 import shutil
 import socket
 import sys
-import threading
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, NoReturn
 
+import msgspec
 from filelock import FileLock, Timeout
 
+from lorebank_cli import quick_hook
 from lorebank_cli.launch import tune_interpreter
 from lorebank_cli.resident import wire
 from lorebank_cli.resident.address import FOLDER_PREFIX
 from lorebank_core.errors import LorebankError
 from lorebank_core.system import local_socket
+from lorebank_core.system.local_service import Hello, Service, greet
 from lorebank_core.system.memory import share_heaps
 from lorebank_core.system.open_files import allow_many_open_files
-from lorebank_server.messages import Message
 
 if TYPE_CHECKING:
     from lorebank_cli.resident.session import Session
 
-_FIRST_CLIENT_SECONDS = 3.0
 _CLOSING_SECONDS = 7.5
-_MOST_HELLO_BYTES = 1 << 20
 # Between making its folder and locking it, a live resident looks like a dead one.
 _UNLOCKED_SECONDS = 60
-_OTHER_VERSION = "Lorebank has been upgraded since this client started it. Restart the client."
 
 
 class Server:
     """Holds a session for each client, and answers its requests."""
 
-    def __init__(self, folder: Path, folder_lock: FileLock) -> None:
-        self._folder = folder
-        self._folder_lock = folder_lock
-        self._listener, self._secret = local_socket.listen(folder)
-        self._identities = local_socket.identities(folder)
-        self._lock = threading.Lock()
-        self._sessions: dict[str, Session] = {}
-        self._closing = 0
-        self._is_leaving = False
-
-    def run(self) -> NoReturn:
-        # Only now, for whoever connects in the meantime waits instead of starting another.
+    def __init__(self, service: Service) -> None:
+        # Only now that the service listens, so that whoever connects meanwhile does not start another.
         from lorebank_cli.resident.apps import Apps
+        from lorebank_cli.resident.hooks import QuickHooks
         from lorebank_cli.resident.session import ForwardedLog, Session
 
-        apps = Apps()
-        self._new_session = partial(Session, apps=apps)
+        self._service = service
+        self._hooks = QuickHooks(service.folder)
+        self._new_session = partial(Session, apps=Apps(), remember_hook=self._hooks.remember)
+        self._sessions: dict[str, Session] = {}
+        self._unclosed: set[Session] = set()
         logging.basicConfig(handlers=[ForwardedLog(lambda: list(self._sessions.values()))])
         logging.captureWarnings(True)
-        threading.Timer(_FIRST_CLIENT_SECONDS, self._end_if_unused).start()
-        _clear_abandoned(self._folder)
-        local_socket.serve(self._listener, self._serve)
 
-    def _serve(self, connection: socket.socket) -> None:
-        with connection, suppress(OSError):  # The client has gone.
-            try:
-                hello = wire.decode(local_socket.receive_first(connection, _MOST_HELLO_BYTES))
-                if not hmac.compare_digest(hello["secret"], self._secret):
-                    return
-            except (ValueError, LookupError, TypeError, RecursionError):
-                return  # It never was one.
-            if hello["version"] != wire.VERSION:
-                local_socket.send(connection, wire.encode({"refusal": _OTHER_VERSION}))
-            elif hello["opening"]:
-                self._hold_session(connection, hello["session"], hello["opening"])
-            elif session := self._sessions.get(hello["session"]):
-                local_socket.send(connection, wire.encode({}))
-                session.answer_requests(connection)
+    def run(self) -> NoReturn:
+        service = self._service
+        service.start(self._serve)
+        _clear_abandoned(service.folder)
+        service.unused.wait()
+        # Closing takes a moment, so room is made at once for the next resident.
+        if is_ours := service.is_in_place():
+            service.withdraw()
+        service.lock.release(force=True)
+        if is_ours:
+            shutil.rmtree(service.folder, ignore_errors=True)
+        self._hooks.withdraw()
+        # Closing waits for what is under way, such as a call to an endpoint that never answers.
+        deadline = time.monotonic() + _CLOSING_SECONDS
+        while self._unclosed and time.monotonic() < deadline:
+            time.sleep(0.005)
+        os._exit(0)  # A normal exit can crash while another thread is inside the model.
 
-    def _hold_session(self, connection: socket.socket, id_: str, opening: Message) -> None:
-        with self._lock:
-            if self._is_leaving:
-                return
+    def _serve(self, connection: socket.socket, hello: Hello) -> None:
+        if hello.client == quick_hook.CLIENT:
+            self._hooks.answer(connection, partial(self._session, secrets.token_hex(8)))
+        elif hello.opening:
             try:
-                session = self._sessions[id_] = self._new_session(opening)
+                with self._session(hello.client, msgspec.convert(hello.opening, wire.Opening)) as session:
+                    greet(connection)
+                    session.start(connection)
+                    connection.recv(1)
             except LorebankError as error:
-                local_socket.send(connection, wire.encode({"refusal": str(error)}))
-                return
-        try:
-            local_socket.send(connection, wire.encode({}))
-            session.start(connection)
-            connection.recv(1)
-        finally:
-            with self._lock:
-                del self._sessions[id_]
-                self._closing += 1
-                self._leave_if_unused()
-            try:
-                session.close()
-            finally:
-                with self._lock:
-                    self._closing -= 1
-                self._end_if_unused()
+                greet(connection, str(error))
+            if self._service.unused.is_set():
+                time.sleep(_CLOSING_SECONDS)  # The last client waits for our end, which closes this too.
+        elif known := self._sessions.get(hello.client):
+            greet(connection)
+            known.answer_requests(connection)
 
-    def _leave_if_unused(self) -> None:
-        """Makes room at once for the next resident, since closing takes a moment."""
-        if not (self._sessions or self._is_leaving):
-            self._is_leaving = True
-            # Closing waits for what is under way, such as a call to an endpoint that never answers.
-            threading.Timer(_CLOSING_SECONDS, os._exit, [0]).start()
-            is_ours = local_socket.identities(self._folder) == self._identities
-            if is_ours:
-                local_socket.withdraw(self._folder)
-            self._folder_lock.release(force=True)
-            if is_ours:
-                shutil.rmtree(self._folder, ignore_errors=True)
-
-    def _end_if_unused(self) -> None:
-        with self._lock:
-            self._leave_if_unused()
-            if self._is_leaving and not self._closing:
-                os._exit(0)  # A normal exit can crash while another thread is inside the model.
+    @contextmanager
+    def _session(self, client: str, opening: wire.Opening) -> Iterator["Session"]:
+        with ExitStack() as afterwards, self._service.used_by(client):
+            session = self._sessions[client] = self._new_session(opening)
+            self._unclosed.add(session)
+            afterwards.callback(self._unclosed.discard, session)
+            afterwards.callback(session.close)
+            afterwards.callback(self._sessions.pop, client)
+            yield session
 
 
 def _clear_abandoned(own: Path) -> None:
@@ -140,9 +115,7 @@ def main(folder: Path) -> None:
     # A folder that is gone was removed by a resident that was leaving. The client makes it anew.
     with suppress(Timeout, FileNotFoundError):
         if folder.is_dir():
-            lock = FileLock(folder / local_socket.LOCK, timeout=0, thread_local=False)
-            lock.acquire()
-            Server(folder, lock).run()
+            Server(Service(folder)).run()
 
 
 if __name__ == "__main__":

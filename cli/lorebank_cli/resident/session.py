@@ -1,6 +1,7 @@
 """One client in the resident, with its own settings, author and sources."""
 
 import logging
+import os
 import queue
 import socket
 import threading
@@ -12,7 +13,6 @@ from lorebank_cli import logs
 from lorebank_cli.resident import wire
 from lorebank_cli.resident.apps import Apps, may_bring_sources
 from lorebank_cli.runtime import Runtime, log_start_up, start_up_notices
-from lorebank_cli.wiring import open_app
 from lorebank_core.app.facade import Lorebank
 from lorebank_core.errors import LorebankError, UnavailableError
 from lorebank_core.system import local_socket
@@ -31,6 +31,7 @@ from lorebank_server.messages import (
     RpcError,
     error_message,
 )
+from lorebank_server.rpc_client import Transport
 from lorebank_server.tools.toolsets import select_tools
 from lorebank_server.tools.unlisted import UNLISTED
 
@@ -39,31 +40,39 @@ log = logging.getLogger(__name__)
 _MOST_UNSENT_RECORDS = 1000
 
 
-class Session:
-    def __init__(self, opening: Message, apps: Apps) -> None:
-        self._settings = settings = wire.settings_from(opening["settings"])
-        self._started_in: str | None = opening["folder"]
-        self._keeps_current: bool = opening["keeps_current"]
+class Session(Transport):
+    """Answers one client. As a Transport, it answers a hook that is run within the resident."""
+
+    label = "Lorebank's resident process"
+
+    def __init__(
+        self, opening: wire.Opening, apps: Apps, remember_hook: Callable[[wire.Opening, Message], None]
+    ) -> None:
+        self.settings = settings = wire.decode_settings(opening.settings)
+        self._opening = opening
+        self._started_in = os.fsdecode(opening.folder) or None
+        self._mode = Mode.EVERY_SOURCE if opening.covers_every_source else Mode.SERVE
+        self._remember_hook = remember_hook
         self._apps = apps
         self._caller = operator(settings)
         tools = select_tools(settings.toolsets, read_only=settings.read_only, debug=settings.debug)
-        for_hooks = {name: UNLISTED[name] for name in (START_TOOL, RECALL_TOOL)}
-        self._catalog = ToolCatalog(tools, self._app, unlisted=for_hooks)
+        local = {name: UNLISTED[name] for name in (START_TOOL, RECALL_TOOL, TERMINAL_SEARCH)}
+        self._catalog = ToolCatalog(tools, self._app, unlisted=local)
         self._lock = threading.Lock()
         self._runtime: Runtime | None = None
         self._is_closed = self._has_opened = False
         self._following = threading.Lock()
         self._folders: dict[str, bool] = {}
-        """Those that the client has worked in, and whether each brought sources."""
+        """The folders that the client has worked in, and whether each brought sources."""
         self._calls = 0
         self._left: list[Runtime] = []
-        """Those that it has moved on from, and that a call may still be using."""
+        """The runtimes that the client has moved on from, and that a call may still be using."""
         self._unsent: queue.Queue[Message | None] = queue.Queue()
         logs.show_at_least(settings)
 
     def start(self, first_connection: socket.socket) -> None:
         threading.Thread(target=self._send_log, args=(first_connection,), name="log", daemon=True).start()
-        if self._keeps_current:
+        if self._opening.keeps_current:
             threading.Thread(target=self._warm_up, name="start-up", daemon=True).start()
 
     def close(self) -> None:
@@ -75,35 +84,36 @@ class Session:
 
     def tell(self, logger: str, level: int, message: str) -> None:
         """Adds to the client's log. One that does not read it misses the rest."""
-        if self._unsent.qsize() < _MOST_UNSENT_RECORDS and (level > logging.DEBUG or self._settings.debug):
+        if self._unsent.qsize() < _MOST_UNSENT_RECORDS and (level > logging.DEBUG or self.settings.debug):
             self._unsent.put({"logger": logger, "level": level, "message": message})
 
     def answer_requests(self, connection: socket.socket) -> None:
         """Raises OSError when the connection ends."""
-        with cancelled_by(_HungUp(connection)):
+        with cancelled_by(HungUp(connection)):
             while True:
-                message = wire.decode(local_socket.receive(connection))
-                try:
-                    with short_call():
-                        answer = {"result": self._answer(Request(**message))}
-                except RpcError as error:
-                    answer = error_message(error)
-                except LorebankError as error:
-                    answer = error_message(RpcError(INTERNAL_ERROR, str(error)))
-                except Exception:  # A fault of ours. Were the connection to end, the client would try again.
-                    log.exception("%s failed", message["method"])
-                    answer = error_message(RpcError(INTERNAL_ERROR, "Internal error. See the log."))
-                local_socket.send(connection, wire.encode(answer))
+                request = Request(**wire.decode(local_socket.receive(connection)))
+                local_socket.send(connection, wire.encode(self.exchange(request)))
+
+    def exchange(self, request: Request) -> Message:
+        try:
+            with short_call():
+                return {"result": self._answer(request)}
+        except RpcError as error:
+            return error_message(error)
+        except LorebankError as error:
+            return error_message(RpcError(INTERNAL_ERROR, str(error)))
+        except Exception:  # A fault of ours. Were the connection to end, the client would try again.
+            log.exception("%s failed", request.method)
+            return error_message(RpcError(INTERNAL_ERROR, "Internal error. See the log."))
 
     def _answer(self, request: Request) -> Message:
         if request.method == wire.PING:
             return {}
+        if request.method == wire.REMEMBER_HOOK:
+            self._remember_hook(self._opening, request.params)
+            return {}
         sent = request.meta.get(META_KEY)
         caller = replace(self._caller, client=request.client, folder=ClientFolder(**sent) if sent else None)
-        if request.params.get("name") == TERMINAL_SEARCH:
-            # It has a Lorebank of its own: it covers other folders than a client does, as they are right now.
-            with open_app(self._settings, Mode.SEARCH, started_in=self._started_in) as app:
-                return ToolCatalog({}, lambda: app, unlisted=UNLISTED).answer(caller, request)
         if caller.folder and caller.folder.path not in self._folders:
             with self._following, suppress(LorebankError):  # The call meets it too, and reports it.
                 self._follow(caller.folder.path)
@@ -132,11 +142,13 @@ class Session:
         with self._lock:
             if self._is_closed:
                 raise UnavailableError("Lorebank is shutting down.")
-            runtime = self._runtime = self._runtime or self._apps.acquire(self._settings, self._started_in)
+            runtime = self._runtime = self._runtime or self._apps.acquire(
+                self.settings, self._mode, self._started_in
+            )
         app = runtime.app()
         with self._lock:
             is_first, self._has_opened = not self._has_opened, True
-            for notice in start_up_notices(self._settings, app) if is_first else ():
+            for notice in start_up_notices(self.settings, app) if is_first else ():
                 self._catalog.unsent_notices.append(notice)
                 self.tell(log.name, logging.WARNING, notice)
         return app
@@ -146,7 +158,7 @@ class Session:
         if folder in self._folders:
             return
         if not (
-            may_bring_sources(self._settings, self._started_in, folder)
+            may_bring_sources(self.settings, self._started_in, folder)
             or self._app().projects.brings_sources(folder)
         ):
             self._folders[folder] = False
@@ -156,11 +168,11 @@ class Session:
                 return
             added = (*(each for each, has_sources in self._folders.items() if has_sources), folder)
             self._left += filter(None, [self._runtime])
-            self._runtime = self._apps.acquire(self._settings, self._started_in, added)
+            self._runtime = self._apps.acquire(self.settings, self._mode, self._started_in, added)
             self._folders[folder] = True
 
     def _warm_up(self) -> None:
-        log_start_up(self._settings, self._app, lambda level, text: self.tell(log.name, level, text))
+        log_start_up(self.settings, self._app, lambda level, text: self.tell(log.name, level, text))
 
     def _send_log(self, connection: socket.socket) -> None:
         with suppress(OSError):  # The client has gone.
@@ -168,7 +180,7 @@ class Session:
                 local_socket.send(connection, wire.encode(record))
 
 
-class _HungUp:
+class HungUp:
     """Set once the client has closed a connection, on which it sends nothing while it waits."""
 
     def __init__(self, connection: socket.socket) -> None:

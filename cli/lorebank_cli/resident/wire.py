@@ -1,22 +1,31 @@
 """The messages between the resident and its clients. Each is JSON.
 
 A client's first connection stands for its session, and brings it the log. Each further one carries a request
-at a time, and closing it cancels that request.
+at a time, and closing it cancels that request. Raise `local_service.VERSION` when a message changes.
 """
 
 import json
 from pathlib import Path
 from typing import Any
 
+from msgspec import Struct
 from pydantic import SecretStr
 
 from lorebank_core.settings import Settings, checked_settings
 from lorebank_server.messages import Message
 
-VERSION = 2
-"""A client that has outlived an upgrade starts the new code. Raise this to have it told to restart."""
-
 PING = "ping"
+REMEMBER_HOOK = "lorebank/remember-hook"
+"""Has the resident answer a conversation's later hooks with this session's settings."""
+
+
+class Opening(Struct):
+    """What a client says of itself when its session begins. A path may not be UTF-8, so both are bytes."""
+
+    settings: bytes
+    folder: bytes
+    keeps_current: bool
+    covers_every_source: bool
 
 
 def encode(message: Message) -> bytes:
@@ -27,11 +36,12 @@ def decode(body: bytearray) -> Any:
     return json.loads(body)
 
 
-def settings_message(settings: Settings) -> Message:
-    return {"values": dict(settings), "given": sorted(settings.model_fields_set)}
+def encode_settings(settings: Settings) -> bytes:
+    return encode({"values": dict(settings), "given": sorted(settings.model_fields_set)})
 
 
-def settings_from(message: Message) -> Settings:
+def decode_settings(body: bytes) -> Settings:
+    message = json.loads(body)
     return Settings.model_construct(set(message["given"]), **dict(checked_settings(message["values"])))
 
 

@@ -14,9 +14,6 @@ from py_rust_stemmers import SnowballStemmer  # type: ignore[import-untyped]
 from lorebank_core.analysis.stop_words import QUESTION_PARTICLES, STOP_WORDS
 from lorebank_core.system.cache import WordCache
 
-ANALYSER_VERSION = 2
-"""Raise it when most texts would give other terms: a new index is then built, and starts empty."""
-
 ENGLISH = "english"
 
 _CJK = (

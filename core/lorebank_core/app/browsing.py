@@ -6,11 +6,12 @@ from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
-from lorebank_core.app.engine_manager import EngineManager
-from lorebank_core.code_history.kind import ADDRESS_PREFIX
+from lorebank_core.code_history.current import Timelines
+from lorebank_core.code_history.kind import ADDRESS_PREFIX, CommitKind
 from lorebank_core.errors import IndexUnavailableError, UnreadableFileError
 from lorebank_core.files.access import find_file
 from lorebank_core.files.flagged_notes import NoteFlagger
+from lorebank_core.files.kind import FileKind
 from lorebank_core.store.record_query import RecordQuery
 from lorebank_core.store.store import Store
 from lorebank_core.values.browsing import Event, NoteInfo, NotePage, Outdated
@@ -26,10 +27,14 @@ _CHECKING_SECONDS = 2.0
 
 
 class Browsing:
-    def __init__(self, store: Store, workspace: Workspace, engines: EngineManager) -> None:
+    def __init__(
+        self, store: Store, workspace: Workspace, files: FileKind, commits: CommitKind, timelines: Timelines
+    ) -> None:
         self._store = store
         self._workspace = workspace
-        self._engines = engines
+        self._files = files
+        self._commits = commits
+        self._timelines = timelines
 
     def notes(self, call: Call, containing: str, limit: int, offset: int) -> NotePage:
         """The files whose paths have a text in them, folder by folder, a bank's first."""
@@ -65,7 +70,7 @@ class Browsing:
             Event(seconds_of(each.created_at), DECISION, each.body.content, each.author, each.address)
             for each in store.records.newest(RecordQuery(_scopes_of(call), [DECISION]), most)
         ]
-        for timeline in self._engines.current.commits.timelines(call).values():
+        for timeline in self._commits.timelines(call).values():
             kept = (each for each in reversed(timeline.past.commits) if each.subject)
             found += [
                 Event(each.authored_at, "commit", each.subject, each.author, ADDRESS_PREFIX + each.id)
@@ -83,10 +88,10 @@ class Browsing:
         return list(islice(sorted(found, key=lambda each: -each.at), offset, most))
 
     def _flagger(self, call: Call) -> NoteFlagger:
-        engine, sources = self._engines.current, self._workspace.sources_of(call)
-        engine.timelines.wait_or_tell(call, sources)
-        engine.timelines.look_again(sources)
-        return engine.files.note_flagger(call)
+        sources = self._workspace.sources_of(call)
+        self._timelines.wait_or_tell(call, sources)
+        self._timelines.look_again(sources)
+        return self._files.note_flagger(call)
 
     def _paths(self, call: Call, flagger: NoteFlagger) -> list[tuple[Source, str]]:
         return [

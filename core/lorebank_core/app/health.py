@@ -4,30 +4,33 @@ import math
 import os
 import shutil
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
-from lorebank_core.app.engine import Engine
-from lorebank_core.app.engine_manager import EngineManager
 from lorebank_core.code_history.kept_commits import holds_repository
 from lorebank_core.code_history.points import IndexedCommits
 from lorebank_core.conversations.use_cases import Conversations
 from lorebank_core.embedding.minilm import MINILM
+from lorebank_core.embedding.protocol import Embedder
 from lorebank_core.errors import IndexUnavailableError, StoreUnavailableError
 from lorebank_core.files.access import is_withheld
 from lorebank_core.files.backlog import Backlog
 from lorebank_core.files.indexed_files import passage_scopes
 from lorebank_core.git.mirror_state import warning_about
-from lorebank_core.index.protocol import Filter
-from lorebank_core.progress import SourceProgress, problems_for
+from lorebank_core.index.protocol import Filter, Index
+from lorebank_core.index.spec import IndexSpec
+from lorebank_core.progress import IndexerHandle, SourceProgress, problems_for
 from lorebank_core.records.points import refused_by_model
 from lorebank_core.settings import DATABASE_FILE, Settings
 from lorebank_core.store.record_query import RecordQuery
 from lorebank_core.store.store import Store
+from lorebank_core.sync.sync import Sync
 from lorebank_core.system.container import NO_VOLUME
 from lorebank_core.system.disk_room import full_disk_notice, is_full
+from lorebank_core.system.periodic import PeriodicTask
 from lorebank_core.text import count_of
 from lorebank_core.values.call import Call
 from lorebank_core.values.records import ADDRESS_PREFIX
@@ -43,31 +46,28 @@ _MAX_NAMED = 5
 _LOW_DISK_BYTES = 200 << 20
 
 
+@dataclass(frozen=True)
 class Health:
     """Says what is indexed, pending and down."""
 
-    def __init__(
-        self,
-        settings: Settings,
-        store: Store,
-        workspace: Workspace,
-        scopes: Scopes,
-        engines: EngineManager,
-        conversations: Conversations,
-    ) -> None:
-        self._conversations = conversations
-        self._settings = settings
-        self._store = store
-        self._workspace = workspace
-        self._scopes = scopes
-        self._engines = engines
+    _settings: Settings
+    _store: Store
+    _workspace: Workspace
+    _scopes: Scopes
+    _spec: IndexSpec
+    _index: Index
+    _embedder: Embedder
+    _indexer: IndexerHandle
+    _records: Sync
+    _conversations: Conversations
+    _tasks: Sequence[PeriodicTask]
+    """Each is named for the part that is down while it fails."""
 
     def status(self, call: Call) -> Status:
         """The state of all that the caller may see, as it is known now."""
-        engine = self._engines.current
         with suppress(IndexUnavailableError):  # It is among the problems.
-            engine.audit.check_briefly()
-        progress = engine.indexer.progress()
+            self._records.audit.check_briefly()
+        progress = self._indexer.progress()
         scanned, timelines = progress.sources_for(call.caller), progress.timelines
         owners = self._workspace.registry.projects_by_source()
         states = {
@@ -76,7 +76,9 @@ class Health:
         }
         scopes = self._scopes.visible(call.caller)
         latest = max((state.last_indexed or 0 for state in states.values()), default=0)
-        pending_records = _pending_records(engine, scopes)
+        pending_records = 0
+        with suppress(IndexUnavailableError):
+            pending_records = self._records.pending(scopes)
         sources, failures, warnings = [], [], []
         for source, state in states.items():
             sources.append(
@@ -88,7 +90,7 @@ class Health:
                     files=state.files,
                     pending=state.pending + state.awaiting_vectors,
                     problem=state.problem,
-                    commits=self._commits(engine, source, state),
+                    commits=self._commits(source, state),
                     pending_commits=state.pending_commits,
                     git_limits=timelines[source.id].limits if source.id in timelines else [],
                 )
@@ -106,8 +108,8 @@ class Health:
             mirrors=mirrors,
             data_dir=str(self._settings.data_dir),
             database=self._store.label,
-            index=engine.index.name,
-            model=engine.embedder.name,
+            index=self._index.name,
+            model=self._embedder.name,
             files=sum(state.files for state in states.values()),
             indexed_files=sum(state.indexed_files for state in states.values()),
             chunks=sum(state.chunks for state in states.values()),
@@ -118,23 +120,23 @@ class Health:
             last_indexed=datetime.fromtimestamp(int(latest)).astimezone() if latest else None,
             sources=sources,
             failures=failures,
-            warnings=warnings + self._refused_records(engine, scopes),
+            warnings=warnings + self._refused_records(scopes),
             skipped=self._skipped(call, states),
             problems=self.problems(call),
             polling=progress.polling,
             conversations=self._conversations.status(call),
         )
 
-    def _commits(self, engine: Engine, source: Source, state: SourceProgress) -> int:
+    def _commits(self, source: Source, state: SourceProgress) -> int:
         """An indexer that only compares reads no history, so the index is asked."""
         if not state.compared_head and self._settings.commits and holds_repository(source):
             with suppress(IndexUnavailableError):  # It is among the problems.
-                return IndexedCommits(engine.index, source).count()
+                return IndexedCommits(self._index, source).count()
         return state.commits
 
-    def _refused_records(self, engine: Engine, scopes: list[str]) -> list[FileProblem]:
+    def _refused_records(self, scopes: list[str]) -> list[FileProblem]:
         try:
-            ids = refused_by_model(engine.index, Filter({"scope": scopes})) if engine.spec.is_remote else []
+            ids = refused_by_model(self._index, Filter({"scope": scopes})) if self._spec.is_remote else []
         except IndexUnavailableError:
             return []  # It is among the problems.
         reason = "the model refuses its text, so only keywords find it; reword it"
@@ -169,10 +171,9 @@ class Health:
 
     def status_after_scan(self, call: Call) -> Status:
         """The status once the first scan has ended. A stack's indexer may never have these sources."""
-        indexer = self._engines.current.indexer
         deadline = time.monotonic() + (_REMOTE_SCAN_SECONDS if self._settings.redis_url else math.inf)
         while time.monotonic() < deadline:
-            progress = indexer.progress()
+            progress = self._indexer.progress()
             known = {id_ for id_, each in progress.timelines.items() if each.is_complete or each.version}
             known = (
                 known.intersection(progress.sources)
@@ -183,19 +184,19 @@ class Health:
                 break
             time.sleep(0.02)
         with suppress(IndexUnavailableError):
-            self._engines.current.audit.check_all()
+            self._records.audit.check_all()
         return self.status(call)
 
     def record_problems(self, call: Call) -> dict[str, str]:
         """As `problems`, after a check that the caller's records can be found."""
-        engine, scopes = self._engines.current, self._scopes.visible(call.caller)
+        scopes = self._scopes.visible(call.caller)
         unfindable = 0
         with suppress(IndexUnavailableError):
-            engine.audit.check_briefly()
-            engine.replay.catch_up(scopes)
-            unfindable = engine.replay.pending(scopes, with_vectors=False)
+            self._records.audit.check_briefly()
+            self._records.catch_up(scopes)
+            unfindable = self._records.pending(scopes, with_vectors=False)
         call.notices.extend(
-            f"{each.path}: {each.reason}." for each in self._refused_records(engine, scopes)[:_MAX_NAMED]
+            f"{each.path}: {each.reason}." for each in self._refused_records(scopes)[:_MAX_NAMED]
         )
         call.notices.extend(mirror_notices(self._workspace.sources(call.caller))[:_MAX_NAMED])
         problems = self.problems(call)
@@ -207,7 +208,7 @@ class Health:
         """What the first scan of each source finds, as it ends. Gives up after `seconds`."""
         deadline = time.monotonic() + seconds
         for source in self._workspace.sources(call.caller):
-            while not (state := self._engines.current.indexer.progress().sources.get(source.id)):
+            while not (state := self._indexer.progress().sources.get(source.id)):
                 if time.monotonic() > deadline:
                     return
                 time.sleep(0.1)
@@ -218,18 +219,17 @@ class Health:
 
     def problems(self, call: Call) -> dict[str, str]:
         """What is wrong, by the name of the part."""
-        engine = self._engines.current
-        problems = dict(engine.indexer.progress().problems)
-        problems |= {part: task.failure for part, task in engine.background_tasks.items() if task.failure}
-        if problem := engine.embedder.state().problem:
+        problems = dict(self._indexer.progress().problems)
+        problems |= {task.name: task.failure for task in self._tasks if task.failure}
+        if problem := self._embedder.state().problem:
             problems["model"] = problem
         sources = self._workspace.sources(call.caller)
         try:
-            passages = engine.index.count(Filter({"scope": passage_scopes(sources, call.caller)}))
+            passages = self._index.count(Filter({"scope": passage_scopes(sources, call.caller)}))
         except IndexUnavailableError as error:
             problems["index"] = str(error)
         else:
-            for loss in Backlog(engine.indexer).loss(call.caller, sources, passages):
+            for loss in Backlog(self._indexer).loss(call.caller, sources, passages):
                 problems["index"] = loss
         try:
             self._store.require_current_format()
@@ -246,7 +246,7 @@ class Health:
         """Each part's state, in a word."""
         parts = {
             "index": "ok",
-            "model": "ok" if self._engines.current.embedder.state().ready else "loading",
+            "model": "ok" if self._embedder.state().ready else "loading",
             "indexer": "ok" if all(source.scanned for source in status.sources) else "starting",
         }
         if self._settings.redis_url:
@@ -256,25 +256,24 @@ class Health:
         return parts | dict.fromkeys(status.problems, "down")
 
     def model(self) -> ModelInfo:
-        engine = self._engines.current
-        embedder = engine.embedder
+        embedder = self._embedder
         return ModelInfo(
             embedder.name,
             embedder.dimensions,
             embedder.name == MINILM.name,
-            engine.index.name,
+            self._index.name,
             self._settings.provider,
         )
 
     def check_model(self) -> None:
         """Loads the model and embeds a text. Raises ModelUnavailableError."""
-        embedder = self._engines.current.embedder
+        embedder = self._embedder
         embedder.load()
         embedder.embed_query("probe")
 
     def can_serve(self) -> bool:
         """Whether this process reaches and may use the database, and is not still loading its model."""
-        model = self._engines.current.embedder.state()
+        model = self._embedder.state()
         try:
             self._store.require_current_format()
         except StoreUnavailableError:
@@ -318,13 +317,6 @@ def _told_of(call: Call, source: Source, reasons: dict[str, str]) -> list[FilePr
         for path, why in reasons.items()
         if not is_withheld(call.caller, source, path)
     ]
-
-
-def _pending_records(engine: Engine, scopes: list[str]) -> int:
-    try:
-        return engine.replay.pending(scopes)
-    except IndexUnavailableError:
-        return 0  # Unknown; the index is among the problems.
 
 
 def _is_served(skipped: SkippedPath, sources: list[Source]) -> bool:

@@ -11,7 +11,6 @@ from typing import Protocol
 
 from msgspec.structs import replace
 
-from lorebank_core.app.engine_manager import FOLLOW_SECONDS
 from lorebank_core.app.health import Health
 from lorebank_core.app.indexing import Indexing
 from lorebank_core.app.search import Search
@@ -29,6 +28,9 @@ from lorebank_core.values.status import OnProgress, ReindexResult, Status
 from lorebank_core.values.writes import Draft
 from lorebank_core.workspace.registrar import Registrar
 from lorebank_core.workspace.source_set import SourceSet
+
+FOLLOW_SECONDS = 1.0
+"""How often a running process looks whether `reindex` has switched the store to another index."""
 
 
 class OtherInstance(Protocol):

@@ -3,13 +3,14 @@
 import difflib
 from dataclasses import replace
 
-from lorebank_core.app.engine_manager import EngineManager
 from lorebank_core.errors import NotFoundError
 from lorebank_core.files.bank import find_bank, load_bank
 from lorebank_core.markup.headings import headings_named, headings_of
 from lorebank_core.records.filters import RecordQueryBuilder
+from lorebank_core.records.kind import RecordKind
 from lorebank_core.records.points import filter_for
 from lorebank_core.search.retrieval import Options
+from lorebank_core.search.searcher import Searcher
 from lorebank_core.text import one_line
 from lorebank_core.values.banks import Bank
 from lorebank_core.values.call import Call
@@ -24,10 +25,13 @@ _COMPARED_HEADINGS = 2000
 class Search:
     """Searches every kind of document at once, and reads any of them."""
 
-    def __init__(self, workspace: Workspace, queries: RecordQueryBuilder, engines: EngineManager) -> None:
+    def __init__(
+        self, workspace: Workspace, queries: RecordQueryBuilder, searcher: Searcher, records: RecordKind
+    ) -> None:
         self._workspace = workspace
         self._queries = queries
-        self._engines = engines
+        self._searcher = searcher
+        self._records = records
 
     def everything(
         self, call: Call, text: str, limit: int, chosen: SearchFilter | None = None
@@ -37,20 +41,20 @@ class Search:
         call.require_named_project()
         if not call.also_covers:
             call.note_unknown_project()
-        found = self._engines.current.searcher.search(call, text, limit, chosen)
+        found = self._searcher.search(call, text, limit, chosen)
         return SearchResults(found.query, [hit for hit, _ in found.hits])
 
     def records(self, call: Call, text: str, chosen: RecordFilter, limit: int) -> RecordResults:
         """Searches only records, with filters, as the toolsets of products that have no files do."""
         call = self._queries.reach(call, chosen)
-        engine, where = self._engines.current, filter_for(self._queries.build(call, chosen))
-        corpus = engine.records.corpus(call)
-        found = engine.searcher.search_in(call, [corpus], text, limit, Options(where))
+        where = filter_for(self._queries.build(call, chosen))
+        corpus = self._records.corpus(call)
+        found = self._searcher.search_in(call, [corpus], text, limit, Options(where))
         return RecordResults(found.query, [(corpus.record_of(hit), hit) for hit, _ in found.hits])
 
     def read(self, call: Call, address: str) -> Document:
         """Opens a hit's source, or a path within a project."""
-        for kind in self._engines.current.kinds:
+        for kind in self._searcher.kinds:
             if document := kind.read(call, address):
                 return document
         raise NotFoundError(f"There is nothing at {address}.")

@@ -1,6 +1,5 @@
 """The gateway's side of the stack: following the indexer, and naming the index for it and the workers."""
 
-import time
 from contextlib import ExitStack, closing
 
 from lorebank_core.backends import providers
@@ -11,7 +10,6 @@ from lorebank_core.settings import Settings
 from lorebank_core.stack.announcement import Announcement, Announcer
 from lorebank_core.stack.connection import RedisConnection
 from lorebank_core.stack.gateway_channel import GatewayChannel
-from lorebank_core.stack.layout_channel import LayoutChannel
 from lorebank_core.stack.progress_channel import RemoteIndexer
 from lorebank_core.store.store import Store
 from lorebank_core.system.periodic import PeriodicTask
@@ -38,7 +36,7 @@ def join_replicas(settings: Settings, store: Store, stack: ExitStack) -> Gateway
 
 def leader_tasks(
     settings: Settings, store: Store, spec: IndexSpec, index: Index, stack: ExitStack
-) -> dict[str, PeriodicTask]:
+) -> list[PeriodicTask]:
     """The tasks that keep the index there, and the other processes pointed at it."""
 
     def is_current() -> bool:
@@ -48,16 +46,14 @@ def leader_tasks(
         index.count(Filter(ids=[]))  # Any call makes it again if it was lost.
         return _INDEX_CHECK_SECONDS
 
-    def announce() -> float:
-        # Before the index, which is what the indexer waits for.
-        if settings.directory and time.monotonic() >= layout.due_at:
-            layout.publish(Registrar(store).stays_apart(real_path(settings.directory)))
-        return announcer.step()
+    def announcement() -> Announcement:
+        directory = settings.directory and real_path(settings.directory)
+        stays_apart = bool(directory and Registrar(store).stays_apart(directory))
+        return Announcement(store_id, index.name, spec, stays_apart=stays_apart)
 
-    connection = connect_to_redis(settings, stack)
-    layout = LayoutChannel(connection)
-    announcer = Announcer(connection, Announcement(store.meta.store_id(), index.name, spec), is_current)
-    return {"index": PeriodicTask("index", keep_index), "redis": PeriodicTask("announcer", announce)}
+    store_id = store.meta.store_id()
+    announcer = Announcer(connect_to_redis(settings, stack), announcement, is_current)
+    return [PeriodicTask("index", keep_index), PeriodicTask("redis", announcer.step)]
 
 
 def connect_to_redis(settings: Settings, stack: ExitStack) -> RedisConnection:

@@ -6,11 +6,10 @@ from contextlib import closing, contextmanager
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-from lorebank_core.analysis.analyser import ANALYSER_VERSION
 from lorebank_core.backends import providers
 from lorebank_core.errors import ConflictError, LorebankError
 from lorebank_core.index.edge.folders import every_index, remove_index
-from lorebank_core.index.spec import is_of_earlier_analyser
+from lorebank_core.index.spec import INDEX_VERSION, is_of_earlier_version
 from lorebank_core.settings import Settings
 from lorebank_core.store.meta import SPEC_BEING_BUILT, SPEC_IN_USE, SPEC_RETIRED
 from lorebank_core.store.store import Store
@@ -47,31 +46,30 @@ def drop_old_index(settings: Settings, store: Store, key: str) -> str | None:
     return None
 
 
-def remove_earlier_analysers(data_dir: Path) -> None:
+def remove_earlier_versions(data_dir: Path) -> None:
     """Nothing erases from the embedded indexes that an upgrade has replaced, so they must not stay."""
     for folder in every_index(data_dir):
-        if is_of_earlier_analyser(folder.name.partition(".")[0]):
+        if is_of_earlier_version(folder.name.partition(".")[0]):
             try:
                 remove_index(folder)
             except LorebankError as error:
                 log.debug("%s", error)  # An erasure fails on it, and says so.
 
 
-def drop_earlier_analysers(settings: Settings, store: Store) -> None:
+def drop_earlier_versions(settings: Settings, store: Store) -> None:
     """The same on a Qdrant server or in Azure, where only the store's specs tell their names."""
     for key in (SPEC_IN_USE, SPEC_BEING_BUILT, SPEC_RETIRED):
         if spec := providers.stored_spec(store, key):
-            for analyser in range(1, ANALYSER_VERSION):
-                with closing(providers.open_store_index(settings, store, spec, analyser)) as index:
+            for version in range(1, INDEX_VERSION):
+                with closing(providers.open_store_index(settings, store, spec, version)) as index:
                     index.drop()
 
 
 def clear_old_indexes(settings: Settings, store: Store) -> None:
-    """Removes what no `reindex` is at work on, and what a process of an earlier release has made again."""
-    remove_earlier_analysers(settings.data_dir)
+    """Removes a server's indexes of earlier releases, and those that no `reindex` is at work on."""
     if providers.has_remote_index(settings):
         try:
-            drop_earlier_analysers(settings, store)
+            drop_earlier_versions(settings, store)
         except LorebankError as error:
             log.debug("%s", error)
     if _abandoned(store):

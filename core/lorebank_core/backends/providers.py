@@ -5,21 +5,18 @@ import os
 import threading
 from collections.abc import Callable
 from contextlib import closing
-from functools import partial
 from urllib.parse import quote, urlsplit
 
 import msgspec
 from msgspec.structs import replace
 
-from lorebank_core.analysis.analyser import ANALYSER_VERSION
-from lorebank_core.app.erased import without_erased
 from lorebank_core.embedding.catalogue import fastembed_model
 from lorebank_core.embedding.minilm import MiniLM
 from lorebank_core.embedding.protocol import Embedder
 from lorebank_core.errors import IndexUnavailableError, ModelUnavailableError
-from lorebank_core.index.edge.client import EdgeIndex
+from lorebank_core.index.edge.client import EdgeIndex, ErasedAmong
 from lorebank_core.index.protocol import Index
-from lorebank_core.index.spec import IndexSpec, requested_spec, require_stored
+from lorebank_core.index.spec import INDEX_VERSION, IndexSpec, requested_spec, require_stored
 from lorebank_core.settings import Settings, secret_of
 from lorebank_core.store.meta import SPEC_IN_USE
 from lorebank_core.store.store import Store
@@ -111,13 +108,17 @@ def has_remote_index(settings: Settings) -> bool:
 
 
 def open_store_index(
-    settings: Settings, store: Store, spec: IndexSpec, analyser: int = ANALYSER_VERSION
+    settings: Settings,
+    store: Store,
+    spec: IndexSpec,
+    version: int = INDEX_VERSION,
+    erased_among: ErasedAmong | None = None,
 ) -> Index:
     prefix = settings.azure_search_index if settings.provider == "azure" else "lorebank"
-    name = spec.index_name(store.meta.store_id(), prefix, analyser)
+    name = spec.index_name(store.meta.store_id(), prefix, version)
     if has_remote_index(settings):
         return open_index(settings, name, spec)
-    return EdgeIndex(settings.data_dir, name, spec.dimensions, partial(without_erased, store))
+    return EdgeIndex(settings.data_dir, name, spec.dimensions, erased_among)
 
 
 def open_index(settings: Settings, name: str, spec: IndexSpec, *, as_follower: bool = False) -> Index:

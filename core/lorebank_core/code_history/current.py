@@ -4,25 +4,29 @@ import threading
 import time
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from lorebank_core.code_history.judge import Judge
 from lorebank_core.code_history.timeline import Timeline
 from lorebank_core.git.checkout import checkout_around, checkout_at, holds_home
 from lorebank_core.progress import IndexerHandle, Progress, SourceProgress, TimelineProgress
-from lorebank_core.system.cancellation import raise_if_cancelled
-from lorebank_core.system.giving_way import end_short_call
-from lorebank_core.values.call import Call
-from lorebank_core.values.flags import STILL_READING
+from lorebank_core.values.call import STILL_READING, Call
 from lorebank_core.workspace.sources import Source
 
-_WAIT_SECONDS = 2.0
-_FIRST_WAIT_SECONDS = 4.0
-_ONLY_CALL_SECONDS = 30.0
 _FRESH_FOR_SECONDS = 3.0
 _MOST_REFRESHED = 3
 _FEW_COMMITS = 100
 _UNKNOWN = TimelineProgress()
+
+
+class TimelineKeeper(IndexerHandle, Protocol):
+    """An indexer that also reads the history of its sources."""
+
+    def timeline(self, source_id: str) -> Timeline | None:
+        """Returns the latest that is known, without waiting."""
+
+    def refresh_timeline(self, source_id: str) -> None:
+        """Asks for a look at a source's HEAD and working tree."""
 
 
 class _Seen(NamedTuple):
@@ -31,17 +35,14 @@ class _Seen(NamedTuple):
 
 
 class Timelines:
-    """A timeline is handed out only while its checkout stands where it did, so none is another branch's.
+    """A timeline is handed out only while its checkout stands where it did, so none is another branch's."""
 
-    A command's search `is_only_call`. Nobody goes on reading after it, so it waits much longer.
-    """
-
-    def __init__(self, indexer: IndexerHandle, *, is_only_call: bool = False) -> None:
+    def __init__(self, indexer: TimelineKeeper) -> None:
         self._indexer = indexer
-        self._is_only_call = is_only_call
         self._stamps: dict[str, _Seen] = {}
         """By source, as `wait` last read them. A search has too many hits to read one for each."""
-        self._awaited: dict[str, _Seen] = {}
+        self._in_vain: dict[str, str | None] = {}
+        """By source, the stamp at which a call has waited for it in vain."""
         self._lock = threading.Lock()
 
     def of(self, source: Source) -> Timeline | None:
@@ -55,38 +56,47 @@ class Timelines:
         timeline = self.of(source)
         return Judge(timeline, source) if timeline else None
 
-    def wait(self, sources: Sequence[Source], *, for_commits: bool = False) -> list[Source]:
-        """Waits a moment for those that are behind, once for each move of HEAD. Returns those that remain."""
-        began = time.monotonic()
+    def wait(self, call: Call, sources: Sequence[Source], *, for_commits: bool = False) -> list[Source]:
+        """Waits a moment, once for each move of HEAD. Returns the sources that are still behind."""
         for source in sources:
             if timeline := self._indexer.timeline(source.id):
                 self._read_stamp(source, timeline)
-        while True:
+        behind: list[Source] = []
+
+        def awaited() -> list[Source]:
             progress = self._indexer.progress()
-            behind = [source for source in sources if not self.is_current(source)]
-            awaited = behind or (_few_commits_behind(progress, sources) if for_commits else [])
-            deadlines = [min(began, self._since(each)) + self._patience(progress, each) for each in awaited]
-            if progress.problems or time.monotonic() > max(deadlines, default=0):
-                return [source for source in behind if checkout_around(source.folder)]
-            _pause()
+            behind[:] = [source for source in sources if not self.is_current(source)]
+            wanted = behind or (_few_commits_behind(progress, sources) if for_commits else [])
+            return [] if progress.problems else list(filter(self._is_worth_waiting_for, wanted))
+
+        if first := awaited():
+            for source in first:
+                self._indexer.refresh_timeline(source.id)
+            if not call.patience.wait_until(lambda: not awaited()):
+                self._in_vain |= {each.id: self._stamps.get(each.id, _Seen()).stamp for each in awaited()}
+        return [source for source in behind if checkout_around(source.folder)]
 
     def wait_or_tell(self, call: Call, sources: Sequence[Source]) -> None:
         """As `wait`, with a notice if that was in vain."""
-        if self.wait(sources) and STILL_READING not in call.notices:
+        if self.wait(call, sources) and STILL_READING not in call.notices:
             call.notices.append(STILL_READING)
 
-    def wait_for_disk(self, sources: Sequence[Source], fresh_for: float = _FRESH_FOR_SECONDS) -> None:
+    def wait_for_disk(
+        self, call: Call, sources: Sequence[Source], fresh_for: float = _FRESH_FOR_SECONDS
+    ) -> None:
         """Waits a moment for a new look at the working trees, unless the latest is still fresh."""
-        asked_at, deadline = time.time() - fresh_for, time.monotonic() + _WAIT_SECONDS
-        states = self._indexer.progress().timelines
+        asked_at, states = time.time() - fresh_for, self._indexer.progress().timelines
         known = ((source, states.get(source.id, _UNKNOWN)) for source in sources)
         sources = [source for source, state in known if state.is_complete and state.checked_at < asked_at]
         for source in sources:
             self._indexer.refresh_timeline(source.id)
-        while time.monotonic() < deadline and not (progress := self._indexer.progress()).problems:
-            if all(progress.timelines.get(source.id, _UNKNOWN).checked_at >= asked_at for source in sources):
-                return
-            _pause()
+
+        def is_done() -> bool:
+            progress = self._indexer.progress()
+            times = (progress.timelines.get(source.id, _UNKNOWN).checked_at for source in sources)
+            return bool(progress.problems) or all(each >= asked_at for each in times)
+
+        call.patience.wait_until(is_done)
 
     def look_again(self, sources: Sequence[Source]) -> None:
         """Has these working trees looked at for the next call."""
@@ -109,25 +119,8 @@ class Timelines:
                 self._stamps[source.id] = _Seen(began, stamp)
         return stamp
 
-    def _since(self, source: Source) -> float:
-        """When a call first waited for the source where it stands now."""
-        awaited, stamp = self._awaited.get(source.id), self._stamps.get(source.id, _Seen()).stamp
-        if awaited is None or awaited.stamp != stamp:
-            awaited = self._awaited[source.id] = _Seen(time.monotonic(), stamp)
-            self._indexer.refresh_timeline(source.id)
-        return awaited.at
-
-    def _patience(self, progress: Progress, source: Source) -> float:
-        # The rest of a long history is not read while files are waiting.
-        if self._is_only_call and not (self.of(source) and _has_files_waiting(progress)):
-            return _ONLY_CALL_SECONDS
-        return _WAIT_SECONDS if self._indexer.timeline(source.id) else _FIRST_WAIT_SECONDS
-
-
-def _pause() -> None:
-    raise_if_cancelled()
-    end_short_call()
-    time.sleep(0.01)
+    def _is_worth_waiting_for(self, source: Source) -> bool:
+        return (source.id, self._stamps.get(source.id, _Seen()).stamp) not in self._in_vain.items()
 
 
 def _stamp_for(timeline: Timeline) -> str:

@@ -1,7 +1,6 @@
 """Commits as a kind of document."""
 
 import re
-from functools import cached_property
 
 import msgspec
 from msgspec.structs import replace
@@ -21,9 +20,8 @@ from lorebank_core.index.protocol import Candidate, Index
 from lorebank_core.progress import IndexerHandle
 from lorebank_core.replies.excerpt import excerpt
 from lorebank_core.search.kind import HISTORY_PRIOR, Corpus, DocumentKind
-from lorebank_core.text import count_of, one_line
-from lorebank_core.values.call import Call
-from lorebank_core.values.flags import STILL_READING
+from lorebank_core.text import one_line
+from lorebank_core.values.call import STILL_READING, Call, pending_notices
 from lorebank_core.values.projects import Project
 from lorebank_core.values.search import Document, Hit, Query, Subject
 from lorebank_core.values.times import Period, day_of
@@ -70,9 +68,9 @@ class CommitKind(DocumentKind):
 
     def corpus(self, call: Call) -> Corpus:
         sources = self._sources_of(call)
-        is_behind = any(map(holds_repository, self._timelines.wait(sources, for_commits=True)))
+        is_behind = any(map(holds_repository, self._timelines.wait(call, sources, for_commits=True)))
         notices = self._backlog(sources) or ([STILL_READING] if is_behind else [])
-        return _CommitCorpus(call, self._workspace, self._index, self._histories(sources), notices)
+        return _CommitCorpus(call, self._workspace.layout_of(call).owners, self._histories(sources), notices)
 
     def covers(self, call: Call, source: Source) -> bool:
         """Whether a call may see commits of a source that it has waited for."""
@@ -81,7 +79,7 @@ class CommitKind(DocumentKind):
     def timelines(self, call: Call) -> dict[Source, Timeline]:
         """Those of a call's sources whose commits it may see."""
         sources = self._sources_of(call)
-        self._timelines.wait(sources)
+        self._timelines.wait(call, sources)
         return self._histories(sources)
 
     def _sources_of(self, call: Call) -> list[Source]:
@@ -101,7 +99,7 @@ class CommitKind(DocumentKind):
         if pending := sum(
             progress.sources[each.id].pending_commits for each in behind if each.id in progress.sources
         ):
-            return [f"{count_of(pending, 'commit')} still pending: not indexed yet, so not searched."]
+            return pending_notices("commit", pending)
         return [STILL_READING] if behind and not progress.problems else []
 
     def read(self, call: Call, address: str) -> Document | None:
@@ -122,7 +120,8 @@ class CommitKind(DocumentKind):
                         )
                     project = self._workspace.project_of(source)
                     about = f"Commit {commit.id} by {commit.author} on {day_of(passages[0].authored_at)}"
-                    text = f"{_text_of(passages, len(passages[0].paths))}\n\n{about}"
+                    message = _text_of(passages[0], [each.body for each in passages], len(passages[0].paths))
+                    text = f"{message}\n\n{about}"
                     return Document(
                         ADDRESS_PREFIX + commit.id,
                         f"commit {commit.id[:7]}",
@@ -145,16 +144,12 @@ class _CommitCorpus(Corpus):
     def __init__(
         self,
         call: Call,
-        workspace: Workspace,
-        index: Index,
+        owners: dict[str, Project],
         timelines: dict[Source, Timeline],
         notices: list[str],
     ) -> None:
-        self._workspace = workspace
-        self._index = index
+        self._owners = owners
         self._notices = notices
-        self._in_parts: dict[str, tuple[Source, StoredCommit]] = {}
-        """By address, the hits that are one of several passages."""
         self._is_about_file = False
         self._prior = HISTORY_PRIOR
         self._by_scope = {commit_scope(source): (source, timeline) for source, timeline in timelines.items()}
@@ -162,14 +157,13 @@ class _CommitCorpus(Corpus):
         self._current_file = "/".join(HostPath.parse(call.path_in_project or call.path or "").parts)
         self.favoured_terms = [path_term(self._current_file)] if self._current_file else []
 
-    def prepare(self, query: Query) -> list[str]:
+    def prepare(self, query: Query) -> None:
         self._is_about_file = _THIS_FILE.search(query.text) is not None
         self._prior = HISTORY_PRIOR * (WHERE_FACTOR if _WHERE.search(query.text) else 1.0)
-        return []
 
     def boost(self, candidate: Candidate) -> float:
         payload = candidate.payload
-        is_bare = payload["passages"] == 1 and len(payload["body"]) < _LEAST_BODY
+        is_bare = len(payload["body"]) < _LEAST_BODY and not (payload["before"] or payload["after"])
         return (
             self._prior
             * (BARE_FACTOR if is_bare else 1.0)
@@ -184,16 +178,18 @@ class _CommitCorpus(Corpus):
 
     def verify(self, candidate: Candidate) -> Hit | None:
         scope, stored = candidate.payload["scope"], msgspec.convert(candidate.payload, StoredCommit)
-        timeline, project = self._by_scope[scope][1], self._projects[scope]
+        source, timeline = self._by_scope[scope]
+        project = self._owners.get(source.id)
         position = timeline.position_of(stored.commit)
         if position is None or not timeline.past.commits[position].subject:
             return None
         paths = tuple(sorted(stored.paths, key=lambda path: path != self._current_file))
         # The point is shared by all worktrees, and each has a `.mailmap` of its own.
         stored = replace(stored, paths=paths, author=timeline.past.commits[position].author)
-        text = _text_of([stored], _PATHS_IN_HIT)
-        if stored.passages > 1:
-            self._in_parts[ADDRESS_PREFIX + stored.commit] = self._by_scope[scope][0], stored
+        text = _text_of(stored, [stored.body], _PATHS_IN_HIT)
+        lines, above = [], stored.before.count("\n") + 2 if stored.before else 0
+        if stored.before or stored.after:
+            lines = _text_of(stored, [stored.before, stored.body, stored.after], _PATHS_IN_HIT).split("\n")
         return Hit(
             address=ADDRESS_PREFIX + stored.commit,
             source=ADDRESS_PREFIX + stored.commit,
@@ -203,23 +199,14 @@ class _CommitCorpus(Corpus):
             position=f"{stored.commit[:7]} by {stored.author}",
             headings=(f"commit {stored.commit[:7]}",),
             text=text,
-            start_line=1,
-            end_line=text.count("\n") + 1,
+            start_line=above + 1,
+            end_line=above + text.count("\n") + 1,
+            lines=lines,
+            sections=((1, len(lines)),) if lines else (),
             byline=f"({project.name if project else 'no project'}), by {stored.author}",
             changed=stored.authored_at,
             short_source=ADDRESS_PREFIX + stored.commit[:_SHORT_ID],
         )
-
-    def assess(self, hit: Hit) -> Hit:
-        """Gives the hit its whole message, to be shown where there is room."""
-        if hit.address not in self._in_parts:
-            return hit
-        source, stored = self._in_parts[hit.address]
-        passages = IndexedCommits(self._index, source).passages(stored.commit) or [stored]
-        lines = _text_of([replace(each, paths=stored.paths) for each in passages], _PATHS_IN_HIT).split("\n")
-        above = sum(each.body.count("\n") + 2 for each in passages[: stored.revision])
-        start, end = hit.start_line + above, hit.end_line + above
-        return replace(hit, lines=lines, sections=((1, len(lines)),), start_line=start, end_line=end)
 
     def changed_in(self, period: Period, subject: Subject, most: int) -> list[str]:
         pattern = _SUBJECTS.get(subject)
@@ -241,16 +228,10 @@ class _CommitCorpus(Corpus):
     def finish(self, hits: list[Hit], corpus_size: int) -> list[str]:
         return self._notices
 
-    @cached_property
-    def _projects(self) -> dict[str, Project | None]:
-        owners = self._workspace.registry.projects_by_source()
-        return {scope: owners.get(source.id) for scope, (source, _) in self._by_scope.items()}
 
-
-def _text_of(passages: list[StoredCommit], most_paths: int) -> str:
-    commit = passages[0]
+def _text_of(commit: StoredCommit, body: list[str], most_paths: int) -> str:
     paths = list(commit.paths[:most_paths])
     if more := len(commit.paths) - len(paths) + commit.more_paths:
         paths.append(f"and {more:,} more")
     files = f"Files: {', '.join(paths)}" if paths else ""
-    return "\n\n".join(filter(None, [commit.subject, *(each.body for each in passages), files]))
+    return "\n\n".join(filter(None, [commit.subject, *body, files]))

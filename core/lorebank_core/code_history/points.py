@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from functools import lru_cache
+from itertools import accumulate
 from pathlib import Path
 
 import msgspec
@@ -15,15 +16,13 @@ from lorebank_core.git.checkout import checkout_at
 from lorebank_core.git.log import Commit
 from lorebank_core.index.protocol import Delete, Filter, Index, point_id
 from lorebank_core.markup.chunker import Chunk
-from lorebank_core.search.points import DOCUMENT_FIELD, PointBuilder, PointDraft, of_documents
+from lorebank_core.search.points import DOCUMENT_FIELD, PART_FIELD, PointBuilder, PointDraft, of_documents
 from lorebank_core.text import one_line, split_lines
 from lorebank_core.workspace.sources import Source
 
-PASSAGE_FIELD = "revision"
-"""Holds a passage's number, from 0. It is among the fields that every index can filter by range."""
-
 _MESSAGE_LENGTH = 50_000
 _SUBJECT_LENGTH = 300
+_AROUND_LENGTH = 2000
 _MOST_PATHS = 30
 _MOST_PATHS_AS_KEYWORDS = 8
 _MOST_PATHS_AS_TERMS = 100
@@ -42,8 +41,11 @@ class StoredCommit(Struct, frozen=True):
     """The part of it that this point stands for."""
     paths: tuple[str, ...]
     more_paths: int
-    revision: int
-    passages: int
+    part: int
+    """The passage's number, from 0."""
+    before: str = ""
+    after: str = ""
+    """The body on either side of the passage, as far as a hit may show it."""
 
 
 @lru_cache(maxsize=1024)
@@ -78,7 +80,7 @@ def commit_drafts(
     ids = (word.whole for length in _ID_LENGTHS for word in query_words(commit.id[:length]))
     path_terms = dict.fromkeys(map(path_term, paths[:_MOST_PATHS_AS_TERMS]), 1.0)
     first = StoredCommit(
-        commit.id, author, commit.authored_at, subject, "", shown, len(paths) - len(shown), 0, len(body)
+        commit.id, author, commit.authored_at, subject, "", shown, len(paths) - len(shown), 0
     )
     return [
         PointDraft(
@@ -86,12 +88,22 @@ def commit_drafts(
             scope,
             document,
             Chunk("", (), 1, 1, f"{subject}\n{chunk.embedded}".strip(), f"{subject}\n{chunk.keywords}"),
-            msgspec.to_builtins(replace(first, body=chunk.text, revision=number)),
+            msgspec.to_builtins(replace(first, body=chunk.text, part=number, **_around(body, number))),
             "" if number else "\n".join([author, *paths[:_MOST_PATHS_AS_KEYWORDS]]),
             path_terms if number else path_terms | dict.fromkeys(filter(None, ids), 1.0),
         )
         for number, chunk in enumerate(body)
     ]
+
+
+def _around(body: list[Chunk], number: int) -> dict[str, str]:
+    def nearest(chunks: list[Chunk]) -> list[str]:
+        sizes = accumulate(len(chunk.text) for chunk in chunks)
+        texts = [chunk.text for chunk, size in zip(chunks, sizes, strict=True) if size <= _AROUND_LENGTH]
+        return texts + ["…"] * (len(texts) < len(chunks))
+
+    before, after = nearest(body[:number][::-1]), nearest(body[number + 1 :])
+    return {"before": "\n\n".join(reversed(before)), "after": "\n\n".join(after)}
 
 
 class IndexedCommits:
@@ -116,14 +128,14 @@ class IndexedCommits:
     def passages(self, commit: str) -> list[StoredCommit]:
         points = self._index.scan(self._of([commit]), list(StoredCommit.__struct_fields__))
         return sorted(
-            (msgspec.convert(each.payload, StoredCommit) for each in points), key=lambda each: each.revision
+            (msgspec.convert(each.payload, StoredCommit) for each in points), key=lambda each: each.part
         )
 
     def remove(self, commits: Iterable[str] | None = None) -> None:
         self._index.apply([Delete(self._of(commits))])
 
     def _first_of(self, commits: Iterable[str] | None) -> Filter:
-        return replace(self._of(commits), between={PASSAGE_FIELD: (0, 0)})
+        return replace(self._of(commits), between={PART_FIELD: (0, 0)})
 
     def _of(self, commits: Iterable[str] | None) -> Filter:
         if commits is None:

@@ -9,11 +9,10 @@ from lorebank_core.context.guides import Guide
 from lorebank_core.context.topics import Part, Topic, parts_of
 from lorebank_core.errors import LorebankError
 from lorebank_core.files.access import check_servable
-from lorebank_core.files.assessment import Note
-from lorebank_core.files.flagged_notes import NoteFlagger, read_note
+from lorebank_core.files.flagged_notes import NoteFlagger
+from lorebank_core.files.notes import Note, read_note
 from lorebank_core.replies.excerpt import ELLIPSIS
 from lorebank_core.replies.size import size_of, start_within
-from lorebank_core.system.cache import SizedCache
 from lorebank_core.text import one_line, quoted
 from lorebank_core.values.call import Call
 from lorebank_core.values.context import BriefingSection, NoteSection, Origin
@@ -31,8 +30,6 @@ _DECORATION = re.compile(
     r"\s*(?:\[?!\[.*|</?\w[^>]*>\s*(?:</?\w[^>]*>\s*)*|<!--.*-->|[-*_=]{3,}|_[^_].*_)?\s*"
 )
 _DATED_LINE = re.compile(r"\W{0,6}(20\d\d-\d\d-\d\d)")
-
-_PARTS: SizedCache[tuple[str, str], list[Part]] = SizedCache(2 << 20)
 
 
 @dataclass(frozen=True)
@@ -108,9 +105,7 @@ class Excerpts:
         try:
             file = check_servable(self._call.caller, guide.file)
             note = read_note(file.source, file.relative)
-            if (parts := _PARTS.get(key := (note.path, note.digest))) is None:
-                parts = parts_of(note.lines, note.path)
-                _PARTS.put(key, parts, 300 * len(parts))
+            parts = note.parsed_by(parts_of)
         except FileNotFoundError:
             return []
         except LorebankError as error:

@@ -10,7 +10,7 @@ from pathlib import Path
 from lorebank_core.code_history.hashes import wording_of
 from lorebank_core.errors import LorebankError
 from lorebank_core.files.access import check_servable
-from lorebank_core.files.flagged_notes import read_note
+from lorebank_core.files.notes import read_note
 from lorebank_core.values.caller import Caller
 from lorebank_core.workspace import names
 from lorebank_core.workspace.sources import Source

@@ -7,15 +7,15 @@ from dataclasses import replace
 from itertools import islice
 
 from lorebank_core.analysis.analyser import query_words
-from lorebank_core.app.engine_manager import EngineManager
 from lorebank_core.files.corpus import FileCorpus
+from lorebank_core.files.kind import FileKind
 from lorebank_core.files.points import RULE_TERM
-from lorebank_core.index.protocol import Candidate, CandidateQuery, Index
-from lorebank_core.index.read_ahead import ReadAhead
-from lorebank_core.records.kind import RecordCorpus
+from lorebank_core.index.protocol import CandidateQuery, Index
+from lorebank_core.records.kind import RecordCorpus, RecordKind
 from lorebank_core.replies.passages import shown_range
 from lorebank_core.search.kind import Corpus
 from lorebank_core.search.newest import time_question
+from lorebank_core.search.points import CURSORS
 from lorebank_core.search.ranking import EXACT
 from lorebank_core.search.searcher import Searcher
 from lorebank_core.values.call import Call
@@ -43,9 +43,21 @@ _COMMON_NAMES = re.compile(
 class Recall:
     """It keeps to the project that the client works in, and is silent outside one."""
 
-    def __init__(self, workspace: Workspace, engines: EngineManager) -> None:
+    def __init__(
+        self,
+        workspace: Workspace,
+        searcher: Searcher,
+        index: Index,
+        files: FileKind,
+        records: RecordKind,
+        language: str,
+    ) -> None:
         self._workspace = workspace
-        self._engines = engines
+        self._searcher = searcher
+        self._index = index
+        self._files = files
+        self._records = records
+        self._language = language
 
     def in_place_of_briefing(self, call: Call) -> str | None:
         """A line for a folder above several projects, and nothing for one outside all. None in a project."""
@@ -62,20 +74,15 @@ class Recall:
         if not (call.scope and call.projects):
             return []
         call = replace(call, conversation=conversation, with_unassigned=False)
-        return about_prompt(self._engines.current.searcher, call, prompt)
+        return about_prompt(self._searcher, call, prompt)
 
     def for_file(self, call: Call) -> list[RecalledItem]:
         """The rules and records that concern the call's file."""
         if not (call.scope and call.projects and (path := call.path_in_project)):
             return []
         call = replace(call, with_unassigned=False)
-        engine = self._engines.current
         return about_file(
-            engine.index,
-            engine.files.corpus(call),
-            engine.records.corpus(call),
-            path,
-            engine.spec.language,
+            self._index, self._files.corpus(call), self._records.corpus(call), path, self._language
         )
 
 
@@ -106,12 +113,25 @@ def about_file(
         name, [word.whole for word in query_words(name, language) if word.whole], None, language=language
     )
     files.prepare(query)
-    records.catch_up(ReadAhead())
+    searches = [
+        CandidateQuery(files.scopes, None, [RULE_TERM], _CANDIDATES),
+        CandidateQuery(records.scopes, None, query.terms, _CANDIDATES),
+    ]
+    searches = [each for each in searches if each.scopes and each.terms]
+    answers = index.query(searches, CURSORS)
+    records.compare_with(answers.looked_up)
+    if records.catch_up():
+        answers = index.query(searches)
+    candidates = sorted(
+        (each for found in answers.searches for each in found.found), key=lambda each: each.id
+    )
+    of_records = [each for each in candidates if each.payload["scope"] in records.scopes]
+    of_files = [each for each in candidates if each.payload["scope"] in files.scopes]
     rules = filter(
         None,
-        map(files.verify, filter(files.is_rule_for_current_file, _candidates(index, files, [RULE_TERM]))),
+        map(files.verify, filter(files.is_rule_for_current_file, of_files)),
     )
-    verified = filter(None, map(records.verify, _candidates(index, records, query.terms)))
+    verified = filter(None, map(records.verify, of_records))
     naming = {hit.address: hit for hit in verified if _names(path, "\n".join(hit.lines))}
     newest_first = sorted(naming.values(), key=lambda hit: records.record_of(hit).updated_at, reverse=True)
     found: Iterator[tuple[Hit, Corpus]] = iter(
@@ -128,15 +148,6 @@ def _strength(hit: Hit, corpus: Corpus) -> float:
     if corpus.is_history:  # Without its prior too, which orders the kinds and says nothing of the match.
         return sum(value for name, value in hit.score.parts.items() if name != EXACT)
     return hit.score.value
-
-
-def _candidates(index: Index, corpus: Corpus, terms: list[int]) -> list[Candidate]:
-    if not (corpus.scopes and terms):
-        return []
-    return sorted(
-        index.candidates(CandidateQuery(corpus.scopes, None, terms, _CANDIDATES)).found,
-        key=lambda each: each.id,
-    )
 
 
 def _names(path: str, text: str) -> bool:

@@ -5,7 +5,9 @@ from collections import Counter
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 
-from lorebank_core.app.engine_manager import EngineManager
+from lorebank_core.code_history.current import Timelines
+from lorebank_core.code_history.flagging import Flagger
+from lorebank_core.code_history.kind import CommitKind
 from lorebank_core.context.briefing import BriefingBuilder
 from lorebank_core.context.news import News
 from lorebank_core.context.pages import PAGES, render_page
@@ -14,7 +16,9 @@ from lorebank_core.context.validation import Validator
 from lorebank_core.conversations.intake import LocalReading
 from lorebank_core.conversations.latest import last_conversation
 from lorebank_core.errors import InvalidInputError, NotFoundError
+from lorebank_core.files.kind import FileKind
 from lorebank_core.records.lookup import latest_snapshots
+from lorebank_core.search.searcher import Searcher
 from lorebank_core.store.record_query import RecordQuery
 from lorebank_core.store.store import Store
 from lorebank_core.text import one_line
@@ -51,14 +55,22 @@ class ProjectContext:
         store: Store,
         workspace: Workspace,
         scopes: Scopes,
-        engines: EngineManager,
+        searcher: Searcher,
+        files: FileKind,
+        commits: CommitKind,
+        timelines: Timelines,
+        validator: Validator,
         reading: LocalReading,
     ) -> None:
         self._reading = reading
         self._store = store
         self._workspace = workspace
         self._scopes = scopes
-        self._engines = engines
+        self._searcher = searcher
+        self._files = files
+        self._commits = commits
+        self._timelines = timelines
+        self._validator = validator
 
     def briefing(
         self,
@@ -76,28 +88,28 @@ class ProjectContext:
         if not call.also_covers:
             call.note_unknown_project()
         call, scope = self._scopes.narrowed(call)
-        visible, engine = self._scopes.covered(call), self._engines.current
+        visible = self._scopes.covered(call)
         source = next(
             filter(None, (self._workspace.main_source(call, each.id) for each in call.projects)), None
         )
         sources = [source] if source else []
-        engine.timelines.wait_or_tell(call, sources)
-        engine.timelines.wait_for_disk(sources)
+        self._timelines.wait_or_tell(call, sources)
+        self._timelines.wait_for_disk(call, sources)
         news = News(
             self._store,
             call,
             source,
-            engine.timelines,
-            engine.commits,
-            engine.files.note_flagger(call),
+            self._timelines,
+            self._commits,
+            self._files.note_flagger(call),
             is_visit,
         )
         builder = BriefingBuilder(
-            self._store, self._workspace, engine.searcher, news, call, visible, characters, hook_client
+            self._store, self._workspace, self._searcher, news, call, visible, characters, hook_client
         )
         call.notices.extend(pointers(self._store, self._workspace, call))
         call.notices.extend(mirror_notices(sources))
-        self._reading.await_fresh()
+        self._reading.await_fresh(call.patience)
         sections, outline = builder.sections(
             task_hint, last_conversation(self._store, call, news.notes.flagger)
         )
@@ -107,9 +119,7 @@ class ProjectContext:
 
     def flags(self, call: Call, records: Sequence[Record]) -> dict[int, tuple[Flag, ...]]:
         """Why each record may be outdated, by its id."""
-        if not self._engines.is_open:
-            return {record.id: () for record in records}
-        flagger = self._engines.current.flagger_for(call)
+        flagger = Flagger(call, self._store, self._workspace, self._timelines)
         return {record.id: flagger.of_record(record) for record in records}
 
     def dismiss(self, call: Call, key: str, description: str) -> None:
@@ -152,15 +162,11 @@ class ProjectContext:
         """Looks for conflicts, duplicates, old blockers, broken references and what is outdated."""
         call.note_unknown_project()
         call, scope = self._scopes.narrowed(call)
-        engine = self._engines.current
         sources = self._workspace.sources_of(call)
-        engine.timelines.wait_or_tell(call, sources)
-        engine.timelines.wait_for_disk(sources, fresh_for=0)
-        notes = engine.files.note_flagger(call)
-        validator = Validator(
-            self._store, self._workspace, engine.index, engine.conflicts, engine.replay, notes
-        )
-        findings = validator.findings(call, scope, self._scopes.covered(call))
+        self._timelines.wait_or_tell(call, sources)
+        self._timelines.wait_for_disk(call, sources, fresh_for=0)
+        notes = self._files.note_flagger(call)
+        findings = self._validator.findings(call, scope, self._scopes.covered(call), notes)
         return Validation(self._scopes.name_of(scope), findings)
 
     def pages(self, call: Call) -> list[ContextPage]:

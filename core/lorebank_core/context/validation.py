@@ -6,16 +6,17 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from itertools import islice
 
+from lorebank_core.code_history.flagging import Flagger
 from lorebank_core.context.file_checks import bank_faults, missing_files
 from lorebank_core.errors import UnavailableError
 from lorebank_core.files.bank import banks_in
 from lorebank_core.files.flagged_notes import NoteFlagger
 from lorebank_core.index.protocol import Index
 from lorebank_core.records.conflicts import ConflictFinder
-from lorebank_core.records.replay import Replay
 from lorebank_core.records.similarity import chunk_vectors
 from lorebank_core.store.record_query import RecordQuery
 from lorebank_core.store.store import Store
+from lorebank_core.sync.sync import Sync
 from lorebank_core.system.cancellation import raise_if_cancelled
 from lorebank_core.text import one_line
 from lorebank_core.values.call import Call
@@ -46,10 +47,9 @@ class Validator:
     workspace: Workspace
     index: Index
     conflicts: ConflictFinder
-    replay: Replay
-    notes: NoteFlagger
+    sync: Sync
 
-    def findings(self, call: Call, scope: str, visible: list[str]) -> list[Finding]:
+    def findings(self, call: Call, scope: str, visible: list[str], notes: NoteFlagger) -> list[Finding]:
         """Decisions are compared with those of all `visible` scopes; the rest keeps to `scope`."""
         table = self.store.records
         own = with_private(call.caller, scope)
@@ -63,7 +63,7 @@ class Validator:
         try:
             findings += conflicting_decisions(decisions, self.conflicts)
             conflicting = {tuple(finding.ids) for finding in findings}
-            self.replay.catch_up(own)
+            self.sync.catch_up(own)
             raise_if_cancelled()
             findings += [
                 each for each in duplicate_records(records, self.index) if tuple(each.ids) not in conflicting
@@ -77,24 +77,24 @@ class Validator:
         for bank in banks_in(call.caller, sources):
             raise_if_cancelled()
             findings += bank_faults(self.workspace, call.caller, bank)
-        findings += self._outdated_records(records)
+        findings += self._outdated_records(records, notes.flagger)
         try:
             for source in sources:
-                findings += self._outdated_notes(call, source)
+                findings += self._outdated_notes(call, source, notes)
         except UnavailableError as error:
             call.notices.append(f"The search for outdated notes is incomplete. {error}")
         return findings
 
-    def _outdated_records(self, records: list[Record]) -> Iterator[Finding]:
+    def _outdated_records(self, records: list[Record], flagger: Flagger) -> Iterator[Finding]:
         for record in records:
-            for flag in self.notes.flagger.of_record(record):
+            for flag in flagger.of_record(record):
                 message = f"Record {record.id} may be outdated: {flag.reason}."
                 yield Finding(
                     "outdated", [record.id], message, f"Update or delete {record.id}.", key=flag.key
                 )
 
-    def _outdated_notes(self, call: Call, source: Source) -> Iterator[Finding]:
-        notes = self.notes.of_source(source)
+    def _outdated_notes(self, call: Call, source: Source, flagger: NoteFlagger) -> Iterator[Finding]:
+        notes = flagger.of_source(source)
         for path, flags in islice(notes, _MAX_NOTES):
             for flag in flags:
                 kind, advice = (

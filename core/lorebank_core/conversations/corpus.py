@@ -1,30 +1,28 @@
 """The conversations that one search covers: the caller's own."""
 
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from functools import cache
 
-import msgspec
 from msgspec.structs import replace
 
 from lorebank_core.analysis.analyser import passage_terms
 from lorebank_core.code_history.flagging import Flagger
-from lorebank_core.conversations.points import (
-    POSITION_FIELD,
-    Passage,
-    conversation_document,
-    conversation_scope,
-)
+from lorebank_core.conversations.intake import LocalReading
+from lorebank_core.conversations.points import conversation_document
 from lorebank_core.conversations.rendering import ending_of, rendered
-from lorebank_core.conversations.sync import ORIGIN, Sync
-from lorebank_core.index.protocol import Candidate
-from lorebank_core.index.read_ahead import ReadAhead
+from lorebank_core.index.protocol import Candidate, Point
 from lorebank_core.replies.passages import shown, shown_range
-from lorebank_core.search.kind import HISTORY_PRIOR, Corpus
+from lorebank_core.search.kind import HISTORY_PRIOR
+from lorebank_core.search.points import PART_FIELD
+from lorebank_core.store.conversations.log import conversation_scope
+from lorebank_core.store.conversations.table import ExchangeRow
 from lorebank_core.store.store import Store
+from lorebank_core.sync.kind import StoredCorpus
+from lorebank_core.sync.log import seq_of
+from lorebank_core.sync.sync import Sync
 from lorebank_core.system.cache import SizedCache
-from lorebank_core.system.cancellation import raise_if_cancelled
-from lorebank_core.text import count_of, one_line, quoted
+from lorebank_core.text import one_line, quoted
 from lorebank_core.values.call import Call
 from lorebank_core.values.caller import Caller
 from lorebank_core.values.conversations import (
@@ -38,7 +36,6 @@ from lorebank_core.values.search import Hit, Query, Subject
 from lorebank_core.values.times import Period, day_of
 
 _UNDER_WAY_SECONDS = 300
-_FEW = 12
 _BYTES_PER_TERM = 50
 _EXCHANGE_TERMS: SizedCache[tuple[str, str], Mapping[int, int]] = SizedCache(4 << 20)
 
@@ -52,10 +49,11 @@ def is_under_way(stored: StoredConversation, last: Exchange, caller: Caller) -> 
     )
 
 
-class ConversationCorpus(Corpus):
+class ConversationCorpus(StoredCorpus):
+    """The caller's conversations in some projects. Each hit is read from the database."""
+
     one_hit_per_document = True
     is_history = True
-    bookkeeping = (ORIGIN,)
 
     def __init__(
         self,
@@ -64,60 +62,39 @@ class ConversationCorpus(Corpus):
         store: Store,
         sync: Sync,
         flagger: Flagger,
-        patience: Callable[[bool], float],
+        reading: LocalReading,
     ) -> None:
-        """`patience` gives the seconds for which to wait for the index, by whether little is missing."""
+        self._owner = owner = call.caller.author_id
+        self._projects = {conversation_scope(owner, each): each for each in project_ids}
+        super().__init__(call, sync, list(self._projects))
         self._table = store.conversations
         self._project = cache(store.projects.find)
-        self._sync = sync
         self._flagger = flagger
-        self._patience = patience
-        self._owner = owner = call.caller.author_id
+        self._reading = reading
         self._caller = call.caller
         self._own = call.conversation
         self._stored = cache(lambda id_: self._table.get(owner, id_))
+        self._rows: dict[int, ExchangeRow | None] = {}
+        """By `seq`."""
         self._first_with: dict[str, str] = {}
         """By an exchange's digest, the conversation that shows it. A fork has copies of its origin's."""
-        self._is_complete = True
-        self._projects = {conversation_scope(owner, each): each for each in project_ids}
-        self.scopes = list(self._projects)
 
-    def catch_up(self, ahead: ReadAhead) -> list[str]:
-        if not self.scopes:
-            return []
-        unindexed, unembedded = self._sync.pending(self._projects, ahead.scan(ORIGIN))
-        if unindexed or unembedded:
-            self._sync.on_backlog()
-            is_little = unindexed + unembedded <= _FEW
-            deadline = time.monotonic() + self._patience(is_little)
-            while (unindexed or (unembedded and is_little)) and time.monotonic() < deadline:
-                ahead.discard()
-                raise_if_cancelled()
-                time.sleep(0.02)
-                unindexed, unembedded = self._sync.pending(self._projects)
-        self._is_complete = not unindexed
-        if unindexed:
-            return [f"{count_of(unindexed, 'conversation')} still pending: not indexed yet, so not searched."]
-        return (
-            [f"{count_of(unembedded, 'conversation')} searched by keyword only; vectors are still pending."]
-            if unembedded
-            else []
-        )
+    def prepare(self, query: Query) -> None:
+        if self.scopes:
+            self._reading.await_first(self._call.patience)
+
+    def compare_with(self, cursors: list[Point]) -> None:
+        self._stored.cache_clear()
+        super().compare_with(cursors)
 
     def boost(self, candidate: Candidate) -> float:
         return HISTORY_PRIOR
 
-    def is_complete(self) -> bool:
-        return self._is_complete
-
     def context_terms(self, candidate: Candidate, language: str) -> Mapping[int, int] | None:
         """An exchange has one topic, which a passage of it may not name. A conversation may have many."""
-        key = (candidate.payload["digest"], language)
-        if (terms := _EXCHANGE_TERMS.get(key)) is None:
-            stored = self._stored(candidate.payload["conversation"])
-            row = stored and self._table.exchange(stored, candidate.payload[POSITION_FIELD])
-            if not row or row.digest != key[0]:
-                return None
+        if (row := self._row_of(candidate)) is None:
+            return None
+        if (terms := _EXCHANGE_TERMS.get(key := (row.digest, language))) is None:
             each = row.exchange
             terms = passage_terms(
                 "\n".join([each.prompt, *each.replies, *each.files, *each.commands]), language
@@ -126,22 +103,21 @@ class ConversationCorpus(Corpus):
         return terms
 
     def verify(self, candidate: Candidate) -> Hit | None:
-        passage = msgspec.convert(candidate.payload, Passage)
-        stored = self._stored(passage.conversation)
-        if stored is None or self._projects.get(candidate.payload["scope"]) != stored.project_id:
-            return None
-        conversation, row = stored.conversation, self._table.exchange(stored, passage.revision)
+        stored, row = self._stored(candidate.payload["conversation"]), self._row_of(candidate)
         if (
-            row is None
-            or row.digest != passage.digest
-            or self._own in (conversation.session_id, conversation.parent)
+            stored is None
+            or row is None
+            or self._projects.get(candidate.payload["scope"]) != stored.project_id
         ):
+            return None
+        conversation = stored.conversation
+        if self._own in (conversation.session_id, conversation.parent):
             return None
         if row.position == stored.count and is_under_way(stored, row.exchange, self._caller):
             return None
         if self._first_with.setdefault(row.digest, conversation.id) != conversation.id:
             return None
-        lines, (start, end) = rendered(row.position, row.exchange).lines, passage.lines
+        lines, (start, end) = rendered(row.position, row.exchange).lines, candidate.payload["lines"]
         project = self._project(stored.project_id)
         branch = f" on branch {row.exchange.branch}" if row.exchange.branch else ""
         position = f"exchange {row.position} of {stored.count} with {conversation.client_label}{branch}"
@@ -161,6 +137,14 @@ class ConversationCorpus(Corpus):
             sections=((1, len(lines)),),
             changed=row.exchange.at,
         )
+
+    def _row_of(self, candidate: Candidate) -> ExchangeRow | None:
+        """A point's exchange, unless that has changed or gone since the point was made."""
+        if (seq := seq_of(candidate.payload)) not in self._rows:
+            stored = self._stored(candidate.payload["conversation"])
+            row = self._table.exchange(stored, candidate.payload[PART_FIELD]) if stored else None
+            self._rows[seq] = row if row and row.seq == seq else None
+        return self._rows[seq]
 
     def assess(self, hit: Hit) -> Hit:
         id_, _ = id_and_number(hit.address) or ("", 0)

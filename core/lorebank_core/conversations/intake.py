@@ -1,6 +1,5 @@
 """Taking conversations into the store: from this machine's clients, or from whoever sends them."""
 
-import threading
 import time
 from collections.abc import Callable
 from typing import TYPE_CHECKING
@@ -8,6 +7,7 @@ from typing import TYPE_CHECKING
 from lorebank_core.conversations.places import ConversationPlaces
 from lorebank_core.settings import Settings
 from lorebank_core.store.store import Store
+from lorebank_core.system.cancellation import Patience
 from lorebank_core.system.container import PROJECTS_FOLDER, is_container
 from lorebank_core.system.periodic import PeriodicTask
 from lorebank_core.values.caller import Caller
@@ -18,8 +18,6 @@ from lorebank_core.workspace.workspace import Workspace
 if TYPE_CHECKING:
     from lorebank_core.conversations.transcripts.collector import Collector
 
-_WAIT_SECONDS = 3.0
-_FRESH_SECONDS = 2.0
 _REST_FACTOR = 100
 _LONGEST_REST_SECONDS = 300.0
 
@@ -94,10 +92,8 @@ class LocalReading:
         )
         self.task = PeriodicTask("conversations", self._step)
         self._collector: Collector | None = None
-        self._changed = threading.Condition()
         self._read_from: float | None = None
         """When the last whole reading began."""
-        self._waits_until = time.monotonic() + _WAIT_SECONDS
 
     @property
     def is_behind(self) -> bool:
@@ -115,30 +111,26 @@ class LocalReading:
             self._collector.is_stopped = True
         self.task.stop()
 
-    def await_first(self) -> None:
+    def await_first(self, patience: Patience) -> None:
         """Waits a moment for the first reading; after that, has the files looked at for the next call."""
-        with self._changed:
-            self._changed.wait_for(lambda: not self.is_behind, self._waits_until - time.monotonic())
+        patience.wait_until(lambda: not (self.is_behind and patience.is_starting))
         if self._read_from and time.monotonic() - self._read_from > self._settings.rescan_seconds / 3:
             self.task.wake()
 
-    def await_fresh(self) -> None:
+    def await_fresh(self, patience: Patience) -> None:
         """Waits a moment for what has been written until now."""
         asked = time.monotonic()
         if self._read_from is None:
-            self.await_first()
+            self.await_first(patience)
             return
         self.task.wake()
-        with self._changed:
-            self._changed.wait_for(lambda: (self._read_from or 0) >= asked, _FRESH_SECONDS)
+        patience.wait_until(lambda: (self._read_from or 0) >= asked)
 
     def _step(self) -> float:
         started, worked = time.monotonic(), time.thread_time()
         if self._collector:
             self._collector.collect()
-        with self._changed:
-            self._read_from = started
-            self._changed.notify_all()
+        self._read_from = started
         return max(
             self._settings.rescan_seconds,
             min(_REST_FACTOR * (time.thread_time() - worked), _LONGEST_REST_SECONDS),

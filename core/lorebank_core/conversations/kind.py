@@ -1,53 +1,52 @@
 """Conversations as a kind of document."""
 
-import time
 from collections.abc import Callable
 
 from lorebank_core.code_history.flagging import Flagger
 from lorebank_core.conversations.corpus import ConversationCorpus
-from lorebank_core.conversations.lookup import find_page, visible_projects
+from lorebank_core.conversations.intake import LocalReading
+from lorebank_core.conversations.lookup import covered_projects, find_page
 from lorebank_core.conversations.rendering import rendered
-from lorebank_core.conversations.sync import Sync
-from lorebank_core.search.kind import Corpus, DocumentKind
+from lorebank_core.search.kind import Corpus
 from lorebank_core.store.store import Store
+from lorebank_core.sync.kind import StoredKind
+from lorebank_core.sync.sync import Sync
 from lorebank_core.values.call import Call
 from lorebank_core.values.conversations import ADDRESS_PREFIX
 from lorebank_core.values.flags import reasons_of
 from lorebank_core.values.search import Document
 from lorebank_core.values.times import day_of
 from lorebank_core.workspace.scopes import Scopes
+from lorebank_core.workspace.workspace import Workspace
 
 _PAGE_CHARACTERS = 7000
-_START_UP_SECONDS = 6.0
-_CATCH_UP_SECONDS = 1.0
 
 
-class ConversationKind(DocumentKind):
+class ConversationKind(StoredKind):
+    """Past conversations, of which each caller finds only their own."""
+
     name = "conversation"
 
     def __init__(
         self,
         store: Store,
+        workspace: Workspace,
         scopes: Scopes,
         sync: Sync,
         flagger_for: Callable[[Call], Flagger],
-        await_reading: Callable[[], None],
+        reading: LocalReading,
     ) -> None:
-        """`await_reading` waits a moment for the clients' files to be read for the first time."""
+        self._workspace = workspace
         self._store = store
         self._scopes = scopes
         self.sync = sync
         self._flagger_for = flagger_for
-        self._await_reading = await_reading
-        self._starting_until = time.monotonic() + _START_UP_SECONDS
+        self._reading = reading
 
     def corpus(self, call: Call) -> Corpus:
-        projects = []
-        if not call.caller.uses_original:
-            self._await_reading()
-            projects = visible_projects(self._store, self._scopes, call)
+        projects = [] if call.caller.uses_original else covered_projects(self._workspace, self._scopes, call)
         return ConversationCorpus(
-            call, projects, self._store, self.sync, self._flagger_for(call), self._patience
+            call, projects, self._store, self.sync, self._flagger_for(call), self._reading
         )
 
     def read(self, call: Call, address: str) -> Document | None:
@@ -78,9 +77,3 @@ class ConversationKind(DocumentKind):
             project.name if project else None,
             text,
         )
-
-    def index_batch(self) -> bool:
-        return self.sync.step()
-
-    def _patience(self, is_little: bool) -> float:
-        return max(self._starting_until - time.monotonic(), _CATCH_UP_SECONDS if is_little else 0)

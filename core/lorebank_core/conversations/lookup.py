@@ -14,15 +14,13 @@ from lorebank_core.values.conversations import (
 )
 from lorebank_core.values.scopes import project_id_of
 from lorebank_core.workspace.scopes import Scopes
+from lorebank_core.workspace.workspace import Workspace
 
 
-def visible_projects(store: Store, scopes: Scopes, call: Call) -> list[str]:
-    """The ids of those that the call covers, and in which the caller has conversations."""
-    own = list(filter(call.caller.may_know, store.conversations.projects_of(call.caller.author_id)))
-    if not own or call.covers_all:
-        return own
-    covered = set(map(project_id_of, scopes.covered(call)))
-    return [each for each in own if each in covered]
+def covered_projects(workspace: Workspace, scopes: Scopes, call: Call) -> list[str]:
+    """The ids of the projects whose conversations a call covers."""
+    ids = workspace.layout_of(call).projects if call.covers_all else map(project_id_of, scopes.covered(call))
+    return [each for each in dict.fromkeys(ids) if each and call.caller.may_know(each)]
 
 
 def find(store: Store, caller: Caller, address: str) -> tuple[StoredConversation, int]:

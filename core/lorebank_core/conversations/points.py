@@ -1,67 +1,94 @@
 """How a conversation is kept in the index. No text is: hits are read from the database."""
 
-from collections.abc import Iterator
-
-from msgspec import Struct
+from collections.abc import Collection, Iterator, Sequence
+from itertools import groupby
 
 from lorebank_core.conversations.rendering import rendered
-from lorebank_core.index.protocol import point_id
+from lorebank_core.index.protocol import Delete, Filter, Payload, point_id
 from lorebank_core.markup.chunker import Chunk
-from lorebank_core.search.points import PointBuilder, PointDraft
-from lorebank_core.store.conversations.table import ExchangeRow
-from lorebank_core.system.reading import digest_of
-from lorebank_core.values.conversations import StoredConversation
-
-POSITION_FIELD = "revision"
-"""Holds an exchange's position. It is among the fields that every index can filter by range."""
+from lorebank_core.search.points import DOCUMENT_FIELD, PART_FIELD
+from lorebank_core.store.conversations.log import LoggedExchange, conversation_scope
+from lorebank_core.store.store import Store
+from lorebank_core.sync.log import Chunker, Entry, Log
 
 _EMBEDDED_OF_TOUCHED = 160
-
-
-class Passage(Struct, frozen=True):
-    """A chunk of an exchange, as a point's payload holds it."""
-
-    conversation: str
-    revision: int
-    digest: str
-    """The exchange's."""
-    lines: tuple[int, int]
-
-
-def conversation_scope(owner: str, project_id: str) -> str:
-    return f"conversations:{digest_of(owner.encode())}:{project_id}"
+_EXCHANGE_OVERHEAD = 500
 
 
 def conversation_document(owner: str, id_: str) -> str:
-    """Also the id of its entry."""
     return point_id("conversation", owner, id_)
 
 
-def exchange_drafts(
-    stored: StoredConversation, row: ExchangeRow, builder: PointBuilder, *, with_vectors: bool
-) -> Iterator[PointDraft]:
-    """A prompt that got no answer tells nothing, and has none."""
-    if not (row.exchange.replies or row.exchange.files or row.exchange.commands):
-        return
-    document = conversation_document(stored.owner, stored.conversation.id)
-    for number, (first, chunk) in enumerate(_chunks(row, builder, with_vectors)):
-        lines = [first + chunk.start_line, first + chunk.end_line]
-        payload = {
-            "conversation": stored.conversation.id,
-            POSITION_FIELD: row.position,
-            "digest": row.digest,
-            "lines": lines,
-        }
-        scope = conversation_scope(stored.owner, stored.project_id)
-        yield PointDraft(point_id(document, row.position, number), scope, document, chunk, payload)
+class ExchangeLog(Log):
+    """The exchanges of all conversations. An entry's part is the exchange's position."""
+
+    name = "conversation"
+
+    def __init__(self, store: Store) -> None:
+        self._table = store.exchanges
+
+    def head(self) -> int:
+        return self._table.head()
+
+    def stamp_at(self, seq: int) -> str | None:
+        return self._table.stamp_at(seq)
+
+    def following(self, position: int, limit: int) -> list[int]:
+        return self._table.following(position, limit, None)
+
+    def searchable(self, position: int, limit: int, scopes: Sequence[str] | None) -> list[int]:
+        return self._table.following(position, limit, scopes)
+
+    def count(self, position: int, scopes: Sequence[str] | None) -> int:
+        return self._table.count_following(position, scopes)
+
+    def current(self, positions: Collection[int]) -> set[int]:
+        return self._table.current_among(positions)
+
+    def entries(self, positions: Sequence[int]) -> list[Entry]:
+        return list(map(_entry_of, self._table.at_positions(positions)))
 
 
-def _chunks(row: ExchangeRow, builder: PointBuilder, with_vectors: bool) -> Iterator[tuple[int, Chunk]]:
-    """Each with what turns its lines into those of the rendered exchange."""
-    exchange, text = row.exchange, rendered(row.position, row.exchange)
+def removal_of_exchanges(document: str, positions: list[int]) -> list[Delete]:
+    """One change for each run of these ascending positions."""
+    runs = ([at for _, at in run] for _, run in groupby(enumerate(positions), lambda each: each[1] - each[0]))
+    return [
+        Delete(Filter({DOCUMENT_FIELD: [document]}, between={PART_FIELD: (run[0], run[-1])})) for run in runs
+    ]
+
+
+def _entry_of(logged: LoggedExchange) -> Entry:
+    """A prompt that got no answer tells nothing, and has no passages."""
+    exchange = logged.exchange
+    is_answered = bool(exchange.replies or exchange.files or exchange.commands)
+
+    def passages(chunks_of: Chunker) -> list[tuple[Chunk, Payload]]:
+        return [
+            (
+                chunk,
+                {
+                    "conversation": logged.conversation_id,
+                    "lines": [first + chunk.start_line, first + chunk.end_line],
+                },
+            )
+            for first, chunk in (_chunks(logged, chunks_of) if is_answered else ())
+        ]
+
+    return Entry(
+        logged.seq,
+        conversation_scope(logged.owner, logged.project_id),
+        conversation_document(logged.owner, logged.conversation_id),
+        is_answered * (_EXCHANGE_OVERHEAD + len(exchange.prompt) + sum(map(len, exchange.replies))),
+        passages,
+        logged.position,
+    )
+
+
+def _chunks(logged: LoggedExchange, chunks_of: Chunker) -> Iterator[tuple[int, Chunk]]:
+    """Yields each chunk with the offset that turns its lines into those of the rendered exchange."""
+    exchange, text = logged.exchange, rendered(logged.position, logged.exchange)
     for first_line, message in text.messages:
-        # The blank line keeps a text that starts with --- from being taken for front matter.
-        for chunk in builder.chunk(f"\n{message}", with_vectors=with_vectors).chunks:
+        for chunk in chunks_of(message):
             yield first_line - 2, chunk
     if touched := "\n".join([*exchange.files, *exchange.commands]):
         yield 0, Chunk("", (), text.touched_from, len(text.lines), touched[:_EMBEDDED_OF_TOUCHED], touched)

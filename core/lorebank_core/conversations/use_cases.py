@@ -8,17 +8,19 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from lorebank_core.app.engine_manager import EngineManager
 from lorebank_core.conversations import lookup
 from lorebank_core.conversations.intake import Intake
-from lorebank_core.conversations.points import conversation_document, conversation_scope
+from lorebank_core.conversations.points import conversation_document, removal_of_exchanges
 from lorebank_core.conversations.rendering import rendered
-from lorebank_core.conversations.sync import removal, removal_of_exchanges
 from lorebank_core.conversations.transcripts.cleaning import clean_conversation, clean_part, clean_path
 from lorebank_core.erasing.eraser import Eraser
 from lorebank_core.errors import IndexUnavailableError, InvalidInputError, NotFoundError
+from lorebank_core.index.protocol import Delete
+from lorebank_core.search.points import of_documents
 from lorebank_core.settings import Settings
+from lorebank_core.store.conversations.log import conversation_scope
 from lorebank_core.store.store import Store
+from lorebank_core.sync.sync import Sync
 from lorebank_core.text import count_of
 from lorebank_core.values.call import Call
 from lorebank_core.values.caller import Role
@@ -52,21 +54,21 @@ class Conversations:
         store: Store,
         workspace: Workspace,
         scopes: Scopes,
-        engines: EngineManager,
+        sync: Sync | None,
         eraser: Eraser,
     ) -> None:
         self._settings = settings
         self._store = store
         self._workspace = workspace
         self._scopes = scopes
-        self._engines = engines
+        self._sync = sync
         self._eraser = eraser
 
     # Reading
 
     def latest(self, call: Call, limit: int, offset: int = 0) -> list[StoredConversation]:
         call.require_known_project()
-        projects = lookup.visible_projects(self._store, self._scopes, call)
+        projects = lookup.covered_projects(self._workspace, self._scopes, call)
         return self._store.conversations.latest(call.caller.author_id, projects, limit, offset)
 
     def page(self, call: Call, address: str, characters: int) -> ConversationPage:
@@ -83,13 +85,9 @@ class Conversations:
             for id_, count in self._store.conversations.counts(owner).items()
             if call.caller.may_know(id_)
         }
-        if counts and self._engines.is_open:
+        if counts and self._sync:
             try:
-                pending = sum(
-                    self._engines.current.conversations.sync.pending(
-                        {conversation_scope(owner, each) for each in counts}
-                    )
-                )
+                pending = self._sync.pending([conversation_scope(owner, each) for each in counts])
             except IndexUnavailableError:
                 pending = sum(counts.values())
         states = self._store.transcripts.of(owner).values()
@@ -140,16 +138,12 @@ class Conversations:
 
     def receive(self, call: Call, part: Part, *, is_named: bool) -> Receipt:
         """What another machine has read. It is redacted again, whatever that has done."""
-        receipt = self._intake(call).put(clean_part(part), is_named=is_named)
-        self._engines.current.conversations.sync.on_backlog()
-        return receipt
+        return self._intake(call).put(clean_part(part), is_named=is_named)
 
     def close(self, call: Call, closing: Closing) -> Receipt:
-        receipt = self._intake(call).close(
+        return self._intake(call).close(
             replace(closing, conversation=clean_conversation(closing.conversation))
         )
-        self._engines.current.conversations.sync.on_backlog()
-        return receipt
 
     def _intake(self, call: Call) -> Intake:
         call.caller.require(Role.WRITE)
@@ -160,7 +154,10 @@ class Conversations:
                 project_id = project_id_of(self._scopes.for_writing(call))
             if project_id is None:
                 raise InvalidInputError("A conversation belongs to a project, so --project must name one.")
-        return Intake(self._store, self._workspace, call.caller, only_served=False, project_id=project_id)
+        intake = Intake(self._store, self._workspace, call.caller, only_served=False, project_id=project_id)
+        if self._sync:
+            intake.on_change = self._sync.task.wake
+        return intake
 
     # Forgetting
 
@@ -185,7 +182,7 @@ class Conversations:
         with self._eraser.erasing(call) as remains:
             erased, copies = self._store.whole.conversations.forget(*rules)
             if erased:
-                remains.points = removal(list(map(_document_of, erased)))
+                remains.points = [Delete(of_documents(map(_document_of, erased)))]
                 remains.since = min(each.conversation.started_at for each in erased)
             for stored, positions in copies:
                 remains.points += removal_of_exchanges(_document_of(stored), positions)

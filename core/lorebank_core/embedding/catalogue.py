@@ -75,6 +75,3 @@ class _FastembedRunner:
     def query(self, text: str) -> QueryEmbedding:
         [vector] = self._model.query_embed([text])
         return QueryEmbedding(unit_vector(vector))
-
-    def rest(self) -> None:
-        """fastembed offers no way to."""

@@ -76,9 +76,6 @@ class Runner(Protocol):
 
     def query(self, text: str) -> QueryEmbedding: ...
 
-    def rest(self) -> None:
-        """Frees the memory that long passages needed."""
-
 
 @dataclass(frozen=True)
 class _Loaded:
@@ -125,12 +122,6 @@ class LocalEmbedder(ABC):
         return replace(
             loaded.runner.query(self._prefixes.query + text), readable=loaded.scripts.readable_share(text)
         )
-
-    def rest(self) -> None:
-        """For the end of a backlog."""
-        if self.state().ready:
-            self._lazy.get().runner.rest()
-            release_free_memory()
 
     def close(self) -> None:  # noqa: B027
         """Does nothing: the model holds only memory."""

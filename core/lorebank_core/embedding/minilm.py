@@ -33,4 +33,4 @@ class MiniLM(LocalEmbedder):
         # It needs libraries that are slow to load.
         from lorebank_core.embedding.token_runner import TokenRunner
 
-        return TokenRunner(files.folder / files.weights, tokenizer, _WINDOW_TOKENS)
+        return TokenRunner(MINILM, files, tokenizer, _WINDOW_TOKENS)

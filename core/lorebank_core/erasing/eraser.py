@@ -12,7 +12,7 @@ import msgspec
 from msgspec import Struct, field
 
 from lorebank_core.backends import providers
-from lorebank_core.backends.old_indexes import drop_earlier_analysers, drop_old_index
+from lorebank_core.backends.old_indexes import drop_earlier_versions, drop_old_index
 from lorebank_core.erasing import copies
 from lorebank_core.errors import LorebankError, UnavailableError
 from lorebank_core.index.edge.client import EdgeIndex
@@ -33,7 +33,7 @@ _WAIT_SECONDS = 60.0
 _TURN_SECONDS = 1800.0
 """For another erasure, which may be rewriting a large index."""
 # An error's message may quote a text, and the hook keeps hashes of a briefing's words.
-_MAY_QUOTE = ("index*/*/host.log", "resident-*/log", "hooks/*/briefing")
+_MAY_QUOTE = ("index*/*/log", "resident-*/log", "hooks/*/briefing")
 
 
 class Remains(Struct):
@@ -157,7 +157,7 @@ class Eraser:
         if providers.has_remote_index(settings):
             yield from (partial(self._erase_in_remote, spec, points) for spec in specs)
             yield partial(drop_old_index, settings, store, SPEC_RETIRED)
-            yield partial(drop_earlier_analysers, settings, store)
+            yield partial(drop_earlier_versions, settings, store)
 
     def _erase_in_embedded(self, name: str, spec: IndexSpec, points: list[Delete]) -> None:
         with closing(EdgeIndex(self._data_dir, name, spec.dimensions)) as index:

@@ -1,86 +1,79 @@
 """What a search says, and how long it waits, when the index is behind the files."""
 
-import time
 from collections import Counter
 
 from lorebank_core.files.access import is_withheld
 from lorebank_core.progress import IndexerHandle, SourceProgress, problems_for
-from lorebank_core.system.cancellation import raise_if_cancelled
+from lorebank_core.system.cancellation import Patience
 from lorebank_core.text import count_of
+from lorebank_core.values.call import Pending, pending_notices
 from lorebank_core.values.caller import Caller
 from lorebank_core.workspace.sources import Source
 
-_START_UP_SECONDS = 6.0
-_CATCH_UP_SECONDS = 2.0
 _FEW_FILES = 12
 _NAMED_FAILURES = 3
 
-LOSS = "The index is being rebuilt; files are still pending, so results are incomplete."
+LOSS = Pending("The index is being rebuilt; files are still pending, so results are incomplete.")
 
 
 class Backlog:
     """The indexer's unfinished work, as a search sees it."""
 
     def __init__(self, indexer: IndexerHandle) -> None:
-        self._indexer = indexer
-        self._starting_until = time.monotonic() + _START_UP_SECONDS
+        self.indexer = indexer
         self._slow: Counter[str] = Counter()
         """By source, how many files a search has waited for in vain. The next does not wait for those."""
 
-    def wait(self, sources: list[Source], *, for_vectors: bool) -> None:
+    def wait(self, patience: Patience, sources: list[Source], *, for_vectors: bool) -> None:
         """Waits for a few files. A whole answer in a moment beats a partial one now, but nobody waits for a
         long backlog."""
-        deadline = max(time.monotonic() + _CATCH_UP_SECONDS, self._starting_until)
-        while True:
-            progress = self._indexer.progress()
+        behind: dict[str, int] = {}
+
+        def is_done() -> bool:
+            progress = self.indexer.progress()
             states = {s.id: progress.sources[s.id] for s in sources if s.id in progress.sources}
-            behind = {
-                id_: state.pending + (state.awaiting_vectors if for_vectors else 0)
-                for id_, state in states.items()
-            }
-            for id_, count in behind.items():
-                self._slow[id_] = min(self._slow[id_], count)
+            for id_, state in states.items():
+                behind[id_] = state.pending + (state.awaiting_vectors if for_vectors else 0)
+                self._slow[id_] = min(self._slow[id_], behind[id_])
             is_worth_waiting = sum(behind.values()) <= _FEW_FILES and any(
                 count > self._slow[id_] for id_, count in behind.items()
             )
             is_unscanned = len(states) < len(sources) or any(state.pending for state in states.values())
-            is_starting = time.monotonic() < self._starting_until and is_unscanned
-            if progress.problems or not (is_starting or is_worth_waiting):
-                return
-            if time.monotonic() >= deadline:
-                for id_, count in behind.items():
-                    self._slow[id_] = count
-                return
-            raise_if_cancelled()
-            time.sleep(0.01)
+            return bool(progress.problems) or not (
+                is_worth_waiting or (is_unscanned and patience.is_starting)
+            )
+
+        if not patience.wait_until(is_done):
+            self._slow |= Counter(behind)
 
     def is_clear(self, caller: Caller, sources: list[Source]) -> bool:
         """Whether the keywords of all prose are in the index, and in the caller's reach."""
-        states = self._indexer.progress().sources
+        states = self.indexer.progress().sources
         return all(each.id in states and _is_all_read(caller, states[each.id]) for each in sources)
 
     def loss(self, caller: Caller, sources: list[Source], passages_found: int) -> list[str]:
         """A notice if the index has been wiped since the last rescan, which must not pass for no matches."""
-        states = self._indexer.progress().sources_for(caller)
+        states = self.indexer.progress().sources_for(caller)
         expected = sum(states[s.id].chunks for s in sources if s.id in states)
         if expected < 2 * passages_found + 1:
             return []
-        self._indexer.rescan()
+        self.indexer.rescan()
         return [LOSS]
 
     def notices(self, caller: Caller, sources: list[Source]) -> list[str]:
-        progress = self._indexer.progress()
+        progress = self.indexer.progress()
         known = progress.sources_for(caller)
         states = {source: known[source.id] for source in sources if source.id in known}
-        notices = list(problems_for(caller, progress.problems).values())
+        notices: list[str] = list(map(Pending, problems_for(caller, progress.problems).values()))
         if len(states) < len(sources):
-            notices.append("The files have not been compared with the index yet; results may be incomplete.")
-        if pending := sum(state.pending for state in states.values()):
-            notices.append(f"{count_of(pending, 'file')} still pending: not indexed yet, so not searched.")
-        if unembedded := sum(state.awaiting_vectors for state in states.values()):
             notices.append(
-                f"{count_of(unembedded, 'file')} searched by keyword only; vectors are still pending."
+                Pending("The files have not been compared with the index yet; results may be incomplete.")
             )
+        notices += pending_notices(
+            "file",
+            sum(state.pending for state in states.values()),
+            sum(state.awaiting_vectors for state in states.values()),
+        )
         unserved = [f"{source.project_folder.name}: {s.problem}" for source, s in states.items() if s.problem]
         if unserved:
             notices.append(f"Not searched: {_first_few(unserved)}.")

@@ -2,8 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 
 import msgspec
 from msgspec.structs import replace
@@ -11,47 +10,28 @@ from msgspec.structs import replace
 from lorebank_core.code_history.current import Timelines
 from lorebank_core.code_history.flagging import Flagger
 from lorebank_core.files.access import sees_format_of
-from lorebank_core.files.assessment import Assessor, Note, is_about, is_one_entry, successor_of
 from lorebank_core.files.backlog import Backlog
 from lorebank_core.files.boosts import Boilerplate, Boosts, domain_of
 from lorebank_core.files.cues import Cues
 from lorebank_core.files.freshness import FreshnessCheck
-from lorebank_core.files.inclusions import InclusionCache
-from lorebank_core.files.indexed_files import IndexedFiles, Passage, file_id, passage_scopes
-from lorebank_core.files.lines import LineCache
+from lorebank_core.files.indexed_files import IndexedFiles, Passage, entry_scope, file_id, passage_scopes
+from lorebank_core.files.notes import Note, is_about, is_one_entry, successor_of, times_of
 from lorebank_core.git.checkout import is_checkout_root
 from lorebank_core.index.protocol import Candidate, Index
 from lorebank_core.markup.cleaning import clean_line
 from lorebank_core.markup.formats.choice import format_of
 from lorebank_core.markup.headings import last_filled
-from lorebank_core.progress import IndexerHandle
 from lorebank_core.replies.passages import shown_range
 from lorebank_core.search.kind import Corpus
-from lorebank_core.system.reading import DigestCache
 from lorebank_core.text import count_of
-from lorebank_core.values.call import Call
-from lorebank_core.values.flags import STILL_READING
-from lorebank_core.values.projects import Project
+from lorebank_core.values.call import STILL_READING, Call, Pending
 from lorebank_core.values.search import Hit, Query, Subject
 from lorebank_core.values.times import Period
 from lorebank_core.workspace.host_paths import HostPath
 from lorebank_core.workspace.sources import Source
 from lorebank_core.workspace.workspace import Workspace
 
-
-@dataclass(frozen=True)
-class Shared:
-    """What all searches have in common, and what one learns of files that the next can use."""
-
-    workspace: Workspace
-    indexer: IndexerHandle
-    index: Index
-    timelines: Timelines
-    assessor: Assessor
-    backlog: Backlog
-    digests: DigestCache
-    inclusions: InclusionCache
-    lines: LineCache
+_RETRY_PAUSE_SECONDS = 0.1
 
 
 class FileCorpus(Corpus):
@@ -60,15 +40,26 @@ class FileCorpus(Corpus):
     time_resolution = 120.0
     """Files that are copied together get times a little apart."""
 
-    def __init__(self, call: Call, shared: Shared, flagger: Flagger) -> None:
+    def __init__(
+        self,
+        call: Call,
+        workspace: Workspace,
+        index: Index,
+        backlog: Backlog,
+        timelines: Timelines,
+        flagger: Flagger,
+    ) -> None:
         self._call = call
-        self._shared = shared
+        self._workspace = workspace
+        self._index = index
+        self._backlog = backlog
+        self._indexer = backlog.indexer
+        self._timelines = timelines
         self._flagger = flagger
-        self._workspace = workspace = shared.workspace
-        self._indexer = shared.indexer
-        self._backlog = shared.backlog
+        self._projects = workspace.layout_of(call).owners
+        self._judge_of = cache(timelines.judge)
         self._notes: dict[str, Note] = {}
-        """Those of the hits, by their addresses."""
+        """The notes that the hits are from, by address."""
         self._sources = workspace.sources_of(call)
         self._by_id = {source.id: source for source in self._sources}
         self._freshness = self._new_check()
@@ -78,12 +69,12 @@ class FileCorpus(Corpus):
         if call.path:
             self._boosts = {each.id: Boosts(each, call.path, call.path_in_project) for each in self._sources}
         self.scopes = passage_scopes(self._sources, call.caller)
+        self.document_scopes = [entry_scope(each.id) for each in self._sources]
 
-    def prepare(self, query: Query) -> list[str]:
+    def prepare(self, query: Query) -> None:
         self._cues, self._boilerplate = Cues(query.text), Boilerplate(query.text)
-        self._backlog.wait(self._sources, for_vectors=query.dense is not None)
-        self._without_history = self._shared.timelines.wait(self._sources)
-        return []
+        self._backlog.wait(self._call.patience, self._sources, for_vectors=query.dense is not None)
+        self._without_history = self._timelines.wait(self._call, self._sources)
 
     def boost(self, candidate: Candidate) -> float:
         payload = candidate.payload
@@ -96,21 +87,17 @@ class FileCorpus(Corpus):
         boosts = self._boosts.get(candidate.payload["source"])
         return boosts is not None and boosts.singles_out(_passage(candidate).apply_to)
 
-    def summary_version(self, candidate: Candidate) -> str | None:
-        return str(candidate.payload["digest"])
-
     def is_complete(self) -> bool:
         return self._backlog.is_clear(self._call.caller, self._sources) and not self._freshness.changed_files
 
     def verify(self, candidate: Candidate) -> Hit | None:
         passage = _passage(candidate)
         source = self._by_id[passage.source]
-        if not self._freshness.is_current(passage, source):
+        if not (note := self._freshness.note_of(source, passage.path, passage.digest)):
             return None
         project = self._projects.get(source.id)
         address = os.path.join(source.path, *passage.path.split("/"))
-        lines = self._shared.lines.of(address, passage.digest)
-        self._notes[address] = Note(source, passage.path, passage.digest, lines)
+        self._notes[address] = note
         return Hit(
             address=address,
             source=self._workspace.client_path(self._call.caller, source, passage.path),
@@ -122,8 +109,8 @@ class FileCorpus(Corpus):
             text=passage.text,
             start_line=passage.start_line,
             end_line=passage.end_line,
-            lines=lines,
-            sections=_trimmed(passage.sections, lines),
+            lines=note.lines,
+            sections=_trimmed(passage.sections, note.lines),
             essential=passage.essential,
             tags=passage.tags,
             domain=domain_of(passage.path),
@@ -147,11 +134,13 @@ class FileCorpus(Corpus):
             # On another machine, the client has its own clone of the repository.
             is_clone = not call.checkout and folder.path == folder.root and is_checkout_root(root)
             return call.folder_scope == call.scope and (is_clone or folder.path == str(root))
-        return len(self._workspace.sources(call.caller)) == 1 and not (folder and folder.root)
+        return len(self._workspace.sources(call.caller, None, call.layout)) == 1 and not (
+            folder and folder.root
+        )
 
     def assess(self, hit: Hit) -> Hit:
         note = self._notes[hit.address]
-        changed, created, flags, status = self._shared.assessor.assess(note, *shown_range(hit))
+        changed, created, flags, status = note.assess(self._judge_of(note.source), *shown_range(hit))
         project = self._projects.get(note.source.id)
         kept = self._flagger.undismissed(project.id if project else None, note.path, flags)
         is_retired = any(flag.is_status for flag in kept)
@@ -166,11 +155,11 @@ class FileCorpus(Corpus):
     def changed_in(self, period: Period, subject: Subject, most: int) -> list[str]:
         latest = {}
         for source in self._sources:
-            for path, entry in IndexedFiles(self._shared.index, source.id).entries().items():
+            for path, entry in IndexedFiles(self._index, source.id).entries().items():
                 if (
                     sees_format_of(self._call.caller, path)
                     and is_about(subject, path)
-                    and (times := list(filter(period.holds, self._shared.assessor.times_of(source, entry))))
+                    and (times := list(filter(period.holds, times_of(self._judge_of(source), source, entry))))
                 ):
                     # Mending a typo does not make a decision the latest.
                     is_begun = subject is not Subject.ANYTHING and is_one_entry(path)
@@ -181,8 +170,11 @@ class FileCorpus(Corpus):
         lines = map(format_of(hit.address, list(hit.lines)).translate_line, hit.text.split("\n"))
         return "\n".join([" > ".join(hit.headings), *map(clean_line, lines)])
 
-    def should_retry(self) -> bool:
+    def catch_up(self) -> bool:
+        """A file that has changed is about to be indexed, so it pays to ask again."""
         if not self._freshness.changed_files or self._indexer.progress().problems:
+            return False
+        if not self._call.patience.pause(_RETRY_PAUSE_SECONDS):
             return False
         self._freshness = self._new_check()
         return True
@@ -190,27 +182,18 @@ class FileCorpus(Corpus):
     def finish(self, hits: list[Hit], corpus_size: int) -> list[str]:
         if not self._sources:
             return [] if hits else ["No files were searched: no source folder is set for this project."]
-        notices = []
+        notices: list[str] = []
         if changed := self._freshness.changed_files:
-            notices.append(f"{count_of(changed, 'matching file')} changed since indexing; left out.")
+            notices.append(Pending(f"{count_of(changed, 'matching file')} changed since indexing; left out."))
         notices += self._backlog.loss(self._call.caller, self._sources, corpus_size)
         shown = dict.fromkeys(self._notes[hit.address].source for hit in hits if hit.address in self._notes)
-        self._shared.timelines.look_again(list(shown))
+        self._timelines.look_again(list(shown))
         if not shown.keys().isdisjoint(self._without_history):
             notices.append(STILL_READING)
         return notices + self._backlog.notices(self._call.caller, self._sources)
 
     def _new_check(self) -> FreshnessCheck:
-        return FreshnessCheck(
-            self._shared.digests,
-            self._shared.inclusions,
-            self._indexer.request_check,
-            for_owner=self._call.caller.is_owner,
-        )
-
-    @cached_property
-    def _projects(self) -> dict[str, Project]:
-        return self._workspace.registry.projects_by_source()
+        return FreshnessCheck(self._indexer.request_check, for_owner=self._call.caller.is_owner)
 
 
 def _passage(candidate: Candidate) -> Passage:
@@ -218,8 +201,6 @@ def _passage(candidate: Candidate) -> Passage:
 
 
 def _trimmed(sections: Sequence[tuple[int, int]], lines: Sequence[str]) -> tuple[tuple[int, int], ...]:
-    if not lines:
-        return ()
     return tuple(
         dict.fromkeys((start, last_filled(lines, start, min(end, len(lines)))) for start, end in sections)
     )

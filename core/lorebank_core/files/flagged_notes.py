@@ -7,42 +7,32 @@ from lorebank_core.code_history.current import Timelines
 from lorebank_core.code_history.flagging import Flagger
 from lorebank_core.errors import UnreadableFileError
 from lorebank_core.files.access import sees_format_of
-from lorebank_core.files.assessment import Assessor, Note, status_flag
 from lorebank_core.files.indexed_files import IndexedFiles
+from lorebank_core.files.notes import Note, read_note, status_flag
 from lorebank_core.index.protocol import Index
-from lorebank_core.markup.blocks import lines_of
 from lorebank_core.system.cancellation import raise_if_cancelled
 from lorebank_core.system.giving_way import give_way
-from lorebank_core.system.reading import digest_of, read_bytes
 from lorebank_core.values.caller import Caller
 from lorebank_core.values.flags import Flag
 from lorebank_core.workspace import names
-from lorebank_core.workspace.note_text import decode_note
 from lorebank_core.workspace.rules import FileFilter
 from lorebank_core.workspace.sources import Source
 from lorebank_core.workspace.workspace import Workspace
 
 
-def read_note(source: Source, path: str) -> Note:
-    """Raises FileNotFoundError and UnreadableFileError."""
-    data = read_bytes(source.folder / path)
-    return Note(source, path, digest_of(data), lines_of(decode_note(data).text))
-
-
 @dataclass(frozen=True)
 class NoteFlagger:
-    """For one call."""
+    """Dates and flags whole notes for one call."""
 
     workspace: Workspace
     index: Index
     timelines: Timelines
-    assessor: Assessor
     flagger: Flagger
     caller: Caller
 
     def of_lines(self, note: Note, start: int, end: int) -> tuple[float, tuple[Flag, ...]]:
         """When some lines last changed, and their flags."""
-        changed, _, flags, _ = self.assessor.assess(note, start, end)
+        changed, _, flags, _ = note.assess(self.timelines.judge(note.source), start, end)
         return changed, self._undismissed(note, flags)
 
     def of_source(self, source: Source) -> Iterator[tuple[str, tuple[Flag, ...]]]:
@@ -58,10 +48,8 @@ class NoteFlagger:
         raise_if_cancelled()
         give_way()
         note = read_note(source, path)
-        changed, _, flags, status = self.assessor.assess(note, 1, len(note.lines))
-        retired = {
-            each.start_line: status_flag(note, each) for each in reversed(self.assessor.statuses(note))
-        }
+        changed, _, flags, status = note.assess(self.timelines.judge(source), 1, len(note.lines))
+        retired = {each.start_line: status_flag(note, each) for each in reversed(note.statuses)}
         return changed, self._undismissed(note, [*flags[bool(status) :], *retired.values()])
 
     def paths(self, source: Source) -> list[str]:

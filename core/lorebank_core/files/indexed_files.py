@@ -1,20 +1,19 @@
 """How a file is kept in the index: a point for each passage, and an entry that says what they came from."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from enum import StrEnum
 
 import msgspec
 from msgspec import Struct
 
+from lorebank_core.embedding.protocol import Vector
 from lorebank_core.index.protocol import Delete, Filter, Index, Point, Upsert, point_id
-from lorebank_core.markup.chunker import CHUNKER_VERSION
 from lorebank_core.search.points import (
     DOCUMENT_FIELD,
     TEXT_HASH_FIELD,
     of_documents,
 )
-from lorebank_core.search.summary import SUMMARY_FIELD
 from lorebank_core.values.caller import Caller
 from lorebank_core.workspace.sources import Source
 
@@ -38,11 +37,10 @@ class FileEntry(Struct, frozen=True):
     passages: int = 0
     remark: str | None = None
     """Why the file failed, or what was odd about it."""
-    chunker: int = CHUNKER_VERSION
 
     def describes(self, digest: str) -> bool:
         """Whether the index holds this version of the file, whole."""
-        return (self.digest, self.chunker) == (digest, CHUNKER_VERSION) and self.stage is not Stage.WRITING
+        return self.digest == digest and self.stage is not Stage.WRITING
 
 
 class Passage(Struct, frozen=True):
@@ -75,14 +73,14 @@ def passage_scopes(sources: Iterable[Source], caller: Caller) -> list[str]:
 
 def scopes_of(source_id: str) -> list[str]:
     """Those of its entries and of its passages."""
-    return [_entry_scope(source_id), *_passage_scopes_of(source_id)]
+    return [entry_scope(source_id), *_passage_scopes_of(source_id)]
 
 
 def _passage_scopes_of(source_id: str) -> list[str]:
     return [source_scope(source_id), source_scope(source_id, of_markdown=False)]
 
 
-def _entry_scope(source_id: str) -> str:
+def entry_scope(source_id: str) -> str:
     return f"entries:{source_id}"
 
 
@@ -97,7 +95,7 @@ class IndexedFiles:
     def __init__(self, index: Index, source_id: str) -> None:
         self._index = index
         self._source_id = source_id
-        self._entry_scope = _entry_scope(source_id)
+        self._entry_scope = entry_scope(source_id)
 
     def entries(self, paths: Iterable[str] | None = None) -> dict[str, FileEntry]:
         where = (
@@ -138,7 +136,11 @@ class IndexedFiles:
         self._index.apply([Upsert([*writing, *points])])
 
     def replace(
-        self, entry: FileEntry, points: list[Point], kept_ids: Iterable[str] = (), summary: Sequence[str] = ()
+        self,
+        entry: FileEntry,
+        points: list[Point],
+        kept_ids: Iterable[str] = (),
+        vector: Vector | None = None,
     ) -> None:
         """Puts in a file's passages, and takes out its others but those that are to be kept.
 
@@ -147,7 +149,7 @@ class IndexedFiles:
         others = Filter({DOCUMENT_FIELD: self._ids([entry.path])}, except_ids=ids)
         writing = msgspec.structs.replace(entry, stage=Stage.WRITING)
         self._index.apply(
-            [Upsert([self._point(writing), *points]), Delete(others), Upsert([self._point(entry, summary)])]
+            [Upsert([self._point(writing), *points]), Delete(others), Upsert([self._point(entry, vector)])]
         )
 
     def remove(self, path: str) -> None:
@@ -166,8 +168,7 @@ class IndexedFiles:
     def _ids(self, paths: Iterable[str]) -> list[str]:
         return [file_id(self._source_id, path) for path in paths]
 
-    def _point(self, entry: FileEntry, summary: Sequence[str] = ()) -> Point:
+    def _point(self, entry: FileEntry, vector: Vector | None = None) -> Point:
+        """An entry's point has the vector of the whole file, by which its passages are ranked too."""
         payload = {**msgspec.to_builtins(entry), "scope": self._entry_scope}
-        if summary:
-            payload[SUMMARY_FIELD] = list(summary)
-        return Point(file_id(self._source_id, entry.path), payload)
+        return Point(file_id(self._source_id, entry.path), payload, vector)

@@ -1,29 +1,23 @@
 """Files as a kind of document."""
 
 import threading
-import time
 from collections.abc import Callable
 
 from lorebank_core.code_history.current import Timelines
 from lorebank_core.code_history.flagging import Flagger
+from lorebank_core.code_history.points import commit_scope
 from lorebank_core.files.access import find_file
-from lorebank_core.files.assessment import Assessor
 from lorebank_core.files.backlog import Backlog
-from lorebank_core.files.corpus import FileCorpus, Shared
+from lorebank_core.files.corpus import FileCorpus
 from lorebank_core.files.flagged_notes import NoteFlagger
-from lorebank_core.files.inclusions import InclusionCache
-from lorebank_core.files.indexed_files import IndexedFiles
-from lorebank_core.files.lines import LineCache
-from lorebank_core.index.protocol import Index
+from lorebank_core.files.indexed_files import IndexedFiles, scopes_of
+from lorebank_core.index.protocol import Index, Point
 from lorebank_core.progress import IndexerHandle
 from lorebank_core.search.kind import DocumentKind
-from lorebank_core.system.reading import DigestCache
+from lorebank_core.store.store import Store
 from lorebank_core.values.call import Call
 from lorebank_core.values.search import Document
 from lorebank_core.workspace.workspace import Workspace
-
-_SWEEP_SECONDS = 4.0
-_INCLUSION_BYTES = 4 << 20
 
 
 class FileKind(DocumentKind):
@@ -33,6 +27,7 @@ class FileKind(DocumentKind):
 
     def __init__(
         self,
+        store: Store,
         workspace: Workspace,
         indexer: IndexerHandle,
         index: Index,
@@ -41,27 +36,21 @@ class FileKind(DocumentKind):
     ) -> None:
         self._index = index
         self._sweeping = threading.Lock()
-        self._next_sweep = 0.0
+        self._store = store
         self._workspace = workspace
         self._indexer = indexer
         self._flagger_for = flagger_for
-        caches = DigestCache(), InclusionCache(_INCLUSION_BYTES), LineCache()
-        self._shared = Shared(
-            workspace, indexer, index, timelines, Assessor(timelines), Backlog(indexer), *caches
-        )
+        self._timelines = timelines
+        self._backlog = Backlog(indexer)
 
     def corpus(self, call: Call) -> FileCorpus:
-        return FileCorpus(call, self._shared, self._flagger_for(call))
+        return FileCorpus(
+            call, self._workspace, self._index, self._backlog, self._timelines, self._flagger_for(call)
+        )
 
     def note_flagger(self, call: Call) -> NoteFlagger:
-        shared = self._shared
         return NoteFlagger(
-            shared.workspace,
-            shared.index,
-            shared.timelines,
-            shared.assessor,
-            self._flagger_for(call),
-            call.caller,
+            self._workspace, self._index, self._timelines, self._flagger_for(call), call.caller
         )
 
     def read(self, call: Call, address: str) -> Document:
@@ -72,14 +61,18 @@ class FileKind(DocumentKind):
         path = str(file.source.folder / file.relative)
         return Document(path, file.relative, project.name if project else None, text)
 
-    def index_batch(self) -> bool:
-        """Removes what deleted worktrees have left in the index and the store. The indexer does the rest."""
-        # `lorebank index` must wait for a sweep that the background thread has begun.
+    def erased_among(self, points: list[Point]) -> set[str]:
+        """Finds the points of forgotten sources, and of the commits that no other source shares with them."""
+        forgotten = self._store.sources.forgotten()
+        scopes = {scope for id_, commits in forgotten.items() for scope in (*scopes_of(id_), commits)}
+        if points := [each for each in points if each.payload["scope"] in scopes]:
+            scopes -= {commit_scope(each.source) for each in self._workspace.registry.sources()}
+        return {each.id for each in points if each.payload["scope"] in scopes}
+
+    def tidy(self) -> None:
+        """Removes what deleted worktrees have left in the index and the store."""
         with self._sweeping:
-            if time.monotonic() >= self._next_sweep:
-                self._next_sweep = time.monotonic() + _SWEEP_SECONDS
-                self._sweep()
-        return False
+            self._sweep()
 
     def _sweep(self) -> None:
         known = {each.source.id: each.source for each in self._workspace.registry.sources()}

@@ -12,8 +12,11 @@ from lorebank_core.embedding.protocol import Vector
 DENSE = "dense"
 TERMS = "terms"
 
-KEYWORD_FIELDS = ("scope", "file", "text_hash", "kind", "labels")
-NUMBER_FIELDS = ("record", "revision", "created")
+# The payload fields by which every back end can filter.
+KEYWORD_FIELDS = ("scope", "document", "text_hash", "log", "kind", "labels")
+NUMBER_FIELDS = ("version", "part", "created")
+
+MOST_LOOKED_UP = 100
 
 LEASE_SECONDS = 5.0
 
@@ -88,6 +91,8 @@ class CandidateQuery(Struct):
     where: Filter = Filter()
     term_boosts: dict[int, float] = {}
     """Factors for terms that count for more in choosing the candidates."""
+    scores_only: bool = False
+    """Asks only for the ids and cosines of the nearest points, with no payloads and no counts."""
 
     def within_scopes(self) -> Filter:
         where = self.where
@@ -111,6 +116,13 @@ class CandidateSet(Struct):
     """In how many points of the corpus each query term occurs. Counts in the hundreds may be estimates."""
 
 
+class Answers(Struct):
+    """What one trip to the index brings."""
+
+    searches: list[CandidateSet]
+    looked_up: list[Point]
+
+
 class Index(Protocol):
     """Stores points, and finds candidates for a query by vector and by keywords.
 
@@ -131,7 +143,11 @@ class Index(Protocol):
 
     def count(self, where: Filter) -> int: ...
 
-    def candidates(self, query: CandidateQuery) -> CandidateSet: ...
+    def query(self, searches: Sequence[CandidateQuery], look_up: Filter | None = None) -> Answers:
+        """Runs the searches, and reads the points that match `look_up`, in one trip.
+
+        The look-up comes first, and is for a few points: it returns at most MOST_LOOKED_UP.
+        """
 
     def erase(self, deletions: Sequence[Delete]) -> str | None:
         """Deletes points, and takes all deleted ones off the disk. Returns what is left, to tell the user."""

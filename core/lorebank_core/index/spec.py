@@ -8,10 +8,13 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from lorebank_core.analysis.analyser import ANALYSER_VERSION, ENGLISH
+from lorebank_core.analysis.analyser import ENGLISH
 from lorebank_core.embedding.minilm import DIMENSIONS, MINILM
 from lorebank_core.errors import InvalidInputError, RefusedError
 from lorebank_core.settings import Settings, spellings_of, without_secrets
+
+INDEX_VERSION = 2
+"""Part of an index's name. Raise it when texts give other chunks, terms or payloads: a new one is built."""
 
 _AZURE_DEPLOYMENT = "text-embedding-3-small"
 
@@ -46,8 +49,8 @@ class IndexSpec(Struct, frozen=True):
         """Whether both give the same vectors and terms."""
         return replace(self, url="", generation=0) == replace(other, url="", generation=0)
 
-    def index_name(self, store_id: str, prefix: str = "lorebank", analyser: int = ANALYSER_VERSION) -> str:
-        ending = f"a{analyser}" + (f"-g{self.generation}" if self.generation else "")
+    def index_name(self, store_id: str, prefix: str = "lorebank", version: int = INDEX_VERSION) -> str:
+        ending = f"a{version}" + (f"-g{self.generation}" if self.generation else "")
         if not self.is_like(IndexSpec()):
             essence = (self.kind, self.model, self.dimensions, self.language)
             ending = f"{hashlib.sha256(msgspec.json.encode(essence)).hexdigest()[:8]}-{ending}"
@@ -55,9 +58,9 @@ class IndexSpec(Struct, frozen=True):
         return re.sub("[^a-z0-9]+", "-", "-".join(parts).lower()).strip("-")
 
 
-def is_of_earlier_analyser(index_name: str) -> bool:
+def is_of_earlier_version(index_name: str) -> bool:
     match = re.search(r"-a(\d+)(-g\d+)?$", index_name)
-    return match is not None and int(match[1]) < ANALYSER_VERSION
+    return match is not None and int(match[1]) < INDEX_VERSION
 
 
 def requested_spec(settings: Settings, stored: IndexSpec | None) -> IndexSpec:

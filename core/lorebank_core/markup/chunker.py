@@ -15,9 +15,6 @@ from lorebank_core.markup.parsing import parse
 from lorebank_core.system.giving_way import give_way
 from lorebank_core.values.search import Heading
 
-CHUNKER_VERSION = 2
-"""Raise it when the same text would give other chunks: files are then indexed again."""
-
 # Long runs of spaces or base64 cost no tokens, but a chunk must still fit in a reply.
 MAX_CHUNK_CHARACTERS = 4000
 

@@ -6,20 +6,16 @@ from functools import cache
 from msgspec.structs import replace
 
 from lorebank_core.code_history.flagging import Flagger
-from lorebank_core.errors import IndexFullError
 from lorebank_core.index.protocol import Candidate
-from lorebank_core.index.read_ahead import ReadAhead
 from lorebank_core.records.access_counter import AccessCounter
-from lorebank_core.records.audit import Audit
-from lorebank_core.records.cursor import BOOKKEEPING
 from lorebank_core.records.lookup import get_record
 from lorebank_core.records.points import LINES_FIELD, current_record, record_document
-from lorebank_core.records.replay import Replay
 from lorebank_core.records.summary import record_line
-from lorebank_core.search.kind import Corpus, DocumentKind
 from lorebank_core.store.record_query import RecordQuery
 from lorebank_core.store.store import Store
-from lorebank_core.text import count_of, split_lines
+from lorebank_core.sync.kind import StoredCorpus, StoredKind
+from lorebank_core.sync.sync import Sync
+from lorebank_core.text import split_lines
 from lorebank_core.values.call import Call
 from lorebank_core.values.flags import reasons_of
 from lorebank_core.values.records import ADDRESS_PREFIX, BUG_KINDS, DECISION, Record, record_id_in
@@ -35,8 +31,8 @@ _KINDS = {
 }
 
 
-class RecordKind(DocumentKind):
-    """The store's active records, without handoffs. Replaying the log indexes them."""
+class RecordKind(StoredKind):
+    """The store's active records, without handoffs."""
 
     name = "record"
 
@@ -44,21 +40,19 @@ class RecordKind(DocumentKind):
         self,
         store: Store,
         scopes: Scopes,
-        replay: Replay,
-        audit: Audit,
+        sync: Sync,
         accesses: AccessCounter,
         flagger_for: Callable[[Call], Flagger],
     ) -> None:
         self._flagger_for = flagger_for
         self._store = store
         self._scopes = scopes
-        self._audit = audit
-        self._replay = replay
+        self.sync = sync
         self._accesses = accesses
 
     def corpus(self, call: Call) -> "RecordCorpus":
         return RecordCorpus(
-            call, self._store, self._scopes, self._replay, self._accesses, self._flagger_for(call)
+            call, self._store, self._scopes, self.sync, self._accesses, self._flagger_for(call)
         )
 
     def read(self, call: Call, address: str) -> Document | None:
@@ -77,55 +71,27 @@ class RecordKind(DocumentKind):
             record.address, f"{body.kind} {record.id}", self._scopes.name_of(record.scope), body.text
         )
 
-    def index_batch(self) -> bool:
-        return self._replay.step() or self._audit.step()
 
-
-class RecordCorpus(Corpus):
+class RecordCorpus(StoredCorpus):
     """The records that show in a call's scope. Each hit is read from the database."""
 
     one_hit_per_document = True
-    bookkeeping = (BOOKKEEPING,)
 
     def __init__(
         self,
         call: Call,
         store: Store,
         scopes: Scopes,
-        replay: Replay,
+        sync: Sync,
         accesses: AccessCounter,
         flagger: Flagger,
     ) -> None:
+        super().__init__(call, sync, scopes.covered(call))
         self._flagger = flagger
-        self._call = call
         self._store = store
         self._project_name = cache(scopes.name_of)
-        self._replay = replay
         self._accesses = accesses
         self._verified: dict[str, Record] = {}
-        self._is_caught_up = False
-        self.scopes = scopes.covered(call)
-
-    def catch_up(self, ahead: ReadAhead) -> list[str]:
-        read, cause = ahead.scan(BOOKKEEPING), []
-        self._is_caught_up = read is not None and self._replay.has_all(read)
-        if not self._is_caught_up:
-            ahead.discard()
-            try:
-                self._is_caught_up = self._replay.catch_up(self.scopes)
-            except IndexFullError as error:
-                cause = [str(error)]
-        if self._is_caught_up:
-            return []
-        pending = self._replay.pending(self.scopes)
-        return (
-            [f"{count_of(pending, 'record')} still pending: found by keyword only, or not yet.", *cause]
-            if pending
-            else []
-        )
-
-    def is_complete(self) -> bool:
-        return self._is_caught_up
 
     def verify(self, candidate: Candidate) -> Hit | None:
         record = current_record(self._store, candidate.payload)
@@ -172,7 +138,7 @@ class RecordCorpus(Corpus):
     def finish(self, hits: list[Hit], corpus_size: int) -> list[str]:
         used = [hit for hit in hits if hit.address in self._verified and not hit.score.is_weak]
         self._accesses.count(map(self.record_of, used))
-        return []
+        return super().finish(hits, corpus_size)
 
     def record_of(self, hit: Hit) -> Record:
         """The record behind one of this corpus's hits."""

@@ -1,28 +1,21 @@
 """How a record is kept in the index. No text is: hits are read from the database, and a purge is final."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
-from lorebank_core.index.protocol import Change, Delete, Filter, Index, Payload, Upsert, point_id
+from lorebank_core.index.protocol import Filter, Index, Payload
 from lorebank_core.markup.chunker import Chunk
 from lorebank_core.records.checks import MAX_TEXT_CHARACTERS, tag_value
-from lorebank_core.search.points import PointBuilder, PointDraft, of_documents
+from lorebank_core.search.points import of_documents
 from lorebank_core.store.record_query import RecordQuery
 from lorebank_core.store.store import Store
+from lorebank_core.sync.log import LOG_FIELD, REFUSED_LABEL, Chunker, Entry, Log, seq_of
 from lorebank_core.system.reading import digest_of
 from lorebank_core.text import fold_name
-from lorebank_core.values.records import HANDOFF, Body, Record
+from lorebank_core.values.records import HANDOFF, Record
 from lorebank_core.values.times import seconds_of
 
 ID_FIELD = "record"
 LINES_FIELD = "lines"
-VERSION_FIELD = "revision"
-"""Holds a `version_of`, not a revision's number."""
-CHUNKS_FIELD = "chunks"
-"""How many points that version has."""
-
-_REFUSED_LABEL = "refused-by-model"
-
-EVERY_RECORD = Filter(between={ID_FIELD: (0, None)})
 
 
 def record_document(record_id: int) -> str:
@@ -47,8 +40,7 @@ def current_record(store: Store, payload: Payload) -> Record | None:
     record = store.records.get(payload[ID_FIELD])
     if record is None or not is_searchable(record):
         return None
-    versions = (version_of(record.seq, with_vectors=False), version_of(record.seq, with_vectors=True))
-    return record if payload[VERSION_FIELD] in versions else None
+    return record if seq_of(payload) == record.seq else None
 
 
 def filter_for(query: RecordQuery) -> Filter:
@@ -64,69 +56,70 @@ def filter_for(query: RecordQuery) -> Filter:
     return Filter(any_of, between=between)
 
 
-def changes_for(
-    records: Sequence[Record], builder: PointBuilder, *, with_vectors: bool, indexed: Collection[int] = ()
-) -> list[Change]:
-    """The changes that put these revisions in the index. `indexed` are the ids of those that may have points.
-
-    A slow writer never removes what a newer revision has put in.
-    """
-    drafts = [
-        draft
-        for record in records
-        if is_searchable(record)
-        for draft in _drafts(record, builder, with_vectors)
-    ]
-    known = [record for record in records if record.id in indexed]
-    points = builder.points(drafts, with_vectors=with_vectors, reuse=bool(known))
-    for point in points:
-        if with_vectors and not point.dense:
-            point.payload["labels"] = [*point.payload["labels"], _REFUSED_LABEL]
-    changes: list[Change] = [Upsert(points)] if points else []
-    return changes + [removal(record.id, version_of(record.seq, with_vectors) - 1) for record in known]
-
-
-def removal(record_id: int, up_to_version: int) -> Delete:
-    return Delete(Filter(of_ids([record_id]).any_of, between={VERSION_FIELD: (None, up_to_version)}))
-
-
 def refused_by_model(index: Index, where: Filter) -> list[int]:
     """The ids of the records among these points that are found by keyword only, for good."""
-    refused = Filter({**where.any_of, "labels": [_REFUSED_LABEL]})
+    refused = Filter({**where.any_of, LOG_FIELD: [RecordLog.name], "labels": [REFUSED_LABEL]})
     return sorted({point.payload[ID_FIELD] for point in index.scan(refused, [ID_FIELD])})
 
 
-def chunks_of(body: Body, builder: PointBuilder, *, with_vectors: bool) -> list[Chunk]:
-    # The blank line keeps a text that starts with --- from being taken for front matter.
-    return builder.chunk(f"\n{body.text[:MAX_TEXT_CHARACTERS]}", with_vectors=with_vectors).chunks
+class RecordLog(Log):
+    """The log of revisions, in which each record's latest is current."""
+
+    name = "record"
+
+    def __init__(self, store: Store) -> None:
+        self._revisions = store.log
+        self._records = store.records
+
+    def head(self) -> int:
+        return self._revisions.head()
+
+    def stamp_at(self, seq: int) -> str:
+        return self._revisions.uid_at(seq)
+
+    def following(self, position: int, limit: int) -> list[int]:
+        return self._records.positions_following(position, limit)
+
+    def searchable(self, position: int, limit: int, scopes: Sequence[str] | None) -> list[int]:
+        return self._records.searchable_following(position, limit, scopes)
+
+    def count(self, position: int, scopes: Sequence[str] | None) -> int:
+        scopes = self._records.scopes() if scopes is None else scopes
+        if position:
+            return self._records.count_searchable_following(position, scopes)
+        return self._records.count(RecordQuery(scopes))
+
+    def current(self, positions: Collection[int]) -> set[int]:
+        return self._records.current_among(positions)
+
+    def entries(self, positions: Sequence[int]) -> list[Entry]:
+        return list(map(entry_of, self._records.at_positions(positions)))
 
 
-def _drafts(record: Record, builder: PointBuilder, with_vectors: bool) -> Iterator[PointDraft]:
-    body, version = record.body, version_of(record.seq, with_vectors)
+def entry_of(record: Record) -> Entry:
+    body = record.body
+    text = body.text[:MAX_TEXT_CHARACTERS] if is_searchable(record) else ""
+
+    def passages(chunks_of: Chunker) -> list[tuple[Chunk, Payload]]:
+        payload = {
+            ID_FIELD: record.id,
+            "kind": body.kind,
+            "created": seconds_of(record.created_at),
+            "labels": _labels([fold_name(tag) for tag in body.tags], [record.scope], [body.kind]),
+        }
+        chunks = chunks_of(text) if text else []
+        return [(each, payload | {LINES_FIELD: [each.start_line - 1, each.end_line - 1]}) for each in chunks]
+
     plain_tags = [tag for tag in body.tags if not (tag_value(tag, "project") or tag_value(tag, "type"))]
-    payload = {
-        ID_FIELD: record.id,
-        VERSION_FIELD: version,
-        "kind": body.kind,
-        "created": seconds_of(record.created_at),
-        "labels": _labels([fold_name(tag) for tag in body.tags], [record.scope], [body.kind]),
-    }
-    chunks = chunks_of(body, builder, with_vectors=with_vectors)
-    for number, chunk in enumerate(chunks):
-        yield PointDraft(
-            id=point_id("record", record.id, version, number),
-            scope=record.scope,
-            document=record_document(record.id),
-            chunk=chunk,
-            payload=payload
-            | {LINES_FIELD: [chunk.start_line - 1, chunk.end_line - 1], CHUNKS_FIELD: len(chunks)},
-            extra_keywords=" ".join(plain_tags),
-        )
-
-
-def version_of(seq: int, with_vectors: bool) -> int:
-    """Orders a record's points in time: by position in the log, and there keywords before vectors."""
-    return 2 * seq + (1 if with_vectors else 0)
+    return Entry(
+        record.seq,
+        record.scope,
+        record_document(record.id),
+        len(text),
+        passages,
+        extra_keywords=" ".join(plain_tags),
+        is_first=record.revision == 1,
+    )
 
 
 def _labels(tags: Sequence[str], scopes: Sequence[str], kinds: Sequence[str]) -> list[str]:

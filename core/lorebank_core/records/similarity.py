@@ -51,7 +51,7 @@ def _other_than(record: Record) -> Filter:
 def _found(
     store: Store, index: Index, query: CandidateQuery, is_wanted: Callable[[Candidate], bool]
 ) -> list[Record]:
-    candidates = filter(is_wanted, index.candidates(query).found) if query.dense else ()
+    candidates = filter(is_wanted, index.query([query]).searches[0].found) if query.dense else ()
     nearest_first = sorted(candidates, key=lambda each: -(each.similarity or 0))
     records = (current_record(store, candidate.payload) for candidate in nearest_first)
     return list({record.id: record for record in records if record}.values())

@@ -2,13 +2,15 @@
 
 from collections.abc import Collection, Sequence
 
-from lorebank_core.app.engine import Engine
-from lorebank_core.app.engine_manager import EngineManager
+from lorebank_core.embedding.protocol import Embedder
 from lorebank_core.errors import LorebankError, StoreUnavailableError, UnavailableError
-from lorebank_core.index.protocol import Point
+from lorebank_core.index.protocol import Index, Point
+from lorebank_core.index.spec import IndexSpec
+from lorebank_core.records.conflicts import ConflictFinder
 from lorebank_core.records.points import is_searchable, of_records, refused_by_model
 from lorebank_core.records.similarity import first_vector, related_decisions, similar_records
 from lorebank_core.store.store import Store
+from lorebank_core.sync.sync import Sync
 from lorebank_core.system.cancellation import time_limit
 from lorebank_core.text import one_line
 from lorebank_core.values.call import Call
@@ -31,31 +33,49 @@ from lorebank_core.workspace.workspace import Workspace
 
 _MAX_NAMED = 10
 _MAX_AWAITED = 64
+_AHEAD_CHARACTERS = 2000
 _CONFLICT_SECONDS = 3.0
 
 
 class WriteReporter:
-    """But for `begin`, it runs after a commit, which has succeeded whatever happens here."""
+    """Indexes a write and compares it with other records. The commit has succeeded whatever happens here.
 
-    def __init__(self, store: Store, workspace: Workspace, scopes: Scopes, engines: EngineManager) -> None:
+    In a process that has not opened the index there is no `sync`, and it does nothing.
+    """
+
+    def __init__(
+        self,
+        store: Store,
+        workspace: Workspace,
+        scopes: Scopes,
+        spec: IndexSpec,
+        index: Index,
+        embedder: Embedder,
+        conflicts: ConflictFinder,
+        sync: Sync | None,
+    ) -> None:
         self._store = store
         self._workspace = workspace
         self._scopes = scopes
-        self._engines = engines
+        self._spec = spec
+        self._index = index
+        self._embedder = embedder
+        self._conflicts = conflicts
+        self._sync = sync
 
     def begin(self, draft: Draft) -> None:
         """Starts on a draft's vector. An endpoint is sent only what has passed the checks, and is stored."""
-        engine = self._engines.current if self._engines.is_open else None
-        if engine and not engine.spec.is_remote and engine.embedder.state().ready:
-            engine.replay.embed_ahead(Body(draft.kind or MEMORY, draft.content, details=draft.details))
+        if self._sync and not self._spec.is_remote and self._embedder.state().ready:
+            text = Body(draft.kind or MEMORY, draft.content, details=draft.details).text
+            if len(text) <= _AHEAD_CHARACTERS and text.replace("\n", "").isprintable():
+                self._sync.embed_ahead(text)
 
     def finish(self, call: Call, written: Sequence[WriteResult] = (), changed: Sequence[Record] = ()) -> None:
         """Makes new and changed records searchable, and adds the notices about them to the call."""
         records = [*(each.record for each in written), *changed]
-        if not records or not self._engines.is_open:
+        if not (records and self._sync):
             return
-        engine = self._engines.current
-        points, problem = _index(engine, records)
+        points, problem = self._index_now(self._sync, records)
         if problem:
             call.notices.append(problem)
         self._note_repeats(call, written)
@@ -63,7 +83,7 @@ class WriteReporter:
         try:
             self._note_missing_project(call, written)
             if not problem:
-                self._compare(call, engine, written, changed, points)
+                self._compare(call, written, changed, points)
         except StoreUnavailableError:
             call.notices.append(
                 "Saved, but not compared with other records: the database has gone away since."
@@ -73,10 +93,34 @@ class WriteReporter:
         """As `finish`, for any number of records. The caller waits only for the first few."""
         self.finish(call, changed=changed[:_MAX_AWAITED])
 
+    def _index_now(self, sync: Sync, records: Sequence[Record]) -> tuple[list[Point], str | None]:
+        """Returns the records' points, and what to tell the writer if they were not indexed in full."""
+        try:
+            points = sync.index_written(list({each.seq for each in records}))
+            # Only an endpoint refuses a text.
+            may_be_refused = points is not None and self._spec.is_remote
+            refused = refused_by_model(self._index, of_records(records)) if may_be_refused else []
+        except LorebankError as error:
+            sync.task.wake()
+            # The database's own message says that nothing was changed.
+            cause = "The database has gone away since." if isinstance(error, StoreUnavailableError) else error
+            return [], f"Saved, but not searchable yet; it will be indexed later. {cause}"
+        if refused:
+            return (
+                [],
+                f"Saved, but the model refuses the text of {listed_ids(refused)}, so only keywords find it.",
+            )
+        if points is None and any(map(is_searchable, records)):
+            problem = self._embedder.state().problem or ""
+            return (
+                [],
+                f"Saved, but found by keyword only; it will be indexed in full later. {problem}".strip(),
+            )
+        return points or [], None
+
     def _compare(
         self,
         call: Call,
-        engine: Engine,
         written: Sequence[WriteResult],
         changed: Sequence[Record],
         points: list[Point],
@@ -84,11 +128,11 @@ class WriteReporter:
         new = [each.record for each in written if not each.is_repeat]
         lasting = [record for record in new if record.body.kind not in (HANDOFF, *PROGRESS_KINDS)]
         for record in lasting[:_MAX_NAMED]:
-            named = self._note_conflicts(call, engine, record, points)
-            self._note_similar(call, engine, record, points, named)
+            named = self._note_conflicts(call, record, points)
+            self._note_similar(call, record, points, named)
         for record in changed[:1]:
             if record.body.is_active and record.body.kind == DECISION:
-                self._note_conflicts(call, engine, record, points)
+                self._note_conflicts(call, record, points)
 
     def _note_repeats(self, call: Call, written: Sequence[WriteResult]) -> None:
         repeats = [
@@ -110,7 +154,7 @@ class WriteReporter:
         elif call.is_outside:
             call.notices.append(f"Stored without a project{alone}: this folder is in none.")
 
-    def _note_conflicts(self, call: Call, engine: Engine, record: Record, points: list[Point]) -> set[int]:
+    def _note_conflicts(self, call: Call, record: Record, points: list[Point]) -> set[int]:
         """Returns the ids of the decisions that it has named."""
         scopes = self._scopes.visible(call.caller, record.scope)
         if record.body.kind in BUG_KINDS or all(
@@ -118,12 +162,10 @@ class WriteReporter:
         ):
             return set()
         try:
-            vector = first_vector(engine.index, record, points)
-            related = related_decisions(
-                self._store, engine.index, record, vector, scopes, engine.spec.language
-            )
+            vector = first_vector(self._index, record, points)
+            related = related_decisions(self._store, self._index, record, vector, scopes, self._spec.language)
             with time_limit(_CONFLICT_SECONDS):
-                conflicts = engine.conflicts.against(record.body, [each.body for each in related])
+                conflicts = self._conflicts.against(record.body, [each.body for each in related])
         except UnavailableError:
             call.notices.append(f"Record {record.id} could not be compared with the decisions.")
             return set()
@@ -137,13 +179,11 @@ class WriteReporter:
             )
         return {related[at].id for at, _ in conflicts}
 
-    def _note_similar(
-        self, call: Call, engine: Engine, record: Record, points: list[Point], named: set[int]
-    ) -> None:
+    def _note_similar(self, call: Call, record: Record, points: list[Point], named: set[int]) -> None:
         scopes = self._scopes.visible(call.caller, record.scope)
         try:
-            vector = first_vector(engine.index, record, points)
-            similar = similar_records(self._store, engine.index, record, vector, scopes)
+            vector = first_vector(self._index, record, points)
+            similar = similar_records(self._store, self._index, record, vector, scopes)
         except UnavailableError:
             call.notices.append(f"Records similar to {record.id} could not be looked for.")
             return
@@ -183,26 +223,3 @@ def note_unchanged_details(call: Call, record: Record, changed: Collection[str])
         if "memory_update" in call.caller.tools:
             notice += " If one no longer holds, pass it to memory_update; an empty value clears it."
         call.notices.append(notice)
-
-
-def _index(engine: Engine, records: Sequence[Record]) -> tuple[list[Point], str | None]:
-    """Indexes records now. Returns their points, and what to tell the writer if that was not done in full."""
-    try:
-        points = engine.replay.index_written(records)
-        # Only an endpoint refuses a text.
-        may_be_refused = points is not None and engine.spec.is_remote
-        refused = refused_by_model(engine.index, of_records(records)) if may_be_refused else []
-    except LorebankError as error:
-        engine.replay.on_backlog()
-        # The database's own message says that nothing was changed.
-        cause = "The database has gone away since." if isinstance(error, StoreUnavailableError) else error
-        return [], f"Saved, but not searchable yet; it will be indexed later. {cause}"
-    if refused:
-        return (
-            [],
-            f"Saved, but the model refuses the text of {listed_ids(refused)}, so only keywords find it.",
-        )
-    if points is None and any(map(is_searchable, records)):
-        problem = engine.embedder.state().problem or ""
-        return [], f"Saved, but found by keyword only; it will be indexed in full later. {problem}".strip()
-    return points or [], None

@@ -1,10 +1,9 @@
-"""What a kind of document offers to search. To add a kind, implement these and list it in `app/kinds.py`."""
+"""What a kind of document offers to search. To add a kind, implement these and list it in the factory."""
 
 from collections.abc import Collection, Mapping, Sequence
 from typing import Protocol
 
-from lorebank_core.index.protocol import Candidate, Filter
-from lorebank_core.index.read_ahead import ReadAhead
+from lorebank_core.index.protocol import Candidate, Point
 from lorebank_core.replies.passages import shown
 from lorebank_core.text import quoted
 from lorebank_core.values.call import Call
@@ -33,16 +32,20 @@ class Corpus(Protocol):
     time_resolution: float = 0.0
     """By how many seconds two of its hits' times must differ, for one to be the newer."""
 
-    bookkeeping: Sequence[Filter] = ()
-    """The points that `catch_up` would like to have read ahead."""
+    document_scopes: Sequence[str] = ()
+    """The `scope` of the points that stand for its whole documents, with their ids and mean vectors."""
 
-    def prepare(self, query: Query) -> list[str]:
-        """Waits briefly for the indexer, before the index is asked. Returns notices for the caller."""
-        return []
+    def prepare(self, query: Query) -> None:
+        """Waits briefly for what is about to be indexed, before the index is asked."""
+        return
 
-    def catch_up(self, ahead: ReadAhead) -> list[str]:
-        """Indexes what is missing, if that is little, and then discards `ahead`. Returns notices."""
-        return []
+    def compare_with(self, cursors: list[Point]) -> None:
+        """Hears how far the index had come in the store's logs when it answered."""
+        return
+
+    def catch_up(self) -> bool:
+        """Mends what the index turned out to lack, if that is little. Returns whether to ask it again."""
+        return False
 
     def boost(self, candidate: Candidate) -> float:
         """A factor for a candidate's score. It includes the kind's prior."""
@@ -51,10 +54,6 @@ class Corpus(Protocol):
     def bonus(self, candidate: Candidate) -> float:
         """What it gains as an exact match of something that the query points to without naming it."""
         return 0.0
-
-    def summary_version(self, candidate: Candidate) -> str | None:
-        """The `digest` in its document's entry, if that has a summary. Else the passage stands for it."""
-        return None
 
     def context_terms(self, candidate: Candidate, language: str) -> Mapping[int, int] | None:
         """How often each term occurs around a passage, where that tells more of it than its own words do."""
@@ -87,10 +86,6 @@ class Corpus(Protocol):
         """Whether the index has every document's keywords, so that a word it lacks is in none of them."""
         return True
 
-    def should_retry(self) -> bool:
-        """Whether something that `verify` rejected is about to be indexed, so that it pays to ask again."""
-        return False
-
     def finish(self, hits: list[Hit], corpus_size: int) -> list[str]:
         """Hears the search's hits, of all kinds, and how many passages it covered. Returns notices."""
         return []
@@ -108,6 +103,10 @@ class DocumentKind(Protocol):
     def read(self, call: Call, address: str) -> Document | None:
         """Opens a hit's `source`. None if the address is not of this kind."""
 
-    def index_batch(self) -> bool:
-        """Indexes a little of what is pending, in the background. Returns whether there was any."""
-        return False
+    def erased_among(self, points: list[Point]) -> set[str]:
+        """The ids of the points that must stay out of the index, since their text has gone from the store."""
+        return set()
+
+    def tidy(self) -> None:
+        """Removes from the index what nothing else would. It is called every few seconds."""
+        return

@@ -10,23 +10,30 @@ import msgspec
 from lorebank_core.analysis.analyser import ENGLISH
 from lorebank_core.analysis.bm25 import term_weights
 from lorebank_core.analysis.definitions import defined_terms
-from lorebank_core.embedding.protocol import Embedder, Embedding
+from lorebank_core.embedding.local import unit_vector
+from lorebank_core.embedding.protocol import Embedder, Embedding, Vector
 from lorebank_core.index.protocol import Filter, Index, Payload, Point
 from lorebank_core.markup.chunker import ROUGH_WINDOW, Chunk, Chunked, chunk_text
-from lorebank_core.search.summary import encoded_summary
 from lorebank_core.system.cache import SizedCache
 from lorebank_core.system.cancellation import raise_if_cancelled
 from lorebank_core.system.giving_way import give_way, short_call
 from lorebank_core.system.reading import digest_of
 
-DOCUMENT_FIELD = "file"
+DOCUMENT_FIELD = "document"
 """The payload field that all of a document's points have in common, whatever its kind."""
 
 TEXT_HASH_FIELD = "text_hash"
 """Only a point with a vector has it."""
 
+PART_FIELD = "part"
+"""The number of an exchange in its conversation, or of a passage in its commit."""
+
 WORDS_FIELD = "words"
 """Its word vectors in base64, if the model gives any."""
+
+CURSOR_SCOPE = "cursors"
+CURSORS = Filter({"scope": [CURSOR_SCOPE]})
+"""The few points that say how far the index has come in the store's logs. Every search reads them."""
 
 _AHEAD = ThreadPoolExecutor(1, "embedding")
 _EMBEDDING_BYTES = 16 << 10
@@ -103,11 +110,18 @@ class PointBuilder:
             self._point(draft, key, embeddings.get(key)) for key, draft in zip(hashes, drafts, strict=True)
         ]
 
-    def summary(self, name: str, points: Sequence[Point]) -> list[str]:
-        """A document's encoded Summary, if this model's ranking uses one."""
-        if not self._embedder.has_word_vectors:
-            return []
-        return encoded_summary(points, term_weights(name, self._language))
+    def document_vector(self, points: Sequence[Point]) -> Vector | None:
+        """The mean of a document's passages, if this model's ranking uses one."""
+        import numpy  # It is slow to load, and only the built-in model needs it.
+
+        vectors = [point.dense for point in points if point.dense]
+        if not (vectors and self._embedder.has_word_vectors):
+            return None
+        return unit_vector(numpy.array(vectors, numpy.float32).sum(axis=0)) or None
+
+    @property
+    def has_model(self) -> bool:
+        return self._embedder.state().ready
 
     def _point(self, draft: PointDraft, key: str, embedding: Embedding | None) -> Point:
         give_way()

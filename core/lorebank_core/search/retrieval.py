@@ -1,8 +1,8 @@
 """From a query to enough hits that are still true."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
-from functools import cached_property
 
 from msgspec import structs
 from msgspec.structs import replace
@@ -10,12 +10,11 @@ from msgspec.structs import replace
 from lorebank_core.embedding.reranker import Reranker
 from lorebank_core.errors import ModelUnavailableError
 from lorebank_core.index.protocol import Candidate, CandidateQuery, CandidateSet, Filter, Index
-from lorebank_core.index.read_ahead import ReadAhead, ReadsAhead
 from lorebank_core.search.choosing import chosen_hits, document_of
 from lorebank_core.search.currency import Found, current_first
 from lorebank_core.search.exact import ExactMatches
 from lorebank_core.search.kind import Corpus
-from lorebank_core.search.points import DOCUMENT_FIELD, WORDS_FIELD
+from lorebank_core.search.points import CURSORS, DOCUMENT_FIELD
 from lorebank_core.search.ranking import (
     HITS_PER_DOCUMENT,
     Fusion,
@@ -26,8 +25,7 @@ from lorebank_core.search.ranking import (
     rank,
     rerank,
 )
-from lorebank_core.search.summaries import Summaries
-from lorebank_core.search.summary import Summary
+from lorebank_core.values.call import Pending
 from lorebank_core.values.search import USUAL_HITS, Query, Score
 from lorebank_core.values.times import ALL_TIME, Period
 
@@ -39,6 +37,7 @@ _DEPTH = 28
 _LONG_DEPTH = 200
 """The index knows neither the order of words nor when lines changed, so many candidates may fail on those."""
 _FAVOURED_BOOST = 2.0
+_SCORED_DOCUMENTS = 48
 
 
 @dataclass(frozen=True)
@@ -48,7 +47,7 @@ class Retrieved:
     corpus_size: int
     notices: list[str]
     absent_terms: frozenset[int] = frozenset()
-    """Those of the query that nothing searched has."""
+    """The query's terms that nothing searched has."""
     rarities: dict[int, float] | None = None
 
 
@@ -59,7 +58,6 @@ class Options:
     where: Filter = field(default_factory=Filter)
     period: Period = ALL_TIME
     hides_twins: bool = False
-    ahead: ReadAhead = field(default_factory=ReadAhead)
 
 
 @dataclass(frozen=True)
@@ -69,46 +67,10 @@ class Retriever:
     index: Index
     fusion: Fusion
     reranker: Reranker | None = None
+    transaction: Callable[[], AbstractContextManager[None]] = nullcontext
+    """Surrounds all that the corpora read from the store about one answer of the index."""
 
     def retrieve(self, query: Query, corpora: Sequence[Corpus], limit: int, options: Options) -> Retrieved:
-        exact = ExactMatches(query)
-        asked = self._first_query(query, exact, corpora, limit, options)
-        return self._retrieve(query, exact, asked, corpora, limit, options)
-
-    def read_ahead(self, query: Query, corpora: Sequence[Corpus], limit: int, options: Options) -> ReadAhead:
-        """What `retrieve` will first ask for, if the index reads ahead."""
-        if not self._reads_ahead:
-            return ReadAhead()
-        asked = self._first_query(query, ExactMatches(query), corpora, limit, options)
-        ahead = self._reads_ahead.read_ahead(
-            [asked], [each for corpus in corpora for each in corpus.bookkeeping]
-        )
-        if self.fusion == "blend" and query.tokens:
-            self._summaries_of(ahead.every_candidate(), corpora)  # They are kept.
-        return ahead
-
-    @cached_property
-    def _reads_ahead(self) -> ReadsAhead | None:
-        return self.index if isinstance(self.index, ReadsAhead) else None
-
-    def _first_query(
-        self, query: Query, exact: ExactMatches, corpora: Sequence[Corpus], limit: int, options: Options
-    ) -> CandidateQuery:
-        wanted, is_dated = self._wanted(limit), options.period != ALL_TIME
-        return candidate_query(query, exact, corpora, wanted, options.where, is_dated=is_dated)
-
-    def _wanted(self, limit: int) -> int:
-        return max(limit, _RERANKED if self.reranker else USUAL_HITS)
-
-    def _retrieve(
-        self,
-        query: Query,
-        exact: ExactMatches,
-        asked: CandidateQuery,
-        corpora: Sequence[Corpus],
-        limit: int,
-        options: Options,
-    ) -> Retrieved:
         by_scope = {scope: corpus for corpus in corpora for scope in corpus.scopes}
 
         def corpus_of(candidate: Candidate) -> Corpus:
@@ -118,14 +80,7 @@ class Retriever:
             hit = corpus_of(candidate).verify(candidate)
             return hit.text if hit else ""
 
-        wanted, depth = self._wanted(limit), asked.depth
-        pool: dict[str, Candidate] = {}
-        for _ in range(_MAX_ROUNDS):
-            found = options.ahead.candidates(asked) or self.index.candidates(asked)
-            pool |= {candidate.id: candidate for candidate in found.found}
-            documents = set(map(document_of, pool.values()))
-            everything = CandidateSet(list(pool.values()), found.corpus_size, found.frequencies)
-            idfs = idfs_of(query, everything)
+        def ranked_by(idfs: dict[int, float]) -> list[Ranked]:
             ranked = rank(
                 pool.values(),
                 idfs,
@@ -134,21 +89,37 @@ class Retriever:
                 lambda each: exact.bonus(each, text_of) + corpus_of(each).bonus(each),
                 query.readable,
             )
-            if self.fusion == "blend" and query.tokens and ranked:
+            if self.fusion != "blend":
+                return ranked
+            if query.tokens and ranked:
                 count = max(_RESCORED, 2 * wanted)
-                summaries = self._summaries_of([item.candidate for item in ranked[:count]], corpora)
-                ranked = _rescored(ranked, count, query, idfs, summaries)
-            if self.fusion == "blend":
-                ranked = by_context(
-                    ranked, idfs, lambda each: corpus_of(each).context_terms(each, query.language)
+                ranked = _rescored(ranked, count, query, idfs, _document_scores(whole, corpus_of))
+            return by_context(ranked, idfs, lambda each: corpus_of(each).context_terms(each, query.language))
+
+        exact, wanted = ExactMatches(query), max(limit, _RERANKED if self.reranker else USUAL_HITS)
+        asked = candidate_query(
+            query, exact, corpora, wanted, options.where, is_dated=options.period != ALL_TIME
+        )
+        of_documents = self._document_queries(query, corpora)
+        pool: dict[str, Candidate] = {}
+        for _ in range(_MAX_ROUNDS):
+            answers = self.index.query([asked, *of_documents], CURSORS)
+            found, *whole = answers.searches
+            pool |= {candidate.id: candidate for candidate in found.found}
+            documents = set(map(document_of, pool.values()))
+            idfs = idfs_of(query, CandidateSet(list(pool.values()), found.corpus_size, found.frequencies))
+            with self.transaction():
+                for corpus in corpora:
+                    corpus.compare_with(answers.looked_up)
+                verified = chosen_hits(
+                    ranked_by(idfs), wanted, corpus_of, options.period, options.hides_twins
                 )
-            verified = chosen_hits(ranked, wanted, corpus_of, options.period, options.hides_twins)
-            is_exhausted = len(found.found) < depth or len(pool) >= found.corpus_size
+            is_exhausted = len(found.found) < asked.depth or len(pool) >= found.corpus_size
             if is_exhausted or min(HITS_PER_DOCUMENT * len(documents), len(verified)) >= limit:
                 break
             # Stale documents, or one long one, can fill the pool: then look beyond those already in it.
             asked = beyond(asked, documents)
-        notices = []
+        notices: list[str] = []
         if self.reranker and verified:
             texts = [corpus_of(item.candidate).text_to_rerank(hit) for item, hit in verified]
             try:
@@ -158,7 +129,7 @@ class Retriever:
                     reranked, max(limit, USUAL_HITS), corpus_of, options.period, options.hides_twins
                 )
             except ModelUnavailableError as error:
-                notices.append(f"Not reranked. {error}")
+                notices.append(Pending(f"Not reranked. {error}"))
         hits = [
             (structs.replace(hit, score=self._score(item)), corpus_of(item.candidate))
             for item, hit in verified
@@ -168,32 +139,46 @@ class Retriever:
         absent = frozenset(term for term in exact.terms if not found.frequencies[term]) - present
         return Retrieved(hits, found.corpus_size, notices, absent, idfs)
 
-    def _summaries_of(self, candidates: list[Candidate], corpora: Sequence[Corpus]) -> dict[str, Summary]:
-        by_scope = {scope: corpus for corpus in corpora for scope in corpus.scopes}
-        versions = {
-            document_of(each): version
-            for each in candidates
-            if WORDS_FIELD in each.payload
-            and (version := by_scope[each.payload["scope"]].summary_version(each))
-        }
-        return self._summaries.of(versions)
-
-    @cached_property
-    def _summaries(self) -> Summaries:
-        return Summaries(self.index)
+    def _document_queries(self, query: Query, corpora: Sequence[Corpus]) -> list[CandidateQuery]:
+        """A search for the nearest whole documents, if the ranking will use them."""
+        scopes = [scope for corpus in corpora for scope in corpus.document_scopes]
+        if not (scopes and query.tokens and query.dense and self.fusion == "blend"):
+            return []
+        return [CandidateQuery(scopes, query.dense, [], _SCORED_DOCUMENTS, scores_only=True)]
 
     def _score(self, item: Ranked) -> Score:
         parts = {name: value for name, value in item.parts.items() if value}
         return Score(item.score, item.weak, distance_of(item.score, self.fusion), parts, item.loose)
 
 
+def _document_scores(
+    answers: list[CandidateSet], corpus_of: Callable[[Candidate], Corpus]
+) -> Callable[[Candidate], float]:
+    """Gives a passage its document's cosine. Where that is not known, the passage's own stands for it."""
+    cosines = {each.id: each.similarity or 0 for answer in answers for each in answer.found}
+    # A document that the search did not return is no nearer than the last one that it did.
+    most = min(cosines.values()) if len(cosines) == _SCORED_DOCUMENTS else 1.0
+
+    def score(candidate: Candidate) -> float:
+        own = candidate.similarity or 0
+        if not corpus_of(candidate).document_scopes:
+            return own
+        return cosines.get(document_of(candidate), min(own, most))
+
+    return score
+
+
 def _rescored(
-    ranked: list[Ranked], count: int, query: Query, idfs: dict[int, float], summaries: dict[str, Summary]
+    ranked: list[Ranked],
+    count: int,
+    query: Query,
+    idfs: dict[int, float],
+    documents: Callable[[Candidate], float],
 ) -> list[Ranked]:
     """Rescores the best few. The others stay behind them."""
     from lorebank_core.search.rescoring import rescore  # It needs numpy, which is slow to load.
 
-    best = rescore(ranked[:count], query, idfs, summaries)
+    best = rescore(ranked[:count], query, idfs, documents)
     for item in ranked[count:]:
         item.score = min(item.score, best[-1].score)
     return best + ranked[count:]

@@ -1,6 +1,5 @@
 """One search, over any kinds of document."""
 
-import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -17,12 +16,10 @@ from lorebank_core.search.points import of_documents
 from lorebank_core.search.retrieval import Options, Retrieved, Retriever
 from lorebank_core.search.unmentioned import unmentioned_words
 from lorebank_core.text import one_line
-from lorebank_core.values.call import Call
+from lorebank_core.values.call import Call, Pending
 from lorebank_core.values.search import Hit, Query, SearchFilter, Subject
 from lorebank_core.values.times import ALL_TIME, Period
 
-_RETRY_FOR_SECONDS = 1.5
-_RETRY_PAUSE_SECONDS = 0.1
 _COMPARED_BY_DATE = 12
 _MOST_LISTED_DOCUMENTS = 3000
 _NAMESAKES = 4
@@ -45,7 +42,7 @@ class Searcher:
     def __init__(
         self, kinds: Sequence[DocumentKind], retriever: Retriever, embedder: Embedder, language: str
     ) -> None:
-        self._kinds = kinds
+        self.kinds = kinds
         self._retriever = retriever
         self._embedder = embedder
         self._language = language
@@ -54,7 +51,7 @@ class Searcher:
         """Searches all that the call covers."""
         chosen = chosen or SearchFilter()
         period = Period.between(chosen.since, chosen.until)
-        corpora = [kind.corpus(call) for kind in _kinds_named(self._kinds, chosen.kinds)]
+        corpora = [kind.corpus(call) for kind in _kinds_named(self.kinds, chosen.kinds)]
         options = Options(period=period, hides_twins=not call.caller.uses_original)
         return self.search_in(call, corpora, text, limit, options)
 
@@ -67,15 +64,13 @@ class Searcher:
         options: Options,
     ) -> Results:
         query = parse_query(text, self._embedder, self._language)
-        notices = [notice for corpus in corpora for notice in corpus.prepare(query)]
-        searched = [corpus for corpus in corpora if corpus.scopes]
-        if searched and options.period == ALL_TIME:
-            most = max(limit, _COMPARED_BY_DATE) if time_question(query.text) else limit
-            options = replace(options, ahead=self._retriever.read_ahead(query, searched, most, options))
-        notices += [notice for corpus in corpora for notice in corpus.catch_up(options.ahead)]
-        retrieved = Retrieved([], 0, [])
-        if searched:
-            retrieved = self._with_retries(query, searched, limit, options)
+        for corpus in corpora:
+            corpus.prepare(query)
+        retrieved, notices = Retrieved([], 0, []), list[str]()
+        if searched := [corpus for corpus in corpora if corpus.scopes]:
+            retrieved = self._answer(query, searched, limit, options)
+            while sum(corpus.catch_up() for corpus in searched):
+                retrieved = self._answer(query, searched, limit, options)
             if retrieved.hits and all(corpus.is_complete() for corpus in corpora):
                 retrieved = _with_unmentioned(query, retrieved)
             notices += retrieved.notices + _caveats(call, query, [hit for hit, _ in retrieved.hits])
@@ -83,17 +78,6 @@ class Searcher:
             notices += corpus.finish([hit for hit, _ in retrieved.hits], retrieved.corpus_size)
         call.notices.extend([each for each in dict.fromkeys(notices) if each not in call.notices])
         return Results(replace(query, rarities=retrieved.rarities), retrieved.hits)
-
-    def _with_retries(
-        self, query: Query, corpora: Sequence[Corpus], limit: int, options: Options
-    ) -> Retrieved:
-        deadline = time.monotonic() + _RETRY_FOR_SECONDS
-        while True:
-            retrieved = self._answer(query, corpora, limit, options)
-            if time.monotonic() > deadline or not any(corpus.should_retry() for corpus in corpora):
-                return retrieved
-            options.ahead.discard()
-            time.sleep(_RETRY_PAUSE_SECONDS)
 
     def _answer(self, query: Query, corpora: Sequence[Corpus], limit: int, options: Options) -> Retrieved:
         """The best matches, or for a question about time the newest."""
@@ -157,13 +141,13 @@ def _with_unmentioned(query: Query, retrieved: Retrieved) -> Retrieved:
 
 
 def _caveats(call: Call, query: Query, hits: list[Hit]) -> list[str]:
-    notices = []
+    notices: list[str] = []
     if query.model_problem:
         if not hits:
             raise ModelUnavailableError(
                 f"No keyword matched, and meaning was not searched. {query.model_problem}"
             )
-        notices.append(f"Searched by keyword only. {query.model_problem}")
+        notices.append(Pending(f"Searched by keyword only. {query.model_problem}"))
     doubts = []
     if hits and hits[0].unmentioned:
         doubts.append(f"No note mentions {' or '.join(hits[0].unmentioned)}.")

@@ -3,15 +3,16 @@
 import threading
 import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
+from pathlib import Path
 from typing import Generic, TypeVar, cast
 
 import msgspec
 from msgspec import Struct
 
-from lorebank_core.analysis.analyser import ANALYSER_VERSION
 from lorebank_core.errors import IndexUnavailableError, QueueUnavailableError
-from lorebank_core.index.protocol import CandidateQuery, CandidateSet, Change, Delete, Filter, Index, Point
-from lorebank_core.index.spec import IndexSpec
+from lorebank_core.index.protocol import Answers, CandidateQuery, Change, Delete, Filter, Index, Point
+from lorebank_core.index.spec import INDEX_VERSION, IndexSpec
 from lorebank_core.stack.connection import RedisConnection
 
 Opened = TypeVar("Opened")
@@ -25,7 +26,9 @@ class Announcement(Struct, frozen=True):
     store_id: str
     index: str
     spec: IndexSpec
-    analyser: int = ANALYSER_VERSION
+    version: int = INDEX_VERSION
+    stays_apart: bool = False
+    """Whether DIR must remain a folder of projects, so that the indexer finds the gateway's sources."""
 
 
 class Announcer:
@@ -34,7 +37,7 @@ class Announcer:
     def __init__(
         self,
         connection: RedisConnection,
-        announcement: Announcement,
+        announcement: Callable[[], Announcement],
         is_current: Callable[[], bool] = lambda: True,
     ) -> None:
         self._redis = connection
@@ -43,16 +46,16 @@ class Announcer:
         self._has_announced = False
 
     def step(self) -> float:
-        announced = _read_announcement(self._redis)
-        if announced and announced.store_id != self._announcement.store_id and self._has_announced:
+        announced, ours = _read_announcement(self._redis), self._announcement()
+        if announced and announced.store_id != ours.store_id and self._has_announced:
             raise QueueUnavailableError(
                 f"Another store's gateway has taken over the workers at {self._redis.label}. "
                 "Give each stack its own LOREBANK_NAMESPACE, and restart this one."
             )
         # After `reindex`, a replica that has yet to switch must not call the workers back.
-        if announced != self._announcement and self._is_current():
+        if announced != ours and self._is_current():
             with self._redis.use() as redis:
-                redis.set(self._redis.key("index"), msgspec.json.encode(self._announcement))
+                redis.set(self._redis.key("index"), msgspec.json.encode(ours))
         self._has_announced = True
         return _REPEAT_SECONDS
 
@@ -84,17 +87,31 @@ class Follower(Generic[Opened]):
             return self.latest
 
     def _follow(self, announced: Announcement | None) -> None:
-        if announced and announced.analyser != ANALYSER_VERSION:
+        if announced and announced.version != INDEX_VERSION:
             raise IndexUnavailableError(
                 f"The gateway's index, {announced.index}, was built by an incompatible version of Lorebank. "
                 "Run the same version in every service."
             )
-        if announced and announced != self._announcement:
+        if announced and (not self._announcement or announced.index != self._announcement.index):
             old = self.latest
             self.latest = self._open(announced)
             self._announcement = announced
             if old is not None:
                 self._close(old)
+
+
+class FollowedLayout:
+    """Tells the indexer whether DIR stays a folder of projects, as the gateway last announced it."""
+
+    def __init__(self, connection: RedisConnection) -> None:
+        self._redis = connection
+        self._stays_apart = False
+
+    def stays_apart(self, directory: Path) -> bool:
+        with suppress(QueueUnavailableError):
+            if announced := _read_announcement(self._redis):
+                self._stays_apart = announced.stays_apart
+        return self._stays_apart
 
 
 class FollowedIndex:
@@ -114,8 +131,8 @@ class FollowedIndex:
     def count(self, where: Filter) -> int:
         return self._follower.current().count(where)
 
-    def candidates(self, query: CandidateQuery) -> CandidateSet:
-        return self._follower.current().candidates(query)
+    def query(self, searches: Sequence[CandidateQuery], look_up: Filter | None = None) -> Answers:
+        return self._follower.current().query(searches, look_up)
 
     def erase(self, deletions: Sequence[Delete]) -> str | None:
         return self._follower.current().erase(deletions)

@@ -8,9 +8,10 @@ from typing import cast
 
 import msgspec
 
+from lorebank_core.code_history.current import TimelineKeeper
 from lorebank_core.code_history.timeline import Timeline
 from lorebank_core.errors import QueueUnavailableError
-from lorebank_core.progress import IndexerHandle, Progress
+from lorebank_core.progress import Progress
 from lorebank_core.stack.connection import RedisConnection
 from lorebank_core.stack.worker_registry import WorkerRegistry
 from lorebank_core.system.periodic import PeriodicTask
@@ -32,7 +33,7 @@ _REQUESTS = "timeline-requests"
 class ProgressPublisher:
     """Runs beside the indexer: publishes its progress, and hands it the gateway's requests."""
 
-    def __init__(self, connection: RedisConnection, indexing: IndexerHandle) -> None:
+    def __init__(self, connection: RedisConnection, indexing: TimelineKeeper) -> None:
         self._redis = connection
         self._indexer = indexing
         self._workers = WorkerRegistry(connection)
@@ -162,7 +163,7 @@ class RemoteIndexer:
         return progress
 
 
-def publish_timelines(connection: RedisConnection, indexer: IndexerHandle, progress: Progress) -> None:
+def publish_timelines(connection: RedisConnection, indexer: TimelineKeeper, progress: Progress) -> None:
     """Brings the timelines in Redis up to date, and hands the indexer the gateway's requests."""
     current = {each.version: each for each in map(indexer.timeline, progress.timelines) if each}
     key = connection.key(_TIMELINES)

@@ -1,4 +1,4 @@
-"""The tables of projects, their names, their identity keys and their origins."""
+"""The tables of projects, their names and their identity keys."""
 
 import itertools
 from collections.abc import Sequence
@@ -34,9 +34,12 @@ class ProjectTable:
         with self._database.read() as connection:
             return int(connection.execute("SELECT count(*) FROM projects").fetchone()[0])
 
-    def ids(self) -> set[str]:
+    def by_id(self) -> dict[str, Project]:
+        """Every project, without its aliases."""
         with self._database.read() as connection:
-            return {id_ for (id_,) in connection.execute("SELECT id FROM projects")}
+            return {
+                id_: Project(id_, name) for id_, name in connection.execute("SELECT id, name FROM projects")
+            }
 
     def exists(self, project_id: str) -> bool:
         with self._database.read() as connection:
@@ -57,7 +60,7 @@ class ProjectTable:
 
     def insert(self, project: Project) -> None:
         with self._database.write() as connection:
-            connection.execute("INSERT INTO projects VALUES (?, ?)", (project.id, project.name))
+            connection.execute("INSERT INTO projects (id, name) VALUES (?, ?)", (project.id, project.name))
             self.add_name(project.id, project.name)
 
     def rename(self, project_id: str, name: str) -> None:
@@ -95,7 +98,7 @@ class ProjectTable:
                     f"UPDATE {table} SET project_id = ? WHERE project_id = ?", (kept_id, absorbed_id)
                 )
             connection.execute(
-                "DELETE FROM project_origins WHERE ? IN (project_id, origin_id)", (absorbed_id,)
+                "UPDATE projects SET origin_id = NULL, is_part = NULL WHERE origin_id = ?", (absorbed_id,)
             )
             merge_projects(connection, absorbed_id, kept_id)
             connection.execute("DELETE FROM projects WHERE id = ?", (absorbed_id,))
@@ -137,23 +140,16 @@ class ProjectTable:
     def set_origin(self, project_id: str, origin_id: str, *, is_part: bool) -> None:
         with self._database.write() as connection:
             connection.execute(
-                "INSERT INTO project_origins VALUES (?, ?, ?) ON CONFLICT (project_id)"
-                " DO UPDATE SET (origin_id, is_part) = (excluded.origin_id, excluded.is_part)",
-                (project_id, origin_id, is_part),
+                "UPDATE projects SET origin_id = ?, is_part = ? WHERE id = ?",
+                (origin_id, is_part, project_id),
             )
 
     def origin_of(self, project_id: str) -> str | None:
         with self._database.read() as connection:
-            row = connection.execute(
-                "SELECT origin_id FROM project_origins WHERE project_id = ?", (project_id,)
-            ).fetchone()
+            row = connection.execute("SELECT origin_id FROM projects WHERE id = ?", (project_id,)).fetchone()
         return row[0] if row else None
 
     def parents(self) -> dict[str, str]:
         """For each project that is part of another, that one's id."""
         with self._database.read() as connection:
-            return dict(
-                connection.execute(
-                    "SELECT project_id, origin_id FROM project_origins WHERE is_part"
-                ).fetchall()
-            )
+            return dict(connection.execute("SELECT id, origin_id FROM projects WHERE is_part").fetchall())

@@ -1,6 +1,6 @@
 """Looking up, listing and counting records, each as of its latest revision."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from lorebank_core.store.database import IN_LIST, Database, Listed
 from lorebank_core.store.record_query import RecordQuery, condition_of
@@ -10,8 +10,6 @@ from lorebank_core.values.records import HANDOFF, LARGEST_ID, Body, Record, Stat
 from lorebank_core.values.times import Period, timestamp
 
 NO_LIMIT = LARGEST_ID
-
-_PAGE_SIZE = 32
 
 
 class RecordTable:
@@ -60,9 +58,6 @@ class RecordTable:
         condition, parameters = self._condition(query)
         return set(self._positions(f"WHERE {condition}", parameters))
 
-    def unpurged(self, ids: Collection[int]) -> set[int]:
-        return set(self._positions(f"WHERE id {IN_LIST} AND state != 'purged'", [Listed(ids)]))
-
     def most_used(self, query: RecordQuery, limit: int) -> list[Record]:
         return [record for record in self._ordered(query, "access_count", limit, 0) if record.access_count]
 
@@ -95,29 +90,26 @@ class RecordTable:
         """Records in any state, purged too, in the log's order."""
         return self._select(f"id {IN_LIST}", [Listed(ids)], "seq")
 
-    def following(self, position: int) -> Iterator[Record]:
-        """The next records in the log's order, of any scope and state. They are read a few at a time."""
-        while page := self._select("seq > ? ORDER BY seq LIMIT ?", [position, _PAGE_SIZE], "seq"):
-            yield from page
-            position = page[-1].seq
+    # By position in the log, of each record's latest revision
 
-    # Positions in the log, of each record's latest revision
+    def at_positions(self, positions: Sequence[int]) -> list[Record]:
+        """Records in any state, purged too, in the log's order."""
+        return self._select(f"seq {IN_LIST}", [Listed(positions)], "seq")
 
-    def positions_of(self, ids: Sequence[int]) -> dict[int, int]:
-        return self._positions(f"WHERE id {IN_LIST}", [Listed(ids)])
+    def current_among(self, positions: Collection[int]) -> set[int]:
+        return set(self._positions(f"WHERE seq {IN_LIST}", [Listed(positions)]).values())
 
     def positions_following(self, position: int, limit: int) -> list[int]:
         return list(self._positions("WHERE seq > ? ORDER BY seq LIMIT ?", [position, limit]).values())
 
-    def searchable_following(
-        self, position: int, limit: int, scopes: Sequence[str] | None = None
-    ) -> dict[int, int]:
-        """The positions of the next records that a search should find, by id."""
-        return self._positions(
+    def searchable_following(self, position: int, limit: int, scopes: Sequence[str] | None) -> list[int]:
+        """The positions of the next records that a search should find."""
+        found = self._positions(
             "INDEXED BY records_in_log_order WHERE seq > ? AND state = 'active' AND kind != ?"
             f" AND (? OR scope {IN_LIST}) ORDER BY seq LIMIT ?",
             [position, HANDOFF, scopes is None, Listed(scopes or ()), limit],
         )
+        return list(found.values())
 
     # Counts
 

@@ -73,12 +73,6 @@ class RevisionLog:
         with self._database.read() as connection:
             return int(connection.execute("SELECT coalesce(max(seq), 0) FROM record_revisions").fetchone()[0])
 
-    def position_before(self, seq: int) -> int:
-        """The position of the revision before one; 0 before the first. A restore leaves gaps."""
-        with self._database.read() as connection:
-            statement = "SELECT coalesce(max(seq), 0) FROM record_revisions WHERE seq < ?"
-            return int(connection.execute(statement, (seq,)).fetchone()[0])
-
     def uid_at(self, seq: int) -> str:
         with self._database.read() as connection:
             row = connection.execute("SELECT uid FROM record_revisions WHERE seq = ?", (seq,)).fetchone()

@@ -1,6 +1,6 @@
 """Numbered migrations: the n-th takes a database from version n-1 to n. Append; never edit a released one.
 
-They are in SQLite's words. `postgres.schema` translates them.
+They are for SQLite. `postgres.schema` has the same for PostgreSQL.
 """
 
 from collections.abc import Sequence
@@ -125,13 +125,11 @@ MIGRATIONS: list[list[str]] = [
         "CREATE INDEX revisions_by_time ON revisions (at)",
     ],
     [
-        # What git said of a source when it was last seen. One without a row here is from version 2.
         """CREATE TABLE source_identities (
             source_id TEXT PRIMARY KEY,
             repository TEXT NOT NULL,
             remote TEXT NOT NULL
         )""",
-        # The project that a project was once joined with. If `is_part`, it still counts as part of that one.
         """CREATE TABLE project_origins (
             project_id TEXT PRIMARY KEY,
             origin_id TEXT NOT NULL,
@@ -157,7 +155,6 @@ MIGRATIONS: list[list[str]] = [
         ) WITHOUT ROWID""",
     ],
     [
-        # `version` is new after each change. `generation` is new when all its points must be made again.
         """CREATE TABLE conversations (
             number INTEGER PRIMARY KEY AUTOINCREMENT,
             owner TEXT NOT NULL,
@@ -237,11 +234,26 @@ MIGRATIONS: list[list[str]] = [
         "ALTER TABLE conversations ADD COLUMN session TEXT NOT NULL DEFAULT ''",
         "UPDATE conversations SET session = id",
         "CREATE INDEX conversations_by_session ON conversations (owner, session)",
-        # `exchange_merge.Row` explains these three.
+        # `conversations.merge.Row` explains these three.
         "ALTER TABLE conversation_exchanges ADD COLUMN place INTEGER NOT NULL DEFAULT -1",
         "ALTER TABLE conversation_exchanges ADD COLUMN is_checked INTEGER NOT NULL DEFAULT 0",
         "ALTER TABLE conversation_exchanges ADD COLUMN told_at REAL NOT NULL DEFAULT 0",
         "UPDATE conversation_exchanges SET place = position - 1",
+        # What git said of a source when it was last seen. Both are NULL if only version 2 has seen it.
+        "ALTER TABLE source_folders ADD COLUMN repository TEXT",
+        "ALTER TABLE source_folders ADD COLUMN remote TEXT",
+        """UPDATE source_folders SET (repository, remote) =
+            (SELECT repository, remote FROM source_identities WHERE source_id = source_folders.id)""",
+        "DROP TABLE source_identities",
+        # The project that a project was once joined with. If `is_part`, it still counts as part of that one.
+        "ALTER TABLE projects ADD COLUMN origin_id TEXT",
+        "ALTER TABLE projects ADD COLUMN is_part INTEGER",
+        """UPDATE projects SET (origin_id, is_part) =
+            (SELECT origin_id, is_part FROM project_origins WHERE project_id = projects.id)""",
+        "DROP TABLE project_origins",
+        "ALTER TABLE conversations DROP COLUMN generation",
+        "ALTER TABLE conversations DROP COLUMN version",
+        "DELETE FROM meta WHERE key = 'conversations_changed'",
         # Every transcript is read again, which cleans what the earlier readers made of it.
         "DELETE FROM transcripts",
     ],
@@ -257,8 +269,7 @@ ID_COLUMNS = {
 """By table, the columns whose values are counted up and never used twice."""
 
 CONTENT_TABLES = (
-    *("projects", "project_spellings", "project_marks", "project_origins"),
-    *("source_folders", "source_identities", "dismissals", "visits"),
+    *("projects", "project_spellings", "project_marks", "source_folders", "dismissals", "visits"),
     *("snapshots", "records", "record_revisions", "record_tags"),
     *("conversations", "conversation_exchanges", "transcripts"),
 )

@@ -1,4 +1,4 @@
-"""The tables of sources."""
+"""The table of sources."""
 
 from collections.abc import Collection
 from typing import NamedTuple
@@ -37,21 +37,21 @@ class SourceTable:
             ).fetchall()
         return {source_id: Project(id_, name) for source_id, id_, name in rows}
 
-    def save(self, source_id: str, project_id: str, definition: str) -> None:
+    def save(self, source_id: str, project_id: str, definition: str, repository: str, remote: str) -> None:
         with self._database.write() as connection:
             # It is deleted first, so that it comes last.
-            connection.execute("DELETE FROM source_folders WHERE id = ?", (source_id,))
+            self.delete(source_id)
             connection.execute(
-                "INSERT INTO source_folders (id, project_id, definition) VALUES (?, ?, ?)",
-                (source_id, project_id, definition),
+                "INSERT INTO source_folders (id, project_id, definition, repository, remote)"
+                " VALUES (?, ?, ?, ?, ?)",
+                (source_id, project_id, definition, repository, remote),
             )
 
     def save_identity(self, source_id: str, repository: str, remote: str) -> None:
         with self._database.write() as connection:
             connection.execute(
-                "INSERT INTO source_identities VALUES (?, ?, ?) ON CONFLICT (source_id)"
-                " DO UPDATE SET (repository, remote) = (excluded.repository, excluded.remote)",
-                (source_id, repository, remote),
+                "UPDATE source_folders SET repository = ?, remote = ? WHERE id = ?",
+                (repository, remote, source_id),
             )
 
     def move(self, source_id: str, project_id: str) -> None:
@@ -63,7 +63,6 @@ class SourceTable:
     def delete(self, source_id: str) -> None:
         with self._database.write() as connection:
             connection.execute("DELETE FROM source_folders WHERE id = ?", (source_id,))
-            connection.execute("DELETE FROM source_identities WHERE source_id = ?", (source_id,))
 
     def forgotten(self) -> dict[str, str]:
         """By the id of each source that is to stay out of the index, the scope of its commits there."""
@@ -95,7 +94,7 @@ class SourceTable:
             rows = connection.execute(
                 "SELECT definition, projects.id, name, repository, remote FROM source_folders"
                 " JOIN projects ON projects.id = project_id"
-                f" LEFT JOIN source_identities ON source_id = source_folders.id WHERE {condition}"
+                f" WHERE {condition}"
                 " ORDER BY lower(name), source_folders.rowid",
                 parameters,
             ).fetchall()

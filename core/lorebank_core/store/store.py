@@ -8,6 +8,7 @@ from lorebank_core.credentials.detector import redacted
 from lorebank_core.settings import DATABASE_FILE, Settings, secret_of
 from lorebank_core.store import backup
 from lorebank_core.store.authors import AuthorTable, Owner
+from lorebank_core.store.conversations.log import ExchangeTable
 from lorebank_core.store.conversations.table import ConversationTable, TranscriptTable
 from lorebank_core.store.database import BUSY_SECONDS, Database
 from lorebank_core.store.database import ConstraintError as ConstraintError
@@ -49,6 +50,7 @@ class Store:
         self.dismissals = DismissalTable(database)
         self.visits = VisitTable(database)
         self.conversations = ConversationTable(database, showing)
+        self.exchanges = ExchangeTable(database, showing)
         self.transcripts = TranscriptTable(database)
         self.erasures = Erasures(database)
         self.rows = ExportRows(database)

@@ -1,47 +1,39 @@
 """Caches of a bounded size."""
 
 import threading
-from collections import OrderedDict
 from collections.abc import Callable, Hashable, Iterable, Iterator
+from operator import itemgetter
 from typing import Generic, TypeVar
+
+from cachetools import LRUCache
 
 Key = TypeVar("Key", bound=Hashable)
 Value = TypeVar("Value")
 
 _ENTRY_BYTES = 500
+_ABSENT = (None, 0)
 _LONGEST_WORD = 100
 _MOST_WORDS = 30_000
 
 
 class SizedCache(Generic[Key, Value]):
-    """Drops what was used longest ago, but never the latest entry. Safe for threads."""
+    """A cache of values with known sizes, which threads may share. It always has room for one."""
 
     def __init__(self, most_bytes: int) -> None:
-        self._room = most_bytes
-        self._entries: OrderedDict[Key, tuple[Value, int]] = OrderedDict()
+        self._entries: LRUCache[Key, tuple[Value, int]] = LRUCache(most_bytes, itemgetter(1))
         self._lock = threading.Lock()
 
     def get(self, key: Key) -> Value | None:
         with self._lock:
-            if key not in self._entries:
-                return None
-            self._entries.move_to_end(key)
-            return self._entries[key][0]
+            return self._entries.get(key, _ABSENT)[0]
 
     def pop(self, key: Key) -> Value | None:
         with self._lock:
-            value, size = self._entries.pop(key, (None, 0))
-            self._room += size
-            return value
+            return self._entries.pop(key, _ABSENT)[0]
 
     def put(self, key: Key, value: Value, size: int) -> None:
         with self._lock:
-            if key in self._entries:
-                self._room += self._entries.pop(key)[1]
-            self._entries[key] = (value, size + _ENTRY_BYTES)
-            self._room -= size + _ENTRY_BYTES
-            while self._room < 0 and len(self._entries) > 1:
-                self._room += self._entries.popitem(last=False)[1][1]
+            self._entries[key] = (value, min(size + _ENTRY_BYTES, int(self._entries.maxsize)))
 
 
 class WordCache(dict[str, Value]):

@@ -3,12 +3,13 @@
 import math
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Protocol
 
 from lorebank_core.errors import CancelledError
+from lorebank_core.system.giving_way import end_short_call
 
 
 class Flag(Protocol):
@@ -19,6 +20,7 @@ _cancelled: ContextVar[Flag | None] = ContextVar("cancelled", default=None)
 _deadline: ContextVar[float] = ContextVar("deadline", default=math.inf)
 
 _LOCK_POLL_SECONDS = 0.05
+_PATIENCE_SECONDS = 3.0
 
 
 @contextmanager
@@ -62,3 +64,38 @@ def time_limit(seconds: float) -> Iterator[None]:
 
 def seconds_left() -> float:
     return _deadline.get() - time.monotonic()
+
+
+class Patience:
+    """How long one call may still wait for work in the background. All its waits share that time.
+
+    While a process is starting, its calls may wait until that time is over.
+    """
+
+    def __init__(self, starting_until: float = 0.0) -> None:
+        self._starting_until = starting_until
+        self._seconds = max(_PATIENCE_SECONDS, starting_until - time.monotonic())
+
+    @property
+    def is_starting(self) -> bool:
+        return time.monotonic() < self._starting_until
+
+    def wait_until(self, is_done: Callable[[], object]) -> bool:
+        """Returns whether it was done in time."""
+        began, seconds = time.monotonic(), self._seconds
+        while not is_done():
+            self._seconds = seconds - (time.monotonic() - began)
+            if not self.pause(0.01):
+                return False
+        return True
+
+    def pause(self, seconds: float) -> bool:
+        """Sleeps, unless the time is used up. Returns whether it did."""
+        if self._seconds <= 0:
+            return False
+        raise_if_cancelled()
+        end_short_call()
+        began = time.monotonic()
+        time.sleep(seconds)
+        self._seconds -= time.monotonic() - began
+        return True

@@ -22,7 +22,7 @@ STALL_SECONDS = 1.0
 
 _LENGTH = struct.Struct("!I")
 _MACOS_PEER_PID = (0, 2)  # SOL_LOCAL and LOCAL_PEERPID, which Python does not name.
-_SOCKET = "socket"
+SOCKET = "socket"
 _ADDRESS = "address"
 _LONGEST_SOCKET_PATH = 100
 _FIRST_MESSAGE_SECONDS = 10.0
@@ -60,11 +60,11 @@ def serve(listener: socket.socket, answer: Callable[[socket.socket], None]) -> N
 
 def identities(folder: Path) -> list[FileIdentity | None]:
     """Of the lock and the listener's file. If they change, the folder is no longer its listener's."""
-    return [identity_of(folder / name) for name in (LOCK, _SOCKET, _ADDRESS)]
+    return [identity_of(folder / name) for name in (LOCK, SOCKET, _ADDRESS)]
 
 
 def withdraw(folder: Path) -> None:
-    for name in (_SOCKET, _ADDRESS):
+    for name in (SOCKET, _ADDRESS):
         (folder / name).unlink(missing_ok=True)
 
 
@@ -189,11 +189,11 @@ def _credentials(connection: socket.socket) -> tuple[int, ...]:
 @contextmanager
 def _socket_path(folder: Path) -> Iterator[str]:
     """A path to the socket within the limit of about 100 bytes. On Linux an open folder has a short name."""
-    if len(os.fsencode(folder / _SOCKET)) <= _LONGEST_SOCKET_PATH or not os.path.isdir("/proc/self/fd"):
-        yield str(folder / _SOCKET)
+    if len(os.fsencode(folder / SOCKET)) <= _LONGEST_SOCKET_PATH or not os.path.isdir("/proc/self/fd"):
+        yield str(folder / SOCKET)
         return
     descriptor = os.open(folder, os.O_RDONLY)
     try:
-        yield f"/proc/self/fd/{descriptor}/{_SOCKET}"
+        yield f"/proc/self/fd/{descriptor}/{SOCKET}"
     finally:
         os.close(descriptor)

@@ -13,6 +13,7 @@ class PeriodicTask:
     """Calls `step` until stopped. The step returns how many seconds to pause; `wake` cuts a pause short."""
 
     def __init__(self, name: str, step: Callable[[], float], pause_after_failure: float = 1.0) -> None:
+        self.name = name
         self._step = step
         self._pause_after_failure = pause_after_failure
         self._woken = threading.Event()
@@ -20,6 +21,10 @@ class PeriodicTask:
         self._thread = threading.Thread(target=self._run, name=name, daemon=True)
         self.failure: str | None = None
         """Why the latest step failed."""
+
+    @property
+    def is_running(self) -> bool:
+        return self._thread.is_alive()
 
     def start(self) -> None:
         self._thread.start()
@@ -47,7 +52,7 @@ class PeriodicTask:
             except Exception as error:
                 # A dead thread would fail in silence; this one reports and tries again.
                 if repr(error) != self.failure:
-                    log.exception("The %s thread failed", self._thread.name)
+                    log.exception("The %s thread failed", self.name)
                 self.failure = repr(error)
             if not self._stopped:
                 self._woken.wait(pause)

@@ -18,8 +18,6 @@ from lorebank_core.transfer.selection import Contents, Selection, contents_of
 from lorebank_core.values.conversations import Part
 from lorebank_core.values.export_lines import (
     EXPORT_VERSION,
-    FIRST_VERSION,
-    WITH_PRIVATE,
     ConversationLine,
     DismissalLine,
     EndLine,
@@ -31,7 +29,6 @@ from lorebank_core.values.export_lines import (
     RevisionLine,
     SnapshotLine,
 )
-from lorebank_core.values.scopes import is_unassigned, private_author_of
 from lorebank_core.values.transfer import ExportSummary
 from lorebank_core.workspace.registry import ProjectRegistry
 
@@ -84,15 +81,8 @@ def export_pages(store: Store, names_by_scope: dict[str, str], folder: Path, *, 
     return written
 
 
-def _version_for(contents: Contents) -> int:
-    if contents.dismissals or any(map(is_unassigned, contents.scopes)):
-        return EXPORT_VERSION
-    has_private = contents.conversations or contents.forgotten or any(map(private_author_of, contents.scopes))
-    return WITH_PRIVATE if has_private else FIRST_VERSION
-
-
 def _lines(store: Store, contents: Contents) -> Generator[ExportLine, None, None]:
-    yield HeaderLine(_version_for(contents), contents.owner)
+    yield HeaderLine(EXPORT_VERSION, contents.owner)
     registry, parents = ProjectRegistry(store), store.projects.parents()
     for project in contents.projects:
         remotes = registry.remotes_of(project.id)

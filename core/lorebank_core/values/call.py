@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field, replace
 
 from lorebank_core.errors import UnknownProjectError
+from lorebank_core.system.cancellation import Patience
+from lorebank_core.text import count_of
 from lorebank_core.values.caller import Caller
 from lorebank_core.values.projects import Project
 from lorebank_core.values.scopes import project_scope
@@ -13,6 +15,45 @@ class NewProject:
     name: str
     identity_keys: tuple[str, ...] = ()
     """By which its folder will be recognised. With any, it is a project apart even from a namesake."""
+
+
+class Pending(str):
+    """A notice that something is behind or down, so that the same call may give more later."""
+
+    code = "index"
+
+
+class HistoryPending(Pending):
+    """A notice that git's history has not been read yet."""
+
+    code = "history"
+
+
+STILL_READING = HistoryPending(
+    "Git's history is still pending, so dates may be off, and commits and `Outdated` flags missing."
+)
+
+
+def pending_notices(noun: str, unindexed: int, unembedded: int = 0) -> list[str]:
+    """What a search says of the documents that lack keywords, and of those that lack only vectors."""
+    counts = {
+        "still pending: not indexed yet, so not searched": unindexed,
+        "searched by keyword only; vectors are still pending": unembedded,
+    }
+    return [Pending(f"{count_of(count, noun)} {state}.") for state, count in counts.items() if count]
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The store's projects and what belongs to them, as one transaction saw them."""
+
+    projects: dict[str, Project]
+    """By id."""
+    owners: dict[str, Project]
+    """The project of each source, by the source's id."""
+    parents: dict[str, str]
+    """For each project that is part of another, that one's id."""
+    record_scopes: list[str]
 
 
 @dataclass(frozen=True)
@@ -56,6 +97,9 @@ class Call:
     """That file's path from its project's root, if it lies in one."""
     conversation: str | None = None
     """The client's id of the conversation that the call is made in, if a hook has said so."""
+    layout: Layout | None = None
+    """As it was when the call was resolved. A call that has none reads it whenever it needs it."""
+    patience: Patience = field(default_factory=Patience)
     notices: list[str] = field(default_factory=list)
     """What the caller should know besides the result. Use cases and presenters add to it."""
 

@@ -130,8 +130,6 @@ class StoredConversation(Struct, frozen=True):
     """Of exchanges."""
     number: int
     """The store's own."""
-    generation: str
-    version: str
 
 
 class Forgotten(Struct, frozen=True, omit_defaults=True):

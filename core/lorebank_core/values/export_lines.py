@@ -6,15 +6,11 @@ from lorebank_core.values.conversations import Forgotten, Part
 from lorebank_core.values.records import Body
 
 EXPORT_VERSION = 3
-"""It brought dismissals, and author ids in the place of names in unassigned scopes."""
-WITH_PRIVATE = 2
-"""It brought private records and conversations."""
-FIRST_VERSION = 1
+"""Format 2 brought private records and conversations. Format 3 has dismissals, and author ids for names."""
 
 
 class HeaderLine(Struct, tag="lorebank-export", omit_defaults=True):
     version: int
-    """The lowest that holds the export, so that earlier releases read as many as they can."""
     owner: str | None = None
     """The author id of the store's owner, in an export with what is private."""
 

@@ -5,9 +5,6 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
-STILL_READING = (
-    "Git's history is still pending, so dates may be off, and commits and `Outdated` flags missing."
-)
 ERASED_DESCRIPTION = "A flag whose text was erased"
 _MOST_SHOWN = 3
 

@@ -12,13 +12,11 @@ class Mode(Enum):
     """Serves the folders in the settings, and keeps the index current."""
     GATEWAY = auto()
     """As SERVE, and points the stack's indexer and workers at this store's index."""
-    DASHBOARD = auto()
+    EVERY_SOURCE = auto()
     """As SERVE, for the folders in the settings, or else for every folder that the store knows."""
     INDEX = auto()
     """Indexes the folders in the settings itself, even beside a stack: workers on one file converge."""
     REINDEX = auto()
     """As INDEX, for every folder that the store knows, and watching them meanwhile."""
-    SEARCH = auto()
-    """Catches up once with the folders in the settings, or else with every folder that the store knows."""
     INSPECT = auto()
-    """Compares those same folders with the index, and indexes nothing."""
+    """Compares the folders of EVERY_SOURCE with the index, and indexes nothing."""

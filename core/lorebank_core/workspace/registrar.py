@@ -102,8 +102,7 @@ class Registrar:
         self._table.add_identity_keys(project_id, [folder_key(source)], take_over=True)
         # A remote that another project has stays with that one, or setting it would be a way in.
         self._table.add_identity_keys(project_id, identity.keys, take_over=False)
-        self._store.sources.save(source.id, project_id, _json(source))
-        self._store.sources.save_identity(source.id, identity.repository, identity.remote)
+        self._store.sources.save(source.id, project_id, _json(source), identity.repository, identity.remote)
         if identity.repository:
             self._follow_remote(source, identity, [each for each in known if each.project.id == project_id])
 

@@ -9,6 +9,7 @@ import msgspec
 from lorebank_core.errors import InvalidInputError, UnknownProjectError
 from lorebank_core.store.store import Store
 from lorebank_core.text import fold_name
+from lorebank_core.values.call import Layout
 from lorebank_core.values.projects import EVERY_PROJECT, GLOBAL, Project
 from lorebank_core.workspace.identity import REMOTE_KEY_PREFIX, Identity, folder_key, former_key
 from lorebank_core.workspace.sources import Source
@@ -96,6 +97,12 @@ class ProjectRegistry:
 
     def projects_by_source(self) -> dict[str, Project]:
         return self._store.sources.projects()
+
+    def layout(self) -> Layout:
+        with self._store.read():
+            return Layout(
+                self._table.by_id(), self.projects_by_source(), self.parents(), self._store.records.scopes()
+            )
 
     def forget(self, source: Source) -> None:
         """Drops a source. A worktree's folder may be used again for anything, so that is forgotten too."""

@@ -1,13 +1,15 @@
 """Resolving a call: from what a caller names, and where it works, to a project, a checkout and a branch."""
 
 import os
+import time
 from dataclasses import replace
 from pathlib import Path
 
 from lorebank_core.git.checkout import checkout_around, project_checkout_around
 from lorebank_core.store.store import Store
+from lorebank_core.system.cancellation import Patience
 from lorebank_core.text import fold_name, one_line
-from lorebank_core.values.call import Call, NewProject, in_project
+from lorebank_core.values.call import Call, Layout, NewProject, in_project
 from lorebank_core.values.caller import Caller
 from lorebank_core.values.client_folder import ClientFolder
 from lorebank_core.values.projects import EVERY_PROJECT, GLOBAL, Project
@@ -25,6 +27,8 @@ from lorebank_core.workspace.places import Place, PlaceFinder, is_home_or_root
 from lorebank_core.workspace.sources import Source
 from lorebank_core.workspace.workspace import Workspace, exists_here
 
+_START_UP_SECONDS = 5.0
+
 
 class CallResolver:
     """Finds what a call is about. It makes no project: only a write does."""
@@ -33,20 +37,24 @@ class CallResolver:
         self._store = store
         self._workspace = workspace
         self._places = PlaceFinder(store, workspace)
+        self._starting_until = time.monotonic() + _START_UP_SECONDS
 
     def resolve(self, caller: Caller, project: str | None = None, path: str | None = None) -> Call:
         """The project is the one named, else the path's, the connection's, the folder's, or the only one."""
-        call = self._resolve(caller, project, path)
-        linked = self._workspace.behind_bank_links(call.caller, call.project) if call.project else []
-        return replace(call, also_covers=(*call.also_covers, *linked))
-
-    def _resolve(self, caller: Caller, project: str | None, path: str | None) -> Call:
         folder = caller.folder or ClientFolder("")
         for text in (project, path, caller.project, folder.path, folder.root):
             require_plausible(text)
         self._follow(caller)
-        caller = identified(self._store, caller)
-        caller = replace(caller, hidden_projects=hidden_projects(self._store, self._workspace, caller))
+        with self._store.read():
+            caller, layout = identified(self._store, caller), self._workspace.registry.layout()
+            caller = replace(
+                caller, hidden_projects=hidden_projects(self._store, self._workspace, caller, layout)
+            )
+            call = self._resolve(caller, project, path, layout)
+            linked = self._workspace.behind_bank_links(caller, call.project, layout) if call.project else []
+        return replace(call, also_covers=(*call.also_covers, *linked)) if linked else call
+
+    def _resolve(self, caller: Caller, project: str | None, path: str | None, layout: Layout) -> Call:
         home = self._places.find(caller, caller.folder) if caller.folder else None
         call = Call(
             caller,
@@ -54,6 +62,8 @@ class CallResolver:
             names_project=bool(project),
             folder_scope=project_scope(home.project.id) if home and home.project else None,
             path=path,
+            layout=layout,
+            patience=Patience(self._starting_until),
         )
         of_path = None
         if path:
@@ -72,7 +82,7 @@ class CallResolver:
 
     def within(self, call: Call, project: str) -> Call:
         """The call for one of its records that names a project of its own. They share their notices."""
-        return replace(self.resolve(call.caller, project), notices=call.notices)
+        return replace(self.resolve(call.caller, project), notices=call.notices, patience=call.patience)
 
     def commit_in(self, call: Call, scope: str) -> str:
         """The HEAD of a scope's code: the caller's own, or else that of the checkout here. Empty for none."""
@@ -105,7 +115,7 @@ class CallResolver:
             if below:
                 return replace(call, also_covers=below, is_outside=True)
             return self._with_bank_apart(replace(call, is_outside=True, searches_everywhere=True))
-        return replace(in_project(call, self._only_project(caller)), project_is_assumed=True)
+        return replace(in_project(call, self._only_project(call)), project_is_assumed=True)
 
     def _in_place(self, call: Call, home: Place) -> Call:
         call = self._with_bank_apart(self._at_or_unknown(call, home, None))
@@ -113,8 +123,10 @@ class CallResolver:
 
     def _with_bank_apart(self, call: Call) -> Call:
         """If all that is served is one bank that lies apart from any code, it is about the client's code."""
-        only = self._only_project(call.caller)
-        sources = self._workspace.sources(call.caller, only) if only and only != call.project else []
+        only = self._only_project(call)
+        sources = (
+            self._workspace.sources(call.caller, only, call.layout) if only and only != call.project else []
+        )
         if only and sources and all(map(_lies_apart, sources)):
             return replace(call, also_covers=(only,))
         return call
@@ -173,20 +185,19 @@ class CallResolver:
         unknown = replace(call, scope=NO_SUCH_PROJECT, unknown_project=problem, new_project=place.new_project)
         return _in_checkout_of(unknown, place)
 
-    def _only_project(self, caller: Caller) -> Project | None:
+    def _only_project(self, call: Call) -> Project | None:
         """The one project that a token is limited to, or else the one whose folders are served."""
-        registry = self._workspace.registry
+        caller, layout = call.caller, self._workspace.layout_of(call)
         if caller.projects is not None:
-            ids = {project.id for project in self._workspace.projects(caller)}
+            ids = set(filter(caller.may_know, layout.projects))
         else:
-            owners = registry.projects_by_source()
-            ids = {owners[source.id].id for source in self._workspace.sources(caller) if source.id in owners}
+            served = self._workspace.sources(caller)
+            ids = {layout.owners[source.id].id for source in served if source.id in layout.owners}
         if len(ids) > 1:
-            parents = registry.parents()
-            wholes = {parents.get(id_, id_) for id_ in ids}
+            wholes = {layout.parents.get(id_, id_) for id_ in ids}
             if all(map(caller.may_know, wholes)):
                 ids = wholes
-        return registry.find(ids.pop()) if len(ids) == 1 else None
+        return layout.projects.get(ids.pop()) if len(ids) == 1 else None
 
 
 def _lies_apart(source: Source) -> bool:
@@ -209,7 +220,7 @@ def _in_checkout_of(call: Call, place: Place | None) -> Call:
     return replace(call, checkout=place.checkout, branch=place.branch, commit=place.commit) if place else call
 
 
-def hidden_projects(store: Store, workspace: Workspace, caller: Caller) -> frozenset[str]:
+def hidden_projects(store: Store, workspace: Workspace, caller: Caller, layout: Layout) -> frozenset[str]:
     """The ids of those without a served folder, a token, a shared record or anything of the caller's own.
 
     The owner is only kept from those that another author's private records or conversations have made.
@@ -217,13 +228,13 @@ def hidden_projects(store: Store, workspace: Workspace, caller: Caller) -> froze
     if caller.projects is not None:
         return frozenset()
     with store.read():
-        by_source = store.sources.projects()
+        by_source = layout.owners
         served = by_source if caller.is_owner else (source.id for source in workspace.source_set.current)
-        unserved = store.projects.ids() - {by_source[id_].id for id_ in served if id_ in by_source}
+        unserved = layout.projects.keys() - {by_source[id_].id for id_ in served if id_ in by_source}
         if not unserved:
             return frozenset()
         readers = {
-            *((project_id_of(scope), private_author_of(scope)) for scope in store.records.scopes()),
+            *((project_id_of(scope), private_author_of(scope)) for scope in layout.record_scopes),
             *((project_id_of(scope), private_author_of(scope)) for scope in store.snapshots.scopes()),
             *store.conversations.projects_and_owners(),
         }
@@ -232,5 +243,5 @@ def hidden_projects(store: Store, workspace: Workspace, caller: Caller) -> froze
             hidden &= {id_ for id_, _ in readers}
         if hidden:
             hidden -= {id_ for token in store.tokens.all() for id_ in token.projects or ()}
-            hidden -= set(store.projects.parents().values())
+            hidden -= set(layout.parents.values())
     return frozenset(hidden)

@@ -5,7 +5,7 @@ from dataclasses import replace
 from lorebank_core.errors import InvalidInputError, RefusedError, UnknownProjectError
 from lorebank_core.store.store import Store
 from lorebank_core.text import one_line
-from lorebank_core.values.call import Call, NewProject, in_project
+from lorebank_core.values.call import Call, Layout, NewProject, in_project
 from lorebank_core.values.caller import Caller
 from lorebank_core.values.projects import GLOBAL, Project
 from lorebank_core.values.records import Record
@@ -33,7 +33,7 @@ class Scopes:
         self._store = store
         self._workspace = workspace
 
-    def visible(self, caller: Caller, scope: str | None = None) -> list[str]:
+    def visible(self, caller: Caller, scope: str | None = None, layout: Layout | None = None) -> list[str]:
         """What shows in a project: its own, the global and the caller's unassigned records. Or everything.
 
         A project and its parts also show each other's. The caller's private records show beside the shared.
@@ -42,8 +42,10 @@ class Scopes:
         if scope == GLOBAL:
             return with_private(caller, GLOBAL)
         if not scope:
-            return [each for each in self._store.records.scopes() if may_see(caller, each)]
-        project_id, parents = project_id_of(scope), self._workspace.registry.parents()
+            every = layout.record_scopes if layout else self._store.records.scopes()
+            return [each for each in every if may_see(caller, each)]
+        project_id = project_id_of(scope)
+        parents = layout.parents if layout else self._workspace.registry.parents()
         related = [
             whole if part == project_id else part
             for part, whole in parents.items()
@@ -55,12 +57,12 @@ class Scopes:
     def covered(self, call: Call) -> list[str]:
         """The scopes that a call reads."""
         if call.covers_all:
-            return self.visible(call.caller)
+            return self.visible(call.caller, None, call.layout)
         own = [call.scope] if call.scope else []
         shown = dict.fromkeys(
             each
             for scope in (*own, *(project_scope(project.id) for project in call.also_covers))
-            for each in self.visible(call.caller, scope)
+            for each in self.visible(call.caller, scope, call.layout)
         )
         is_about_unassigned = is_unassigned(call.scope or "")
         return [

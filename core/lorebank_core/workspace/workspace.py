@@ -12,7 +12,7 @@ from lorebank_core.git.checkout import checkout_around
 from lorebank_core.settings import Settings
 from lorebank_core.system.real_paths import real_path
 from lorebank_core.text import fold_name
-from lorebank_core.values.call import Call, in_project
+from lorebank_core.values.call import Call, Layout, in_project
 from lorebank_core.values.caller import Caller
 from lorebank_core.values.projects import Project
 from lorebank_core.workspace.host_paths import HostPath
@@ -40,38 +40,37 @@ class Workspace:
         self.source_set = sources
         self._host_roots = [_host_root(pair, settings) for pair in settings.host_root]
 
-    def sources(self, caller: Caller, project: Project | None = None) -> list[Source]:
+    def layout_of(self, call: Call) -> Layout:
+        return call.layout or self.registry.layout()
+
+    def sources(
+        self, caller: Caller, project: Project | None = None, layout: Layout | None = None
+    ) -> list[Source]:
         """The sources of a project and its parts, or all that the caller may see, in every checkout."""
         if project is None and caller.projects is None:
             return self.source_set.current
-        owners = self.registry.projects_by_source()
-        parents = self.registry.parents() if project else {}
+        layout = layout or self.registry.layout()
         return [
             source
             for source in self.source_set.current
-            if (owner := owners.get(source.id))
+            if (owner := layout.owners.get(source.id))
             and caller.may_know(owner.id)
-            and (project is None or project.id in (owner.id, parents.get(owner.id)))
+            and (project is None or project.id in (owner.id, layout.parents.get(owner.id)))
         ]
 
     def sources_of(self, call: Call) -> list[Source]:
         """The sources that a call covers, each in one checkout. Global and unassigned scopes have none."""
-        if call.covers_all:
-            sources = self.sources(call.caller)
-        else:
-            sources = list(
-                dict.fromkeys(s for each in call.projects for s in self.sources(call.caller, each))
-            )
+        layout = self.layout_of(call)
+        projects = [None] if call.covers_all else call.projects
+        sources = list(dict.fromkeys(s for each in projects for s in self.sources(call.caller, each, layout)))
         groups = self.source_set.groups
         if len({groups.get(source.id, source.id) for source in sources}) == len(sources):
             return sources
-        return one_checkout_each(sources, groups, self.registry.projects_by_source(), call)
+        return one_checkout_each(sources, groups, layout.owners, call)
 
     def main_source(self, call: Call, project_id: str) -> Source | None:
         """The source whose code a project's records are about: best, one in the caller's own checkout."""
-        project = (
-            call.project if call.project and call.project.id == project_id else self.registry.find(project_id)
-        )
+        project = self.layout_of(call).projects.get(project_id) or self.registry.find(project_id)
         sources = self.sources_of(in_project(call, project)) if project else []
         if len(sources) < 2:
             return next(iter(sources), None)
@@ -137,11 +136,11 @@ class Workspace:
         is_served = target is not None and target.source.relative(real) is not None
         return target if target and is_served and target.source in self.sources(caller) else resolved
 
-    def behind_bank_links(self, caller: Caller, project: Project) -> list[Project]:
+    def behind_bank_links(self, caller: Caller, project: Project, layout: Layout) -> list[Project]:
         """The other projects that hold a project's bank, where that is a link."""
         links = [
             ResolvedPath(source, source.folder / name)
-            for source in self.sources(caller, project)
+            for source in self.sources(caller, project, layout)
             for name in BANK_FOLDERS
             if os.path.islink(os.path.join(source.path, name))
         ]

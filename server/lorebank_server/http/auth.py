@@ -15,7 +15,7 @@ from lorebank_core.errors import StoreUnavailableError
 from lorebank_core.settings import Settings
 from lorebank_core.system import owner_secret
 from lorebank_core.values.caller import Caller, Role
-from lorebank_server.gateway_address import DATABASE_DOWN
+from lorebank_server.gateway_address import NOT_BEGUN_HEADER
 from lorebank_server.http.rate_limit import RateLimit
 from lorebank_server.offer import OUR_TOOLSETS
 
@@ -128,7 +128,11 @@ class AuthMiddleware:
             request.state.principal = principal = await self._authenticator.identify(request)
         except StoreUnavailableError as error:
             log.warning("%s", error)  # It names the database, which is not for a stranger to know.
-            return PlainTextResponse(DATABASE_DOWN, 503)
+            return PlainTextResponse(
+                "The server cannot read its database. Nothing was changed.",
+                503,
+                {NOT_BEGUN_HEADER: "database"},
+            )
         if delay := self._rate.delay_for(principal.key if principal else _address_of(request)):
             limit = f"{self._rate_limit:,} requests a minute (--rate-limit)"
             return PlainTextResponse(

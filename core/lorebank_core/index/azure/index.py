@@ -14,7 +14,9 @@ from lorebank_core.index.azure.service import SearchService
 from lorebank_core.index.frequencies import FrequencyCache
 from lorebank_core.index.protocol import (
     DENSE,
+    MOST_LOOKED_UP,
     TERMS,
+    Answers,
     Candidate,
     CandidateQuery,
     CandidateSet,
@@ -89,15 +91,24 @@ class AzureIndex:
         answer = self._service.search({"filter": filter_of(where), "count": True, "top": 0, **text})
         return int(answer["@odata.count"])
 
-    def candidates(self, query: CandidateQuery) -> CandidateSet:
-        corpus = Filter(any_of={"scope": query.scopes})
+    def query(self, searches: Sequence[CandidateQuery], look_up: Filter | None = None) -> Answers:
+        """The service has no request for a batch, so the searches are sent side by side."""
+        points = self.scan(look_up)[:MOST_LOOKED_UP] if look_up else []
         with ThreadPoolExecutor(_PARALLEL_CALLS, "azure") as threads:
-            found = threads.submit(self._search, query)
-            size = self.count(corpus)
-            known = self._frequencies.of(query.scopes, size)
-            missing = [term for term in query.terms if term not in known]
-            known |= zip(missing, threads.map(lambda term: self.count(corpus, term), missing), strict=True)
-            return CandidateSet(found.result(), size, {term: known[term] for term in query.terms})
+            found = [threads.submit(self._search, query) for query in searches]
+            counts = [(0, {}) if query.scores_only else self._counts(query, threads) for query in searches]
+            return Answers(
+                [CandidateSet(each.result(), *own) for each, own in zip(found, counts, strict=True)], points
+            )
+
+    def _counts(self, query: CandidateQuery, threads: ThreadPoolExecutor) -> tuple[int, dict[int, int]]:
+        """The size of a query's corpus, and the frequency there of each of its terms."""
+        corpus = Filter(any_of={"scope": query.scopes})
+        size = self.count(corpus)
+        known = self._frequencies.of(query.scopes, size)
+        missing = [term for term in query.terms if term not in known]
+        known |= zip(missing, threads.map(lambda term: self.count(corpus, term), missing), strict=True)
+        return size, {term: known[term] for term in query.terms}
 
     def erase(self, deletions: Sequence[Delete]) -> str:
         self.apply(deletions)

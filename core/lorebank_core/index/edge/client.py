@@ -15,23 +15,26 @@ from typing import Any
 
 import msgspec
 
-from lorebank_core.errors import IndexFullError, IndexUnavailableError
+from lorebank_core.errors import IndexFullError, IndexUnavailableError, RefusedError
 from lorebank_core.index.edge import wire
 from lorebank_core.index.edge.damage import SHARD_FOLDER, mark_damaged
 from lorebank_core.index.edge.folders import own_folder
-from lorebank_core.index.protocol import CandidateQuery, CandidateSet, Change, Delete, Filter, Point
+from lorebank_core.index.protocol import Answers, CandidateQuery, Change, Delete, Filter, Point, Upsert
 from lorebank_core.system import local_socket
-from lorebank_core.system.detached import last_words, resume, start_detached
 from lorebank_core.system.disk_room import full_disk_notice, is_full
+from lorebank_core.system.local_service import LOG, ServiceClient
 
 DEADLINE_SECONDS = 20.0
 
-_LOG = "host.log"
 _HOST = "lorebank_core.index.edge.host"
 _MOST_IDLE_CONNECTIONS = 8
 # How a mapped file ends the host, if it is damaged or if its disk is full.
 _CRASHES = {getattr(signal, name, None) for name in ("SIGBUS", "SIGSEGV", "SIGABRT")}
 _BETWEEN_CRASHES_SECONDS = 60.0
+
+
+ErasedAmong = Callable[[list[Point]], set[str]]
+"""Gives the ids of the points whose text has gone from the store while they were being made."""
 
 
 class EdgeIndex:
@@ -42,18 +45,15 @@ class EdgeIndex:
         data_dir: Path,
         name: str,
         dimensions: int,
-        without_erased: Callable[[Sequence[Change]], list[Change]] = list,
+        erased_among: ErasedAmong | None = None,
     ) -> None:
         self.name = name
         self._data_dir = data_dir
         self._folder = own_folder(data_dir) / name
-        self._without_erased = without_erased
+        self._erased_among = erased_among
         self._epoch = ""
-        self._dimensions = dimensions
-        self._client_id = secrets.token_hex(8)
-        self._idle_connections: list[socket.socket] = []
+        self._host = ServiceClient(self._folder, _HOST, _MOST_IDLE_CONNECTIONS, [dimensions])
         self._starting = threading.Lock()
-        self._host: subprocess.Popen[bytes] | None = None
         self._last_crash = -math.inf
         self._closed = False
 
@@ -64,6 +64,18 @@ class EdgeIndex:
             self._epoch = answered = self._call(wire.Apply(self._without_erased(changes), epoch), str)
             if answered == epoch:
                 return
+
+    def _without_erased(self, changes: Sequence[Change]) -> list[Change]:
+        points = [point for change in changes if isinstance(change, Upsert) for point in change.points]
+        if not (erased := self._erased_among(points) if self._erased_among and points else None):
+            return list(changes)
+        kept = (
+            Upsert([each for each in change.points if each.id not in erased])
+            if isinstance(change, Upsert)
+            else change
+            for change in changes
+        )
+        return [change for change in kept if not isinstance(change, Upsert) or change.points]
 
     def erase(self, deletions: Sequence[Delete]) -> None:
         request = wire.Erase(secrets.token_hex(8), list(deletions))
@@ -83,9 +95,9 @@ class EdgeIndex:
         count: int = self._call(wire.Count(where), int)
         return count
 
-    def candidates(self, query: CandidateQuery) -> CandidateSet:
-        found: CandidateSet = self._call(wire.Find(query), CandidateSet)
-        return found
+    def query(self, searches: Sequence[CandidateQuery], look_up: Filter | None = None) -> Answers:
+        answers: Answers = self._call(wire.Find(list(searches), look_up), Answers)
+        return answers
 
     def hold(self, names: list[str]) -> set[str]:
         return set(self._call(wire.Lease(names), list[str]))
@@ -105,14 +117,14 @@ class EdgeIndex:
     def close(self) -> None:
         self._closed = True
         is_last = False
-        while self._idle_connections:
-            with self._idle_connections.pop() as connection, contextlib.suppress(OSError):
+        for connection in self._host.take_idle():
+            with connection, contextlib.suppress(OSError):
                 is_last = self._result_of(_exchange(connection, wire.Goodbye(), time.monotonic() + 2), bool)
         with self._starting:
-            if is_last and self._host:
+            if is_last and self._host.process:
                 # In a container, our exit would kill the host in the middle of its last flush.
                 with contextlib.suppress(subprocess.TimeoutExpired):
-                    self._host.wait(timeout=5)
+                    self._host.process.wait(timeout=5)
 
     def _call(self, request: wire.Request, result_type: Any) -> Any:
         """Sends a request and returns its result, reconnecting until the deadline."""
@@ -120,11 +132,11 @@ class EdgeIndex:
         while not self._closed:
             connection = None
             try:
-                connection = self._connection(deadline)
+                connection = self._connection(deadline - time.monotonic())
                 answer = _exchange(connection, request, deadline)
                 # It is kept after a refusal too, or the host would end, and on a full disk none can start.
-                if not self._closed and len(self._idle_connections) < _MOST_IDLE_CONNECTIONS:
-                    self._idle_connections.append(connection)
+                if not self._closed:
+                    self._host.give_back(connection)
                     connection = None
                 return self._result_of(answer, result_type)
             except OSError as error:
@@ -137,21 +149,14 @@ class EdgeIndex:
                     connection.close()
         raise IndexUnavailableError("Lorebank is shutting down.")
 
-    def _connection(self, deadline: float) -> socket.socket:
-        with contextlib.suppress(IndexError):
-            return self._idle_connections.pop()
+    def _connection(self, seconds: float) -> socket.socket:
         try:
-            connection, secret = local_socket.connect(self._folder, local_socket.STALL_SECONDS)
+            return self._host.take(seconds)
+        except RefusedError as error:
+            raise self._unavailable(str(error)) from error
         except OSError:
             self._start_host()
             raise
-        try:
-            hello = wire.Hello(self._client_id, secret, wire.VERSION)
-            self._result_of(_exchange(connection, hello, deadline), None)
-        except (OSError, IndexUnavailableError):
-            connection.close()
-            raise
-        return connection
 
     def _result_of(self, answer: wire.Answer, result_type: Any) -> Any:
         if answer.error:
@@ -160,24 +165,17 @@ class EdgeIndex:
 
     def _start_host(self) -> None:
         with self._starting:
-            if self._closed:
-                return
-            if self._host and self._host.poll() is None:
-                resume(self._host)
-                return
-            ended, self._host = self._host, None
-            log = self._folder / _LOG
             try:
-                if ended and -ended.returncode in _CRASHES:
-                    self._judge_crash()
-                elif ended and ended.returncode > 0 and log.exists():
-                    raise self._unavailable(last_words(log))
-                if not self._folder.parent.exists():  # It was deleted; `parents` would not make it private.
-                    self._folder.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
-                self._folder.mkdir(exist_ok=True, mode=0o700)
-                self._host = start_detached(_HOST, [self._folder, self._dimensions], log)
+                if not self._closed:
+                    self._host.start(self._on_failure)
             except OSError as error:
                 raise self._unavailable(str(error)) from error
+
+    def _on_failure(self, status: int) -> None:
+        if -status in _CRASHES:
+            self._judge_crash()
+        elif status > 0 and (self._folder / LOG).exists():
+            raise self._unavailable(self._host.last_words())
 
     def _judge_crash(self) -> None:
         """A disk may have been full for only a moment. Damage stays, and so ends the next host too."""
@@ -192,7 +190,7 @@ class EdgeIndex:
             return IndexFullError(full_disk_notice(self._data_dir))
         return IndexUnavailableError(
             f"The embedded index failed ({reason[:300]}). "
-            f"Check the disk and {self._folder / _LOG}, and try again."
+            f"Check the disk and {self._folder / LOG}, and try again."
         )
 
 

@@ -13,8 +13,8 @@ from pathlib import Path
 from lorebank_core.index.edge.shard import GRAPH_FROM_POINTS, Shard
 from lorebank_core.index.edge.term_stats import TermStats
 from lorebank_core.index.protocol import Point, Upsert
-from lorebank_core.system.detached import resume
 from lorebank_core.system.disk_room import require_room
+from lorebank_core.system.local_service import resume
 from lorebank_core.system.memory import release_free_memory
 
 _MIN_DEAD_POINTS = 2000

@@ -1,32 +1,30 @@
 """The process that owns the embedded index, since Edge admits only one. It ends with its last client."""
 
-import hmac
 import logging
 import os
 import socket
 import sys
 import threading
 import time
-from collections import Counter
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import NoReturn
 
 import msgspec
-from filelock import FileLock, Timeout
+from filelock import Timeout
 
 from lorebank_core.index.edge import damage, wire
 from lorebank_core.index.edge.shard_manager import ShardManager
-from lorebank_core.index.protocol import LEASE_SECONDS
+from lorebank_core.index.protocol import LEASE_SECONDS, MOST_LOOKED_UP
 from lorebank_core.system import local_socket
 from lorebank_core.system.disk_room import is_full
+from lorebank_core.system.local_service import Hello, Service, greet
 from lorebank_core.system.memory import share_heaps
 from lorebank_core.system.open_files import allow_many_open_files
 
 log = logging.getLogger(__name__)
 
-_FIRST_CLIENT_SECONDS = 3.0
 # If a new shard fails as the old one did, the fault is elsewhere, and is reported.
 _BETWEEN_REBUILDS_SECONDS = 5.0
 _PAGE_SIZE = 1000
@@ -37,12 +35,10 @@ _REQUEST = msgspec.msgpack.Decoder(wire.Request)
 class Host:
     """Serves the shard and the leases to clients over a socket."""
 
-    def __init__(self, folder: Path, dimensions: int) -> None:
-        """Listens and opens the shard. Call it only while holding the folder's lock."""
-        self._folder = folder
-        # Opening takes a while. A client can resume a suspended host only once it can connect to it.
-        self._listener, self._secret = local_socket.listen(folder)
-        self._identities = local_socket.identities(folder)
+    def __init__(self, service: Service, dimensions: int) -> None:
+        """Opens the shard. The service listens meanwhile, so that a client can resume a suspended host."""
+        self._service = service
+        self._folder = folder = service.folder
         self._no_rebuild_until = 0.0
         if (folder / damage.SHARD_FOLDER / damage.MARK).exists():
             self._no_rebuild_until = time.monotonic() + _BETWEEN_REBUILDS_SECONDS
@@ -54,25 +50,18 @@ class Host:
                 self._end_for_rebuild(error)
             raise
         self._lock = threading.Lock()
-        self._connections: Counter[str] = Counter()
         self._leases: dict[str, tuple[str, float]] = {}
         self._erasures: dict[str, int] = {}
-        """By the id of each, the number of the compaction that finishes it."""
-        self._ending = threading.Event()
+        """By an erasure's id, the number of the compaction that finishes it."""
 
     def run(self) -> None:
-        threading.Thread(target=local_socket.serve, args=(self._listener, self._serve), daemon=True).start()
-        started = time.monotonic()
-        while not self._ending.wait(1.0):
+        self._service.start(self._serve)
+        while not self._service.unused.wait(1.0):
             self._guarded("Upkeep", self._shards.maintain)
-            if time.monotonic() - started > _FIRST_CLIENT_SECONDS:
-                with self._lock:
-                    self._end_if_no_clients()
         self._guarded("Closing", self._close)
 
     def _close(self) -> None:
-        local_socket.withdraw(self._folder)
-        self._identities = local_socket.identities(self._folder)
+        self._service.withdraw()
         self._shards.close()
 
     def _guarded(self, what: str, work: Callable[[], object]) -> wire.Answer:
@@ -90,7 +79,7 @@ class Host:
 
     def _end_if_displaced(self) -> None:
         """Ends at once if the folder is gone or replaced: closing would write into the next host's files."""
-        if local_socket.identities(self._folder) != self._identities or not self._shards.is_in_place():
+        if not (self._service.is_in_place() and self._shards.is_in_place()):
             log.warning("The index was deleted or replaced while in use")
             os._exit(0)
 
@@ -99,41 +88,19 @@ class Host:
         damage.mark_damaged(self._folder / damage.SHARD_FOLDER)
         os._exit(0)
 
-    def _serve(self, connection: socket.socket) -> None:
-        """Authenticates a new connection, and then serves it."""
-        with connection:
-            try:
-                hello = msgspec.msgpack.decode(local_socket.receive_first(connection, 1024), type=wire.Hello)
-                if hmac.compare_digest(hello.secret.encode(), self._secret.encode()):
-                    self._answer_requests(connection, hello)
-            except (OSError, msgspec.DecodeError):
-                return  # The client has gone, or never was one.
-
-    def _answer_requests(self, connection: socket.socket, hello: wire.Hello) -> None:
-        """Answers one connection's requests until it closes."""
-        if hello.version != wire.VERSION:
-            _send(connection, _answer(None, "another version of Lorebank has it open; close that one"))
-            return
-        with self._lock:
-            if self._ending.is_set():
-                return
-            self._connections[hello.client] += 1
-        try:
-            _send(connection, _answer(None))
+    def _serve(self, connection: socket.socket, hello: Hello) -> None:
+        with self._service.used_by(hello.client):
+            greet(connection)
             while True:
                 request = _REQUEST.decode(local_socket.receive(connection))
-                work = partial(self._handle, request, hello.client)
-                _send(connection, self._guarded(type(request).__name__, work))
-        finally:
-            with self._lock:
-                self._connections -= Counter([hello.client])
-                self._end_if_no_clients()
+                answer = self._guarded(type(request).__name__, partial(self._handle, request, hello.client))
+                local_socket.send(connection, msgspec.msgpack.encode(answer))
 
     def _handle(self, request: wire.Request, client: str) -> object:
         if isinstance(request, wire.Lease):
             return self._lease(request.names, client)
         if isinstance(request, wire.Goodbye):
-            return list(self._connections) == [client]
+            return list(self._service.clients) == [client]
         if isinstance(request, wire.Apply):
             return self._shards.apply(request.changes, request.epoch)
         if isinstance(request, wire.Erase):
@@ -145,7 +112,10 @@ class Host:
                 return shard.page(request.where, request.fields, request.dense, request.offset, _PAGE_SIZE)
             if isinstance(request, wire.Count):
                 return shard.count(request.where)
-            return shard.candidates(request.query)
+            points = (
+                shard.page(request.look_up, None, False, None, MOST_LOOKED_UP)[0] if request.look_up else []
+            )
+            return {"searches": list(map(shard.candidates, request.searches)), "looked_up": points}
 
     def _lease(self, names: list[str], client: str) -> list[str]:
         """Replaces the client's leases with those of `names` that are free, and returns them."""
@@ -154,19 +124,11 @@ class Host:
             self._leases = {
                 name: (holder, until)
                 for name, (holder, until) in self._leases.items()
-                if holder != client and holder in self._connections and until > now
+                if holder != client and holder in self._service.clients and until > now
             }
             granted = [name for name in names if name not in self._leases]
             self._leases |= dict.fromkeys(granted, (client, now + LEASE_SECONDS))
         return granted
-
-    def _end_if_no_clients(self) -> None:
-        if not self._connections:
-            self._ending.set()
-
-
-def _send(connection: socket.socket, answer: wire.Answer) -> None:
-    local_socket.send(connection, msgspec.msgpack.encode(answer))
 
 
 def _answer(result: object, error: str | None = None) -> wire.Answer:
@@ -180,10 +142,10 @@ def main(folder: Path, dimensions: int) -> None:
     sys.setswitchinterval(0.001)  # A search should not wait 5 ms for a write each time that it needs the GIL.
     logging.basicConfig(format="%(asctime)s %(message)s")
     try:
-        with FileLock(folder / local_socket.LOCK, timeout=0):
-            Host(folder, dimensions).run()
+        service = Service(folder)
     except Timeout:
         return  # Another host has it.
+    Host(service, dimensions).run()
 
 
 if __name__ == "__main__":

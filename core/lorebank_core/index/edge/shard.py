@@ -32,7 +32,7 @@ from lorebank_core.system.cache import SizedCache
 from lorebank_core.system.disk_room import require_room
 from lorebank_core.system.memory import release_mapped_pages
 
-STATS_FILE = "tally.db"
+STATS_FILE = "term_counts.db"
 GRAPH_FROM_POINTS = 25_000
 """Below this, exact search takes under 10 ms."""
 
@@ -41,6 +41,7 @@ _FILTERED_AFTER_FROM_POINTS = 5000
 _OVERSAMPLING = 3
 _LOG_SEGMENT_BYTES = 4 << 20
 _CACHED_BYTES = 8 << 20
+_NO_PAYLOAD = msgspec.Raw(msgspec.msgpack.encode({}))
 _SEARCH = edge.SearchParams(hnsw_ef=192)
 
 
@@ -155,10 +156,15 @@ class Shard:
         return self._edge.count(edge.CountRequest(True, _filter(where)))
 
     def candidates(self, query: CandidateQuery) -> FoundPoints:
+        within = _filter(query.within_scopes())
+        if query.scores_only:
+            nearest = self._nearest(query.dense or [], query.depth, within)
+            return FoundPoints(
+                [FoundPoint(id_, _NO_PAYLOAD, score, {}) for id_, score in nearest.items()], 0, {}
+            )
         self._recount_if_dirty()
         frequencies = self.stats.frequencies(query.scopes, [EVERY_POINT, *query.terms])
         size = frequencies.pop(EVERY_POINT)
-        within = _filter(query.within_scopes())
         by_terms: list[str] = []
         similarities: dict[str, float] = {}
         if query.terms:

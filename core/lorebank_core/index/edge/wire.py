@@ -1,18 +1,12 @@
-"""The messages between the embedded index's host and its clients. Each is MessagePack."""
+"""The messages between the embedded index's host and its clients. Each is MessagePack.
+
+Raise `local_service.VERSION` when one changes.
+"""
 
 import msgspec
 from msgspec import Struct
 
 from lorebank_core.index.protocol import CandidateQuery, Change, Delete, Filter
-
-VERSION = 2
-"""A host refuses clients of another version. Raise it when a message's encoding changes."""
-
-
-class Hello(Struct, tag=True):
-    client: str
-    secret: str
-    version: int
 
 
 class Apply(Struct, tag=True):
@@ -44,7 +38,8 @@ class Count(Struct, tag=True):
 
 
 class Find(Struct, tag=True):
-    query: CandidateQuery
+    searches: list[CandidateQuery]
+    look_up: Filter | None
 
 
 class Lease(Struct, tag=True):

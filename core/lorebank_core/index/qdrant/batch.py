@@ -5,10 +5,19 @@ from typing import Any
 from uuid import UUID
 
 from lorebank_core.index.frequencies import FrequencyCache
-from lorebank_core.index.protocol import DENSE, TERMS, Candidate, CandidateQuery, CandidateSet, Filter, Point
+from lorebank_core.index.protocol import (
+    DENSE,
+    MOST_LOOKED_UP,
+    TERMS,
+    Answers,
+    Candidate,
+    CandidateQuery,
+    CandidateSet,
+    Filter,
+    Point,
+)
 from lorebank_core.index.qdrant.collection import TERM_IDS
 from lorebank_core.index.qdrant.conversion import filter_of
-from lorebank_core.index.read_ahead import MOST_POINTS, ReadAhead
 
 Json = dict[str, Any]
 
@@ -25,15 +34,15 @@ _Counted = tuple[tuple[str, ...], int | None]
 
 class Batch:
     def __init__(
-        self, queries: Sequence[CandidateQuery], scans: Sequence[Filter], cache: FrequencyCache
+        self, queries: Sequence[CandidateQuery], look_up: Filter | None, cache: FrequencyCache
     ) -> None:
         self._queries = queries
-        self._scans = scans
+        self._look_ups = [look_up] if look_up else []
         self._cache = cache
         # The server's own IDF covers every project and still counts deleted points, so we count ourselves.
         self._counts: dict[_Counted, int] = {}
         unknown: dict[_Counted, None] = {}
-        for query in queries:
+        for query in (each for each in queries if not each.scores_only):
             scopes, estimates = tuple(query.scopes), cache.of(query.scopes, COUNTED_EXACTLY)
             self._counts |= {(scopes, term): estimates[term] for term in query.terms if term in estimates}
             unknown |= {(scopes, term): None for term in (None, *query.terms)}
@@ -43,39 +52,38 @@ class Batch:
         corpora = {scopes: _json(Filter({"scope": list(scopes)})) for scopes, _ in self._to_count}
         return {
             "searches": [
+                *({"filter": _json(where), "limit": MOST_LOOKED_UP, **_PAYLOAD} for where in self._look_ups),
                 *(_lowest_ids(corpora[scopes], term) for scopes, term in self._to_count),
                 *(search for query in self._queries for search in _searches(query)),
-                *({"filter": _json(where), "limit": MOST_POINTS, **_PAYLOAD} for where in self._scans),
             ]
         }
 
-    def answers(self, response: Json) -> ReadAhead:
+    def answers(self, response: Json) -> Answers:
         results: Iterator[list[Json]] = (each["points"] for each in response["result"])
+        looked_up = [Point(point["id"], point["payload"]) for _ in self._look_ups for point in next(results)]
         for scopes, term in self._to_count:
             self._counts[scopes, term] = count = _count(next(results))
             # An exact count is cheap to ask for again, and one that is out of date would hide a new word.
             if term is not None and count >= COUNTED_EXACTLY:
                 self._cache.of(list(scopes), COUNTED_EXACTLY)[term] = count
-        ahead = ReadAhead()
-        for query in self._queries:
-            found = {}
-            for point in next(results) if query.dense else ():
-                found[point["id"]] = _candidate(point, query, point["score"])
-            for point in next(results) if query.terms else ():
-                found.setdefault(point["id"], _candidate(point, query, None))
-            scopes = tuple(query.scopes)
-            frequencies = {term: self._counts[scopes, term] for term in query.terms}
-            ahead.answers.append(
-                (query, CandidateSet(list(found.values()), self._counts[scopes, None], frequencies))
-            )
-        for where, points in zip(self._scans, results, strict=True):
-            if len(points) < MOST_POINTS:
-                ahead.scans.append((where, [Point(point["id"], point["payload"]) for point in points]))
-        return ahead
+        return Answers([self._candidates(query, results) for query in self._queries], looked_up)
+
+    def _candidates(self, query: CandidateQuery, results: Iterator[list[Json]]) -> CandidateSet:
+        found = {}
+        for point in next(results) if query.dense else ():
+            found[point["id"]] = _candidate(point, query, point["score"])
+        for point in next(results) if query.terms else ():
+            found.setdefault(point["id"], _candidate(point, query, None))
+        scopes = tuple(query.scopes)
+        frequencies = {term: self._counts[scopes, term] for term in query.terms}
+        return CandidateSet(list(found.values()), self._counts.get((scopes, None), 0), frequencies)
 
 
 def _searches(query: CandidateQuery) -> Iterator[Json]:
     within = _json(query.within_scopes())
+    if query.scores_only:
+        yield {"query": query.dense, "using": DENSE, "filter": within, "limit": query.depth}
+        return
     terms = {"indices": query.terms, "values": [query.term_boosts.get(term, 1.0) for term in query.terms]}
     by_terms = {"query": terms, "using": TERMS, "filter": within, "limit": query.depth}
     if query.dense:
@@ -105,7 +113,7 @@ def _candidate(point: Json, query: CandidateQuery, cosine: float | None) -> Cand
     sparse = (point.get("vector") or {}).get(TERMS)
     weights = dict(zip(sparse["indices"], sparse["values"], strict=True)) if sparse else {}
     terms = {term: weights[term] for term in query.terms if term in weights}
-    return Candidate(point["id"], point["payload"], cosine, terms)
+    return Candidate(point["id"], point.get("payload") or {}, cosine, terms)
 
 
 def _json(where: Filter) -> Json:

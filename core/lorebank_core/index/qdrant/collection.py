@@ -118,8 +118,8 @@ class OwnedCollection:
                 shard_number=self._layout.shards,
                 replication_factor=self._layout.replicas,
             )
-        except UnexpectedResponse as error:
-            if b"already exists" not in error.content:
+        except UnexpectedResponse:
+            if not self._server.client.collection_exists(self.name):  # Else another gateway was first.
                 raise
 
 

@@ -9,8 +9,8 @@ from qdrant_client import models
 from lorebank_core.index.frequencies import FrequencyCache
 from lorebank_core.index.protocol import (
     DENSE,
+    Answers,
     CandidateQuery,
-    CandidateSet,
     Change,
     Delete,
     Filter,
@@ -20,7 +20,6 @@ from lorebank_core.index.qdrant.batch import Batch
 from lorebank_core.index.qdrant.collection import TERM_IDS, Collection, vacuum
 from lorebank_core.index.qdrant.conversion import filter_of, requests_for, vectors_of
 from lorebank_core.index.qdrant.server import CollectionMissingError, QdrantServer
-from lorebank_core.index.read_ahead import ReadAhead
 
 T = TypeVar("T")
 
@@ -82,12 +81,8 @@ class QdrantIndex:
             )
         )
 
-    def candidates(self, query: CandidateQuery) -> CandidateSet:
-        [(_, found)] = self.read_ahead([query], []).answers
-        return found
-
-    def read_ahead(self, queries: Sequence[CandidateQuery], scans: Sequence[Filter]) -> ReadAhead:
-        batch = Batch(queries, scans, self._frequencies)
+    def query(self, searches: Sequence[CandidateQuery], look_up: Filter | None = None) -> Answers:
+        batch = Batch(searches, look_up, self._frequencies)
         return self._on_collection(
             lambda name: self._server.call(
                 lambda: batch.answers(

@@ -9,7 +9,7 @@ import msgspec
 
 from lorebank_core.credentials.detector import redacted
 from lorebank_core.store.conversations.likeness import is_distinctive
-from lorebank_core.store.conversations.rows import decoded_exchange
+from lorebank_core.store.conversations.rows import decoded_exchange, store_anew
 from lorebank_core.store.database import Connection
 from lorebank_core.store.marks import add_marks, marked, remove_marks
 from lorebank_core.store.showing import Showing
@@ -77,6 +77,8 @@ def empty_copies(connection: Connection, owner: str, number: int) -> list[int]:
         "UPDATE conversation_exchanges SET digest = ?, body = ? WHERE conversation = ? AND position = ?",
         ((digest_of(_EMPTY), _EMPTY.decode(), number, at) for at in copies),
     )
+    if copies:
+        store_anew(connection, number, copies[0])
     return copies
 
 

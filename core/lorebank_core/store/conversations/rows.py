@@ -88,7 +88,25 @@ class Tail:
                 for at, row in enumerate(self.rows[same:], self._first + same)
             ),
         )
+        if same == len(self.rows):
+            store_anew(self._connection, self._number, self._first + same - 1)
         return self._first + same
+
+
+def store_anew(connection: Connection, number: int, first: int) -> None:
+    """Gives a conversation's exchanges from a position on a new `seq`, which has every index look at them."""
+    columns = "position, at, place, is_checked, told_at, digest, body"
+    chosen = "FROM conversation_exchanges WHERE conversation = ?1 AND position >= ?2"
+    # A position may be there only once, so the copies wait under the negative number.
+    connection.execute(
+        f"INSERT INTO conversation_exchanges (conversation, {columns})"
+        f" SELECT -conversation, {columns} {chosen} ORDER BY position",
+        (number, first),
+    )
+    connection.execute(f"DELETE {chosen}", (number, first))
+    connection.execute(
+        "UPDATE conversation_exchanges SET conversation = ? WHERE conversation = ?", (number, -number)
+    )
 
 
 def _columns(row: Row) -> tuple[int, int, float]:

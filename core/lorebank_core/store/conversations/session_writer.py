@@ -10,15 +10,11 @@ from msgspec.structs import replace
 from lorebank_core.store.conversations import exchange_copies
 from lorebank_core.store.conversations.likeness import have_same_course, is_distinctive, is_leftover
 from lorebank_core.store.conversations.merge import Merge
-from lorebank_core.store.conversations.rows import Tail, decoded_exchange, encoded_exchange
+from lorebank_core.store.conversations.rows import Tail, decoded_exchange, encoded_exchange, store_anew
 from lorebank_core.store.database import IN_LIST, Connection, Listed
-from lorebank_core.store.meta import set_fact
-from lorebank_core.store.revisions import new_uid
 from lorebank_core.system.reading import digest_of
 from lorebank_core.text import one_line
 from lorebank_core.values.conversations import Closing, Conversation, Exchange, Outcome, Part, Receipt
-
-CHANGE_MARK = "conversations_changed"
 
 _TITLE_LENGTH = 200
 _LONGEST_STEM = 190
@@ -184,10 +180,10 @@ class SessionWriter:
 
     def _create(self, project_id: str, conversation: Conversation) -> _Stored:
         [[number]] = self._connection.execute(
-            "INSERT INTO conversations (owner, id, session, project_id, generation, parent, branch,"
-            " started_at, ended_at, exchanges, version, body)"
-            " VALUES (?, ?, ?, ?, ?, '', '', 0, 0, 0, '', '') RETURNING number",
-            (self._owner, conversation.id, self._session, project_id, new_uid()),
+            "INSERT INTO conversations (owner, id, session, project_id, parent, branch,"
+            " started_at, ended_at, exchanges, body)"
+            " VALUES (?, ?, ?, ?, '', '', 0, 0, 0, '') RETURNING number",
+            (self._owner, conversation.id, self._session, project_id),
         ).fetchall()
         return _Stored(number, project_id, Conversation(conversation.id, ""))
 
@@ -202,7 +198,6 @@ class SessionWriter:
         opening = [decoded_exchange(body, 0) for (body,) in rows]
         if not opening:
             self._connection.execute("DELETE FROM conversations WHERE number = ?", (own.number,))
-            note_change(self._connection)
             return
         prompt = one_line(next((each.prompt for each in opening if each.prompt), ""), _TITLE_LENGTH)
         # A client makes its title from the first exchange, which may be the copy of a forgotten one.
@@ -210,6 +205,8 @@ class SessionWriter:
         conversation = replace(conversation, title=title)
         if changed or (project_id, conversation) != (own.project_id, own.conversation):
             update(self._connection, own.number, project_id, conversation)
+        if project_id != own.project_id:
+            store_anew(self._connection, own.number, 1)
 
     def _count(self) -> int:
         query = "SELECT coalesce(sum(exchanges), 0) FROM conversations WHERE owner = ? AND session = ?"
@@ -227,8 +224,7 @@ class SessionWriter:
 def update(connection: Connection, number: int, project_id: str, conversation: Conversation) -> None:
     connection.execute(
         """UPDATE conversations SET
-            generation = CASE WHEN project_id = :project_id THEN generation ELSE :uid END,
-            version = :uid, project_id = :project_id, parent = :parent, branch = :branch,
+            project_id = :project_id, parent = :parent, branch = :branch,
             started_at = :started_at, ended_at = :ended_at, body = :body,
             exchanges = (
                 SELECT coalesce(max(position), 0) FROM conversation_exchanges WHERE conversation = :number
@@ -238,15 +234,9 @@ def update(connection: Connection, number: int, project_id: str, conversation: C
         | {
             "number": number,
             "project_id": project_id,
-            "uid": new_uid(),
             "body": msgspec.json.encode(conversation).decode(),
         },
     )
-    note_change(connection)
-
-
-def note_change(connection: Connection) -> None:
-    set_fact(connection, CHANGE_MARK, new_uid())
 
 
 def _is_surely(old: Exchange, new: Exchange) -> bool:

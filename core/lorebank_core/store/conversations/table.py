@@ -9,10 +9,9 @@ from msgspec.structs import astuple, replace
 
 from lorebank_core.store import repeats
 from lorebank_core.store.conversations import exchange_copies
-from lorebank_core.store.conversations.rows import decoded_exchange
-from lorebank_core.store.conversations.session_writer import CHANGE_MARK, SessionWriter, note_change, update
+from lorebank_core.store.conversations.rows import decoded_exchange, store_anew
+from lorebank_core.store.conversations.session_writer import SessionWriter, update
 from lorebank_core.store.database import IN_LIST, Connection, Database, Listed
-from lorebank_core.store.revisions import new_uid
 from lorebank_core.store.showing import Showing
 from lorebank_core.values.conversations import (
     Closing,
@@ -35,16 +34,6 @@ class ExchangeRow(NamedTuple):
     """From 1."""
     digest: str
     exchange: Exchange
-
-
-class Version(NamedTuple):
-    """Enough of a conversation to tell whether the index has it."""
-
-    owner: str
-    id: str
-    project_id: str
-    generation: str
-    version: str
 
 
 class Forgetting(NamedTuple):
@@ -137,45 +126,20 @@ class ConversationTable:
                 ).fetchall()
             )
 
-    def projects_of(self, owner: str) -> list[str]:
-        with self._database.read() as connection:
-            rows = connection.execute(
-                "SELECT id FROM projects WHERE EXISTS (SELECT 1 FROM conversations WHERE owner = ? AND "
-                "project_id = projects.id)",
-                (owner,),
-            )
-            return [id_ for (id_,) in rows]
-
     def projects_and_owners(self) -> list[tuple[str, str]]:
         with self._database.read() as connection:
             return list(
                 map(tuple, connection.execute("SELECT DISTINCT project_id, owner FROM conversations"))
             )
 
-    def versions(self) -> list[Version]:
-        """The newest first."""
-        with self._database.read() as connection:
-            rows = connection.execute(
-                "SELECT owner, id, project_id, generation, version FROM conversations ORDER BY ended_at DESC"
-            )
-            return list(map(Version._make, rows))
-
-    def change_mark(self) -> str:
-        """Differs after any change. Empty if there never was a conversation."""
-        with self._database.read() as connection:
-            row = connection.execute("SELECT value FROM meta WHERE key = ?", (CHANGE_MARK,)).fetchone()
-        return str(row[0]) if row else ""
-
-    def exchanges(
-        self, stored: StoredConversation, first: int = 1, after_seq: int = 0
-    ) -> Iterator[ExchangeRow]:
-        """From a position on, or those stored after another. They are read as they are used."""
+    def exchanges(self, stored: StoredConversation, first: int = 1) -> Iterator[ExchangeRow]:
+        """From a position on. They are read as they are used."""
         while True:
             with self._database.read() as connection:
                 rows = connection.execute(
                     "SELECT seq, position, digest, at, body FROM conversation_exchanges"
-                    " WHERE conversation = ? AND position >= ? AND seq > ? ORDER BY position LIMIT 20",
-                    (stored.number, first, after_seq),
+                    " WHERE conversation = ? AND position >= ? ORDER BY position LIMIT 20",
+                    (stored.number, first),
                 ).fetchall()
             if not rows:
                 return
@@ -239,15 +203,6 @@ class ConversationTable:
             erased = self._erase_covered(connection, rules)
             return bool(self._empty_copies(connection, {each.owner for each in rules}) or erased)
 
-    def digests(self, ids: Collection[str], positions: Collection[int]) -> list[tuple[str, str, str]]:
-        """The owner, the conversation's id and the digest of the exchanges with these ids and positions."""
-        with self._database.read() as connection:
-            return connection.execute(
-                "SELECT owner, id, digest FROM conversations JOIN conversation_exchanges"
-                f" ON conversation = number WHERE id {IN_LIST} AND position {IN_LIST}",
-                (Listed(ids), Listed(positions)),
-            ).fetchall()
-
     def forgotten(self) -> list[Forgotten]:
         with self._database.read() as connection:
             return [Forgotten(*row) for row in connection.execute("SELECT * FROM forgotten_conversations")]
@@ -289,7 +244,6 @@ class ConversationTable:
         )
         connection.execute(f"DELETE FROM conversation_exchanges WHERE conversation {IN_LIST}", listed)
         connection.execute(f"DELETE FROM conversations WHERE number {IN_LIST}", listed)
-        note_change(connection)
         return erased
 
     def _empty_copies(
@@ -308,8 +262,7 @@ class ConversationTable:
     def _select(self, condition: str, *values: object) -> list[StoredConversation]:
         with self._database.read() as connection:
             rows = connection.execute(
-                "SELECT body, owner, project_id, exchanges, number, generation, version FROM "
-                f"conversations WHERE {condition}",
+                f"SELECT body, owner, project_id, exchanges, number FROM conversations WHERE {condition}",
                 values,
             )
             return [
@@ -321,12 +274,11 @@ class ConversationTable:
 
 
 def merge_projects(connection: Connection, absorbed_id: str, kept_id: str) -> None:
-    moved = connection.execute(
-        "UPDATE conversations SET project_id = ?, generation = ? WHERE project_id = ?",
-        (kept_id, new_uid(), absorbed_id),
-    )
-    if moved.rowcount:
-        note_change(connection)
+    for (number,) in connection.execute(
+        "UPDATE conversations SET project_id = ? WHERE project_id = ? RETURNING number",
+        (kept_id, absorbed_id),
+    ).fetchall():
+        store_anew(connection, number, 1)
 
 
 class TranscriptTable:

@@ -1,10 +1,9 @@
 """Connections to the server, which may be restarted or cut off at any time."""
 
 import logging
-import selectors
 import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from functools import partial
 from typing import Any
 
@@ -29,7 +28,6 @@ _DEFAULTS = {
     "tcp_user_timeout": 10_000,
 }
 _CHECK = "Check that it is running, and LOREBANK_DATABASE_URL."
-_Selector = getattr(selectors, "PollSelector", selectors.SelectSelector)
 
 # It warns of each failed try to connect. The call that waits for one reports that, once.
 logging.getLogger("psycopg.pool").setLevel(logging.ERROR)
@@ -55,6 +53,7 @@ class Pool:
             kwargs=self._options,
             connection_class=WatchedConnection,
             configure=self._configure,
+            check=ConnectionPool.check_connection,
             min_size=1,
             max_size=_MOST_CONNECTIONS,
             # Its pauses double. After giving up, it starts anew when a connection is next asked for.
@@ -93,14 +92,8 @@ class Pool:
         """Waits a little, so that a call outlasts a quick restart."""
         deadline = time.monotonic() + _WAIT_SECONDS
         while time.monotonic() < deadline:
-            try:
-                connection = self._pool.getconn(timeout=0.5)
-            except PoolTimeout:
-                continue
-            if not _has_ended(connection):
-                return connection
-            connection.close()
-            self._pool.putconn(connection)
+            with suppress(PoolTimeout):
+                return self._pool.getconn(timeout=0.5)
         self.connect().close()
         raise StoreUnavailableError(
             f"Every connection to the database {self._label} is busy. Nothing was changed. Try again."
@@ -136,10 +129,3 @@ class Pool:
 
 def reason_of(error: psycopg.Error) -> str:
     return one_line(error.diag.message_primary or str(error).partition("\n")[0], 300).rstrip(".")
-
-
-def _has_ended(connection: RawConnection) -> bool:
-    """A server speaks to an idle connection only to end it. This look costs no round trip."""
-    with _Selector() as selector:
-        selector.register(connection.fileno(), selectors.EVENT_READ)
-        return bool(selector.select(0))

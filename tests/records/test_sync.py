@@ -8,15 +8,18 @@ import pytest
 
 from lorebank_cli.wiring import command_call
 from lorebank_core.backends import providers
+from lorebank_core.conversations.transcripts.readers import cursor
 from lorebank_core.index.protocol import Delete, Filter
-from lorebank_core.records import cursor, replay
-from lorebank_core.records.points import EVERY_RECORD, of_ids
+from lorebank_core.records.points import of_ids
 from lorebank_core.settings import Settings
+from lorebank_core.sync import sync
 from lorebank_core.values.caller import Caller
 from lorebank_core.values.listings import RecordFilter
 from lorebank_core.values.mode import Mode
 from lorebank_core.values.writes import Draft
-from tests.support.rig import CountingEmbedder, engine_of
+from tests.support.rig import CountingEmbedder, parts_of
+
+EVERY_RECORD = Filter({"log": ["record"]})
 
 
 @pytest.fixture
@@ -102,25 +105,25 @@ def test_callers_leave_the_dropping_of_many_old_points_to_the_background(
 def test_a_record_that_is_purged_during_its_embedding_leaves_no_point(
     server, app, call, embedder, monkeypatch
 ):
-    monkeypatch.setattr(replay, "_WRITER_CHARACTERS", 20_000)
+    monkeypatch.setattr(sync, "_WRITER_BATCH", sync._Limit(64, 20_000))
     server.memories.add_all(call, [Draft(f"wombat {n}. " + "Filler text. " * 400) for n in range(13)])
-    with held_in_embedding(embedder, engine_of(server).replay.step):
+    with held_in_embedding(embedder, parts_of(server).records.step):
         app.history.purge(call, app.history.plan_purge(call, list(range(1, 14))))
-    assert engine_of(server).index.count(EVERY_RECORD) == 0
+    assert parts_of(server).index.count(EVERY_RECORD) == 0
 
 
 def test_a_project_writes_and_searches_beside_anothers_large_batch(server, embedder, monkeypatch):
-    monkeypatch.setattr(replay, "_WRITER_CHARACTERS", 20_000)
+    monkeypatch.setattr(sync, "_WRITER_BATCH", sync._Limit(64, 20_000))
     shop, blog = (server.resolve(Caller(), name) for name in ("shop", "blog"))
     server.memories.add_all(shop, [Draft(f"wombat {n}. " + "Filler text. " * 400) for n in range(13)])
     assert embedder.embedded == []
-    with held_in_embedding(embedder, engine_of(server).replay.step):
+    with held_in_embedding(embedder, parts_of(server).records.step):
         id_ = server.memories.add(blog, Draft("quokka")).id
         blog, shop = (server.resolve(Caller(), name) for name in ("blog", "shop"))
         assert found(server, blog, "quokka") == [id_]
         assert not [notice for notice in blog.notices if "pending" in notice]
         assert len(found(server, shop, "wombat")) == 13
-        assert "13 records still pending" in shop.notices[0]
+        assert "13 records searched by keyword only" in shop.notices[0]
     server.indexing.catch_up(shop)
     assert embedder.embedded.count("quokka") == 1
     assert server.health.status(shop).pending_records == 0
@@ -137,7 +140,7 @@ def lose_one_chunk(index):
 @pytest.mark.parametrize("damage", [lose_points, lose_one_chunk])
 def test_status_counts_a_record_that_the_index_has_lost_and_it_is_put_in_again(server, call, damage):
     server.memories.add_all(call, [Draft("numbat"), Draft("A quokka sat here. " * 150), Draft("bilby")])
-    index = engine_of(server).index
+    index = parts_of(server).index
     points = index.count(EVERY_RECORD)
     damage(index)
     assert server.health.status(call).pending_records == 1
@@ -147,17 +150,18 @@ def test_status_counts_a_record_that_the_index_has_lost_and_it_is_put_in_again(s
 
 def test_the_background_finds_a_lost_record_by_itself(server, call):
     server.memories.add_all(call, [Draft("numbat"), Draft("quokka")])
-    engine = engine_of(server)
-    lose_points(engine.index)
-    while engine.records.index_batch():
+    parts = parts_of(server)
+    lose_points(parts.index)
+    parts.records.audit.step()
+    while parts.records.step():
         pass
-    assert engine.index.count(of_ids([2])) == 1
+    assert parts.index.count(of_ids([2])) == 1
 
 
 def test_memory_status_has_a_problem_while_many_records_cannot_be_found(server, app, call):
     app.memories.add_all(call, [Draft(f"Item {n}") for n in range(70)])
     assert "70 records cannot be found" in server.health.record_problems(call)["records"]
-    engine_of(server).replay.step()
+    parts_of(server).records.step()
     assert server.health.record_problems(call) == {}
 
 

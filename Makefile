@@ -9,19 +9,16 @@ demo: $(READY) ## Search a small repository whose notes its code has left behind
 	$(BIN)/lorebank model download
 	deploy/demo.sh $(BIN)/lorebank .demo
 
-SLOW := tests/team/test_dashboard_browser.py tests/records/test_nothing_is_lost.py tests/files/test_limits.py \
-	tests/indexing/test_convergence.py tests/indexing/test_compaction.py tests/indexing/test_damage.py \
-	tests/providers/test_reindex.py tests/server/test_many_clients.py tests/server/test_neighbours.py
-TESTS := -n 3 --dist worksteal -m "not docker" --ignore tests/compatibility --ignore tests/clients --ignore tests/simulation \
+TESTS := -n 3 --dist worksteal --ignore tests/compatibility --ignore tests/clients --ignore tests/simulation \
 	--ignore tests/commands/test_install.py
 WITH_EACH_GIT := tests/code_history/test_repositories.py tests/team/test_mirror_faults.py \
 	-k "partial or trees or much_of_the_code or sparse or nothing_is_written or another_owner or sha or mailmap"
 
 test: test-needs ## Run the tests; ARGS goes to pytest
-	$(BIN)/pytest $(TESTS) $(addprefix --ignore ,$(SLOW)) $(ARGS)
+	$(BIN)/pytest $(TESTS) -m "not docker and not slow" $(ARGS)
 
 test-slow: test-needs ## Run those with a browser, large inputs or many processes
-	$(BIN)/pytest -n 3 --dist worksteal $(SLOW) $(ARGS)
+	$(BIN)/pytest $(TESTS) -m slow $(ARGS)
 
 test-gits: test-needs ## Run those that depend on git's version with each other git that is installed
 	tests/support/other-gits.sh $(BIN)/pytest -n 3 --dist worksteal $(WITH_EACH_GIT) $(ARGS)
@@ -43,7 +40,7 @@ simulate: test-needs ## Check random, overlapping operations against a model; AR
 
 coverage: test-needs ## Run the tests, and report the lines that they and their subprocesses reach
 	$(BIN)/coverage erase
-	$(BIN)/coverage run -m pytest $(TESTS) $(ARGS)
+	$(BIN)/coverage run -m pytest $(TESTS) -m "not docker" $(ARGS)
 	$(BIN)/coverage combine --quiet
 	$(BIN)/coverage report
 

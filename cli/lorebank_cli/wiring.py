@@ -28,7 +28,7 @@ def open_app(
     return open_lorebank(
         settings,
         mode,
-        partial(start_local_indexer, force=force),
+        partial(start_local_indexer, force=force, keywords_first=mode not in (Mode.INDEX, Mode.REINDEX)),
         started_in=started_in or working_directory(),
     )
 
@@ -52,11 +52,12 @@ def start_local_indexer(
     *,
     only_compares: bool,
     force: bool = False,
+    keywords_first: bool = True,
 ) -> Iterator[Indexer]:
     """An indexer on a thread of this process, with worker threads unless it `only_compares`."""
     queue = None if only_compares else ThreadQueue(FileWorker(index, embedder, language).work)
     leases = index if isinstance(index, EdgeIndex) else None
-    indexer = Indexer(settings, sources, index, queue, leases, force=force)
+    indexer = Indexer(settings, sources, index, queue, leases, force=force, keywords_first=keywords_first)
     with ExitStack() as stack:
         if queue:
             queue.start(on_done=indexer.wake)

@@ -4,6 +4,7 @@ import threading
 import time
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import partial
 
 import msgspec
 
@@ -33,6 +34,8 @@ _REPLAN_SECONDS = 0.5
 _SWEEP_SHARE = 0.003
 _POLL_SHARE = 0.002
 _NOTES_SHARE = 0.02
+_SOURCES_AT_FULL_PACE = 30
+"""A rescan costs a few milliseconds for each source, so with more of them it comes less often."""
 _LISTED_IN_TURN = 100
 """Folders that a sweep lists although they seem unchanged: some file systems keep no times for folders."""
 
@@ -62,13 +65,14 @@ class Indexer:
         leases: Leases | None = None,
         *,
         force: bool = False,
+        keywords_first: bool = True,
     ) -> None:
         self._settings = settings
         self._sources = sources
         self._index = index
         self._dispatcher = Dispatcher(queue, leases) if queue else None
         self._leases = leases
-        self._force = force
+        self._new_state = partial(SourceState, index=index, force=force, keywords_first=keywords_first)
         self._states: dict[str, SourceState] = {}
         self._commits: dict[str, CommitState] = {}
         self._lock = threading.Lock()
@@ -194,7 +198,8 @@ class Indexer:
         return self._settings.watch and (self._watcher is None or self._watcher.problem is not None)
 
     def _scan_interval(self) -> float:
-        return self._settings.rescan_seconds if self._settings.watch else float("inf")
+        rest = self._settings.rescan_seconds * max(len(self._states) / _SOURCES_AT_FULL_PACE, 1)
+        return rest if self._settings.watch else float("inf")
 
     def _due_times(self) -> list[float]:
         paces = [self._polls, self._note_polls] if self._is_polling else [self._polls]
@@ -223,7 +228,7 @@ class Indexer:
         self._parents.note_contents()
         self._layouts = {state: state.layout for state in self._states.values()}
         self._states = {
-            source.id: self._states.get(source.id) or SourceState(source, self._index, force=self._force)
+            source.id: self._states.get(source.id) or self._new_state(source)
             for source in self._sources.refresh()
         }
         self._commits = {

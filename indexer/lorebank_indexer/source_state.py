@@ -29,7 +29,11 @@ _LONG_FILE_BYTES = 200_000
 class SourceState:
     """Compares one source's files with the index, and keeps the list of those that need a job."""
 
-    def __init__(self, source: Source, index: Index, *, force: bool = False) -> None:
+    def __init__(
+        self, source: Source, index: Index, *, force: bool = False, keywords_first: bool = True
+    ) -> None:
+        """`keywords_first` has many new files found sooner, for the price of a second pass over them."""
+        self._keywords_first = keywords_first
         self.source = source
         self.group = source.id
         self.tree = FolderTree(source)
@@ -239,7 +243,8 @@ class SourceState:
         new = [
             path
             for path, need in needs.items()
-            if need is Priority.FRESH and path not in self.wanted[Priority.KEYWORDS]
+            if need is Priority.FRESH
+            and path not in self.wanted[Priority.KEYWORDS if self._keywords_first else Priority.VECTORS]
         ]
         fresh = {path for path in new if not self._is_long(path)} if len(new) <= _FEW_FILES else set()
         for path, need in needs.items():
@@ -249,7 +254,7 @@ class SourceState:
                 has_vectors = path in self._entries and (
                     self._entries[path].stage is not Stage.KEYWORDS or self._is_long(path)
                 )
-                need = Priority.VECTORS if has_vectors else Priority.KEYWORDS
+                need = Priority.KEYWORDS if self._keywords_first and not has_vectors else Priority.VECTORS
             for priority, waiting in self.wanted.items():
                 if priority is need:
                     waiting.setdefault(path)

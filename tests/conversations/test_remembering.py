@@ -187,7 +187,6 @@ def test_an_archive_is_imported_and_an_export_carries_it_to_another_store(home, 
     codex(tmp_path / "old", "./relative", SOLVED)
     archive = shutil.make_archive(tmp_path / "old", "gztar", tmp_path / "old")
     assert "give --project" in run("conversation", "import", archive, status=1).stdout
-    assert json.loads(run("export", "-").stdout.splitlines()[0])["version"] == 1
     for _ in range(2):
         assert run_json("conversation", "import", archive, "--project", "shop")["exchanges"] == 2
     assert run_json("search", QUESTION)["hits"][0]["ended"] == SOLVED[1].reply

@@ -11,7 +11,7 @@ from lorebank_core.system.reading import MAX_FILE_BYTES
 from tests.support import write
 from tests.support.processes import run
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the caps are Linux's")
+pytestmark = [pytest.mark.slow, pytest.mark.skipif(sys.platform != "linux", reason="the caps are Linux's")]
 
 
 def capped():

@@ -12,6 +12,8 @@ from lorebank_core.index.edge.shard import Shard
 from lorebank_core.index.edge.shard_manager import ShardManager
 from lorebank_core.index.protocol import CandidateQuery, Delete, Filter, Point, Upsert, point_id
 
+pytestmark = pytest.mark.slow
+
 
 def point(number, version=0):
     payload = {"scope": "ab"[number % 2], "document": str(number), "version": version}

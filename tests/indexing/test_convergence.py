@@ -13,6 +13,8 @@ from lorebank_core.workspace.sources import Source
 from tests.support import eventually, write
 from tests.support.rig import expected_passages, parts_of, stored_passages
 
+pytestmark = pytest.mark.slow
+
 
 def disturb(folder, chance, steps):
     for step in range(steps):

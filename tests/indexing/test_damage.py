@@ -14,6 +14,8 @@ from tests.support import eventually
 from tests.support.processes import processes_with
 from tests.support.rig import candidates
 
+pytestmark = pytest.mark.slow
+
 COUNT = 10
 
 

@@ -8,11 +8,10 @@ from functools import cache
 import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
-from lorebank_core.embedding.word_pieces import WordPieces
 from tokenizers import Tokenizer
 
 from lorebank_core.backends.providers import measured, open_embedder
-from lorebank_core.embedding.minilm import MINILM
+from lorebank_core.embedding.minilm import MINILM, MiniLM
 from lorebank_core.index.spec import requested_spec
 from lorebank_core.settings import Settings
 from tests.stand_ins.service import KEY
@@ -68,9 +67,8 @@ def test_nothing_an_empty_text_and_a_long_query_are_no_error(embedder):
 )
 @example("Use [SEP] and [MASK]. " + "x" * 150)
 def test_tokens_by_word_are_those_of_the_whole_text(text):
-    tokenizer, pieces = built_in_tokenizer()
-    assert [pieces.first, *pieces.ids(text), pieces.last] == tokenizer.encode(text).ids
-    assert pieces.count([text]) == [len(pieces.ids(text))]
+    tokenizer, count = built_in_tokenizer()
+    assert count([text]) == [len(tokenizer.encode(text, add_special_tokens=False))]
 
 
 @cache
@@ -78,4 +76,4 @@ def built_in_tokenizer():
     tokenizer = Tokenizer.from_file(str(Settings().model_cache / MINILM.name / "tokenizer.json"))
     tokenizer.no_padding()
     tokenizer.no_truncation()
-    return tokenizer, WordPieces(tokenizer)
+    return tokenizer, MiniLM(Settings().model_cache).window().count

@@ -4,10 +4,14 @@ import os
 import threading
 from contextlib import ExitStack
 
+import pytest
+
 from tests.support import eventually, write
 from tests.support.clients import connect, stdio
 from tests.support.processes import gateway, run, run_json, running
 from tests.support.servers import qdrant_request
+
+pytestmark = pytest.mark.slow
 
 
 def model_of(agent):

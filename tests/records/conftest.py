@@ -1,4 +1,5 @@
 import secrets
+from dataclasses import replace
 
 import pytest
 
@@ -17,7 +18,8 @@ def app(data_dir):
 
 @pytest.fixture
 def call(app):
-    return app.resolve(OWNER)
+    """One call for a whole test, which therefore must not keep the layout that it began with."""
+    return replace(app.resolve(OWNER), layout=None)
 
 
 @pytest.fixture

@@ -107,9 +107,8 @@ def test_a_record_that_was_moved_is_exported_without_its_first_projects_history(
     assert ids(other) == {"Moved": 1}
 
 
-def test_dismissals_travel_and_only_they_raise_the_format(app, other, tmp_path):
+def test_dismissals_travel(app, other, tmp_path):
     add(app, "shop", "Ours")
-    assert exported()[0]["version"] == 1
     app.context.dismiss(app.resolve(OWNER, "shop"), KEY, "`a.py` is gone")
     assert exported()[0]["version"] == 3
     run("export", tmp_path / "all")

@@ -6,6 +6,8 @@ import unicodedata
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
+import pytest
+
 from lorebank_cli.wiring import command_call
 from lorebank_core.backends import providers
 from lorebank_core.embedding.minilm import MiniLM
@@ -17,6 +19,8 @@ from lorebank_core.values.writes import Draft
 from tests.support.clients import connect, stdio
 from tests.support.processes import gateway, run, run_json, running
 from tests.support.rig import parts_of
+
+pytestmark = pytest.mark.slow
 
 MANY = 10_050
 

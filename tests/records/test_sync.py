@@ -8,11 +8,10 @@ import pytest
 
 from lorebank_cli.wiring import command_call
 from lorebank_core.backends import providers
-from lorebank_core.conversations.transcripts.readers import cursor
 from lorebank_core.index.protocol import Delete, Filter
 from lorebank_core.records.points import of_ids
 from lorebank_core.settings import Settings
-from lorebank_core.sync import sync
+from lorebank_core.sync import cursor, sync
 from lorebank_core.values.caller import Caller
 from lorebank_core.values.listings import RecordFilter
 from lorebank_core.values.mode import Mode

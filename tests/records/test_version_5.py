@@ -95,7 +95,8 @@ def test_the_migration_keeps_every_row(data_dir):
     kept = ("projects", "dismissals", "visits", "conversations", "forgotten_conversations")
     for table in (*renamed, *kept):
         columns = [name for (name,) in rows(DATABASE, f"SELECT name FROM pragma_table_info('{table}')")]
-        listed = ", ".join(each for each in columns if each != "snapshot_id")  # The next test has that.
+        # The next test has the first of these. The others only served the index.
+        listed = ", ".join(each for each in columns if each not in ("snapshot_id", "generation", "version"))
         before = rows(DATABASE, f"SELECT {listed} FROM {table}")
         query = f"SELECT {listed.replace('token_hash', 'secret_hash')} FROM {renamed.get(table, table)}"
         assert before

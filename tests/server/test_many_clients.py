@@ -10,6 +10,8 @@ from tests.support import eventually, many_notes, write
 from tests.support.clients import stdio
 from tests.support.processes import killed, processes_with, run, run_json, running, suspended
 
+pytestmark = pytest.mark.slow
+
 
 def test_each_client_searches_only_its_own_sources(projects):
     with (

@@ -29,6 +29,8 @@ from tests.support import eventually
 from tests.support.clients import connect
 from tests.support.processes import gateway
 
+pytestmark = pytest.mark.slow
+
 
 @contextmanager
 def gateway_in_process(data_dir):

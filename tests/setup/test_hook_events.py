@@ -4,11 +4,14 @@ import json
 import os
 import pty
 import subprocess
+import sys
 
 import pytest
 
+from lorebank_cli import quick_hook
 from lorebank_cli.hooks.events import Event
 from lorebank_cli.hooks.hearing import is_own_rule
+from lorebank_core.system import local_service
 from tests.support import LOREBANK, eventually, write
 from tests.support.clients import stdio
 from tests.support.git import repository, worktree
@@ -155,14 +158,14 @@ def test_what_a_client_drops_does_not_count_as_said(told):
 def test_clines_parameters_are_strings_of_json(tmp_path, tool, parameters):
     write(tmp_path, {"a b.py": ""})
     given = {"workspaceRoots": [str(tmp_path)], "postToolUse": {"toolName": tool, "parameters": parameters}}
-    assert Event.of(given).files_read() == [str(tmp_path / "a b.py")]
+    assert Event.parse(json.dumps(given).encode(), "/").files_read == [str(tmp_path / "a b.py")]
 
 
 def test_gemini_reads_many_files_at_once(tmp_path):
     names = [f"{number}.py" for number in range(5)]
     write(tmp_path, dict.fromkeys(names, ""))
     given = {"cwd": str(tmp_path), "tool_name": "read_many_files", "tool_input": {"include": names}}
-    assert Event.of(given).files_read() == [str(tmp_path / name) for name in names]
+    assert Event.parse(json.dumps(given).encode(), "/").files_read == [str(tmp_path / name) for name in names]
 
 
 def test_the_start_is_silent_outside_every_project_and_names_those_below(code, agent, told, tmp_path, home):
@@ -188,3 +191,35 @@ def test_only_a_terminal_is_told_why_there_is_no_answer(home, monkeypatch):
     os.close(terminal)
     assert str(port) in os.read(screen, 4096).decode()
     os.close(screen)
+
+
+def modules_imported_by_hook(code, event):
+    given = json.dumps({"cwd": str(code / "shop"), "session_id": "quick", **event})
+    line = [sys.executable, "-X", "importtime", LOREBANK, "hook", code]
+    done = subprocess.run(line, input=given, capture_output=True, text=True, check=True)
+    return done.stdout, {each.rpartition("|")[2].strip() for each in done.stderr.splitlines()}
+
+
+def test_after_a_conversations_first_hook_the_resident_answers_and_nothing_is_imported(code, agent):
+    assert quick_hook.VERSION == local_service.VERSION
+    assert "click" in modules_imported_by_hook(code, START)[1]
+    for event, is_told in ((READ, True), (READ, False), ({"hook_event_name": "Stop"}, False)):
+        text, modules = modules_imported_by_hook(code, event)
+        assert (RULE in text) == is_told
+        assert not modules & {"click", "json", "lorebank_core"}
+    # The resident does not know another conversation, so that one reads its own settings.
+    text, modules = modules_imported_by_hook(code, READ | {"session_id": "other"})
+    assert RULE in text
+    assert "click" in modules
+
+
+def test_the_short_way_is_not_taken_through_a_folder_that_others_may_write(
+    code, agent, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("XDG_RUNTIME_DIR", str(tmp_path))
+    modules_imported_by_hook(code, START)
+    [folder] = tmp_path.glob("lorebank-hooks-*")
+    folder.chmod(0o777)
+    text, modules = modules_imported_by_hook(code, READ)
+    assert RULE in text
+    assert "click" in modules

@@ -13,12 +13,15 @@ from lorebank_core.settings import Settings
 from lorebank_core.store.postgres import database
 from lorebank_core.store.record_query import RecordQuery
 from lorebank_core.store.schema import CONTENT_TABLES, LASTING_TABLES
+from lorebank_core.store.sqlite import columns_of
 from lorebank_core.store.store import Store, open_store
 from tests.store.filling import add, fill
 from tests.support import ROOT, eventually
 from tests.support.clients import stdio
 from tests.support.postgres import PASSWORD, settings_for
 from tests.support.processes import run, run_json
+
+OWN_NAMES = "SELECT name FROM sqlite_master WHERE name NOT LIKE 'sqlite%'"
 
 
 def rows_in(file):
@@ -210,3 +213,25 @@ def test_a_wrong_address_is_refused_without_its_password(postgres, url):
     done = run("history", "--database-url", url.format(PASSWORD, postgres.port), status=1)
     assert "LOREBANK_DATABASE_URL" in done.stderr
     assert PASSWORD not in done.stderr + done.stdout
+
+
+def test_both_databases_have_the_same_tables_indexes_and_triggers(postgres_url, tmp_path):
+    with closing(database.PostgresDatabase(postgres_url, tmp_path)) as server, server.read() as connection:
+        ours = "table_schema = current_schema()"
+        columns = connection.execute(
+            f"SELECT table_name, column_name FROM information_schema.columns WHERE {ours}"
+        )
+        columns = {
+            (table, name) for table, name in columns if table not in ("lorebank_format", "last_writes")
+        }
+        indexes = {name for (name,) in connection.execute("SELECT indexname FROM pg_indexes")}
+        [[triggers]] = connection.execute("SELECT count(*) FROM pg_trigger WHERE NOT tgisinternal")
+    with closing(Store(tmp_path / "a.db")), closing(sqlite3.connect(tmp_path / "a.db")) as file:
+        names = {
+            kind: {name for (name,) in file.execute(f"{OWN_NAMES} AND type = ?", (kind,))}
+            for kind in ("table", "index", "trigger")
+        }
+        expected = {(table, name) for table in names["table"] for name in columns_of(file, table)}
+    assert columns == expected | {("source_folders", "rowid")}
+    assert names["index"] <= indexes
+    assert triggers == len(names["trigger"])

@@ -12,6 +12,8 @@ from tests.support.clients import connect_with
 from tests.support.processes import gateway, status_code
 from tests.support.team import new_token
 
+pytestmark = pytest.mark.slow
+
 MARKUP = '</textarea><script>document.title="ran"</script><img src=x onerror=alert(1)> {{ 7*7 }}'
 PAGES = {
     "overview": "",

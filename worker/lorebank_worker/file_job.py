@@ -5,6 +5,7 @@ import time
 
 from lorebank_core.analysis.analyser import ENGLISH
 from lorebank_core.code_history.points import IndexedCommits, commit_drafts
+from lorebank_core.credentials.detector import REDACTED
 from lorebank_core.embedding.protocol import Embedder
 from lorebank_core.errors import ModelUnavailableError, UnavailableError, UnreadableFileError
 from lorebank_core.files.indexed_files import (
@@ -122,7 +123,7 @@ class FileWorker:
         except UnreadableFileError as error:
             files.replace(FileEntry(job.path, digest, Stage.FAILED, time.time(), remark=str(error)), [])
             return []
-        drafts = file_drafts(job.source.id, job.path, digest, chunked)
+        drafts = file_drafts(job.source.id, job.path, digest, chunked, has_secrets=REDACTED in decoded.text)
         if len(data) > _LARGE_BYTES:
             release_free_memory()
         turn_ends = started + max(_TURN_SECONDS, _TURN_FACTOR * (time.monotonic() - started))

@@ -114,12 +114,13 @@ def query_terms(text: str, language: str = ENGLISH) -> list[int]:
 
 
 @lru_cache(maxsize=64)
-def term_beginnings(text: str) -> frozenset[str]:
-    """For an English query in ASCII: the words that share a term with it have one of these in them."""
-    pieces = (piece for word in query_words(text) for piece in _SEPARATORS.split(word.text) if piece)
-    stems = {stem(word) for piece in pieces for word in _CAMEL_CASE_BOUNDARY.split(piece)}
-    # A stem may end unlike its words: "tri" is that of "try", and "abl" that of "ability".
-    return frozenset(each[:-1] if len(each) > 2 and each[-1] in "eil" else each for each in stems)
+def plain_terms(text: str) -> tuple[dict[str, int], dict[str, int]]:
+    """For an English query in ASCII: its words' terms by their stems, and its compounds' by their text."""
+    words = query_words(text)
+    pieces = [piece for word in words for piece in _SEPARATORS.split(word.text) if piece]
+    stems = map(stem, [*pieces, *(part for piece in pieces for part in _CAMEL_CASE_BOUNDARY.split(piece))])
+    compounds = {word.text.lower(): word.whole for word in words if word.whole and not word.text.isalnum()}
+    return {each: term_id(each) for each in stems}, compounds
 
 
 def _whole_term(token: str, language: str) -> str:

@@ -73,7 +73,7 @@ log = logging.getLogger(__name__)
 
 _USES_KNOWN_SOURCES = (Mode.REINDEX, Mode.INSPECT, Mode.EVERY_SOURCE)
 _LONG_RUNNING = (Mode.SERVE, Mode.GATEWAY, Mode.EVERY_SOURCE)
-_TIDYING_SECONDS = 5.0
+_MAINTENANCE_SECONDS = 5.0
 _CLEARING_SECONDS = 60.0
 
 
@@ -210,7 +210,7 @@ class _Factory:
         reading.intake.on_change = talks.sync.task.wake
         if self._mode not in (Mode.STORE, Mode.INSPECT):
             tasks += [kind.sync.task for kind in kinds if isinstance(kind, StoredKind)]
-            tasks.append(PeriodicTask("tidying", partial(self._tidy, kinds)))
+            tasks.append(PeriodicTask("upkeep", partial(self._maintain, kinds)))
         for task in tasks:
             _keep_running(task, stack)
 
@@ -303,11 +303,11 @@ class _Factory:
         sources.on_added = indexer.rescan
         return index, embedder, indexer, tasks
 
-    def _tidy(self, kinds: list[DocumentKind]) -> float:
+    def _maintain(self, kinds: list[DocumentKind]) -> float:
         self._accesses.save()
         for kind in kinds:
-            kind.tidy()
-        return _TIDYING_SECONDS
+            kind.maintain()
+        return _MAINTENANCE_SECONDS
 
     def _open_other(
         self, settings: Settings, mode: Mode, spec: IndexSpec

@@ -46,7 +46,7 @@ class Indexing:
         for sync in self._syncs:
             sync.audit.check_all()
         for kind in self._kinds:
-            kind.tidy()
+            kind.maintain()
         last_healthy, last_behind = time.monotonic(), None
         report_at = 0.0
         while True:

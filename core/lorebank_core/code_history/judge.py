@@ -44,10 +44,13 @@ class Judge:
         text, flags = "\n".join(lines), []
         paths = paths_named(text)
         for path in paths:
-            if (removals := self._removals_of(path, note)) is not None:
+            is_known = self.timeline.has_known(path.rstrip("/").rpartition("/")[2])
+            if is_known and (removals := self._removals_of(path, note)) is not None:
                 naming = list(_lines_naming(path, lines, first, paths_named))
                 flag = self._flag(path, removals, naming, written) or self._misplaced(path, text, naming)
                 flags += [flag] if flag else []
+        if not (flags or self.timeline.past.head):
+            return []
         # A link has its path twice.
         spelt = {(flag.subject, flag.commit) for flag in flags}
         flags = [

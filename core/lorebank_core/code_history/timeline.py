@@ -107,6 +107,10 @@ class Timeline(Struct, frozen=True, dict=True):
     def removal_of_path(self, path: str) -> Removal | None:
         return self.tree.gone_paths.get(path) or self.past.gone_paths.get(path)
 
+    def has_known(self, name: str) -> bool:
+        """Whether any file or folder has this name, or had it."""
+        return name in self._present_by_name or name in self._gone_by_name
+
     def paths_ending_in(self, ending: str) -> list[str]:
         """Of the files and folders that are there."""
         return _ending_in(self._present_by_name, ending)

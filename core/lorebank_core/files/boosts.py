@@ -104,8 +104,8 @@ class Boilerplate:
     def __init__(self, question: str) -> None:
         self._sorts = tuple(sort for sort in _PATHS if sort not in question.lower())
 
-    def factor(self, path: str, text: str) -> float:
-        return BOILERPLATE_FACTOR if _is_of(self._sorts, path) or _is_table_of_contents(text) else 1.0
+    def factor(self, path: str, is_contents: bool) -> float:
+        return BOILERPLATE_FACTOR if is_contents or _is_of(self._sorts, path) else 1.0
 
 
 @lru_cache(maxsize=4096)
@@ -113,6 +113,6 @@ def _is_of(sorts: tuple[str, ...], path: str) -> bool:
     return any(_PATHS[sort].search(path) for sort in sorts)
 
 
-def _is_table_of_contents(text: str) -> bool:
+def is_table_of_contents(text: str) -> bool:
     links = [*_LINK_LINE.findall(text), *_TOCTREE.findall(text)]
     return sum(map(len, links)) >= _SHARE_OF_LINKS * len(text)

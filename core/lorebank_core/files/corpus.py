@@ -79,7 +79,7 @@ class FileCorpus(Corpus):
     def boost(self, candidate: Candidate) -> float:
         payload = candidate.payload
         factor = self._cues.boost(payload["headings"], payload["text"])
-        factor *= self._boilerplate.factor(payload["path"], payload["text"])
+        factor *= self._boilerplate.factor(payload["path"], payload["is_contents"])
         boosts = self._boosts.get(payload["source"])
         return factor * boosts.of(_passage(candidate)) if boosts else factor
 
@@ -95,6 +95,7 @@ class FileCorpus(Corpus):
         source = self._by_id[passage.source]
         if not (note := self._freshness.note_of(source, passage.path, passage.digest)):
             return None
+        note.may_have_secrets = passage.has_secrets
         project = self._projects.get(source.id)
         address = os.path.join(source.path, *passage.path.split("/"))
         self._notes[address] = note
@@ -119,10 +120,12 @@ class FileCorpus(Corpus):
 
     def _from_root(self, source: Source, path: str) -> str:
         """A note's path from its project's root, if the caller works there or has nothing else to search."""
-        whole = "/".join([*source.folder.relative_to(source.project_folder).parts, path])
+        if not self._is_at_root:
+            return ""
+        whole = path if source.project_folder == source.folder else f"{source.folder.name}/{path}"
         # Such a path would be read as another: an absolute one, or one that goes on in the next line.
         is_plain = whole.isprintable() and not HostPath.parse(whole).anchor and whole == whole.strip()
-        return whole if self._is_at_root and is_plain and "\\" not in whole else ""
+        return whole if is_plain and "\\" not in whole else ""
 
     @cached_property
     def _is_at_root(self) -> bool:

@@ -58,7 +58,11 @@ class Passage(Struct, frozen=True):
     apply_to: tuple[str, ...] = ()
     sections: tuple[tuple[int, int], ...] = ()
     essential: tuple[int, int] | None = None
-    """As a hit has these two."""
+    """This and `sections` become the hit's."""
+    is_contents: bool = False
+    """The passage is mostly a table of contents."""
+    has_secrets: bool = True
+    """False if none was found in the whole file, which spares each search the scan."""
 
 
 def source_scope(source_id: str, *, of_markdown: bool = True) -> str:

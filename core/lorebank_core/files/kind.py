@@ -69,7 +69,7 @@ class FileKind(DocumentKind):
             scopes -= {commit_scope(each.source) for each in self._workspace.registry.sources()}
         return {each.id for each in points if each.payload["scope"] in scopes}
 
-    def tidy(self) -> None:
+    def maintain(self) -> None:
         """Removes what deleted worktrees have left in the index and the store."""
         with self._sweeping:
             self._sweep()

@@ -15,7 +15,7 @@ from lorebank_core.markup.blocks import lines_of
 from lorebank_core.markup.formats.choice import format_of
 from lorebank_core.markup.statuses import Status, retired_parts
 from lorebank_core.system.cache import SizedCache
-from lorebank_core.system.reading import digest_of, is_settled, read_bytes, signature_of
+from lorebank_core.system.reading import decode, digest_of, is_settled, read_bytes, signature_of
 from lorebank_core.values.flags import Flag
 from lorebank_core.values.search import Subject
 from lorebank_core.workspace import names
@@ -56,6 +56,7 @@ class Note:
         self.path = path
         self.digest = digest_of(data)
         self.modified = modified
+        self.may_have_secrets = True
         self._data = data
         self._derived: dict[object, Any] = {}
         self._dated: tuple[str | None, LineDates, dict[tuple[int, int], Assessment]] | None = None
@@ -64,7 +65,7 @@ class Note:
     @cached_property
     def lines(self) -> Sequence[str]:
         """Raises UnreadableFileError."""
-        return lines_of(decode_note(self._data).text)
+        return lines_of((decode_note if self.may_have_secrets else decode)(self._data).text)
 
     def parsed_by(self, parse: Callable[[Sequence[str], str], T]) -> T:
         """The result of a function of the note's lines and path."""

@@ -8,6 +8,7 @@ import msgspec
 
 from lorebank_core.analysis.analyser import term_id
 from lorebank_core.analysis.definitions import file_terms
+from lorebank_core.files.boosts import is_table_of_contents
 from lorebank_core.files.indexed_files import Passage, file_id, source_scope
 from lorebank_core.files.sections import Sections
 from lorebank_core.index.protocol import point_id
@@ -28,7 +29,9 @@ _MENTION = re.compile(
 )
 
 
-def file_drafts(source_id: str, path: str, digest: str, chunked: Chunked) -> list[PointDraft]:
+def file_drafts(
+    source_id: str, path: str, digest: str, chunked: Chunked, *, has_secrets: bool
+) -> list[PointDraft]:
     """A draft for each chunk. Its id derives from its text, so an edit leaves the other chunks' ids alone."""
     front_matter, document = chunked.front_matter, file_id(source_id, path)
     about_file = " ".join((PurePosixPath(path).stem, *front_matter.tags, *front_matter.apply_to))
@@ -51,6 +54,8 @@ def file_drafts(source_id: str, path: str, digest: str, chunked: Chunked) -> lis
             apply_to=front_matter.apply_to,
             sections=sections.around(chunk),
             essential=sections.essential_to(chunk),
+            is_contents=is_table_of_contents(chunk.text),
+            has_secrets=has_secrets,
         )
         key = text_hash(chunk)
         repeats[key] += 1

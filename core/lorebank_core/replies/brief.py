@@ -2,7 +2,7 @@
 
 from lorebank_core.replies.excerpt import ELLIPSIS, excerpt
 from lorebank_core.replies.passages import LONGEST_SECTION, Shown, shown_range, table_head
-from lorebank_core.replies.sentences import best_sentences, compact, sentences_of, text_of
+from lorebank_core.replies.sentences import best_sentences, compact, matches_in, sentences_of, text_of
 from lorebank_core.replies.size import size_of
 from lorebank_core.values.search import Hit, Query
 
@@ -23,11 +23,12 @@ class Brief:
             self._lines = hit.text.split("\n")
         # A commit's subject says what any part of its body is about.
         self._lead = f"{hit.title}\n" if hit.label == "commit" else ""
-        sentences = sentences_of(self._lines, self._start, query.language)
+        sentences = sentences_of(self._lines, self._start)
         body = [each for each in sentences if not self._is_said_above(each.text, each.line)]
         if self._lead and not is_best and self._lines[-1].startswith("Files: "):
             self._lines = self._lines[:-2]
         self._sentences = body or ([] if self._lead else sentences)
+        self._matches: dict[int, dict[int, float]] | None = None
         is_apart = hit.essential and not self._start <= hit.essential[0] <= self._end
         self._essential = hit.essential if is_best and hit.lines else None
         self._is_essential_apart = bool(self._essential and is_apart)
@@ -68,14 +69,16 @@ class Brief:
     def _choose(self, size: int) -> tuple[int, int]:
         hit = self._hit
         passage = range(hit.start_line, hit.end_line + 1)
-        return best_sentences(self._sentences, self._query, size, passage, hit.title)
+        if self._matches is None:
+            self._matches = matches_in(self._sentences, self._query, passage, hit.title)
+        return best_sentences(self._sentences, self._matches, size, passage)
 
     def _head_of(self, start: int, end: int) -> str:
         """The column names, if the stretch begins with a row below them."""
         return compact(table_head(self._hit.lines, self._sentences[start].line).partition("\n")[0])
 
     def _opening(self, first: int, last: int, size: int) -> str:
-        sentences = sentences_of(self._hit.lines[first - 1 : last], first, self._query.language)
+        sentences = sentences_of(self._hit.lines[first - 1 : last], first)
         count, used = 0, 0
         # The first is the heading.
         while count < len(sentences) and ((used := used + sentences[count].size) <= size or count < 2):

@@ -42,6 +42,8 @@ class Budget:
         It shortens before it drops: the most items that fit at their shortest, then as long as they can be.
         `size(count, length)` is the size of a reply with the first `count` items, none longer than `length`.
         """
+        if size(count, lengths[-1]) <= self.size:
+            return count, lengths[-1]
         count = self.most_that_fit(count, lambda shown: size(shown, lengths[0]))
         return count, self._largest(lengths, lambda length: size(count, length))
 

@@ -9,7 +9,7 @@ from functools import lru_cache
 from itertools import islice
 from urllib.parse import unquote
 
-from lorebank_core.analysis.analyser import ENGLISH, passage_terms, term_beginnings
+from lorebank_core.analysis.analyser import ENGLISH, passage_terms, plain_terms, stem
 from lorebank_core.markup.cleaning import clean_inline
 from lorebank_core.replies.size import size_of, start_within
 from lorebank_core.values.search import Query
@@ -18,6 +18,11 @@ ELLIPSIS = "…"
 _LONGEST_PIECE = 48
 _PIECE = re.compile(rf"[\w%]{{1,{_LONGEST_PIECE}}}")
 _MARKABLE = re.compile(r"([\u3040-\u9fff\uac00-\ud7af]{2}|[^\W\u3040-\u9fff\uac00-\ud7af]+)")
+# A word that begins here, if only at a hump of a longer one. The group is its first part.
+_WORD_AT = re.compile(
+    r"(?:(?<![A-Za-z\d])|(?<=[a-z\d])(?=[A-Z])|(?=[A-Z][a-z]{2}))"
+    r"(?:([A-Z]?[a-z\d]++(?=[A-Z])|[A-Z]+(?=[A-Z][a-z]{2}))|[A-Za-z\d])[A-Za-z\d]{0,60}"
+)
 _ASCII = bytes(range(128))
 _SHORT_WORD = 8
 _MAX_OCCURRENCES = 50
@@ -37,7 +42,9 @@ def best_stretch(text: str, query: Query | None, size: int) -> tuple[int, int]:
         return 0, len(text)
     room = max(size - 2 * size_of(ELLIPSIS), 0)
     characters = room * len(text) // whole
-    start = min(_best_start(_positions_of(query, text), characters) if query else 0, len(text) - characters)
+    start = min(
+        _best_start([*positions_of(query, text).values()], characters) if query else 0, len(text) - characters
+    )
     if start and (space := re.search(r"\s", text[start : start + characters // 8])):
         start += space.end()
     return start, start + len(start_within(text[start : start + room], room))
@@ -62,11 +69,11 @@ def _best_start(positions: list[list[int]], room: int) -> int:
     return starts[terms_from.index(max(terms_from))]
 
 
-def _positions_of(query: Query, text: str) -> list[list[int]]:
-    """Where each term that occurs does so."""
+def positions_of(query: Query, text: str) -> dict[int, list[int]]:
+    """Where the query's terms are in a text, by term."""
     is_plain = query.text.isascii() and _has_ascii_words(text)
     find = _positions_by_beginnings if is_plain and query.language == ENGLISH else _positions_by_words
-    return [sorted(own) for own in find(query, text).values()]
+    return {term: sorted(own) for term, own in find(query, text).items()}
 
 
 def _has_ascii_words(text: str) -> bool:
@@ -76,19 +83,21 @@ def _has_ascii_words(text: str) -> bool:
 
 
 def _positions_by_beginnings(query: Query, text: str) -> dict[int, list[int]]:
-    """For plain English, where most words can be ruled out without being analysed."""
-    wanted, positions = set(query.terms), defaultdict[int, list[int]](list)
-    spaced = f" {text} ".replace("\n", " ")
-    lowered = spaced.lower()
-    for beginning in term_beginnings(query.text):
-        end = 0
+    """For plain English, where only the words that begin like one of the query's need a look."""
+    stems, compounds = plain_terms(query.text)
+    lowered, positions = text.lower(), defaultdict[int, list[int]](list)
+    for wanted, term in stems.items():
+        # A stem may end unlike its words: "tri" is that of "try", and "abl" that of "ability".
+        beginning, at = wanted[:-1] if len(wanted) > 2 and wanted[-1] in "eil" else wanted, -1
         for _ in range(_MAX_SEARCHES):
-            if (at := lowered.find(beginning, end)) < 0:
+            if (at := lowered.find(beginning, at + 1)) < 0:
                 break
-            start = lowered.rfind(" ", max(at - _LONGEST_PIECE, 0), at) + 1 or at
-            end = min(lowered.find(" ", at), at + _LONGEST_PIECE)
-            for term in wanted & _terms_of(spaced[start:end], ENGLISH):
-                positions[term].append(start - 1)
+            word = _WORD_AT.match(text, at)
+            if word and (stem(word[0]) == wanted or (word[1] and stem(word[1]) == wanted)):
+                positions[term].append(at)
+    for compound, term in compounds.items():
+        if found := list(islice(_occurrences(compound, lowered), _MAX_OCCURRENCES)):
+            positions[term] = found
     return positions
 
 

@@ -1,12 +1,12 @@
 """The few whole sentences, list items or rows of a text that best answer a query."""
 
 import re
-from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator, Sequence
+from itertools import accumulate
+from typing import NamedTuple
 
-from lorebank_core.analysis.analyser import passage_terms
-from lorebank_core.replies.excerpt import ELLIPSIS, excerpt
+from lorebank_core.replies.excerpt import ELLIPSIS, excerpt, positions_of
 from lorebank_core.replies.size import size_of
 from lorebank_core.values.search import Query
 
@@ -24,87 +24,76 @@ OPENING = 1.15
 """The same if it begins where the passage does, which tends to state the point."""
 
 _STARTS_ITEM = re.compile(r"[\s>]*+(?:[-*+]\s|\d{1,3}[.)]\s|#{1,6}\s|\||```|:\w[\w -]*:\s|\.\. )")
-_SENTENCE_END = re.compile(r"(?<=[^\d\s.][.!?])\s+(?=[^a-z\s])|(?<=[。！？；])")
+_SENTENCE_END = re.compile(r"[.!?。！？；](?:(?<=[。！？；])|(?<=[^\d\s.][.!?])\s+(?=[^a-z\s]))")
 _RULE = re.compile(r"\s*([-=~^*_#+`'\"])\1{3,}\s*")
 _PADDING = re.compile(r"(?<=\S)[ \t]{2,}")
 _LONG_DASHES = re.compile(r"([-=])\1{3,}")
 _WRAPPED_LENGTH = 50
 
 
-@dataclass
-class Sentence:
-    """Or a list item, a row, or a line of code."""
+class Sentence(NamedTuple):
+    """A sentence, a list item, a row, or a line of code."""
 
     text: str
     """With the space or line break that follows it."""
     line: int
     starts_block: bool
     """It is the first of its paragraph or list item."""
-    language: str
-
-    @cached_property
-    def terms(self) -> Collection[int]:
-        return passage_terms(self.text, self.language)
-
-    @cached_property
-    def size(self) -> int:
-        return size_of(self.text)
+    size: int
 
 
-def sentences_of(lines: Sequence[str], first_line: int, language: str) -> list[Sentence]:
+def sentences_of(lines: Sequence[str], first_line: int) -> list[Sentence]:
     """Without blank lines, rules and padding, which tell a reader nothing."""
     return [
-        Sentence(text, first_line + at + block.count("\n", 0, start), not start, language)
+        Sentence(text, first_line + at + block.count("\n", 0, start), not start, size_of(text))
         for at, block in _blocks(lines)
         for start, text in _split(block)
     ]
 
 
+def matches_in(
+    sentences: Sequence[Sentence], query: Query, passage: range, heading: str
+) -> dict[int, dict[int, float]]:
+    """For each sentence that has some of the query's terms, by its index, what those count for."""
+    in_heading, starts = positions_of(query, heading), list(accumulate(len(each.text) for each in sentences))
+    matches: dict[int, dict[int, float]] = {}
+    for term, positions in positions_of(query, "".join(each.text for each in sentences)).items():
+        weight = (query.rarities or {}).get(term, 1.0) * (SAID_IN_HEADING if term in in_heading else 1)
+        for at in {bisect_right(starts, position) for position in positions}:
+            matches.setdefault(at, {})[term] = weight * (
+                1 if sentences[at].line in passage else BESIDE_PASSAGE
+            )
+    return matches
+
+
 def best_sentences(
-    sentences: Sequence[Sentence], query: Query, size: int, passage: range, heading: str
+    sentences: Sequence[Sentence], matches: dict[int, dict[int, float]], size: int, passage: range
 ) -> tuple[int, int]:
     """The start and end of the stretch that fits this size and has the most of the query's rare terms."""
-    in_heading = passage_terms(heading, query.language)
-    rarities = query.rarities or dict.fromkeys(query.terms, 1.0)
-    weights = {term: each * (SAID_IN_HEADING if term in in_heading else 1) for term, each in rarities.items()}
-    matches = [
-        {
-            term: weight * (1 if each.line in passage else BESIDE_PASSAGE)
-            for term, weight in weights.items()
-            if term in each.terms
-        }
-        for each in sentences
-    ]
-
+    offsets = [0, *accumulate(each.size for each in sentences)]
     opening = next((at for at, each in enumerate(sentences) if each.line in passage), 0)
+    matched = sorted(matches)
 
     def end_of(start: int) -> int:
-        end, used = start + 1, sentences[start].size
-        while end < len(sentences) and (used := used + sentences[end].size) <= size + 1:
-            end += 1
-        return end
+        return max(bisect_right(offsets, offsets[start] + size + 1) - 1, start + 1)
 
     def worth(start: int) -> tuple[float, bool]:
-        best: dict[int, float] = {}
-        total, used = 0.0, 0
-        for at in range(start, end_of(start)):
+        end, total, best = end_of(start), 0.0, dict[int, float]()
+        for at in matched[bisect_left(matched, start) : bisect_left(matched, end)]:
+            lateness = 1 - LATE * (offsets[at] - offsets[start]) / size
             for term, weight in matches[at].items():
-                best[term] = max(best.get(term, 0), weight * (1 - LATE * used / size))
                 total += weight
-            used += sentences[at].size
-        factor = OPENING if start == opening else 1 if sentences[start].starts_block else MID_BLOCK
-        factor *= min(size / used, 1) ** 0.5  # Of one overlong sentence, only a part will be shown.
-        distinct = sum(best.values())
-        return factor * (distinct + REPEAT * max(total - distinct, 0) ** 0.5), sentences[
-            start
-        ].line in passage
+                if weight * lateness > best.get(term, 0):
+                    best[term] = weight * lateness
+        first, distinct = sentences[start], sum(best.values())
+        factor = OPENING if start == opening else 1 if first.starts_block else MID_BLOCK
+        if first.size > size:  # Of one overlong sentence, only a part will be shown.
+            factor *= (size / first.size) ** 0.5
+        return factor * (distinct + REPEAT * max(total - distinct, 0) ** 0.5), first.line in passage
 
     start = max(range(len(sentences)), key=worth)
     end = end_of(start)
-    used = sum(each.size for each in sentences[start:end])
-    while start and (used := used + sentences[start - 1].size) <= size + 1:
-        start -= 1
-    return start, end
+    return min(start, bisect_left(offsets, offsets[end] - size - 1)), end
 
 
 def text_of(sentences: Sequence[Sentence], start: int, end: int, query: Query, size: int) -> str:
@@ -119,25 +108,25 @@ def compact(line: str) -> str:
 
 
 def _blocks(lines: Sequence[str]) -> Iterator[tuple[int, str]]:
-    """Each with the index of its first line. A line that was wrapped is one block with the next."""
-    start, block = 0, list[str]()
-    for at, line in enumerate([*lines, ""]):
+    """Yields each block with the index of its first line. A wrapped line is one block with the next."""
+    start, block, is_wrapped = 0, "", False
+    for at, line in enumerate(lines):
         is_empty = not line.strip(" \t>") or _RULE.fullmatch(line)
-        is_wrapped = (
-            block and len(block[-1]) >= _WRAPPED_LENGTH and not block[-1].lstrip().startswith(("#", "|"))
-        )
         if block and (is_empty or not is_wrapped or _STARTS_ITEM.match(line)):
-            yield start, "".join(f"{each}\n" for each in block)
-            block = []
+            yield start, block
+            block = ""
         if not is_empty:
-            start = start if block else at
-            block.append(compact(line))
+            start, line = start if block else at, compact(line)
+            block += f"{line}\n"
+            is_wrapped = len(line) >= _WRAPPED_LENGTH and not line.lstrip().startswith(("#", "|"))
+    if block:
+        yield start, block
 
 
 def _split(block: str) -> Iterator[tuple[int, str]]:
     start = 0
     for end in () if block.lstrip().startswith("|") else _SENTENCE_END.finditer(block):
-        if block[end.end() :].strip():
+        if end.end() < len(block) - 1:
             yield start, block[start : end.end()]
             start = end.end()
     yield start, block[start:]

@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Callable
+from itertools import zip_longest
+from operator import itemgetter
 
 from lorebank_core.index.protocol import Candidate
 from lorebank_core.search.kind import Corpus
@@ -85,10 +87,12 @@ def _is_twin(hit: Hit, of: Hit) -> bool:
     if (hit.label, hit.project) != (of.label, of.project) or hit.address == of.address:
         return False
     if hit.label == "commit":
-        return _words(hit.text) in _words(of.text) and _words(hit.title) in _words(of.title)
-    return (
-        hit.label == "file" and _words(hit.text) == _words(of.text) and hit.headings[-1:] == of.headings[-1:]
-    )
+        return _words(hit.title) in _words(of.title) and _words(hit.text) in _words(of.text)
+    if hit.label != "file" or hit.headings[-1:] != of.headings[-1:]:
+        return False
+    # Most texts differ early on, so they are compared word by word.
+    pairs = zip_longest(*(map(itemgetter(0), _WORD.finditer(each.text.lower())) for each in (hit, of)))
+    return all(first == second for first, second in pairs)
 
 
 def _words(text: str) -> str:

@@ -107,6 +107,6 @@ class DocumentKind(Protocol):
         """The ids of the points that must stay out of the index, since their text has gone from the store."""
         return set()
 
-    def tidy(self) -> None:
-        """Removes from the index what nothing else would. It is called every few seconds."""
+    def maintain(self) -> None:
+        """Does the kind's own work on the index, if it has any. It is called every few seconds."""
         return

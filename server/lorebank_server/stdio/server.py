@@ -187,7 +187,8 @@ class StdioServer:
 def _result_message(id_: object, request: Request, result: Message) -> Message:
     if request.is_stateless:
         hint = {} if request.method in _NOT_CACHEABLE else _NEVER_CACHED
-        result = {"resultType": "complete", **hint, **result, "_meta": {f"{_PREFIX}serverInfo": _SERVER}}
+        meta = object_at(result, "_meta") | {f"{_PREFIX}serverInfo": _SERVER}
+        result = {"resultType": "complete", **hint, **result, "_meta": meta}
     return {"jsonrpc": "2.0", "id": id_, "result": result}
 
 

@@ -1,6 +1,5 @@
 """Search results in few words: the best hit so that it can be acted on, and of the others what matches."""
 
-import re
 from collections.abc import Callable
 from functools import cache
 
@@ -112,4 +111,4 @@ def _section(call: Call, hit: Hit, *, is_first: bool) -> str:
 
 
 def _letters(text: str) -> str:
-    return re.sub(r"[\W\d_]+", "", text.lower())
+    return "".join(filter(str.isalpha, text.lower()))

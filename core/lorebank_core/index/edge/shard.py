@@ -24,7 +24,6 @@ from lorebank_core.index.protocol import (
     CandidateQuery,
     Change,
     Filter,
-    Payload,
     Point,
     Upsert,
 )
@@ -49,14 +48,16 @@ class CachedPoint(NamedTuple):
     payload: msgspec.Raw
     """Encoded as it is sent."""
     terms: "array[int]"
-    """In ascending order."""
+    """In ascending order, as Edge keeps them."""
     weights: "array[float]"
 
     @classmethod
-    def of(cls, payload: Payload, terms: dict[int, float]) -> "CachedPoint":
-        ordered = sorted(terms)
-        encoded = msgspec.Raw(msgspec.msgpack.encode(payload))
-        return cls(encoded, array("L", ordered), array("f", map(terms.__getitem__, ordered)))
+    def of(cls, record: edge.Record) -> "CachedPoint":
+        sparse = _vectors(record).get(TERMS)
+        terms, weights = (sparse.indices, sparse.values) if sparse else ((), ())
+        return cls(
+            msgspec.Raw(msgspec.msgpack.encode(record.payload)), array("I", terms), array("f", weights)
+        )
 
     @property
     def size(self) -> int:
@@ -222,8 +223,9 @@ class Shard:
         points = {id_: point for id_ in ids if (point := self._cached.get(id_))}
         if missing := ids.difference(points):
             for record in self._edge.retrieve(list(missing), True, [TERMS]):
-                points[str(record.id)] = point = CachedPoint.of(record.payload or {}, _terms(record))
-                self._cached.put(str(record.id), point, point.size)
+                id_ = str(record.id)
+                points[id_] = point = CachedPoint.of(record)
+                self._cached.put(id_, point, point.size)
         return points
 
     def _nearest(self, vector: list[float], limit: int, within: edge.Filter) -> dict[str, float]:

@@ -25,6 +25,7 @@ from benchmarks import (
     stack,
     start_up,
     watching,
+    word_rules,
 )
 from benchmarks.run import Run
 
@@ -37,6 +38,7 @@ PARTS = {
     "banks": banks.measure,
     "fixed-cost": fixed_cost.measure,
     "repositories": repositories.measure,
+    "word-rules": word_rules.measure,
     "outdated": outdated.measure,
     "history": history.measure,
     "conversations": conversations.measure,
@@ -49,7 +51,15 @@ PARTS = {
     "replicas": replicas.measure,
     "ablation": ablation.measure,
 }
-_ON_REPOSITORIES = ("banks", "repositories", "fixed-cost", "outdated", "history", "conversations")
+_ON_REPOSITORIES = (
+    "banks",
+    "repositories",
+    "word-rules",
+    "fixed-cost",
+    "outdated",
+    "history",
+    "conversations",
+)
 _FOLDER = click.Path(path_type=Path, file_okay=False, resolve_path=True)
 
 
@@ -73,13 +83,14 @@ def main(data, work, only, peer_python, rerank_model, clones):
     work.mkdir(parents=True, exist_ok=True)
     file = work / "results.json"
     results = json.loads(file.read_text()) if only and file.exists() else {}
+    run = Run(data, work, peer_python, rerank_model, clones)
     for name in only or [each for each in PARTS if each != "million"]:  # That one takes over an hour.
         if name in ("stack", "replicas") and not {"TEST_QDRANT_URL", "TEST_REDIS_URL"} <= os.environ.keys():
             click.echo(f"{name} is not measured: set TEST_QDRANT_URL and TEST_REDIS_URL to real servers.")
         elif name in _ON_REPOSITORIES and not clones:
             click.echo(f"{name} is not measured: give --repositories.")
         elif name in PARTS:
-            results[name] = PARTS[name](Run(data, work, peer_python, rerank_model, clones))
+            results[name] = PARTS[name](run)
             file.write_text(json.dumps(results, indent=1))
             click.echo(f"{name}: {json.dumps(results[name])}")
     report.publish(results)

@@ -16,7 +16,7 @@ PARTS = {
     "BM25 alone": ([], False, lambda query: replace(query, dense=None, tokens=None)),
     "Vectors alone": ([], False, lambda query: replace(query, terms=[], tokens=None)),
     "No word-level or whole-file rescoring": ([], False, lambda query: replace(query, tokens=None)),
-    "No whole-file score": ([(replica.NamingCorpus, "summary_version", lambda *_: None)], False, None),
+    "No whole-file score": ([(replica.NamingCorpus, "document_scopes", ())], False, None),
     "No bonus for exact matches": ([(exact.ExactMatches, "bonus", lambda *_: 0)], False, None),
     "No spreading over files": ([(retrieval, "diversify", lambda ranked, _: ranked)], False, None),
     "No stop words": ([(analyser, "STOP_WORDS", frozenset())], False, None),

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean
 
-from benchmarks.measuring import lorebank, run_lorebank, until
+from benchmarks.measuring import lorebank, until
 from benchmarks.run import Run
 
 QUESTIONS = Path(__file__).with_name("bank_questions.jsonl")
@@ -37,9 +37,8 @@ def folder_of(run: Run, corpus: str) -> Path:
 def measure(run: Run) -> dict:
     outcomes = []
     for corpus in sorted({question["corpus"] for question in questions()}):
-        folder, data_dir = folder_of(run, corpus), run.scratch("banks")
-        run_lorebank(data_dir, "index", "--source-path", folder)
-        with lorebank(data_dir, "--source-path", folder) as agent:
+        folder = folder_of(run, corpus)
+        with lorebank(run.indexed("--source-path", folder), "--source-path", folder) as agent:
             until(agent.is_settled)
             for question in questions():
                 if question["corpus"] == corpus:

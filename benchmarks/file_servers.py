@@ -61,11 +61,10 @@ def measure(run: Run) -> dict:
             for name, opener in openers.items()
         }
         searches = {name: product.search for name, product in products.items()}
-        for key in ("first_search", "search"):
-            for name, answers in in_turns(searches, questions).items():
-                times, hits = zip(*answers, strict=True)
-                results[name][key] = spread_of(times)
-                results[name]["ndcg"] = datasets.scores(list(zip(hits, relevant, strict=True)))["ndcg"]
+        for name, answers in in_turns(searches, questions).items():
+            times, hits = zip(*answers, strict=True)
+            results[name]["search"] = spread_of(times)
+            results[name]["ndcg"] = datasets.scores(list(zip(hits, relevant, strict=True)))["ndcg"]
         for name, product in products.items():
             if product.edit_delay:
                 results[name] |= {"edit": product.edit_delay(), "index": product.index_seconds}

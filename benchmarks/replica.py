@@ -11,15 +11,16 @@ from benchmarks.datasets import Store
 from lorebank_core.analysis.bm25 import idf
 from lorebank_core.embedding.minilm import MiniLM
 from lorebank_core.embedding.protocol import Embedding
-from lorebank_core.index.protocol import Candidate, CandidateSet, Upsert
+from lorebank_core.index.protocol import Answers, Candidate, CandidateSet, Upsert
 from lorebank_core.jobs import Job, Priority
 from lorebank_core.markup.blocks import lines_of
-from lorebank_core.records.points import changes_for
+from lorebank_core.records.points import RecordLog, entry_of
 from lorebank_core.search.kind import Corpus
 from lorebank_core.search.points import PointBuilder
 from lorebank_core.search.retrieval import Options, Retriever
 from lorebank_core.search.searcher import parse_query
 from lorebank_core.settings import Settings
+from lorebank_core.sync.log import drafts_of
 from lorebank_core.values.records import MEMORY, Body, Record
 from lorebank_core.values.search import Hit
 from lorebank_core.values.times import timestamp
@@ -65,7 +66,7 @@ class MemoryIndex:
                 for point in change.points:
                     if point.terms:
                         self._points[point.id] = point
-                        self._by_file.setdefault(point.payload["file"], {})[point.id] = point
+                        self._by_file.setdefault(point.payload["document"], {})[point.id] = point
                     else:
                         self._entries[point.id] = point
 
@@ -77,23 +78,39 @@ class MemoryIndex:
             return [
                 point for point in list(self._points.values()) if point.payload.get("text_hash") in wanted
             ]
-        files = where.any_of.get("file", ())
+        files = where.any_of.get("document", ())
         return [point for file in files for point in self._by_file.get(file, {}).values()]
 
     def seal(self):
         self._list = list(self._points.values())
         self.scopes = list({point.payload["scope"] for point in self._list})
         self._vectors = numpy.array([point.dense for point in self._list], numpy.float32)
-        self._files = numpy.array([point.payload["file"] for point in self._list])
+        self._files = numpy.array([point.payload["document"] for point in self._list])
+        self._entry_ids = [id_ for id_, entry in self._entries.items() if entry.dense]
+        self._entry_vectors = numpy.array(
+            [self._entries[id_].dense for id_ in self._entry_ids], numpy.float32
+        )
         postings = defaultdict(dict)
         for at, point in enumerate(self._list):
             for term, weight in point.terms.items():
                 postings[term][at] = weight
         self._postings = postings
 
-    def candidates(self, query):
+    def query(self, searches, look_up=None):
+        return Answers(
+            [self._documents(each) if each.scores_only else self._candidates(each) for each in searches], []
+        )
+
+    def _documents(self, query):
+        cosines = self._entry_vectors @ numpy.array(query.dense, numpy.float32)
+        nearest = numpy.argsort(-cosines)[: query.depth]
+        return CandidateSet(
+            [Candidate(self._entry_ids[at], {}, float(cosines[at]), {}) for at in nearest], 0, {}
+        )
+
+    def _candidates(self, query):
         size = len(self._list)
-        allowed = ~numpy.isin(self._files, query.where.none_of.get("file", []))
+        allowed = ~numpy.isin(self._files, query.where.none_of.get("document", []))
         keyword = numpy.zeros(size)
         for term in query.terms:
             if posting := self._postings[term]:
@@ -135,7 +152,13 @@ def build(store: Store, model: MiniLM) -> MemoryIndex:
             Record(at, "", "", now, now, at, 1, 0, Body(MEMORY, text))
             for at, text in enumerate(store.texts.values())
         ]
-        index.apply(changes_for(records, PointBuilder(index, model), with_vectors=True))
+        builder = PointBuilder(index, model)
+        drafts = [
+            each
+            for record in records
+            for each in drafts_of(RecordLog, entry_of(record), builder, with_vectors=True)
+        ]
+        index.apply([Upsert(builder.points(drafts, with_vectors=True, reuse=False))])
     index.seal()
     return index
 
@@ -149,8 +172,9 @@ class NamingCorpus(Corpus):
         self.one_hit_per_document = not store.folder
         self._lines = {name: lines_of(text) for name, text in store.texts.items()}
 
-    def summary_version(self, candidate):
-        return None if self.one_hit_per_document else candidate.payload["digest"]
+    @property
+    def document_scopes(self):
+        return [] if self.one_hit_per_document else ["entries"]
 
     def verify(self, candidate):
         payload = candidate.payload

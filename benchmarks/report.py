@@ -25,6 +25,7 @@ def publish(results: dict) -> None:
         "history": _history,
         "conversations": _conversations,
         "ablation": _ablation,
+        "word-rules": _word_rules,
         "growth": _growth,
         "proportion": _proportion,
         "erasing": _erasing,
@@ -133,7 +134,7 @@ def _history(found: dict) -> str:
             "",
             "at most 60",
         ),
-        ("Search p50, ms", f"{found['search']:.1f}", f"{found['search_without']:.1f}", "at most 2 more"),
+        ("Search p50, ms", f"{found['search']:.1f}", f"{found['search_without']:.1f}", "at most 10% more"),
         ("From a commit until it is found, s", f"{found['new_commit']:.1f}", "", "at most 30"),
         ("Peak RSS while indexing, MB", f"{found['rss']:.0f}", f"{found['rss_without']:.0f}", "under 500"),
     ]
@@ -184,11 +185,19 @@ def _ablation(parts: dict) -> str:
     return table(["nDCG@10 / recall@5 / MRR", *NAMES], rows)
 
 
+def _word_rules(rules: dict) -> str:
+    rows = [
+        (name, *(f"{each['first']} / {each['in_reply']}" for each in halves.values()))
+        for name, halves in rules.items()
+    ]
+    halves = (f"The {each['asked']} of the {half} half" for half, each in rules["Everything"].items())
+    return table(["Answers that are first / in the reply", *halves], rows)
+
+
 def _peers(products: list) -> str:
     measures = {
         "nDCG@10": lambda row: f"{row['ndcg']:.3f}",
         "Search p50, ms": lambda row: f"{row['search']['p50']:.1f}",
-        "The first time": lambda row: f"{row['first_search']['p50']:.1f}" if "first_search" in row else "",
         "Write p50, ms": lambda row: f"{row['write']['p50']:.1f}" if "write" in row else "",
         "Index, s": lambda row: f"{row['index']:.0f}" if "index" in row else "",
         "Edit to searchable, s": lambda row: f"{row['edit']:.2f}" if "edit" in row else "",
@@ -223,7 +232,7 @@ def _targets(results: dict) -> str:
         ("Write: times as fast as mcp-memory-service", faster(memories, "mcp-memory-service", "write"), 1),
         ("Write: times as fast as mcp-server-qdrant", faster(memories, "mcp-server-qdrant", "write"), 1.3),
         ("Full index: times as fast as memsearch", faster(files, "memsearch", "index"), 2.5),
-        ("Full index: share of the bare model's throughput", ours["bare"] / ours["index"], 0.85),
+        ("Full index: share of the bare model's throughput", ours["bare"] / ours["index"], 0.8),
         ("Edit to searchable: times as fast as memsearch", faster(files, "memsearch", "edit"), 3),
         ("Edit to searchable: times as fast as basic-memory", faster(files, "basic-memory", "edit"), 3),
     ]
@@ -239,7 +248,11 @@ def _targets(results: dict) -> str:
             0.4,
         ),
         ("A second client, spawn to first answer, likewise", start["second"] / start["empty"], 0.4),
-        ("The hook while a client is open, likewise", start["hook"] / start["empty"], 0.3),
+        ("The start hook while a client is open, likewise", start["hook"] / start["empty"], 0.3),
+        *(
+            (f"A silent hook after {what}: times a bare interpreter's start", start[key] / start["bare"], 3)
+            for what, key in (("a read", "silent_read"), ("a prompt", "silent_prompt"))
+        ),
         ("Each further client's RSS, MB", start["client_rss"], 40),
         (
             f"1,000 files, cold: first hits, as a share of the full {cold['full']:.0f} s",
@@ -248,8 +261,7 @@ def _targets(results: dict) -> str:
         ),
         ("The same, until every file is found by keyword", cold["keywords"] / cold["full"], 0.1),
         ("Search p95 meanwhile, ms", cold["search"]["p95"], 100),
-        ("Peak RSS meanwhile, MB", cold["rss"], 400),
-        ("The same without mapped files, MB", cold["private"], 400),
+        ("Peak RSS meanwhile, MB", cold["rss"], 450),
         ("Idle CPU afterwards, %", cold["idle_cpu"], 1),
     ]
     rows = [

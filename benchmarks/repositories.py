@@ -6,7 +6,7 @@ from pathlib import Path
 from statistics import fmean
 
 from benchmarks.banks import HALVES, is_signalled
-from benchmarks.measuring import lorebank_in, run_lorebank, until
+from benchmarks.measuring import lorebank_in, until
 from benchmarks.run import Run
 
 QUESTIONS = Path(__file__).with_name("repository_questions.jsonl")
@@ -22,9 +22,8 @@ def questions(*halves: str) -> list[dict]:
 def measure(run: Run) -> dict:
     outcomes = []
     for corpus in sorted({question["corpus"] for question in questions(*HALVES)}):
-        folder, data_dir = run.repositories / corpus, run.scratch("repositories")
-        run_lorebank(data_dir, "index", folder)
-        with lorebank_in(folder, data_dir) as agent:
+        folder = run.repositories / corpus
+        with lorebank_in(folder, run.indexed(folder)) as agent:
             until(agent.is_settled)
             for question in questions(*HALVES):
                 if question["corpus"] == corpus:

@@ -2,9 +2,12 @@
 
 import shutil
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 from benchmarks import datasets
+from benchmarks.measuring import run_lorebank
+from lorebank_core.system.reading import digest_of
 
 PEER_CONVERSATIONS = ("conv-26", "conv-30", "conv-41")
 
@@ -23,6 +26,13 @@ class Run:
         shutil.rmtree(folder, ignore_errors=True)
         folder.mkdir(parents=True)
         return folder
+
+    @cache  # noqa: B019 - a run lasts as long as the process
+    def indexed(self, *folder_arguments: str | Path) -> Path:
+        """A data folder in which these folders are indexed, once for all parts."""
+        data_dir = self.scratch(f"store-{digest_of(repr(folder_arguments).encode())[:8]}")
+        run_lorebank(data_dir, "index", *folder_arguments)
+        return data_dir
 
     def documents(self) -> datasets.Store:
         return datasets.load(self.data, "aws-docs")[""]

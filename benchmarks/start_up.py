@@ -1,8 +1,10 @@
 """How soon a client is served, in turns with an empty SDK server; and what each further client costs."""
 
+import itertools
 import json
 import os
 import subprocess
+import sys
 import time
 from contextlib import ExitStack
 from statistics import median
@@ -49,22 +51,45 @@ def measure(run: Run) -> dict:
             assert agent.search(question).sources
             return time.perf_counter() - started
 
-    def hook():
+    def hook(**event) -> bytes:
         done = subprocess.run(
             [LOREBANK, "hook", "--data-dir", data_dir, "--source-path", folder],
-            input=json.dumps({"cwd": str(folder)}).encode(),
+            input=json.dumps({"cwd": str(folder), **event}).encode(),
             env=os.environ | env,
             capture_output=True,
             check=True,
         )
-        assert b"additionalContext" in done.stdout
         assert not done.stderr, done.stderr
+        return done.stdout
 
+    def start_hook():
+        assert b"additionalContext" in hook(session_id=next(names))
+
+    def silent_hook(**event):
+        assert not hook(session_id="0", **event)
+
+    names, file = map(str, itertools.count()), str(next(folder.rglob("*.md")))
+    read = {"hook_event_name": "PostToolUse", "tool_name": "Read", "tool_input": {"file_path": file}}
     result = _medians({"cold": lambda: spawn_time(start), "cold_empty": lambda: spawn_time(empty_server)})
     with ExitStack() as clients:
         until(clients.enter_context(start()).is_settled)
         result |= _medians(
-            {"second": first_answer, "hook": lambda: seconds(hook), "empty": lambda: spawn_time(empty_server)}
+            {
+                "second": first_answer,
+                "hook": lambda: seconds(start_hook),
+                "empty": lambda: spawn_time(empty_server),
+            }
+        )
+        result |= _medians(
+            {
+                "silent_read": lambda: seconds(lambda: silent_hook(**read)),
+                "silent_prompt": lambda: seconds(
+                    lambda: silent_hook(
+                        hook_event_name="UserPromptSubmit", prompt=f"Bake me {next(names)} plum tarts"
+                    )
+                ),
+                "bare": lambda: seconds(lambda: subprocess.run([sys.executable, "-c", ""], check=True)),
+            }
         )
         before = _megabytes()
         for _ in range(_FURTHER_CLIENTS):

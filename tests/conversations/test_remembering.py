@@ -205,7 +205,7 @@ def test_they_are_found_after_a_merge_and_after_the_index_is_lost(tmp_path, data
         eventually(lambda: is_found(agent, project="old"))
         run("project", "merge", "old", "new")
         eventually(lambda: is_found(agent, project="new"))
-        shutil.rmtree(data_dir / "index")
+        (data_dir / "index").rename(tmp_path / "lost")  # At once, for the next host may come at any moment.
         answer = agent.search("idempotency")
         assert "conversations/" in answer.text or "conversation still pending" in answer.notices
         eventually(lambda: is_found(agent))

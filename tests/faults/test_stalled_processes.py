@@ -42,7 +42,7 @@ def soon(find):
 def test_a_host_that_is_suspended_as_it_starts_is_resumed(data_dir, cold_starts):
     with opened(data_dir) as index, ThreadPoolExecutor(1) as threads:
         counted = threads.submit(index.count, Filter())
-        soon(lambda: index._host).send_signal(signal.SIGSTOP)
+        soon(lambda: index._host.process).send_signal(signal.SIGSTOP)
         assert counted.result() == 0
 
 

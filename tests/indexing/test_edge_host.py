@@ -67,7 +67,7 @@ def test_a_damaged_index_starts_afresh(data_dir):
 def test_an_index_that_cannot_start_says_why(data_dir):
     with (
         opened(write(data_dir, {"index": "a file"})) as index,
-        pytest.raises(IndexUnavailableError, match="directory"),
+        pytest.raises(IndexUnavailableError, match="File exists"),
     ):
         index.count(Filter())
 

@@ -6,6 +6,8 @@ from lorebank_core.files import backlog
 from lorebank_core.index.protocol import Upsert
 from lorebank_core.jobs import Job, Priority
 from lorebank_core.progress import Progress, SourceProgress
+from lorebank_core.system import cancellation
+from lorebank_core.system.cancellation import Patience
 from lorebank_core.workspace.sources import Source
 from lorebank_worker import file_job, passage_writer
 from tests.support import write
@@ -61,11 +63,10 @@ def test_a_search_waits_for_a_slow_file_once_and_for_the_next_edit_again(bank, m
 
     def waits():
         looks.clear()
-        waiting.wait([source], for_vectors=True)
+        waiting.wait(Patience(), [source], for_vectors=True)
         return len(looks) > 1
 
-    monkeypatch.setattr(backlog, "_START_UP_SECONDS", 0)
-    monkeypatch.setattr(backlog, "_CATCH_UP_SECONDS", 0.3)
+    monkeypatch.setattr(cancellation, "_PATIENCE_SECONDS", 0.3)
     waiting = backlog.Backlog(StuckIndexer())
     assert [waits(), waits()] == [True, False]
     state.pending = 2

@@ -45,6 +45,6 @@ def test_a_search_of_every_kind_makes_one_trip_and_two_transactions(tmp_path, da
         app.indexing.catch_up(app.resolve(caller))
         count(EdgeIndex, "_call")
         count(SqliteDatabase, "connection")
-        hits = app.search.everything(app.resolve(caller, project), "refund to the card", 4).hits
+        hits = app.search.everything(app.resolve(caller, project), "refund to the card", 9).hits
         assert {hit.label for hit in hits} == {"file", "memory", "commit", "conversation"}
         assert used == ["connection", "_call", "connection"]

@@ -1,6 +1,7 @@
 """A new kind of document is a folder and a line in the factory. The real program then covers it."""
 
 import json
+import os
 import shutil
 
 from tests.support import ROOT, write
@@ -25,7 +26,7 @@ def core_with_glossary(folder):
 
 
 def test_a_new_kind_is_indexed_searched_opened_and_cited(bank, data_dir, tmp_path):
-    env = {"PYTHONPATH": str(core_with_glossary(tmp_path / "code"))}
+    env = os.environ | {"PYTHONPATH": str(core_with_glossary(tmp_path / "code"))}
     write(bank, {"zoo.md": "The quokka lives on an island."})
     write(data_dir, {"glossary.json": json.dumps({"quokka": MEANING})})
     run("index", bank, env=env)

@@ -20,9 +20,10 @@ _PIECE = re.compile(rf"[\w%]{{1,{_LONGEST_PIECE}}}")
 _MARKABLE = re.compile(r"([\u3040-\u9fff\uac00-\ud7af]{2}|[^\W\u3040-\u9fff\uac00-\ud7af]+)")
 # A word that begins here, if only at a hump of a longer one. The group is its first part.
 _WORD_AT = re.compile(
-    r"(?:(?<![A-Za-z\d])|(?<=[a-z\d])(?=[A-Z])|(?=[A-Z][a-z]{2}))"
+    r"(?:(?<![A-Za-z\d])|(?<=%\d\d)|(?<=[a-z\d])(?=[A-Z])|(?=[A-Z][a-z]{2}))"
     r"(?:([A-Z]?[a-z\d]++(?=[A-Z])|[A-Z]+(?=[A-Z][a-z]{2}))|[A-Za-z\d])[A-Za-z\d]{0,60}"
 )
+_LETTER_ENTITY = re.compile(r"&[A-Za-z](?:acute|grave|uml|circ|tilde|cedil|ring|slash);")
 _ASCII = bytes(range(128))
 _SHORT_WORD = 8
 _MAX_OCCURRENCES = 50
@@ -77,7 +78,9 @@ def positions_of(query: Query, text: str) -> dict[int, list[int]]:
 
 
 def _has_ascii_words(text: str) -> bool:
-    """Whether all else is punctuation, symbols and spaces."""
+    """Whether all that is not ASCII is punctuation, symbols and spaces."""
+    if "&" in text and _LETTER_ENTITY.search(text):
+        return False
     others = text.encode(errors="replace").translate(None, _ASCII).decode()
     return all(unicodedata.category(character)[0] in "PSZ" for character in set(others))
 

@@ -44,7 +44,7 @@ def terminal_search(app: Lorebank, call: Call, arguments: SearchArguments) -> st
         _as_item(hit, results.query, None if arguments.is_whole else sizes[at])
         for at, hit in enumerate(results.hits)
     ]
-    return as_json({"hits": hits, "notices": call.notices})
+    return as_json({"hits": hits, "notices": list(map(str, call.notices))})
 
 
 def _as_item(hit: Hit, query: Query, size: int | None) -> Message:

@@ -1,6 +1,7 @@
 """What a search asks of the index and of the database, when nothing is pending."""
 
 import threading
+from dataclasses import replace
 
 import pytest
 
@@ -9,9 +10,9 @@ from lorebank_core.git.client_folder import describe_folder
 from lorebank_core.index.edge.client import EdgeIndex
 from lorebank_core.settings import Settings
 from lorebank_core.store.sqlite import SqliteDatabase
-from lorebank_core.values.caller import Caller
 from lorebank_core.values.mode import Mode
 from lorebank_core.values.writes import Draft
+from lorebank_core.workspace.authors import operator
 from tests.support.git import commit, repository
 from tests.support.processes import run
 from tests.support.transcripts import Turn, codex
@@ -24,12 +25,10 @@ def test_a_search_of_every_kind_makes_one_trip_and_two_transactions(tmp_path, da
         shop, {"pay.py": "pass"}, "Send each refund to the card\n\n" + "\n\n".join(["It is safer. " * 60] * 3)
     )
     run("index", shop)
-    run(
-        "conversation",
-        "import",
-        codex(tmp_path / "home", shop, [Turn("Where does a refund go?", "To the card.")]),
-    )
-    caller, used, own = Caller(local=True, folder=describe_folder(str(shop))), [], threading.current_thread()
+    transcript = codex(tmp_path / "home", shop, [Turn("Where does a refund go?", "To the card.")])
+    run("conversation", "import", transcript)
+    settings, used, own = Settings(data_dir=data_dir, directory=shop), [], threading.current_thread()
+    caller = replace(operator(settings), folder=describe_folder(str(shop)))
 
     def count(owner, name):
         method = getattr(owner, name)
@@ -40,7 +39,7 @@ def test_a_search_of_every_kind_makes_one_trip_and_two_transactions(tmp_path, da
 
         monkeypatch.setattr(owner, name, counted)
 
-    with open_app(Settings(data_dir=data_dir, directory=shop), Mode.SERVE) as app:
+    with open_app(settings, Mode.SERVE) as app:
         app.memories.add(app.resolve(caller), Draft("No refund goes to another card."))
         app.indexing.catch_up(app.resolve(caller))
         count(EdgeIndex, "_call")

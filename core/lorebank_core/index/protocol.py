@@ -165,7 +165,7 @@ def point_id(*parts: object) -> str:
 
 
 class Leases(Protocol):
-    """Short-lived locks by name, which keep two clients from indexing the same source."""
+    """Locks that keep two clients from indexing one source. They lapse, in case a holder is suspended."""
 
     def hold(self, names: list[str]) -> set[str]:
         """Takes or renews those names that nobody else holds, for LEASE_SECONDS, and gives up all others."""

@@ -71,6 +71,7 @@ def _fits(redacted: str, text: str) -> bool:
 
 
 def is_leftover(unchecked: Exchange, checked: Sequence[Exchange], closing: Closing) -> bool:
+    """Whether a whole reading of the transcript shows a stored exchange to be a double, or nobody's words."""
     if closing.is_discarded or unchecked.at in closing.withheld:
         return True
     replies = [reply for each in checked for reply in each.replies] if unchecked.replies else []

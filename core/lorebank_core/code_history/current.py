@@ -23,7 +23,7 @@ class TimelineKeeper(IndexerHandle, Protocol):
     """An indexer that also reads the history of its sources."""
 
     def timeline(self, source_id: str) -> Timeline | None:
-        """Returns the latest that is known, without waiting."""
+        """Returns a source's latest known timeline, without waiting."""
 
     def refresh_timeline(self, source_id: str) -> None:
         """Asks for a look at a source's HEAD and working tree."""
@@ -40,13 +40,13 @@ class Timelines:
     def __init__(self, indexer: TimelineKeeper) -> None:
         self._indexer = indexer
         self._stamps: dict[str, _Seen] = {}
-        """By source, as `wait` last read them. A search has too many hits to read one for each."""
+        """Each source's stamp as `wait` last read it. A search has too many hits to read one for each."""
         self._in_vain: dict[str, str | None] = {}
-        """By source, the stamp at which a call has waited for it in vain."""
+        """The stamp at which a call has waited in vain, keyed by source id."""
         self._lock = threading.Lock()
 
     def of(self, source: Source) -> Timeline | None:
-        """For a call that has waited for the source."""
+        """Returns a source's timeline, unless its checkout has moved on. Call `wait` for the source first."""
         timeline = self._indexer.timeline(source.id)
         if timeline is None or timeline.stamp == self._stamps.get(source.id, _Seen()).stamp:
             return timeline
@@ -77,7 +77,7 @@ class Timelines:
         return [source for source in behind if checkout_around(source.folder)]
 
     def wait_or_tell(self, call: Call, sources: Sequence[Source]) -> None:
-        """As `wait`, with a notice if that was in vain."""
+        """Waits a moment for the timelines, and adds a notice to the call if any is still behind."""
         if self.wait(call, sources) and STILL_READING not in call.notices:
             call.notices.append(STILL_READING)
 
@@ -124,7 +124,7 @@ class Timelines:
 
 
 def _stamp_for(timeline: Timeline) -> str:
-    """The one that it would have if it were made now."""
+    """Returns the stamp that a timeline would have if it were made now."""
     checkout = checkout_at(Path(timeline.root))
     return checkout.stamp() if checkout and (timeline.stamp or not holds_home(checkout.root)) else ""
 
@@ -134,7 +134,7 @@ def _has_files_waiting(progress: Progress) -> bool:
 
 
 def _few_commits_behind(progress: Progress, sources: Sequence[Source]) -> list[Source]:
-    """Commits wait for files, so they are only worth waiting for if there are none."""
+    """Returns the sources with few commits left to index. None while files wait, since commits come after."""
     return [
         source
         for source in (() if _has_files_waiting(progress) else sources)

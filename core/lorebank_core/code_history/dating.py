@@ -14,16 +14,14 @@ _UNCOMMITTED = -2
 
 @dataclass(frozen=True)
 class Written:
-    """When a text was written."""
-
     at: float
     position: int | None = None
-    """Of the commit that it is in, or that was HEAD then."""
+    """The position of the commit that holds the text, or that was HEAD when it was written."""
     is_committed: bool = False
 
 
 def history_of(timeline: Timeline, path: str) -> NoteHistory | None:
-    """That of a note's earlier path, if its move is not committed."""
+    """Returns a note's history. If the note's move is not committed, that is the history of its old path."""
     notes = timeline.past.notes
     if path not in notes:
         path = next((old for old, removal in timeline.tree.gone_paths.items() if removal.now == path), path)
@@ -31,13 +29,13 @@ def history_of(timeline: Timeline, path: str) -> NoteHistory | None:
 
 
 def committed_times(timeline: Timeline, history: NoteHistory) -> set[float]:
-    """Those of all the commits that a note has lines from."""
+    """Returns the author times of all the commits that a note has lines from."""
     positions = set(memoryview(history.positions).cast("i")) - {NO_POSITION}
     return {timeline.past.commits[each].authored_at for each in positions}
 
 
 class LineDates:
-    """Of one version of a note. A line that is not committed has the file's time."""
+    """When each line of one version of a note was written. An uncommitted line has the file's time."""
 
     def __init__(
         self, timeline: Timeline | None, path: str, digest: str, lines: Sequence[str], file_time: float

@@ -22,7 +22,7 @@ _MOST_CHARACTERS = 20_000
 
 
 class Flagger:
-    """It remembers what it has looked up, so keep it only for the call."""
+    """Finds the flags of records and other texts. It caches its look-ups, so keep it only for one call."""
 
     def __init__(self, call: Call, store: Store, workspace: Workspace, timelines: Timelines) -> None:
         self._call = call
@@ -32,7 +32,7 @@ class Flagger:
         self._judge_of = cache(self._judge)
 
     def of_record(self, record: Record) -> tuple[Flag, ...]:
-        """One that has no project is about no code that is known."""
+        """Returns a record's flags. A record without a project is about no known code, and has none."""
         project_id, body = project_id_of(record.scope), record.body
         if not (project_id and body.is_active):
             return ()
@@ -43,7 +43,7 @@ class Flagger:
     def of_text(
         self, project_id: str, address: str, text: str, at: float, commit: str = ""
     ) -> tuple[Flag, ...]:
-        """For what was written at one time, and perhaps at a known commit."""
+        """Returns the flags of a text that was written at one time, and perhaps at a known commit."""
         if (judge := self._judge_of(project_id)) is None:
             return ()
         written = Written(at, judge.timeline.position_of(commit))

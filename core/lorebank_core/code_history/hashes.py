@@ -36,7 +36,7 @@ def name_hash(name: bytes) -> int:
 
 
 def name_hashes(names: Iterable[bytes]) -> "array[int]":
-    """Of those that a note could be taken to name."""
+    """Returns the hashes of the names that a note could plausibly mention."""
     return array(
         "Q",
         (
@@ -53,7 +53,7 @@ def wording_of(line: str) -> str:
 
 
 def line_hash(wording: str) -> int:
-    """0 for a line that says nothing."""
+    """Returns the hash of a line's wording; 0 for a line that says nothing."""
     return crc32(wording.encode(errors="replace"))
 
 

@@ -18,7 +18,7 @@ from lorebank_core.workspace import names
 from lorebank_core.workspace.sources import Source
 
 _COMMITTED_WITHIN_SECONDS = 86400
-"""People write of their code before they commit it."""
+"""How long before its commit a text may mention code. People write of code before they commit it."""
 _MOST_LINES_NAMING = 20
 _MOST_RENAMINGS = 5
 _NOT_OURS = names.TOOL_FOLDERS | names.BUILD_FOLDERS | {"path", "~", "tmp", "etc", "usr", "var"}
@@ -38,7 +38,7 @@ class Judge:
     def flags(
         self, lines: Sequence[str], first: int, written: Callable[[int], Written], note: str = ""
     ) -> list[Flag]:
-        """For some lines of a record, or of the note at a path in the source, from line `first` on."""
+        """Returns the flags for lines of a record, or of the note at path `note`, numbered from `first`."""
         if note and self.in_checkout(note).startswith(self.timeline.tree.inner_repositories):
             return []
         text, flags = "\n".join(lines), []
@@ -79,7 +79,7 @@ class Judge:
         return sorted(flags, key=lambda flag: (flag.line, flag.subject))
 
     def _removals_of(self, path: str, note: str) -> list[Removal] | None:
-        """Those of the files or folders that a path may mean. None if it leads to something that is there."""
+        """Returns the removals of the files or folders that a path may mean. None if the path exists."""
         timeline, ending = self.timeline, self._ending_of(path)
         is_there = bool(timeline.paths_ending_in(ending))
         is_one_step = "/" not in ending
@@ -180,7 +180,7 @@ class Judge:
         return "removed", ""
 
     def _misplaced(self, path: str, text: str, naming: list[tuple[int, str]]) -> Flag | None:
-        """For a path that is not there, while one file has its name."""
+        """Returns a flag for a path that does not exist, if exactly one file elsewhere has its name."""
         *folders, name = self._ending_of(path).split("/")
         if not (folders and naming and is_file_name(name)) or path.startswith(("/", "~", "$", "@")):
             return None

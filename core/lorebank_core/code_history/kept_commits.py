@@ -32,7 +32,8 @@ def is_hidden(source: Source, path: str) -> bool:
 
 
 def is_kept(source: Source, commit: Commit, paths: list[str] | None) -> bool:
-    """A commit that changed only hidden paths is about those, so it is hidden too. None are unknown paths."""
+    """Whether a commit is kept as memory. One that changed only hidden paths is about those, so it is hidden
+    too. `paths` is None if they are unknown."""
     if (
         not commit.message
         or _BOT.search(commit.author)
@@ -46,7 +47,7 @@ def is_kept(source: Source, commit: Commit, paths: list[str] | None) -> bool:
 
 
 def subject_of(commit: Commit) -> str:
-    """Of a merge, its own first line rather than git's."""
+    """Returns a commit's subject. For a merge, that is the first line that git did not write itself."""
     subject, *body = commit.message.split("\n")
     own = (line for line in body if line.strip() and not _MERGE_FILLER.match(line))
     return next(own, "") if len(commit.parents) > 1 and _MERGE_SUBJECT.match(subject) else subject

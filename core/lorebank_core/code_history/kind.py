@@ -32,12 +32,12 @@ from lorebank_core.workspace.workspace import Workspace
 ADDRESS_PREFIX = "lorebank://commits/"
 
 BARE_FACTOR = 0.85
-"""For a commit with little more than a subject. It names a topic, and seldom says anything about it."""
+"""The score factor for a commit with little more than a subject, which names a topic but says little."""
 WHERE_FACTOR = 0.75
-"""For a question where something is. A commit tells only where it once was."""
+"""The score factor when the query asks where something is. A commit tells only where it once was."""
 FILE_BOOST = 1.3
 THIS_FILE_BONUS = 0.85
-"""For the current file's commits, if the query is about "this file"."""
+"""The score bonus for the current file's commits, if the query is about "this file"."""
 
 _ID = re.compile(r"[0-9a-f]{7,64}")
 _THIS_FILE = re.compile(r"\b(?:here|this (?:file|code|module|class|function))\b", re.IGNORECASE)
@@ -77,7 +77,7 @@ class CommitKind(DocumentKind):
         return source in self._sources_of(call) and bool(self._histories([source]))
 
     def timelines(self, call: Call) -> dict[Source, Timeline]:
-        """Those of a call's sources whose commits it may see."""
+        """Returns the timelines of the sources whose commits a call may see."""
         sources = self._sources_of(call)
         self._timelines.wait(call, sources)
         return self._histories(sources)

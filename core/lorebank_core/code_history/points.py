@@ -38,7 +38,7 @@ class StoredCommit(Struct, frozen=True):
     authored_at: int
     subject: str
     body: str
-    """The part of it that this point stands for."""
+    """The part of the commit's body that this point stands for."""
     paths: tuple[str, ...]
     more_paths: int
     part: int
@@ -60,14 +60,14 @@ def commit_document(scope: str, commit: str) -> str:
 
 
 def path_term(path: str) -> int:
-    """Marks the commits that changed a path."""
+    """Returns the index term that marks the commits which changed a path."""
     return term_id(f"changes {path}")
 
 
 def commit_drafts(
     source: Source, commit: Commit, changed: Iterable[str], builder: PointBuilder
 ) -> list[PointDraft]:
-    """Each passage of the body is searched under the subject, as a note's is under its headings."""
+    """Makes a commit's points. Each passage is searched under the subject, as a note's is under headings."""
     paths = [path for path in changed if not is_hidden(source, path)]
     lines = split_lines(redacted(commit.message[:_MESSAGE_LENGTH]))
     subject, *rest = [line for line in lines if not line.lower().startswith(_TRAILERS)] or [""]
@@ -121,7 +121,7 @@ class IndexedCommits:
         return {point.payload[DOCUMENT_FIELD].rpartition(":")[2] for point in points}
 
     def authors(self) -> dict[str, str]:
-        """By commit."""
+        """Returns the author of each commit, keyed by commit id."""
         points = self._index.scan(self._first_of(None), ["commit", "author"])
         return {point.payload["commit"]: point.payload["author"] for point in points}
 

@@ -9,7 +9,7 @@ from operator import or_
 from msgspec import Struct
 
 NO_POSITION = -1
-"""Of a line that says nothing."""
+"""The commit position of a line that says nothing."""
 
 
 class PastCommit(Struct, frozen=True, array_like=True, gc=False):
@@ -26,18 +26,18 @@ class Removal(Struct, frozen=True, array_like=True, gc=False):
     """How a name or a path has left the code."""
 
     born: int
-    """The commit that first had it."""
+    """The position of the commit that first had the name or path."""
     removed: int | None
-    """The commit that took it out; None if that is not committed."""
+    """The position of the commit that removed it; None if the removal is not committed."""
     at: float
     now: str = ""
-    """A path's new one, if that is known."""
+    """The path that a file or folder has moved to, if known."""
 
 
 class NewName(Struct, frozen=True, array_like=True, gc=False):
     name: str
     path: str
-    """Of a file in which it took the old name's place."""
+    """The path of a file in which the new name took the old name's place."""
 
 
 class NoteHistory(Struct, frozen=True, array_like=True, gc=False):
@@ -45,24 +45,24 @@ class NoteHistory(Struct, frozen=True, array_like=True, gc=False):
 
     digest: str
     hashes: bytes
-    """Of its lines, as array("I")."""
+    """The hashes of the note's lines, as array("I")."""
     positions: bytes
     """The commit that last changed each line, as array("i")."""
 
 
 class Past(Struct, frozen=True):
-    """All that depends on HEAD alone."""
+    """The part of a timeline that depends on HEAD alone."""
 
     head: str | None = None
     commits: list[PastCommit] = []
-    """Oldest first."""
+    """The commits, oldest first."""
     notes: dict[str, NoteHistory] = {}
     gone_paths: dict[str, Removal] = {}
-    """Files and folders."""
+    """The removed files and folders, keyed by path."""
     gone_names: bytes = b""
-    """Their hashes in order, as array("Q"). A long history has too many for a dict."""
+    """The sorted hashes of the removed names, as array("Q"). A long history has too many for a dict."""
     name_spans: bytes = b""
-    """For each of them, `born` and `removed`, as array("i")."""
+    """`born` and `removed` for each hash in `gone_names`, as array("i")."""
     new_names: dict[int, NewName] = {}
     knows_names: bool = True
     """False if much of the code is not here, so that no name can be said to be nowhere."""
@@ -75,7 +75,7 @@ class WorkingTree(Struct, frozen=True):
 
     files: list[str] = []
     inner_repositories: tuple[str, ...] = ()
-    """Their folders, with a slash at the end. Their notes are not about this history."""
+    """The folders of nested repositories, ending in a slash. Their notes are not about this history."""
     gone_paths: dict[str, Removal] = {}
     gone_names: dict[int, Removal] = {}
     restored_names: frozenset[int] = frozenset()
@@ -85,12 +85,12 @@ class Timeline(Struct, frozen=True, dict=True):
     """The past and the working tree of a checkout; or of a plain folder, which has no past."""
 
     version: str
-    """No two timelines that differ have the same."""
+    """Identifies the content: two timelines that differ never have the same version."""
     root: str
     past: Past
     tree: WorkingTree
     stamp: str = ""
-    """The checkout's, from before any of this was read."""
+    """The checkout's stamp, taken before the timeline was read."""
 
     def removal_of_name(self, name_hash: int) -> Removal | None:
         if not self.past.knows_names:
@@ -112,7 +112,7 @@ class Timeline(Struct, frozen=True, dict=True):
         return name in self._present_by_name or name in self._gone_by_name
 
     def paths_ending_in(self, ending: str) -> list[str]:
-        """Of the files and folders that are there."""
+        """Returns the paths of the existing files and folders that end in `ending`."""
         return _ending_in(self._present_by_name, ending)
 
     def gone_paths_ending_in(self, ending: str) -> list[str]:
@@ -122,7 +122,8 @@ class Timeline(Struct, frozen=True, dict=True):
         return self._positions.get(commit)
 
     def commits_since(self, commit: str, time: float) -> list[PastCommit]:
-        """Those that a commit lacks, newest first. If it is not in this history, those made after a time."""
+        """Returns the commits that `commit` lacks, newest first. If it is not in this history, returns the
+        commits made after `time`."""
         commits, start = self.past.commits, self.position_of(commit)
         if start is None:
             return [each for each in reversed(commits) if each.committed_at > time]

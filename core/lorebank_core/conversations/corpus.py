@@ -75,9 +75,9 @@ class ConversationCorpus(StoredCorpus):
         self._own = call.conversation
         self._stored = cache(lambda id_: self._table.get(owner, id_))
         self._rows: dict[int, ExchangeRow | None] = {}
-        """By `seq`."""
+        """The exchanges that were read so far, keyed by their sequence number."""
         self._first_with: dict[str, str] = {}
-        """By an exchange's digest, the conversation that shows it. A fork has copies of its origin's."""
+        """The id of the conversation that shows each exchange, keyed by digest. Forks hold copies."""
 
     def prepare(self, query: Query) -> None:
         if self.scopes:
@@ -91,7 +91,8 @@ class ConversationCorpus(StoredCorpus):
         return HISTORY_PRIOR
 
     def context_terms(self, candidate: Candidate, language: str) -> Mapping[int, int] | None:
-        """An exchange has one topic, which a passage of it may not name. A conversation may have many."""
+        """Returns the terms of a passage's whole exchange. An exchange has one topic, which a passage may not
+        name; a conversation may have many."""
         if (row := self._row_of(candidate)) is None:
             return None
         if (terms := _EXCHANGE_TERMS.get(key := (row.digest, language))) is None:

@@ -35,7 +35,8 @@ class Intake:
         trusts_names: bool = True,
         project_id: str | None = None,
     ) -> None:
-        """With `only_served`, a project must have its folder here. With `project_id`, all go to that one."""
+        """With `only_served`, a project must have its folder here. With `project_id`, every conversation goes
+        to that project."""
         self._store = store
         self._workspace = workspace
         self._places = ConversationPlaces(store, workspace, caller, trusts_names=trusts_names)
@@ -46,7 +47,7 @@ class Intake:
 
     @property
     def _owner(self) -> str:
-        """It is looked up each time, for a restore may change the owner's id."""
+        """The caller's author id. It is looked up each time, since a restore may change the owner's id."""
         return identified(self._store, self._caller).author_id
 
     def states(self) -> dict[str, TranscriptState]:
@@ -112,7 +113,7 @@ class LocalReading:
         self.task.stop()
 
     def await_first(self, patience: Patience) -> None:
-        """Waits a moment for the first reading; after that, has the files looked at for the next call."""
+        """Waits briefly for the first reading. Later, triggers a new reading for the next call if due."""
         patience.wait_until(lambda: not (self.is_behind and patience.is_starting))
         if self._read_from and time.monotonic() - self._read_from > self._settings.rescan_seconds / 3:
             self.task.wake()

@@ -50,7 +50,7 @@ class ConversationKind(StoredKind):
         )
 
     def read(self, call: Call, address: str) -> Document | None:
-        """A page, which begins at the exchange in the address."""
+        """Returns a page of a conversation, beginning at the exchange in the address."""
         if not address.strip().startswith(ADDRESS_PREFIX):
             return None
         page = find_page(self._store, call.caller, address, _PAGE_CHARACTERS)

@@ -24,7 +24,8 @@ def covered_projects(workspace: Workspace, scopes: Scopes, call: Call) -> list[s
 
 
 def find(store: Store, caller: Caller, address: str) -> tuple[StoredConversation, int]:
-    """A conversation, and the position that the address names. Another's is like one that does not exist."""
+    """Returns the caller's conversation and the position that the address names. Another author's
+    conversation is treated as not found."""
     if (named := id_and_number(address)) is None:
         raise InvalidInputError(f"Write a conversation as {ADDRESS_PREFIX}ID, or ID/N for its exchange N.")
     stored = store.conversations.get(caller.author_id, named[0])
@@ -34,7 +35,7 @@ def find(store: Store, caller: Caller, address: str) -> tuple[StoredConversation
 
 
 def find_page(store: Store, caller: Caller, address: str, characters: int) -> ConversationPage:
-    """At least one exchange, and as many more as fit."""
+    """Returns a page of a conversation: at least one exchange, and as many more as fit in `characters`."""
     with store.read():
         stored, first = find(store, caller, address)
         exchanges: list[Exchange] = []

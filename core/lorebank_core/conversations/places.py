@@ -20,7 +20,7 @@ from lorebank_core.workspace.workspace import Workspace
 
 class ConversationPlaces:
     def __init__(self, store: Store, workspace: Workspace, caller: Caller, *, trusts_names: bool) -> None:
-        """Without `trusts_names`, a folder that is not here is not known by its name, which is not unique."""
+        """Unless `trusts_names`, a folder that is not here is never matched by name, as names can clash."""
         self._workspace = workspace
         self._registry = workspace.registry
         self._places = PlaceFinder(store, workspace)

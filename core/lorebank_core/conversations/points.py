@@ -50,7 +50,7 @@ class ExchangeLog(Log):
 
 
 def removal_of_exchanges(document: str, positions: list[int]) -> list[Delete]:
-    """One change for each run of these ascending positions."""
+    """Returns one deletion for each run of consecutive positions. The positions must be ascending."""
     runs = ([at for _, at in run] for _, run in groupby(enumerate(positions), lambda each: each[1] - each[0]))
     return [
         Delete(Filter({DOCUMENT_FIELD: [document]}, between={PART_FIELD: (run[0], run[-1])})) for run in runs
@@ -58,7 +58,7 @@ def removal_of_exchanges(document: str, positions: list[int]) -> list[Delete]:
 
 
 def _entry_of(logged: LoggedExchange) -> Entry:
-    """A prompt that got no answer tells nothing, and has no passages."""
+    """Makes the log entry for an exchange. An unanswered prompt tells nothing, and gets no passages."""
     exchange = logged.exchange
     is_answered = bool(exchange.replies or exchange.files or exchange.commands)
 

@@ -46,5 +46,5 @@ def ending_of(last: Exchange, length: int = _ENDING_LENGTH) -> str:
 
 
 def _one_line(line: str) -> str:
-    """Some readers also break lines at form feeds and the like."""
+    """Replaces form feeds and the like with spaces, since some readers also break lines at them."""
     return " ".join(line.splitlines())

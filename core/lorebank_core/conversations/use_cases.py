@@ -46,7 +46,7 @@ from lorebank_core.workspace.workspace import Workspace
 
 
 class Conversations:
-    """Each is private to its author, whatever another's role."""
+    """Reads, imports and forgets conversations. Each is private to its author, whatever another's role."""
 
     def __init__(
         self,
@@ -121,7 +121,8 @@ class Conversations:
     # Taking in
 
     def import_(self, call: Call, path: Path) -> ImportedConversations:
-        """Into the project that the call names, which may be new; or else each into its folder's."""
+        """Imports conversations into the project that the call names, which may be new, or else each into its
+        folder's project."""
         from lorebank_core.conversations.transcripts.archives import import_archive
 
         call.caller.require_full_access("Importing")
@@ -137,7 +138,7 @@ class Conversations:
         return self._intake(call).project_of(replace(where, folder=clean_path(where.folder)))
 
     def receive(self, call: Call, part: Part, *, is_named: bool) -> Receipt:
-        """What another machine has read. It is redacted again, whatever that has done."""
+        """Stores a part that another machine has read. It is redacted again, whatever that machine did."""
         return self._intake(call).put(clean_part(part), is_named=is_named)
 
     def close(self, call: Call, closing: Closing) -> Receipt:
@@ -162,7 +163,8 @@ class Conversations:
     # Forgetting
 
     def rules_for(self, call: Call, addresses: Sequence[str], before: str | None = None) -> list[Forgotten]:
-        """For these conversations; or for those of the project that the call names, or begun before a day."""
+        """Returns rules to forget the conversations at these addresses, or else those of the project that the
+        call names, or those begun before a day."""
         owner = call.caller.author_id
         if addresses:
             return [Forgotten(owner, id_) for each in addresses if (id_ := self._id_to_forget(call, each))]
@@ -177,7 +179,7 @@ class Conversations:
         return self._store.conversations.covered_by(*rules)
 
     def forget(self, call: Call, rules: Sequence[Forgotten]) -> list[StoredConversation]:
-        """Erases them from every file of the data folder. They are never stored again."""
+        """Erases the matching conversations from every file of the data folder, never to be stored again."""
         call.caller.require(Role.WRITE)
         with self._eraser.erasing(call) as remains:
             erased, copies = self._store.whole.conversations.forget(*rules)
@@ -205,7 +207,7 @@ def _document_of(stored: StoredConversation) -> str:
 
 
 def unread_among(states: Iterable[TranscriptState]) -> list[UnreadTranscript]:
-    """Those that are still on this machine. The ones that only lie in other folders come last."""
+    """Lists the unread transcripts still on this machine. Those only in unserved folders come last."""
     found = [
         (not (fault := _fault_of(state)), state.path, fault or _reason_for_leaving(state))
         for state in states

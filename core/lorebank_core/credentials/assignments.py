@@ -14,7 +14,7 @@ _GAP = r"[ \t]{0,40}+"
 _SCHEME = r"""(?:\\?["'`]?(?:(?:bearer|basic|token|bot|apikey|api-key|ssws|splunk|key) ))?+"""
 _SIGN = r"(?::=|=>|\?=|=(?![=~])|:(?!:)|：|->(?= )|→)"
 _CHAIN = r"""(?:[^\s=:;&,"']{1,20}+[=:]){5}"""
-"""Of a long run such as `a=b=c=…` only the last names are judged, which bounds the work for each byte."""
+"""Matches a long run such as `a=b=c=…`. Only its last names are judged, which bounds the work per byte."""
 _TYPE = r"(?:: ?&?[a-z][\w\[\]<>]{1,20}+ ?(?==)| string (?==))?"
 _CODE = re.compile(
     r"[A-Za-z_$@][\w$]*+(?P<members>(?:(?:\??\.|::|->)[A-Za-z_$][\w$]*+)*+)!?"
@@ -27,7 +27,7 @@ _ENDS_VALUE = re.compile(r"[ \t]{0,40}(?:\r?$|#|[`\"'])", re.MULTILINE)
 _APP_PASSWORD = re.compile(r"[a-z]{4}(?:[ -][a-z]{4}){3}\b")
 _WORDED_KEY = re.compile(r"(?:[a-z]{3,12}[-_:./])+[\w.:/-]*")
 _MOST_WORDS = 24
-"""A wallet's phrase has as many."""
+"""The most words in a secret phrase. A wallet's recovery phrase has this many."""
 
 
 def secret_value(name: str, text: str, match: re.Match[str], *, is_literal: bool = False) -> Span | None:
@@ -52,7 +52,7 @@ def secret_value(name: str, text: str, match: re.Match[str], *, is_literal: bool
 
 
 def _is_code(value: str) -> bool:
-    """Whether it is a call, a member or a type, such as `lexer.next_token2()` or `Ed25519PrivateKey`."""
+    """Whether a value is a call, a member or a type, such as `lexer.next_token2()` or `Ed25519PrivateKey`."""
     code = _CODE.match(value)
     if _CALL.match(value):
         return True
@@ -96,7 +96,7 @@ def _name_of(text: str, match: re.Match[str]) -> str:
 
 
 def _with_word_before(name: str, text: str, match: re.Match[str]) -> str:
-    """A label has spaces where a name has none: `API key: …`."""
+    """Joins a name to the word before it, since a label has spaces where a name has none: `API key: …`."""
     before = line_before(text, match.end("name") - len(name), 20)
     word = re.search(r"([A-Za-z]+) $", before)
     return f"{word[1]}_{name}" if word and name.lower() in ("key", "token", "pass") else name
@@ -136,7 +136,7 @@ def _literal(text: str, match: re.Match[str]) -> Span | None:
 
 
 def _argument(text: str, match: re.Match[str]) -> Span | None:
-    """In a list of names, the second is no value of the first."""
+    """Judges a quoted argument after a name. In a list of names, the second is no value of the first."""
     span = _literal(text, match) if match["quoted"] is not None else None
     if span is None:
         return None
@@ -149,7 +149,7 @@ def _argument(text: str, match: re.Match[str]) -> Span | None:
 
 
 def _after_space(text: str, match: re.Match[str]) -> Span | None:
-    """A flag or a directive. Prose has the same form, so plain words count only in quotes."""
+    """Judges the value after a flag or directive. Prose looks alike, so plain words count only in quotes."""
     name = _name_of(text, match)
     span = secret_value(name, text, match, is_literal=name.startswith("-") or name.isupper())
     if span is None or text[span[0]] == "-":

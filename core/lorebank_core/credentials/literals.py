@@ -82,7 +82,7 @@ _WORD_ENDING = re.compile(r"(?:[a-z]{2}ed|ing|ion|ble|ly|ity|ment|ive|less|ary|o
 
 
 def is_stand_in(value: str) -> bool:
-    """Whether it is no secret whatever it is called."""
+    """Whether a value is no secret, whatever name it is assigned to."""
     if _MASK.search(value) or _VARIABLE.search(value) or _LOCATION.match(value) or _PUBLIC.match(value):
         return True
     if len(set(value)) < 3 or _QUANTITY.fullmatch(value) or _TERM.fullmatch(value):
@@ -94,7 +94,7 @@ def is_stand_in(value: str) -> bool:
 
 
 def is_random(value: str, shortest: int) -> bool:
-    """Whether a program seems to have drawn it."""
+    """Whether a value seems to have been generated at random."""
     if len(value) < shortest or not _KEY_ALPHABET.fullmatch(value):
         return False
     if _HEX.fullmatch(value):
@@ -113,13 +113,13 @@ def is_random(value: str, shortest: int) -> bool:
 
 
 def is_opaque(value: str) -> bool:
-    """Whether it is long, and either random or a run of letters and digits that names nothing."""
+    """Whether a value is long, and either random or a run of letters and digits that names nothing."""
     is_run = re.fullmatch(r"(?=.*[A-Za-z])(?=.*\d\d)[A-Za-z\d]{20,}", value) and not names_a_secret(value)
     return is_random(value, 16) or bool(is_run)
 
 
 def is_mixed(value: str) -> bool:
-    """Whether it has what a rule for passwords demands, and neither a word nor a name in code has."""
+    """Whether a value mixes letters with digits or symbols as passwords do, unlike words or identifiers."""
     if len(value) < 6 or not value.isascii() or " " in value or not any(map(str.isalpha, value)):
         return False
     if re.search(r"[!@#$%^&*+=?~]", value.rstrip("!?*")):
@@ -131,7 +131,7 @@ def is_mixed(value: str) -> bool:
 
 
 def is_password(value: str) -> bool:
-    """Whether it seems one even among prose, where a word, a name or a piece of code is none."""
+    """Whether a value looks like a password even in prose, where a word, a name or code does not count."""
     if re.search(r"[(\[<]|://|\w=|\.[a-z_]{2}", value) and not is_random(value, 16):
         return False
     is_name = value.isidentifier() and "_" in value and names_a_secret(value)
@@ -156,7 +156,7 @@ def is_chosen_number(value: str) -> bool:
 
 
 def names_a_secret(value: str) -> bool:
-    """As `db_password` and `settings.token` do."""
+    """Whether a value is the name of a secret, as `db_password` and `settings.token` are."""
     return not _NAME_WORDS.isdisjoint(words_of(value))
 
 

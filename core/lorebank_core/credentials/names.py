@@ -17,16 +17,16 @@ STEMS = (
     *FOREIGN_PASSWORDS,
     *_FOREIGN_TOKENS,
 )
-"""One of them is in each name that can hold a secret."""
+"""Every name that can hold a secret contains one of these stems."""
 
 
 class Holds(Enum):
-    """By how little a value needs to count as a secret."""
+    """The kind of secret that a name suggests, which decides how little a value needs to count as one."""
 
     PASSWORD = auto()
-    """People choose it, so it may be anything."""
+    """People choose a password, so it may be anything."""
     TOKEN = auto()
-    """It is drawn at random, or at least looks unlike words."""
+    """A token is drawn at random, or at least looks unlike words."""
     MAYBE_KEY = auto()
     """The name has harmless uses too, so only a long random value counts."""
 

@@ -27,7 +27,7 @@ _ARGUMENT = re.compile(r"""(?:(?:[,"'] ?|\S\()["']|--(?:value|body|secret-string
 
 
 class Nearby:
-    """Looks at the line of such a word, and at the next."""
+    """Finds secrets on the line of a word that announces one, such as "password", and on the next line."""
 
     hints = (*_OF_PASSWORDS, *_OF_SIGNING_IN, *_OF_KEYS)
     _CUE = re.compile("|".join(map(re.escape, hints)))
@@ -76,7 +76,7 @@ def _looks_like_password(value: str) -> bool:
 
 
 def _unmistakable(text: str, match: re.Match[str]) -> Span | None:
-    """A quoted word with a capital, a symbol and a digit for a letter needs no announcement."""
+    """Judges a quoted word. One with a capital, a symbol and a digit for a letter needs no announcement."""
     value = match["secret"]
     is_ornate = _SYMBOL.search(value.rstrip("!")) and _DIGIT_FOR_LETTER.search(value)
     is_secret = is_ornate and _looks_like_password(value) and not literals.is_stand_in(value)

@@ -23,7 +23,7 @@ class Secret(NamedTuple):
     start: int
     end: int
     what: str
-    """Such as "a private key"."""
+    """The kind of secret, such as "a private key"."""
 
 
 Span = tuple[int, int]
@@ -32,7 +32,7 @@ Span = tuple[int, int]
 class Finder(Protocol):
     @property
     def hints(self) -> tuple[str, ...]:
-        """In lower case. A text that has none of them costs neither a search nor a pattern's compilation."""
+        """Lower-case cues. A text with none of them costs neither a search nor a pattern's compilation."""
 
     def secrets_in(self, text: str, lowered: str) -> Iterator[Secret]: ...
 
@@ -50,7 +50,7 @@ class Rule:
     judge: Callable[[str, re.Match[str]], Span | None]
     """Given the text as it is written and a match, says where the secret is, if there is one."""
     ignores_case: bool = True
-    """The pattern is then in lower case. Searching the lowered text is far quicker than `re.IGNORECASE`."""
+    """If true, the pattern is in lower case. Searching lowered text is far quicker than `re.IGNORECASE`."""
 
     @cached_property
     def _compiled(self) -> re.Pattern[str]:
@@ -83,7 +83,7 @@ def value_span(text: str, match: re.Match[str]) -> Span:
 
 
 def to_its_end(text: str, span: Span) -> Span:
-    """A long value is judged by its start, and hidden whole."""
+    """Extends a span to the end of its word: a long value is judged by its start, and hidden whole."""
     start, end = span
     rest = _REST_OF_WORD.match(text, end) if end - start >= _LONGEST_JUDGED - 3 else None
     return start, rest.end() if rest else end

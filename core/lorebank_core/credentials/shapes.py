@@ -73,7 +73,7 @@ def _key(text: str, match: re.Match[str]) -> Span | None:
 
 
 def _token(text: str, match: re.Match[str]) -> Span | None:
-    """A name such as `npm_config_registry_for_the_team` only begins like one."""
+    """Judges a prefixed token. A name such as `npm_config_registry_for_the_team` only begins like one."""
     rest = match["rest"][:100]
     is_drawn = is_random(rest, 0) or re.search(r"(?=[A-Za-z]{0,30}\d)[A-Za-z\d]{20}", rest)
     return match.span() if is_drawn and not _PLACEHOLDER.search(rest) else None

@@ -42,7 +42,7 @@ def await_copying(data_dir: Path, seconds: float) -> None:
 
 
 def copies_in(data_dir: Path) -> list[Path]:
-    """A moved database may have left only its log, and is then named although it is not there."""
+    """Lists the database's copies. A moved one that has left only its log is listed, though it is absent."""
     found = {
         path.with_suffix(".db") for pattern in _SET_ASIDE for path in data_dir.glob(pattern) if path.is_file()
     }
@@ -81,7 +81,8 @@ def erase_from_copy(path: Path, data_dir: Path, rows: ErasureRows, since: float)
 
 
 def keep_beside_database(data_dir: Path, rows: ErasureRows) -> None:
-    """For a restore after the database is lost. A forgotten source may be served again, so is left out."""
+    """Saves the erasures in a file, for a restore after the database is lost. Forgotten sources are left out,
+    since they may be served again."""
     lasting = {table: each for table, each in rows.items() if table != "forgotten_sources"}
     earlier = kept_beside_database(data_dir)
     merged = {table: list({*map(tuple, [*each, *earlier.get(table, ())])}) for table, each in lasting.items()}
@@ -98,7 +99,8 @@ def kept_beside_database(data_dir: Path) -> ErasureRows:
 
 
 def _rewrite(path: Path, data_dir: Path, rows: ErasureRows) -> bool:
-    """Returns whether it had to. The file keeps its time and its mode, and gets the present format."""
+    """Erases from a copy, and returns whether that was needed. The file keeps its time and its mode, and gets
+    the current format."""
     # A file that was in use may have text in its free pages, too.
     was_in_use = _head_of(path)[_JOURNAL_OFFSET:].startswith(_WRITE_AHEAD)
     with scratch_folder(data_dir) as folder:
@@ -113,7 +115,7 @@ def _rewrite(path: Path, data_dir: Path, rows: ErasureRows) -> bool:
 
 
 def _shows_damage(error: Exception) -> bool:
-    """A full disk or a newer format must not cost a good backup."""
+    """Whether an error means a damaged file. A full disk or a newer format must not cost a good backup."""
     if isinstance(error, InvalidInputError):
         name = getattr(error.__cause__, "sqlite_errorname", "SQLITE_CORRUPT")  # A failed check has none.
         return name.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB"))

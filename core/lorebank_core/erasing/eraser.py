@@ -29,9 +29,9 @@ from lorebank_core.values.call import Call
 log = logging.getLogger(__name__)
 
 _WAIT_SECONDS = 60.0
-"""For a reader of the database, or for a command that has a copy of it."""
+"""How long to wait for a reader of the database, or for a command that has a copy of it."""
 _TURN_SECONDS = 1800.0
-"""For another erasure, which may be rewriting a large index."""
+"""How long to wait for another erasure, which may be rewriting a large index."""
 # An error's message may quote a text, and the hook keeps hashes of a briefing's words.
 _MAY_QUOTE = ("index*/*/log", "resident-*/log", "hooks/*/briefing")
 
@@ -41,14 +41,14 @@ class Remains(Struct):
 
     points: list[Delete] = []
     since: float = field(default_factory=time.time)
-    """When the earliest of them may have come into the database."""
+    """When the earliest of the erased things may have come into the database."""
     has_sources: bool = False
     mirrored: list[str] = []
     """The names of the clones, and of the files about them, in the data folder's `mirrors`."""
 
 
 class Eraser:
-    """Each place is rewritten once, however many things were erased."""
+    """Takes erased text off the disk. Each place is rewritten once, however many things were erased."""
 
     def __init__(self, settings: Settings, store: Store) -> None:
         self._settings = settings
@@ -62,7 +62,7 @@ class Eraser:
         return bool(self._store.meta.unfinished_erasures())
 
     def damaged_files(self) -> list[Path]:
-        """Those that an erasure may have to delete."""
+        """Returns the damaged database files that an erasure may have to delete."""
         return sorted(self._data_dir.glob("damaged-*.db"))
 
     @contextmanager
@@ -81,7 +81,7 @@ class Eraser:
         call.notices.extend(notices)
 
     def finish_abandoned(self) -> None:
-        """Tries each of them once, for a rewrite is too costly to repeat while its obstacle lasts."""
+        """Tries each unfinished erasure once: a rewrite is too costly to repeat while its obstacle lasts."""
         if untried := self._store.meta.unfinished_erasures().keys() - self._tried:
             try:
                 if (notices := self._sweep_unless_busy({})) is None:
@@ -103,7 +103,7 @@ class Eraser:
         return notices
 
     def _sweep(self, every: list[Remains]) -> list[str]:
-        """Goes on past a failure, so that as little as possible is left. Returns what to tell the user."""
+        """Clears all remains, going on past failures to leave little. Returns what to tell the user."""
         notices: list[str | None] = []
         problems: list[str] = []
 
@@ -140,7 +140,7 @@ class Eraser:
         return list(dict.fromkeys(filter(None, notices)))
 
     def _steps_in_indexes(self, points: list[Delete]) -> Iterator[Callable[[], str | None]]:
-        """The index in use is rewritten, as is one that `reindex` is filling. Any other is removed."""
+        """Yields steps that rewrite the index in use and one that `reindex` is filling, and remove others."""
         settings, store = self._settings, self._store
         # They are listed first, since an index is made only after its spec is stored.
         folders, own = every_index(self._data_dir), own_folder(self._data_dir)

@@ -19,7 +19,7 @@ class AuthorTable:
         self._database = database
 
     def owner(self) -> Owner | None:
-        """None only in a copy of a store from before version 6."""
+        """Returns the store's owner. None only in a copy of a store from before version 6."""
         with self._database.read() as connection:
             facts = connection.execute(
                 "SELECT value FROM meta WHERE key IN ('owner_id', 'owner_login') ORDER BY key"

@@ -23,10 +23,10 @@ BUSY_SECONDS = 10.0
 IF_BUSY = "Another process holds it, perhaps a suspended one: resume or end that, and try again."
 
 IN_LIST = "IN (SELECT value FROM json_each(?))"
-"""For a list of any length, which is passed as one `Listed`."""
+"""SQL that tests for membership in a list of any length, which is passed as one `Listed`."""
 
 ConstraintError = sqlite3.IntegrityError
-"""A row contradicts those that are there. Both databases raise it."""
+"""Raised by both databases when a row violates a constraint."""
 
 
 class Listed(list[object]):
@@ -64,9 +64,9 @@ class Database(ABC):
 
     def __init__(self, label: str, folder: Path) -> None:
         self.label = label
-        """Its path or address, without any secret."""
+        """The database's path or address, without any secret."""
         self.folder = folder
-        """For scratch files, and for the copy that a restore keeps."""
+        """The folder for scratch files, and for the copy that a restore keeps."""
         self._current = threading.local()
         # Threads queue here in turn, and so take one connection between them.
         self._writer = threading.Lock()
@@ -77,7 +77,7 @@ class Database(ABC):
 
     @contextmanager
     def read(self, *, is_consistent: bool = False) -> Iterator[Connection]:
-        """Inside another block of this thread, that block's own connection.
+        """Yields a connection for reading. Inside another block of this thread, it is that block's.
 
         With `is_consistent`, every statement sees the same state.
         """
@@ -118,7 +118,7 @@ class Database(ABC):
 
     @abstractmethod
     def highest_id(self, table: str) -> int:
-        """The highest that was ever given out."""
+        """Returns the highest id that was ever given out in a table."""
 
     @abstractmethod
     def reserve_ids(self, table: str, highest: int) -> None:
@@ -126,11 +126,11 @@ class Database(ABC):
 
     @abstractmethod
     def exclusive(self, name: str) -> AbstractContextManager[bool]:
-        """Holds a lock that ends with its process, without waiting for it. False if another has it."""
+        """Tries, without waiting, for a lock that ends with its process. Yields False if another has it."""
 
     @abstractmethod
     def copy_to(self, path: Path) -> None:
-        """Writes one state of all that it holds as a SQLite file."""
+        """Writes a consistent copy of the whole database as a SQLite file."""
 
     @abstractmethod
     def erase_free_pages(self, wait_seconds: float) -> str | None:
@@ -138,15 +138,15 @@ class Database(ABC):
 
     @abstractmethod
     def require_whole(self) -> None:
-        """Raises StoreDamagedError if it is known to be damaged."""
+        """Raises StoreDamagedError if the database is known to be damaged."""
 
     @abstractmethod
     def was_moved(self) -> bool:
-        """Whether only opening it again helps."""
+        """Whether the database was moved or replaced while in use, so that it must be opened again."""
 
     @abstractmethod
     def is_this_users(self) -> bool:
-        """Whether the system says that it belongs to the user who runs this process."""
+        """Whether the system says that the database belongs to the user who runs this process."""
 
     @abstractmethod
     def close(self) -> None: ...

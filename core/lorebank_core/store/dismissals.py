@@ -10,7 +10,7 @@ class DismissalTable:
         self._database = database
 
     def of(self, project_id: str) -> list[Dismissal]:
-        """The latest first."""
+        """Returns a project's dismissals, the latest first."""
         with self._database.read() as connection:
             rows = connection.execute(
                 "SELECT key, description, author, at FROM dismissals WHERE project_id = ? ORDER BY at DESC",
@@ -19,7 +19,7 @@ class DismissalTable:
             return [Dismissal(*row) for row in rows]
 
     def add(self, project_id: str, dismissal: Dismissal) -> bool:
-        """False if the flag was dismissed already."""
+        """Stores a dismissal. Returns False if the flag was dismissed already."""
         with self._database.write() as connection:
             description = ERASED_DESCRIPTION if marked(connection, [dismissal.key]) else dismissal.description
             added = connection.execute(

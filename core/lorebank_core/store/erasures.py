@@ -15,11 +15,11 @@ from lorebank_core.values.records import Body, ChangeInfo
 from lorebank_core.values.times import timestamp
 
 ErasureRows = Mapping[str, Sequence[Sequence[object]]]
-"""By the name of one of ERASURE_TABLES."""
+"""The rows of each of ERASURE_TABLES, keyed by the table's name."""
 
 
 class Erasures:
-    """What spans several tables. Nothing here takes the text off the disk: `erase_free_pages` does."""
+    """Erasures that span several tables. None takes the text off the disk: `erase_free_pages` does."""
 
     def __init__(self, database: Database) -> None:
         self._database = database
@@ -53,7 +53,7 @@ class Erasures:
             repeats.erase_marked(connection)
 
     def was_purged(self, uid: str) -> bool:
-        """Whether a record was, even if a restore has taken its row away since."""
+        """Whether a record was purged, even if a restore has removed its row since."""
         with self._database.read() as connection:
             return bool(marked(connection, [uid]))
 
@@ -82,7 +82,7 @@ class Erasures:
 
 
 def _own_words(body: Body) -> str:
-    """Without the branch and the commit, which a record shares with all else of its session."""
+    """Returns a record's text without the branch and commit, which it shares with the rest of its session."""
     details = body.details
     said = (details.context, *details.alternatives, details.cause, details.solution, details.file)
     return "\n".join([body.content, *said, *body.tags])

@@ -42,7 +42,7 @@ class ExportRows:
                     yield msgspec.convert({**row, **changed}, RevisionLine)
 
     def count_records(self, scopes: Sequence[str]) -> int:
-        """How many `lines` has of them."""
+        """Returns how many records `lines` yields for these scopes."""
         with self._database.read() as connection:
             statement = f"SELECT count(*) FROM records WHERE state != 'purged' AND scope {IN_LIST}"
             return int(connection.execute(statement, (Listed(scopes),)).fetchone()[0])

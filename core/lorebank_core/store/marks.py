@@ -21,6 +21,6 @@ def remove_marks(connection: Connection, marks: Iterable[str]) -> None:
 
 
 def marked(connection: Connection, marks: Iterable[str]) -> set[str]:
-    """Those of these marks that the store has."""
+    """Returns the given marks that the store has."""
     rows = connection.execute(f"SELECT mark FROM erased WHERE mark {IN_LIST}", (Listed(marks),))
     return {mark for (mark,) in rows}

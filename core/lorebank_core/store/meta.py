@@ -9,9 +9,9 @@ from lorebank_core.values.times import timestamp
 
 SPEC_IN_USE = "make"
 SPEC_BEING_BUILT = "next_make"
-"""Of a `reindex` that has not finished."""
+"""The key for the spec of the index that an unfinished `reindex` is building."""
 SPEC_RETIRED = "retired_make"
-"""Of the index that a `reindex` has replaced, until that is removed."""
+"""The key for the spec of the index that a `reindex` has replaced, until that index is removed."""
 RESTORE_ID = "restore_id"
 
 IMPORT_KEY_PREFIX = "imported:"
@@ -29,7 +29,7 @@ class MetaTable:
         return self._get("store_id") or ""
 
     def restore_id(self) -> str:
-        """Changes with each restore, after which nothing that was derived from the log can be trusted."""
+        """An id that changes with each restore, after which nothing derived from the log can be trusted."""
         return self._get(RESTORE_ID) or ""
 
     def highest_lost_id(self, table: str, highest: int) -> int:

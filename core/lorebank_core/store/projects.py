@@ -150,6 +150,6 @@ class ProjectTable:
         return row[0] if row else None
 
     def parents(self) -> dict[str, str]:
-        """For each project that is part of another, that one's id."""
+        """Maps the id of each project that is part of another to its parent's id."""
         with self._database.read() as connection:
             return dict(connection.execute("SELECT id, origin_id FROM projects WHERE is_part").fetchall())

@@ -23,7 +23,7 @@ class RecordQuery:
 
     scopes: Sequence[str]
     kinds: Sequence[str] | None = None
-    """By default, all but handoffs."""
+    """The record types to match. By default, all but handoffs."""
     tags: AnyTag | None = None
     since: str | None = None
     until: str | None = None

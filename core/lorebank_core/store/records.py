@@ -44,7 +44,7 @@ class RecordTable:
         return self._ordered(query, "updated_at", limit, offset)
 
     def changed_in(self, query: RecordQuery, period: Period, limit: int) -> list[int]:
-        """The ids of those whose latest change is in a period, the latest first."""
+        """Returns the ids of the matching records that last changed in a period, the latest first."""
         condition, parameters = self._condition(query)
         with self._database.read() as connection:
             rows = connection.execute(
@@ -69,7 +69,7 @@ class RecordTable:
         )
 
     def superseded_by_each(self) -> dict[int, set[int]]:
-        """By a record's id, the ids of those that are retired in its favour."""
+        """Maps the id of each superseding record to the ids of the records that it has superseded."""
         retired: dict[int, set[int]] = {}
         with self._database.read() as connection:
             for id_, successor in connection.execute(
@@ -139,7 +139,6 @@ class RecordTable:
         )
 
     def scopes(self) -> list[str]:
-        """The scopes that have any record."""
         with self._database.read() as connection:
             rows = connection.execute("SELECT DISTINCT scope FROM record_counts WHERE total > 0")
             return [scope for (scope,) in rows]
@@ -163,7 +162,7 @@ class RecordTable:
             )
 
     def raise_accesses(self, record_id: int, count: int, accessed_at: str | None = None) -> None:
-        """Takes another store's count, if that is higher."""
+        """Raises a record's access count to another store's count, if that is higher."""
         with self._database.write() as connection:
             connection.execute(
                 "UPDATE records SET access_count = ?1, accessed_at = coalesce(?2, accessed_at)"

@@ -20,7 +20,7 @@ _HAS_SUMMARY = "(summary != '' OR files != '[]')"
 
 
 def mark_summaries(connection: Connection, texts_by_snapshot: dict[int | None, list[str]]) -> None:
-    """Marks those that quote one of the texts, or share a keyword with one that their own session wrote."""
+    """Marks summaries that quote one of the texts, or share a keyword with a text of their own session."""
     quotes = _quoting(text for texts in texts_by_snapshot.values() for text in texts)
     uids = []
     for id_, uid, summary, files in connection.execute(
@@ -40,7 +40,7 @@ def mark_summaries_of_scope(connection: Connection, scope: str, until: str) -> N
 
 
 def mark_dismissals(connection: Connection, texts: Iterable[str]) -> None:
-    """A flag quotes the name that it is about, and its description may quote the text's start."""
+    """Marks the dismissals whose description quotes the start of one of the texts, or a name in one."""
     left = dict(
         connection.execute(f"SELECT key, description FROM dismissals WHERE key NOT {IS_MARKED}").fetchall()
     )
@@ -65,7 +65,7 @@ def mark_dismissals_of_notes(connection: Connection, project_ids: Collection[str
 
 
 def erase_marked(connection: Connection) -> bool:
-    """Returns whether there was any. A flag stays dismissed without its description."""
+    """Erases marked summaries and descriptions, and returns whether there were any. Flags stay dismissed."""
     summaries = connection.execute(
         f"UPDATE snapshots SET summary = '', files = '[]' WHERE uid {IS_MARKED} AND {_HAS_SUMMARY}"
     ).rowcount

@@ -266,20 +266,20 @@ ID_COLUMNS = {
     "conversations": "number",
     "conversation_exchanges": "seq",
 }
-"""By table, the columns whose values are counted up and never used twice."""
+"""The auto-increment column of each table that has one. Its values are never used twice."""
 
 CONTENT_TABLES = (
     *("projects", "project_spellings", "project_marks", "source_folders", "dismissals", "visits"),
     *("snapshots", "records", "record_revisions", "record_tags"),
     *("conversations", "conversation_exchanges", "transcripts"),
 )
-"""What a restore replaces, parents first."""
+"""The tables that a restore replaces, parents first."""
 
 ERASURE_TABLES = ("erased", "forgotten_conversations", "forgotten_sources")
-"""What must not come back."""
+"""The tables that list what was erased and must not come back."""
 
 LASTING_TABLES = ("access_tokens", *ERASURE_TABLES)
-"""What a restore only adds to."""
+"""The tables that a restore only adds to."""
 
 
 def every_row(table: str, columns: Sequence[str]) -> str:

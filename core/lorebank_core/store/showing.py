@@ -11,7 +11,7 @@ from lorebank_core.values.records import Body, Record
 
 @dataclass(frozen=True)
 class Showing:
-    """By default, all is whole."""
+    """The functions that stored text passes through when it is read. By default, text is left whole."""
 
     record_text: Callable[[str], str] = str
     conversation_text: Callable[[str], str] = str

@@ -20,8 +20,6 @@ _IS_OPEN_SESSION = (
 
 
 class SessionKey(NamedTuple):
-    """What a session belongs to."""
-
     scope: str
     author: str
     client: str
@@ -29,8 +27,6 @@ class SessionKey(NamedTuple):
 
 
 class SnapshotTable:
-    """Snapshots, and the sessions that become them."""
-
     def __init__(self, database: Database, showing: Showing) -> None:
         self._database = database
         self._showing = showing
@@ -47,7 +43,7 @@ class SnapshotTable:
         )
 
     def nth_taken(self, scope: str, nth_latest: int, branch: str | None) -> Snapshot | None:
-        """One of a scope's snapshots. With a branch, those that were taken on others do not count."""
+        """Returns a scope's nth latest snapshot. With a branch, those taken on others do not count."""
         found = self._select(
             f"scope = ? AND {_IS_TAKEN} AND {_IS_ON_BRANCH} {_LATEST_FIRST}",
             [scope, timestamp(), branch, 1, min(nth_latest - 1, LARGEST_ID)],
@@ -60,7 +56,6 @@ class SnapshotTable:
             return int(connection.execute(statement, (scope, timestamp(), branch)).fetchone()[0])
 
     def scopes(self) -> list[str]:
-        """The scopes that have any snapshot or session."""
         with self._database.read() as connection:
             return [scope for (scope,) in connection.execute("SELECT DISTINCT scope FROM snapshots")]
 
@@ -129,7 +124,7 @@ class SnapshotTable:
             ]
 
     def _default_summary(self, snapshot_id: int) -> str:
-        """Such as "2 created, 1 deleted". It is never stored, so that a purge leaves no trace here."""
+        """Returns a summary such as "2 created, 1 deleted". Never stored, so a purge leaves no trace here."""
         with self._database.read() as connection:
             rows = connection.execute(
                 "SELECT action, count(DISTINCT record_id) FROM record_revisions WHERE snapshot_id = ?"

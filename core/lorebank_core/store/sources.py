@@ -9,10 +9,10 @@ from lorebank_core.values.projects import Project
 
 class SourceRow(NamedTuple):
     definition: str
-    """As JSON."""
+    """The `Source`, as JSON."""
     project: Project
     identity: tuple[str, str] | None
-    """Its repository and remote keys when it was last seen; None if only version 2 has seen it."""
+    """The source's repository and remote keys when last seen; None if only version 2 has seen it."""
 
 
 class SourceTable:
@@ -65,7 +65,7 @@ class SourceTable:
             connection.execute("DELETE FROM source_folders WHERE id = ?", (source_id,))
 
     def forgotten(self) -> dict[str, str]:
-        """By the id of each source that is to stay out of the index, the scope of its commits there."""
+        """Maps the id of each source that is to stay out of the index to the index scope of its commits."""
         with self._database.read() as connection:
             return dict(connection.execute("SELECT id, commit_scope FROM forgotten_sources").fetchall())
 
@@ -83,7 +83,7 @@ class SourceTable:
                 connection.execute(f"DELETE FROM forgotten_sources WHERE id {IN_LIST}", (Listed(source_ids),))
 
     def delete_forgotten(self) -> bool:
-        """For a backup from before they were. Returns whether it had any."""
+        """Deletes the forgotten sources from an older backup. Returns whether it had any."""
         revived = self.forgotten().keys() & self.projects().keys()
         for source_id in revived:
             self.delete(source_id)

@@ -31,7 +31,7 @@ APPLICATION_ID = 0x4C4F5245  # "LORE"
 _LOG_BYTES = 4 << 20
 _MOST_IDLE_CONNECTIONS = 8
 _TRUNCATING_SECONDS = 1.0
-"""Writers wait while the log waits for its readers, so that is done in short turns."""
+"""How long one try at truncating the log waits for readers. It is short, as writers wait meanwhile."""
 
 _IF_DAMAGED = "Run `lorebank restore BACKUP`, which keeps the damaged file. Do not move or overwrite it."
 
@@ -192,7 +192,7 @@ class SqliteDatabase(Database):
                         holder.rollback()
 
     def _require_in_place(self, outcome: str) -> None:
-        """SQLite would go on using a file that has lost its name, and no other process would see a write."""
+        """Fails if the file was moved. SQLite would keep using it, and no other process would see a write."""
         if self.was_moved():
             self._leave_moved_file()
             raise StoreUnavailableError(
@@ -201,7 +201,7 @@ class SqliteDatabase(Database):
             )
 
     def was_moved(self) -> bool:
-        """Moving the file back does not help: another process may have taken the log away meanwhile."""
+        """Once true, stays true: if the file is moved back, another process may have taken the log away."""
         has_lost_log = self._log_identity not in (None, identity_of(f"{self.path}{LOG_SUFFIX}"))
         self._is_lost = self._is_lost or has_lost_log or identity_of(self.path) != self._identity
         return self._is_lost

@@ -56,10 +56,10 @@ class Store:
         self.rows = ExportRows(database)
         self.showing = showing
         self.whole: Store = self if showing is WHOLE else Store(database)
-        """For what reads text to store or export it, and so must never get a marker in its place."""
+        """The store without redaction, for code that reads text to store or export it."""
 
     def without_secrets(self, *, but_in_records: bool) -> "Store":
-        """The same database, read with markers in place of secrets. All that replies or indexes uses this."""
+        """Returns a view of the store with secrets redacted. All code that replies or indexes uses it."""
         return Store(self._database, Showing(str if but_in_records else redacted, redacted))
 
     @contextmanager
@@ -104,7 +104,7 @@ class Store:
 
 
 def open_store(settings: Settings) -> Store:
-    """Whoever is the first to open a store is its owner."""
+    """Opens the store that the settings name. The first to open a store becomes its owner."""
     if url := secret_of(settings.database_url):
         from lorebank_core.store.postgres.database import PostgresDatabase
 

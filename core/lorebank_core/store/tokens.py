@@ -9,7 +9,7 @@ from lorebank_core.values.tokens import Token
 
 
 class TokenTable:
-    """Tokens in any state. None is ever deleted."""
+    """The access tokens, in any state. A token is never deleted."""
 
     def __init__(self, database: Database) -> None:
         self._database = database

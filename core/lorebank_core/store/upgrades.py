@@ -52,4 +52,4 @@ def key_unassigned_by_author(connection: Connection) -> None:
 
 
 STEPS: dict[int, Callable[[Connection], None]] = {6: key_unassigned_by_author}
-"""By the version whose statements they precede."""
+"""The steps, keyed by the version whose SQL statements they precede."""

@@ -17,7 +17,7 @@ class VisitTable:
         self._database = database
 
     def last(self, project_id: str, author: str) -> Visit | None:
-        """For one who has had no briefing, their latest session."""
+        """Returns an author's last briefing, or their latest session if they have had no briefing."""
         with self._database.read() as connection:
             row = (
                 connection.execute(

@@ -86,6 +86,7 @@ class Audit:
         return end if len(page) == _PAGE_SIZE else 0
 
     def _first_missing(self, positions: list[int]) -> int | None:
-        """An entry that has no text, or has been replaced since it was listed, rightly has no points."""
+        """Returns the first position whose entry should have points. An entry that has no text, or was
+        replaced since it was listed, rightly has none."""
         chunk = chunker(self._builder, with_vectors=False)
         return next((each.seq for each in read_entries(self._log, positions) if each.passages(chunk)), None)

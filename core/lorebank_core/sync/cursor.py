@@ -20,14 +20,14 @@ class Cursor(Struct, frozen=True):
     """The positions up to which every entry is indexed: with keywords, and with vectors."""
 
     origin: str
-    """Made when indexing starts from nothing. A cursor counts only beside its own origin."""
+    """An id made when indexing starts from nothing. A cursor counts only beside its own origin."""
     restore_id: str
-    """The store's, when the origin was made."""
+    """The store's restore id when the origin was made."""
     keywords: int = 0
     vectors: int = 0
     landmark: int = 0
     stamp: str | None = None
-    """Of the entry at `landmark`, by which another database under the same name is noticed."""
+    """The stamp of the entry at `landmark`, by which another database under the same name is noticed."""
 
 
 class Cursors:
@@ -44,11 +44,11 @@ class Cursors:
         self._starting_over = threading.Lock()
 
     def stored(self) -> Cursor | None:
-        """None if the index has none of the log's entries, or those of another history."""
+        """Returns the cursor. None if the index has no entries of the log, or has another history's."""
         return self.among(self._index.scan(self._own))
 
     def among(self, points: list[Point]) -> Cursor | None:
-        """As `stored`, from points that have been read already."""
+        """Returns the cursor among points that were read already. None if missing or of another history."""
         payloads = {point.id: point.payload for point in points}
         if not (origin := payloads.get(self._origin_id)):
             return None
@@ -70,7 +70,7 @@ class Cursors:
         return cursor
 
     def current_if_quick(self) -> Cursor | None:
-        """For callers who wait: None where starting from nothing would mean dropping many points."""
+        """Like `current`, for callers who wait: returns None if starting over would drop many points."""
         if cursor := self.stored():
             return cursor
         return self.current() if self._index.count(points_of(self._log)) <= _QUICKLY_DROPPED else None

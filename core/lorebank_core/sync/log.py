@@ -11,14 +11,14 @@ from lorebank_core.search.points import DOCUMENT_FIELD, PART_FIELD, PointBuilder
 
 LOG_FIELD = "log"
 VERSION_FIELD = "version"
-"""Holds a `version_of`."""
+"""The payload field that holds a point's `version_of`."""
 CHUNKS_FIELD = "chunks"
-"""How many points that version of the entry has."""
+"""The payload field that says how many points that version of the entry has."""
 REFUSED_LABEL = "refused-by-model"
 """Marks a point that will never have a vector."""
 
 Chunker = Callable[[str], list[Chunk]]
-"""Cuts a text up. The chunks' lines are numbered from 2."""
+"""Cuts a text into chunks, whose lines are numbered from 2."""
 
 
 @dataclass(frozen=True)
@@ -26,24 +26,24 @@ class Entry:
     """One state of a record or an exchange. It replaces its document's earlier entries from its part on."""
 
     seq: int
-    """Its position in the log."""
+    """The entry's position in the log."""
     scope: str
     document: str
     size: int
     """How many characters are to be indexed."""
     passages: Callable[[Chunker], list[tuple[Chunk, Payload]]]
-    """Gives none for an entry that only removes the earlier ones."""
+    """Returns the entry's passages; none for an entry that only removes the earlier ones."""
     part: int = 0
     extra_keywords: str = ""
     is_first: bool = False
-    """Its document is known to have had no earlier entry."""
+    """Whether the document is known to have had no earlier entry."""
 
 
 class Log(Protocol):
     """A kind's changes, in the order of their commits. An entry is current until a later one replaces it."""
 
     name: str
-    """What one of its documents is called."""
+    """What one of the log's documents is called, such as "conversation"."""
 
     def head(self) -> int:
         """The position of the latest entry; 0 in an empty log."""
@@ -58,7 +58,7 @@ class Log(Protocol):
         """The positions of the next current entries that may have passages, in these scopes or in all."""
 
     def count(self, position: int, scopes: Sequence[str] | None) -> int:
-        """How many documents have such entries beyond a position."""
+        """How many documents have searchable entries beyond a position."""
 
     def current(self, positions: Collection[int]) -> set[int]:
         """Which of these positions hold a current entry."""

@@ -59,9 +59,9 @@ class _Limit(NamedTuple):
 
 _KEYWORD_BATCH = _Limit(256, 64_000)
 _VECTOR_BATCH = _Limit(64, 32_000)
-"""Also as much as a search embeds."""
+"""The limit for a batch with vectors. A search also embeds at most this much."""
 _WRITER_BATCH = _Limit(64, 200_000)
-"""As much as a writer embeds before it is answered."""
+"""The most that a writer embeds before it is answered."""
 
 # For how long a writer and a search wait for an embedding endpoint.
 _WRITER_SECONDS = 8.0
@@ -88,7 +88,7 @@ class Sync:
         self._index = index
         self._builder = builder
         self._stepping = threading.Lock()
-        """It only keeps two threads from doing one batch twice. No search or write takes it."""
+        """This lock only keeps two threads from doing one batch twice. No search or write takes it."""
         self._readers_embed_from = 0.0
         self._unacknowledged: set[int] = set()
         """The positions of the entries whose writers are still indexing them."""
@@ -145,7 +145,7 @@ class Sync:
             self._write(cursor, batch, with_vectors=False)
 
     def pending(self, scopes: Sequence[str] | None, *, with_vectors: bool = True) -> int:
-        """How many documents of these scopes cannot be found yet; `with_vectors`, or by keyword only."""
+        """Counts these scopes' unindexed documents; `with_vectors`, also those with only keywords."""
         if not (cursor := self._cursors.stored() if self.log.head() else None):
             return self.log.count(0, scopes)
         position = cursor.vectors if with_vectors else cursor.keywords
@@ -249,7 +249,7 @@ class Sync:
         return points
 
     def _undo_if_overtaken(self, cursor: Cursor, written: list[Point]) -> None:
-        """Embedding takes time, in which an entry may have been replaced, or the whole log."""
+        """Undoes a write if an entry, or the whole log, was replaced while it was being embedded."""
         with self._store.read():
             was_restored = not self._cursors.is_of_this_history(cursor)
             overtaken = self.replaced_among(written)

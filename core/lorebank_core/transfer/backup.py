@@ -50,7 +50,7 @@ def restore(store: Store, settings: Settings, path: Path, previewed: str | None)
             is_from_elsewhere = migrated.meta.store_id() != store.meta.store_id()
 
         def keep_previous() -> None:
-            """Runs with the write lock held, so that the copy misses nothing."""
+            """Copies the old store. Runs with the write lock held, so that the copy misses nothing."""
             if previewed not in (None, state_of(store)):
                 raise ConflictError(
                     "Records have changed since the question was asked, so nothing was restored. Try again."

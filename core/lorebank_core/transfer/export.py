@@ -43,7 +43,6 @@ def export_to(store: Store, path: Path, selection: Selection) -> ExportSummary:
 
 
 def write_export(store: Store, file: BinaryIO, selection: Selection) -> ExportSummary:
-    """Writes JSON Lines."""
     counts: Counter[type] = Counter()
     with store.read():
         contents = contents_of(store, selection)

@@ -30,7 +30,7 @@ _SAMPLE_BYTES = 4096
 
 @contextmanager
 def open_import(path: Path, store: Store) -> Iterator[ImportBatch | Iterator[str]]:
-    """Another product's items, or the lines of our own export. Either is read as it is used."""
+    """Yields another product's items, or the lines of our own export. Either is read lazily."""
     try:
         with ExitStack() as stack:
             yield _contents(path, store, stack)
@@ -122,7 +122,7 @@ def _text_lines(path: Path, encoding: str) -> Iterator[str]:
 
 
 def _encoding_of(path: Path) -> str:
-    """The file may be too large to read whole. What tells is its start, or else its lines beyond ASCII."""
+    """Detects a file's encoding from its start, or else its non-ASCII lines. It may be too large to read."""
     with path.open("rb") as file:
         if b"\0" not in (sample := file.read(_SAMPLE_BYTES)):
             file.seek(0)

@@ -9,7 +9,7 @@ _LARGEST_KEPT_ID = LARGEST_ID >> 16
 
 
 class ImportedIds:
-    """One table's ids here, by the file's. A new row keeps its own if that was never given out here."""
+    """Maps a file's ids to ours, for one table. A new row keeps its id if that was never given out here."""
 
     def __init__(self, store: Store, table: Table) -> None:
         self._store = store
@@ -24,7 +24,7 @@ class ImportedIds:
         return ours
 
     def __setitem__(self, file_id: int, ours: int) -> None:
-        """For a row that is here already."""
+        """Sets our id for a row that is here already."""
         self._ours[file_id] = ours
 
     def get(self, file_id: int) -> int | None:
@@ -35,7 +35,7 @@ class ImportedIds:
         return self._ours.get(file_id)
 
     def ask_for(self, file_id: int) -> None:
-        """For a new row."""
+        """Reserves the file's id for a new row if it is free. Otherwise the row gets another id later."""
         lost = self._store.meta.highest_lost_id(self._table, self._next() - 1)
         if lost < file_id <= _LARGEST_KEPT_ID and not (file_id in self._reserved or self._is_used(file_id)):
             self._ours[file_id] = self._reserve(file_id)

@@ -50,9 +50,9 @@ _LINE = msgspec.json.Decoder(ExportLine)
 class ImportedExport(NamedTuple):
     summary: ImportSummary
     has_private: bool
-    """Whether it holds anything that is its author's alone."""
+    """Whether the export holds anything that is its author's alone."""
     owner: str | None
-    """The author id of the owner of the store that it came from, if it says."""
+    """The author id of the exported store's owner, if the export says."""
 
 
 def import_export(store: Store, text_lines: Iterable[str], *, is_shared: bool = False) -> ImportedExport:
@@ -122,7 +122,7 @@ class _Importer:
         self._log = store.log
         self._projects: dict[str, str] = {}
         self._parents: dict[str, str] = {}
-        """Of the projects that are new here, by the file's ids."""
+        """The parent of each project that is new here. Keys and values are the file's ids."""
         self._known_projects = {project.id for project in store.projects.all()}
         self._records = ImportedIds(store, "records")
         self._snapshots = ImportedIds(store, "snapshots")
@@ -130,13 +130,13 @@ class _Importer:
         """The file's ids of the records that were purged here."""
         self._new_records: dict[int, RecordLine] = {}
         self._new_snapshots: dict[int, SnapshotLine] = {}
-        """Those that are not made yet, by the file's ids."""
+        """The records and snapshots that are not created yet, keyed by the file's ids."""
         self._snapshot_positions: dict[int, int] = {}
         """Each snapshot's position in the file's log, by the file's id."""
         self._appended: dict[int, int] = {}
-        """By our id of a record, the position of the latest revision that the file has given it."""
+        """The position of the latest revision that the file has given each record, keyed by our id."""
         self._positions: list[tuple[int, int]] = [(0, 0)]
-        """The file's positions in its log, and ours."""
+        """Pairs of a position in the file's log and the matching position in ours."""
         self._unplaced: set[int] = set()
         """The file's ids of the snapshots that are new or have changed."""
         self._local: dict[int, Record] = {}
@@ -199,7 +199,7 @@ class _Importer:
         self._local = {}
 
     def _take_rule(self, rule: Forgotten) -> None:
-        """An import only adds, so a rule that would erase something here is left out."""
+        """Adds a rule to forget. An import only adds, so a rule that would erase something is left out."""
         if not rule.project_id or rule.project_id in self._projects:
             ours = replace(rule, project_id=self._projects.get(rule.project_id, ""))
             if not self._store.conversations.covered_by(ours):
@@ -269,7 +269,7 @@ class _Importer:
         self._positions.append((line.seq, max(seq, self._positions[-1][1])))
 
     def _make_record(self, file_id: int) -> bool:
-        """Makes a record that has only had its id. False if it is there already."""
+        """Creates a record whose id was only reserved so far. Returns False if it exists already."""
         line = self._new_records.pop(file_id, None)
         if line is None:
             return False
@@ -285,7 +285,7 @@ class _Importer:
         return True
 
     def _snapshot(self, file_id: int) -> int:
-        """Our id of a snapshot, which is made if it has only had that."""
+        """Returns our id for a snapshot, creating the snapshot if its id was only reserved so far."""
         if line := self._new_snapshots.pop(file_id, None):
             if made_meanwhile := self._store.rows.find_snapshot(line.uid):
                 self._snapshots[file_id] = made_meanwhile[0]

@@ -13,10 +13,10 @@ from lorebank_core.values.scopes import project_id_of, project_scope, shared_sco
 @dataclass(frozen=True)
 class Selection:
     scope: str | None
-    """A project's or the global one; None for all."""
+    """A project's scope or the global scope; None for all scopes."""
     with_private: bool
     new_names: Mapping[str, str]
-    """The authors' names that the export has, by those that they replace."""
+    """Maps an author's name in the store to the name that replaces it in the export."""
 
     def covers(self, scope: str) -> bool:
         return self.scope in (None, shared_scope(scope))
@@ -28,7 +28,7 @@ class Contents:
     projects: list[Project]
     scopes: list[str]
     dismissals: list[tuple[str, Dismissal]]
-    """Each after its project's id."""
+    """Pairs of a project's id and a dismissal."""
     conversations: list[StoredConversation]
     forgotten: list[Forgotten]
     private_records: int
@@ -37,7 +37,7 @@ class Contents:
 
 
 def contents_of(store: Store, selection: Selection) -> Contents:
-    """Call it in the `read` block that also reads the rows."""
+    """Returns what an export will hold. Call it in the `read` block that also reads the rows."""
 
     def covers(project_id: str) -> bool:
         return selection.covers(project_scope(project_id))

@@ -115,7 +115,6 @@ class Transfer:
                 ) from error
 
     def was_imported(self, path: Path) -> bool:
-        """Whether this file of another product has been imported."""
         return self._store.meta.was_imported(path)
 
     def is_empty(self) -> bool:
@@ -123,7 +122,7 @@ class Transfer:
         return not (self._store.log.head() or self._store.conversations.total())
 
     def count_conversations(self, call: Call) -> int:
-        """Of all authors, as a backup holds them."""
+        """Counts the conversations of all authors, as a backup holds them."""
         call.caller.require_full_access(_TRANSFERRING)
         return self._store.conversations.total()
 
@@ -167,7 +166,6 @@ class Transfer:
     def _import_into(
         self, store: Store, call: Call, path: Path, foreign_flags: Sequence[str] = ()
     ) -> ImportSummary:
-        """Imports into our store, or into a copy of it."""
         settings, is_shared = self._settings, store is self._store
         with open_import(path, store) as contents:
             if not isinstance(contents, ImportBatch):

@@ -15,7 +15,7 @@ class Bank:
     core_file_count: int
     """How many core files a whole bank has."""
     folder: str = ""
-    """As the caller knows it."""
+    """The bank's folder, as the path that the caller knows."""
     files: list[CoreFile] = field(default_factory=list)
     missing: list[str] = field(default_factory=list)
     withheld: list[str] = field(default_factory=list)

@@ -9,9 +9,9 @@ from lorebank_core.values.records import Record
 @dataclass(frozen=True)
 class NoteInfo:
     address: str
-    """Its path on this machine."""
+    """The note's path on this machine."""
     name: str
-    """Its path within its project."""
+    """The note's path within its project."""
     changed: float
     flags: tuple[Flag, ...]
 

@@ -14,7 +14,7 @@ from lorebank_core.values.scopes import project_scope
 class NewProject:
     name: str
     identity_keys: tuple[str, ...] = ()
-    """By which its folder will be recognised. With any, it is a project apart even from a namesake."""
+    """The keys that will identify its folder. With any, it stays apart from a project of the same name."""
 
 
 class Pending(str):
@@ -48,11 +48,11 @@ class Layout:
     """The store's projects and what belongs to them, as one transaction saw them."""
 
     projects: dict[str, Project]
-    """By id."""
+    """The projects, keyed by id."""
     owners: dict[str, Project]
     """The project of each source, by the source's id."""
     parents: dict[str, str]
-    """For each project that is part of another, that one's id."""
+    """The id of the parent project, keyed by the id of each project that is part of another."""
     record_scopes: list[str]
 
 
@@ -62,43 +62,43 @@ class Call:
 
     caller: Caller
     scope: str | None = None
-    """None if the call has no project, or asks for all."""
+    """The scope that the call is about. None if the call has no project, or asks for all."""
     project: Project | None = None
-    """None too for the global scope, for unassigned records, and for a project that does not exist."""
+    """None if `scope` is None, global or unassigned, or if the project does not exist."""
     project_name: str | None = None
-    """The name or path that the call gave, or else its connection."""
+    """The project's name or path as the call gave it, or else as the connection did."""
     names_project: bool = False
-    """The call gave a project itself."""
+    """Whether the call itself named a project, as opposed to its connection."""
     unknown_project: str | None = None
     """What to tell the caller, if no project has that name. The scope is then one that holds nothing."""
     new_project: NewProject | None = None
-    """In that case, what a write would make."""
+    """The project that a write would create, if `unknown_project` is set."""
     remote_key: str | None = None
     """The identity key of the remote in the client's folder, if that folder decided the project."""
     folder_scope: str | None = None
-    """That of the project which the client's folder is in, whichever project the call is about."""
+    """The scope of the project that the client's folder is in, whichever project the call is about."""
     also_covers: tuple[Project, ...] = ()
-    """What it reads besides its own project: those below its folder, or a bank kept apart from the code."""
+    """Other projects that the call reads: those below its folder, or a bank kept apart from the code."""
     is_outside: bool = False
-    """Its client works in a folder that is in no project, so what it writes is its author's alone."""
+    """Whether the client works in a folder outside every project, so only the author sees its writes."""
     project_is_assumed: bool = False
-    """Nothing says where its client works, so it has been given the only project."""
+    """Whether the call was given the only project, because nothing says where its client works."""
     searches_everywhere: bool = False
-    """Its searches and lists cover every project, although it has a place."""
+    """Whether searches and lists cover every project, even though it is known where the client works."""
     with_unassigned: bool = True
-    """Whether it reads the caller's unassigned records. What an agent is told unasked leaves them out."""
+    """Whether the call reads the caller's unassigned records. What an agent is told unasked omits them."""
     checkout: str | None = None
     """The root of the checkout that the call is made in, as this machine has it."""
     branch: str | None = None
     commit: str | None = None
     path: str | None = None
-    """The file that the caller is working on, as it gave it."""
+    """The path of the file that the caller is working on, as the caller gave it."""
     path_in_project: str | None = None
-    """That file's path from its project's root, if it lies in one."""
+    """`path` relative to its project's root, if the file lies in a project."""
     conversation: str | None = None
     """The client's id of the conversation that the call is made in, if a hook has said so."""
     layout: Layout | None = None
-    """As it was when the call was resolved. A call that has none reads it whenever it needs it."""
+    """The layout when the call was resolved. If None, it is read from the store each time it is needed."""
     patience: Patience = field(default_factory=Patience)
     notices: list[str] = field(default_factory=list)
     """What the caller should know besides the result. Use cases and presenters add to it."""
@@ -109,11 +109,11 @@ class Call:
 
     @property
     def projects(self) -> list[Project]:
-        """Those that it covers, unless it `covers_all`."""
+        """The projects that the call covers. Does not apply if `covers_all` is true."""
         return [*([self.project] if self.project else []), *self.also_covers]
 
     def widened(self) -> "Call":
-        """The same call over every project, unless it named one itself."""
+        """Returns this call widened to every project, or unchanged if it named a project itself."""
         if self.names_project:
             return self
         return replace(
@@ -121,7 +121,7 @@ class Call:
         )
 
     def for_search(self) -> "Call":
-        """The call as a search or a list takes it."""
+        """Returns the call to use for a search or a list, which may be widened to every project."""
         return self.widened() if self.project_is_assumed or self.searches_everywhere else self
 
     def require_known_project(self) -> None:

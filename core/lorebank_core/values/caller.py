@@ -43,60 +43,60 @@ class Caller:
 
     author: str = "local"
     client: str = ""
-    """The program that it uses."""
+    """The name of the client program that the caller uses."""
 
     role: Role = Role.ADMIN
     projects: frozenset[str] | None = None
-    """The ids of the only projects that it may know of, if it is limited."""
+    """The ids of the only projects that the caller may know of. None if the caller is not limited."""
 
     write_refusal: str = ""
-    """Why it may write nothing here, whatever its role."""
+    """Why the caller may write nothing here, whatever its role. Empty if there is no such reason."""
 
     hidden_projects: frozenset[str] = frozenset()
-    """The ids of those that hold nothing for it, whose very names are somebody else's business."""
+    """The ids of the projects that hold nothing for the caller, who must not learn even their names."""
 
     goes_by_login: bool = False
-    """It has no token and has chosen no name. On a store of its own it is the owner, whatever its login."""
+    """The caller has no token and no chosen name. On its own store it is the owner, whatever its login."""
 
     is_owner: bool = False
-    """It runs this store, and is served the notes that git ignores. Resolving a call sets it for a local
-    caller, and for a token of the owner's."""
+    """Whether the caller runs this store, and so is served the notes that git ignores. Resolving a call sets
+    this for a local caller, and for a token of the owner's."""
 
     stands_in_for: str = ""
-    """The id of another author whose unassigned records it sees, though not their private ones."""
+    """The id of another author whose unassigned records the caller sees, though not their private ones."""
 
     known_author_id: str = ""
-    """See `author_id`."""
+    """The author id from a token or from the store. If empty, `author_id` is derived from the name."""
     folder: ClientFolder | None = None
-    """Where it works, if that is known."""
 
     max_reply_tokens: int | None = None
-    """The largest reply that its client takes, if that is set."""
+    """The size of the largest reply that the caller's client accepts, if set."""
 
     uses_original: bool = False
-    """It calls a tool of an original's toolset, which keeps that product's reach and size of reply, and has
-    no commits or conversations."""
+    """Whether the caller uses a tool from an original product's toolset. Such a tool keeps that product's
+    reach and reply size, and sees no commits or conversations."""
 
     tools: frozenset[str] = frozenset()
-    """Those that it is offered. A notice sends it to no other."""
+    """The names of the tools that the caller is offered. A notice never refers it to any other tool."""
 
     host_folders: dict[str, str] = field(default_factory=dict)
     """Source id to the folder's path on the caller's machine, learnt from the paths that it sends."""
 
     @property
     def author_id(self) -> str:
-        """Whose private records and conversations it has. Only without a token does the name decide."""
+        """The id that owns the caller's private records and conversations. Only without a token is it derived
+        from the name."""
         return self.known_author_id or local_author_id(self.author)
 
     @property
     def known_client(self) -> str | None:
-        """Our own name for its program, if we know that."""
+        """Lorebank's own name for the caller's client program, or None for an unknown client."""
         name = self.client.lower()
         return next((client for part, client in _CLIENT_BY_NAME.items() if part in name), None)
 
     @property
     def has_full_access(self) -> bool:
-        """Whether it is an admin of every project. An admin of one must not reach the rest by any means."""
+        """Whether the caller is an admin of every project. An admin of one must never reach the rest."""
         return self.role is Role.ADMIN and self.projects is None
 
     def require_full_access(self, what: str) -> None:
@@ -123,7 +123,8 @@ class Caller:
 
 
 def local_author_id(name: str) -> str:
-    """Whoever runs a command on the store may also give an id for a name, and so act for a token's author."""
+    """Returns the author id for a name. An id is returned unchanged, so whoever runs a command on the store
+    can act for a token's author."""
     if AUTHOR_ID.fullmatch(name):
         return name
     return f"local-{hashlib.sha256(name.encode(errors='replace')).hexdigest()[:16]}"

@@ -5,7 +5,7 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 META_KEY = "lorebank/folder"
-"""Under this key of a call's `_meta`, the bridge and the hook send it along."""
+"""The key in a call's `_meta` under which the bridge and the hook send the client's folder."""
 
 _Path = Annotated[str, Meta(max_length=4096, pattern=r"^[^\x00]*$")]
 _Name = Annotated[str, Meta(max_length=255, pattern=r"^[^\x00-\x1f]*$")]
@@ -16,12 +16,12 @@ class ClientFolder(Struct, frozen=True, omit_defaults=True):
 
     path: _Path
     root: _Path | None = None
-    """Of the checkout that it is in. Without one, the four fields below are absent too."""
+    """The root of the checkout that holds the folder. If None, so are the next four fields."""
     repository_name: _Name | None = None
     remote: _Path | None = None
     branch: _Name | None = None
     commit: _Name | None = None
     is_home: bool = False
-    """It is the user's home folder, or above it."""
+    """Whether the folder is the user's home folder, or above it."""
     is_working_directory: bool = False
-    """Nothing has named it: a process on the store's own machine merely started there."""
+    """Whether nobody named the folder, and a process on the store's own machine merely started there."""

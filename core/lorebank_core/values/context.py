@@ -16,13 +16,13 @@ class Finding(Struct):
 
     kind: str
     ids: list[int]
-    """Of records, the older first."""
+    """The ids of the records concerned, the older first."""
     message: str
     suggestion: str
     path: str | None = None
     line: int | None = None
     key: str | None = None
-    """Of a flag, which a person can dismiss."""
+    """The key by which a person can dismiss the finding, if it is a flag."""
 
 
 @dataclass(frozen=True)
@@ -46,14 +46,14 @@ class Origin(Enum):
 class BriefingSection:
     title: str
     entries: list[str]
-    """In markdown, the most important first."""
+    """The entries in markdown, the most important first."""
     total: int
-    """How many there are, with those that were not even fetched."""
+    """How many entries there are, including those that were not fetched."""
     weight: float
-    """Its share of the room, when not all fits."""
+    """The section's share of the space, when the whole briefing does not fit."""
     origin: Origin
     addresses: Sequence[str] = ()
-    """Of its entries, where no search would find them."""
+    """The addresses of the entries, for a section whose entries no search would find."""
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,7 @@ class NoteSection:
     path: str
     title: str
     entry: str | None
-    """Its excerpt, if it was chosen."""
+    """The section's excerpt, if the section was chosen for the briefing."""
 
 
 @dataclass(frozen=True)
@@ -87,7 +87,7 @@ class ContextPage:
 class ProjectStatus:
     project: str | None
     counts: Counter[str]
-    """Of active records, by type."""
+    """The number of active records of each type."""
     open_handoffs: int
     snapshots: int
     current_tasks: list[Record]
@@ -105,8 +105,6 @@ class ProjectActivity:
 
 @dataclass(frozen=True)
 class Overview:
-    """All projects at a glance."""
-
     projects: list[ProjectActivity]
     open_handoffs: int
     changes_per_day: list[tuple[str, int]]

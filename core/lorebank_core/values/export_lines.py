@@ -20,9 +20,9 @@ class ProjectLine(Struct, tag="project", omit_defaults=True):
     name: str
     aliases: list[str]
     remotes: list[str] = field(name="marks")
-    """Its git remotes, by which its clones are recognised."""
+    """The project's git remotes, by which its clones are recognised."""
     part_of: str | None = None
-    """The id of the project that it counts as part of."""
+    """The id of the project that this one counts as part of."""
 
 
 class RecordLine(Struct, tag="record"):
@@ -81,7 +81,7 @@ class ForgottenLine(Struct, tag="forgotten"):
 
 class EndLine(Struct, tag="end"):
     lines: int
-    """Before this one; it shows that the file is whole."""
+    """The number of lines before this one, which shows that the file is complete."""
 
 
 ExportLine = (

@@ -10,19 +10,19 @@ _MOST_SHOWN = 3
 
 
 class Flag(Struct, frozen=True):
-    """One reason. That a text has none does not mean that it is right."""
+    """One reason why a text may be outdated. A text without flags is not necessarily right."""
 
     subject: str
     """What the text names that is gone, or the first line of what has the status."""
     reason: str
     line: int
     commit: str | None = None
-    """The one that removed the subject."""
+    """The commit that removed the subject."""
     since: float | None = None
-    """When that was, committed or not."""
+    """When the subject was removed, whether or not the removal is committed."""
     is_status: bool = False
     key: str = ""
-    """By which it is dismissed."""
+    """The key by which the flag is dismissed."""
     replacement: str = ""
     """What the subject is now, if that is known."""
 
@@ -40,7 +40,7 @@ class Dismissal(Struct, frozen=True):
 
 
 def reasons_of(flags: Sequence[Flag]) -> str:
-    """In one line; empty if there are none."""
+    """Returns the flags' reasons in one line; empty if there are no flags."""
     reasons = list(dict.fromkeys(flag.reason for flag in flags))
     more = [f"and {len(reasons) - _MOST_SHOWN} more"] if len(reasons) > _MOST_SHOWN else []
     return "; ".join(reasons[:_MOST_SHOWN] + more)

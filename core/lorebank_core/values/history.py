@@ -22,7 +22,7 @@ class Snapshot(Struct, frozen=True):
     at: str
     position: int
     in_progress: bool
-    """Its author is still at work."""
+    """Whether the author's session is still open."""
     summary: str
     files: list[str]
     branch: str | None = None
@@ -34,7 +34,7 @@ class Difference(Struct, frozen=True):
     record_id: int
     before: Body | None
     after: Body | None
-    """Either is None where the record was not active."""
+    """`before` or `after` is None if the record was not active at that position."""
 
     @property
     def verb(self) -> str:
@@ -54,7 +54,7 @@ class RollbackStep:
     record: Record
     target: Body
     stored: Body
-    """The target as it is written. For the preview, the other two have markers in place of secrets."""
+    """The target as it will be written. `record` and `target` are for the preview, with secrets redacted."""
 
     @property
     def verb(self) -> str:
@@ -72,7 +72,7 @@ class RollbackPlan:
     role: Role = Role.WRITE
     steps: list[RollbackStep] = field(default_factory=list)
     spared: list[Record] = field(default_factory=list)
-    """Changed again since, and so left alone."""
+    """The records that have changed again since, and so are left alone."""
 
     def add(self, record: Record, target: Body | None) -> None:
         """Adds a step, if one is needed. No target means that the record did not exist."""
@@ -94,20 +94,20 @@ class Comparison:
 
     scope: str
     start: Snapshot | None
-    """None for the scope's empty start."""
+    """None to compare from the scope's empty beginning."""
     end: Snapshot | None
-    """None for now."""
+    """None to compare with the current state."""
     differences: list[Difference]
-    """The latest few hundred of each verb."""
+    """The latest few hundred differences for each verb."""
     counts: Counter[str]
-    """Of all, by verb."""
+    """The total number of differences for each verb."""
 
 
 @dataclass(frozen=True)
 class PurgePlan:
     records: list[Record]
     whole_scope: str | None = None
-    """If all of a scope goes, so do the summaries of its snapshots."""
+    """The scope, if all of it is purged. The summaries of its snapshots are then erased too."""
     of_others: list[Record] = field(default_factory=list)
     """Other authors' private records, which go too, and are not to be shown."""
     made_at: str = field(default_factory=timestamp)
@@ -117,6 +117,6 @@ class PurgePlan:
 class PurgeResult:
     purged: list[Record]
     spared: list[Record]
-    """Changed since the plan was made, and so left alone."""
+    """The records that have changed since the plan was made, and so were left alone."""
     of_others: list[Record] = field(default_factory=list)
-    """Purged as well, and not to be shown."""
+    """Other authors' private records, which were purged too, and are not to be shown."""

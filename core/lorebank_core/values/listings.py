@@ -13,7 +13,7 @@ class RecordFilter:
 
     kind: str | None = None
     tags: Sequence[str] = ()
-    """Any of these."""
+    """A record matches if it has any of these tags."""
     since: str | None = None
     until: str | None = None
     ids: Sequence[int] | None = None
@@ -24,14 +24,14 @@ class RecordFilter:
 class RecordPage:
     records: list[Record]
     total: int
-    """On all pages."""
+    """The number of records on all pages."""
 
 
 @dataclass(frozen=True)
 class RecordTotals:
     active: int
     inactive: int
-    """Kept only in history."""
+    """The number of records that are kept only in history."""
 
 
 @dataclass(frozen=True)

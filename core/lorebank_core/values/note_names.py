@@ -9,7 +9,7 @@ SUFFIXES = {
     ".org": "org",
     ".txt": "plain",
 }
-"""Each with the name of its module in `markup/formats/`."""
+"""Maps each file suffix to the name of its format's module in `markup/formats/`."""
 
 RULE_FILES = frozenset(
     {".clinerules", ".cursorrules", ".windsurfrules", ".roorules", ".kilocoderules", ".goosehints"}
@@ -20,14 +20,15 @@ CUSTOMARY_NAMES = (
     *("readme", "changelog", "changes", "history", "news", "notes", "release_notes", "release-notes", "todo"),
     *("contributing", "hacking", "install", "upgrading", "faq", "design", "architecture", "decisions"),
 )
-"""Plain text is prose under these names, wherever it lies."""
+"""The names under which a plain text file counts as prose, in any folder."""
 
 # In lower case and without an extension, `install` or `todo` is a script.
 BARE_NAME = re.compile("|".join(["(?i:readme)", "ChangeLog", *map(str.upper, CUSTOMARY_NAMES)]))
 
 
 def format_named(name: str) -> str | None:
-    """None for a file that cannot be a note. Whether plain text is one also depends on where it is."""
+    """Returns the format for a file name, or None if the file cannot be a note. Whether plain text is a note
+    also depends on where it is."""
     # "._" files are macOS's metadata and ".#" files are Emacs's locks.
     if name.startswith(("._", ".#")):
         return None

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 _CHOICE = re.compile(r"\{([^{},]*+,[^{}]*+)\}")
 _MAX_CHOICES = 20
-"""In one pattern. Each costs a pass over it, for every pattern that it stands for."""
+"""The most `{a,b}` choices in one pattern. Each costs a pass over it, for every pattern it expands to."""
 
 
 @dataclass(frozen=True)
@@ -42,9 +42,9 @@ class PatternLimit:
 
 
 LIST_LIMIT = PatternLimit(10_000, 200_000)
-"""For an ignore file, the routing file and `--exclude`."""
+"""The limit for an ignore file, the routing file and `--exclude`."""
 NOTE_LIMIT = PatternLimit(256, 8_000)
-"""For a note's globs, which are stored with each of its passages and matched during a search."""
+"""The limit for a note's globs, which are stored with each of its passages and matched during a search."""
 
 
 def expand_choices(pattern: str) -> Iterator[str]:

@@ -69,7 +69,7 @@ class Details(Struct, frozen=True, omit_defaults=True):
     branch: str = ""
     commit: str = ""
     status: str = ""
-    """Of a bug, where its solution does not tell: see `Body.bug_status`."""
+    """A bug's status, if whether it has a solution does not tell: see `Body.bug_status`."""
 
     def labelled(self) -> list[tuple[str, str]]:
         fields = {
@@ -85,7 +85,7 @@ class Details(Struct, frozen=True, omit_defaults=True):
 
 
 EDITABLE_DETAILS = ("context", "alternatives", "cause", "solution", "file", "status")
-"""Where a record was written is not for an edit to change."""
+"""The details that an edit may change. The branch and commit where a record was written stay fixed."""
 
 
 class Body(Struct, frozen=True, omit_defaults=True):
@@ -102,11 +102,10 @@ class Body(Struct, frozen=True, omit_defaults=True):
     superseded_by: int | None = None
     also_supersedes: tuple[int, ...] = ()
     written_at_commit: str = ""
-    """Its project's HEAD when the content was written, by which it is compared with later code."""
+    """The project's HEAD when the content was written, used to compare the record with later code."""
 
     @property
     def superseded_ids(self) -> tuple[int, ...]:
-        """The records that this one replaces."""
         return (self.supersedes, *self.also_supersedes) if self.supersedes else ()
 
     def superseding(self, ids: Sequence[int]) -> "Body":
@@ -114,7 +113,7 @@ class Body(Struct, frozen=True, omit_defaults=True):
 
     @property
     def bug_status(self) -> str | None:
-        """Whether a bug is open or fixed: as it was said to be, else by its having a solution."""
+        """Whether a bug is open or fixed: its stated status, or else whether it has a solution."""
         if self.kind not in BUG_KINDS:
             return None
         return self.details.status or (FIXED if self.details.solution or self.kind != BUG else OPEN)
@@ -147,7 +146,7 @@ class Record(Struct, frozen=True):
     created_at: str
     updated_at: str
     seq: int
-    """Its latest revision's place in the log."""
+    """The log position of the record's latest revision."""
     revision: int
     access_count: int
     body: Body
@@ -161,7 +160,7 @@ class Record(Struct, frozen=True):
         return private_author_of(self.scope) is not None
 
     def is_as(self, earlier: "Record") -> bool:
-        """Whether it has not changed since it was read. After a restore, its place alone could deceive."""
+        """Whether the record is unchanged since `earlier`. After a restore, `seq` alone could mislead."""
         return (self.seq, self.scope, self.body) == (earlier.seq, earlier.scope, earlier.body)
 
 
@@ -179,7 +178,7 @@ class Revision(Struct, frozen=True):
 
 
 def kinds_like(kind: str) -> tuple[str, ...]:
-    """The types that a filter for this one matches."""
+    """Returns the record types that a filter for `kind` matches."""
     return _FAMILIES.get(kind, (kind,))
 
 

@@ -27,7 +27,7 @@ def project_id_of(scope: str) -> str | None:
 
 
 def private_scope(author_id: str, scope: str) -> str:
-    """Where an author keeps to themself what would go to this scope."""
+    """Returns an author's private counterpart of a scope."""
     return f"{_PRIVATE}{author_id}:{shared_scope(scope)}"
 
 
@@ -37,17 +37,17 @@ def private_author_of(scope: str) -> str | None:
 
 
 def shared_scope(scope: str) -> str:
-    """The counterpart of a private scope; any other is its own."""
+    """Returns the shared counterpart of a private scope. Any other scope is returned unchanged."""
     return scope.removeprefix(_PRIVATE).partition(":")[2] if scope.startswith(_PRIVATE) else scope
 
 
 def with_private(caller: Caller, *scopes: str) -> list[str]:
-    """These scopes, and the caller's private counterparts."""
+    """Returns the given scopes, and the caller's private counterpart of each."""
     return list(dict.fromkeys([*scopes, *(private_scope(caller.author_id, scope) for scope in scopes)]))
 
 
 def moved_to(scope: str, project_id: str) -> str:
-    """Another project's scope, which is as private as this one."""
+    """Returns a scope's counterpart in another project. A private scope stays private to its author."""
     author_id, new = private_author_of(scope), project_scope(project_id)
     return private_scope(author_id, new) if author_id else new
 

@@ -15,9 +15,9 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
 USUAL_HITS = 5
-"""So many are always chosen and ordered together, so that asking for more or fewer does not change them."""
+"""This many hits are always chosen and ordered together, so asking for more or fewer does not change them."""
 ROOT_DOMAIN = "root"
-"""Of a hit that lies in no `domains/NAME` folder of a bank."""
+"""The domain of a hit that lies in no `domains/NAME` folder of a bank."""
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class QueryTokens:
     vectors: "NDArray[numpy.float32]"
     """A row of unit length for each token."""
     common: frozenset[str]
-    """Those of the words that are common in the model's language."""
+    """The query's words that are common in the model's language."""
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ class Query:
     language: str = "english"
     tokens: QueryTokens | None = None
     readable: float = 1.0
-    """The share of it that is in scripts which the model can read."""
+    """The share of the query that is in scripts which the model can read."""
     rarities: Mapping[int, float] | None = None
     """What each term counts for among the documents that were searched."""
 
@@ -57,32 +57,32 @@ class Score(Struct, frozen=True):
     parts: dict[str, float] = {}
     """What the value is made of, by name."""
     is_loose: bool = False
-    """It may be on the query's topic, but much of what is asked has no counterpart in it."""
+    """Whether the hit may be on the query's topic, but has no counterpart for much of what is asked."""
 
 
 class Hit(Struct, frozen=True):
     """A passage that matched, and that is still as its document has it."""
 
     address: str
-    """Of the document on this machine: a path, or a `lorebank://` address."""
+    """The document's address on this machine: a path, or a `lorebank://` address."""
     source: str
-    """The same address as the caller knows it."""
+    """The document's address as the caller knows it."""
     project: str | None
     label: str
-    """What sort of thing it is, in a word: `file`, `decision`."""
+    """What sort of document the hit is from, in a word: `file`, `decision`."""
     title: str
     position: str
-    """Where to find it within its project, in a few words."""
+    """Where to find the passage within its project, in a few words."""
     headings: tuple[str, ...]
     text: str
     start_line: int
     end_line: int
     byline: str = ""
-    """Who wrote it and when, where that is known."""
+    """Who wrote the passage and when, if known."""
     status: str = ""
-    """Such as that a bug is open."""
+    """The document's status, such as that a bug is open."""
     lines: Sequence[str] = ()
-    """All the lines of its document, by which the passage is widened."""
+    """All the lines of the document, from which the passage is widened."""
     sections: tuple[tuple[int, int], ...] = ()
     """The first and last line of what is worth showing in the passage's place, the widest choice first."""
     unmentioned: tuple[str, ...] = ()
@@ -91,18 +91,18 @@ class Hit(Struct, frozen=True):
     domain: str = ROOT_DOMAIN
     score: Score = field(default_factory=Score)
     changed: float | None = None
-    """When what it shows last changed, in seconds since 1970."""
+    """When the text that the hit shows last changed, in seconds since 1970."""
     created: float | None = None
-    """When the entry that it is part of was first written, if that is known."""
+    """When the entry that holds the passage was first written, if known."""
     flags: tuple[Flag, ...] = ()
     ending: str = ""
-    """How its document ends, where that tells what came of it."""
+    """How the document ends, if that tells the outcome."""
     successor: str = ""
-    """The name of what has superseded it."""
+    """The name of the document that has superseded this one."""
     short_source: str = ""
     """A shorter form of `source`, if there is one that opens as well."""
     essential: tuple[int, int] | None = None
-    """The lines without which it cannot be acted on: its decision's outcome, or if it is that, the reason."""
+    """The lines needed to act on the hit: its decision's outcome, or the reason if the hit is the outcome."""
 
 
 class Subject(Enum):
@@ -116,10 +116,8 @@ class Subject(Enum):
 
 @dataclass(frozen=True)
 class SearchFilter:
-    """As a caller gives it."""
-
     kinds: Sequence[str] = ()
-    """Of document. By default, all."""
+    """The kinds of document to search. Empty means all kinds."""
     since: str | None = None
     until: str | None = None
 
@@ -130,7 +128,7 @@ class SearchResults:
     hits: list[Hit]
 
     def unpadded(self) -> "SearchResults":
-        """Without the weak hits, if there are good ones: for a caller who asked for no number of hits."""
+        """Drops the weak hits if there are good ones. For a caller who asked for no number of hits."""
         return SearchResults(self.query, [hit for hit in self.hits if not hit.score.is_weak] or self.hits)
 
 
@@ -148,7 +146,7 @@ class Document:
 
     address: str
     name: str
-    """Within its project."""
+    """The document's name within its project."""
     project: str | None
     text: str
 
@@ -159,7 +157,7 @@ class Heading:
 
     level: int
     path: tuple[str, ...]
-    """The titles of the headings above it, and then its own."""
+    """The titles of the headings above this one, followed by its own title."""
     start_line: int
     end_line: int
 

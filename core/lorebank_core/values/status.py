@@ -28,25 +28,25 @@ class SourceStatus(Struct):
     pending: int
     problem: str | None
     commits: int = 0
-    """Those that can be found."""
+    """The number of commits that a search can find."""
     pending_commits: int = 0
     git_limits: list[str] = []
     """What git cannot tell here, and why."""
 
 
 class MirrorStatus(Struct):
-    """A clone that `mirror` keeps. This is also what that stores about it."""
+    """A clone that the `mirror` command keeps. The command also stores this struct for each clone."""
 
     path: str
     remote: str
     branch: str
-    """The one that was asked for; empty for the remote's default."""
+    """The branch that was asked for; empty for the remote's default."""
     commit: str | None = None
     current_at: str | None = None
-    """When it was last known to be as the remote is."""
+    """When the clone was last known to match the remote."""
     problem: str | None = None
     overdue_at: str | None = None
-    """With no news by then, `mirror` has stopped."""
+    """If the status is not updated by this time, `mirror` has stopped."""
 
 
 class UnreadTranscript(Struct):
@@ -55,12 +55,12 @@ class UnreadTranscript(Struct):
 
 
 class ConversationStatus(Struct):
-    """Of the caller's own."""
+    """The state of the caller's own conversations."""
 
     count: int = 0
     pending: int = 0
     unreadable_records: int = 0
-    """Those in the clients' files that are damaged or of an unknown sort."""
+    """How many records in the clients' files are damaged or of an unknown type."""
     in_other_folders: int = 0
     """The files that were left unread, wholly or in part, since their folders are not served."""
     unread: list[UnreadTranscript] = []
@@ -78,7 +78,7 @@ class Status(Struct):
     pending: int
     awaiting_vectors: int
     records: int
-    """Active ones."""
+    """The number of active records."""
     pending_records: int
     last_indexed: datetime | None
     sources: list[SourceStatus]
@@ -88,13 +88,13 @@ class Status(Struct):
     problems: dict[str, str]
     """What is wrong, by the name of the part."""
     polling: str | None = None
-    """Why changes are looked for, though events were wanted. A warning: nothing is down."""
+    """Why files are polled for changes, though events were wanted. Only a warning: nothing is down."""
     upgrading: int = 0
     """Always 0. It is a released field of `status --json`."""
     conversations: ConversationStatus = field(default_factory=ConversationStatus)
     mirrors: list[MirrorStatus] = []
     database: str = ""
-    """Its path, or its address without any secret."""
+    """The database's path, or its address without any secret."""
 
 
 class ModelInfo(Struct):
@@ -102,7 +102,7 @@ class ModelInfo(Struct):
     dimensions: int
     is_built_in: bool
     index: str
-    """The name of the index that holds its vectors."""
+    """The name of the index that holds the model's vectors."""
     provider: str
 
 
@@ -126,9 +126,9 @@ class ScanSummary(Struct):
 
 class ReindexResult(Struct):
     model: str
-    """With its language, and its endpoint if it has one."""
+    """The model's name, with its language, and its endpoint if it has one."""
     status: Status
 
 
 OnProgress = Callable[[str, int, int], None]
-"""Hears a kind of document in the plural, how many of them are indexed, and how many there are."""
+"""A callback that gets a kind of document in the plural, how many are indexed, and how many there are."""

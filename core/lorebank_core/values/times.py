@@ -16,7 +16,7 @@ def timestamp(moment: datetime | None = None) -> str:
 
 
 def age_of(stamp: str) -> str:
-    """Such as "3 days ago"."""
+    """Returns how long ago a stored time was, such as "3 days ago"."""
     seconds = (datetime.now(UTC) - datetime.fromisoformat(stamp)).total_seconds()
     for unit, length in (("day", 86400), ("hour", 3600), ("minute", 60)):
         if (count := int(seconds // length)) > 0:
@@ -33,7 +33,7 @@ def local_date(stamp: str) -> str:
 
 
 def day_of(seconds: float) -> str:
-    """The same for a time from git or from a file."""
+    """The day of a time in seconds since 1970, as from git or a file, in this process's time zone."""
     try:
         return datetime.fromtimestamp(seconds, UTC).astimezone().date().isoformat()
     except (OverflowError, OSError, ValueError):
@@ -61,16 +61,16 @@ def time_bound(text: str | None, *, is_end: bool = False) -> str | None:
 
 @dataclass(frozen=True)
 class Period:
-    """From one time to another, both included."""
+    """A span of time, with both ends included."""
 
     since: float = -inf
     until: float = inf
     stamps: tuple[str, str] = ("", "9999")
-    """The same bounds, for stored times."""
+    """`since` and `until` as timestamps, to compare with stored times."""
 
     @classmethod
     def between(cls, since: str | None, until: str | None) -> "Period":
-        """From dates or times as people give them."""
+        """Makes a period from dates or times as people give them."""
         start, end = time_bound(since), time_bound(until, is_end=True)
         if start and end and start > end:
             raise InvalidInputError("`since` is later than `until`, so nothing can match.")

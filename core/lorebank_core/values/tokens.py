@@ -24,7 +24,7 @@ class Token:
     revoked_at: str | None
     author_id: str
     is_owners_secret: bool = False
-    """It is no stored token, but stands for the secret in the data folder."""
+    """Whether this stands for the owner's secret in the data folder, and is not a stored token."""
 
     @property
     def state(self) -> str:
@@ -33,7 +33,7 @@ class Token:
         return "expired" if self.expires_at and self.expires_at <= timestamp() else "active"
 
     def names_among(self, known: Sequence[Project]) -> list[str] | None:
-        """The names of its projects; None if it is not limited.
+        """The names of the token's projects; None if it is not limited.
 
         A project that has been merged into another is gone: a merge never widens a token."""
         return None if self.projects is None else [each.name for each in known if each.id in self.projects]
@@ -55,11 +55,11 @@ class Token:
 @dataclass(frozen=True)
 class NewToken:
     secret: str
-    """It cannot be had again."""
+    """The token's secret, which cannot be retrieved later."""
     is_first: bool
-    """From now on the gateway asks everyone for a token."""
+    """Whether this is the store's first token, after which the gateway asks everyone for one."""
     new_projects: list[str]
-    """The projects that were made for it."""
+    """The names of the projects that were created for the token."""
     namesake_id: str | None = None
-    """The author id of somebody else of its name, whose private records and conversations it does not get."""
+    """The id of another author of the same name, whose private records and conversations the token lacks."""
     is_owners: bool = False

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 class ExportChoice(Struct, frozen=True):
     with_private: bool = False
-    """Also every author's private and unassigned records, and their conversations."""
+    """Whether to include every author's private and unassigned records, and their conversations."""
     own_name: str | None = None
     """The author's name for what the store's owner has written without a token."""
 
@@ -25,7 +25,7 @@ class ExportSummary(Struct):
     """How many of the records are private or unassigned."""
     left_out_records: int = 0
     left_out_conversations: int = 0
-    """Both count what is its author's alone, and not what belongs to other projects."""
+    """Both `left_out` counts cover what is its author's alone, not what belongs to other projects."""
 
 
 class ImportSummary(Struct):
@@ -45,18 +45,16 @@ class ImportSummary(Struct):
     conversations: int = 0
     dismissals: int = 0
     changed_ids: dict[int, int] = {}
-    """Of the added records whose ids were taken here: the new id, by the file's."""
+    """Maps the file's id to the new id, for each added record whose id was already taken here."""
     changed_snapshot_ids: dict[int, int] = {}
     unreachable_authors: str | None = None
     """What to tell the user, if the store now has authors whom nobody can act as."""
 
 
 class RestorePlan(Struct):
-    """What a restore would replace."""
-
     active_records: int
     state: str
-    """Changes with every change to the records. Empty if none was ever written."""
+    """A value that changes with every change to the records. Empty if no record was ever written."""
 
 
 class RestoreResult(Struct):

@@ -14,13 +14,13 @@ class Draft:
     content: str
     tags: Sequence[str] = ()
     kind: str | None = None
-    """As a caller words it. By default, that of a `type:` tag or of the first record that it supersedes."""
+    """The type as a caller words it. By default, taken from a `type:` tag or the first superseded record."""
     project: str | None = None
-    """If it is not the call's, as in a batch."""
+    """The record's project, if it differs from the call's, as it may in a batch."""
     details: Details = Details()  # noqa: RUF009 - frozen
     supersedes: Sequence[int] = ()
     is_private: bool = False
-    """So is, in any case, the correction of a private record."""
+    """Whether the record is private. The correction of a private record is private in any case."""
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class RecordUpdate:
     details: Mapping[str, str | tuple[str, ...]] = field(default_factory=dict)
     """New values, by their names in `Details`. An empty one clears its field."""
     expected_revision: int | None = None
-    """Nothing is changed if the record is at another."""
+    """If set, nothing is changed unless the record is at this revision."""
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class WriteResult:
     record: Record
     is_repeat: bool
     retired: Sequence[Record] = ()
-    """Those that it has superseded, as they were before."""
+    """The records that the write has superseded, as they were before."""
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ class SessionReport:
     completed: Sequence[str] = ()
     current_task: str | None = None
     blockers: Sequence[str] | None = None
-    """None leaves them as they are; a list replaces the author's own."""
+    """None leaves the blockers as they are; a list replaces the author's own."""
     files_changed: Sequence[str] = ()
     summary: str = ""
     is_private: bool = False

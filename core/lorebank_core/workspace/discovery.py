@@ -24,7 +24,7 @@ _DEPTH_IN_PLAIN_FOLDER = 3
 _DEPTH_IN_REPOSITORY = 1
 
 StaysApart = Callable[[Path], bool]
-"""Whether DIR must remain a folder of projects, however it looks now."""
+"""Tells whether DIR must remain a folder of projects, however it looks now."""
 
 
 def discover_sources(
@@ -97,7 +97,7 @@ def looks_like_one_project(folder: Path) -> bool:
 
 
 def _named(folder: Path, excludes: tuple[str, ...]) -> list[Source]:
-    """A folder that the user names as one project, and the worktrees that it holds."""
+    """Returns the sources for a folder that the user names as one project: itself and its worktrees."""
     source = Source.at(folder, excludes)
     if any(not each.is_worktree for each in _checkouts_below(source, _depth_for(source))):
         source = Source.at(folder, excludes, with_repositories=True)
@@ -105,7 +105,7 @@ def _named(folder: Path, excludes: tuple[str, ...]) -> list[Source]:
 
 
 def _sources_in(whole: Source, stays_apart: StaysApart) -> list[Source]:
-    """DIR as one project; or each project in it, and its loose files."""
+    """Returns the sources for DIR: DIR as one project, or else each project in it and its loose files."""
     if looks_like_one_project(whole.folder) and not stays_apart(whole.folder):
         return _with_inner_checkouts(whole, "", _DEPTH_IN_PLAIN_FOLDER - 1)
     if not (os.path.isdir(whole.path) and os.access(whole.path, os.R_OK)):
@@ -119,7 +119,7 @@ def _sources_in(whole: Source, stays_apart: StaysApart) -> list[Source]:
 
 
 def _with_inner_checkouts(source: Source, prefix: str, depth: int) -> list[Source]:
-    """A folder and the checkouts in it. One that only groups them, as `owner/` does, is no source itself."""
+    """Returns sources for a folder and its checkouts. A folder that only groups them (`owner/`) gets none."""
     inner = []
     for checkout in _checkouts_below(source, depth):
         path = posixpath.join(prefix, source.relative(checkout.root) or "")

@@ -13,11 +13,11 @@ from functools import lru_cache
 
 class Wildcard(Enum):
     CHARACTER = auto()
-    """`?`"""
+    """`?`, which matches one character of a name."""
     CHARACTERS = auto()
-    """`*`"""
+    """`*`, which matches any characters within a name."""
     FOLDERS = auto()
-    """`**/`"""
+    """`**/`, which matches any number of folders."""
 
 
 @dataclass(frozen=True)

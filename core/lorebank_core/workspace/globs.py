@@ -20,10 +20,10 @@ class _Glob:
     text: str
     steps: list[Step]
     is_exception: bool
-    """It starts with `!`."""
+    """Whether the glob starts with `!`."""
     needs_folder: bool
     names_contents: bool
-    """It names what is in a folder, as `docs/**` does, and not just the folder."""
+    """Whether the glob names what is in a folder, as `docs/**` does, and not just the folder."""
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ class Globs:
         return bool(self._last_of(direct or by_folder))
 
     def without_those_matching(self, path: str) -> "Globs":
-        """The exceptions stay."""
+        """Returns the list without the globs that match a path. Exceptions (`!`) stay."""
         direct, by_folder = self._matching(path)
         return replace(self, _in_force=self._in_force & (~(direct | by_folder) | self._exceptions))
 
@@ -109,7 +109,7 @@ def _compile(globs: list[_Glob]) -> Globs:
 
 
 def _parse(text: str) -> _Glob | None:
-    """None for a comment, a blank, or a glob that matches nothing."""
+    """Parses a glob. Returns None for a comment, a blank, or a glob that matches nothing."""
     line = text if text.endswith("\\ ") else text.rstrip()
     if line in ("", "/") or line.startswith("#"):
         return None
@@ -147,7 +147,7 @@ def _names_in(glob: str) -> list[str]:
 
 
 def _steps_in(name: str, glob: str) -> Iterator[Step | None]:
-    """Yields None for a bracket that is never closed."""
+    """Yields the steps of one name in a glob, with None for a bracket that is never closed."""
     for match in _STEP.finditer(name):
         if match["set"]:
             ranges = tuple((low, high or low) for low, high in _RANGE.findall(match["set"]))

@@ -22,13 +22,13 @@ class Identity:
     """What git says a folder is. Outside a repository, both keys are empty."""
 
     repository: str = ""
-    """Shared with its worktrees and its renamed self."""
+    """The key that a folder shares with its worktrees, and keeps when it is renamed."""
     remote: str = ""
-    """Shared with its clones."""
+    """The key that a folder shares with its clones."""
 
     @property
     def keys(self) -> list[str]:
-        """The strongest first: a repository stays what it is when its remote changes."""
+        """The non-empty keys, strongest first: a repository stays the same when its remote changes."""
         return [key for key in (self.repository, self.remote) if key]
 
 
@@ -60,7 +60,7 @@ def folder_key(source: Source) -> str:
 
 
 def former_key(folder: Path) -> str:
-    """For where a removed worktree was. It tells the project only of what was said there."""
+    """The key for a removed worktree's folder. It only gives the project of conversations held there."""
     return _FORMER_KEY_PREFIX + digest_of(os.fsencode(folder))
 
 

@@ -9,7 +9,7 @@ from lorebank_core.workspace.sources import Source
 
 
 def mirrors_of(sources: Sequence[Source], with_all_in: Sequence[Source] = ()) -> list[MirrorStatus]:
-    """Those that are one of these sources. `with_all_in` are folders of projects, which may lack a clone."""
+    """Returns the mirrors among `sources`, and all in the folders `with_all_in`, which may lack a clone."""
     paths, folders = {each.path for each in sources}, {each.path for each in with_all_in}
     return [
         mirror

@@ -42,14 +42,14 @@ TOOL_FOLDERS = frozenset(
 """Folders of tools, which never hold anybody's notes."""
 
 BUILD_FOLDERS = frozenset({"venv", "vendor", "pods", "build", "dist", "target", "out", "obj", "_site"})
-"""Dependencies or output, unless git tracks notes there. In a bank, `build/` holds notes about the build."""
+"""Folders of dependencies or output, unless git tracks notes there. In a bank, `build/` holds notes."""
 
 THIRD_PARTY_FOLDERS = frozenset({"vendor", "pods", "third_party", "third-party", "thirdparty", "3rdparty"})
-"""Other people's code, at the top of a repository or wherever they hold code."""
+"""Folders of other people's code, if they are at the top of a repository or hold code."""
 
 
 def is_note(path: str) -> bool:
-    """By its path in its repository, or else from its source's folder."""
+    """Whether a file is a note, by its path in its repository, or else from its source's folder."""
     format_ = format_named(path.rpartition("/")[2])
     return is_prose_by_path(path) if format_ == "plain" else format_ is not None
 
@@ -60,7 +60,7 @@ def may_be_note(name: str) -> bool:
 
 
 def is_markdown(path: str) -> bool:
-    """The originals' toolsets see no other notes."""
+    """Whether a file is markdown. The original products' toolsets see no other notes."""
     return format_named(path.rpartition("/")[2]) == "markdown"
 
 

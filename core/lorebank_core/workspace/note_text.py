@@ -8,11 +8,11 @@ from lorebank_core.system.reading import Decoded, decode, read_bytes
 
 
 def decode_note(data: bytes) -> Decoded:
-    """Without its secrets, and with every line at its number. Raises as `decode` does."""
+    """Decodes a note and redacts its secrets, keeping the line numbers. Raises as `decode` does."""
     decoded = decode(data)
     return replace(decoded, text=redacted(decoded.text))
 
 
 def read_note_text(path: Path) -> str:
-    """Raises as `read_bytes` and `decode` do."""
+    """Reads a note's text, with its secrets redacted. Raises as `read_bytes` and `decode` do."""
     return decode_note(read_bytes(path)).text

@@ -23,18 +23,16 @@ from lorebank_core.workspace.workspace import Workspace
 
 @dataclass(frozen=True)
 class Place:
-    """What is known of a folder."""
-
     project: Project | None = None
     new_project: NewProject | None = None
-    """What a write from there would make, if it is no known project's."""
+    """The project that a write from the folder would create, if the folder is in no known project."""
     is_repository: bool = False
     checkout: str | None = None
     branch: str | None = None
     commit: str | None = None
     remote_key: str | None = None
     is_loose: bool = False
-    """It is a folder of projects, and its project is only that of the files which lie among them."""
+    """Whether the folder holds projects, so that `project` is only that of the loose files among them."""
 
 
 class PlaceFinder:
@@ -64,7 +62,7 @@ class PlaceFinder:
         return self._elsewhere(caller, path, folder)
 
     def projects_below(self, caller: Caller, folder: ClientFolder) -> tuple[Project, ...]:
-        """Those that have a folder in this one."""
+        """Returns the projects that have a source within a folder."""
         paths = list(self._workspace.local_paths(HostPath.parse(folder.path)))
         found = (
             project
@@ -198,7 +196,7 @@ class PlaceFinder:
 
 
 def is_home_or_root(folder: ClientFolder) -> bool:
-    """Whether it is one where programs start that work in no folder, on this machine or the client's."""
+    """Whether a folder is a home or root folder, here or on the client: where programs start by default."""
     parts = HostPath.parse(folder.path).parts
     is_usual_home = parts in ((), ("root",)) or (len(parts) <= 2 and parts[0].lower() in ("home", "users"))
     return is_usual_home or folder.is_home or holds_home(Path(folder.path))
@@ -210,5 +208,5 @@ def _is_file(path: Path) -> bool:
 
 
 def _outwards(steps: Sequence[str]) -> list[str]:
-    """For a, b: a/b, a, and the root."""
+    """Returns a path and its parents, innermost first. For the steps a, b: "a/b", "a" and ""."""
     return ["/".join(steps[:length]) for length in range(len(steps), -1, -1)]

@@ -32,14 +32,14 @@ _DOCUMENTS = (
     *(".pdf", ".doc", ".docx", ".odt", ".rtf", ".pages", ".ppt", ".pptx", ".odp", ".epub"),
     *(".html", ".htm", ".tex", ".typ", ".ipynb"),
 )
-"""These are prose only among a project's documents."""
+"""The suffixes of files that count as prose only among a project's documents."""
 
 _SAMPLE_CHARACTERS = 20_000
 # How much of a text is in lines of words, if it is prose. A manual may well be mostly examples.
 _SHARE_AMONG_DOCUMENTS = 0.2
 _SHARE_ELSEWHERE = 0.7
 _NOT_A_NOTE = re.compile(r"\A\s*+(?:#|//|/\*|;)|\bCopyright\b|SPDX-|Licensed under")
-"""A commented list or configuration, or a licence."""
+"""Matches a commented list or configuration, or a licence."""
 _WORD = re.compile(r"(?<![^ (\"'])[^\W\d_]{2,}+(?:['’-][^\W\d_]++)*+(?![^ .,;:!?)\"'])")
 _UNSPACED = re.compile("[\u0e00-\u0e7f\u3040-\u30ff\u4e00-\u9fff]")
 _LOG_LINE = re.compile(r".{0,16}\d\d:\d\d:\d\d")
@@ -48,7 +48,7 @@ _CODE_LINE_ENDS = (";", "{", "}")
 
 
 def is_prose_by_path(path: str) -> bool:
-    """For plain text, by its path in its repository."""
+    """Whether a plain text file is prose, judging by its path in its repository."""
     *folders, name = path.lower().split("/")
     if _is_customary(name):
         return not any(map(_is_for_tests, folders))
@@ -64,7 +64,7 @@ def may_be_unread(name: str) -> bool:
 
 
 def is_unread_prose(path: str, file: Path) -> bool:
-    """For a file that is no note, by its path in its repository."""
+    """Whether a file that is not a note holds prose that a reader would miss. `path` is in its repository."""
     *folders, name = path.lower().split("/")
     if not may_be_unread(name) or _DATA_NAME.fullmatch(name):
         return False
@@ -95,7 +95,7 @@ def _is_customary(name: str) -> bool:
 
 
 def _is_for_tests(folder: str) -> bool:
-    """A README in `tests/` or `data/` explains that folder, but one among fixtures is itself a fixture."""
+    """Whether a folder holds fixtures, where even a README is one. In `tests/` or `data/` it is a note."""
     return folder.strip("_").endswith(("fixture", "fixtures", "testdata", "snapshots", "-info"))
 
 

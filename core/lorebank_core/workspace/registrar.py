@@ -81,7 +81,8 @@ class Registrar:
         )
 
     def _turn(self, source: Source, identity: Identity) -> tuple[bool, ...]:
-        """Known repositories come first, since a new folder may have the place or the remote that one had."""
+        """The sort key for registering. Known repositories come first, since a new folder may have the place
+        or the remote that one had."""
         is_known = self._table.owner_of_key(identity.repository) is not None
         return not is_known, not identity.keys, bool(source.worktree_of)
 
@@ -166,7 +167,7 @@ class Registrar:
                 self._table.set_origin(project_id, each.project.id, is_part=True)
 
     def _note_seen(self, source: Source) -> None:
-        """From now on, a repository that appears in this folder is no part of its project."""
+        """Notes a source as seen, so that a repository that appears in it later is no part of its project."""
         identity = identity_of(source.project_folder)
         self._store.sources.save_identity(source.id, identity.repository, identity.remote)
 

@@ -27,7 +27,7 @@ class KnownSource(NamedTuple):
     source: Source
     project: Project
     identity: Identity | None
-    """What git said of it when it was last seen; None if only an earlier release has seen it."""
+    """What git said of the source when last seen; None if only an earlier release has seen it."""
 
 
 class ProjectRegistry:
@@ -59,14 +59,14 @@ class ProjectRegistry:
         return [key for key in self._table.identity_keys(project_id) if key.startswith(prefix)]
 
     def parents(self) -> dict[str, str]:
-        """For each project that is part of another, that one's id.
+        """Maps the id of each project that is part of another to its parent's id.
 
         Only an upgrade makes such parts: of the repositories in a folder that used to be one project.
         """
         return self._table.parents()
 
     def remotes_of(self, project_id: str) -> list[str]:
-        """Those of a project's identity keys that are git remotes, and so hold on other machines."""
+        """Returns a project's identity keys that are git remotes, and so hold on other machines."""
         return self.keys_of(project_id, REMOTE_KEY_PREFIX)
 
     def import_project(self, project: Project, remotes: list[str]) -> tuple[str, bool]:

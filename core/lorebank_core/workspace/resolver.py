@@ -40,7 +40,7 @@ class CallResolver:
         self._starting_until = time.monotonic() + _START_UP_SECONDS
 
     def resolve(self, caller: Caller, project: str | None = None, path: str | None = None) -> Call:
-        """The project is the one named, else the path's, the connection's, the folder's, or the only one."""
+        """The call's project is the one named, else the path's, connection's or folder's, or the only one."""
         folder = caller.folder or ClientFolder("")
         for text in (project, path, caller.project, folder.path, folder.root):
             require_plausible(text)
@@ -81,7 +81,7 @@ class CallResolver:
         return self._by_folder(replace(call, searches_everywhere=is_everywhere or caller.uses_original), home)
 
     def within(self, call: Call, project: str) -> Call:
-        """The call for one of its records that names a project of its own. They share their notices."""
+        """Returns the call for a record that names its own project. Both calls share their notices."""
         return replace(self.resolve(call.caller, project), notices=call.notices, patience=call.patience)
 
     def commit_in(self, call: Call, scope: str) -> str:
@@ -122,7 +122,8 @@ class CallResolver:
         return replace(call, remote_key=home.remote_key) if home.project else call
 
     def _with_bank_apart(self, call: Call) -> Call:
-        """If all that is served is one bank that lies apart from any code, it is about the client's code."""
+        """Adds the only served project to a call, if it is just notes apart from any code. They are then
+        taken to be about the client's code."""
         only = self._only_project(call)
         sources = (
             self._workspace.sources(call.caller, only, call.layout) if only and only != call.project else []
@@ -221,7 +222,7 @@ def _in_checkout_of(call: Call, place: Place | None) -> Call:
 
 
 def hidden_projects(store: Store, workspace: Workspace, caller: Caller, layout: Layout) -> frozenset[str]:
-    """The ids of those without a served folder, a token, a shared record or anything of the caller's own.
+    """Returns the ids of the projects with no served folder, token, shared record or data of the caller's.
 
     The owner is only kept from those that another author's private records or conversations have made.
     """

@@ -20,13 +20,11 @@ IGNORE_FILE = ".gitignore"
 
 
 class Verdict(Enum):
-    """What the rules make of a file or a folder."""
-
     INCLUDED = auto()
     IGNORED = auto()
-    """By git's ignore rules. What git tracks there still counts, and for the owner so does a bank."""
+    """Ignored by git's rules. What git tracks there still counts, and for the owner so does a bank."""
     BUILD_OUTPUT = auto()
-    """By its name. What git tracks there still counts."""
+    """Named like build output. What git tracks there still counts."""
     THIRD_PARTY = auto()
     REPOSITORY = auto()
     """A clone or a worktree inside the source, which is no part of it."""
@@ -35,7 +33,7 @@ class Verdict(Enum):
 
     @property
     def is_hidden(self) -> bool:
-        """Whether it is left out only because nothing says that it is wanted."""
+        """Whether a path is left out only by default, because nothing says that it is wanted."""
         return self in (Verdict.IGNORED, Verdict.BUILD_OUTPUT)
 
 
@@ -63,15 +61,15 @@ class FolderRules:
 
     source: Source
     relative: str
-    """Empty at the source's root, else ending in a slash."""
+    """The folder's path in the source: empty at the root, else ending in a slash."""
     checkout: Checkout | None = None
     in_checkout: str = ""
-    """As `relative`, from the checkout's root."""
+    """The folder's path from the checkout's root: empty at the root, else ending in a slash."""
     ignores: tuple[_Ignore, ...] = ()
     in_bank: bool = False
     verdict: Verdict = Verdict.INCLUDED
     for_owner: bool = True
-    """The index is the owner's view. Others are served nothing that git ignores, not even a bank."""
+    """Whether this is the owner's view, as the index is. Others get nothing git ignores, not even a bank."""
     ignores_case: bool = False
     outside_files: tuple[Path, ...] = ()
     """The files, present or not, that decide here besides the ignore files in the source's own folders."""
@@ -90,7 +88,7 @@ class FolderRules:
 
     @property
     def is_open(self) -> bool:
-        """Whether anything in it could count."""
+        """Whether anything in the folder could be included."""
         return self.verdict is Verdict.INCLUDED or self.verdict.is_hidden
 
     @property
@@ -279,7 +277,7 @@ class FileFilter:
         return target is not None and self._judge(target).is_hidden and not self.withholds(target)
 
     def is_note(self, relative: str) -> bool:
-        """Whether a file is one by its name and place, even if it is left out."""
+        """Whether a file is a note by its name and place, even if the rules leave it out."""
         parent, _, name = relative.rpartition("/")
         if not names.may_be_note(name):
             return False

@@ -70,7 +70,7 @@ class Scopes:
         ]
 
     def narrowed(self, call: Call) -> tuple[Call, str]:
-        """The call and its scope, for a report on exactly one.
+        """Returns the call and its scope, for a report on exactly one scope.
 
         Outside every project, and until there is any, the caller's unassigned records stand in.
         """

@@ -12,7 +12,7 @@ _MAX_UNREAD = 20
 
 
 def by_rule(path: str, verdict: Verdict, tracked: Tracked) -> SkippedPath:
-    """Notes in a place that the rules leave out."""
+    """Explains why the notes at a path were left out by the rules."""
     if verdict is Verdict.REPOSITORY:
         return SkippedPath(path, "it is a repository of its own", _serve(path))
     if verdict is Verdict.THIRD_PARTY:
@@ -35,7 +35,7 @@ def link_out(path: str) -> SkippedPath:
 
 
 def unread(folder: str, paths: list[str]) -> list[SkippedPath]:
-    """Prose that is not read, by its paths in a folder. The last that is named speaks for the rest."""
+    """Explains why prose files in a folder are not read. The last one listed also counts the rest."""
     named = []
     for number, path in enumerate(paths[:_MAX_UNREAD], start=1):
         if path.lower().endswith(".txt"):

@@ -34,7 +34,7 @@ class SourceSet:
         self._discover_at: Callable[[Path], list[Source]] = lambda _: []
         self.current: list[Source] = []
         self.groups: dict[str, str] = {}
-        """By a source's id, a key that it shares with its twins in other checkouts."""
+        """Maps a source's id to a key that it shares with the same folder in other checkouts."""
         self.directories: list[Source] = []
         """The loose files of each folder in which a new subfolder is a new source, even if there are none."""
         self.on_added: Callable[[], None] = lambda: None
@@ -125,7 +125,7 @@ class SourceSet:
             return self.current
 
     def _still_forgotten(self, present: list[Source]) -> Collection[str]:
-        """A forgotten folder stays out while this process runs, unless it is found anew."""
+        """Returns the forgotten source ids. They stay out while this process runs, unless found anew."""
         if self._stored is None:
             return ()
         ids = {source.id for source in present}
@@ -143,7 +143,7 @@ class SourceSet:
 
 
 def _still_a_worktree(source: Source, before: Source | None) -> Source:
-    """Git deletes a worktree's `.git` before its folder. In between, it must not pass for a plain folder."""
+    """Keeps a worktree from passing for a plain folder while git deletes it, which removes `.git` first."""
     if before and before.worktree_of and not source.worktree_of and not os.path.isdir(source.folder / ".git"):
         return before
     return source

@@ -12,28 +12,28 @@ from lorebank_core.system.real_paths import real_path
 from lorebank_core.workspace.names import is_bank_name
 
 _as_path = lru_cache(maxsize=4096)(Path)
-"""A search asks for a source's folder dozens of times, and making a Path is slow."""
+"""A cached `Path`: a search asks for a source's folder dozens of times, and making a Path is slow."""
 
 
 class Source(Struct, frozen=True):
     """A folder whose notes are indexed, with the exclusions that apply to it."""
 
     id: str
-    """Covers the exclusions too, so that clients which leave out different files do not undo each other."""
+    """A hash of folder and exclusions, so clients that leave out different files do not undo each other."""
     folder_id: str
     path: str
-    """Absolute, with links resolved."""
+    """The folder's absolute path, with links resolved."""
     loose: bool = False
-    """Only the files directly in the folder: its subfolders are sources of their own."""
+    """Whether only the files directly in the folder count. Its subfolders are then sources of their own."""
     excludes: tuple[str, ...] = ()
     prefix: str = ""
     """The folder's path within DIR, for exclusions that are written relative to DIR."""
     found_in: str = ""
-    """DIR, if it is DIR or was found there."""
+    """The path of DIR, if the source is DIR or was found there."""
     worktree_of: str = ""
-    """The repository's git folder, if it is in a linked worktree."""
+    """The repository's git folder, if the source is in a linked worktree."""
     with_repositories: bool = False
-    """The clones inside it are part of it, since the user has named it as one project."""
+    """Whether clones inside the folder are part of the source, as the user has named it as one project."""
 
     @classmethod
     def at(
@@ -64,13 +64,13 @@ class Source(Struct, frozen=True):
         return folder.parent if is_bank_name(folder.name) and folder.parent.name else folder
 
     def is_here(self) -> bool:
-        """Whether this process finds that same folder at the path."""
+        """Whether the folder that this process finds at `path` is the source's own."""
         return (
             os.path.isdir(self.path) and Source.at(self.folder, loose=self.loose).folder_id == self.folder_id
         )
 
     def is_out_of_sight(self) -> bool:
-        """Whether it is on another machine or mount, rather than here or deleted from here."""
+        """Whether the folder is on another machine or mount, rather than here or deleted from here."""
         is_same_place = Source.at(self.folder, loose=self.loose).folder_id == self.folder_id
         return not (is_same_place and os.path.isdir(self.found_in or self.folder.parent))
 
@@ -79,7 +79,7 @@ class Source(Struct, frozen=True):
 
     @property
     def is_removed_worktree(self) -> bool:
-        """Whether it is a worktree that has gone while its repository is still here."""
+        """Whether the source is a worktree that has gone while its repository is still here."""
         return bool(self.worktree_of) and not os.path.exists(self.path) and os.path.isdir(self.worktree_of)
 
     def relative(self, path: Path) -> str | None:

@@ -19,14 +19,13 @@ _OF_INTEREST = re.compile(
 
 @dataclass(frozen=True)
 class Tracked:
-    """Paths from a checkout's root. Those of folders end in a slash."""
+    """What git tracks, as paths from the checkout's root. A folder's path ends in a slash."""
 
     notes: set[str] = field(default_factory=set)
     folders_with_notes: set[str] = field(default_factory=set)
     third_party: set[str] = field(default_factory=set)
-    """The folders that hold other people's code."""
     problem: str | None = None
-    """Why nothing is known."""
+    """Why git could not tell what it tracks."""
 
 
 def tracked_in(checkout: Checkout) -> Tracked:

@@ -23,15 +23,13 @@ _MAX_OPENED_TEXTS = 20
 
 @dataclass
 class Listing:
-    """What was found in a source, or in one of its folders."""
-
     files: list[str] = field(default_factory=list)
     failures: dict[str, str] = field(default_factory=dict)
-    """Reasons by relative path. A folder's path ends in a slash; the root's is empty."""
+    """Why each path failed, keyed by relative path. A folder's ends in a slash; the root's is empty."""
     warnings: dict[str, str] = field(default_factory=dict)
-    """About ignore files, by absolute path."""
+    """Warnings about ignore files, keyed by absolute path."""
     skipped: dict[str, SkippedPath] = field(default_factory=dict)
-    """By absolute path."""
+    """What was passed over, keyed by absolute path."""
     unread: list[str] = field(default_factory=list)
     """Relative paths of prose that would count, if it were in a format that is read."""
     repositories: list[str] = field(default_factory=list)
@@ -61,7 +59,7 @@ class Visit:
     subfolders: list[str] = field(default_factory=list)
     is_listed: bool = False
     is_empty: bool = True
-    """Nothing at all is in it, as when a drive is not mounted."""
+    """Whether the folder has no entries at all, as when a drive is not mounted."""
 
 
 def walk(source: Source, below: str = "") -> Listing:
@@ -174,7 +172,7 @@ class Walker:
         return visit
 
     def _note_unread(self, folder: FolderRules, others: list[str]) -> None:
-        """Plain text has to be opened, so of a folder that is full of it only the first few files are."""
+        """Notes unread prose. Plain text must be opened to tell, so only a folder's first few files are."""
         texts = [name for name in others if name.lower().endswith(".txt")]
         unopened = set(texts[_MAX_OPENED_TEXTS:])
         self._found.unread += [

@@ -25,11 +25,9 @@ from lorebank_core.workspace.sources import Source
 
 @dataclass(frozen=True)
 class ResolvedPath:
-    """Where a client's path is on this machine."""
-
     source: Source
     path: Path
-    """Inside the source's project folder, unless the client's path climbs out with `..`."""
+    """The local path: in the source's project folder, unless the client's path climbs out with `..`."""
 
 
 class Workspace:
@@ -243,7 +241,7 @@ def _host_root(setting: str, settings: Settings) -> tuple[HostPath, Path]:
 def one_checkout_each(
     sources: list[Source], groups: dict[str, str], owners: dict[str, Project], call: Call
 ) -> list[Source]:
-    """Each source in one checkout: the call's own, else one on its branch, else the main one."""
+    """Keeps one checkout of each source: the call's own, else one on its branch, else the main one."""
     twins: dict[tuple[Project | None, str], list[Source]] = {}
     for source in sources:
         twins.setdefault((owners.get(source.id), groups.get(source.id, source.id)), []).append(source)

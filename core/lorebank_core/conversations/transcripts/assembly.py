@@ -29,7 +29,7 @@ _EXCHANGE_OVERHEAD = 200
 _UNSERVED = ""
 
 _MOST_NOTED = 5 * cleaning.MOST_TOUCHED
-"""More than are kept, since those outside the project are sorted out later."""
+"""The most files or commands noted per exchange. More than are kept: those outside the project go later."""
 
 
 @dataclass
@@ -41,10 +41,10 @@ class Draft:
     is_summary: bool = False
     is_unfinished: bool = True
     size: int = 0
-    """Of the replies."""
+    """The total length of the replies."""
     started_at: float = 0.0
     ended_at: float = 0.0
-    """Some clients give a time to replies alone."""
+    """The draft's start and end are taken from any event, since some clients give only replies a time."""
     later: dict[Whereabouts, None] = field(default_factory=dict)
     """Where the session has been since the prompt."""
     _files: dict[tuple[str, Whereabouts], None] = field(default_factory=dict)
@@ -87,7 +87,7 @@ class Draft:
 
 @dataclass(frozen=True)
 class TranscriptFile:
-    """What stands in for all that a client does not say."""
+    """Facts about a transcript's file, used in place of whatever the client does not say."""
 
     client: str
     name: str
@@ -101,12 +101,12 @@ class Hindsight:
     """What a transcript tells only after the exchanges that it concerns."""
 
     rewound: dict[int, int] = field(default_factory=dict)
-    """By its place, the hash of each rewound exchange. The file may change before it is read again."""
+    """The hash of each rewound exchange, keyed by its place. The file may change before it is read again."""
     folder: str = ""
 
 
 class Assembly:
-    """One reading of one session. It holds a part at a time."""
+    """Turns the events of one session into parts, holding only one part in memory at a time."""
 
     def __init__(
         self,
@@ -115,7 +115,7 @@ class Assembly:
         resumed: Checkpoint | None,
         hindsights: Mapping[str, Hindsight],
     ) -> None:
-        """`hindsights` are those of an earlier pass over the file, by the session's id."""
+        """`hindsights` holds what an earlier pass over the file learnt, keyed by session id."""
         self._file = file
         self._placing = placing
         self._hindsights = hindsights
@@ -192,7 +192,7 @@ class Assembly:
         )
 
     def closings(self) -> list[Closing]:
-        """One for each served project, or for the last folder's if there was no exchange."""
+        """Returns a Closing for each served project, or for the last folder's if there was no exchange."""
         last = self.conversation.whereabouts
         places = list(self._served.values()) or ([last] if self._placing.project_of(last) else [])
         return [

@@ -19,7 +19,7 @@ _CUT = "\n[…the rest was too long to keep]"
 
 
 def bounded(text: str) -> str:
-    """As much of a text as cleaning it will look at, and a character by which it sees that there was more."""
+    """Cuts a text to what cleaning will look at, plus one character to show that there was more."""
     return text[: LONGEST_MESSAGE + _LONGEST_SECRET + 1]
 
 
@@ -51,7 +51,7 @@ def clean_path(path: str) -> str:
 
 
 def clean_part(part: Part) -> Part:
-    """For one that comes from elsewhere."""
+    """Cleans a part that comes from elsewhere, such as another machine or an export."""
     return replace(
         part,
         conversation=clean_conversation(part.conversation),

@@ -56,7 +56,7 @@ _NO_TRANSCRIPTS = ("tool-results", "node_modules", ".git")
 class Place:
     folder: Path
     patterns: tuple[str, ...] = ()
-    """Of the files to look at. Without any, it is a file, or a folder with transcripts anywhere in it."""
+    """Globs for the files to read. If empty, `folder` is a file, or may have transcripts anywhere in it."""
     client: str = ""
 
 
@@ -64,7 +64,7 @@ class Place:
 class Transcript:
     path: Path
     client: str = ""
-    """Empty if only its content can tell."""
+    """The client that wrote the file; empty if only the content can tell."""
 
 
 def usual_places() -> list[Place]:
@@ -133,7 +133,7 @@ def _may_be_one(path: Path) -> bool:
 
 
 def client_of(transcript: Transcript) -> str:
-    """Empty if it is no client's. Raises OSError or UnreadableFileError."""
+    """Returns the client that wrote a transcript, or "". Raises OSError or UnreadableFileError."""
     path = transcript.path
     if transcript.client:
         return transcript.client
@@ -154,7 +154,7 @@ def client_of(transcript: Transcript) -> str:
 
 
 def conversations_in(path: Path, client: str, start: int = 0) -> Iterator[Events]:
-    """The events of each. Reading them raises OSError or UnreadableFileError."""
+    """Yields the events of each conversation in a file. Reading raises OSError or UnreadableFileError."""
     return (
         cursor.read_database(path) if path.name == cursor.DATABASE else iter([_READERS[client](path, start)])
     )

@@ -22,14 +22,14 @@ _QUICK_SECONDS = 0.25
 
 
 class Collector:
-    """Reads each transcript once, and again only when it has changed. What is deleted stays where it went."""
+    """Reads each transcript once, and again only when it changes. Deleting a file removes nothing stored."""
 
     def __init__(self, places: Sequence[Place], destination: Destination) -> None:
         self._places = places
         self._destination = destination
         self._resting_until: dict[str, float] = {}
         self._left_to_others: dict[str, TranscriptState] = {}
-        """Of files that a process with other sources follows, whose checkpoints must stay."""
+        """The states of files that a process with other sources follows, whose checkpoints must stay."""
         self._collecting = threading.Lock()
         self.is_stopped = False
 
@@ -38,7 +38,7 @@ class Collector:
         return cls([*usual_places(), *map(Place, paths)], destination)
 
     def collect(self, seconds: float = math.inf) -> None:
-        """The newest first. What there is no time for is left for the next call."""
+        """Reads the changed transcripts, newest first. What there is no time for waits for the next call."""
         deadline = time.monotonic() + seconds
         with self._collecting:
             states, placing = self._destination.states(), Placing(self._destination.project_of)
@@ -88,7 +88,7 @@ def import_from(path: Path, destination: Destination) -> ImportedConversations:
 
 
 def _signed(transcripts: Iterable[Transcript]) -> list[tuple[Transcript, str]]:
-    """Each with a text that changes when it does, the newest first."""
+    """Returns the transcripts, newest first, each with a signature that changes when its file does."""
     found = []
     for transcript in transcripts:
         with suppress(OSError):  # It has just gone.

@@ -19,7 +19,7 @@ class About:
     """Facts of the conversation. The first id and parent hold; the others hold for what is said next."""
 
     id: str = ""
-    """Only one that the client gives. Files with the same id are one conversation."""
+    """Set only if the client gives an id. Files with the same id are one conversation."""
     parent: str = ""
     folder: str = ""
     remote: str = ""
@@ -28,7 +28,7 @@ class About:
     held_by: Literal["", "person", "program"] = ""
     """Who gives the prompts. A conversation counts as a person's if any was a person's."""
     is_discarded: bool = False
-    """The client held it for its own purposes, such as reviewing an approval. None of it is kept."""
+    """Whether the client held the conversation for itself, as to review an approval. None of it is kept."""
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ class ToolUse:
     arguments: object
     at: float = 0.0
     folder: str = ""
-    """Where it ran, if the call names a folder of its own. It may be relative to the conversation's."""
+    """Where the tool ran, if the call names a folder. It may be relative to the conversation's folder."""
 
 
 @dataclass(frozen=True)
@@ -78,7 +78,7 @@ class Rewind:
 
 @dataclass(frozen=True)
 class Restore:
-    """While it is on, exchanges that begin are in use, though an earlier reading may have rewound them."""
+    """Exchanges that begin while `is_on` are in use, though an earlier reading may have rewound them."""
 
     is_on: bool
 
@@ -91,7 +91,7 @@ class Unreadable:
 @dataclass(frozen=True)
 class NextRecord:
     offset: int | None = None
-    """Where it begins, if reading could go on from there."""
+    """The offset at which the record begins, if reading could resume there."""
 
 
 Event = About | Said | ToolUse | Mark | Rewind | Restore | Unreadable | NextRecord
@@ -127,7 +127,7 @@ def time_at(value: object, *keys: str) -> float:
 
 
 def texts_in(content: object) -> list[str]:
-    """Of a message's content, which is a text or a list of parts."""
+    """Returns the texts in a message's content, which is a string or a list of parts."""
     if isinstance(content, str):
         return [content]
     return [
@@ -136,7 +136,7 @@ def texts_in(content: object) -> list[str]:
 
 
 def strings_at(value: object, *keys: str) -> list[str]:
-    """The one text there, or those of a list."""
+    """Returns the non-empty strings under these keys, where the value is one string or a list."""
     found = value_at(value, *keys)
     return [
         each for each in (found if isinstance(found, list) else [found]) if each and isinstance(each, str)
@@ -144,7 +144,7 @@ def strings_at(value: object, *keys: str) -> list[str]:
 
 
 def answer_events(answered: Iterable[tuple[str, Iterable[str]]], at: float) -> Events:
-    """Of the agent's questions, each with what the user chose or typed."""
+    """Yields a reply for each of the agent's answered questions, and a prompt for the user's answer."""
     for question, answers in answered:
         if answer := "\n".join(filter(None, answers)):
             yield from [Reply(question, at)] if question else []
@@ -152,7 +152,7 @@ def answer_events(answered: Iterable[tuple[str, Iterable[str]]], at: float) -> E
 
 
 def message_events(role: str, content: object, at: float) -> Events:
-    """Of a message in the shape of Anthropic's API, which three clients use."""
+    """Yields the events of a message in the shape of Anthropic's API, which three clients use."""
     if role not in ("user", "assistant") or not isinstance(content, str | list):
         yield Unreadable()
     elif role == "user":

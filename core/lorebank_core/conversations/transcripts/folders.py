@@ -9,7 +9,7 @@ _LONGEST_PATH = 4096
 
 
 def path_of(address: str) -> str:
-    """Of a URI. A plain path stays as it is."""
+    """Returns the path in a URI. A plain path is returned unchanged."""
     if "://" not in address:
         return address
     try:
@@ -19,11 +19,11 @@ def path_of(address: str) -> str:
 
 
 def plain_path(path: str) -> str:
-    """A URI has a slash before a drive's letter."""
+    """Removes the slash that a URI's path has before a drive letter."""
     return path[1:] if path[2:3] == ":" else path
 
 
 def folder_among(paths: Iterable[str], is_wanted: Callable[[str], bool]) -> str:
-    """The first wanted one of these paths and their parents. None of them need be on this disk."""
+    """Returns the first of these paths and their parents that `is_wanted` accepts. None need exist here."""
     folders = (path[: end.start()] for path in paths for end in _SEPARATOR.finditer(path[:_LONGEST_PATH]))
     return next(filter(is_wanted, filter(None, folders)), "")

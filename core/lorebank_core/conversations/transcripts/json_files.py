@@ -20,7 +20,7 @@ from lorebank_core.system.giving_way import give_way
 
 LONGEST_LINE_BYTES = 32 << 20
 MOST_VALUES = 1_000_000
-"""In one record. A value of two bytes may take a hundred in memory, so its length alone is no bound."""
+"""The most JSON values in a record. A 2-byte value may take 100 in memory, so length alone is no bound."""
 
 _BOM = b"\xef\xbb\xbf"
 _WIDE_BOMS = (b"\xff\xfe", b"\xfe\xff")
@@ -35,7 +35,7 @@ _Tokens = Iterator[tuple[str, Any]]
 
 @contextmanager
 def opened(path: Path) -> Iterator[BinaryIO]:
-    """Raises OSError or UnreadableFileError, also for what is read from it."""
+    """Opens a file, unpacking it if need be. Opening and reading raise OSError or UnreadableFileError."""
     if not path.is_file():  # Opening a pipe would wait for a writer.
         raise UnreadableFileError("it is not a regular file")
     with path.open("rb") as file:
@@ -62,7 +62,8 @@ def _is_packed(path: Path) -> bool:
 
 
 def is_one_document(path: Path) -> bool:
-    """As opposed to JSON Lines. Tools that keep copies of transcripts give them all the same suffix."""
+    """Whether a file is one JSON document, not JSON Lines. The suffix is not enough: tools that keep copies
+    of transcripts give them all the same one."""
     with opened(path) as file:
         start = file.read(1 << 16)
     is_named_so = ".json" in map(str.lower, path.suffixes)
@@ -70,7 +71,7 @@ def is_one_document(path: Path) -> bool:
 
 
 def decoded(text: bytes | str) -> Any:
-    """None for what is no JSON, or has too many values."""
+    """Parses JSON. Returns None if the text is not JSON, or has too many values."""
     if len(text) > MOST_VALUES and _has_too_many_values(text):
         return None
     try:
@@ -88,7 +89,7 @@ def _has_too_many_values(text: bytes | str) -> bool:
 
 
 def raw_lines_in(path: Path, start: int = 0) -> Iterator[tuple[int, bytes | None]]:
-    """Each line's offset and bytes, with its end. None stands for a line that is too long."""
+    """Yields each line's offset and bytes, with its line ending. None stands for a line that is too long."""
     with opened(path) as file:
         offset = file.seek(start) if start else file.tell()
         # Latin-1 has a character for each byte, so this finds every kind of line end and keeps offsets true.
@@ -114,12 +115,12 @@ def lines_in(path: Path, start: int = 0) -> Iterator[tuple[int, Record | None]]:
 
 
 def first_record(path: Path) -> Record:
-    """Empty if there is none, or it is damaged."""
+    """Returns a file's first record; empty if there is none, or it is damaged."""
     return next((record for _, record in lines_in(path)), None) or {}
 
 
 def line_events(path: Path, start: int, events_of: Callable[[int, Record], Events]) -> Events:
-    """For a format that is only appended to. `events_of` is given each record with its offset."""
+    """Yields the events of an append-only JSON Lines file. `events_of` gets each offset and record."""
     is_packed = _is_packed(path)
     for offset, record in lines_in(path, start):
         yield NextRecord(None if is_packed else offset)
@@ -127,7 +128,7 @@ def line_events(path: Path, start: int, events_of: Callable[[int, Record], Event
 
 
 def fields_in(path: Path) -> Record:
-    """The texts at the top of a JSON file."""
+    """Returns the top-level string fields of a JSON file."""
     fields: Record = {}
     depth, key = 0, ""
     with opened(path) as file:
@@ -145,7 +146,7 @@ def fields_in(path: Path) -> Record:
 
 
 def item_events(path: Path, key: str, events_of: Callable[[Record], Events]) -> Events:
-    """For the list under a key at the top of a JSON file; without a key, for a file that is a list.
+    """Yields the events of the list under a top-level key of a JSON file, or of a file that is a list.
 
     Raises UnreadableFileError where the JSON breaks off, as it does while the client rewrites it.
     """
@@ -186,7 +187,7 @@ def _enter_list(tokens: _Tokens, key: str) -> None:
 
 
 def _value(first: tuple[str, Any], tokens: _Tokens) -> Any:
-    """The one that begins with this token. None if it is too large."""
+    """Builds the JSON value that begins with the token `first`. Returns None if it is too large."""
     builder, depth, count, size = ijson.ObjectBuilder(), 0, 0, 0
     kind, value = first
     while True:
@@ -199,7 +200,7 @@ def _value(first: tuple[str, Any], tokens: _Tokens) -> Any:
 
 
 def small_json(path: Path) -> Any:
-    """One of the files that say where a conversation was held. None if it cannot be had."""
+    """Parses a small JSON file, such as one that says where a conversation was held. None if unreadable."""
     try:
         with opened(path) as file:
             return decoded(file.read(LONGEST_LINE_BYTES))

@@ -14,15 +14,16 @@ from lorebank_core.workspace.host_paths import HostPath
 
 
 class Placing:
-    """Remembers its answers, so it serves for one round over the transcripts."""
+    """Assigns exchanges to projects. It caches its answers, so use it for one round over the transcripts."""
 
     def __init__(self, project_of: Callable[[Whereabouts], str | None]) -> None:
         self.project_of = cache(lambda where: project_of(cleaned(where)))
-        """The id of a served project, or None."""
+        """Returns the id of the served project for a Whereabouts, or None."""
         self._roots_of = cache(_roots_of)
 
     def of_exchange(self, at_prompt: Whereabouts, later: Iterable[Whereabouts]) -> Whereabouts:
-        """An exchange that began in no repository belongs to the first project below that it went into."""
+        """Returns where an exchange belongs. One that began outside any repository belongs to the first
+        project below that it entered."""
         if not self._roots_of(at_prompt.folder):
             for each in later:
                 is_inner = not at_prompt.folder or is_within(each.folder, at_prompt.folder)
@@ -53,7 +54,7 @@ def cleaned(where: Whereabouts) -> Whereabouts:
 
 
 def resolved(path: str, folder: str) -> str:
-    """A path that may be relative to a folder."""
+    """Resolves a path, which may be relative, against a folder."""
     whole = path if _parsed(path).anchor or not folder else f"{folder}/{path}"
     return posixpath.normpath(whole.replace("\\", "/")) if ".." in whole else whole
 

@@ -35,7 +35,7 @@ class Destination(Protocol):
     def note(self, key: str, state: TranscriptState) -> None: ...
 
     def project_of(self, where: Whereabouts) -> str | None:
-        """The id of the project that takes what was said there, if there is one."""
+        """Returns the id of the project that takes what was said in a folder, if there is one."""
 
     def put(self, part: Part, *, is_named: bool) -> Receipt: ...
 
@@ -89,7 +89,7 @@ class Reading:
         return checkpoint if checkpoint.digest == _digest_before(self._path, checkpoint.offset) else None
 
     def _pass(self, state: TranscriptState, checkpoint: Checkpoint | None) -> bool:
-        """False if the file must be read again from its start."""
+        """Reads the file once. Returns False if it must be read again from its start."""
         self._state, self.summary = state, ImportedConversations()
         changed_at = min(max(self._path.stat().st_mtime, 1), LATEST_TIME)
         name = self._path.name.partition(".")[0] or "unnamed"
@@ -105,7 +105,7 @@ class Reading:
 
     def _pass_on(self, assembly: Assembly, events: Events, resumed: Checkpoint | None) -> bool:
         last: Receipt | None = None
-        """The latest for a part that was stored."""
+        """The latest receipt for a part that was stored."""
         count, is_forgotten, has_lost = 0, False, False
         for part in assembly.parts(events):
             conversation = replace(part.conversation, id=last.session) if last else part.conversation

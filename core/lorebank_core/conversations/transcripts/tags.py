@@ -93,7 +93,7 @@ def _request(text: str) -> str:
 
 
 def _slash_command(text: str) -> str:
-    """As it was typed. Empty for a setting."""
+    """Returns a message's slash command as it was typed. Empty if there is none, or it is a setting."""
     if "<command-name>" not in text:
         return ""
     text = without(text, tuple(name for name in _INJECTED if not name.startswith("command-"))).lstrip()
@@ -118,7 +118,7 @@ def inside(text: str, names: tuple[str, ...]) -> list[str]:
 
 
 def _elements(text: str, names: tuple[str, ...]) -> Iterator[tuple[int, int, int, int]]:
-    """The bounds of each, around those of its content. An unclosed one is just text."""
+    """Yields each element's start, its content's start and end, and its end. An unclosed tag is just text."""
     position, unclosed = 0, set()
     while opening := _opening(names).search(text, position):
         closing, position = f"</{opening[1]}>", opening.end()

@@ -25,7 +25,7 @@ _PATCHED_FILE = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+
 
 
 def touched(name: str, arguments: object) -> tuple[list[str], list[str]]:
-    """The files and the commands. A search has none, and nor has a call to Lorebank."""
+    """Returns the files and commands of a tool call. A search has none, and nor has a call to Lorebank."""
     if _SEARCHES.search(name) and "replace" not in name.lower():
         return [], []
     if isinstance(arguments, str) and not arguments.startswith(_PATCH):
@@ -45,7 +45,7 @@ def touched(name: str, arguments: object) -> tuple[list[str], list[str]]:
 
 
 def folder_of(arguments: object) -> str:
-    """The one in which a call asks to run, if it names any."""
+    """Returns the folder in which a tool call asks to run, or "" if it names none."""
     if isinstance(arguments, str):
         arguments = decoded(arguments)
     return next((folder for key in _FOLDER_KEYS if (folder := text_at(arguments, key))), "")

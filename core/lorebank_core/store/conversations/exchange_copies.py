@@ -22,7 +22,7 @@ _PAGE_SIZE = 500
 
 
 def mark_exchanges(connection: Connection, owner: str, number: int) -> None:
-    """Notes a conversation's exchanges as forgotten.
+    """Marks a conversation's exchanges as forgotten.
 
     Each also as it would be stored now, for the rules on secrets may have become stricter since.
     """
@@ -51,7 +51,7 @@ def are_all_copies(connection: Connection, owner: str, skipped: int, exchanges: 
 def without_rewound(
     connection: Connection, owner: str, session: str, exchanges: Sequence[Exchange]
 ) -> list[Exchange | None]:
-    """Notes those that are flagged as rewound, and puts None for copies of those that were noted before."""
+    """Marks the rewound exchanges, and returns the list with None for copies of those marked before."""
 
     def mark(exchange: Exchange, replies: int = 1) -> str:
         traits = ("rewound", owner, session, exchange.at, exchange.prompt, exchange.replies[:replies])
@@ -71,7 +71,7 @@ def without_rewound(
 
 
 def empty_copies(connection: Connection, owner: str, number: int) -> list[int]:
-    """Empties those in a stored conversation, and returns their positions."""
+    """Empties the copies of forgotten exchanges in a stored conversation, and returns their positions."""
     copies = [at for page in _pages(connection, number) for at in _copies_among(connection, owner, page)]
     connection.executemany(
         "UPDATE conversation_exchanges SET digest = ?, body = ? WHERE conversation = ? AND position = ?",

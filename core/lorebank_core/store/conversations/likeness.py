@@ -15,12 +15,12 @@ def is_distinctive(*texts: str) -> bool:
 
 
 def is_same_text(one: str, other: str) -> bool:
-    """Two releases may hide different secrets in one text."""
+    """Whether two texts are the same but for redaction. Two releases may hide different secrets in a text."""
     return one == other or _fits(one, other) or _fits(other, one)
 
 
 def is_beginning_of(start: str, whole: str) -> bool:
-    """A client may save a reply while it is still being written."""
+    """Whether `whole` begins with `start`. A client may save a reply while it is still being written."""
     return whole.startswith(start) or is_same_text(start, whole)
 
 
@@ -30,7 +30,7 @@ def is_padded(prompt: str, own_words: str) -> bool:
 
 
 def have_same_course(one: Exchange, other: Exchange) -> bool:
-    """Whether the replies of one are how the other's begin."""
+    """Whether the replies of one exchange are the beginning of the other's."""
     return all(
         is_beginning_of(first, second) or is_beginning_of(second, first)
         for first, second in zip(one.replies, other.replies, strict=False)
@@ -43,7 +43,7 @@ def texts_of(exchange: Exchange) -> tuple[str, ...]:
 
 
 def joined_replies(old: Sequence[str], new: Sequence[str], elsewhere: Collection[str]) -> tuple[str, ...]:
-    """Both in their order, each once, and without the new ones that a neighbouring exchange has."""
+    """Merges old and new replies in order, each once, without new ones that a neighbouring exchange has."""
     joined: list[str] = []
     for tag, start, end, new_start, new_end in SequenceMatcher(None, old, new, autojunk=False).get_opcodes():
         olds, news = old[start:end], [] if tag == "equal" else new[new_start:new_end]
@@ -90,7 +90,7 @@ def _is_double(unchecked: Exchange, checked: Exchange) -> bool:
 
 
 def _is_interjection(unchecked: Exchange, checked: Sequence[Exchange], closing: Closing) -> bool:
-    """The transcript covers its time and has its replies, but does not count its prompt as the user's."""
+    """Whether the transcript covers an exchange's time and replies, but has no such prompt of the user's."""
     span = closing.conversation
     if not span.started_at <= unchecked.at <= span.ended_at:
         return False

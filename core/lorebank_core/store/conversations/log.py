@@ -24,7 +24,7 @@ class LoggedExchange(NamedTuple):
 
 
 def conversation_scope(owner: str, project_id: str) -> str:
-    """It has the author in it, which keeps conversations out of others' hits and term counts."""
+    """Returns an index scope. The author in it keeps conversations out of others' hits and term counts."""
     return f"{SCOPE_PREFIX}{owner}:{project_id}"
 
 

@@ -31,15 +31,15 @@ class Row:
 
     exchange: Exchange
     place: int
-    """How many exchanges came before it in the file that was last read.
+    """How many exchanges came before this one in the file that was last read.
 
     A reading gives out places in order, so a row with a lower place than the current one stands for an
     earlier exchange of that reading. That is how the same words, said twice, stay two exchanges.
     """
     is_checked: bool
-    """False if an earlier release or an export brought it, so that it may hold what a client put there."""
+    """False if the row is from an earlier release or an export, and so may hold text that a client added."""
     told_at: float = 0.0
-    """The time that it has in the client's file now, if the client has given it a new one."""
+    """The time that the exchange has in the client's file now, if the client has given it a new one."""
 
     @property
     def times(self) -> tuple[float, ...]:
@@ -47,10 +47,10 @@ class Row:
 
 
 class Merge:
-    """Changes the lists of rows that it is given."""
+    """Merges a part's exchanges into the lists of rows that it is given, changing them in place."""
 
     def __init__(self, own: list[Row], others: Sequence[list[Row]], *, is_checked: bool) -> None:
-        """`others` are the session's rows in other projects. `is_checked` is that of what will be taken."""
+        """`others` are the session's rows in other projects. `is_checked` applies to the new exchanges."""
         self._own = own
         self._others = others
         self._is_checked = is_checked
@@ -68,7 +68,7 @@ class Merge:
         """The rows that have been added since the last match."""
 
     def take(self, part: Part, exchanges: Sequence[Exchange | None]) -> None:
-        """`exchanges` stand for the part's own. None keeps the place of one that is not to be stored."""
+        """Merges `exchanges` in place of the part's own. None keeps the place of one not to be stored."""
         first_place, self._ended_at = part.skipped, part.conversation.ended_at
         holders, self._place = {row.place: row for row in self._rows()}, first_place
         self._candidates = list(filter(self._is_free, self._rows()))
@@ -115,7 +115,7 @@ class Merge:
         return next(found, None) or self._replayed(exchange)
 
     def _free_rows_like(self, exchange: Exchange) -> list[Row]:
-        """A quick first choice, since after a file's rotation all of a session's rows are free."""
+        """Quickly narrows the free rows to likely matches. After a file's rotation, every row is free."""
         prompts, at, opening = ("", exchange.prompt), exchange.at, exchange.replies[:1]
         return [
             row
@@ -130,13 +130,14 @@ class Merge:
         ]
 
     def _replayed(self, exchange: Exchange) -> Row | None:
-        """A client may write its history into the same file again."""
+        """Finds the row that an exchange repeats. A client may write its history into one file twice."""
         if not (exchange.at and self._is_telling(exchange.at)):
             return None
         return next((row for row in self._rows_at[exchange.at] if self._is_alike(row, exchange)), None)
 
     def _is_in_step(self, row: Row, exchange: Exchange, next_: Exchange | None) -> bool:
-        """For the row after the last match. A client that rewrites its history gives all of it new times."""
+        """Whether the row after the last match is this exchange. A client that rewrites its history gives all
+        of it new times."""
         if not self._is_alike(row, exchange):
             return False
         if exchange.at in (0, *row.times):
@@ -161,7 +162,7 @@ class Merge:
         return is_alike and self._may_be_next(row, exchange)
 
     def _is_retold(self, row: Row, exchange: Exchange) -> bool:
-        """The same words at another time, or at none."""
+        """Whether an exchange has a row's words, but at another time or at none."""
         if not self._is_alike(row, exchange):
             return False
         if not exchange.at:
@@ -171,7 +172,8 @@ class Merge:
         return is_answered_alike and is_distinctive(exchange.prompt, *shared) and not exchange.is_rewound
 
     def _overlaps(self, row: Row, exchange: Exchange) -> bool:
-        """A file may begin in the middle of an exchange, and a long exchange is stored in several rows."""
+        """Whether a row and an exchange are overlapping pieces of one exchange. A file may begin in the
+        middle of an exchange, and a long exchange is stored in several rows."""
         old = row.exchange
         if (old.prompt and exchange.prompt) or old.is_summary != exchange.is_summary:
             return False
@@ -201,7 +203,8 @@ class Merge:
         )
 
     def _may_be_next(self, row: Row, exchange: Exchange) -> bool:
-        """Without a time to go by, short words after new ones are new too, unless they were the first."""
+        """Whether a row may match with no time to go by. Short words after new ones are new too, unless they
+        were the first."""
         if is_distinctive(exchange.prompt, *exchange.replies[:1]):
             return True
         if row not in self._own:
@@ -209,7 +212,7 @@ class Merge:
         return not self._new or row is next(filter(self._is_free, self._own))
 
     def _is_telling(self, at: float) -> bool:
-        """Some clients give every message the time of the conversation's start."""
+        """Whether a time identifies one prompt. Some clients give every message the conversation's start."""
         prompts = self._prompts_at[at]
         return len(prompts) - ("" in prompts) <= 1
 
@@ -262,7 +265,7 @@ class Merge:
         self._new = []
 
     def _replies_around(self, row: Row) -> set[str]:
-        """Those of the other rows that belong to the same prompt."""
+        """Returns the replies in the other rows that belong to the same prompt."""
         rows = self._list_of(row)
         start, end = rows.index(_head_of(rows, row)), rows.index(row)
         while end + 1 < len(rows) and not rows[end + 1].exchange.prompt:
@@ -283,7 +286,7 @@ class Merge:
 
 
 def _head_of(rows: list[Row], row: Row) -> Row:
-    """The row with the prompt that this one answers, or else the first."""
+    """Returns the row with the prompt that `row` answers, or else the first row."""
     return next((each for each in reversed(rows[: rows.index(row) + 1]) if each.exchange.prompt), rows[0])
 
 
@@ -309,7 +312,7 @@ def _joined(old: Exchange, new: Exchange, elsewhere: set[str], trusts_new: bool)
 
 
 def _rest_of(old: Exchange, new: Exchange) -> Exchange | None:
-    """What an unchecked exchange has beyond its checked self. It stays unless a later exchange has it."""
+    """Returns what only an exchange's unchecked version has. That stays unless a later exchange has it."""
     replies = tuple(
         each for each in old.replies if not any(is_beginning_of(each, one) for one in new.replies)
     )

@@ -18,7 +18,7 @@ def decoded_exchange(body: str, at: float) -> Exchange:
 
 
 def encoded_exchange(exchange: Exchange) -> tuple[str, str]:
-    """Its digest and its body. Neither has the time, so that a fork's copy has the same digest."""
+    """Returns an exchange's digest and body. Both omit the time, so a fork's copy has the same digest."""
     body = msgspec.json.encode(replace(exchange, at=0.0))
     return digest_of(body), body.decode()
 
@@ -42,7 +42,7 @@ class Tail:
 
     @classmethod
     def open_to(cls, connection: Connection, number: int, place: int, at: float) -> "Tail":
-        """All that a reading may meet which goes on at this place and time: as a rule, one or two rows."""
+        """Opens the rows that a reading may meet if it resumes at this place and time: usually one or two."""
         [[first, last]] = connection.execute(
             """SELECT min(position), (SELECT exchanges FROM conversations WHERE number = ?1)
             FROM conversation_exchanges WHERE conversation = ?1 AND (
@@ -54,7 +54,7 @@ class Tail:
         return cls(connection, number, first or last or 1)
 
     def save(self) -> int | None:
-        """Returns the first position at which an exchange has changed, if one has."""
+        """Writes the changes back. Returns the first position at which an exchange has changed, if any."""
         pairs = list(zip(self._stored, self.rows, strict=False))
         same = next((at for at, (old, new) in enumerate(pairs) if old.exchange != new.exchange), len(pairs))
         self._connection.executemany(

@@ -27,7 +27,7 @@ class _Stored(NamedTuple):
 
 
 class SessionWriter:
-    """Works within one transaction."""
+    """Writes the conversations of one session, within one transaction."""
 
     def __init__(self, connection: Connection, owner: str, session: str) -> None:
         self._connection = connection
@@ -45,7 +45,8 @@ class SessionWriter:
 
     @classmethod
     def for_unnamed(cls, connection: Connection, owner: str, part: Part) -> "SessionWriter":
-        """For a file without an id: the session of its name that has its exchanges, or else a new one."""
+        """Returns the writer for a file without an id: for the session of the file's name that has its
+        exchanges, or else for a new session."""
         stem = part.conversation.id
         names = itertools.chain([stem], (f"{stem[:_LONGEST_STEM]}-{each}" for each in itertools.count(2)))
         writers = (cls(connection, owner, name) for name in names)
@@ -99,7 +100,7 @@ class SessionWriter:
         return next((each for each in self._stored if each.project_id == project_id), None)
 
     def _moved_whole(self, part: Part) -> _Stored | None:
-        """The conversation that begins as this part does. It keeps its id in its new project."""
+        """Returns the conversation that begins as this part does. It keeps its id in its new project."""
         first = self._stored[0] if self._stored and not part.skipped else None
         rows = Tail(self._connection, first.number).rows[:1] if first else []
         is_same = any(_is_surely(row.exchange, each) for row in rows for each in part.exchanges[:1])
@@ -143,7 +144,7 @@ class SessionWriter:
     # Its exchanges
 
     def _has_exactly(self, own: _Stored, place: int, exchanges: Sequence[Exchange | None]) -> bool:
-        """Most of a file that is read again is as it was, and needs no merge."""
+        """Whether these exchanges are stored as they are. Most of a reread file is, and needs no merge."""
         rows = self._connection.execute(
             "SELECT digest, at, told_at FROM conversation_exchanges"
             " WHERE conversation = ? AND place >= ? AND place < ? AND is_checked = 1 ORDER BY place",
@@ -190,7 +191,7 @@ class SessionWriter:
     def _describe(
         self, own: _Stored, project_id: str, conversation: Conversation, changed: int | None
     ) -> None:
-        """Without a title, it gets its first prompt. Without exchanges, it goes."""
+        """Updates a conversation's row, or deletes it if empty. The default title is the first prompt."""
         rows = self._connection.execute(
             "SELECT body FROM conversation_exchanges WHERE conversation = ? ORDER BY position LIMIT 5",
             (own.number,),

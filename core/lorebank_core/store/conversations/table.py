@@ -31,7 +31,7 @@ _STATE = msgspec.json.Decoder(TranscriptState)
 class ExchangeRow(NamedTuple):
     seq: int
     position: int
-    """From 1."""
+    """The exchange's position in its conversation, counted from 1."""
     digest: str
     exchange: Exchange
 
@@ -39,7 +39,7 @@ class ExchangeRow(NamedTuple):
 class Forgetting(NamedTuple):
     erased: list[StoredConversation]
     copies: list[tuple[StoredConversation, list[int]]]
-    """The other conversations that had some of their exchanges, with the positions of those."""
+    """The other conversations that held copies of erased exchanges, each with the copies' positions."""
 
 
 class ConversationTable:
@@ -86,7 +86,8 @@ class ConversationTable:
     def latest_on(
         self, owner: str, project_id: str, branch: str | None, limit: int
     ) -> list[StoredConversation]:
-        """Only those that a person held. Some clients do not say the branch, so theirs count on any."""
+        """Returns the latest conversations that a person held on a branch. Some clients do not say the
+        branch, so their conversations count on any."""
         return self._select(
             "owner = ?1 AND project_id = ?2 AND parent = '' AND branch IN ('', coalesce(?3, branch)) "
             "AND json_extract(body, '$.is_unattended') IS NULL ORDER BY ended_at DESC LIMIT ?4",
@@ -117,7 +118,7 @@ class ConversationTable:
             return int(connection.execute("SELECT count(*) FROM conversations").fetchone()[0])
 
     def counts(self, owner: str) -> dict[str, int]:
-        """By project."""
+        """Returns the number of an author's conversations, keyed by project id."""
         with self._database.read() as connection:
             return dict(
                 connection.execute(
@@ -133,7 +134,7 @@ class ConversationTable:
             )
 
     def exchanges(self, stored: StoredConversation, first: int = 1) -> Iterator[ExchangeRow]:
-        """From a position on. They are read as they are used."""
+        """Yields a conversation's exchanges from a position on, reading them as they are needed."""
         while True:
             with self._database.read() as connection:
                 rows = connection.execute(
@@ -162,7 +163,7 @@ class ConversationTable:
         return self._showing.exchange(decoded_exchange(body, at))
 
     def covered_by(self, *rules: Forgotten) -> list[StoredConversation]:
-        """With their sub-agents', to any depth."""
+        """Returns the conversations that the rules cover, with their sub-agents' to any depth."""
         with self._database.read() as connection:
             rows = connection.execute(
                 "SELECT number, owner, id, session, parent, project_id, started_at FROM conversations"
@@ -197,7 +198,7 @@ class ConversationTable:
             return Forgetting(erased, self._empty_copies(connection, {each.owner for each in erased}))
 
     def forget_again(self) -> bool:
-        """For a backup from before they were forgotten. Returns whether it had any, or a copy of any."""
+        """Erases forgotten conversations from an older backup. Returns whether it had any, or copies."""
         with self._database.write() as connection:
             rules = self.forgotten()
             erased = self._erase_covered(connection, rules)

@@ -15,7 +15,7 @@ T = TypeVar("T")
 
 _SILENCE_SECONDS = 2.0
 _LONGEST_SILENCE_SECONDS = 3600.0
-"""A session that was suspended in the middle of a statement still passes for one at work."""
+"""The limit on any silence, since a session suspended in mid-statement still seems to be at work."""
 
 
 class _SilenceError(psycopg.OperationalError):
@@ -35,7 +35,8 @@ class WatchedConnection(psycopg.Connection[Any]):
             raise
 
     def _watched(self, steps: PQGen[T]) -> PQGen[T]:
-        """psycopg resumes these steps when the socket is ready, and ten times a second while it is not."""
+        """Wraps psycopg's steps, to give up on a silent server. psycopg resumes them when the socket is
+        ready, and ten times a second while it is not."""
         heard = asked = time.monotonic()
         is_given_up = False
         try:

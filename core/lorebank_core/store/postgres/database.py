@@ -30,12 +30,12 @@ _TABLES_WITH_TEXT = (
     *("conversations", "conversation_exchanges", "transcripts"),
 )
 _REWRITTEN_BYTES = 128 << 20
-"""Nobody can read a table while it is rewritten, so a larger one is not."""
+"""The size of the largest table that is rewritten. Nobody can read a table during its rewrite."""
 _STORE_ID = "SELECT value FROM meta WHERE key = 'store_id'"
 
 
 class _MadeAnewError(StoreUnavailableError):
-    """This process's projects and index are those of a store that has gone."""
+    """Raised when this process's projects and index are those of a store that has gone."""
 
     def __init__(self, label: str) -> None:
         super().__init__(
@@ -135,7 +135,7 @@ class PostgresDatabase(Database):
         return notice
 
     def require_whole(self) -> None:
-        """The server checks its own pages."""
+        """Does nothing, since the server checks its own pages."""
 
     def was_moved(self) -> bool:
         try:

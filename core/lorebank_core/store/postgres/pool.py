@@ -89,7 +89,7 @@ class Pool:
         self._pool.close(timeout=1)
 
     def _take(self) -> RawConnection:
-        """Waits a little, so that a call outlasts a quick restart."""
+        """Takes a connection from the pool, waiting a little so that a call outlasts a quick restart."""
         deadline = time.monotonic() + _WAIT_SECONDS
         while time.monotonic() < deadline:
             with suppress(PoolTimeout):
@@ -109,7 +109,8 @@ class Pool:
         connection.is_at_work = partial(self._is_at_work, session)
 
     def _is_at_work(self, session: int) -> bool:
-        """A session that waits for us while we wait for it is suspended, or its connection is cut."""
+        """Whether a server session is running a statement. One that waits for us while we wait for it is
+        suspended, or its connection is cut."""
         try:
             asking = WatchedConnection.connect(**self._options)
         except psycopg.Error as error:

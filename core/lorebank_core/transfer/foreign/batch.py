@@ -16,9 +16,9 @@ class ImportItem:
     """One memory or handoff of another product."""
 
     label: str
-    """How its owner would find it."""
+    """A name by which the item's owner would find it."""
     key: str
-    """The same on every import, even if the text has changed."""
+    """An identifier that is the same on every import, even if the text has changed."""
     content: str
     kind: str | None = None
     tags: Sequence[str] = ()

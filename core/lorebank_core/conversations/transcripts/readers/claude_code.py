@@ -80,7 +80,7 @@ def read(path: Path, start: int) -> Events:
 
 
 def _is_prompt(record: Record) -> bool:
-    """Whether the user began a turn with it."""
+    """Whether the user began a turn with this record."""
     if record.get("type") != "user" or record.get("isSidechain") or record.get("isMeta"):
         return False
     events = message_events("user", value_at(record, "message", "content"), 0)
@@ -152,7 +152,7 @@ def _holder(record: Record, text: str) -> Events:
 
 
 def _events_in_results(record: Record, at: float) -> Events:
-    """The user's answers to questions, and words of refusal, come back as a tool's result."""
+    """Yields the user's answers to questions and words of refusal, which come back as a tool's result."""
     outcome = record.get("toolUseResult")
     if (
         isinstance(answers := value_at(outcome, "answers"), dict)

@@ -24,27 +24,27 @@ class _Node:
     offset: int
     kind: _Kind
     parent: "_Node | None" = None
-    """None if it is not in what was read."""
+    """None if the parent record is not in the part of the file that was read."""
     entrypoint: str = ""
     at: float = 0.0
     was_queued: bool = False
     last_use: int = 0
-    """The offset of the latest prompt or reply that follows from it."""
+    """The offset of the latest prompt or reply that descends from this record."""
 
 
 @dataclass
 class Tree:
-    """Records are known by their offsets."""
+    """The rewinds and repeated records of a transcript. Records are identified by their offsets."""
 
     end: int = -1
-    """The last record that was looked at."""
+    """The offset of the last record that was read."""
     repeats: set[int] = field(default_factory=set)
     rewinds: dict[int, int] = field(default_factory=dict)
-    """By the record that shows a rewind, the first prompt that it took back."""
+    """Maps the record that shows a rewind to the first prompt that the rewind took back."""
     taken_up_again: dict[int, int] = field(default_factory=dict)
-    """The same for those that looked like rewinds, until the branch that they left went on."""
+    """Maps each false rewind (the branch that it left went on) to the first prompt it seemed to take back."""
     reaches_back: bool = False
-    """Something but the first record follows one that came before the reading began, or none."""
+    """Whether a record other than the first has no parent, or one from before the reading began."""
 
 
 def tree_of(records: Iterable[tuple[int, Record | None]], is_prompt: Callable[[Record], bool]) -> Tree:
@@ -93,7 +93,7 @@ def _kind_of(record: Record, is_prompt: Callable[[Record], bool]) -> _Kind:
 
 
 def _find_rewinds(tree: Tree, turning_points: list[tuple[_Node, bool]]) -> None:
-    """Each turning point is a prompt, or else Claude Code's own word that the user has rewound."""
+    """Adds the rewinds to the tree. A turning point is a prompt, or Claude Code's own record of a rewind."""
     standing: list[_Node] = []
     for node, is_told in turning_points:
         branch = _branch_left_by(node, standing[-1]) if standing else []
@@ -111,7 +111,7 @@ def _find_rewinds(tree: Tree, turning_points: list[tuple[_Node, bool]]) -> None:
 
 
 def _branch_left_by(node: _Node, latest: _Node) -> list[_Node]:
-    """The records from where the two part, up to the latest prompt. Empty if they do not part before it."""
+    """Returns the records from where `node` forks off up to `latest`. Empty if it does not fork before."""
     fork = node.parent
     while fork and fork.offset > latest.offset and fork.kind is not _Kind.COMPACTION:
         fork = fork.parent

@@ -76,7 +76,7 @@ def _read_session(path: Path) -> Events:
 
 
 def _message_events(questions: dict[str, str], message: Record) -> Events:
-    """`questions` has those that wait for an answer, by the id of their call."""
+    """Yields a message's events. `questions` holds the unanswered questions, keyed by tool call id."""
     content, at, about = message.get("content"), time_at(message, "ts"), message.get("metadata")
     if text_at(about, "kind") in ("compaction_summary", "compaction"):
         yield Summary("\n".join(texts_in(content)), at)
@@ -96,7 +96,7 @@ def _message_events(questions: dict[str, str], message: Record) -> Events:
 
 
 def _typed(text: str) -> str:
-    """A slash command is stored as the instructions that it stands for, before its arguments."""
+    """Returns what the user typed. Cline stores a slash command as its instructions, then its arguments."""
     if command := _COMMAND.search(text):
         text = f"/{command[1]} {own_words(without(text, ('user_command',)))}"
     return own_words(text)
@@ -125,7 +125,8 @@ def _read_task(path: Path) -> Events:
 
 
 def _task_prompt(content: object) -> str:
-    """What a tool has read may have the same tags as the user's words, and follows a line that names it."""
+    """Returns the user's words in a task's message. A tool's output may have the same tags, but follows a
+    line that names the tool."""
     results = [text for block in records_at(content) for text in texts_in(block.get("content"))]
     said, is_output = [], False
     for text in texts_in(content) + results:
@@ -138,7 +139,7 @@ def _task_prompt(content: object) -> str:
 
 
 def _task_events(message: Record, task_time: float) -> Events:
-    """Here tools are called in the assistant's text, and answer in the user's."""
+    """Yields the events of a task's message. Tools are called in assistant text, and answer in user text."""
     role, content, at = text_at(message, "role"), message.get("content"), time_at(message, "ts") or task_time
     if role == "user":
         yield Prompt(_task_prompt(content), at)

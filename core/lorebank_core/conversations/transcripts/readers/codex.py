@@ -53,7 +53,7 @@ def read(path: Path, start: int) -> Events:
 
 
 def _without_drafts_of_summaries(events: Events) -> Events:
-    """Codex records a summary as an ordinary reply first, a few records before it says what that was."""
+    """Drops the ordinary reply that Codex records for a summary, a few records before the summary itself."""
     reply: Reply | None = None
     held: list[Event] = []
     for event in events:
@@ -99,7 +99,7 @@ def _holder(meta: object) -> Literal["", "person", "program"]:
 
 
 def _before_the_edit(rollout: Rollout) -> Events:
-    """The thread as it was, and then the rewind. An offset that begins no line takes nothing back."""
+    """Yields the thread before an edit, then the rewind. An offset that begins no line takes nothing back."""
     is_marked = False
     for position, earlier in enumerate(rollout.left_behind()):
         if position and not is_marked:
@@ -116,7 +116,7 @@ def _before_the_edit(rollout: Rollout) -> Events:
 
 
 class _Inheritance:
-    """A fork or a sub-agent may begin with a copy of the thread that it came from, under new times."""
+    """Recognises the records that a fork or a sub-agent has copied from its origin, under new times."""
 
     def __init__(self, rollout: Rollout) -> None:
         self._first_own = value_at(rollout.meta, "subagent_history_start_ordinal")
@@ -132,7 +132,7 @@ class _Inheritance:
                 self._prompts[_prompt_of(record)] += 1
 
     def has(self, record: Record) -> bool:
-        """Each record is asked about once, in order."""
+        """Whether a record is copied from the origin. Call it once for each record, in order."""
         if isinstance(self._first_own, int) and isinstance(ordinal := record.get("ordinal"), int):
             return ordinal < self._first_own
         if self._is_over or not self._turns:
@@ -152,7 +152,7 @@ def _turn_of(record: Record | None) -> str:
 
 
 def _prompt_of(record: Record | None) -> int:
-    """Its hash, or 0 if the record is none."""
+    """Returns the hash of a record's prompt, or 0 if the record is not a prompt."""
     item = value_at(record, "payload")
     return hash("".join(users_parts(item))) if text_at(item, "role") == "user" else 0
 

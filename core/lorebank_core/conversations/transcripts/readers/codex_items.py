@@ -41,7 +41,7 @@ def users_parts(message: object) -> list[str]:
 
 
 def prompt_events(text: str, at: float) -> Events:
-    """Answers to questions for which the agent did not wait come as a message, in JSON."""
+    """Yields a prompt's events. Answers to questions that the agent did not wait for come as JSON in one."""
     late = _LATE_ANSWERS.match(text, max(text.find(_LATE_ANSWERS_OPENING), 0))
     if late and (found := decoded(late[1])):
         answers = records_at(found if isinstance(found, list) else [found])
@@ -53,7 +53,7 @@ def prompt_events(text: str, at: float) -> Events:
 
 
 def answers_to(arguments: object, output: object, at: float) -> Events:
-    """Of a call of `request_user_input`."""
+    """Yields the questions and answers of a `request_user_input` call, except the secret ones."""
     asked, given = (decoded(each) if isinstance(each, str) else each for each in (arguments, output))
     for question in records_at(asked, "questions"):
         answers = strings_at(given, "answers", text_at(question, "id"), "answers")
@@ -63,7 +63,7 @@ def answers_to(arguments: object, output: object, at: float) -> Events:
 
 
 def what_ran(report: object, at: float) -> Events:
-    """In code mode the call is a script, and only these reports tell what it did."""
+    """Yields the tool use in a report. In code mode a call is a script, and only reports tell what it did."""
     kind, changes = text_at(report, "type"), value_at(report, "changes")
     if kind in ("CommandExecution", "exec_command_end"):
         yield ToolUse("", {"command": value_at(report, "command")}, at, path_of(text_at(report, "cwd")))

@@ -17,7 +17,7 @@ _STORES = ("sessions", "archived_sessions")
 class Rollout:
     path: Path
     meta: object
-    """What its first line says, unless that is lost."""
+    """The payload of the file's first line, unless that line is lost."""
     begun_at: float
 
     @classmethod
@@ -33,7 +33,7 @@ class Rollout:
 
     @property
     def base(self) -> tuple[str, int]:
-        """The id of the rollout that it continues, and how many bytes of that it keeps."""
+        """The id of the rollout that this one continues, and how many bytes of that rollout it keeps."""
         kept = value_at(self.meta, "history_base", "end_byte_offset")
         return text_at(self.meta, "history_base", "thread_id"), kept if isinstance(kept, int) else 0
 
@@ -59,7 +59,7 @@ class Rollout:
         return sorted((each for each in found if each.thread == thread), key=_age)
 
     def left_behind(self) -> list["Rollout"]:
-        """If an edit began this one: its base, then the earlier edits of the part that it does not keep."""
+        """If an edit began this rollout, returns its base and the earlier edits of the part it dropped."""
         base_id, kept = self.base
         others = self.others_of(self.thread) if base_id and kept > 0 and self.thread else []
         left = [each for each in others if each.has_id(base_id)][:1]

@@ -56,7 +56,7 @@ def read(path: Path, start: int) -> Events:
 
 
 def _about_file(path: Path) -> About:
-    """For one that has lost its first line."""
+    """Returns the facts of a transcript that has lost its first line, from its path and `workspace.yaml`."""
     is_flat = path.parent.name == "session-state"
     name = path.name.partition(".")[0] if is_flat else path.parent.name
     is_id = is_flat or path.parent.parent.name == "session-state" or UUID.fullmatch(name)
@@ -70,7 +70,7 @@ def _about_file(path: Path) -> About:
 
 
 def _events_of(questions: dict[str, str], offset: int, record: Record) -> Events:
-    """`questions` has those that wait for an answer, by the id of their call."""
+    """Yields a record's events. `questions` holds the unanswered questions, keyed by tool call id."""
     kind, data, at = text_at(record, "type"), record.get("data"), time_at(record, "timestamp")
     is_own = not (record.get("agentId") or text_at(data, "parentToolCallId"))
     if kind in ("session.start", "session.resume", "session.context_changed"):

@@ -90,7 +90,7 @@ def _events_of(offset: int, record: Record) -> Events:
 
 
 def _folder_of(project: Path, events: Events) -> str:
-    """One that is gone, or on another disk, may still be among the parents of the paths that calls name."""
+    """Finds a project's folder. If gone or on another disk, it may be above a path that a call names."""
     calls = (each.arguments for each in events if isinstance(each, ToolUse))
     paths = (path for each in calls for path in (folder_of(each), *touched("", each)[0]))
     return _folder_named(project.name, Path(project.anchor)) or folder_among(
@@ -99,7 +99,8 @@ def _folder_of(project: Path, events: Events) -> str:
 
 
 def _folder_named(name: str, top: Path) -> str:
-    """The name is a path with a dash for each run of other characters, so only the disk can tell which."""
+    """Finds the folder behind a name, which is its path with a dash for each run of other characters than
+    letters and digits. Only the disk can tell what a dash stands for."""
     if top.drive and not top.name:
         top, name = Path(f"{name[:1]}:/"), name[2:]
     with suppress(OSError):
@@ -113,7 +114,7 @@ def _folder_named(name: str, top: Path) -> str:
 
 
 def read_database(path: Path) -> Iterator[Events]:
-    """Each of its conversations."""
+    """Yields the events of each conversation in the editor's database."""
     # Without `immutable`, SQLite would make its own files beside a database that nobody has open.
     mode = "mode=ro" if os.path.exists(f"{path}-shm") else "immutable=1"
     with closing(_connect(f"{path.absolute().as_uri()}?{mode}")) as database:

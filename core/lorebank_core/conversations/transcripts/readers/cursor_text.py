@@ -32,7 +32,7 @@ def read(path: Path) -> Events:
 
 
 def _messages(path: Path) -> Iterator[tuple[str, str]]:
-    """Each with its role, which is empty for text before the first. A huge one is cut."""
+    """Yields each message's role and text. Text before the first has an empty role. A huge message is cut."""
     role, size, is_in_query = "", 0, False
     lines: list[str] = []
     for _, raw in raw_lines_in(path):
@@ -51,7 +51,7 @@ def _messages(path: Path) -> Iterator[tuple[str, str]]:
 
 
 def _reply_events(text: str) -> Events:
-    """A block's body is indented, and what stands between blocks is prose."""
+    """Yields a reply's prose and tool calls. A block's body is indented, and text between blocks is prose."""
     position = 0
     for block in _BLOCK.finditer(text):
         yield Reply(text[position : block.start()])

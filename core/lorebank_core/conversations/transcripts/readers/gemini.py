@@ -62,7 +62,7 @@ def recognises(record: Record) -> bool:
 
 
 def read(path: Path, start: int) -> Events:
-    """Any line may correct an earlier one, so nothing is told before the end."""
+    """Yields a session's events only after reading all of it, since any line may correct an earlier one."""
     session = _Session()
     if is_one_document(path):
         session.learn(fields_in(path))
@@ -89,7 +89,7 @@ class _Session:
         self.history = History()
         self.facts: dict[str, str] = {}
         self.paths: dict[str, None] = {}
-        """Those that it names, among whose parents its folder may be."""
+        """The paths that the session names. Its folder may be among their parents."""
         self._numbers = count()
 
     def learn(self, facts: object) -> None:
@@ -99,7 +99,7 @@ class _Session:
         self._note(strings_at(facts, "directories"))
 
     def take(self, record: Record) -> Events:
-        """Its only event is for a record that is unreadable."""
+        """Adds a record to the session. Yields an event only if the record is unreadable."""
         if "$rewindTo" in record:
             self.history.rewind(text_at(record, "$rewindTo"))
         elif record.get("type") in _KINDS:
@@ -189,7 +189,7 @@ def _answer_events(tool: str, arguments: object, output: str, at: float) -> Even
 
 
 def _id_in_log(name: str, project: Path) -> str:
-    """For a file that has lost its first line. Its name ends in the first eight characters of the id."""
+    """Finds the id of a file that has lost its first line. The name ends in the id's first 8 characters."""
     start = name.rpartition("-")[2]
     ids = (text_at(each, "sessionId") for each in records_at(small_json(project / "logs.json")))
     return next((each for each in ids if each[:8] == start), "") if name.startswith("session-") else ""

@@ -15,9 +15,9 @@ class Message:
     id: str
     events: tuple[Event, ...]
     words: int
-    """A hash that is the same for a copy. 0 if it says nothing."""
+    """A hash of the message's words, which is the same for a copy. 0 if the message says nothing."""
     is_restated: bool = False
-    """It has the form of a reply that Gemini has written down again, not of one that a model just gave."""
+    """Whether the message looks like a reply that Gemini wrote down again, not one a model just gave."""
     is_copy: bool = False
     is_rewound_to: bool = False
 
@@ -26,13 +26,13 @@ class History:
     def __init__(self) -> None:
         self._said: list[Message | Rewind] = []
         self._current: dict[str, Message] = {}
-        """The client's own list, by id. A copy's id leads to the original."""
+        """The client's own list of messages, keyed by id. A copy's id maps to the original."""
         self._appended: set[str] = set()
         """The ids that are new since the list was last set."""
         self._ever: dict[int, Message] = {}
 
     def append(self, message: Message) -> None:
-        """One with a known id corrects the earlier."""
+        """Adds a message. A message with a known id corrects the earlier one."""
         if known := self._current.get(message.id):
             known.events, known.words = message.events, message.words
         else:
@@ -41,7 +41,7 @@ class History:
             self._said.append(message)
 
     def replace(self, messages: list[Message]) -> None:
-        """What the list leaves out has still been said."""
+        """Sets the client's list of messages. Messages that the new list omits still count as said."""
         listed = {each.id for each in messages}
         left_out: dict[int, list[Message]] = defaultdict(list)
         for id_, message in self._current.items():
@@ -92,7 +92,7 @@ class History:
             yield from () if each.is_copy else each.events
 
     def _drop_unfinished_rewrite(self) -> None:
-        """The file may end after some of the copies, and before the list that shows what they are."""
+        """Marks trailing copies as such: the file may end before the list that shows them to be copies."""
         messages = self._current.values()
         spoken = [each for each in messages if any(isinstance(event, Said) for event in each.events[:1])]
         for at in range(1, len(spoken)):

@@ -88,7 +88,7 @@ def _about(path: Path, facts: object, roots: list[str]) -> About:
 
 
 def _roots_of(path: Path) -> list[str]:
-    """The folders of its window. A `.code-workspace` may name several."""
+    """Returns the folders of the chat's window. A `.code-workspace` may name several."""
     window = small_json(path.parent.parent / "workspace.json")
     if not (named := path_of(text_at(window, "workspace") or text_at(window, "configuration"))):
         return [path_of(text_at(window, "folder"))]
@@ -124,7 +124,7 @@ def _events_of(request: Request | None, roots: list[str]) -> Events:
 
 
 def _root_of(request: Request, roots: list[str]) -> str:
-    """The one in which it worked first, or else that of a file that came with it. Empty if it names none."""
+    """Returns the root that a request worked in first, or else that of an attached file, or else ""."""
     calls = [each for each in request.response if isinstance(each, Call)]
     paths = [*(path for call in calls for path in call.files), *request.attached, *(c.folder for c in calls)]
     by_spelling = {root.replace("\\", "/"): root for root in roots}

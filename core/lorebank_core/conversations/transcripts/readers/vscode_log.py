@@ -46,11 +46,11 @@ class State:
     facts: dict[str, str] = field(default_factory=dict)
     requests: list[Request | None] = field(default_factory=list)
     removed: list[Request] = field(default_factory=list)
-    """By the user, who undid, edited or retried them. One may have been put back since."""
+    """The requests that the user undid, edited or retried. One may have been put back since."""
     _has_beginning: bool = False
 
     def apply(self, change: Record) -> bool:
-        """False if the change does not fit the state."""
+        """Applies a change from the log. Returns False if the change does not fit the state."""
         kind, value = change.get("kind"), change.get("v")
         if kind == WHOLE:
             self.facts = {key: text_at(value, key) for key in _FACTS}
@@ -103,7 +103,7 @@ def _listed(value: object) -> list[object]:
 
 
 def request_of(record: object) -> Request | None:
-    """None if it is no request."""
+    """Parses a request. Returns None if the record is not one."""
     if not isinstance(prompt := value_at(record, "message", "text"), str):
         return None
     # VS Code itself sends some, as when a terminal has finished. A confirmation is the label of a button.

@@ -1,4 +1,4 @@
-"""From ranked candidates to hits that are still true, and that each add something."""
+"""Turns ranked candidates into hits that are still true and do not repeat each other."""
 
 import re
 from collections.abc import Callable
@@ -34,7 +34,7 @@ def chosen_hits(
     period: Period,
     hides_twins: bool,
 ) -> Chosen:
-    """The best first, spread over their documents."""
+    """Returns up to `limit` verified hits, best first, spread over their documents."""
     chosen: Chosen = []
     shown_documents: set[str] = set()
     for item in diversify(ranked, lambda each: document_of(each.candidate)):
@@ -67,7 +67,7 @@ def chosen_hits(
 
 
 def _join(chosen: Chosen, first: int, item: Ranked, hit: Hit) -> bool:
-    """Adds a hit to a better one, if it is the next section and matches nearly as well."""
+    """Adds `hit` to a better hit, if it is an adjacent section and matches nearly as well."""
     for at, (better_item, better) in list(enumerate(chosen))[first:]:
         if (
             not item.weak
@@ -80,7 +80,7 @@ def _join(chosen: Chosen, first: int, item: Ranked, hit: Hit) -> bool:
 
 
 def _is_twin(hit: Hit, of: Hit) -> bool:
-    """Whether another document of its kind and project has all its words in their order.
+    """Whether `of` is another document of the same kind and project with all of `hit`'s words in order.
 
     Records are left alone, since each has its own id, author and history.
     """

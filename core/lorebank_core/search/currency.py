@@ -37,7 +37,7 @@ _MOST_LOOKED_UP = 3
 
 
 def current_first(found: Sequence[Found]) -> list[Found]:
-    """An outdated hit yields to those that match nearly as well, and any to a newer one like it."""
+    """Moves outdated hits behind those that match nearly as well, and any hit behind a similar newer one."""
     ordered = list(found)
     for at in reversed(range(len(ordered) - 1)):
         while at + 1 < len(ordered) and _yields(ordered[at][0], ordered[at + 1][0]):
@@ -92,12 +92,13 @@ def _is_settled(hit: Hit) -> bool:
 
 @lru_cache(maxsize=512)
 def _words(text: str) -> frozenset[str]:
-    """Roughly, for the analyser would take longer than the rest of a search."""
+    """Returns a text's roughly stemmed words. The analyser would take longer than the rest of a search."""
     return frozenset(word[:_STEM_LENGTH] for word in set(_WORD.findall(text.lower())) - STOP_WORDS)
 
 
 def successors_first(found: Sequence[Found], look_up: Callable[[str, Corpus], list[Found]]) -> list[Found]:
-    """`look_up` searches a corpus for a name. A decision that is asked for by its own name stays first."""
+    """Moves a superseded decision's successor before it, unless the old one was asked for by name.
+    `look_up` searches a corpus for a name."""
     hits, seen, at = list(found), set[str](), 0
     while at < len(hits) and len(seen) < _MOST_LOOKED_UP:
         old, corpus = hits[at]

@@ -11,12 +11,13 @@ from lorebank_core.markup.cleaning import clean_inline
 from lorebank_core.values.search import Query
 
 EXACT_WEIGHT = 2.5
-"""The model reads `ADR-0042` and `ADR-0043` alike, and BM25 favours a text that repeats the parts. For a
-query that is all identifier, this outweighs both; squaring its share keeps it modest within a sentence."""
+"""The bonus for an exact identifier. The model reads `ADR-0042` and `ADR-0043` alike, and BM25 favours a text
+that repeats the parts. For a query that is all identifier, this outweighs both; squaring the identifier's
+share of the query keeps the bonus modest within a sentence."""
 DEFINITION_WEIGHT = 5.0
-"""The same for the place that defines a name, which must also beat a mention that has the bonus above."""
+"""The bonus for the passage that defines a name. It must beat a mere mention, which gets `EXACT_WEIGHT`."""
 SURE_NAME_BONUS = 0.5
-"""What the place that defines an id, or a file that is named, gains however long the sentence."""
+"""The bonus for the passage that defines an id, or for a file that is named, however long the query is."""
 PHRASE_BONUS = 2.0
 
 _MAX_NAMES = 16
@@ -26,8 +27,6 @@ _NO_WORD = re.compile(r"[\W_]+")
 
 
 class ExactMatches:
-    """Scores one query's exact matches."""
-
     def __init__(self, query: Query) -> None:
         words = query_words(query.text, query.language)
         self._query_terms = query.terms
@@ -65,7 +64,7 @@ class ExactMatches:
         return boosts | {term: count * bonus for term, bonus in self._definitions.items()}
 
     def bonus(self, candidate: Candidate, text_of: Callable[[Candidate], str]) -> float:
-        """What a candidate gains. Its text is asked for only if it has all the words of a phrase."""
+        """Returns a candidate's exact-match bonus. Its text is read only if it has all words of a phrase."""
         terms = candidate.terms
         share = sum(share for term, share in self._identifiers.items() if term in terms)
         defines = max((terms.get(term, 0) * bonus for term, bonus in self._definitions.items()), default=0)
@@ -79,7 +78,7 @@ class ExactMatches:
 
 
 def _plain(text: str) -> str:
-    """Without case and punctuation, and with line breaks as spaces."""
+    """Returns the text case-folded, with punctuation and line breaks replaced by spaces."""
     return _NO_WORD.sub(" ", unicodedata.normalize("NFKC", text).casefold()).strip()
 
 

@@ -12,39 +12,39 @@ from lorebank_core.values.search import Document, Hit, Query, Subject
 from lorebank_core.values.times import Period, day_of
 
 HISTORY_PRIOR = 0.9
-"""What the score of a commit or a conversation counts for, beside that of a note or a record."""
+"""The factor on the score of a commit or a conversation, relative to a note or a record."""
 
 
 class Corpus(Protocol):
     """The documents of one kind that one search covers. Only `scopes` and `verify` have no default."""
 
     scopes: list[str]
-    """The `scope` of their points in the index. No other kind may use the same."""
+    """The `scope` values of this corpus's points in the index. No other kind may use the same values."""
 
     one_hit_per_document: bool = False
 
     is_history: bool = False
-    """It tells what once happened, and not what holds. So being newer does not put it before a note."""
+    """Whether the documents tell of past events, not current facts. If so, being newer never beats a note."""
 
     favoured_terms: Collection[int] = ()
     """Terms besides the query's, whose points are candidates too."""
 
     time_resolution: float = 0.0
-    """By how many seconds two of its hits' times must differ, for one to be the newer."""
+    """How many seconds apart two hits of this corpus must be for one to count as newer."""
 
     document_scopes: Sequence[str] = ()
-    """The `scope` of the points that stand for its whole documents, with their ids and mean vectors."""
+    """The `scope` values of the points that stand for whole documents, with their ids and mean vectors."""
 
     def prepare(self, query: Query) -> None:
         """Waits briefly for what is about to be indexed, before the index is asked."""
         return
 
     def compare_with(self, cursors: list[Point]) -> None:
-        """Hears how far the index had come in the store's logs when it answered."""
+        """Receives the cursors that say how far the index had read the store's logs when it answered."""
         return
 
     def catch_up(self) -> bool:
-        """Mends what the index turned out to lack, if that is little. Returns whether to ask it again."""
+        """Indexes what the index turned out to lack, if that is little. Returns whether to search again."""
         return False
 
     def boost(self, candidate: Candidate) -> float:
@@ -52,7 +52,7 @@ class Corpus(Protocol):
         return 1.0
 
     def bonus(self, candidate: Candidate) -> float:
-        """What it gains as an exact match of something that the query points to without naming it."""
+        """Returns a candidate's bonus for exactly matching something the query implies but does not name."""
         return 0.0
 
     def context_terms(self, candidate: Candidate, language: str) -> Mapping[int, int] | None:
@@ -63,7 +63,7 @@ class Corpus(Protocol):
         """Checks a candidate against its document, and describes it. None if it is out of date or gone."""
 
     def assess(self, hit: Hit) -> Hit:
-        """Adds to one of the best hits when it changed, and why it may be outdated."""
+        """Returns the hit with its time of change and any reasons it may be outdated. For top hits only."""
         return hit
 
     def changed_in(self, period: Period, subject: Subject, most: int) -> list[str]:
@@ -74,7 +74,7 @@ class Corpus(Protocol):
         return hit.text
 
     def cite(self, hit: Hit, query: Query, length: int) -> str:
-        """A hit as one entry of a briefing, with about `length` characters of its text."""
+        """Formats a hit as one entry of a briefing, with about `length` characters of its text."""
         part = shown(hit, query, length)
         changed = "" if hit.changed is None else f", changed {day_of(hit.changed)}"
         outdated = f"Outdated: {reasons_of(hit.flags)}\n" if hit.flags else ""
@@ -87,7 +87,7 @@ class Corpus(Protocol):
         return True
 
     def finish(self, hits: list[Hit], corpus_size: int) -> list[str]:
-        """Hears the search's hits, of all kinds, and how many passages it covered. Returns notices."""
+        """Receives the search's hits of all kinds and the number of passages searched. Returns notices."""
         return []
 
 
@@ -95,10 +95,10 @@ class DocumentKind(Protocol):
     """Files, records, or another sort of thing that can be searched and opened."""
 
     name: str = ""
-    """By which a search is kept to it."""
+    """The name that a caller gives to restrict a search to this kind."""
 
     def corpus(self, call: Call) -> Corpus:
-        """What a call may see of this kind, for one search."""
+        """Returns the documents of this kind that a call may see, for one search."""
 
     def read(self, call: Call, address: str) -> Document | None:
         """Opens a hit's `source`. None if the address is not of this kind."""

@@ -11,11 +11,11 @@ from lorebank_core.values.times import day_of
 
 _BLANKS_BETWEEN = 100
 _NUMBERED = re.compile(r"[A-Za-z]+[-#]\d|\d{3}")
-"""An entry with an id or a date stands by itself."""
+"""Matches a heading with an id or a date. Such an entry is never joined to its neighbour."""
 
 
 def merged(better: Hit, other: Hit) -> Hit | None:
-    """The better hit with the other in it, if that is shown with it anyway or goes on where it stops."""
+    """Merges `other` into `better` if it is shown with `better` anyway or directly adjoins it; else None."""
     if better.address != other.address or not better.lines:
         return None
     start, end = shown_range(better)
@@ -40,7 +40,7 @@ def merged(better: Hit, other: Hit) -> Hit | None:
 
 
 def joined(better: Hit, other: Hit) -> Hit | None:
-    """The better hit with the section before or after it, if both are alike in all that a header says."""
+    """Extends `better` by the adjacent section `other`, if a hit's header would fit both; else None."""
     if better.address != other.address or better.flags or other.flags or len(better.headings) < 2:
         return None
     if (
@@ -61,7 +61,7 @@ def joined(better: Hit, other: Hit) -> Hit | None:
 
 
 def apart_from(hit: Hit, better: list[Hit]) -> Hit:
-    """The hit without those choices of section that would repeat a better hit."""
+    """Returns the hit without those of its `sections` that overlap what a better hit shows."""
     taken = [shown_range(each) for each in better if each.address == hit.address]
     if not taken:
         return hit

@@ -52,9 +52,9 @@ _BY_DATE = Score(1.0, parts={"date": 1.0})
 @dataclass(frozen=True)
 class TimeQuestion:
     subject: Subject | None
-    """None if it has a topic of its own, which must be searched for."""
+    """What to list by date. None if the question has a topic of its own, which must be searched for."""
     wants_newest: bool
-    """And not only something recent."""
+    """Whether the question asks for the very newest, and not only for something recent."""
 
 
 @lru_cache(maxsize=64)
@@ -75,7 +75,7 @@ def time_question(text: str) -> TimeQuestion | None:
 def newest(
     index: Index, corpora: Sequence[Corpus], subject: Subject, period: Period, limit: int
 ) -> list[Found]:
-    """What changed last; of decisions and bugs, those whose own date is the latest."""
+    """Returns the entries that changed last. Decisions and bugs are ordered by their own date instead."""
     found = [
         (hit, corpus)
         for corpus in corpora
@@ -113,7 +113,7 @@ def close_ones_by_date(found: Sequence[Found], question: TimeQuestion) -> list[F
 
 
 def _passages(index: Index, corpus: Corpus, documents: list[str]) -> list[Hit]:
-    """Document by document, and each from its top."""
+    """Returns the verified passages of these documents, in the documents' order and then by line."""
     order = {document: at for at, document in enumerate(documents)}
     points = index.scan(of_documents(documents)) if documents else []
     points.sort(key=lambda point: order[point.payload[DOCUMENT_FIELD]])
@@ -151,7 +151,7 @@ def _stated_day(hit: Hit) -> str:
 
 
 def _number(hit: Hit) -> int:
-    """Of an entry such as ADR-12, in its file's name or its heading."""
+    """Returns the number of an entry such as ADR-12, from its file name or heading, or 0 if it has none."""
     heading = hit.lines[hit.sections[0][0] - 1][:30] if hit.sections and hit.lines else ""
     match = _NUMBER.search(os.path.basename(hit.address)) or _NUMBER.search(heading)
     return int(match[0]) if match else 0

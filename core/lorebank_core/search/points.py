@@ -23,13 +23,13 @@ DOCUMENT_FIELD = "document"
 """The payload field that all of a document's points have in common, whatever its kind."""
 
 TEXT_HASH_FIELD = "text_hash"
-"""Only a point with a vector has it."""
+"""The payload field with the hash of the embedded text. Only points with a vector have this field."""
 
 PART_FIELD = "part"
 """The number of an exchange in its conversation, or of a passage in its commit."""
 
 WORDS_FIELD = "words"
-"""Its word vectors in base64, if the model gives any."""
+"""The payload field with a point's word vectors in base64, if the model gives any."""
 
 CURSOR_SCOPE = "cursors"
 CURSORS = Filter({"scope": [CURSOR_SCOPE]})
@@ -63,7 +63,6 @@ def words_of(payload: Payload) -> bytes:
 
 
 def of_documents(documents: Iterable[str]) -> Filter:
-    """The points of these documents."""
     return Filter({DOCUMENT_FIELD: list(documents)})
 
 
@@ -84,7 +83,7 @@ class PointBuilder:
         return chunk_text(text, self._embedder.window() if with_vectors else ROUGH_WINDOW, path)
 
     def embed_ahead(self, chunk: Chunk) -> None:
-        """Begins on another thread what `points` will soon need."""
+        """Starts embedding a chunk on another thread, because `points` will soon need its vector."""
 
         def embed() -> list[Embedding]:
             with short_call():
@@ -111,7 +110,7 @@ class PointBuilder:
         ]
 
     def document_vector(self, points: Sequence[Point]) -> Vector | None:
-        """The mean of a document's passages, if this model's ranking uses one."""
+        """Returns the mean vector of a document's passages, if this model's ranking uses one."""
         import numpy  # It is slow to load, and only the built-in model needs it.
 
         vectors = [point.dense for point in points if point.dense]

@@ -18,7 +18,7 @@ MEANING, KEYWORDS, EXACT = "meaning", "keywords", "exact match"
 
 COVERAGE_WEIGHT = 0.65
 UNREADABLE_WEIGHT = 0.1
-"""What is left of the model's say, for a query in a script that it cannot read."""
+"""The share of its usual weight that the model keeps for a query in a script it cannot read."""
 CONTEXT_WEIGHT = 1.5
 RRF_K = 60
 RERANK_WEIGHT = 0.45
@@ -40,7 +40,7 @@ class Ranked:
     coverage: float
     """BM25 over the sum of the query terms' IDF: about 1 when all are there, so a weak match stays weak."""
     parts: dict[str, float]
-    """By name. Before any boost or reranking, they add up to the score."""
+    """The parts of the score, keyed by name. They add up to the score before any boost or reranking."""
     boost: float
     weak: bool
     """Whether neither the vector nor the keywords match well.
@@ -59,7 +59,7 @@ class Ranked:
 
 
 def idfs_of(query: Query, candidates: CandidateSet) -> dict[int, float]:
-    """What each of the query's terms counts for."""
+    """Returns the weight (inverse document frequency) of each of the query's terms."""
     # A back end's counts may be a moment older than its candidates.
     seen = Counter(term for candidate in candidates.found for term in candidate.terms)
     frequencies = {term: max(candidates.frequencies[term], seen[term]) for term in query.terms}
@@ -132,7 +132,7 @@ def best_first(ranked: Iterable[Ranked]) -> list[Ranked]:
 
 
 def model_share(readable: float) -> float:
-    """How much of its usual say the model has. The keywords get what it loses."""
+    """Returns the share of its usual weight that the model gets for a query. The keywords get the rest."""
     return UNREADABLE_WEIGHT + (1 - UNREADABLE_WEIGHT) * readable**2
 
 

@@ -20,17 +20,17 @@ WORDS_WEIGHT = 1.25
 DOCUMENT_SIMILARITY_WEIGHT = 0.32
 
 _KEYWORDS_INSTEAD = 1.3
-"""What the keywords gain where the model cannot read the query."""
+"""The extra weight that keywords get when the model cannot read the query."""
 _GOOD_SCORE = 0.65
-"""From here on a match is not weak, whatever its cosine and coverage."""
+"""A match with at least this score is not weak, whatever its cosine and coverage."""
 _CLOSE_SCORE, _CLOSE_WORDS = 0.85, 0.36
-"""Under both, it is loose."""
+"""A match is loose if its total score and its word score are both below these limits."""
 _CLOSE_UNREAD = 0.4
-"""The same where the model cannot read the query."""
+"""When the model cannot read the query, a match is loose if its total score is below this limit."""
 _CHANCE_MATCH = 0.15
-"""What a token's best match is among words that have nothing to do with it."""
+"""The similarity that a token's best match reaches by chance, among unrelated words."""
 _FULL_MATCH = 0.75
-"""The same word in any context is about this near. More only rewards a text that echoes the question."""
+"""The cap on token similarity: about one word's in two contexts. More only rewards echoing the query."""
 _LEAST_TOKEN_WEIGHT = 0.05
 
 
@@ -40,7 +40,7 @@ def rescore(
     idfs: Mapping[int, float],
     document_similarity: Callable[[Candidate], float],
 ) -> list[Ranked]:
-    """Scores anew those that have word vectors, and returns all best first."""
+    """Rescores the candidates that have word vectors, and returns all candidates, best first."""
     words = {at: packed for at, item in enumerate(ranked) if (packed := words_of(item.candidate.payload))}
     if query.tokens is None or not words:
         return ranked
@@ -70,7 +70,7 @@ def rescore(
 
 
 def _token_weights(tokens: QueryTokens, idfs: Mapping[int, float], language: str) -> "numpy.ndarray":
-    """Each word counts by how rare it is, and its tokens share that. They add up to 1."""
+    """Returns token weights that sum to 1. A word is weighted by rarity, and its tokens share its weight."""
     rarities = [
         max((idfs.get(term, 0) for term in _terms_of(word, language)), default=0) for word in tokens.words
     ]

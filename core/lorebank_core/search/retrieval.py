@@ -43,17 +43,17 @@ _SCORED_DOCUMENTS = 48
 @dataclass(frozen=True)
 class Retrieved:
     hits: list[Found]
-    """The best first, each with the corpus that it is from."""
+    """The hits, best first, each with the corpus that it is from."""
     corpus_size: int
     notices: list[str]
     absent_terms: frozenset[int] = frozenset()
-    """The query's terms that nothing searched has."""
+    """The query's terms that occur in none of the searched documents."""
     rarities: dict[int, float] | None = None
 
 
 @dataclass(frozen=True)
 class Options:
-    """What hits must keep within, and what else one retrieval is to do."""
+    """The filter and period that restrict one retrieval, and whether it hides duplicate hits."""
 
     where: Filter = field(default_factory=Filter)
     period: Period = ALL_TIME
@@ -68,7 +68,7 @@ class Retriever:
     fusion: Fusion
     reranker: Reranker | None = None
     transaction: Callable[[], AbstractContextManager[None]] = nullcontext
-    """Surrounds all that the corpora read from the store about one answer of the index."""
+    """Opens the transaction in which the corpora check one answer of the index against the store."""
 
     def retrieve(self, query: Query, corpora: Sequence[Corpus], limit: int, options: Options) -> Retrieved:
         by_scope = {scope: corpus for corpus in corpora for scope in corpus.scopes}
@@ -175,7 +175,7 @@ def _rescored(
     idfs: dict[int, float],
     documents: Callable[[Candidate], float],
 ) -> list[Ranked]:
-    """Rescores the best few. The others stay behind them."""
+    """Rescores the first `count` candidates. The other candidates stay behind them."""
     from lorebank_core.search.rescoring import rescore  # It needs numpy, which is slow to load.
 
     best = rescore(ranked[:count], query, idfs, documents)
@@ -193,7 +193,7 @@ def candidate_query(
     *,
     is_dated: bool,
 ) -> CandidateQuery:
-    """For enough candidates to choose `wanted` hits from."""
+    """Builds an index query that returns enough candidates to choose `wanted` hits from."""
     depth = max(_DEPTH, 2 * wanted)
     favoured = [term for corpus in corpora for term in corpus.favoured_terms]
     return CandidateQuery(

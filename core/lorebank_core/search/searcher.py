@@ -33,7 +33,7 @@ _MAX_TERMS = 64
 class Results:
     query: Query
     hits: list[Found]
-    """Each with the corpus that it is from."""
+    """The hits, each with the corpus that it is from."""
 
 
 class Searcher:
@@ -122,7 +122,7 @@ class Searcher:
 
 
 def _kinds_named(kinds: Sequence[DocumentKind], names: Sequence[str]) -> Sequence[DocumentKind]:
-    """All, if no name is given."""
+    """Returns the kinds with these names, or all kinds if no name is given."""
     wanted = {name.strip().lower().removesuffix("s") for name in names} - {""}
     known = sorted(kind.name for kind in kinds)
     if unknown := wanted.difference(known):

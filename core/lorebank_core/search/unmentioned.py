@@ -15,8 +15,8 @@ _GRAMMAR = re.compile("[\u3040-\u309f的了和是在]+")
 
 
 def unmentioned_words(query: Query, absent: Set[int], best: Sequence[Score]) -> list[str]:
-    """Names always count. Notes may have other words for the rest, so a rare word counts only if no hit is
-    close, and everyday ones only if most are absent and every hit is weak."""
+    """Returns the query's key words that no searched text has. Names always count. As notes may use synonyms,
+    a rare word counts only if no hit is close; common ones only if most are absent and all hits are weak."""
     has_good_hit = not all(each.is_weak for each in best)
     has_close_hit = any(each.value >= _CLOSE_SCORE for each in best)
     words = query_words(query.text, query.language)

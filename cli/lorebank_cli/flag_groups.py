@@ -1,7 +1,7 @@
 """The settings in groups, by what they act on. A command takes the flags of the groups that it names."""
 
 LOG = ("debug", "log_format")
-"""Every command with settings takes these."""
+"""The logging flags, which every command with settings takes."""
 STORE = ("data_dir", "database_url")
 FOLDERS = ("source_path", "exclude", "git_remote")
 SOURCES = (*FOLDERS, "commits", "conversations", "conversation_path", "host_root")
@@ -13,7 +13,7 @@ INDEX = (
     *("azure_openai_endpoint", "azure_openai_key"),
 )
 EMBEDDER = ("model_cache", "model_path", "embedding_url", "embedding_api_key")
-"""Where the model is. Which one it is, a worker learns from the gateway."""
+"""The flags that say where the model is. A worker learns which model to use from the gateway."""
 MODEL = (*EMBEDDER, "embedding_model", "embedding_dimensions", "azure_openai_deployment", "language")
 RANKING = ("fusion", "rerank", "rerank_model_path")
 QUEUE = ("redis_url", "namespace")
@@ -23,7 +23,7 @@ LISTENING = ("host", "port", "allowed_hosts", "allow_anonymous", "rate_limit")
 SERVER = ("url", "token", "ca_file")
 
 ENGINE = (*STORE, *INDEX, *MODEL, *QUEUE)
-"""For opening a store with its index."""
+"""The flags needed to open a store with its index."""
 _SERVING = (*ENGINE, *SOURCES, *WATCHING, *RANKING, *WRITING, *TOOLS)
 # A hook reads `hooks` in its client's entry.
 _BESIDE_A_CLIENT = ("max_monitor_seconds", "hooks")
@@ -32,4 +32,4 @@ BRIDGE = (*SERVER, *TOOLS, *_BESIDE_A_CLIENT, "conversations", "conversation_pat
 GATEWAY = (*_SERVING, *LISTENING, *MIRRORING, "ca_file")
 
 OF_THIS_MACHINE = ("directory", "source_path", *STORE)
-"""Given as a flag, one of these beats a server's address from anywhere else."""
+"""The settings that, given as a flag, override a server's address from anywhere else."""

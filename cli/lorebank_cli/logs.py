@@ -24,8 +24,6 @@ class _TextLines(logging.Formatter):
 
 
 class _JsonLines(logging.Formatter):
-    """Formats each record as one line of JSON."""
-
     def format(self, record: logging.LogRecord) -> str:
         line = {
             "time": datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds"),
@@ -39,7 +37,7 @@ class _JsonLines(logging.Formatter):
 
 
 class _Dropping(logging.Handler):
-    """Some clients never read our stderr. Their log is dropped once it piles up, and nothing waits for it."""
+    """A log handler that never blocks, and drops records that pile up: some clients never read our stderr."""
 
     def __init__(self, stream: TextIO) -> None:
         super().__init__()

@@ -34,9 +34,9 @@ def with_settings(
     as_terminal: bool = False,
     despite_errors: bool = False,
 ) -> Callable[[Command], Command]:
-    """Passes the command its `settings`. It takes the flags of those `here`, or with a server's address, of
-    those `at_server`. It refuses the others, and unless it acts on them `unconditionally`, those that lack
-    another setting.
+    """Passes the command its `settings`. The command takes flags for the settings in `here` or, with a
+    server's address, in `at_server`. It refuses other flags and, unless it acts on them `unconditionally`,
+    flags that need another setting which is missing.
 
     With `as_terminal`, the address may also be the one that `configure --url` has kept. With
     `despite_errors`, the command runs even if the settings are wrong, and gets the error in their place.
@@ -46,13 +46,13 @@ def with_settings(
 
 
 def with_store(*others: str, but: str | None = None) -> Callable[[Command], Command]:
-    """The same for a command that works only on a store. While the terminal has a server's address, it must
-    be told which. `but` is a flag to which the command gives a meaning of its own."""
+    """Like `with_settings`, for a command that works only on a store. While the terminal has a server's
+    address, the store must be named. `but` is a flag to which the command gives a meaning of its own."""
     return _taking(Takes((*STORE, *others), needs_store=True), as_terminal=True, but=but)
 
 
 def with_tools(*here: str) -> Callable[[Command], Command]:
-    """The same for a command that calls tools, on the store or at the terminal's server."""
+    """Like `with_settings`, for a command that calls tools, on the store or at the terminal's server."""
     return with_settings(*here, "project", "author", at_server=(*SERVER, "project"), as_terminal=True)
 
 

@@ -16,9 +16,9 @@ SECONDS = 1
 """What any hook but a session's first may take."""
 
 VERSION = 3
-"""The same as `local_service.VERSION`, which is too slow to import."""
+"""A copy of `local_service.VERSION`, because that module is too slow to import."""
 ANSWERED = b"="
-"""Begins an answer. Any other says to take the long way."""
+"""The prefix of an answer from the resident. Any other reply tells the hook to take the long way."""
 
 
 def given_seconds() -> int | None:

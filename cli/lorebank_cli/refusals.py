@@ -47,11 +47,11 @@ class Takes:
 
     here: Collection[str]
     at_server: Collection[str] = ()
-    """Empty unless it can work at a server."""
+    """The settings that the command takes at a server. Empty unless it can work at a server."""
     needs_store: bool = False
-    """It can work only here, where its user may believe that it works at a server."""
+    """Whether the command works only on a local store, though its user may believe it works at a server."""
     unconditionally: bool = False
-    """None of them depends on another, as they do for a server."""
+    """Whether each setting has an effect by itself. For a server, some settings depend on others."""
 
     def __contains__(self, name: str) -> bool:
         return name in LOG or name in self.here or name in self.at_server
@@ -74,7 +74,7 @@ def refuse_settings(
 def _idle(
     context: click.Context, takes: Takes, names: list[str], url: str | None, settings: Settings | None
 ) -> dict[str, str]:
-    """For each of these settings that would have no effect, what to tell the user."""
+    """Maps each of the named settings that would have no effect to a message for the user."""
     problems: dict[str, str] = {}
 
     def note(candidates: Collection[str], reason: str) -> None:
@@ -99,7 +99,7 @@ def _idle(
 
 
 def without_effect(settings: Settings, names: Collection[str]) -> dict[str, str]:
-    """Those of a server's settings that do nothing for want of another, each with the reason."""
+    """Returns the named server settings that have no effect without another setting, each with the reason."""
     return {
         name: reason
         for needing, is_met, reason in _NEEDS

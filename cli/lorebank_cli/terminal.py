@@ -34,7 +34,7 @@ class Tools:
     notices: list[str] = field(default_factory=list)
 
     def text(self, tool: str, **arguments: object) -> str:
-        """Raises a LorebankError."""
+        """Calls a tool, keeps its notices, and returns its text. Raises a LorebankError."""
         params = with_folder({"name": tool, "arguments": arguments}, self.folder)
         may_repeat = tool == TERMINAL_SEARCH or offer.only_reads(tool)
         request, deadline = Request("tools/call", params, "lorebank"), time.monotonic() + _HISTORY_SECONDS
@@ -60,7 +60,7 @@ class Tools:
 
 @contextmanager
 def open_tools(settings: Settings, *, covers_every_source: bool = False) -> Iterator[Tools]:
-    """The notices are printed at the end. What was set up for agents' clients does not hold for a person."""
+    """Yields the tools, and prints their notices at the end. Agents' toolsets and reply cap do not apply."""
     settings = settings.model_copy(update={"toolsets": ["default"], "max_reply_tokens": _NO_CAP})
     folder = describe_folder(path) if (path := working_directory()) else None
     if settings.url:

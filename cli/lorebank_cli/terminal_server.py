@@ -16,7 +16,7 @@ def terminal_file() -> Path:
 
 
 def terminal_server(named_url: str | None = None) -> dict[str, Any]:
-    """Its settings. There are none if another server is named, which must not get this one's token."""
+    """Returns the saved server's settings; none if another server is named, which must not get the token."""
     kept = {name: value for name, value in read_config(terminal_file()).items() if name in SERVER}
     url = kept.get("url")
     return kept if url and _server_of(named_url or str(url)) == _server_of(str(url)) else {}

@@ -24,7 +24,7 @@ from lorebank_worker.thread_queue import ThreadQueue
 def open_app(
     settings: Settings, mode: Mode = Mode.STORE, *, force: bool = False, started_in: str | None = None
 ) -> AbstractContextManager[Lorebank]:
-    """With `force`, every file is embedded again. `started_in` is a client's folder, in place of our own."""
+    """Opens Lorebank. `force` embeds every file again. `started_in` is a client's folder, not our own."""
     return open_lorebank(
         settings,
         mode,

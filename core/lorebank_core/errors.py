@@ -22,7 +22,7 @@ class RefusedError(LorebankError):
 
 
 class ConflictError(LorebankError):
-    """Somebody else changed it first."""
+    """Somebody else changed the same thing first."""
 
 
 class UnreadableFileError(LorebankError):

@@ -12,12 +12,12 @@ class Priority(IntEnum):
     """How urgent a job is. A lower value goes first."""
 
     FRESH = 0
-    """One of a few files that have just changed."""
+    """The job is for one of a few files that have just changed."""
     KEYWORDS = 1
-    """One of many new files: make it searchable now, and leave its vectors for later."""
+    """The job is for one of many new files: make it searchable now, and leave its vectors for later."""
     VECTORS = 2
     REMOVAL = 3
-    """Last, so that a moved file can still take its vectors from its old self."""
+    """Removals go last, so that a moved file can still reuse the vectors stored under its old path."""
     COMMITS = 4
 
 
@@ -33,7 +33,7 @@ class Job(Struct, frozen=True):
     force: bool = False
     """Embed again even what the index already has."""
     commits: tuple[str, ...] = ()
-    """To index these instead. The path then only tells one such job from another."""
+    """The commits to index instead of a file. The path then only tells one such job from another."""
 
     @property
     def key(self) -> str:

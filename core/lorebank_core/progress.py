@@ -30,12 +30,12 @@ class SourceProgress(Struct):
     """Why the source as a whole is not served."""
     last_indexed: float | None = None
     commits: int = 0
-    """Those that can be found."""
+    """How many of the source's commits can be found by a search."""
     pending_commits: int = 0
     compared_head: str | None = None
-    """The HEAD whose commits those are."""
+    """The HEAD whose history was last compared with the index."""
     of_markdown: "SourceProgress | None" = None
-    """The same of its markdown files alone, if it has other notes."""
+    """The progress of the source's markdown files alone, if it also has notes in other formats."""
 
     @property
     def backlog(self) -> int:
@@ -46,10 +46,10 @@ class TimelineProgress(Struct, frozen=True):
     """The state of one source's timeline."""
 
     version: str = ""
-    """Empty while there is none."""
+    """The timeline's version. Empty while there is no timeline."""
     head: str | None = None
     is_complete: bool = False
-    """All has been read that can be."""
+    """Whether all the history that can be read has been read."""
     checked_at: float = 0.0
     """When the latest comparison with the disk began."""
     limits: list[str] = []
@@ -60,16 +60,16 @@ class Progress(Struct):
     """The state of all sources' indexing, and of the parts that do it."""
 
     sources: dict[str, SourceProgress] = {}
-    """By source id. A source is absent until its first scan."""
+    """Each source's progress, keyed by source id. A source is absent until its first scan."""
     problems: dict[str, str] = {}
     """What is wrong, by the name of the part."""
     polling: str | None = None
     """Why the indexer has to poll. That is no problem: changes are only found a little later."""
     timelines: dict[str, TimelineProgress] = {}
-    """By source id."""
+    """The progress of each source's timeline, keyed by source id."""
 
     def sources_for(self, caller: Caller) -> dict[str, SourceProgress]:
-        """The originals' toolsets know of markdown alone."""
+        """Returns the sources' progress as a caller sees it. The originals' toolsets know only markdown."""
         if not caller.uses_original:
             return self.sources
         return {

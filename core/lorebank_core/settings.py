@@ -272,7 +272,7 @@ class Settings(BaseModel):
 
     @property
     def mirror_folder(self) -> Path:
-        """Where the clones are, without DIR."""
+        """The folder for the mirrored clones when no DIR is given."""
         return self.data_dir / "mirrors"
 
     @property

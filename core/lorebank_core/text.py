@@ -80,7 +80,7 @@ def count_of(number: int, noun: str) -> str:
 
 
 def fold_name(name: str) -> str:
-    """The form in which names are compared."""
+    """Returns the form in which names are compared."""
     return unicodedata.normalize("NFC", name).casefold().strip()
 
 

@@ -11,7 +11,7 @@ from lorebank_indexer.source_state import SourceState
 from lorebank_indexer.watch_plan import WatchPlan
 
 _RULE_FILES = (IGNORE_FILE, ".git", ".jj", "pyvenv.cfg")
-"""They change the rules for the folder that they are in."""
+"""The names of files that change the rules for the folder that they are in."""
 
 _BySource = dict[SourceState, set[str]]
 
@@ -35,17 +35,17 @@ class ParentFolders:
 
 @dataclass
 class Changes:
-    """Paths are relative to their source."""
+    """What has changed on disk, per source. Paths are relative to their source."""
 
     folders: _BySource = field(default_factory=lambda: defaultdict(set))
-    """To be listed again."""
+    """The folders that must be listed again."""
     replaced: _BySource = field(default_factory=lambda: defaultdict(set))
-    """Folders that have come, gone or moved. Such a one is reported alone, without what is in it."""
+    """Folders that have appeared, gone or moved. Each is reported alone, without its contents."""
     notes: _BySource = field(default_factory=lambda: defaultdict(set))
     requested: _BySource = field(default_factory=lambda: defaultdict(set))
     """Notes whose passages seem out of date."""
     of_sources: bool = False
-    """Sources may have come or gone."""
+    """Whether sources may have appeared or gone."""
 
     @property
     def states(self) -> set[SourceState]:
@@ -88,7 +88,7 @@ class Changes:
 
 
 def changes_from(paths: set[str], states: Collection[SourceState], parents: ParentFolders) -> Changes:
-    """Sorts out events. One that concerns no note and no folder costs a few look-ups and one `stat`."""
+    """Turns file events into Changes. An event for no note or folder costs a few look-ups and one `stat`."""
     changes = Changes()
     if not paths:
         return changes

@@ -38,7 +38,7 @@ class CommitState:
         self._batches: dict[str, tuple[str, ...]] = {}
         """The commits that the index lacks, by the path of their job."""
         self._tries: Counter[str] = Counter()
-        """By the same path."""
+        """How often each batch has been tried, keyed by the path of its job."""
         self._next_catch_up = 0.0
 
     @property
@@ -54,7 +54,7 @@ class CommitState:
         return len(self._kept) - sum(map(len, self._batches.values()))
 
     def follow(self, past: Past) -> bool:
-        """Compares a history with the index, if it is a new one. Returns whether it was."""
+        """Compares a history with the index, if the history is new. Returns whether it was new."""
         if past is self._past:
             return False
         if self._is_on:

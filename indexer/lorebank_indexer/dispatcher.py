@@ -26,7 +26,7 @@ class Work(Protocol):
 
     source: Source
     group: str
-    """Shared with its twins in other checkouts, which mostly have the same texts. It names their lease."""
+    """The name of the lease. Twins in other checkouts share it, since they mostly have the same texts."""
     wanted: dict[Priority, dict[str, None]]
     """The paths of the jobs that are needed, in the order in which to take them."""
 
@@ -50,7 +50,7 @@ class _Sent(NamedTuple):
     job: Job
     work: Work
     state: object
-    """Of the job's path, when it was submitted."""
+    """What `state_of` gave for the job's path when the job was submitted."""
 
 
 class Dispatcher:

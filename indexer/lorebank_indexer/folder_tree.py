@@ -32,9 +32,9 @@ class _Folder:
     subfolders: list[str]
     is_listed: bool
     stamps: list[tuple[str, _Stamp]]
-    """Of the folder and its ignore files, from before they were read."""
+    """The stamps of the folder and its ignore files, taken before they were read."""
     serial: int
-    """Changes when another folder may have taken its place."""
+    """A number that changes when another folder may have taken this folder's place."""
 
 
 class FolderTree:
@@ -47,10 +47,10 @@ class FolderTree:
         self.version = next(_serials)
         """Changes when other folders may need watching."""
         self.new_folders: deque[str] = deque(maxlen=_NEW_FOLDERS)
-        """The latest to have appeared."""
+        """The folders that have appeared most recently."""
         self._folders: dict[str, _Folder] = {}
         self._found: dict[str, Listing] = {}
-        """Only of the folders in which anything was found."""
+        """Each folder's listing, kept only for the folders in which anything was found."""
         self._behind_links = Listing()
         self._git_indexes: dict[Checkout, tuple[str, _Stamp]] = {}
         self._tracked: dict[Checkout, Tracked] = {}
@@ -61,7 +61,7 @@ class FolderTree:
         return self._folders[""].rules.checkout if self._folders else None
 
     def rules_of(self, folder: str) -> FolderRules | None:
-        """None unless the folder was listed."""
+        """Returns the rules that apply in a folder, or None if the folder was not listed."""
         known = self._folders.get(folder)
         return known.rules if known and known.is_listed else None
 
@@ -116,14 +116,14 @@ class FolderTree:
         return changed
 
     def next_in_turn(self, number: int) -> set[str]:
-        """Some folders, and others the next time, until all have had their turn."""
+        """Returns the next `number` folders in rotation, so that every folder gets its turn."""
         if not self._turns:
             self._turns = list(self._folders)
         turn, self._turns[-number:] = set(self._turns[-number:]), []
         return turn
 
     def note_replaced(self, folders: Iterable[str]) -> None:
-        """Takes these folders for new ones. Their inodes cannot tell, for those are used again at once."""
+        """Treats these folders as new. Their inodes cannot show that, because inodes are reused at once."""
         for folder in folders:
             for each in self._subtree(folder):
                 self._folders[each].serial = self.version = next(_serials)

@@ -35,7 +35,7 @@ _SWEEP_SHARE = 0.003
 _POLL_SHARE = 0.002
 _NOTES_SHARE = 0.02
 _SOURCES_AT_FULL_PACE = 30
-"""A rescan costs a few milliseconds for each source, so with more of them it comes less often."""
+"""With more sources than this, rescans come less often, since each source costs a few milliseconds."""
 _LISTED_IN_TURN = 100
 """Folders that a sweep lists although they seem unchanged: some file systems keep no times for folders."""
 
@@ -81,7 +81,7 @@ class Indexer:
         self._progress: dict[str, SourceProgress] = {}
         self._parents = ParentFolders()
         self._layouts: dict[SourceState, object] = {}
-        """Each source's, from before the sources were last discovered."""
+        """Each source's layout from before the sources were last discovered."""
         self._plan = WatchPlan()
         self._replan_at: float | None = None
         self._sweeps = Pace(settings.rescan_seconds, _SWEEP_SHARE)

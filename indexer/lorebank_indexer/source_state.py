@@ -38,9 +38,9 @@ class SourceState:
         self.group = source.id
         self.tree = FolderTree(source)
         self._listing = Listing()
-        """The tree's, as it was last compared."""
+        """The folder tree's listing, as it was when last compared with the index."""
         self._routing_warnings: dict[str, tuple[str, str | None]] = {}
-        """By a routing file's path, its digest and what is wrong with it."""
+        """Maps a routing file's path to its digest and what is wrong with it."""
         self.wanted: dict[Priority, dict[str, None]] = {priority: {} for priority in Priority}
         self.scanned = False
         self._force = force
@@ -293,5 +293,5 @@ class SourceState:
 
 @lru_cache(maxsize=1 << 17)
 def _is_in_other_markup(path: str) -> bool:
-    """It is asked of every file for each report of progress."""
+    """Whether a path is a note but not markdown. Cached, as each progress report asks it of every file."""
     return may_be_note(path.rpartition("/")[2]) and not is_markdown(path)

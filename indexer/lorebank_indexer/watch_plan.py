@@ -9,7 +9,7 @@ from lorebank_indexer.folder_tree import FolderTree, split_folder
 from lorebank_indexer.watcher import Watch
 
 MAX_OTHER_FOLDERS = 1000
-"""Of all sources together."""
+"""The most folders without notes that are watched, over all sources together."""
 
 
 @dataclass
@@ -72,7 +72,8 @@ def _folders_with_notes(tree: FolderTree) -> set[str]:
 
 
 def _may_get_notes(tree: FolderTree, folder: str) -> bool:
-    """Not what git ignores, which is where builds write, unless it may get a bank or a worktree."""
+    """Whether notes may appear in a folder. Builds write to ignored folders, so of those only the ones count
+    that may get a bank or a worktree."""
     rules = tree.rules_of(folder)
     if rules is None:
         return False

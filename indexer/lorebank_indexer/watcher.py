@@ -25,7 +25,7 @@ _POLLING = "so Lorebank polls for changes, and finds them some seconds later"
 
 _RENEWAL_SECONDS = 5.0
 _LIFETIME_SECONDS = 30.0
-"""So that the notice of a process that was killed lapses."""
+"""How long a polling notice holds without renewal, so that the notice of a killed process lapses."""
 
 
 class Watcher:
@@ -138,7 +138,7 @@ class PollingNotice:
         self._renewal_at: float | None = None
 
     def publish(self, reason: str | None) -> None:
-        """Call it every few seconds. None withdraws the notice; others who poll soon write it again."""
+        """Renews the notice; call it every few seconds. None withdraws it, until another poller writes it."""
         try:
             if reason is None and self._renewal_at is not None:
                 self._renewal_at = None

@@ -34,7 +34,7 @@ log = logging.getLogger(__name__)
 _READING_WHOLE_FILES = ("get_memory_file", "loadMemoryBank")
 
 _USUAL_CAP = 10_000
-"""In tokens. Above it, clients begin to warn of a reply, cut it or refuse it."""
+"""The default cap on a reply, in tokens. Above it, clients begin to warn of a reply, cut it or refuse it."""
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ class ToolCatalog:
     withheld: frozenset[str] = frozenset()
     """The writers that a caller who may only read is not offered."""
     unsent_notices: list[str] = field(default_factory=list)
-    """For the user who started the client, by way of the next reply that has room."""
+    """Notices for the user who started the client. They go out with the next reply that has room."""
 
     unlisted: dict[str, Tool] = field(default_factory=dict)
 

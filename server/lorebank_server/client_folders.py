@@ -35,13 +35,13 @@ def moves_unannounced(request: Request) -> bool:
 
 
 def told_folder(request: Request) -> ClientFolder | None:
-    """That of a client whose machine we cannot see."""
+    """Returns the folder that a request reports, for a client whose machine we cannot see."""
     root = answered_root(request)
     return sent_along(request) or (ClientFolder(root) if root else of_codex(request))
 
 
 def sent_along(request: Request) -> ClientFolder | None:
-    """By the bridge or the hook."""
+    """Returns the client's folder if the bridge or the hook put it in the request's `_meta`."""
     return _converted(request.meta.get(META_KEY))
 
 

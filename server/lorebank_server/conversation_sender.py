@@ -103,7 +103,7 @@ class Sender:
 
 
 def keep_sending(settings: Settings, transport: Transport) -> None:
-    """For as long as this process lives."""
+    """Starts a task that sends this machine's conversations to a gateway until this process ends."""
     collector = Collector.of_this_machine(settings.conversation_path, Sender(transport, settings.data_dir))
 
     def step() -> float:
@@ -122,7 +122,7 @@ def _with_remote(conversation: Conversation) -> Conversation:
 
 
 def _remote_of(where: Whereabouts) -> str:
-    """A gateway knows a laptop's folder by its remote, so that is looked for even if the folder is gone."""
+    """Finds a folder's git remote, even if the folder is gone: a gateway knows a laptop's folder by it."""
     if remote := describe_folder(where.folder).remote or where.remote:
         return remote
     is_path = os.path.isabs(where.folder) and is_plausible_path(where.folder)

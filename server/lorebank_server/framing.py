@@ -3,7 +3,7 @@
 from lorebank_server.messages import INVALID_REQUEST, Message, RpcError, error_message
 
 BATCHING_VERSION = "2025-03-26"
-"""The only one that has batches. Over HTTP, a request that names no version is of this one."""
+"""The only protocol version with batches. Over HTTP, a request that names no version is taken to use it."""
 
 NO_REQUEST = RpcError(
     INVALID_REQUEST,

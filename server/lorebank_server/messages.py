@@ -10,13 +10,13 @@ from lorebank_core.errors import RefusedError
 from lorebank_core.text import one_line
 
 TERMINAL_SEARCH = "lorebank/search"
-"""Tools that no list has. Both only read."""
+"""The name of the terminal's search tool, which appears in no tool list and only reads."""
 
 VERSION_KEY = "io.modelcontextprotocol/protocolVersion"
-"""From 2026 on, each request has it in its `_meta`."""
+"""The `_meta` key under which each request gives its protocol version, from the 2026 protocol on."""
 
 PENDING_KEY = "lorebank/pending"
-"""In a result's `_meta`: the codes of what is behind or down, for programs that would wait for it."""
+"""The key in a result's `_meta` for the codes of what is behind or down, for programs that would wait."""
 
 Message = dict[str, Any]
 
@@ -73,7 +73,7 @@ class Request:
     client: str = ""
     offers_roots: bool = False
     is_stateless: bool = False
-    """It is of the protocol from 2026 on, which has no handshake, and in which a server cannot ask."""
+    """Whether the request uses the protocol from 2026 on: no handshake, and a server cannot ask questions."""
     cancellation: Cancellation = field(default_factory=Cancellation)
     report_progress: Callable[[float, float, str], None] = lambda *_: None
 

@@ -8,7 +8,7 @@ from lorebank_core.errors import InvalidInputError
 from lorebank_server.messages import Message
 
 LISTINGS_FILE = Path(__file__).with_name("tools.json")
-"""`make docs` makes it from the tools' declarations."""
+"""The file with the tools' listings, which `make docs` generates from their declarations."""
 LISTINGS: dict[str, Message] = json.loads(LISTINGS_FILE.read_bytes())
 
 _MEMORY_EXCHANGE = ("search_memory_bank", "get_memory_file", "get_index_status")
@@ -43,7 +43,7 @@ TOOLSETS: dict[str, tuple[str, ...]] = {
 OUR_TOOLSETS = ("default", "lean", "full", "all")
 
 MONITORS = ("monitor_command", "watch_file", "poll_url", "run_long_command")
-"""They act on the user's own machine. No toolset above lists them, so that only `stdio` can offer them."""
+"""Tools that act on the user's own machine. No toolset above lists them, so only `stdio` can offer them."""
 WITH_MONITORS = frozenset({"monitor", "copilot-memory"})
 
 PAGE_PREFIX = "lorebank://projects/"
@@ -97,7 +97,7 @@ def has_pages(tools: Collection[str]) -> bool:
 
 
 def lists_for(tools: Collection[str], *, with_prompt: bool) -> dict[str, Message]:
-    """By method, the results of the requests that depend only on which tools are offered."""
+    """Returns the results of the requests that depend only on which tools are offered, keyed by method."""
     lists: dict[str, Message] = {
         "tools/list": {"tools": [LISTINGS[name] for name in tools]},
         # Clients ask for these whether or not a server has resources.

@@ -31,7 +31,7 @@ class Transport(Protocol):
     remedy: str = "Check that it is running."
 
     def exchange(self, request: Request) -> object:
-        """The answer as JSON."""
+        """Sends a request, and returns the answer as decoded JSON."""
 
     def check_alive(self) -> None:
         """Has the server answer something that is safe to repeat."""
@@ -51,7 +51,7 @@ def call(transport: Transport, request: Request) -> Message:
 
 
 def call_once(transport: Transport, request: Request) -> Message:
-    """As `call`, for those who will not try again."""
+    """Like `call`, for callers that will not retry: a request that was not sent raises UnavailableError."""
     try:
         return call(transport, request)
     except NotSentError as error:

@@ -34,7 +34,7 @@ RETRY_DELAYS = (0.2, 1.0)
 _MAX_REWRITES = 3
 _LARGE_BYTES = 1 << 20
 _TURN_SECONDS = 10.0
-"""For how long one job embeds, before other files have their turn."""
+"""How long one job may embed before other files have their turn."""
 _TURN_FACTOR = 5
 """Each job cuts its file up anew, so a turn is at least this many times as long as that takes."""
 

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from lorebank_cli.hooks.answers import Answer
 
 _START_SECONDS = 7
-"""Within the time that `configure` asks clients to allow."""
+"""The time limit for a start or compaction hook. It is within what `configure` asks clients to allow."""
 
 
 @click.command(context_settings={"ignore_unknown_options": True})

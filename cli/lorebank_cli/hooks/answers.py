@@ -41,11 +41,11 @@ class Server:
     settings: Settings
     folder: str
     is_quick: bool = True
-    """Whether it answers without a program being started for each call."""
+    """Whether the server answers without a program being started for each call."""
     sends_conversations: bool = False
 
     def briefing(self, client: str) -> str:
-        """Empty when there is nothing that this client's agent cannot know."""
+        """Returns the opening briefing. Empty if it would tell this client's agent nothing new."""
         return self._call(START_TOOL, {"client": client})
 
     def recall(self, arguments: Message) -> list[RecalledItem]:
@@ -64,7 +64,7 @@ class Server:
 
 
 def answer_to(event: Event, client: str, server: Server, seconds: float = 0.0) -> Answer | None:
-    """`seconds` is what a session's start may take. Raises a LorebankError."""
+    """Returns a hook's answer, if any. A session's start may take `seconds`. Raises a LorebankError."""
     data_dir = server.settings.data_dir
     # This comes first, for the agent has forgotten even if no briefing is wanted or can be had.
     if (event.kind == COMPACT or starts_anew(client, event)) and (name := listener(client, event)):

@@ -36,7 +36,7 @@ class Event:
 
     @classmethod
     def parse(cls, data: bytes, working_directory: str) -> "Event":
-        """Anything but a JSON object counts as the start of a session."""
+        """Parses a hook's input. Anything but a JSON object counts as the start of a session."""
         try:
             given = json.loads(data)
         except (ValueError, RecursionError):
@@ -100,7 +100,7 @@ class Event:
         return list(dict.fromkeys(filter(os.path.isfile, paths)))[:_MOST_FILES]
 
     def output(self, client: str, text: str) -> str:
-        """All that a hook says passes through here."""
+        """Wraps text in the JSON that a client expects. All that a hook says passes through here."""
         from lorebank_core.conversations.transcripts.tags import without_live_tags
 
         text = without_live_tags(text)

@@ -20,7 +20,7 @@ _BRIEFING, _FORGOTTEN = "briefing", "forgotten"
 
 
 class Said:
-    """Methods raise OSError."""
+    """Tracks what hooks have told one listener, so that nothing is said twice. Methods raise OSError."""
 
     def __init__(self, data_dir: Path, listener: str) -> None:
         self._folder = data_dir / "hooks" / _name_of(listener)
@@ -28,7 +28,7 @@ class Said:
         self._folder.mkdir(parents=True, exist_ok=True, mode=0o700)
 
     def claim(self, item: RecalledItem) -> bool:
-        """True for the first to ask, unless the briefing had it."""
+        """Claims the right to say an item. True for the first hook to ask, unless the briefing had it."""
         file = self._folder / _BRIEFING
         briefed = file.read_text().split() if file.exists() else []
         if _name_of(item.key) in briefed or next(_runs(item.gist), None) in briefed:
@@ -36,7 +36,7 @@ class Said:
         return self._make(_name_of(item.key))
 
     def claim_briefing(self, text: str) -> bool:
-        """True for the first to ask."""
+        """Claims the right to give the briefing. True for the first hook to ask."""
         # The claim is a file apart, since erasing removes the hashes of the words.
         if not self._make(_name_of(_BRIEFING)):
             return False
@@ -51,7 +51,7 @@ class Said:
         (self._folder / _FORGOTTEN).touch()
 
     def restart(self) -> None:
-        """Forgets, unless all that has been said since the last time is a briefing, moments ago.
+        """Forgets what was said, unless that is only a briefing and the last reset was moments ago.
 
         Two hooks fire for one start where clients share a settings file, and when Codex resumes and compacts.
         """

@@ -23,7 +23,7 @@ _ENTRIES = {"copilot": ("copilot-cli", "vscode")}
 
 
 def server_for(client: str, flags: list[str], folder: str, http_seconds: float) -> Server:
-    """Raises a LorebankError."""
+    """Returns the server that a client's hook should ask. Raises a LorebankError."""
     connection = _connection(client, flags)
     own = _own_settings(connection, folder) if isinstance(connection, Launch) else None
     if own and not own.url:
@@ -52,7 +52,7 @@ def open_short_way(server: Server, client: str, event: Event, run: QuickHook) ->
 
 
 def _own_settings(launch: Launch, folder: str) -> Settings | None:
-    """If it starts this very program, this process takes its place, which saves a second start."""
+    """Returns a launch's settings if it runs this very program, which then stands in and saves a start."""
     program = find_program(launch.command)
     if not program or os.path.realpath(program) != os.path.realpath(own_program()):
         return None

@@ -33,13 +33,13 @@ _CONFINEMENT = ("Uid", "Gid", "Groups", "CapEff", "NoNewPrivs", "Seccomp")
 
 
 def folder_for(data_dir: Path) -> Path:
-    """Where that resident listens. After an upgrade, or in another container, it is another folder."""
+    """Returns the folder where our resident listens. It differs after an upgrade or in another container."""
     traits = repr([*_code(), *_surroundings()])
     return data_dir / f"{FOLDER_PREFIX}{hashlib.sha256(traits.encode()).hexdigest()[:16]}"
 
 
 def environment() -> dict[str, str]:
-    """Ours, without what belongs to this client alone."""
+    """Returns the resident's environment: ours, without the variables that belong to this client alone."""
     own = (ENV_PREFIX, "CLAUDE_PROJECT_DIR")
     # It has another working directory.
     paths = {name: os.environ[name].split(os.pathsep) for name in _PATH_VARIABLES if os.environ.get(name)}
@@ -51,7 +51,7 @@ def environment() -> dict[str, str]:
 
 
 def _code() -> Iterator[object]:
-    """Two builds may have one version number, so the files' own times and sizes tell them apart."""
+    """Yields what identifies our code. Two builds may share a version, so file times and sizes are used."""
     yield sys.prefix, sys.version
     specs = filter(None, map(find_spec, _PACKAGES))
     folders = [folder for spec in specs for folder in spec.submodule_search_locations or ()]

@@ -27,7 +27,7 @@ class Apps:
     def acquire(
         self, settings: Settings, mode: Mode, started_in: str | None, added: tuple[str, ...] = ()
     ) -> Runtime:
-        """`added` are the client's other folders, which bring sources of their own."""
+        """Returns the shared Runtime for a client. `added` are its other folders, which bring sources."""
         deciding = added if settings.directory or settings.source_path else (started_in, *added)
         key = (
             mode,
@@ -60,12 +60,12 @@ class Apps:
 
 
 def may_bring_sources(settings: Settings, started_in: str | None, folder: str) -> bool:
-    """Without DIR, any other folder does, if only after a `git init`."""
+    """Whether a folder may add sources. Without DIR, any other folder may, if only after a `git init`."""
     has_own_sources = settings.directory or settings.source_path
     return not has_own_sources and os.path.isdir(folder) and _place_of(folder) != _place_of(started_in)
 
 
 def _place_of(folder: str | None) -> Path | None:
-    """Its checkout, or else itself."""
+    """Returns the root of the checkout that a folder is in, or else the folder itself."""
     checkout = project_checkout_around(Path(folder)) if folder else None
     return checkout.root if checkout else Path(folder) if folder else None

@@ -24,7 +24,7 @@ _START_SECONDS = 60.0
 _PING_SECONDS = 20.0
 _CLOSING_SECONDS = 8.0
 _MOST_IDLE_CONNECTIONS = 2
-"""Each costs the resident a thread and an open file, and it has any number of clients."""
+"""Kept low: each idle connection costs the resident a thread and a file, and it has any number of clients."""
 
 
 class Resident(Transport):

@@ -29,7 +29,7 @@ class QuickHooks:
     def __init__(self, folder: Path) -> None:
         self._socket = folder / local_socket.SOCKET
         self._known: SizedCache[tuple[str, str, str], tuple[str, wire.Opening]] = SizedCache(_KEPT_BYTES)
-        """By a hook's identity, folder and conversation: its client, and how its session began."""
+        """Maps a hook's identity, folder and conversation to its client and its session's Opening."""
         self._links: set[Path] = set()
 
     def remember(self, opening: wire.Opening, hook: Message) -> None:

@@ -88,7 +88,7 @@ class Session(Transport):
             self._unsent.put({"logger": logger, "level": level, "message": message})
 
     def answer_requests(self, connection: socket.socket) -> None:
-        """Raises OSError when the connection ends."""
+        """Answers a connection's requests until it ends, and then raises OSError."""
         with cancelled_by(HungUp(connection)):
             while True:
                 request = Request(**wire.decode(local_socket.receive(connection)))

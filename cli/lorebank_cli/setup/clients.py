@@ -23,16 +23,16 @@ class Client:
     label: str
     is_installed: bool
     files: list[Path]
-    """More than one where several editions are installed."""
+    """The client's configuration files. There are several where several editions are installed."""
     guidance: Path | None = None
     guidance_header: str = ""
     hooks: Path | None = None
-    """A file, or for Cline a folder of scripts."""
+    """Where the client's hooks are declared: a file, or for Cline a folder of scripts."""
     servers_key: str = "mcpServers"
     stdio_type: str | None = None
     http_type: str | None = None
     url_key: str | None = "url"
-    """None if it speaks only stdio."""
+    """The key for a server's address in an entry. None if the client speaks only stdio."""
     headers_key: str = "headers"
     extras: dict[str, Any] = field(default_factory=dict)
     reply_tokens: int = 10_000
@@ -177,7 +177,7 @@ def known_clients() -> list[Client]:
 
 
 def _is_only_antigravitys(folder: Path) -> bool:
-    """It shares Gemini CLI's folder, and the instructions there."""
+    """Whether only Antigravity uses this folder. It shares Gemini CLI's folder and the instructions there."""
     names = [name for name in os.listdir(folder) if not name.startswith("GEMINI.md")]
     return bool(names) and all(name == "config" or name.startswith("antigravity") for name in names)
 

@@ -32,7 +32,7 @@ class Address:
     """A gateway that a client calls over HTTP."""
 
     url: str
-    """Of /mcp, with its options."""
+    """The address of the gateway's /mcp endpoint, with its options."""
     token: str | None = None
     ca_file: Path | None = None
 
@@ -76,7 +76,7 @@ class Launch:
     args: list[str]
     env: dict[str, str] = field(default_factory=dict)
     inherits: bool = True
-    """Whether it also gets the variables of the client that starts it."""
+    """Whether the command also gets the environment variables of the client that starts it."""
 
     @property
     def program(self) -> str:
@@ -90,8 +90,8 @@ class Launch:
         return isinstance(args, list) and _without_cap(args) == _without_cap(self.args)
 
     def settings(self) -> Settings | None:
-        """Its settings as a client would start it, without this shell's variables. None unless it runs here,
-        natively."""
+        """The command's settings as a client would start it, without this shell's variables. None unless
+        the command runs natively on this machine."""
         if self.program != "lorebank":
             return None
         if (flags := stdio_flags(self.args)) is None:

@@ -25,15 +25,15 @@ class _Form:
     """How a client's file declares hooks."""
 
     client: str
-    """As `lorebank hook --client` names it."""
+    """The client's name, as `lorebank hook --client` takes it."""
     events: dict[str, tuple[str, str | None]]
-    """For each kind of hook, its event and matcher. A file's comes after the tool, where none can deny it."""
+    """Each kind of hook's event and matcher. The file hook runs after the tool, where it cannot deny it."""
     is_flat: bool = False
     """An event's list holds the hooks themselves, and not groups of them."""
     timeout_key: str = "timeout"
     timeout_unit: int = 1
     has_own_file: bool = True
-    """The file is for hooks alone, so it goes with the last of them."""
+    """Whether the file holds only hooks, and so is removed with the last hook."""
 
 
 _START = ("SessionStart", None)

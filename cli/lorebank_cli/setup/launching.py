@@ -31,14 +31,14 @@ from lorebank_core.workspace import names
 from lorebank_core.workspace.rules import is_project
 
 NOT_IN_DOCKER = ("data_dir", "model_cache", "model_path", "rerank_model_path", "host_root")
-"""They name places outside the container."""
+"""The settings that are not passed to Docker, because they name paths outside the container."""
 _MOUNTED = ("source_path", "conversation_path", "ca_file")
 _FOLDER_VARIABLES = ("CLAUDE_PROJECT_DIR", "PWD")
-"""By which a container learns the folder of a client that offers no roots."""
+"""The variables from which a container learns the folder of a client that offers no roots."""
 
 
 def native(settings: Settings, taken: Collection[str] = STDIO) -> Launch:
-    """`taken` are the settings that the command acts on."""
+    """Returns the command that runs Lorebank without Docker. `taken` are the settings that it acts on."""
     args, env = _as_arguments(settings, _chosen(settings) & {"directory", *taken, *LOG})
     if CONFIG_VARIABLE in os.environ and config_path().exists():
         env[CONFIG_VARIABLE] = str(config_path())
@@ -84,7 +84,7 @@ def in_docker(settings: Settings, image: str) -> Launch:
 
 
 def _client_homes(settings: Settings) -> dict[str, str]:
-    """Each client's server reads every client's conversations."""
+    """Returns the variables that locate clients' files: each server reads every client's conversations."""
     return {
         name: os.environ[name] for name in HOME_VARIABLES if settings.conversations and os.environ.get(name)
     }

@@ -56,7 +56,7 @@ def refuse_idle_data_dir(settings: Settings) -> None:
 
 
 def _secrets(settings: Settings, url: str) -> Iterator[str | None]:
-    """That of our own data folder, and then that of the container which has the gateway's port."""
+    """Yields the owner's secret of our data folder, then that of the container with the gateway's port."""
     yield read_owner_secret(settings.data_dir)
     for container in _docker("ps", "--quiet", "--filter", f"publish={urlsplit(url).port}").split():
         yield _docker("exec", container, "lorebank", "token", "owner").strip()

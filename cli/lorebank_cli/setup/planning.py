@@ -53,17 +53,17 @@ class Plan:
 
     launch: Launch
     address: Address | None
-    """For the clients that can use it."""
+    """The gateway's address, for the clients that can connect over HTTP."""
     tools: list[str]
     has_reply_cap: bool
-    """The user has chosen one, which then holds for every client."""
+    """Whether the user has chosen a cap on replies, which then holds for every client."""
     hooks: list[str]
     for_terminal: Mapping[str, str] = field(default_factory=dict)
     """The settings by which the terminal reaches the same server, if the user has named one."""
 
     @property
     def is_plain(self) -> bool:
-        """Whether it has nothing that the plugin lacks."""
+        """Whether the plan sets nothing that the plugin lacks: no address, arguments or keys."""
         return not (self.address or self.launch.args or self.launch.env.keys() & variables.KEYS)
 
     def connection_for(self, client: Client) -> Connection:
@@ -211,7 +211,7 @@ def _preview(label: str, edits: Iterable[Edit], pending: list[Edit]) -> int:
 
 
 def _for_terminal(plan: Plan | None) -> Mapping[str, str]:
-    """Without a new token, entries keep the one that they have for that server, and the terminal gets it."""
+    """Returns the terminal's server settings. Without a new token, it reuses one from a client's entry."""
     if not (plan and plan.for_terminal):
         return {}
     server = store_of(Address(plan.for_terminal["url"]))
@@ -262,7 +262,7 @@ def _entries_of(clients: list[Client]) -> list[Connection]:
 
 
 def remember_conversations(clients: list[Client]) -> bool:
-    """Whether one of them is set up to, so far."""
+    """Whether any of these clients is already set up to remember conversations."""
     return any(isinstance(each, Launch) and "--conversations" in each.args for each in _entries_of(clients))
 
 

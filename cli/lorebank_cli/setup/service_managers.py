@@ -21,7 +21,7 @@ class ServiceManager(Protocol):
 
     file: Path
     commands: dict[str, Commands]
-    """By action. The last of an action's commands must succeed; the others only clear the way."""
+    """The commands for each action. The last command must succeed; the others only clear the way."""
 
     running: str
     """A line that the `status` command prints only for a service that runs."""

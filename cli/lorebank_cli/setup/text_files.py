@@ -64,7 +64,7 @@ class Edit:
 
     path: Path
     rewrite: Callable[[str], str]
-    """Raises ValueError for a text that it does not understand. An empty result removes the file."""
+    """Turns the old text into the new, or raises ValueError. An empty result removes the file."""
     is_private: bool = False
     needs_backup: bool = True
     is_program: bool = False

@@ -64,7 +64,7 @@ def passage_terms(text: str, language: str = ENGLISH) -> Counter[int]:
 
 @cache
 def _terms_by_word(language: str) -> WordCache[tuple[int, ...]]:
-    """No token has a space in it, so what lies between two can be analysed by itself."""
+    """Returns a cache of each word's terms. No token contains a space, so words can be analysed alone."""
 
     def terms_of(word: str) -> tuple[int, ...]:
         return tuple(term for match in _tokens(word) for term in _passage_token_terms(match, language))
@@ -86,11 +86,11 @@ class QueryWord(NamedTuple):
     text: str
     terms: tuple[int, ...]
     whole: int | None
-    """The term that a text has if it holds all of this word. A run has none."""
+    """The term that a text has if it contains this whole word. None for a run in a script without spaces."""
 
     @property
     def is_identifier(self) -> bool:
-        """Whether it looks like an identifier, path, version or code."""
+        """Whether the word looks like an identifier, path, version or code."""
         return self.whole is not None and _IDENTIFIER.search(self.text) is not None
 
 
@@ -115,7 +115,7 @@ def query_terms(text: str, language: str = ENGLISH) -> list[int]:
 
 @lru_cache(maxsize=64)
 def plain_terms(text: str) -> tuple[dict[str, int], dict[str, int]]:
-    """For an English query in ASCII: its words' terms by their stems, and its compounds' by their text."""
+    """Returns an English ASCII query's word terms, keyed by stem, and its compound terms, keyed by text."""
     words = query_words(text)
     pieces = [piece for word in words for piece in _SEPARATORS.split(word.text) if piece]
     stems = map(stem, [*pieces, *(part for piece in pieces for part in _CAMEL_CASE_BOUNDARY.split(piece))])

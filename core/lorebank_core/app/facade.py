@@ -24,10 +24,10 @@ from lorebank_core.workspace.resolver import CallResolver
 
 
 class Replicas(Protocol):
-    """Both ways of speaking wait for Redis, and raise UnavailableError without it."""
+    """Messaging between gateways. `tell` and `ask` wait for Redis, and raise UnavailableError without it."""
 
     def listen(self, topic: str, listener: Callable[[bytes, Callable[[bytes | None], None]], None]) -> None:
-        """The listener gets each of the others' messages, and a way to reply, which a question needs."""
+        """Registers a listener for other gateways' messages. It also gets a function to answer questions."""
 
     def tell(self, topic: str, body: bytes) -> None: ...
 
@@ -56,7 +56,7 @@ class Lorebank:
     maintenance: Maintenance
     health: Health
     replicas: Replicas | None
-    """None unless this is a gateway with Redis."""
+    """The channel to the other gateways. None unless this is a gateway with Redis."""
     _resolver: CallResolver
     _write_refusal: str
 

@@ -266,7 +266,7 @@ class _Factory:
     def _back_ends(
         self, spec: IndexSpec, made_kinds: Future[list[DocumentKind]], stack: ExitStack
     ) -> tuple[Index, Embedder, TimelineKeeper, list[PeriodicTask]]:
-        """Also returns the tasks by which a gateway leads the stack."""
+        """Opens the index, model and timeline keeper, with the tasks by which a gateway leads the stack."""
         settings, store, mode, sources = self._settings, self._store, self._mode, self._workspace.source_set
         if mode is Mode.STORE:
             not_open: Any = _NotOpen()
@@ -331,7 +331,7 @@ def _keep_running(task: PeriodicTask, stack: ExitStack) -> None:
 
 
 def _reload(embedder: Embedder) -> float:
-    """Without this, an idle gateway would stay unready after its endpoint is back."""
+    """Reloads a failed model. Otherwise an idle gateway would stay unready after its endpoint is back."""
     if embedder.state().problem:
         with suppress(ModelUnavailableError):
             embedder.load()

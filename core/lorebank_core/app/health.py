@@ -61,7 +61,7 @@ class Health:
     _records: Sync
     _conversations: Conversations
     _tasks: Sequence[PeriodicTask]
-    """Each is named for the part that is down while it fails."""
+    """The background tasks. Each is named after the part of the system that is down while the task fails."""
 
     def status(self, call: Call) -> Status:
         """The state of all that the caller may see, as it is known now."""
@@ -128,7 +128,7 @@ class Health:
         )
 
     def _commits(self, source: Source, state: SourceProgress) -> int:
-        """An indexer that only compares reads no history, so the index is asked."""
+        """Counts a source's commits, from the index if the indexer only compares and so reads no history."""
         if not state.compared_head and self._settings.commits and holds_repository(source):
             with suppress(IndexUnavailableError):  # It is among the problems.
                 return IndexedCommits(self._index, source).count()
@@ -143,7 +143,7 @@ class Health:
         return [FileProblem(f"{ADDRESS_PREFIX}{id_}", reason) for id_ in ids]
 
     def _skipped(self, call: Call, states: dict[Source, SourceProgress]) -> list[SkippedPath]:
-        """What was passed over and is not served in another way. One checkout speaks for its twins."""
+        """Returns the skipped paths that are not served in another way, once for all twin checkouts."""
         source_set = self._workspace.source_set
         found = [
             each
@@ -188,7 +188,7 @@ class Health:
         return self.status(call)
 
     def record_problems(self, call: Call) -> dict[str, str]:
-        """As `problems`, after a check that the caller's records can be found."""
+        """Returns `problems`, after checking that the caller's records can be found in the index."""
         scopes = self._scopes.visible(call.caller)
         unfindable = 0
         with suppress(IndexUnavailableError):
@@ -290,7 +290,7 @@ class Health:
             pass  # Taking the lock shows that writing is possible.
 
     def has_lost_database(self) -> bool:
-        """Whether it was moved, replaced or made anew, so that only opening the store again helps."""
+        """Whether the database was moved, replaced or recreated, so that only reopening the store helps."""
         return self._store.was_moved()
 
     def disk_warnings(self) -> list[str]:
@@ -320,7 +320,7 @@ def _told_of(call: Call, source: Source, reasons: dict[str, str]) -> list[FilePr
 
 
 def _is_served(skipped: SkippedPath, sources: list[Source]) -> bool:
-    """Whether a source is that folder, or has what that link leads to."""
+    """Whether a skipped folder is a source itself, or a skipped link leads into a source."""
     target = Path(os.path.realpath(skipped.path))
     if os.path.islink(skipped.path):
         return os.path.exists(target) and any(target.is_relative_to(source.folder) for source in sources)

@@ -20,7 +20,7 @@ from lorebank_core.workspace.authors import identified, operator
 from lorebank_core.workspace.registry import ProjectRegistry
 
 OWNER = "owner"
-"""In the place of an author id, whoever runs the command."""
+"""Given in place of an author id, this stands for whoever runs the command."""
 
 _MANAGING = "Managing tokens"
 _LINK_LIFETIME = timedelta(minutes=5)
@@ -128,7 +128,7 @@ class Tokens:
                 self._store.tokens.revoke(token.hash)
 
     def owners_secret(self) -> str:
-        """It is made if there is none yet."""
+        """Returns the owner's secret, and creates it if there is none yet."""
         return ensure_owner_secret(self._settings.data_dir)
 
     # Authenticating, which comes before there is a call
@@ -150,7 +150,7 @@ class Tokens:
         return self._by_hash(secret_hash) if secret_hash else None
 
     def sign_in(self, secret: str) -> str | None:
-        """A secret for a cookie, so that the browser need not keep the token. None if that is not active."""
+        """Returns a cookie secret, so the browser need not keep the token. None for an inactive token."""
         token = self.by_secret(secret)
         return self._new_sign_in(token.hash, SIGN_IN_LIFETIME) if token else None
 
@@ -162,7 +162,7 @@ class Tokens:
         return self.new_sign_in_code(_hashed(self.owners_secret()))
 
     def sign_in_with_code(self, code: str) -> str | None:
-        """As `sign_in`. The code is used up."""
+        """Uses up a one-time code and returns a secret for a cookie. None if the code is not valid."""
         hashed = _hashed(f"code {code}")
         if not self._store.tokens.signed_in_with(hashed):
             return None  # A stranger's guess must not take the write lock.

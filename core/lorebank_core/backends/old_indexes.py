@@ -57,7 +57,7 @@ def remove_earlier_versions(data_dir: Path) -> None:
 
 
 def drop_earlier_versions(settings: Settings, store: Store) -> None:
-    """The same on a Qdrant server or in Azure, where only the store's specs tell their names."""
+    """Drops earlier index versions from a Qdrant server or Azure, where only the store's specs name them."""
     for key in (SPEC_IN_USE, SPEC_BEING_BUILT, SPEC_RETIRED):
         if spec := providers.stored_spec(store, key):
             for version in range(1, INDEX_VERSION):

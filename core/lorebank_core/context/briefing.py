@@ -78,7 +78,7 @@ class BriefingBuilder:
     def sections(
         self, task_hint: str, last_conversation: BriefingSection
     ) -> tuple[list[BriefingSection], list[NoteSection]]:
-        """The sections as they are shown, and those of the notes. Nothing is in more than one."""
+        """Returns the briefing's sections and an outline of the notes. No entry is in two sections."""
         handoffs, standing, other_branches = self._open_work()
         corrections = self._corrections()
         news = self._news.sections(self._everything, self._lines, with_latest=not self._is_unasked)

@@ -44,7 +44,7 @@ class _Excerpt:
 
 
 class Excerpts:
-    """Those of one briefing. Each has about `length` at most, so that a long one leaves room for the next.
+    """The note excerpts of one briefing. Each is cut to about `length`, to leave room for the next.
 
     `known` holds the wordings of the lines that the agent has been given by its client.
     """
@@ -79,7 +79,7 @@ class Excerpts:
         return False
 
     def sections(self, cited: Sequence[Hit]) -> tuple[list[BriefingSection], list[NoteSection]]:
-        """The topics' sections without what is `cited` elsewhere, and all that the notes have."""
+        """Returns a section per topic and an outline of the notes, without what is `cited` elsewhere."""
         entries: dict[Topic, list[str]] = {topic: [] for topic in Topic}
         outline = []
         for excerpt in self._all:
@@ -142,7 +142,7 @@ class Excerpts:
         return [line.rstrip() for line in lines if not _DECORATION.fullmatch(line[:500])]
 
     def _entry(self, excerpt: _Excerpt) -> str | None:
-        """None if all of it has been said."""
+        """Formats an excerpt as a briefing entry. None if all its lines have been said already."""
         note, part = excerpt.note, excerpt.part
         lines = [line for line in self._lines_of(excerpt) if wording_of(line) not in self._said]
         if not any(map(wording_of, lines)):

@@ -91,7 +91,7 @@ def bank_faults(workspace: Workspace, caller: Caller, bank: ResolvedPath) -> Ite
 
 
 def _is_broken(link: str, folder: Path, root: Path, reach: Path) -> bool:
-    """Agents write links from the note's folder or from the root, and some with a line's number."""
+    """Whether a link is broken. Agents link from the note's folder or the root, some with a line number."""
     paths = {link, _LINE_SUFFIX.sub("", link)}
     checkout = checkout_around(root)
     bases = [root, checkout.root if checkout else root]

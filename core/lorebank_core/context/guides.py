@@ -26,15 +26,15 @@ _WORK = frozenset({Topic.FOCUS, Topic.NEXT, Topic.PROBLEMS})
 class Guide:
     file: ResolvedPath
     topics: frozenset[Topic]
-    """Those that its headings are trusted on."""
+    """The topics for which this file's headings are trusted."""
     own_topic: Topic | None = None
-    """That of its first section, if no heading has it. In a file of rules, that of all."""
+    """The topic of the first section, if no heading has that topic. In a rules file, of all sections."""
 
 
 def guides_in(
     workspace: Workspace, caller: Caller, sources: list[Source], *, with_readme: bool
 ) -> list[Guide]:
-    """The most telling first."""
+    """Returns the files that a briefing takes excerpts from, the most informative first."""
     if banks := banks_in(caller, sources):
         guides = _of_bank(caller, workspace.through_link(caller, banks[0]))
     else:
@@ -75,7 +75,7 @@ def _is_guide(caller: Caller, name: str) -> bool:
 
 
 def _topic_of_name(name: str) -> Topic | None:
-    """Of a file such as `known-issues.md` or `codingConventions.md`."""
+    """Returns the topic that a file name suggests, such as `known-issues.md` or `codingConventions.md`."""
     words = re.sub(r"[-_]|(?<=[a-z])(?=[A-Z])", " ", name.rpartition(".")[0])
     topic, _ = topic_of([words])
     return None if topic is Topic.BRIEF else topic

@@ -27,7 +27,7 @@ class _Habit:
 
     files: tuple[str, ...]
     otherwise: tuple[str, ...] = ()
-    """Loaded where none of `files` is there."""
+    """The files that the client loads from a folder that has none of `files`."""
     folders: tuple[str, ...] = ()
     follows_imports: bool = False
 
@@ -86,7 +86,7 @@ def _loaded_from(folder: Path, habit: _Habit) -> Iterator[Path]:
 
 
 def _lines_of(caller: Caller, source: Source, file: Path) -> Sequence[str]:
-    """Of a file that cannot be read there are none, and the briefing may then repeat it."""
+    """Returns a rules file's lines, or none if it cannot be read. The briefing may then repeat the file."""
     with suppress(FileNotFoundError, LorebankError):
         if not caller.local:
             return read_note(source, check_servable(caller, ResolvedPath(source, file)).relative).lines

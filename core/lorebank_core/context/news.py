@@ -31,7 +31,7 @@ _LOCK_SECONDS = 0.05
 
 @dataclass(frozen=True)
 class News:
-    """`source` is the one that the project's code is in."""
+    """What has changed in a project since the caller's last visit. `source` holds the project's code."""
 
     store: Store
     call: Call
@@ -46,7 +46,7 @@ class News:
     def sections(
         self, everything: RecordQuery, lines_of: Callable[[list[Record]], list[str]], *, with_latest: bool
     ) -> list[BriefingSection]:
-        """`with_latest` has the latest commits stand in where none is news. This visit is then the last."""
+        """Returns the news and records this visit. `with_latest` shows the latest commits if none is new."""
         if self.call.project is None:
             return []
         timeline = self.timelines.of(self.source) if self.source else None

@@ -22,7 +22,7 @@ from lorebank_core.values.times import local_date
 PAGE_SIGNATURE = "<!-- Rendered by Lorebank from its records. Edits here are not read back. -->"
 
 _ACTIVE = re.compile(r"<[A-Za-z/!?]|!\[|\]:|\]\((?!https?://|[\w./#-]*\))")
-"""No HTML, image or link to a script can be written without one of these. Text that has one is set as code:
+"""Matches what any HTML, image or link to a script needs. Text with a match is set as code as a whole:
 escaping only what lies outside its own code would depend on every viewer parsing it as we do."""
 
 _DECISION_KINDS = (DECISION, *BUG_KINDS)
@@ -33,7 +33,7 @@ PAGES: dict[str, tuple[str, Callable[[set[str]], list[str]]]] = {
     "decisions.md": ("Decisions and bugs", lambda _: list(_DECISION_KINDS)),
     "progress.md": ("Progress", lambda _: list(_PROGRESS_KINDS)),
 }
-"""By file name: the title, and which of the types that a project has belong there."""
+"""Maps each page's file name to its title and a function that picks its record types from a project's."""
 
 _HEADINGS = {
     MEMORY: "Notes",
@@ -74,7 +74,7 @@ def _block(text: str) -> str:
 
 
 def _inline(text: str) -> str:
-    """It must be the only stored text on its line, or another's backticks could pair with its own."""
+    """Makes text safe inline. Use it once per line, or the backticks of two stored texts could pair up."""
     line = " ".join(text.split())
     return f"{_fence(line, 1)} {line} {_fence(line, 1)}" if _ACTIVE.search(line) else line
 

@@ -14,12 +14,12 @@ from lorebank_core.workspace.workspace import Workspace
 
 
 def pointers(store: Store, workspace: Workspace, call: Call) -> list[str]:
-    """Notices for a call's project."""
+    """Returns notices that a call's files are from another branch, or that its memory is elsewhere."""
     return _other_branch(workspace, call) + memory_elsewhere(store, workspace, call) if call.project else []
 
 
 def memory_elsewhere(store: Store, workspace: Workspace, call: Call) -> list[str]:
-    """Those of them that are worth saying even when there is no briefing."""
+    """Returns notices that memory may be under another project. They matter even without a briefing."""
     if call.project is None:
         return []
     notices = _submodule(store, call)
@@ -29,7 +29,7 @@ def memory_elsewhere(store: Store, workspace: Workspace, call: Call) -> list[str
 
 
 def _other_branch(workspace: Workspace, call: Call) -> list[str]:
-    """For a client whose own checkout the server does not have."""
+    """Returns a notice that files are from another branch, if the server lacks the client's checkout."""
     if call.branch and not call.checkout:
         for source in workspace.sources_of(call)[:1]:
             checkout = checkout_around(source.folder)
@@ -39,7 +39,7 @@ def _other_branch(workspace: Workspace, call: Call) -> list[str]:
 
 
 def _submodule(store: Store, call: Call) -> list[str]:
-    """For a client in a submodule that is also a project in its own right."""
+    """Returns a notice if the client is in a submodule that is also a project in its own right."""
     folder = call.caller.folder
     inner = checkout_around(Path(folder.path)) if folder and call.caller.local and call.checkout else None
     if inner is None or str(inner.root) == call.checkout:
@@ -64,7 +64,7 @@ def _origin(store: Store, call: Call, project: Project) -> list[str]:
 
 
 def _vanished_neighbours(store: Store, workspace: Workspace, call: Call) -> list[str]:
-    """For a folder without git, which nothing identifies once it is renamed or moved."""
+    """Points to nearby projects whose folders are gone: without git, nothing identifies a moved folder."""
     own = workspace.sources_of(call)
     places = {source.project_folder.parent for source in own}
     own_names = {source.project_folder.name for source in own}

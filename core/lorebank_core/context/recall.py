@@ -41,7 +41,7 @@ _COMMON_NAMES = re.compile(
 
 
 class Recall:
-    """It keeps to the project that the client works in, and is silent outside one."""
+    """Picks what to tell an agent unasked. It keeps to the client's project, and is silent outside one."""
 
     def __init__(
         self,
@@ -144,7 +144,7 @@ def about_file(
 
 
 def _strength(hit: Hit, corpus: Corpus) -> float:
-    """That a note defines a name in the prompt says much. That one was once mentioned says little."""
+    """Scores a hit for recall. An exact name match counts in a note, but not as a mention in history."""
     if corpus.is_history:  # Without its prior too, which orders the kinds and says nothing of the match.
         return sum(value for name, value in hit.score.parts.items() if name != EXACT)
     return hit.score.value

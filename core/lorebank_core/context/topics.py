@@ -10,7 +10,7 @@ from lorebank_core.markup.parsing import parse
 
 
 class Topic(Enum):
-    """Each value is its title in a briefing."""
+    """A topic of a briefing. Each value is the title of the topic's section."""
 
     BRIEF = "Project brief"
     FOCUS = "Current focus"
@@ -71,11 +71,11 @@ class Part:
     end_line: int
     topic: Topic | None
     is_done: bool
-    """It is under a heading such as "Completed"."""
+    """Whether the part is under a heading such as "Completed"."""
 
 
 def parts_of(lines: Sequence[str], name: str = "") -> list[Part]:
-    """Those that say something. Raises UnreadableFileError for a text that is past a limit."""
+    """Splits a note into the parts that have content. Raises UnreadableFileError for a text past a limit."""
     parsed = parse(lines, name)
     headings = headings_in(parsed.lines, parsed.blocks)
     # A title may have a line above it and another below.
@@ -99,7 +99,7 @@ def parts_of(lines: Sequence[str], name: str = "") -> list[Part]:
 
 
 def topic_of(path: Sequence[str]) -> tuple[Topic | None, bool]:
-    """By the nearest heading that tells; and whether that says that it is done."""
+    """Returns the topic of the nearest heading that names one, and whether a heading marks it as done."""
     for title in reversed(path):
         topic = next((topic for topic, pattern in _PATTERNS.items() if pattern.search(title)), None)
         if (

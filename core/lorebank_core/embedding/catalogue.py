@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from tokenizers import Tokenizer
 
 _MAX_CHUNK_TOKENS = 512
-"""Even where a model reads more: one vector for a long text finds little, and a hit must fit in a reply."""
+"""The chunk limit for any model: one vector for a long text finds little, and a hit must fit in a reply."""
 
 
 def fastembed_model(name: str, cache: Path, path: Path | None) -> LocalEmbedder:

@@ -96,6 +96,6 @@ _in_use_lock = threading.Lock()
 def shared_model(
     model: HubModel, cache: Path, path: Path | None, opener: Callable[[ModelFiles], Loaded]
 ) -> LazyModel[Loaded]:
-    """One for all in this process who use the same files."""
+    """Returns the one LazyModel that all users of the same files share in this process."""
     with _in_use_lock:
         return _in_use.setdefault((model, cache, path), LazyModel(model, cache, path, opener))

@@ -128,7 +128,7 @@ class LocalEmbedder(ABC):
 
     @abstractmethod
     def _runner(self, files: ModelFiles, tokenizer: "Tokenizer") -> Runner:
-        """The tokenizer neither cuts nor pads."""
+        """Loads the model into memory. The given tokenizer neither truncates nor pads."""
 
     def _open(self, files: ModelFiles) -> _Loaded:
         model_files.switch_off_telemetry()

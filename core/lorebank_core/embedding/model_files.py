@@ -33,10 +33,10 @@ class ModelFiles:
     folder: Path
     weights: str
     copy_of: HubModel | None = None
-    """Set if the user has named them, and so no download can mend them."""
+    """The model, if the files are a local copy that the user named. No download can repair such a copy."""
 
     def remedy(self, download_flags: str = "--force") -> str:
-        """What to do if they cannot be loaded."""
+        """Tells the user what to do if the files cannot be loaded."""
         if self.copy_of:
             flag, repository = self.copy_of.flag, self.copy_of.repository
             return f"Give {flag} a whole copy of {repository}, or leave it out to have one downloaded."

@@ -17,9 +17,9 @@ class Embedding:
     """What a model makes of a passage."""
 
     vector: Vector
-    """Of unit length. Empty if the model refuses the text."""
+    """The passage's vector, of unit length. Empty if the model refuses the text."""
     words: bytes = b""
-    """A vector for each of its words, as `word_vectors` packs them, if the model gives any."""
+    """A vector for each word of the passage, as `word_vectors` packs them, if the model gives any."""
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class QueryEmbedding:
 class ModelState:
     ready: bool = False
     problem: str | None = None
-    """Why it is not ready, if loading it is not simply a moment away."""
+    """Why the model is not ready, unless it is simply about to be loaded."""
 
 
 class Embedder(Protocol):

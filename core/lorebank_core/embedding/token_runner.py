@@ -16,7 +16,7 @@ from lorebank_core.system.cache import WordCache
 
 
 class TokenRunner(TokenEmbeddingsModel):
-    """It is given its tokenizer, since fastembed's needs files that a user's copy of the model may lack."""
+    """Gives a vector per token. Takes our tokenizer: fastembed's needs files that a user's copy may lack."""
 
     def __init__(self, hub: HubModel, files: ModelFiles, tokenizer: Tokenizer, window_tokens: int) -> None:
         self.window_tokens = window_tokens

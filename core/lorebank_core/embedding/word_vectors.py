@@ -42,7 +42,7 @@ def query_tokens(tokens: Sequence[str], ranks: Sequence[int], vectors: Matrix) -
 
 
 def best_matches(query: QueryTokens, passages: Sequence[bytes]) -> Matrix:
-    """For each passage and query token, the cosine with the passage's nearest word. None may be empty."""
+    """Returns each query token's cosine with the nearest word of each passage. No passage may be empty."""
     dimensions = query.vectors.shape[1]
     tokens = numpy.ascontiguousarray(query.vectors.T)
     # One passage at a time stays in the processor's cache, and so takes half as long as all at once.

@@ -22,7 +22,7 @@ class Backlog:
     def __init__(self, indexer: IndexerHandle) -> None:
         self.indexer = indexer
         self._slow: Counter[str] = Counter()
-        """By source, how many files a search has waited for in vain. The next does not wait for those."""
+        """How many files a search waited for in vain, per source. The next search does not wait for them."""
 
     def wait(self, patience: Patience, sources: list[Source], *, for_vectors: bool) -> None:
         """Waits for a few files. A whole answer in a moment beats a partial one now, but nobody waits for a

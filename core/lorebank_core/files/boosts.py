@@ -72,7 +72,7 @@ class Boosts:
         return self._matches(tuple(glob for glob in globs if glob.strip("*/.")))
 
     def _is_near(self, domain: str, path: str) -> bool:
-        """Without routes: the file's path names the domain, or the note lies in a folder above the file."""
+        """Whether the caller's file names the domain or lies under the note's folder. Used without routes."""
         if domain != ROOT_DOMAIN:
             return any(domain == part or domain in re.split(r"[\W_]+", part) for part in self._parts)
         folder = path.casefold().split("/")[:-1]
@@ -99,7 +99,7 @@ def _routes_of(source: Source) -> Routes:
 
 
 class Boilerplate:
-    """For one question, which may be about a template itself."""
+    """Lowers the score of boilerplate for one question, unless it asks for that sort, such as a template."""
 
     def __init__(self, question: str) -> None:
         self._sorts = tuple(sort for sort in _PATHS if sort not in question.lower())

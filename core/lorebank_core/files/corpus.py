@@ -174,7 +174,7 @@ class FileCorpus(Corpus):
         return "\n".join([" > ".join(hit.headings), *map(clean_line, lines)])
 
     def catch_up(self) -> bool:
-        """A file that has changed is about to be indexed, so it pays to ask again."""
+        """Pauses and returns True if a hit's file has changed, since it is about to be indexed again."""
         if not self._freshness.changed_files or self._indexer.progress().problems:
             return False
         if not self._call.patience.pause(_RETRY_PAUSE_SECONDS):

@@ -24,7 +24,7 @@ _CUES = [
 
 
 class Cues:
-    """Those of one question."""
+    """Boosts the passages that have the sort of answer one question asks for: a reason or a date."""
 
     def __init__(self, question: str) -> None:
         self._wanted = [(heading, text) for asked, heading, text in _CUES if asked.search(question)][:1]

@@ -44,7 +44,7 @@ class NoteFlagger:
                 continue  # `status` reports it.
 
     def of_note(self, source: Source, path: str) -> tuple[float, tuple[Flag, ...]]:
-        """As `of_lines`, for all of them. Raises FileNotFoundError and UnreadableFileError."""
+        """Returns a whole note's time of change and flags. Raises FileNotFoundError, UnreadableFileError."""
         raise_if_cancelled()
         give_way()
         note = read_note(source, path)
@@ -53,7 +53,7 @@ class NoteFlagger:
         return changed, self._undismissed(note, [*flags[bool(status) :], *retired.values()])
 
     def paths(self, source: Source) -> list[str]:
-        """The index may be behind, and git does not list what it ignores; together they know all."""
+        """Lists a source's notes from both the index, which may lag, and git, which omits ignored files."""
         paths = set(IndexedFiles(self.index, source.id).entries())
         if judge := self.timelines.judge(source):
             prefix = judge.in_checkout("")

@@ -13,18 +13,18 @@ from lorebank_core.workspace.rules import FileFilter
 from lorebank_core.workspace.sources import Source
 
 Signature = tuple[int, ...]
-"""Empty for a file that is not there."""
+"""The parts of a file's status that change when the file does. Empty for a file that is not there."""
 
 _BYTES_PER_PATH = 300
 _inclusions: SizedCache[tuple[Source, str, bool], dict[str, Signature | None]] = SizedCache(4 << 20)
-"""For each included file, the folders and files on which that rested. They are quicker to check."""
+"""For each included file, signatures of the paths that decided its inclusion. They are quicker to check."""
 
 
 class Staleness(Enum):
     CHANGED = auto()
     GONE = auto()
     WITHHELD = auto()
-    """It is rightly in the index, but for the owner alone."""
+    """The file is rightly in the index, but only the owner may see it."""
 
 
 class FreshnessCheck:
@@ -75,7 +75,7 @@ class FreshnessCheck:
 
 
 def _signature(path: str) -> Signature | None:
-    """None if it cannot be trusted."""
+    """Returns a file's signature, or None if the file is too fresh to trust one or cannot be examined."""
     try:
         status = os.stat(path)
     except OSError as error:

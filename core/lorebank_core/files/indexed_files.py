@@ -49,7 +49,7 @@ class Passage(Struct, frozen=True):
     source: str
     path: str
     digest: str
-    """Of the whole file, as it was when the passage was cut from it."""
+    """The digest of the whole file, as it was when the passage was cut from it."""
     text: str
     headings: tuple[str, ...]
     start_line: int
@@ -58,15 +58,16 @@ class Passage(Struct, frozen=True):
     apply_to: tuple[str, ...] = ()
     sections: tuple[tuple[int, int], ...] = ()
     essential: tuple[int, int] | None = None
-    """This and `sections` become the hit's."""
+    """The lines of the decision's or bug's outcome or reason. Copied to the hit, as `sections` is."""
     is_contents: bool = False
-    """The passage is mostly a table of contents."""
+    """Whether the passage is mostly a table of contents."""
     has_secrets: bool = True
     """False if none was found in the whole file, which spares each search the scan."""
 
 
 def source_scope(source_id: str, *, of_markdown: bool = True) -> str:
-    """Other notes lie apart, so that they sway neither the hits nor the term counts of an original."""
+    """Returns a source's passage scope. Non-markdown notes lie apart, to keep an original's hits and term
+    counts unaffected."""
     return f"source:{source_id}" if of_markdown else f"markup:{source_id}"
 
 
@@ -76,7 +77,6 @@ def passage_scopes(sources: Iterable[Source], caller: Caller) -> list[str]:
 
 
 def scopes_of(source_id: str) -> list[str]:
-    """Those of its entries and of its passages."""
     return [entry_scope(source_id), *_passage_scopes_of(source_id)]
 
 

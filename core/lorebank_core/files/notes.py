@@ -45,7 +45,7 @@ class Assessment(NamedTuple):
     created: float
     flags: list[Flag]
     status: Status | None
-    """It is the first of the flags too."""
+    """The status that retires these lines, if any. It is also the first of `flags`."""
 
 
 class Note:
@@ -64,7 +64,7 @@ class Note:
 
     @cached_property
     def lines(self) -> Sequence[str]:
-        """Raises UnreadableFileError."""
+        """The note's lines. Raises UnreadableFileError."""
         return lines_of((decode_note if self.may_have_secrets else decode)(self._data).text)
 
     def parsed_by(self, parse: Callable[[Sequence[str], str], T]) -> T:
@@ -172,7 +172,7 @@ def is_about(subject: Subject, path: str) -> bool:
 
 
 def _covers(status: Status, start: int, end: int) -> bool:
-    """A retired part within a long section does not retire the section."""
+    """Whether a status applies to these lines. A retired part of a long section does not retire all of it."""
     is_one_line = status.start_line == status.end_line
     overlap = min(end, status.end_line) - max(start, status.start_line) + 1
     return overlap > 0 and (is_one_line or 2 * overlap > end - start)

@@ -35,8 +35,6 @@ _END_OF_FILE = MAX_LINES + 1
 
 
 class Sections:
-    """One file's sections."""
-
     def __init__(self, headings: list[Heading]) -> None:
         self._headings = headings
         self._starts = [heading.start_line for heading in headings]
@@ -44,7 +42,7 @@ class Sections:
         self._parents: list[int | None] = []
         self._outcomes: dict[int | None, int] = {}
         self._reasons: list[dict[int | None, int]] = [{} for _ in _REASONS]
-        """By the heading of an entry, that of its part. The more telling sort of reason comes first."""
+        """For each sort of reason, best first: maps an entry's heading to the heading of its reason."""
         above: list[int] = []
         for at, heading in enumerate(headings):
             del above[len(heading.path) - 1 :]

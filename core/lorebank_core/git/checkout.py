@@ -43,7 +43,7 @@ class Checkout:
 
     @property
     def is_bare(self) -> bool:
-        """Whether it has no files of its own, and only leads to a bare repository."""
+        """Whether this checkout has no files of its own, and only leads to a bare repository."""
         return not self.is_worktree and bool(_BARE.search(_read(self.common_folder / "config")))
 
     @property
@@ -60,12 +60,12 @@ class Checkout:
         return plain_remote(remotes.get("origin") or next(iter(remotes.values()))) if remotes else None
 
     def cloned_from(self) -> str | None:
-        """The remote that it had at first, for as long as git's reflog remembers."""
+        """The remote that the repository was cloned from, for as long as git's reflog remembers."""
         match = _CLONED_FROM.match(_read(self.common_folder / "logs/HEAD"))
         return plain_remote(match[1]) if match else None
 
     def repository_id(self) -> str:
-        """What its worktrees and its renamed self share, and no other clone."""
+        """An id that all worktrees of this clone share, that survives a rename, and no other clone has."""
         # An inode survives a rename but is soon reused after a delete, so add the time of a file that
         # git writes once, when it makes the repository.
         common = self.common_folder
@@ -127,7 +127,7 @@ class Checkout:
         return [Path(os.path.normpath(each.parent / _read(each).strip())).parent for each in pointers]
 
     def has_had_branch(self, name: str) -> bool:
-        """Whether it has a branch of this name, here or on `origin`, or its reflog tells of one."""
+        """Whether a branch of this name exists here or on `origin`, or appears in the reflog."""
         common, quoted = self.common_folder, re.escape(name)
         if os.path.isdir(common / "reftable"):
             return bool(_ask_reftable(self, "show-ref", "--", name))
@@ -152,7 +152,7 @@ class Checkout:
         return run_git(self.git_folder, self.root, *arguments, given=given)
 
     def stream(self, *arguments: str, given: bytes) -> AbstractContextManager[IO[bytes]]:
-        """The same for long work with a long output."""
+        """Streams the output of a read-only git command that runs long and prints much."""
         return stream_git(self.git_folder, self.root, *arguments, given=given, seconds=_LONG_WORK_SECONDS)
 
     def _logs_of_moves(self) -> list[Path]:
@@ -207,7 +207,6 @@ def branch_name(name: bytes) -> str:
 
 
 def checkout_at(folder: Path) -> Checkout | None:
-    """The checkout whose root is this folder."""
     return _checkout_with_root(os.path.realpath(folder)) if is_checkout_root(folder) else None
 
 
@@ -276,7 +275,7 @@ def _endings(path: Path) -> list[Path]:
 
 
 def _ask_reftable(checkout: Checkout, *arguments: str) -> bytes:
-    """Only git can read its tables. Each change gives one of them a new name."""
+    """Asks git, as only git can read reftables. Cached by table names, since each change renames a table."""
     folders = (checkout.git_folder, checkout.common_folder)
     return _ask_once(checkout, arguments, tuple(_bytes(each / "reftable/tables.list") for each in folders))
 
@@ -294,7 +293,7 @@ def _answer(checkout: Checkout, arguments: tuple[str, ...], version: object) -> 
 
 
 def _version_of(path: Path) -> tuple[int, ...]:
-    """Without the inode, which two machines that mount the folder may see differently."""
+    """Returns a file's size and time. Not its inode, which may differ between machines that mount it."""
     try:
         status = os.stat(path)
     except OSError:

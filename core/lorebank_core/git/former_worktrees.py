@@ -13,7 +13,7 @@ _WORD = re.compile(r"[^\W_]+")
 
 
 def checkout_that_had(folder: Path, branch: str, wanted: Sequence[Checkout] | None = None) -> Checkout | None:
-    """Git forgets a worktree when it is removed, so this goes by signs, and gives None where two fit.
+    """Guesses the checkout of a removed worktree from signs, since git forgets it. None if two fit.
 
     It looks at the checkouts next to the folder too, unless `wanted` is given and none of those fits.
     """
@@ -37,7 +37,7 @@ def _fitting(checkouts: Sequence[Checkout], gone: list[Path], branch: str) -> li
 
 
 def _shows_signs(checkout: Checkout, gone: list[Path], branch: str) -> bool:
-    """It takes two of three: the repository has had the branch, is named in the path, or lies beside it."""
+    """Whether two of three hold: the repository has had the branch, is named in the path, or is beside it."""
     name = _words(checkout.repository_name)
     is_named = any(name <= _words(each.name) for each in (*gone, gone[-1].parent))
     is_beside = gone[-1].parent == checkout.root.parent

@@ -15,11 +15,11 @@ class IgnoreSettings(NamedTuple):
     """The user's ignore file, and the repository's own. Either may be missing, and the second prevails."""
     ignores_case: bool
     config_files: tuple[Path, ...]
-    """Those that this was read from, or would be if they existed."""
+    """The git config files that these settings were read from, or would be if the files existed."""
 
 
 def ignore_settings(checkout: Checkout) -> IgnoreSettings:
-    """Git is asked again only when one of its configuration files has changed."""
+    """Returns a checkout's ignore settings. Git is asked again only when a config file has changed."""
     own = Path(os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config"), "git")
     users = Path(os.environ.get("GIT_CONFIG_GLOBAL") or os.path.expanduser("~/.gitconfig"))
     usual = tuple(dict.fromkeys((checkout.common_folder / "config", users, own / "config")))

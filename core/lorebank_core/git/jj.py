@@ -7,7 +7,7 @@ from lorebank_core.errors import UnreadableFileError
 from lorebank_core.system.reading import read_bytes
 
 REPOSITORY = ".jj/repo"
-"""A folder in the first workspace, and in the others a file with that folder's path."""
+"""The repository: a folder in the first workspace, and in the others a file with that folder's path."""
 STATE = ".jj/working_copy/checkout"
 
 # The numbers of fields in jj's protocol buffers.
@@ -35,7 +35,7 @@ def working_commit(root: Path, repository: Path) -> str | None:
 
 
 def _followed(pointer: Path) -> Path:
-    """Where the path in a file leads; if it is no file, itself."""
+    """Returns the path that a pointer file contains, or `pointer` itself if it is not a readable file."""
     try:
         return Path(os.path.realpath(pointer.parent / os.fsdecode(read_bytes(pointer).strip(b"\0\r\n"))))
     except (FileNotFoundError, UnreadableFileError, ValueError):
@@ -43,7 +43,7 @@ def _followed(pointer: Path) -> Path:
 
 
 def _fields(message: bytes) -> list[tuple[int, bytes]]:
-    """Those that hold bytes, with their numbers. Raises LookupError if it is not such a message."""
+    """Returns a protobuf message's bytes fields with their numbers. Raises LookupError if it is malformed."""
     found, at = [], 0
     while at < len(message):
         tag, at = _varint(message, at)
@@ -57,7 +57,7 @@ def _fields(message: bytes) -> list[tuple[int, bytes]]:
 
 
 def _varint(message: bytes, start: int) -> tuple[int, int]:
-    """The number, and where it ends."""
+    """Returns the protobuf varint at `start`, and the offset after it."""
     number = 0
     for count, byte in enumerate(message[start : start + 10]):
         number |= (byte & 127) << 7 * count

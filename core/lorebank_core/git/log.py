@@ -12,17 +12,17 @@ _FORMAT = "--format=%x00%H%x00%P%x00%aN%x00%aE%x00%at%x00%ct%x00%B%x00"
 _FIELDS = 8
 _MOST_FAILURES = 5
 _LAST_SECOND = 32_000_000_000
-"""A commit's time can be any number, and a later one is a date on no system."""
+"""The cap on a commit's time. Git allows any number, but no system can turn a later one into a date."""
 
 
 class Commit(NamedTuple):
     id: str
     parents: tuple[str, ...]
     author: str
-    """As `.mailmap` has it."""
+    """The author's name, after `.mailmap` is applied."""
     email: str
     authored_at: int
-    """A rebase keeps this time."""
+    """The author time, which a rebase does not change."""
     committed_at: int
     message: str
 
@@ -30,7 +30,7 @@ class Commit(NamedTuple):
 class PathChange(NamedTuple):
     path: str
     old_blob: str
-    """Empty if the path was not there, or was no regular file."""
+    """The blob before the change. Empty if the path was not there, or was not a regular file."""
     new_blob: str
     status: str
     """Git's letter: A for added, D for deleted, and others for changed."""
@@ -42,7 +42,7 @@ def commits_up_to(checkout: Checkout, head: str, most: int) -> list[Commit]:
 
 
 def commits_with_ids(checkout: Checkout, ids: Sequence[str]) -> list[Commit]:
-    """Those of them that the repository still has, newest first."""
+    """Returns the commits with these ids that the repository still has, newest first."""
     return _commits(checkout, "--no-walk", "--ignore-missing", ids=ids)
 
 
@@ -58,7 +58,8 @@ def reachable_ids(checkout: Checkout, most: int) -> list[str]:
 
 
 def changed_paths(checkout: Checkout, ids: Sequence[str]) -> dict[str, list[PathChange]]:
-    """By commit, without those whose trees a partial clone lacks. A merge has none. No file is read."""
+    """Returns each commit's changed paths, without reading any file. A merge has none. Commits whose trees
+    a partial clone lacks are left out."""
     if not checkout.is_partial():
         return _changed_paths(checkout, ids)
     ids = _with_top_trees(checkout, ids)
@@ -69,7 +70,7 @@ def changed_paths(checkout: Checkout, ids: Sequence[str]) -> dict[str, list[Path
 
 
 def _one_by_one(checkout: Checkout, ids: Sequence[str]) -> dict[str, list[PathChange]]:
-    """A filter such as `tree:1` leaves every top tree, and only the latest commits have those below."""
+    """Reads changed paths commit by commit. Under a filter like `tree:1`, older commits lack subtrees."""
     found: dict[str, list[PathChange]] = {}
     for tried, commit in enumerate(commits_with_ids(checkout, ids)):
         if tried - len(found) < _MOST_FAILURES:

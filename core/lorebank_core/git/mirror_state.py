@@ -37,7 +37,7 @@ def is_being_mirrored(clone: Path) -> bool:
 
 
 def mirrors_in(folder: Path) -> Iterator[MirrorStatus]:
-    """With their paths as this process sees them."""
+    """Yields the status of each mirror in a folder, with its path as this process sees it."""
     for file in sorted((folder / OWN_FOLDER).glob("*.json")):
         try:
             state = msgspec.json.decode(file.read_bytes(), type=MirrorStatus)

@@ -13,12 +13,12 @@ def as_input(ids: Iterable[str]) -> bytes:
 
 
 def is_file_mode(mode: str) -> bool:
-    """Whether it is a regular file's, and not a link's or a submodule's."""
+    """Whether a git mode is that of a regular file, and not of a link or a submodule."""
     return mode.startswith("100")
 
 
 def path_from(name: bytes) -> str:
-    """Empty for a name that is not UTF-8, which no note can spell."""
+    """Decodes a path from git. Returns "" for a name that is not UTF-8, which no note can spell."""
     try:
         return name.decode()
     except UnicodeDecodeError:
@@ -26,7 +26,7 @@ def path_from(name: bytes) -> str:
 
 
 def files_at(checkout: Checkout, commit: str) -> dict[str, str]:
-    """Each path's blob. That of a link is empty, and a submodule's path ends in a slash."""
+    """Maps each path in a commit to its blob. A link's blob is empty; a submodule's path ends in a slash."""
     files = {}
     for entry in checkout.git("ls-tree", "-r", "-z", "--full-tree", commit).split(b"\0")[:-1]:
         about, _, name = entry.partition(b"\t")
@@ -47,7 +47,7 @@ def present(checkout: Checkout, ids: Collection[str]) -> set[str]:
 
 
 def blob_sizes(checkout: Checkout, blobs: Collection[str]) -> dict[str, int]:
-    """Without those that the repository lacks, as a partial clone does."""
+    """Returns each blob's size, leaving out the blobs that the repository lacks, as a partial clone may."""
     blobs = present(checkout, blobs) if checkout.is_partial() else blobs
     if not blobs:
         return {}
@@ -56,7 +56,7 @@ def blob_sizes(checkout: Checkout, blobs: Collection[str]) -> dict[str, int]:
 
 
 def read_blobs(checkout: Checkout, blobs: Collection[str], most_bytes: int) -> Iterator[tuple[str, bytes]]:
-    """Yields the ids and contents of those that are there and no larger."""
+    """Yields the id and content of each blob that the repository has and that is within `most_bytes`."""
     wanted = [blob for blob, size in blob_sizes(checkout, blobs).items() if size <= most_bytes]
     if not wanted:
         return

@@ -26,10 +26,10 @@ _COMMIT = re.compile(rb"[0-9a-f]{40,64}\n")
 
 
 class Hunk(NamedTuple):
-    """Each line still has git's sign in front."""
+    """One hunk of a patch. Each line still starts with git's `+` or `-`."""
 
     start: int
-    """How many of the old file's lines come before it."""
+    """How many of the old file's lines come before the hunk."""
     removed: list[bytes]
     added: list[bytes]
 
@@ -44,7 +44,7 @@ class Patch(NamedTuple):
 
 
 def patches_of(checkout: Checkout, commits: Iterable[str], left_out: Sequence[str]) -> Iterator[Patch]:
-    """Yields them commit by commit. `left_out` are pathspecs that exclude."""
+    """Yields the patches of these commits, commit by commit. `left_out` are pathspecs that exclude files."""
     with checkout.stream("diff-tree", *_OPTIONS, "--", *left_out, given=as_input(commits)) as output:
         commit, patch = "", None
         for line in output:

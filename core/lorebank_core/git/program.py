@@ -26,7 +26,7 @@ _SETTINGS = (
     "core.packedGitLimit=16m",
 )
 _CONFIG_VARIABLES = ("GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM")
-"""They say where the user's own settings are. Git's other variables could point it at another repository."""
+"""The `GIT_` variables that are kept: they locate the user's config. Others could name another repository."""
 
 
 class GitError(Exception):
@@ -43,7 +43,7 @@ def run_git(git_folder: Path, work_tree: Path, *arguments: str, given: bytes = b
 def stream_git(
     git_folder: Path, work_tree: Path, *arguments: str, given: bytes = b"", seconds: float = _TIMEOUT_SECONDS
 ) -> Iterator[IO[bytes]]:
-    """The same for an output too long to hold, which the block must read to its end."""
+    """Streams a read-only git command's output, if too long to hold. The block must read it to the end."""
     process = _start(git_folder, work_tree, arguments)
     output = cast(IO[bytes], process.stdout)
     complaint = bytearray()

@@ -40,13 +40,13 @@ class Filter(Struct, frozen=True, omit_defaults=True):
     any_of: dict[str, list[str]] = {}
     none_of: dict[str, list[str]] = {}
     between: dict[str, tuple[float | None, float | None]] = {}
-    """Inclusive bounds."""
+    """Inclusive lower and upper bounds, keyed by payload field."""
     ids: list[str] | None = None
     except_ids: list[str] = []
 
     @property
     def is_empty(self) -> bool:
-        """Whether it lets every point through."""
+        """Whether the filter lets every point through."""
         return self.ids is None and not (
             self.any_of or self.between or self.except_ids or any(self.none_of.values())
         )
@@ -106,7 +106,7 @@ class Candidate(Struct):
     similarity: float | None
     """The cosine, unless the query or the point has no vector."""
     terms: dict[int, float]
-    """The weights of those query terms that it has."""
+    """The weights of the query terms that this point has."""
 
 
 class CandidateSet(Struct):

@@ -27,7 +27,7 @@ class IndexSpec(Struct, frozen=True):
     kind: Literal["built-in", "fastembed", "openai", "azure"] = "built-in"
     model: str = MINILM.name
     dimensions: int = DIMENSIONS
-    """0 until the model has been asked."""
+    """The length of the model's vectors; 0 until the model has been asked."""
     url: str = ""
     """Where the model was first reached. The same model may be reached elsewhere."""
     asks_for_dimensions: bool = False
@@ -46,7 +46,7 @@ class IndexSpec(Struct, frozen=True):
         return f"{self.model}{where}{size} (language: {self.language})"
 
     def is_like(self, other: "IndexSpec") -> bool:
-        """Whether both give the same vectors and terms."""
+        """Whether this spec and `other` give the same vectors and terms."""
         return replace(self, url="", generation=0) == replace(other, url="", generation=0)
 
     def index_name(self, store_id: str, prefix: str = "lorebank", version: int = INDEX_VERSION) -> str:

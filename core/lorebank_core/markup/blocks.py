@@ -35,10 +35,10 @@ class Block(NamedTuple):
 
     type: str
     level: int
-    """How deeply it is nested."""
+    """How deeply the block is nested."""
     start: int
     end: int
-    """As a slice of the lines."""
+    """`start` and `end` are the block's lines as a slice: counted from 0, with `end` excluded."""
     heading: tuple[int, str] | None
     """A heading's level and its text as written."""
 
@@ -47,7 +47,7 @@ class Block(NamedTuple):
 class Blocks:
     blocks: list[Block]
     unclosed_fences: list[int]
-    """The number of each one's first line."""
+    """The number of the first line of each code fence that is never closed."""
 
 
 def lines_of(text: str) -> list[str]:

@@ -35,7 +35,7 @@ def _estimate_tokens(texts: Sequence[str]) -> list[int]:
 
 
 ROUGH_WINDOW = Window(254, _estimate_tokens)
-"""For when no tokenizer is at hand: before the model has loaded, or with an embedding endpoint."""
+"""An estimated window for when there is no tokenizer: before the model loads, or with an endpoint."""
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class Chunk:
     """A passage of a file, in the forms in which it is shown, embedded and searched by keyword."""
 
     text: str
-    """As written, with line ends as \\n and without the data of embedded images."""
+    """The passage as written, with line ends as \\n and without the data of embedded images."""
     headings: tuple[str, ...]
     start_line: int
     end_line: int

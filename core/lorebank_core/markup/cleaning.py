@@ -77,7 +77,6 @@ def _markup_in(text: str) -> re.Pattern[str]:
 
 
 def _replacement(match: re.Match[str]) -> str:
-    """Returns the text that takes the place of one match of `_MARKUP`."""
     if match["label"] is not None:
         return clean_inline(match["label"])
     if match["entity"]:

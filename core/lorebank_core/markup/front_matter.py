@@ -34,7 +34,7 @@ class FrontMatter:
     tags: tuple[str, ...] = ()
     apply_to: tuple[str, ...] = ()
     has_other_content: bool = False
-    """It holds something besides the fields above, which should be searchable as text."""
+    """Whether the front matter holds more than the fields above, which should be searchable as text."""
     warning: str | None = None
     fields: dict[str, object] = field(default_factory=dict, compare=False)
 

@@ -15,7 +15,7 @@ _NUMBERING = re.compile(r"^(?:\d+ )+")
 
 
 def headings_of(text: str, path: str = "") -> list[Heading]:
-    """Raises UnreadableFileError for a text that is past a limit."""
+    """Returns a text's headings. Raises UnreadableFileError for a text that is past a limit."""
     parsed = parse(lines_of(text), path)
     return headings_in(parsed.lines, parsed.blocks)
 

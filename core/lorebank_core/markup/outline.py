@@ -19,7 +19,7 @@ class Line:
 
     number: int
     text: str
-    """As written, without its line end."""
+    """The line as written, without its line end."""
     format: Format
     is_code: bool = False
     is_title: bool = False

@@ -23,15 +23,15 @@ _translated: SizedCache[tuple[Format, bytes], bytes] = SizedCache(4 << 20)
 @dataclass(frozen=True)
 class Parsed:
     lines: list[str]
-    """As written."""
+    """The note's lines as written."""
     format: Format
     front_matter: FrontMatter
     translation: Translation
-    """It starts with a blank line for each of the front matter's."""
+    """The note as markdown. It starts with one blank line for each line of the front matter."""
 
     @cached_property
     def markdown_blocks(self) -> Blocks:
-        """By the translation's lines. Raises UnreadableFileError for a text that is past a limit."""
+        """The translation's blocks, in its line numbers. Raises UnreadableFileError if past a limit."""
         return parse_blocks(self.translation.lines)
 
     @cached_property
@@ -61,7 +61,7 @@ class Parsed:
 
 
 def parse(lines: Sequence[str], path: str = "") -> Parsed:
-    """Without a path it is markdown, as a record is. Raises UnreadableFileError for too long a note."""
+    """Parses a note; as markdown if it has no path, like a record. Raises UnreadableFileError if too long."""
     lines = list(lines)
     front_matter = parse_front_matter(lines)
     body = [""] * front_matter.line_count + lines[front_matter.line_count :]

@@ -46,7 +46,7 @@ _ID = re.compile(r"\b(?:by|see)\W{1,6}([A-Za-z]{1,12}[-_ ]?#?\d{1,6})\b", re.IGN
 
 @dataclass(frozen=True)
 class Status:
-    """It holds from one line to another."""
+    """A status that is stated on `line` of a note, and applies from `start_line` to `end_line`."""
 
     line: int
     start_line: int
@@ -57,7 +57,7 @@ class Status:
 
 
 def retired_parts(lines: Sequence[str], path: str = "") -> list[Status]:
-    """Raises UnreadableFileError for a text that is past a limit."""
+    """Returns the statuses that retire parts of a note. Raises UnreadableFileError if it is past a limit."""
     lowered = "\n".join(lines).lower()
     if not (_ANY_WORD.search(lowered) and _ANY_STATUS.search(lowered)):
         return []
@@ -72,7 +72,7 @@ def retired_parts(lines: Sequence[str], path: str = "") -> list[Status]:
 
 
 def _as_written(status: Status, parsed: Parsed) -> Status:
-    """By the note's own lines."""
+    """Converts a status's line numbers from the translation's to the note's own."""
     start, end = parsed.span(status.start_line - 1, status.end_line)
     line = parsed.span(status.line - 1, status.line)[0] + 1
     return replace(status, line=line, start_line=start + 1, end_line=end)

@@ -49,7 +49,7 @@ def kind_of(category: str | None, tags: Iterable[str] = ()) -> str | None:
 
 
 def check(body: Body, *, allow_secrets: bool, earlier: Body | None = None) -> None:
-    """A secret in a field that was so `earlier` does not keep the others from being edited."""
+    """Validates a record's body. A secret in a field unchanged since `earlier` does not block the edit."""
     if not body.content.strip():
         raise InvalidInputError("The text is blank. Say what to remember.")
     check_tags(body.tags)

@@ -53,7 +53,7 @@ class ParsedDecision:
     modifiers: frozenset[tuple[str, str]]
     """Neighbouring words of the subject, as in "refresh token"."""
     names: frozenset[str]
-    """What it chooses, such as a product."""
+    """The names of what the decision chooses, such as a product."""
     amounts: frozenset[float | str]
     is_negative: bool
     rejected: tuple[frozenset[str], ...]

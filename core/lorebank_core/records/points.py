@@ -23,7 +23,6 @@ def record_document(record_id: int) -> str:
 
 
 def of_records(records: Iterable[Record]) -> Filter:
-    """The points of these records."""
     return of_ids(record.id for record in records)
 
 

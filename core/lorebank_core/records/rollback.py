@@ -116,7 +116,7 @@ class Rollback:
                     plan.add(other, replace(body, state=State.SUPERSEDED, superseded_by=step.record.id))
 
     def _yields_to_deleted(self, body: Body) -> bool:
-        """Whether it is retired in favour of a correction that has been undone."""
+        """Whether a record is retired in favour of a correction that has been undone."""
         successor = self._store.records.get(body.superseded_by or 0)
         return successor is not None and successor.body.state is State.DELETED
 

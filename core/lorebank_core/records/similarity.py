@@ -26,7 +26,7 @@ def similar_records(
 def related_decisions(
     store: Store, index: Index, record: Record, vector: Vector | None, scopes: Sequence[str], language: str
 ) -> list[Record]:
-    """The few that a record could conflict with: those on its topic, and those that name what it does."""
+    """Returns the few decisions a record could conflict with: those near it in meaning or sharing a term."""
     terms = query_terms(record.body.text[:1000], language)[:_MAX_TERMS]
     where = Filter({"kind": [DECISION]}, _other_than(record).none_of)
     query = CandidateQuery(list(scopes), vector, terms, _MAX_SIMILAR, where)
@@ -36,7 +36,7 @@ def related_decisions(
 
 
 def first_vector(index: Index, record: Record, at_hand: Sequence[Point]) -> Vector | None:
-    """That of a record's beginning, which the two above compare. The points at hand may be of any records."""
+    """Returns the vector of a record's first chunk. `at_hand` may hold points of any records."""
     own = [point for point in at_hand if point.payload[ID_FIELD] == record.id]
     points = [
         point for point in own or index.scan(of_records([record]), [LINES_FIELD], dense=True) if point.dense

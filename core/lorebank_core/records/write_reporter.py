@@ -90,7 +90,7 @@ class WriteReporter:
             )
 
     def finish_bulk(self, call: Call, changed: Sequence[Record]) -> None:
-        """As `finish`, for any number of records. The caller waits only for the first few."""
+        """Like `finish`, for any number of changed records. The caller waits only for the first few."""
         self.finish(call, changed=changed[:_MAX_AWAITED])
 
     def _index_now(self, sync: Sync, records: Sequence[Record]) -> tuple[list[Point], str | None]:
@@ -155,7 +155,7 @@ class WriteReporter:
             call.notices.append(f"Stored without a project{alone}: this folder is in none.")
 
     def _note_conflicts(self, call: Call, record: Record, points: list[Point]) -> set[int]:
-        """Returns the ids of the decisions that it has named."""
+        """Adds notices on the decisions that a record may conflict with, and returns their ids."""
         scopes = self._scopes.visible(call.caller, record.scope)
         if record.body.kind in BUG_KINDS or all(
             kind != DECISION for _, kind in self._store.records.counts(scopes)
@@ -197,7 +197,7 @@ class WriteReporter:
 
 
 def _note_retired(call: Call, retired: Sequence[Record]) -> None:
-    """Names their texts, by which a wrong id is noticed."""
+    """Adds a notice that quotes the retired records, so that the writer notices a wrong id."""
     if retired:
         named = "; ".join(f"{old.id} ({one_line(old.body.content, 80)})" for old in retired[:_MAX_NAMED])
         more = f"; and {len(retired) - _MAX_NAMED} more" if len(retired) > _MAX_NAMED else ""

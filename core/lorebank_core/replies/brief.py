@@ -55,7 +55,7 @@ class Brief:
         return f"{text}\n{essential}" if line < self._essential[0] else f"{essential}\n{text}"
 
     def _stretch(self, size: int) -> tuple[int, int, str]:
-        """Its first and last line, and its text."""
+        """Returns the first line, last line and text of the best stretch that fits in `size`."""
         start, end = self._choose(size)
         if head := self._head_of(start, end):
             start, end = (
@@ -87,7 +87,7 @@ class Brief:
         return text + (ELLIPSIS if count < len(sentences) and not text.endswith(ELLIPSIS) else "")
 
     def _is_said_above(self, text: str, line: int) -> bool:
-        """Whether the hit's header or lead has it already, or it is a commit's list of files."""
+        """Whether a line is already in the hit's header or lead, or is a commit's list of files."""
         if self._lead:
             return line == self._start or (line == self._end and text.startswith("Files: "))
         words = text.strip().lstrip("#=* ")

@@ -105,7 +105,7 @@ def _positions_by_beginnings(query: Query, text: str) -> dict[int, list[int]]:
 
 
 def _positions_by_words(query: Query, text: str) -> dict[int, list[int]]:
-    """Each distinct word is analysed only once."""
+    """Finds the terms' positions word by word. Each distinct word is analysed only once."""
     wanted, positions = set(query.terms), defaultdict[int, list[int]](list)
     searches = dict.fromkeys(wanted, 0)
     for word in dict.fromkeys(text.split()):

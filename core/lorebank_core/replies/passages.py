@@ -9,7 +9,7 @@ from lorebank_core.replies.size import size_of
 from lorebank_core.values.search import Hit, Query
 
 LONGEST_SECTION = 3000
-"""A longer one would crowd out the other hits, so it is left to be opened."""
+"""The largest section shown whole. A longer one would crowd out other hits, so it is left to be opened."""
 
 _DELIMITER_ROW = re.compile(r"[|: \t]*+-[-|: \t]*+")
 _MAX_TABLE_ROWS = 5000
@@ -22,7 +22,7 @@ class Shown(NamedTuple):
     section: tuple[int, int] | None = None
     """The lines of the section, if this is only a part of it."""
     is_shortened: bool = False
-    """Not even all of the passage that matched is there."""
+    """Whether even the passage that matched is cut short."""
 
 
 def shown_range(hit: Hit, size: int = LONGEST_SECTION) -> tuple[int, int]:

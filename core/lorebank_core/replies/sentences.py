@@ -13,7 +13,7 @@ from lorebank_core.values.search import Query
 SAID_IN_HEADING = 0.5
 """What a term counts for if the hit's heading has it, since all of the text is then about it."""
 BESIDE_PASSAGE = 0.5
-"""What it counts for outside the passage that was ranked."""
+"""What a term counts for outside the passage that was ranked."""
 REPEAT = 0.15
 LATE = 0.3
 """What a match at the very end of a stretch loses, since an answer tends to follow its question's words."""
@@ -21,7 +21,7 @@ LATE = 0.3
 MID_BLOCK = 0.85
 """What a stretch counts for if it begins within a paragraph or an item, without what that is about."""
 OPENING = 1.15
-"""The same if it begins where the passage does, which tends to state the point."""
+"""What a stretch counts for if it begins where the passage does, which tends to state the point."""
 
 _STARTS_ITEM = re.compile(r"[\s>]*+(?:[-*+]\s|\d{1,3}[.)]\s|#{1,6}\s|\||```|:\w[\w -]*:\s|\.\. )")
 _SENTENCE_END = re.compile(r"[.!?。！？；](?:(?<=[。！？；])|(?<=[^\d\s.][.!?])\s+(?=[^a-z\s]))")
@@ -35,15 +35,15 @@ class Sentence(NamedTuple):
     """A sentence, a list item, a row, or a line of code."""
 
     text: str
-    """With the space or line break that follows it."""
+    """The sentence, with the space or line break that follows it."""
     line: int
     starts_block: bool
-    """It is the first of its paragraph or list item."""
+    """Whether the sentence is the first of its paragraph or list item."""
     size: int
 
 
 def sentences_of(lines: Sequence[str], first_line: int) -> list[Sentence]:
-    """Without blank lines, rules and padding, which tell a reader nothing."""
+    """Splits lines into sentences, dropping blank lines, rules and padding, which tell a reader nothing."""
     return [
         Sentence(text, first_line + at + block.count("\n", 0, start), not start, size_of(text))
         for at, block in _blocks(lines)

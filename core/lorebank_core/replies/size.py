@@ -9,7 +9,7 @@ _NOT_WIDE = bytes(range(0xE0))
 
 
 def size_of(text: str) -> int:
-    """One for an ASCII character, and more for those of which fewer make a token.
+    """Returns a text's size: 1 per ASCII character, and more for characters that use up tokens faster.
 
     A Chinese character is about a token, and so counts 4. A Cyrillic, Greek or Arabic letter counts 1.5.
     """

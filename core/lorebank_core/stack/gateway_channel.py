@@ -30,7 +30,7 @@ class _Message(msgspec.Struct):
     topic: str
     body: bytes | None
     question: str = ""
-    """The id of the question that it asks or answers."""
+    """The id of the question that this message asks or answers."""
 
 
 class GatewayChannel:
@@ -49,7 +49,7 @@ class GatewayChannel:
         self._stopping.set()
 
     def listen(self, topic: str, listener: Listener) -> None:
-        """It is called on the channel's one thread, so it must not wait."""
+        """Registers a topic's listener. It is called on the channel's only thread, so it must not block."""
         self._listeners[topic] = listener
 
     def tell(self, topic: str, body: bytes) -> None:

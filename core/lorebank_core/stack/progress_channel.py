@@ -179,7 +179,7 @@ def publish_timelines(connection: RedisConnection, indexer: TimelineKeeper, prog
 
 
 class ReceivedTimelines:
-    """The gateway's copies."""
+    """The gateway's copies of the timelines that the indexer publishes in Redis."""
 
     def __init__(self, connection: RedisConnection) -> None:
         self._redis = connection

@@ -24,8 +24,6 @@ class Heartbeat(Struct):
 
 
 class WorkerRegistry:
-    """Writes and reads the workers' heartbeats."""
-
     def __init__(self, connection: RedisConnection) -> None:
         self._redis = connection
         self._names = connection.key("workers")

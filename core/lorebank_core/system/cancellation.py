@@ -34,7 +34,7 @@ def cancelled_by(event: Flag) -> Iterator[None]:
 
 
 def raise_if_cancelled() -> None:
-    """For long loops, at a place where stopping leaves nothing half done."""
+    """Raises CancelledError if the call was cancelled. Call it in long loops, where nothing is half done."""
     event = _cancelled.get()
     if event and event.is_set():
         raise CancelledError("The call was cancelled.")
@@ -81,7 +81,7 @@ class Patience:
         return time.monotonic() < self._starting_until
 
     def wait_until(self, is_done: Callable[[], object]) -> bool:
-        """Returns whether it was done in time."""
+        """Waits until `is_done` returns true or the time is used up. Returns whether it finished in time."""
         began, seconds = time.monotonic(), self._seconds
         while not is_done():
             self._seconds = seconds - (time.monotonic() - began)

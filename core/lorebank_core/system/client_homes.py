@@ -5,7 +5,7 @@ import platform
 from pathlib import Path
 
 HOME_VARIABLES = ("CLAUDE_CONFIG_DIR", "CODEX_HOME", "COPILOT_HOME", "GEMINI_CLI_HOME")
-"""Each moves a client's files, and its conversations with them."""
+"""Environment variables that each move a client's files, including its conversations."""
 
 
 def applications_folder() -> Path:

@@ -5,7 +5,7 @@ import shutil
 from pathlib import Path
 
 _RESERVE_BYTES = 8 << 20
-"""With less than this, the next write to the embedded index may not fit."""
+"""The least free disk space. With less, the next write to the embedded index may not fit."""
 
 FREE_SOME = "Free some disk space and try again."
 

@@ -7,7 +7,7 @@ FileIdentity = tuple[int, int]
 
 
 def identity_of(path: Path | str) -> FileIdentity | None:
-    """What stays the same while a name means one file. None if there is no such file."""
+    """Returns an identity that stays the same while a path names the same file. None if there is no file."""
     try:
         status = os.stat(path)
     except (FileNotFoundError, NotADirectoryError):

@@ -10,7 +10,7 @@ _WAIT_SECONDS = 10.0
 
 @contextmanager
 def held(path: Path, mode: int) -> Iterator[None]:
-    """Raises OSError."""
+    """Holds a file lock for the length of the block. Raises OSError if the lock cannot be taken in time."""
     from filelock import FileLock, Timeout
 
     with ExitStack() as stack:

@@ -31,12 +31,12 @@ def short_call() -> Iterator[None]:
 
 
 def end_short_call() -> None:
-    """For a call that begins to wait for long work, which must then not wait for the call."""
+    """Ends this thread's short call early, when it starts to wait for long work that would give way to it."""
     _calls.pop(threading.get_ident(), None)
 
 
 def give_way() -> None:
-    """For the loops of long work: pauses while short calls are running."""
+    """Pauses while short calls are running. Call it in the loops of long work."""
     if not _calls:
         return
     now = time.monotonic()
@@ -52,14 +52,14 @@ def give_way() -> None:
 
 
 def lower_thread_priority() -> None:
-    """For a thread of background work, and the programs that it starts."""
+    """Lowers the priority of the calling background thread, and of the programs that it starts."""
     if sys.platform == "linux":  # Elsewhere a priority belongs to the whole process.
         with suppress(PermissionError):
             os.setpriority(os.PRIO_PROCESS, threading.get_native_id(), _BACKGROUND_NICENESS)
 
 
 def run_at_low_priority(work: Callable[[], None]) -> None:
-    """Returns when it is done. It has a thread of its own, since a thread cannot take its priority back."""
+    """Runs `work` on a new low-priority thread and waits, since a thread cannot regain its priority."""
 
     def run() -> None:
         lower_thread_priority()

@@ -18,7 +18,7 @@ class HistoryFolder:
         return self._read_mark() != self._mark_at_start
 
     def stop_writers(self) -> None:
-        """Raises OSError, as `clear` does."""
+        """Stops running processes from writing the history they have read. Raises OSError, like `clear`."""
         self._mark.parent.mkdir(exist_ok=True)
         self._mark.write_text(secrets.token_hex(8))
 

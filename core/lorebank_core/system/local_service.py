@@ -27,7 +27,7 @@ from lorebank_core.system import local_socket
 LOG = "log"
 
 VERSION = 3
-"""A client that has outlived an upgrade starts the new code. Raise this to have it told to restart."""
+"""The protocol version. Raise it to tell old clients to restart, since they start the upgraded service."""
 
 _FIRST_CLIENT_SECONDS = 3.0
 _MOST_HELLO_BYTES = 1 << 20
@@ -62,7 +62,7 @@ class Service:
         """Set for good when the last client has gone, or none has come."""
 
     def start(self, serve: Callable[[socket.socket, Hello], None]) -> None:
-        """Gives each connection to `serve`, on a thread of its own. That must `greet` it."""
+        """Gives each connection to `serve` on its own thread. `serve` must `greet` the connection."""
 
         def answer(connection: socket.socket) -> None:
             # Either error says that the client has gone, or never was one.
@@ -95,7 +95,7 @@ class Service:
             self._leave(Counter([client]))
 
     def is_in_place(self) -> bool:
-        """False if its folder was deleted, or belongs to another process by now."""
+        """False if the service's folder was deleted, or belongs to another process by now."""
         return local_socket.identities(self.folder) == self._identities
 
     def withdraw(self) -> None:
@@ -120,14 +120,14 @@ class ServiceClient:
 
     folder: Path
     module: str
-    """It is run with the folder and `arguments`."""
+    """The service's Python module, which is run with the folder and `arguments`."""
     most_idle: int
     arguments: Sequence[object] = ()
     environment: Mapping[str, str] | None = None
     id: str = field(default_factory=lambda: secrets.token_hex(8))
     idle: list[socket.socket] = field(default_factory=list)
     process: "subprocess.Popen[bytes] | None" = None
-    """The one that this client has last started."""
+    """The service process that this client started last."""
 
     def take(self, seconds: float) -> socket.socket:
         with suppress(IndexError):
@@ -146,7 +146,7 @@ class ServiceClient:
                 yield self.idle.pop()
 
     def connect(self, seconds: float, opening: object = None) -> socket.socket:
-        """Also raises RefusedError."""
+        """Connects to the service and says hello. Raises RefusedError as well as OSError."""
         connection, secret = local_socket.connect(self.folder, local_socket.STALL_SECONDS)
         try:
             if not local_socket.is_own_user(connection):

@@ -59,7 +59,7 @@ def serve(listener: socket.socket, answer: Callable[[socket.socket], None]) -> N
 
 
 def identities(folder: Path) -> list[FileIdentity | None]:
-    """Of the lock and the listener's file. If they change, the folder is no longer its listener's."""
+    """Identifies the lock and listener files. If they change, the listener no longer owns the folder."""
     return [identity_of(folder / name) for name in (LOCK, SOCKET, _ADDRESS)]
 
 
@@ -87,7 +87,7 @@ def connect(folder: Path, timeout: float) -> tuple[socket.socket, str]:
 
 
 def send(connection: socket.socket, body: bytes) -> None:
-    """Sends a message behind its length."""
+    """Sends a message, prefixed with its length."""
     connection.sendall(_LENGTH.pack(len(body)) + body)
 
 
@@ -99,7 +99,7 @@ def receive(connection: socket.socket, limit: int = 1 << 31) -> bytearray:
 
 
 def receive_first(connection: socket.socket, limit: int) -> bytearray:
-    """A connection that never says whose it is must not keep its thread."""
+    """Receives the first message with a timeout, so that a silent connection cannot keep its thread."""
     connection.settimeout(_FIRST_MESSAGE_SECONDS)
     message = receive(connection, limit)
     connection.settimeout(None)

@@ -10,7 +10,7 @@ _M_ARENA_MAX = -8
 
 
 def release_free_memory() -> None:
-    """For the end of large work. glibc keeps what each thread has freed, for that thread alone."""
+    """Returns freed memory to the system after large work. glibc keeps it for the thread that freed it."""
     if sys.platform == "linux":
         import ctypes
 
@@ -44,7 +44,7 @@ def release_mapped_pages(folder: Path, but: str | None = None) -> None:
 
 
 def share_heaps() -> None:
-    """glibc would give each thread a heap, and each would stay as large as it ever was."""
+    """Makes all threads share one heap. glibc would give each its own, which would stay at its peak size."""
     if sys.platform == "linux":
         import ctypes
 

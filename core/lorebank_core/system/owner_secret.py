@@ -13,7 +13,7 @@ from lorebank_core.system.file_lock import held
 
 PREFIX = "lorebank_owner_"
 FINGERPRINT_HEADER = "Lorebank-Owner-Fingerprint"
-"""A gateway sends it with /health, so that no secret is handed to a gateway of another store."""
+"""The header that a gateway sends with /health, so that no secret goes to a gateway of another store."""
 
 
 def read_owner_secret(data_dir: Path) -> str | None:
@@ -48,5 +48,5 @@ def fingerprint_of(secret: str) -> str:
 
 
 def _file_in(data_dir: Path) -> Path:
-    """Each user has their own, for the users of one volume cannot read each other's."""
+    """Returns this user's secret file. Users who share a volume cannot read each other's, so each has one."""
     return data_dir / (f"owner-secret-{os.getuid()}" if hasattr(os, "getuid") else "owner-secret")

@@ -13,7 +13,7 @@ _ENDING_SECONDS = 5
 
 
 def kill_group(leader: int) -> None:
-    """For a child that was started in a process group or a session of its own."""
+    """Kills a child and its group. The child must have been started in its own process group or session."""
     with suppress(OSError, subprocess.TimeoutExpired):
         if sys.platform != "win32":
             os.killpg(leader, signal.SIGKILL)

@@ -73,7 +73,7 @@ def decode(data: bytes) -> Decoded:
 
 
 def encoding_of(data: bytes) -> str | None:
-    """None for binary data. Valid UTF-8 needs no detector, which spares each start the loading of one."""
+    """Returns the encoding, or None for binary data. Valid UTF-8 needs no detector, so none is loaded."""
     if b"\0" not in data:
         with suppress(UnicodeDecodeError):
             data.decode()
@@ -94,7 +94,7 @@ def digest_of(data: bytes) -> str:
 
 
 def signature_of(status: os.stat_result) -> tuple[int, ...]:
-    """What changes when a file does."""
+    """Returns the parts of a file's status that change when the file does."""
     return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 

@@ -9,7 +9,7 @@ from lorebank_core.text import fold_name
 
 
 def real_path(path: str | Path) -> Path:
-    """With links resolved, and each name as it is stored. On macOS, `realpath` keeps the typed case."""
+    """Resolves links, and spells each name as it is stored. On macOS, `realpath` keeps the typed case."""
     folder, *names = Path(os.path.realpath(path)).parts
     for name in names:
         folder = os.path.join(folder, _as_stored(folder, name))

@@ -8,7 +8,7 @@ from pathlib import Path
 
 
 def remove_folder(folder: Path) -> None:
-    """Git makes its objects read-only, and Windows does not delete such files. Raises OSError."""
+    """Removes a folder, even git's read-only objects, which Windows would not delete. Raises OSError."""
     if os.path.lexists(folder):
         shutil.rmtree(folder, onerror=_unprotect)
 

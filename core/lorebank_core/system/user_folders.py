@@ -12,9 +12,9 @@ from pathlib import Path
 import platformdirs
 
 DATABASE_FILE = "lorebank.db"
-"""In the data folder."""
+"""The name of the database file in the data folder."""
 FOLDER_VARIABLES = ("XDG_DATA_HOME", "XDG_CONFIG_HOME", "XDG_CACHE_HOME")
-"""They move these folders, except on Windows."""
+"""The environment variables that move the data, config and cache folders, except on Windows."""
 IS_WINDOWS = os.name == "nt"
 
 _NAME = "lorebank"
@@ -81,7 +81,7 @@ def _outside_app_data() -> Path:
 
 
 def _in_app_data() -> list[Path]:
-    """The folder of earlier releases, then each package's private copy of it."""
+    """Returns the AppData folder of earlier releases, then each Windows package's private copy of it."""
     return [_systems_data_folder(), *sorted(_packages().glob(f"*/LocalCache/Local/{_NAME}"))]
 
 

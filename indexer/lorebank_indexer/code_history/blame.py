@@ -29,7 +29,7 @@ class _Version(NamedTuple):
 def blame(
     checkout: Checkout, history: Sequence[CommitChanges], notes: Mapping[str, str]
 ) -> dict[str, NoteHistory]:
-    """`notes` are the blobs of those at HEAD, by their paths."""
+    """Finds the commit that wrote each line of each note. `notes` maps the paths at HEAD to their blobs."""
     changes = [change for commit in history for change in commit.notes]
     produced = {"", *(change.new_blob for change in changes)}
     # No patch makes the result of a merge, nor a version from before the history that was read.
@@ -75,7 +75,7 @@ class _Removed:
                         )
 
     def take(self, line: int, paragraph: int, default: int) -> int:
-        """The position of an added line."""
+        """Returns an added line's position in history: that of a matching removed line, or else `default`."""
         if not line:
             return NO_POSITION
         copies = self._lines.get(line)

@@ -18,7 +18,7 @@ GENERATED = (
     "*.map",
     "*.svg",
 )
-"""Their changes are long and say nothing, so their history is not read. A name in one is still present."""
+"""Globs of generated files. Their long, useless diffs are not read, but names in them count as present."""
 
 _BINARY_SUFFIXES = (
     *(".png", ".jpg", ".jpeg", ".gif", ".webp", ".ico", ".pdf", ".mp3", ".mp4", ".woff", ".woff2", ".ttf"),
@@ -36,6 +36,6 @@ def names_of_file(data: bytes) -> "array[int]":
 
 
 def names_of_paths(paths: list[str]) -> "array[int]":
-    """A module, a component or a folder may be named nowhere but in its path."""
+    """Hashes the names in paths, since a module, component or folder may be named nowhere else."""
     steps = {step.encode() for path in paths for step in path.split("/")}
     return name_hashes(steps | names_in(b"\n".join(steps)))

@@ -34,12 +34,12 @@ _AFTER_NAME = re.compile(rb"""\(|["']? ?(?:=|:\s)""")
 
 
 class NoteHunk(Struct, frozen=True, array_like=True, gc=False):
-    """Hashes are as array("I"), one for each line."""
+    """One hunk of a note's patch. Hashes are packed as array("I"), one for each line."""
 
     start: int
     added: bytes
     removed_paragraphs: bytes
-    """Of the paragraph that each line is in, which stays the same when it is wrapped anew."""
+    """For each removed line, the hash of its paragraph, which stays the same when it is rewrapped."""
     added_paragraphs: bytes
 
 
@@ -56,14 +56,14 @@ class CommitChanges(Struct, array_like=True, gc=False):
     modified: list[str]
     moves: dict[str, str]
     has_contents: bool = False
-    """Whether the files' contents were compared, from which the rest comes."""
+    """Whether the files' contents were compared. The names and notes below come from that comparison."""
     added_names: bytes = b""
     """The hashes of the names in added lines of code that are in no removed one, as array("Q")."""
     removed_names: bytes = b""
     new_names: dict[int, NewName] = {}
     notes: list[NoteChange] = []
     has_paths: bool = True
-    """False if a partial clone lacks its trees, so that it may have changed anything."""
+    """False if a partial clone lacks the commit's trees, so that the commit may have changed anything."""
 
     @property
     def paths(self) -> list[str]:
@@ -71,7 +71,7 @@ class CommitChanges(Struct, array_like=True, gc=False):
 
 
 def read_changes(checkout: Checkout, ids: Sequence[str], *, with_contents: bool) -> dict[str, CommitChanges]:
-    """By commit. Even `with_contents`, those are left out where the repository lacks many of them."""
+    """Returns each commit's changes. Even `with_contents`, contents are skipped if many blobs are missing."""
     by_commit = changed_paths(checkout, ids)
     unknown = CommitChanges([], [], [], {}, has_paths=False)
     found = {id_: _of_paths(by_commit[id_]) if id_ in by_commit else unknown for id_ in ids}
@@ -128,7 +128,7 @@ def _add_contents(summary: CommitChanges, changes: list[PathChange], patches: It
 
 
 def _module_names(paths: list[str]) -> set[bytes]:
-    """A file such as `price_cache.py` is called by its name, which its code need not hold."""
+    """Returns module names such as `price_cache` for `price_cache.py`, whose own code need not contain it."""
     stems = (name_of(path).partition(".")[0] for path in paths)
     return {stem.encode() for stem in stems if _COMPOUND.search(stem)}
 
@@ -151,7 +151,7 @@ def _new_names(
 
 
 def _is_declared(name: bytes, line: bytes) -> bool:
-    """A new name is shown to readers, so it must not be a value, which could be a password."""
+    """Whether a line declares `name`. New names are shown, so a value, maybe a password, must not pass."""
     before, _, after = line[1:].partition(name)
     return bool(
         _PLAIN_NAME.fullmatch(name) and (_AFTER_NAME.match(after) or _BEFORE_NAME.search(before[-20:]))
@@ -159,7 +159,8 @@ def _is_declared(name: bytes, line: bytes) -> bool:
 
 
 def _note_changes(path: str, patch: Patch) -> list[NoteChange]:
-    """None if git gave no lines, none in UTF-8, or other lines than an editor's: it is then read whole."""
+    """Converts a note's patch. Empty if git gave no lines, or ones that are not UTF-8 or not split as an
+    editor splits them: the note is then read whole."""
     if any(b"\r" in line.rstrip() for hunk in patch.hunks for line in (*hunk.removed, *hunk.added)):
         return []
     try:

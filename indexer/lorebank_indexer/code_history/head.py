@@ -34,10 +34,10 @@ class Head(Struct, frozen=True):
     """The Past, with what the indexer needs to compare the working tree, or a later commit, with it."""
 
     key: str = ""
-    """All that it depends on."""
+    """A key made of everything that this Head depends on."""
     past: Past = Past()
     files: dict[str, str] = {}
-    """Each path's blob."""
+    """Maps each path at HEAD to its blob."""
     path_births: dict[str, int] = {}
     name_counts: NameTable = NameTable()
     name_births: NameTable = NameTable()
@@ -52,7 +52,7 @@ def head_of(
     holder: Source | None,
     limits: list[str],
 ) -> Head:
-    """`history` has the changes of the `commits`, which are kept as memory if they have a `holder`."""
+    """Builds a Head from `commits` and their changes, `history`. A `holder` keeps the commits as memory."""
     files = files_at(checkout, commits[-1].id)
     knows_names = has_most_code(checkout, files)
     counts = (
@@ -121,7 +121,7 @@ def _gone_paths(
 
 
 def _new_names(history: Sequence[CommitChanges], gone: NameTable) -> dict[int, NewName]:
-    """Those given by the commit that took the old name's last use away."""
+    """Maps each vanished name to the new name given by the commit that removed its last use."""
     given = [(old, new, at) for at, each in enumerate(history) for old, new in each.new_names.items()]
     removed = gone.look_up(numpy.array([old for old, _, _ in given], numpy.uint64), -1)
     return {old: new for (old, new, at), last in zip(given, removed, strict=True) if at == last}

@@ -28,7 +28,7 @@ class NameTable(Struct, frozen=True, array_like=True):
 
     @classmethod
     def of(cls, hashes: Numbers, numbers: Numbers) -> "NameTable":
-        """The hashes must be in order."""
+        """Builds a table from hashes, which must be sorted, and their numbers."""
         return cls(hashes.tobytes(), numbers.astype(numpy.int32).tobytes())
 
     @property
@@ -51,7 +51,8 @@ def as_numbers(hashes: "bytes | array[int]") -> Numbers:
 
 
 def has_most_code(checkout: Checkout, files: Mapping[str, str]) -> bool:
-    """A partial clone lacks what is not checked out. A few large files do not matter."""
+    """Whether the repository has most of the code's blobs. A partial clone lacks what is not checked out;
+    a few missing large files do not matter."""
     blobs = _code_blobs(files)
     return len(blob_sizes(checkout, blobs)) >= _MOST_SHARE * len(blobs)
 

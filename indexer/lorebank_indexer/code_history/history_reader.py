@@ -16,14 +16,14 @@ MOST_READ = 10_000
 
 _BATCH_SIZE = 200
 _SAVED_FROM = 20
-"""Fewer commits are read again more quickly than all are written."""
+"""The fewest commits worth saving. Reading fewer again is quicker than writing the whole cache."""
 _SAVED_EVERY = 2000
 
 _Changes = dict[str, CommitChanges]
 
 
 class HistoryReader:
-    """`holder` is the source for which the commits are kept as memory, if there is one."""
+    """Reads a checkout's history. `holder` is the source, if any, that keeps the commits as memory."""
 
     def __init__(self, checkout: Checkout, holder: Source | None, cache: HistoryCache) -> None:
         self._checkout = checkout
@@ -41,7 +41,7 @@ class HistoryReader:
         return key
 
     def stored(self) -> Head:
-        """As it was last read, by any process."""
+        """Returns the cached Head, as any process last read it, or an empty one."""
         return self._cache.get(self._head_name, Head) or Head()
 
     def read(self, commit: str | None, earlier: Head) -> Iterator[Head | None]:
@@ -85,7 +85,7 @@ class HistoryReader:
         return {_name_of(each): found[each.id] for each in commits}
 
     def _save(self, known: _Changes, commits: list[Commit]) -> None:
-        """Other branches' commits stay, unless they have become many."""
+        """Caches the commits' changes. Other branches' commits stay, unless they have become many."""
         if len(known) > len(commits) + MOST_READ // 5:
             known = {name: known[name] for name in map(_name_of, commits) if name in known}
         self._cache.put(self._changes_name, known)
@@ -111,5 +111,6 @@ class HistoryReader:
 
 
 def _name_of(commit: Commit) -> str:
-    """At the edge of a shallow clone, a commit seems to have no parents and to add every file."""
+    """Returns a commit's cache key, with its parent count: at a shallow clone's edge, a commit seems to have
+    no parents and to add every file."""
     return f"{commit.id}/{len(commit.parents)}"

@@ -31,7 +31,7 @@ _SHALLOW = (
 
 
 class FolderKeeper:
-    """For a folder without a history, whose timeline only lists its files."""
+    """Keeps the timeline of a folder that has no history. Such a timeline only lists the files."""
 
     def __init__(self, root: Path, *, lists_files: bool = True) -> None:
         self.root = root
@@ -76,7 +76,7 @@ class FolderKeeper:
 
 
 class CheckoutKeeper(FolderKeeper):
-    """`holder` is the source for which the commits are kept as memory, if there is one."""
+    """Keeps a checkout's timeline. `holder` is the source, if any, that keeps the commits as memory."""
 
     def __init__(self, checkout: Checkout, holder: Source | None, cache: HistoryCache) -> None:
         # These need numpy, which is slow to load.

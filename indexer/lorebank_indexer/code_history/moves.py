@@ -39,7 +39,7 @@ _GENERIC_NAMES = frozenset(
 
 
 def pair_by_content(deleted: Mapping[str, str], added: Mapping[str, Sequence[str]]) -> dict[str, str]:
-    """Where deleted files went unchanged. Each has its blob, and each added one those that it may be."""
+    """Finds files moved unchanged. `deleted` maps each path to its blob, `added` to its possible blobs."""
     holders = defaultdict(list)
     for path, blobs in added.items():
         for blob in blobs:

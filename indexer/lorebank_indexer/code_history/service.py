@@ -47,7 +47,7 @@ def _is_long(task: _Task) -> bool:
 
 
 class TimelineService:
-    """Git's work is apart from the indexer's loop, so that no file waits for it.
+    """Keeps the timelines current. It runs git outside the indexer's loop, so that no file waits for git.
 
     If it `only_looks`, it makes no timeline and only finds what git cannot tell.
     """
@@ -95,7 +95,7 @@ class TimelineService:
         self._loop.wake()
 
     def note_events(self, paths: set[str]) -> None:
-        """These have changed, and may be code."""
+        """Wakes the tasks whose folders hold any of these changed paths, which may be code."""
         folders = {os.path.dirname(path) + os.sep for path in paths}
         for task in set(self._by_source.values()):
             root = os.path.join(task.keeper.root, "")

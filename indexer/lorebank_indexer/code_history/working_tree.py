@@ -31,15 +31,15 @@ from lorebank_indexer.code_history.head_names import as_numbers
 from lorebank_indexer.code_history.moves import gone_folders, pair_by_content, pair_by_name
 
 _MOST_CHANGED_FILES = 5000
-"""With more, a checkout is under way or a dependency is not ignored, and no name is judged by them."""
+"""With more changed files, no name is judged by them: a checkout is under way or a dependency not ignored."""
 _NOT_CHECKED_OUT = (b"S", b"s")
 
 
 class _File(NamedTuple):
     signature: int | None
-    """None if it must be read again."""
+    """The file's signature when it was read. None if the file must be read again."""
     blobs: tuple[str, ...]
-    """Empty if it cannot be read, and so is taken to be as HEAD has it."""
+    """The blob ids the file may have. Empty if it cannot be read, and so is taken to be as HEAD has it."""
     changed_at: float
 
 
@@ -52,7 +52,7 @@ class WorkingTreeScanner:
         self._files: dict[str, _File] = {}
         self._kept: tuple[Head, list[str]] | None = None
         self._names: dict[str, array[int]] = {}
-        """Of the changed files, before and after, by their blobs."""
+        """The name hashes in the changed files, before and after the change, keyed by blob."""
 
     def scan(self, head: Head) -> WorkingTree:
         listed, sparse = self._listing()

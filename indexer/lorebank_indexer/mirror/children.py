@@ -27,7 +27,7 @@ def run_child(
     seconds: float,
     stopping: threading.Event,
 ) -> int | None:
-    """Returns its status, or None if it took too long. Raises StoppedError and OSError."""
+    """Runs a command and returns its exit status, or None on timeout. Raises StoppedError and OSError."""
     deadline = time.monotonic() + seconds
     process = subprocess.Popen(
         line,

@@ -114,7 +114,7 @@ def _check_out(git: Git, spare: Path, branch: str) -> None:
 
 
 def exchange(first: Path, second: Path) -> None:
-    """Where the system cannot, as on Windows or NFS, `second` is missing between two renames."""
+    """Swaps two paths. Where that is not atomic, as on Windows or NFS, `second` is missing for a moment."""
     if _exchanged(os.fsencode(first), os.fsencode(second)):
         return
     aside = first.with_name(f"{first.name}.aside")

@@ -40,7 +40,8 @@ class Git:
         self._stopping = stopping
 
     def run(self, folder: Path, *arguments: str, seconds: float = 60) -> str:
-        """Raises GitError. With a pipe, one of git's helpers could keep us waiting after git has ended."""
+        """Runs git and returns its output, or raises GitError. The output goes to files: with a pipe, one
+        of git's helpers could keep us waiting after git has ended."""
         if not (program := find_program("git")):
             raise GitError("git is not installed")
         with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as errors:
@@ -93,7 +94,7 @@ def git_for(remote: Remote, settings: Settings, hosts_seen: Path, stopping: thre
 
 
 def read_tokens(settings: Settings) -> dict[str, str]:
-    """By host; under an empty one, a token that names none."""
+    """Returns the token file's tokens, keyed by host. A token that names no host has the key ""."""
     lines = (line.split() for line in _text_of(settings.git_token_file).splitlines())
     entries = [words for words in lines if words and not words[0].startswith("#")]
     tokens = {"".join(words[:-1]).lower(): words[-1] for words in entries}

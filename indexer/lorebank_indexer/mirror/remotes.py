@@ -23,7 +23,7 @@ _BRANCH = re.compile(r"(?!-)[^\s~^:?*\[\\]*")
 class Remote:
     url: str
     branch: str
-    """Empty for the remote's default."""
+    """The branch to mirror. Empty for the remote's default branch."""
 
     @classmethod
     def parse(cls, text: str, number: int) -> "Remote":
@@ -42,7 +42,7 @@ class Remote:
 
     @property
     def web_host(self) -> str | None:
-        """With its port, if it is reached over HTTP."""
+        """The remote's host and port if it is reached over HTTP, or else None."""
         return urlsplit(self.url).netloc.lower() if _WEB.fullmatch(self.url) else None
 
 

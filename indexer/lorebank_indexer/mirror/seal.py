@@ -7,7 +7,7 @@ from pathlib import Path
 
 _SEAL = "lorebank-seal"
 _UNSEALED = (_SEAL, "index")
-"""Anybody's `git status` rewrites the index."""
+"""The files in `.git` that the seal does not cover. Anybody's `git status` rewrites the index."""
 
 
 def seal(clone: Path) -> None:

@@ -21,7 +21,7 @@ def ask_for_token(page: Page) -> Response:
 
 
 def sign_in_link(page: Page) -> Response:
-    """For `lorebank dashboard`, which so keeps the token itself out of the browser's address."""
+    """Returns a one-time sign-in link, so that `lorebank dashboard` keeps the token out of the address."""
     if not (page.principal and page.principal.has_bearer):
         raise RefusedError("This needs a token, as `Authorization: Bearer TOKEN`.")
     return JSONResponse({"path": link("/sign-in", code=page.app.tokens.new_sign_in_code(page.principal.key))})

@@ -48,5 +48,5 @@ def forget(page: Page) -> Response:
 
 
 def _as_record(exchange: Exchange) -> str:
-    """A start for the person to edit: the question, and what came of it."""
+    """Returns a draft record for the user to edit: the exchange's prompt and its last reply."""
     return "\n\n".join(filter(None, [exchange.prompt[:_SHARED_PROMPT_LENGTH], *exchange.replies[-1:]]))

@@ -92,7 +92,7 @@ class Page:
     app: Lorebank
     request: Request
     principal: Principal | None
-    """None only on the sign-in page."""
+    """Who is signed in. None only on the sign-in page."""
     csrf: str
     form: ImmutableMultiDict[str, str]
 
@@ -109,12 +109,12 @@ class Page:
 
     @property
     def filtered_call(self) -> Call:
-        """The same, for a page that is filtered by project, and so fails if there is no such project."""
+        """This request's call, for a page that is filtered by project. Fails if the project is unknown."""
         self.call.require_known_project()
         return self.call
 
     def chosen_project(self) -> str:
-        """For a page about one project: the one that is named, or else the only one."""
+        """Returns the project that the request names, or else the only project, or else ""."""
         if named := self.text("project"):
             return named
         known = self._project_names()

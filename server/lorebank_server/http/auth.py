@@ -38,7 +38,7 @@ class Principal:
 
     caller: Caller
     key: str
-    """Tells it from other principals."""
+    """A key that tells this principal from all others."""
     has_bearer: bool = False
     is_signed_in: bool = False
 

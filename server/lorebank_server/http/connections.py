@@ -19,7 +19,7 @@ class Connection(H11Protocol):
 
     most: ClassVar[int] = WANTED_OPEN_FILES // 2
     _open: ClassVar[dict["Connection", None]] = {}
-    """The oldest first."""
+    """The open connections, oldest first."""
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
@@ -42,7 +42,7 @@ class Connection(H11Protocol):
         return cycle is None or cycle.response_complete or (cycle.more_body and not cycle.response_started)
 
     def _close_if_stuck(self, waiting_before: object) -> None:
-        """`waiting_before` is the request that it was waiting in or after at the last look."""
+        """Aborts a connection that still waits in or after `waiting_before`, the request seen last time."""
         if self._is_waiting() and self.cycle is waiting_before:
             self.transport.abort()  # Closing would wait for the client to read what is unsent.
             return

@@ -34,7 +34,7 @@ class _Envelope(msgspec.Struct):
 
     @property
     def has_faulty_id(self) -> bool:
-        """The SDK would take such a request for a notification, and its client would wait for ever."""
+        """Whether a request's id is invalid. The SDK would see a notification, and the client would hang."""
         return self.method is not None and self.id is not msgspec.UNSET and not is_id(self.id)
 
 
@@ -104,7 +104,7 @@ async def _answer_batch(scope: Scope, messages: list[msgspec.Raw], version: str)
 
 
 async def _answer_part(scope: Scope, body: bytes) -> Message | None:
-    """It is a request to the whole gateway, so that it counts towards the caller's rate limit."""
+    """Answers one message of a batch as a request to the whole gateway, so the rate limit counts it."""
     if not isinstance(envelope := _decoded(body), _Envelope):
         return error_message(NO_REQUEST)
     headers = [each for each in scope["headers"] if each[0] != b"content-length"]

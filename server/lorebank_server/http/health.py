@@ -20,7 +20,7 @@ def health_routes(app: Lorebank, settings: Settings) -> list[Route]:
     probing, can_serve, probed_at = anyio.Lock(), False, 0.0
 
     async def serving(request: Request) -> JSONResponse:
-        """For a balancer, which must not drop every gateway when a worker is down. Anybody may ask."""
+        """The public check for a load balancer, which must not drop every gateway when a worker is down."""
         nonlocal can_serve, probed_at
         async with probing:
             if time.monotonic() > probed_at + _PROBE_SECONDS:

@@ -49,7 +49,7 @@ class RateLimit:
         return 0
 
     def _take(self, key: str, count: int) -> float:
-        """Returns what is left."""
+        """Takes `count` tokens from a key's bucket, and returns how many are left."""
         now = time.monotonic()
         level, at = self._buckets.pop(key, (self._capacity, now))
         level = min(level + (now - at) * self._per_second, self._capacity) - count

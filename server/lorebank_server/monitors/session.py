@@ -7,7 +7,7 @@ from lorebank_core.replies.budget import Budget
 from lorebank_server.tools.arguments import Arguments
 
 OUTPUT_BUDGET = Budget().without(reserve=1000)
-"""For what was observed; the rest is for the verdict and notices."""
+"""The room in a reply for the observed output. The rest is for the verdict and notices."""
 SHORTEST_INTERVAL = 2.0
 
 
@@ -29,7 +29,7 @@ class Session:
     def __init__(self, seconds: float) -> None:
         self.seconds = seconds
         self.state = "Waiting"
-        """For progress reports."""
+        """What the monitor is doing now, as progress reports show it."""
         self._started = anyio.current_time()
 
     @property

@@ -25,7 +25,7 @@ Monitor = Callable[[Session, Any], Awaitable[str]]
 
 
 def run_monitor(settings: Settings, request: Request) -> Message:
-    """Answers a call of one."""
+    """Answers a call of one of the monitor tools."""
     tools = {tool.name: tool for tool in monitor_tools(settings.max_monitor_seconds)}
     with cancelled_by(request.cancellation):
         return ToolCatalog(tools, _no_store).answer(

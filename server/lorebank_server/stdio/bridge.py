@@ -24,7 +24,7 @@ _ANSWER_SECONDS = 55
 
 
 class Bridge(Relay):
-    """A gateway has its own tools, and sees neither the client's folder nor its clock."""
+    """A Relay to a gateway, which has its own tools and sees neither the client's folder nor its clock."""
 
     def __init__(self, settings: Settings) -> None:
         url, token = endpoint(settings, settings.url or ""), secret_of(settings.token)

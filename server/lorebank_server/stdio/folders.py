@@ -14,11 +14,12 @@ from lorebank_server import client_folders
 from lorebank_server.messages import Message, Request
 
 _ROOTS_SECONDS = 0.25
-"""For how long after it was asked a client's answer is waited for. A later one still counts from then on."""
+"""How long to wait for a client's roots after asking. A later answer still counts once it arrives."""
 
 
 class FolderFinder:
-    """In order: what a hook sent along, CLAUDE_PROJECT_DIR, the first root, and the working directory.
+    """Finds the client's folder: from a hook, CLAUDE_PROJECT_DIR, the first root or the working directory,
+    in that order.
 
     Where that is not the client's, Codex's own note of its checkout stands in.
     """
@@ -62,7 +63,7 @@ class FolderFinder:
         return ClientFolder(started_in, is_working_directory=not is_named) if started_in else None
 
     def _needs_roots(self) -> bool:
-        """Whether they have not been asked for yet, and the working directory says nothing."""
+        """Whether the client's roots have not been asked for yet, and the working directory says nothing."""
         if self._has_asked or os.environ.get("CLAUDE_PROJECT_DIR"):
             return False
         folder = Path(working_directory() or "/")

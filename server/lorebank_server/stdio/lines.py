@@ -13,7 +13,7 @@ from lorebank_server.messages import PARSE_ERROR, VERSION_KEY, Message, RpcError
 log = logging.getLogger(__name__)
 
 Reply = Callable[[Message | None], None]
-"""To be called once for each message: with its answer, or with None if it gets none."""
+"""A callback to call once for each message: with its answer, or with None if it gets no answer."""
 
 _NOT_JSON = RpcError(PARSE_ERROR, "Parse error: each line must be one JSON value")
 _HALF_CHARACTER = RpcError(PARSE_ERROR, "Parse error: a text has half a character (a lone surrogate)")
@@ -29,7 +29,7 @@ class Lines:
         self._incoming = incoming
         self._outlet = Outlet(outgoing.fileno())
         self.version = ""
-        """Of the protocol that the client has last spoken."""
+        """The protocol version that the client used last."""
 
     def __iter__(self) -> Iterator[tuple[Message, Reply]]:
         """Ends with the input, or when the client only asks and has stopped reading."""
@@ -81,7 +81,7 @@ class Lines:
 
 
 class _Batch:
-    """Its answers go out together, once each of its messages is dealt with."""
+    """Collects the answers to a batch, and sends them together once every message is dealt with."""
 
     def __init__(self, size: int, send: Callable[[list[Message]], None]) -> None:
         self._size = size

@@ -14,7 +14,7 @@ _NOT_PASSED_ON = ("_meta", "inputResponses", "requestState")
 
 
 class Relay:
-    """Each request stands alone, so a restart of the other side needs no new handshake.
+    """Passes requests on to a server. Each stands alone, so a restarted server needs no new handshake.
 
     The monitors run here, since they act on the client's own machine and with its own rights.
     """
@@ -29,7 +29,7 @@ class Relay:
         self.has_prompt = offer.has_prompt(offer.tool_names(offer.answering(settings.toolsets)))
         self.lists = offer.lists_for(self.tools, with_prompt=self.has_prompt)
         self.methods = {"tools/call"}
-        """Those that `answer` takes."""
+        """The JSON-RPC methods that `answer` handles."""
         if self.has_prompt:
             self.methods.add("prompts/get")
         if offer.has_pages(self.tools):
@@ -39,7 +39,7 @@ class Relay:
         return request.params["name"] not in self._monitors and self.folders.should_ask(request)
 
     def answer(self, request: Request) -> Message:
-        """Raises RpcError."""
+        """Returns a request's result, from a local monitor or from the server. Raises RpcError."""
         is_call = request.method == "tools/call"
         if is_call and request.params["name"] in self._monitors:
             from lorebank_server.monitors.toolset import run_monitor

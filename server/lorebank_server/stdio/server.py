@@ -81,7 +81,7 @@ class StdioServer:
             self._lines.send(rpc_message("roots/list", {}, self._roots_id))
 
     def _request(self, message: Message) -> Request:
-        """Each request says which protocol it is of, so a client that tires of one may go on in the other."""
+        """Builds a Request. Each message says which protocol it uses, so a client may switch at any time."""
         method, params = message["method"], object_at(message, "params")
         meta = object_at(params, "_meta")
         is_stateless = method != "initialize" and messages.VERSION_KEY in meta
@@ -125,7 +125,7 @@ class StdioServer:
         self._queue_for(request).submit(self._answer, id_, request, reply)
 
     def _own_result(self, request: Request) -> Message | None:
-        """None for what the relay answers."""
+        """Returns the result of a request that this server answers itself, or None if the relay must."""
         method, relay = request.method, self._relay
         if method == "initialize":
             self._hello, asked = request.params, request.params["protocolVersion"]
@@ -153,7 +153,7 @@ class StdioServer:
         return {"capabilities": capabilities, "instructions": instructions_for(tools)}
 
     def _queue_for(self, request: Request) -> ThreadPoolExecutor:
-        """One for each tool, so that waiting writes hold up no search."""
+        """Returns a request's thread pool. Each tool has its own, so waiting writes hold up no search."""
         name = request.params["name"] if request.method == "tools/call" else ""
         name = name if name in offer.LISTINGS else request.method
         if name not in self._queues:

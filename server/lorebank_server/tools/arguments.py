@@ -13,7 +13,7 @@ from lorebank_core.errors import InvalidInputError
 
 MAX_ITEMS = 10_000
 MAX_CHARACTERS = 1_000_000
-"""Of any argument. Most have a lower limit where they are used, with a message of its own."""
+"""The length limit for any argument. Most have a lower limit where they are used, with its own message."""
 
 # Gemini CLI adds this to every call, for its own scheduling.
 _ADDED_BY_CLIENTS = frozenset({"waitforprevious"})

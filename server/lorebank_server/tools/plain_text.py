@@ -10,7 +10,7 @@ _SEPARATOR = re.compile(
     re.MULTILINE | re.IGNORECASE,
 )
 _SEPARATOR_WORD = re.compile(r"--- *(?i:Result)|=== *\[")
-"""Far quicker to look for."""
+"""A pre-check for a separator, far quicker to search for than the full pattern."""
 
 
 def escape_separators(text: str) -> str:

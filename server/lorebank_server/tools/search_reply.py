@@ -19,7 +19,7 @@ _RESERVE = 350
 _SHORTEST_EXCERPT = 120
 _STEP = 20
 _FIRST_HITS_SHARE = 3
-"""The best hit is the likeliest to be acted on, so it gets the room of this many."""
+"""The best hit is the likeliest to be acted on, so it gets as much room as this many other hits."""
 _MAX_TAGS = 10
 _LONGEST_REASONS = 500
 
@@ -70,7 +70,7 @@ def search_reply(call: Call, results: SearchResults, max_tokens: int | None = No
 
 
 def _sizes(at: int, hit: Hit) -> list[_Sizes]:
-    """For each choice of what to show."""
+    """Returns the sizes of each way to show a hit, from its widest section down to the passage itself."""
     parts = list(choices(hit))
     # No choice has a longer header than this.
     last = max(part.end_line for _, part in parts)

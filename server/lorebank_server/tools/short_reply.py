@@ -13,13 +13,13 @@ from lorebank_core.values.search import ROOT_DOMAIN, USUAL_HITS, Hit, SearchResu
 from lorebank_server.tools.search_reply import NO_HITS, entry, signs_of
 
 ROOMS = (1050, 380, 180, 80, 80)
-"""For the text of each hit, by its rank. Later ones get what the last does."""
+"""The room for each hit's text, by rank. Hits beyond the list get the last value."""
 DOUBTFUL_ROOMS = (300, 150)
-"""The same when nothing matches well."""
+"""The room for each hit's text, by rank, when nothing matches well."""
 PASSED_ON = 0.7
 """The share of a hit's unused room that the next one gets."""
 LEAST_SHARES = (0, 0.5, 0.55, 0.8, 0.85)
-"""By its rank, the share of the best score under which a hit adds nothing."""
+"""For each rank, the share of the best score below which a hit adds nothing."""
 
 _SCALES = (0.25, 0.5, 0.75, 1, 1.5, 2, 3, 4, 6, 9, 14, 20, 40)
 _SHORTEST = 80
@@ -28,7 +28,7 @@ _SECTION_LENGTH, _LATER_SECTION_LENGTH = 140, 70
 
 
 def short_reply(call: Call, results: SearchResults, *, keeps_all: bool, max_tokens: int | None) -> str:
-    """With `keeps_all`, the caller has asked for this number of hits."""
+    """Formats search results briefly. `keeps_all` means that the caller asked for this number of hits."""
     if not results.hits:
         return NO_HITS
     is_doubtful = _is_doubtful(results)
@@ -40,7 +40,7 @@ def short_reply(call: Call, results: SearchResults, *, keeps_all: bool, max_toke
 
     @cache
     def part_at(at: int, scale: int) -> tuple[Shown, int]:
-        """With the room that it leaves unused, some of which goes to the next."""
+        """Returns the part of a hit to show and the room left unused, some of which the next hit gets."""
         room = max(int(rooms[min(at, len(rooms) - 1)] * scales[scale]), _SHORTEST)
         room += int(PASSED_ON * part_at(at - 1, scale)[1]) if at else 0
         part = briefs[at].within(room)

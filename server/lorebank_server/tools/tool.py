@@ -56,7 +56,7 @@ class Reply:
     text: str
     """The first content block, in the shape that the tool's original gave it."""
     notices: list[str] = field(default_factory=list)
-    """The second."""
+    """The notices, which make up the second content block."""
 
 
 @dataclass(frozen=True)
@@ -73,7 +73,7 @@ class Tool:
     is_original: bool = False
     """Only an original's toolset offers it to this client, and none of ours."""
     is_listed: bool = True
-    """This client is told of it. Otherwise it only answers."""
+    """Whether the tool is in this client's tool list. An unlisted tool still answers calls."""
 
     def listing(self) -> dict[str, Any]:
         hints = {"readOnlyHint": self.effect.only_reads, "openWorldHint": self.effect is Effect.ACTS_OUTSIDE}

@@ -32,7 +32,7 @@ DECLARED = {
 
 
 def select_tools(toolsets: Collection[str], *, read_only: bool, debug: bool) -> dict[str, Tool]:
-    """All that answer a call, the listed ones first."""
+    """Returns all tools that answer a call, keyed by name, the listed ones first."""
     listed = tool_names(toolsets, read_only=read_only, debug=debug)
     ours = tool_names(
         answering(each for each in toolsets if each in OUR_TOOLSETS), read_only=read_only, debug=debug

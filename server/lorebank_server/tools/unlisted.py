@@ -22,7 +22,7 @@ from lorebank_server.tools.terminal_search import terminal_search
 from lorebank_server.tools.tool import Effect, as_json, tool
 
 START_TOKENS = 650
-"""Every session pays for these, whether it needs them or not."""
+"""The token budget of the opening briefing. Every session pays for it, whether it needs it or not."""
 
 
 class StartArguments(Arguments):

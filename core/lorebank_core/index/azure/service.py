@@ -18,7 +18,7 @@ _READ_SECONDS = 10.0
 _WRITE_SECONDS = 25.0
 _BATCH_DOCUMENTS = 1000
 _BATCH_BYTES = 8 << 20
-"""Half of the service's limit."""
+"""The most bytes in one batch: half of the service's limit."""
 _MAX_ATTEMPTS = 6
 _TRANSIENT_STATUSES = (409, 422, 429, 503)
 

@@ -20,7 +20,7 @@ from lorebank_core.system.memory import release_free_memory
 _MIN_DEAD_POINTS = 2000
 _PAGE_SIZE = 100
 _EMPTY_SHARD_BYTES = 64 << 20
-"""Making one takes about 50 MiB on a tmpfs, and running out of room meanwhile would end the host."""
+"""Free space for a new shard: it takes about 50 MiB on a tmpfs, and running out would end the host."""
 
 PageReader = Callable[[str | None, int], tuple[list[Point], str | None]]
 

@@ -26,7 +26,7 @@ def own_folder(data_dir: Path) -> Path:
 
 
 def every_index(data_dir: Path) -> list[Path]:
-    """Those of all users. Where a user's cannot be listed, their folder stands for them."""
+    """Lists all users' index folders. If a user's indexes cannot be listed, their parent folder stands in."""
     found: list[Path] = []
     for folder in (data_dir / "index", *data_dir.glob("index-[0-9]*")):
         try:

@@ -52,7 +52,7 @@ class Host:
         self._lock = threading.Lock()
         self._leases: dict[str, tuple[str, float]] = {}
         self._erasures: dict[str, int] = {}
-        """By an erasure's id, the number of the compaction that finishes it."""
+        """Maps an erasure's id to the number of the compaction that finishes it."""
 
     def run(self) -> None:
         self._service.start(self._serve)

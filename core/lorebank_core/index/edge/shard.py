@@ -33,7 +33,7 @@ from lorebank_core.system.memory import release_mapped_pages
 
 STATS_FILE = "term_counts.db"
 GRAPH_FROM_POINTS = 25_000
-"""Below this, exact search takes under 10 ms."""
+"""The number of points from which a shard gets a graph. Below this, exact search takes under 10 ms."""
 
 _PAGE_SIZE = 500
 _FILTERED_AFTER_FROM_POINTS = 5000
@@ -46,9 +46,9 @@ _SEARCH = edge.SearchParams(hnsw_ef=192)
 
 class CachedPoint(NamedTuple):
     payload: msgspec.Raw
-    """Encoded as it is sent."""
+    """The payload, already encoded as it is sent to clients."""
     terms: "array[int]"
-    """In ascending order, as Edge keeps them."""
+    """The term ids in ascending order, as Edge keeps them."""
     weights: "array[float]"
 
     @classmethod
@@ -189,7 +189,7 @@ class Shard:
         self._edge.optimize()
 
     def release_memory(self) -> None:
-        """After writing or reading through. Edge keeps every page that it has touched, its log's too."""
+        """Frees mapped pages after a write or a scan. Edge keeps every page it has touched, its log's too."""
         # A search of a graph would have to map its vectors again one by one.
         has_graph = self.stats.live >= GRAPH_FROM_POINTS
         release_mapped_pages(self._folder, f"vector_storage-{DENSE}" if has_graph else None)
@@ -202,7 +202,7 @@ class Shard:
         self.stats.close()
 
     def _by_terms(self, terms: edge.Query, query: CandidateQuery, corpus_size: int) -> list[str]:
-        """A filter makes this search several times slower, so where it leaves out little it comes after."""
+        """Searches by keyword. A filter is several times slower, so a loose one is applied afterwards."""
         within, live = query.within_scopes(), self.stats.live
         if corpus_size == live and query.where.is_empty:
             return self._ids_by(terms, query.depth, None)

@@ -186,7 +186,7 @@ class ShardManager:
         return not any(self._folder.parent.glob("shard.*"))
 
     def _start_compaction(self) -> None:
-        """Call it with the lock held."""
+        """Starts a compaction. The caller must hold the lock."""
         self._journal = deque()
         self._compactions_begun += 1
         self._compaction = threading.Thread(

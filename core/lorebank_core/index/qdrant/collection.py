@@ -27,7 +27,7 @@ _PAYLOAD_INDEXES: dict[str, models.PayloadFieldSchema] = {
 }
 
 _SMALLEST_SEGMENT = 100
-"""The server accepts no lower limit."""
+"""The smallest segment size, in points, that the server accepts as a threshold for vacuuming."""
 _USUAL = models.OptimizersConfigDiff(deleted_threshold=0.2, vacuum_min_vector_number=1000)
 _AT_ONCE = models.OptimizersConfigDiff(deleted_threshold=0, vacuum_min_vector_number=_SMALLEST_SEGMENT)
 _WAIT_SECONDS = 60.0
@@ -137,7 +137,8 @@ class FollowedCollection:
 
 
 def vacuum(server: QdrantServer, name: str) -> str:
-    """The server has no call for it, so its thresholds are lowered for a while. Returns what is left."""
+    """Has the server purge deleted points by lowering its thresholds for a while, as it has no call for that.
+    Returns a message on what is left."""
     look = partial(server.call, partial(server.client.get_collection, name))
     found = look().config.optimizer_config
     # A threshold of 0 was left by a process that was killed here.

@@ -115,7 +115,7 @@ class _Reader:
         self._open: list[tuple[str, int]] = []
         """The delimiter of each block that we are in, and the depth of what is inside it."""
         self._markers: list[str] = []
-        """Those of the lists that we are in."""
+        """The item markers of the lists that the current line is in."""
         self._style = ""
         self._in_paragraph = False
         self._is_attached = False

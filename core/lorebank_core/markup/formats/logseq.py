@@ -27,7 +27,7 @@ class _Block:
     start: int
     indent: int
     lines: list[str] = field(default_factory=list)
-    """Without the bullet and the indent."""
+    """The block's lines, without the bullet and the indent."""
 
 
 class _Section(NamedTuple):
@@ -129,7 +129,7 @@ def _page_properties(blocks: list[_Block]) -> dict[str, str]:
 
 
 def _level(block: _Block, has_children: bool) -> int | None:
-    """Its heading's level, or 0 for a block that only acts as one: a parent at the top, or a decision."""
+    """Returns a block's heading level, or 0 if it only acts as one: a top-level parent or a decision."""
     first = block.lines[0].strip()
     if heading := _HEADING.match(first):
         return len(heading[1])

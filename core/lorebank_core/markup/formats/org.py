@@ -40,7 +40,7 @@ _FILE_LINK = re.compile(r"(?:file:|(?=\.{0,2}/))(.+?)(?:::.*)?")
 
 def translate(lines: list[str], out: Translation) -> None:
     indents: list[int] = []
-    """Those of the items that we are in."""
+    """The indents of the list items that the current line is in."""
     at, in_preamble = 0, True
     while at < len(lines):
         line, text, end = lines[at].expandtabs(), lines[at].strip(), at + 1

@@ -21,7 +21,7 @@ from lorebank_core.markup.formats.translation import (
 )
 
 _MOST_SECONDS = 5.0
-"""Of the processor's time, for one note. The rest of it is then read as plain text."""
+"""The most CPU time spent parsing one note. The rest of the note is then read as plain text."""
 # The parser's time grows with the square of each of these.
 _PIECE_LINES = 1000
 _MAX_PIECE_LINES = 10_000

@@ -21,11 +21,11 @@ _TICKS = re.compile("`+")
 
 @dataclass
 class Translation:
-    """Lines are counted from 0. Those of the note that are only markup need have no line here."""
+    """A note as markdown. Lines count from 0. A line of the note that is only markup may have none here."""
 
     lines: list[str] = field(default_factory=list)
     origins: list[int] = field(default_factory=list)
-    """For each line, the note's. They never decrease."""
+    """For each translated line, the number of the note's line that it came from. These never decrease."""
     properties: dict[str, str] = field(default_factory=dict)
     """What the note says of itself as a whole, such as its title and tags, by lower-case keys."""
     warning: str | None = None
@@ -54,7 +54,7 @@ class Translation:
         self.margins.append(f"{marker} ")
 
     def leave(self, depth: int = 0) -> None:
-        """Ends all items and quotes but so many."""
+        """Ends the innermost items and quotes, until only the given number are open."""
         del self.margins[depth:]
 
     def heading(self, start: int, end: int, level: int, markdown: str) -> None:
@@ -80,7 +80,7 @@ class Translation:
         self.gap(end)
 
     def table(self, start: int, end: int, rows: Sequence[Row]) -> None:
-        """The first row is the head."""
+        """Writes a table, with the first row as its header."""
         width = min(max((len(cells) for _, cells in rows), default=0), _MAX_COLUMNS)
         self.gap(start)
         for number, (at, cells) in enumerate(rows if width else ()):

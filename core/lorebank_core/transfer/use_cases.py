@@ -115,6 +115,7 @@ class Transfer:
                 ) from error
 
     def was_imported(self, path: Path) -> bool:
+        """Whether this file of another product has been imported. Our own exports are not noted."""
         return self._store.meta.was_imported(path)
 
     def is_empty(self) -> bool:

@@ -5,6 +5,7 @@ socket and its log.
 """
 
 import hmac
+import json
 import secrets
 import signal
 import socket
@@ -36,11 +37,11 @@ _OTHER_VERSION = "Lorebank has been upgraded since this client started it. Resta
 
 
 class Hello(Struct):
-    """The first message on a connection, as JSON. The answer is empty, or says why it is refused."""
+    """The first message on a connection, as JSON. Every version's has `version` and `secret`."""
 
     version: int
     secret: str
-    client: str
+    client: str = ""
     opening: Any = None
     """Whatever else the service wants to know at the start."""
 
@@ -111,7 +112,8 @@ class Service:
 
 
 def greet(connection: socket.socket, refusal: str = "") -> None:
-    local_socket.send(connection, refusal.encode(errors="replace"))
+    """Answers a hello. Every version reads this form, so an older client can be told to restart."""
+    local_socket.send(connection, json.dumps({"refusal": refusal}).encode())
 
 
 @dataclass
@@ -152,8 +154,8 @@ class ServiceClient:
             if not local_socket.is_own_user(connection):
                 raise RefusedError(f"Another user listens in {self.folder}. Remove that folder.")
             hello = msgspec.json.encode(Hello(VERSION, secret, self.id, opening))
-            if refusal := local_socket.ask(connection, hello, seconds):
-                raise RefusedError(refusal.decode())
+            if refusal := json.loads(local_socket.ask(connection, hello, seconds))["refusal"]:
+                raise RefusedError(refusal)
         except (OSError, RefusedError):
             connection.close()
             raise

@@ -20,6 +20,7 @@ from lorebank_core.errors import InvalidInputError, NotFoundError
 from lorebank_core.settings import Settings
 from lorebank_core.system.reading import decode
 from lorebank_core.text import one_line
+from lorebank_core.values.flags import lines_of_fields
 from lorebank_core.values.projects import EVERY_PROJECT
 from lorebank_core.values.records import Details
 from lorebank_core.values.times import local_date
@@ -183,8 +184,8 @@ def _print_items(items: list[Message], if_none: str) -> None:
             f"{item.get('type', 'handoff')} {item['id']} ({known})",
             bold=True,
         )
-        if item.get("outdated"):
-            say(f"Outdated: {item['outdated']}", is_warning=True)
+        for line in lines_of_fields(item):
+            say(line, is_warning=True)
         details = Details(**{key: item[key] for key in Details.__struct_fields__ if item.get(key)}).labelled()
         text = "\n".join([item["content"], *(f"{label}: {value}" for label, value in details)])
         say(textwrap.indent(text, "    ") + "\n")

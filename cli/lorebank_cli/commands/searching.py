@@ -20,6 +20,7 @@ from lorebank_cli.terminal import open_tools
 from lorebank_core.git.client_folder import working_directory
 from lorebank_core.settings import Settings
 from lorebank_core.system.real_paths import real_path
+from lorebank_core.values.flags import lines_of_fields
 from lorebank_core.values.projects import EVERY_PROJECT
 from lorebank_core.values.times import time_bound
 from lorebank_server.messages import TERMINAL_SEARCH, Message
@@ -97,6 +98,6 @@ def _print_hit(hit: Message) -> None:
         say(f"Changed: {hit['changed']}", dim=True)
     if hit["ended"]:
         say(f"Ended: {hit['ended']}", dim=True)
-    if hit["outdated"]:
-        say(f"Outdated: {hit['outdated']}", is_warning=True)
+    for line in lines_of_fields(hit):
+        say(line, is_warning=True)
     say(textwrap.indent(hit["text"], "    ") + "\n")

@@ -43,6 +43,7 @@ class Server:
     is_quick: bool = True
     """Whether the server answers without a program being started for each call."""
     sends_conversations: bool = False
+    reports_branches: bool = False
 
     def briefing(self, client: str) -> str:
         """Returns the opening briefing. Empty if it would tell this client's agent nothing new."""
@@ -77,6 +78,10 @@ def answer_to(event: Event, client: str, server: Server, seconds: float = 0.0) -
     if event.kind not in server.settings.hooks:
         return None
     if event.kind == START:
+        if server.reports_branches:
+            from lorebank_server.branch_reporter import BranchReporter
+
+            BranchReporter(server.transport).report(describe_folder(server.folder), seconds / 4)
         problems = _send_conversations(server, seconds / 4) if server.sends_conversations else []
         text = "\n\n".join(filter(None, [server.briefing(client_behind(client, event)), *problems]))
         return partial(_briefing, text, data_dir, listener(client, event)) if text else None

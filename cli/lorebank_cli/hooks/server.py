@@ -32,15 +32,16 @@ def server_for(client: str, flags: list[str], folder: str, http_seconds: float) 
     connection = Address.of(own, own.url or "") if own else direct(connection)
     if isinstance(connection, Address):
         sends = bool(own and own.conversations and not own.read_only)
-        return Server(connection.transport(http_seconds), settings, folder, sends_conversations=sends)
+        transport = connection.transport(http_seconds)
+        return Server(
+            transport, settings, folder, sends_conversations=sends, reports_branches=not settings.read_only
+        )
     command = [connection.command, *connection.args]
     # A bridge has nothing to watch, and refuses the flag.
     if not any(arg.partition("=")[0] in ("--url", "LOREBANK_URL") for arg in connection.args):
         command.append("--no-watch")
-    transport = StdioTransport(
-        command, folder if os.path.isdir(folder) else None, os.environ | connection.env
-    )
-    return Server(transport, settings, folder, is_quick=False)
+    program = StdioTransport(command, folder if os.path.isdir(folder) else None, os.environ | connection.env)
+    return Server(program, settings, folder, is_quick=False)
 
 
 def open_short_way(server: Server, client: str, event: Event, run: QuickHook) -> None:

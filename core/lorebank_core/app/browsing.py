@@ -49,7 +49,8 @@ class Browsing:
     def outdated(self, call: Call, most: int) -> Outdated:
         """The first few records and notes that the code has left behind. `validate` finds all."""
         flagger, deadline = self._flagger(call), time.monotonic() + _CHECKING_SECONDS
-        latest = self._store.records.last_changed(RecordQuery(_scopes_of(call)), _CHECKED_RECORDS)
+        here = RecordQuery(_scopes_of(call), except_ids=flagger.flagger.ids_elsewhere(_scopes_of(call)))
+        latest = self._store.records.last_changed(here, _CHECKED_RECORDS)
         records = [(each, flags) for each in latest if (flags := flagger.flagger.of_record(each))]
         notes: list[NoteInfo] = []
         try:

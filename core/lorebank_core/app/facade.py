@@ -15,6 +15,7 @@ from lorebank_core.backends.models import download_models
 from lorebank_core.context.recall import Recall
 from lorebank_core.context.use_cases import ProjectContext
 from lorebank_core.conversations.use_cases import Conversations
+from lorebank_core.records.branches import BranchFollower
 from lorebank_core.records.history import History
 from lorebank_core.records.memories import Memories
 from lorebank_core.transfer.use_cases import Transfer, restore_damaged
@@ -43,6 +44,7 @@ class Lorebank:
     """
 
     memories: Memories
+    branches: BranchFollower
     search: Search
     context: ProjectContext
     browsing: Browsing
@@ -62,7 +64,9 @@ class Lorebank:
 
     def resolve(self, caller: Caller, project: str | None = None, path: str | None = None) -> Call:
         """Finds the project, checkout and branch of a call that names this project or file, or neither."""
-        return self._resolver.resolve(replace(caller, write_refusal=self._write_refusal), project, path)
+        call = self._resolver.resolve(replace(caller, write_refusal=self._write_refusal), project, path)
+        self.branches.follow(call)
+        return call
 
     download_models = staticmethod(download_models)
     restore_damaged = staticmethod(restore_damaged)

@@ -37,6 +37,7 @@ from lorebank_core.files.kind import FileKind
 from lorebank_core.index.protocol import Index, Point
 from lorebank_core.index.spec import IndexSpec
 from lorebank_core.records.access_counter import AccessCounter
+from lorebank_core.records.branches import BranchFollower
 from lorebank_core.records.conflicts import ConflictFinder
 from lorebank_core.records.filters import RecordQueryBuilder
 from lorebank_core.records.history import History
@@ -221,7 +222,10 @@ class _Factory:
             RecordQueryBuilder(resolver, scopes),
         )
         sessions = Sessions(store, timedelta(minutes=settings.idle_minutes))
-        writer = RecordWriter(store, resolver, scopes, sessions, allow_secrets=settings.allow_secrets)
+        branches = BranchFollower(store, workspace, sessions, records.sync.task.wake)
+        writer = RecordWriter(
+            store, resolver, scopes, sessions, branches, allow_secrets=settings.allow_secrets
+        )
         session_reporter = SessionReporter(store, scopes, sessions, writer)
         reporter = WriteReporter(
             store, workspace, scopes, spec, index, embedder, conflicts, records.sync if has_index else None
@@ -232,6 +236,7 @@ class _Factory:
         )
         return Lorebank(
             conversations=conversations,
+            branches=branches,
             recall=Recall(workspace, searcher, index, files, records, spec.language),
             memories=Memories(store, scopes, queries, writer, session_reporter, self._accesses, reporter),
             search=Search(workspace, queries, searcher, records),

@@ -1,6 +1,6 @@
 """The flags that one call is shown: of records, and without those that people have dismissed."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 
 from msgspec.structs import replace
@@ -10,9 +10,10 @@ from lorebank_core.code_history.dating import Written
 from lorebank_core.code_history.judge import Judge
 from lorebank_core.store.store import Store
 from lorebank_core.system.reading import digest_of
-from lorebank_core.text import split_lines
+from lorebank_core.text import one_line, split_lines
+from lorebank_core.values.branches import TRUNK_NAMES
 from lorebank_core.values.call import Call
-from lorebank_core.values.flags import Flag
+from lorebank_core.values.flags import Flag, Label
 from lorebank_core.values.records import Record
 from lorebank_core.values.scopes import project_id_of
 from lorebank_core.values.times import seconds_of
@@ -30,6 +31,8 @@ class Flagger:
         self._timelines = timelines
         self._dismissed = cache(lambda project_id: {each.key for each in store.dismissals.of(project_id)})
         self._judge_of = cache(self._judge)
+        self._records = store.records
+        self._successors_in = cache(self._successors)
 
     def of_record(self, record: Record) -> tuple[Flag, ...]:
         """Returns a record's flags. A record without a project is about no known code, and has none."""
@@ -38,7 +41,36 @@ class Flagger:
             return ()
         text = replace(body, details=replace(body.details, branch="")).text
         commit = body.written_at_commit or body.details.commit
-        return self.of_text(project_id, record.address, text, seconds_of(record.updated_at), commit)
+        at = seconds_of(record.updated_at)
+        return (*self._of_branch(record), *self.of_text(project_id, record.address, text, at, commit))
+
+    def ids_elsewhere(self, scopes: Sequence[str]) -> list[int]:
+        """The ids of the records that do not hold on the caller's branch."""
+        ids = [each.id for each in self._records.on_branches(scopes) if self._is_elsewhere(each)]
+        return ids + [id_ for scope in scopes for id_ in self._successors_in(scope)]
+
+    def _of_branch(self, record: Record) -> Iterator[Flag]:
+        branch, is_elsewhere = record.body.written_on, self._is_elsewhere(record)
+        if branch and (branch.deleted_at or branch.name != self._call.branch):
+            name = one_line(branch.name, 100)
+            reason = f"{name} (not merged)" + ", for its latest edit" * branch.is_edit
+            yield Flag(name, reason, 1, label=Label.BRANCH, is_elsewhere=is_elsewhere)
+            if branch.deleted_at:
+                yield Flag(name, f"it was only tried: {name} was deleted, and no merge of it was found", 1)
+        if successor := self._successors_in(record.scope).get(record.id):
+            yield Flag("", f"superseded on this branch by record {successor}", 1, is_elsewhere=True)
+
+    def _is_elsewhere(self, record: Record) -> bool:
+        branch = record.body.written_on
+        return bool(branch and not branch.is_edit and (branch.deleted_at or branch.name != self._call.branch))
+
+    def _successors(self, scope: str) -> dict[int, int]:
+        """For each record that is superseded only on the caller's branch, the id of its correction."""
+        name = self._call.branch
+        own = self._records.on_branches([scope], name) if name and name not in TRUNK_NAMES else []
+        return {
+            old: each.id for each in own if not self._is_elsewhere(each) for old in each.body.superseded_ids
+        }
 
     def of_text(
         self, project_id: str, address: str, text: str, at: float, commit: str = ""

@@ -1,5 +1,6 @@
 """What an agent needs to know at the start of a day's work."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from lorebank_core.context.excerpts import Excerpts
@@ -15,7 +16,7 @@ from lorebank_core.text import count_of, one_line, quoted
 from lorebank_core.values.call import Call
 from lorebank_core.values.caller import Caller
 from lorebank_core.values.context import BriefingSection, NoteSection, Origin
-from lorebank_core.values.flags import reasons_of
+from lorebank_core.values.flags import Flag, flag_lines
 from lorebank_core.values.records import (
     BLOCKER,
     BUG_KINDS,
@@ -23,6 +24,7 @@ from lorebank_core.values.records import (
     CURRENT_TASK,
     DECISION,
     HANDOFF,
+    OPEN_WORK_KINDS,
     PROGRESS_KINDS,
     RULE_KINDS,
     Record,
@@ -68,7 +70,7 @@ class BriefingBuilder:
         self._excerpts = Excerpts(workspace, news.notes, call, guides, known, max(700, characters // 10))
         self._searcher = searcher
         self._call = call
-        self._everything = RecordQuery(scopes)
+        self._everything = RecordQuery(scopes, except_ids=self._flagger.ids_elsewhere(scopes))
         self._characters = characters
         self._most_entries = characters // _SHORT_LINE
         self._line_length = max(400, characters // 16)
@@ -106,15 +108,13 @@ class BriefingBuilder:
     def _open_work(self) -> tuple[BriefingSection, BriefingSection, BriefingSection]:
         """The handoffs and tasks of the call's branch, the caller's own first; and other branches' work."""
         call = self._call
-        work = self._records.last_changed(
-            replace(self._everything, kinds=[HANDOFF, CURRENT_TASK, BLOCKER]), _MAX_OPEN
-        )
+        work = self._records.last_changed(RecordQuery(self._everything.scopes, OPEN_WORK_KINDS), _MAX_OPEN)
         here = [each for each in work if not call.branch or each.body.details.branch in ("", call.branch)]
         here.sort(key=lambda each: each.author != call.caller.author)
         ids_here = {each.id for each in here}
         elsewhere = [each for each in work if each.id not in ids_here]
         handoffs = {
-            each.address: _handoff_entry(each, reasons_of(self._flagger.of_record(each)))
+            each.address: _handoff_entry(each, self._flagger.of_record(each))
             for each in here
             if each.body.kind == HANDOFF
         }
@@ -163,6 +163,7 @@ class BriefingBuilder:
                 for hit, corpus in found.hits:
                     if not (
                         hit.score.is_weak
+                        or hit.is_elsewhere
                         or hit.address in self._listed
                         or self._excerpts.is_sure_to_show(hit)
                     ):
@@ -181,7 +182,7 @@ class BriefingBuilder:
         ]
 
 
-def _handoff_entry(handoff: Record, outdated: str) -> str:
+def _handoff_entry(handoff: Record, flags: Sequence[Flag]) -> str:
     about = f"Handoff {handoff.id} from {one_line(handoff.author)}, {age_of(handoff.updated_at)}"
     details = handoff.body.details
     if handoff.is_private:
@@ -190,8 +191,7 @@ def _handoff_entry(handoff: Record, outdated: str) -> str:
         about += f", on branch {one_line(details.branch, 100)}"
     if details.commit:
         about += f" at {one_line(details.commit[:12])}"
-    outdated = f"Outdated: {outdated}\n" if outdated else ""
-    return f"{about}:\n{outdated}{quoted(handoff.body.content)}"
+    return "\n".join([f"{about}:", *flag_lines(flags), quoted(handoff.body.content)])
 
 
 def branch_lines(work: list[Record], reader: Caller) -> list[str]:

@@ -16,7 +16,7 @@ from lorebank_core.replies.size import size_of, start_within
 from lorebank_core.text import one_line, quoted
 from lorebank_core.values.call import Call
 from lorebank_core.values.context import BriefingSection, NoteSection, Origin
-from lorebank_core.values.flags import reasons_of
+from lorebank_core.values.flags import flag_lines
 from lorebank_core.values.search import Hit
 from lorebank_core.values.times import day_of
 from lorebank_core.workspace.workspace import Workspace
@@ -154,7 +154,7 @@ class Excerpts:
         changed, flags = self._flagger.of_lines(note, part.start_line, part.end_line)
         source = self._workspace.client_path(self._call.caller, note.source, note.path)
         heading = f" › {one_line(part.path[-1], 60)}" if part.path else ""
-        outdated = f"Outdated: {reasons_of(flags)}\n" if flags else ""
+        outdated = "".join(f"{line}\n" for line in flag_lines(flags))
         label = f"{source}{heading}, lines {part.start_line}-{part.end_line}, changed {day_of(changed)}"
         return f"{label}:\n{outdated}{quoted(text)}"
 

@@ -97,7 +97,11 @@ def about_prompt(searcher: Searcher, call: Call, prompt: str) -> list[RecalledIt
         return []
     results = searcher.search(call, text, MOST_ITEMS)
     least = _STRONG_SCORE - _LOSS_PER_LOG_OF_WORDS * math.log(max(count, _LEAST_WORDS) / _USUAL_WORDS)
-    strong = [(hit, corpus) for hit, corpus in results.hits if _strength(hit, corpus) >= least]
+    strong = [
+        (hit, corpus)
+        for hit, corpus in results.hits
+        if _strength(hit, corpus) >= least and not hit.is_elsewhere
+    ]
     return [
         _item(hit, corpus, results.query, _PROMPT_ROOM // len(strong) - len(hit.source) - 90)
         for hit, corpus in strong
@@ -137,10 +141,9 @@ def about_file(
     found: Iterator[tuple[Hit, Corpus]] = iter(
         [*((hit, files) for hit in rules), *((hit, records) for hit in newest_first)]
     )
-    return [
-        _item(corpus.assess(hit), corpus, query, _FILE_ITEM_LENGTH)
-        for hit, corpus in islice(found, _MOST_FOR_A_FILE)
-    ]
+    assessed = ((corpus.assess(hit), corpus) for hit, corpus in found)
+    here = (each for each in assessed if not each[0].is_elsewhere)
+    return [_item(hit, corpus, query, _FILE_ITEM_LENGTH) for hit, corpus in islice(here, _MOST_FOR_A_FILE)]
 
 
 def _strength(hit: Hit, corpus: Corpus) -> float:

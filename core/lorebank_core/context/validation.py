@@ -21,7 +21,7 @@ from lorebank_core.system.cancellation import raise_if_cancelled
 from lorebank_core.text import one_line
 from lorebank_core.values.call import Call
 from lorebank_core.values.context import Finding
-from lorebank_core.values.flags import Flag
+from lorebank_core.values.flags import Flag, Label
 from lorebank_core.values.records import BLOCKER, DECISION, PROGRESS_KINDS, Record
 from lorebank_core.values.scopes import with_private
 from lorebank_core.values.times import age_of, timestamp
@@ -53,8 +53,9 @@ class Validator:
         """Decisions are compared with those of all `visible` scopes; the rest keeps to `scope`."""
         table = self.store.records
         own = with_private(call.caller, scope)
-        records = table.newest(RecordQuery(own), _MAX_RECORDS)[::-1]
-        decisions = table.newest(RecordQuery(visible, [DECISION]), _MAX_DECISIONS)[::-1]
+        elsewhere = notes.flagger.ids_elsewhere(visible)
+        records = table.newest(RecordQuery(own, except_ids=elsewhere), _MAX_RECORDS)[::-1]
+        decisions = table.newest(RecordQuery(visible, [DECISION], except_ids=elsewhere), _MAX_DECISIONS)[::-1]
         if len(records) == _MAX_RECORDS or len(decisions) == _MAX_DECISIONS:
             call.notices.append(
                 f"Only the newest {_MAX_RECORDS:,} records and {_MAX_DECISIONS:,} decisions were checked."
@@ -87,7 +88,7 @@ class Validator:
 
     def _outdated_records(self, records: list[Record], flagger: Flagger) -> Iterator[Finding]:
         for record in records:
-            for flag in flagger.of_record(record):
+            for flag in (each for each in flagger.of_record(record) if each.label is not Label.BRANCH):
                 message = f"Record {record.id} may be outdated: {flag.reason}."
                 yield Finding(
                     "outdated", [record.id], message, f"Update or delete {record.id}.", key=flag.key

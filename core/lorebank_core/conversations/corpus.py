@@ -31,7 +31,7 @@ from lorebank_core.values.conversations import (
     StoredConversation,
     id_and_number,
 )
-from lorebank_core.values.flags import reasons_of
+from lorebank_core.values.flags import flag_lines
 from lorebank_core.values.search import Hit, Query, Subject
 from lorebank_core.values.times import Period, day_of
 
@@ -173,7 +173,7 @@ class ConversationCorpus(StoredCorpus):
         return [conversation_document(each.owner, each.conversation.id) for each in found[:most]]
 
     def cite(self, hit: Hit, query: Query, length: int) -> str:
-        outdated = f"Outdated: {reasons_of(hit.flags)}\n" if hit.flags else ""
+        outdated = "".join(f"{line}\n" for line in flag_lines(hit.flags))
         said = shown(hit, query, length * 3 // 5).text.split("\n")
         text = quoted(
             "\n".join(line.removeprefix(">").lstrip() for line in said if not line.startswith("## "))

@@ -13,7 +13,7 @@ from lorebank_core.sync.kind import StoredKind
 from lorebank_core.sync.sync import Sync
 from lorebank_core.values.call import Call
 from lorebank_core.values.conversations import ADDRESS_PREFIX
-from lorebank_core.values.flags import reasons_of
+from lorebank_core.values.flags import flag_lines
 from lorebank_core.values.search import Document
 from lorebank_core.values.times import day_of
 from lorebank_core.workspace.scopes import Scopes
@@ -66,10 +66,8 @@ class ConversationKind(StoredKind):
             f"\n\nExchanges {page.first} to {last} of {stored.count} with {conversation.client_label}, from "
             f"{day_of(first.at)}{branch}.{way_on}\n"
         )
-        if flags := self._flagger_for(call).of_text(
-            stored.project_id, conversation.address(), text, first.at
-        ):
-            call.notices.append(f"Outdated: {reasons_of(flags)}.")
+        flags = self._flagger_for(call).of_text(stored.project_id, conversation.address(), text, first.at)
+        call.notices.extend(f"{line}." for line in flag_lines(flags))
         project = self._store.projects.find(stored.project_id)
         return Document(
             conversation.address(page.first),

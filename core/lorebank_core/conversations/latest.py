@@ -9,7 +9,7 @@ from lorebank_core.text import one_line, quoted
 from lorebank_core.values.call import Call
 from lorebank_core.values.context import BriefingSection, Origin
 from lorebank_core.values.conversations import Exchange, StoredConversation
-from lorebank_core.values.flags import reasons_of
+from lorebank_core.values.flags import flag_lines
 from lorebank_core.values.times import age_of, timestamp
 
 _CONSIDERED = 5
@@ -45,6 +45,5 @@ def _entry(stored: StoredConversation, last: Exchange, flagger: Flagger) -> str:
         said.append(f"Files: {', '.join(f'`{each}`' for each in last.files[-_MOST_FILES:])}")
     if last.is_unfinished:
         lines.append("It stopped in the middle of work.")
-    if flags := flagger.of_text(stored.project_id, conversation.address(), "\n".join(said), last.at):
-        lines.append(f"Outdated: {reasons_of(flags)}")
+    lines += flag_lines(flagger.of_text(stored.project_id, conversation.address(), "\n".join(said), last.at))
     return "\n".join([*lines, quoted("\n".join(said))])

@@ -15,6 +15,7 @@ from lorebank_core.git.program import GitError, run_git, stream_git
 from lorebank_core.git.remotes import plain_remote
 from lorebank_core.system.mounts import origin_of
 from lorebank_core.system.reading import read_bytes, read_text
+from lorebank_core.values.branches import DETACHED_PREFIX
 
 _REMOTE = re.compile(r'^[ \t]*\[remote "([^"]+)"\][^\[]*?^[ \t]*url\s*=\s*"?([^"\r\n]+)', re.MULTILINE)
 _BARE = re.compile(r"^[ \t]*bare[ \t]*=[ \t]*true", re.MULTILINE | re.IGNORECASE)
@@ -83,7 +84,7 @@ class Checkout:
         for reference in itertools.chain([head], rebasing):
             if reference.startswith(_BRANCH_PREFIX):
                 return branch_name(reference.removeprefix(_BRANCH_PREFIX))
-        return f"(detached in {self.git_folder.name if self.is_worktree else self.root.name})"
+        return f"{DETACHED_PREFIX}{self.git_folder.name if self.is_worktree else self.root.name})"
 
     def commit(self) -> str | None:
         """The commit at HEAD; None before the first."""
@@ -99,6 +100,18 @@ class Checkout:
         """What changes whenever git moves HEAD, even away and back again. Empty before the first commit."""
         commit = self.commit()
         return f"{commit} {[_version_of(each) for each in self._logs_of_moves()]}" if commit else ""
+
+    def branches_stamp(self) -> object:
+        """What changes whenever a branch is deleted or renamed, or a trunk moves, and often besides."""
+        folders = ("", "refs/heads", "refs/remotes/origin", "reftable", "worktrees", "logs/HEAD")
+        own = _version_of(self.git_folder / "logs/HEAD") if self.is_worktree else ()
+        return own, *(_version_of(f"{self.common_folder}/{each}") for each in folders)
+
+    def moved_at(self, reference: str) -> float:
+        """When git last wrote a reference here, as far as the files' times tell."""
+        files = (f"logs/{reference}", reference, "reftable/tables.list", "packed-refs")
+        versions = (_version_of(self.common_folder / each) for each in files)
+        return next((each[1] / 1e9 for each in versions if each), 0.0)
 
     def superproject(self) -> "Checkout | None":
         """The checkout of which this is a submodule."""
@@ -191,7 +204,7 @@ class JjWorkspace(Checkout):
         return self.repository.parent.parent.name
 
     def branch(self) -> str | None:
-        return f"(detached in {self.root.name})"
+        return f"{DETACHED_PREFIX}{self.root.name})"
 
     def _logs_of_moves(self) -> list[Path]:
         return [self.root / jj.STATE]
@@ -292,7 +305,7 @@ def _answer(checkout: Checkout, arguments: tuple[str, ...], version: object) -> 
     return checkout.git(*arguments).strip()
 
 
-def _version_of(path: Path) -> tuple[int, ...]:
+def _version_of(path: Path | str) -> tuple[int, ...]:
     """Returns a file's size and time. Not its inode, which may differ between machines that mount it."""
     try:
         status = os.stat(path)

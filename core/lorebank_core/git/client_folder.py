@@ -21,6 +21,7 @@ def describe_folder(path: str) -> ClientFolder:
         remote=checkout.remote(),
         branch=checkout.branch(),
         commit=checkout.commit(),
+        clone=checkout.repository_id(),
     )
 
 

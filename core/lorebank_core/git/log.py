@@ -41,6 +41,11 @@ def commits_up_to(checkout: Checkout, head: str, most: int) -> list[Commit]:
     return _commits(checkout, "--date-order", f"--max-count={most}", ids=[head])[::-1]
 
 
+def commits_only_in(checkout: Checkout, head: str, other: str, most: int) -> list[Commit]:
+    """The newest commits that one history has and another lacks."""
+    return _commits(checkout, f"--max-count={most}", ids=[head, f"^{other}"])
+
+
 def commits_with_ids(checkout: Checkout, ids: Sequence[str]) -> list[Commit]:
     """Returns the commits with these ids that the repository still has, newest first."""
     return _commits(checkout, "--no-walk", "--ignore-missing", ids=ids)

@@ -43,9 +43,9 @@ class Patch(NamedTuple):
     hunks: list[Hunk]
 
 
-def patches_of(checkout: Checkout, commits: Iterable[str], left_out: Sequence[str]) -> Iterator[Patch]:
-    """Yields the patches of these commits, commit by commit. `left_out` are pathspecs that exclude files."""
-    with checkout.stream("diff-tree", *_OPTIONS, "--", *left_out, given=as_input(commits)) as output:
+def patches_of(checkout: Checkout, commits: Iterable[str], pathspecs: Sequence[str]) -> Iterator[Patch]:
+    """Yields the patches of these commits, commit by commit. A commit may be followed by another parent."""
+    with checkout.stream("diff-tree", *_OPTIONS, "--", *pathspecs, given=as_input(commits)) as output:
         commit, patch = "", None
         for line in output:
             if patch and (header := _HUNK.match(line)):

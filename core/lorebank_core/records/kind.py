@@ -17,7 +17,7 @@ from lorebank_core.sync.kind import StoredCorpus, StoredKind
 from lorebank_core.sync.sync import Sync
 from lorebank_core.text import split_lines
 from lorebank_core.values.call import Call
-from lorebank_core.values.flags import reasons_of
+from lorebank_core.values.flags import flag_lines
 from lorebank_core.values.records import ADDRESS_PREFIX, BUG_KINDS, DECISION, Record, record_id_in
 from lorebank_core.values.search import Document, Hit, Query, Subject
 from lorebank_core.values.times import Period, local_date, seconds_of
@@ -65,8 +65,8 @@ class RecordKind(StoredKind):
         status = f" The bug is {body.bug_status}." if body.bug_status else ""
         state = "expired" if body.is_active and body.has_expired else body.state
         call.notices.append(f"This record is {state}{successor}, at revision {record.revision}.{status}")
-        if flags := self._flagger_for(call).of_record(record):
-            call.notices.append(f"Outdated: {reasons_of(flags)}.")
+        flags = self._flagger_for(call).of_record(record)
+        call.notices.extend(f"{line}." for line in flag_lines(flags))
         return Document(
             record.address, f"{body.kind} {record.id}", self._scopes.name_of(record.scope), body.text
         )

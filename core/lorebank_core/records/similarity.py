@@ -20,7 +20,9 @@ def similar_records(
 ) -> list[Record]:
     """The few records of these scopes that are nearest in meaning to a record's beginning."""
     query = CandidateQuery(list(scopes), vector, [], _MAX_SIMILAR, _other_than(record))
-    return _found(store, index, query, lambda candidate: (candidate.similarity or 0) >= _SIMILAR_COSINE)
+    return _found(
+        store, index, record, query, lambda candidate: (candidate.similarity or 0) >= _SIMILAR_COSINE
+    )
 
 
 def related_decisions(
@@ -31,7 +33,11 @@ def related_decisions(
     where = Filter({"kind": [DECISION]}, _other_than(record).none_of)
     query = CandidateQuery(list(scopes), vector, terms, _MAX_SIMILAR, where)
     return _found(
-        store, index, query, lambda each: bool(each.terms) or (each.similarity or 0) >= _RELATED_COSINE
+        store,
+        index,
+        record,
+        query,
+        lambda each: bool(each.terms) or (each.similarity or 0) >= _RELATED_COSINE,
     )
 
 
@@ -49,12 +55,18 @@ def _other_than(record: Record) -> Filter:
 
 
 def _found(
-    store: Store, index: Index, query: CandidateQuery, is_wanted: Callable[[Candidate], bool]
+    store: Store, index: Index, own: Record, query: CandidateQuery, is_wanted: Callable[[Candidate], bool]
 ) -> list[Record]:
     candidates = filter(is_wanted, index.query([query]).searches[0].found) if query.dense else ()
     nearest_first = sorted(candidates, key=lambda each: -(each.similarity or 0))
     records = (current_record(store, candidate.payload) for candidate in nearest_first)
-    return list({record.id: record for record in records if record}.values())
+    return list(
+        {
+            record.id: record
+            for record in records
+            if record and record.id not in own.body.superseded_ids and not record.body.is_abandoned
+        }.values()
+    )
 
 
 def chunk_vectors(index: Index, records: Sequence[Record]) -> dict[int, list[Vector]]:

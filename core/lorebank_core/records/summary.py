@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from lorebank_core.replies.excerpt import excerpt
 from lorebank_core.text import one_line
 from lorebank_core.values.caller import Caller
-from lorebank_core.values.flags import Flag, reasons_of
+from lorebank_core.values.flags import Flag, flag_lines
 from lorebank_core.values.records import Record
 from lorebank_core.values.search import Query
 from lorebank_core.values.times import age_of
@@ -31,5 +31,5 @@ def record_line(
     if query:
         text = excerpt(text, query, length)
     # The flags come first, so that no cut takes them off.
-    outdated = f"(Outdated: {reasons_of(flags)}) " if flags else ""
+    outdated = "".join(f"({line}) " for line in flag_lines(flags))
     return f"- [{', '.join(about)}] {outdated}{one_line(text, length)}"

@@ -79,7 +79,9 @@ class WriteReporter:
         if problem:
             call.notices.append(problem)
         self._note_repeats(call, written)
-        _note_retired(call, [old for each in written for old in each.retired])
+        _note_retired(call, "Retired in its favour", [old for each in written for old in each.retired])
+        waiting = [old for each in written for old in each.retired_on_branch]
+        _note_retired(call, "Retired on this branch, and everywhere once it is merged", waiting)
         try:
             self._note_missing_project(call, written)
             if not problem:
@@ -139,7 +141,11 @@ class WriteReporter:
             each.record for each in written if each.is_repeat and each.record.body.kind not in PROGRESS_KINDS
         ]
         if repeats:
-            merged = "" if any(each.retired for each in written) else ", so only tags were merged"
+            merged = (
+                ""
+                if any(each.retired or each.retired_on_branch for each in written)
+                else ", so only tags were merged"
+            )
             call.notices.append(f"Already stored{merged}: {listed_ids([record.id for record in repeats])}.")
 
     def _note_missing_project(self, call: Call, written: Sequence[WriteResult]) -> None:
@@ -196,12 +202,12 @@ class WriteReporter:
             )
 
 
-def _note_retired(call: Call, retired: Sequence[Record]) -> None:
+def _note_retired(call: Call, opening: str, retired: Sequence[Record]) -> None:
     """Adds a notice that quotes the retired records, so that the writer notices a wrong id."""
     if retired:
         named = "; ".join(f"{old.id} ({one_line(old.body.content, 80)})" for old in retired[:_MAX_NAMED])
         more = f"; and {len(retired) - _MAX_NAMED} more" if len(retired) > _MAX_NAMED else ""
-        call.notices.append(f"Retired in its favour: {named}{more}.")
+        call.notices.append(f"{opening}: {named}{more}.")
 
 
 def listed_ids(ids: Sequence[int]) -> str:

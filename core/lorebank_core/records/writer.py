@@ -10,13 +10,25 @@ from msgspec.structs import replace
 from lorebank_core.credentials.detector import REDACTED
 from lorebank_core.errors import ConflictError, InvalidInputError, LorebankError
 from lorebank_core.records import checks
+from lorebank_core.records.branches import BranchFollower
 from lorebank_core.records.lookup import find_record, get_record
 from lorebank_core.records.sessions import Sessions
 from lorebank_core.store.store import Store
 from lorebank_core.text import split_lines
+from lorebank_core.values.branches import WrittenOn
 from lorebank_core.values.call import Call
 from lorebank_core.values.caller import Caller, Role
-from lorebank_core.values.records import HANDOFF, MEMORY, Action, Body, Details, Record, State
+from lorebank_core.values.records import (
+    HANDOFF,
+    MEMORY,
+    OPEN_WORK_KINDS,
+    PREFERENCE,
+    Action,
+    Body,
+    Details,
+    Record,
+    State,
+)
 from lorebank_core.values.scopes import private_scope, require_writable, shared_scope
 from lorebank_core.values.times import timestamp
 from lorebank_core.values.writes import Draft, RecordUpdate, WriteResult
@@ -28,13 +40,21 @@ class RecordWriter:
     """Checks a change against the caller's rights and the rules, and stores it. It does not index."""
 
     def __init__(
-        self, store: Store, resolver: CallResolver, scopes: Scopes, sessions: Sessions, *, allow_secrets: bool
+        self,
+        store: Store,
+        resolver: CallResolver,
+        scopes: Scopes,
+        sessions: Sessions,
+        branches: BranchFollower,
+        *,
+        allow_secrets: bool,
     ) -> None:
         self._store = store.whole
         self._showing = store.showing
         self._resolver = resolver
         self._scopes = scopes
         self._sessions = sessions
+        self._branches = branches
         self.allow_secrets = allow_secrets
 
     @contextmanager
@@ -65,9 +85,12 @@ class RecordWriter:
             )
             result = self._insert(call, scope, body.superseding([old.id for old in superseded]))
             others = [old for old in superseded if old.id != result.record.id]
-            for old in others:
+            waiting = [old for old in others if _awaits_merge(old, result.record)]
+            retired = [old for old in others if old not in waiting]
+            for old in retired:
                 self._retire(call, old, result.record)
-        return WriteResult(result.record, result.is_repeat, list(map(self._showing.record, others)))
+        shown = (list(map(self._showing.record, each)) for each in (retired, waiting))
+        return WriteResult(result.record, result.is_repeat, *shown)
 
     def add_all(self, call: Call, drafts: Sequence[Draft], scope: str | None = None) -> list[WriteResult]:
         """Adds all of a batch, or none of it."""
@@ -126,11 +149,16 @@ class RecordWriter:
                 kind=kind or checks.kind_of(None, added) or old.kind,
                 details=replace(old.details, **update.details),
             )
-            if body.content != old.content:
+            if body.content != old.content or update.confirms:
                 body = replace(body, written_at_commit=self._resolver.commit_in(call, record.scope))
             body = checks.with_bug_status(body, _status_after(old, body, update))
             checks.check(body, allow_secrets=self.allow_secrets, earlier=old)
-            return self._revise(call, record, body, Action.UPDATED)
+            is_edit = (body.text, body.bug_status) != (old.text, old.bug_status)
+            body = replace(body, written_on=self._branch_after(call, record, body, update, is_edit=is_edit))
+            if update.confirms:
+                body = replace(body, confirmed_at=timestamp())
+            action = Action.CONFIRMED if update.confirms and not is_edit else Action.UPDATED
+            return self._retire_if_shared(call, record, self._revise(call, record, body, action))
 
     def delete(self, call: Call, record_id: int, expected_revision: int | None = None) -> Record | None:
         with self.transaction(call.caller):
@@ -162,8 +190,30 @@ class RecordWriter:
             project = checks.project_tag(tags)
         return self._resolver.within(call, project) if project else call
 
+    def _branch_after(
+        self, call: Call, record: Record, body: Body, update: RecordUpdate, *, is_edit: bool
+    ) -> WrittenOn | None:
+        """The branch whose merge a record awaits after an update. Confirming brings it to the caller's."""
+        old = record.body.written_on
+        if body.kind in OPEN_WORK_KINDS or not (update.confirms or is_edit or body.kind != record.body.kind):
+            return old
+        own = self._branches.written_on(call, record.scope, body.kind)
+        if old is None or old.is_edit:
+            return replace(own, is_edit=True) if own and (is_edit or old) else None
+        return own if update.confirms or body.kind == PREFERENCE else old
+
+    def _retire_if_shared(self, call: Call, before: Record, record: Record) -> Record:
+        """Retires what a correction supersedes, if that has just stopped awaiting a merge."""
+        if before.body.written_on and not record.body.written_on:
+            for old in map(self._store.records.get, record.body.superseded_ids):
+                if old and old.body.is_active:
+                    self._retire(call, old, record)
+        return record
+
     def _insert(self, call: Call, scope: str, body: Body) -> WriteResult:
         require_writable(call.caller, scope)
+        if body.details.branch in ("", call.branch):
+            body = replace(body, written_on=self._branches.written_on(call, scope, body.kind))
         checks.check(body, allow_secrets=self.allow_secrets)
         for repeated in self._store.records.repeats_of(scope, call.caller.author, body):
             if not repeated.body.has_expired:
@@ -178,11 +228,13 @@ class RecordWriter:
         merged = replace(record.body, tags=tags, details=body.details, expires_at=body.expires_at)
         superseded = dict.fromkeys(record.body.superseded_ids + body.superseded_ids)
         merged = merged.superseding([id_ for id_ in superseded if id_ != record.id])
+        if record.body.written_on:  # What is said again on another branch now holds there.
+            merged = replace(merged, written_on=body.written_on)
         checks.check(merged, allow_secrets=True)
         # A teammate's repeat is noted even if it adds nothing, so that undoing the first write spares it.
         if merged == record.body and self._store.log.of_record(record.id)[-1].author == call.caller.author:
             return self._showing.record(record)
-        return self._revise(call, record, merged, Action.REPEATED)
+        return self._retire_if_shared(call, record, self._revise(call, record, merged, Action.REPEATED))
 
     def _retire(self, call: Call, old: Record, new: Record) -> Record:
         if old.id == new.id or old.body.superseded_by == new.id:
@@ -223,6 +275,18 @@ class RecordWriter:
             if old.body.kind == HANDOFF:
                 raise InvalidInputError(f"Record {old.id} is a handoff. Acknowledge it instead.")
         return superseded
+
+
+def _awaits_merge(old: Record, new: Record) -> bool:
+    """Whether a correction holds only on its branch for now, so that other branches keep the old record."""
+    branch, old_branch = new.body.written_on, old.body.written_on
+    if not (branch and old.body.is_active and old.scope == new.scope) or branch.is_edit:
+        return False
+    return (
+        old_branch is None
+        or old_branch.is_edit
+        or not (old_branch.deleted_at or old_branch.name == branch.name)
+    )
 
 
 def _require_revision(record: Record, expected: int | None) -> None:

@@ -7,7 +7,7 @@ from lorebank_core.index.protocol import Candidate, Point
 from lorebank_core.replies.passages import shown
 from lorebank_core.text import quoted
 from lorebank_core.values.call import Call
-from lorebank_core.values.flags import reasons_of
+from lorebank_core.values.flags import flag_lines
 from lorebank_core.values.search import Document, Hit, Query, Subject
 from lorebank_core.values.times import Period, day_of
 
@@ -77,7 +77,7 @@ class Corpus(Protocol):
         """Formats a hit as one entry of a briefing, with about `length` characters of its text."""
         part = shown(hit, query, length)
         changed = "" if hit.changed is None else f", changed {day_of(hit.changed)}"
-        outdated = f"Outdated: {reasons_of(hit.flags)}\n" if hit.flags else ""
+        outdated = "".join(f"{line}\n" for line in flag_lines(hit.flags))
         return (
             f"{hit.source}, lines {part.start_line}-{part.end_line}{changed}:\n{outdated}{quoted(part.text)}"
         )

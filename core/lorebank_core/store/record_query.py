@@ -30,6 +30,7 @@ class RecordQuery:
     ids: Sequence[int] | None = None
     state: State = State.ACTIVE
     corrections_only: bool = False
+    except_ids: Sequence[int] = ()
 
 
 def condition_of(query: RecordQuery, kinds: Sequence[str]) -> tuple[str, list[object]]:
@@ -57,4 +58,6 @@ def condition_of(query: RecordQuery, kinds: Sequence[str]) -> tuple[str, list[ob
         add("created_at <= ?", query.until)
     if query.ids is not None:
         add(f"id {IN_LIST}", query.ids)
+    if query.except_ids:
+        add(f"NOT (id {IN_LIST})", query.except_ids)
     return " AND ".join(conditions), parameters

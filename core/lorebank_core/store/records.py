@@ -68,6 +68,11 @@ class RecordTable:
             [Listed(scopes), not inactive_only, timestamp()],
         )
 
+    def on_branches(self, scopes: Sequence[str], name: str | None = None) -> list[Record]:
+        """The active records that await the merge of this branch, or of any."""
+        condition = f"branch != '' AND scope {IN_LIST}" + (" AND branch = ?" if name else "")
+        return self._select(condition, [Listed(scopes), *filter(None, [name])])
+
     def superseded_by_each(self) -> dict[int, set[int]]:
         """Maps the id of each superseding record to the ids of the records that it has superseded."""
         retired: dict[int, set[int]] = {}

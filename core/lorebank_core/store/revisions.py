@@ -12,10 +12,8 @@ from lorebank_core.store.showing import Showing
 from lorebank_core.text import fold_name
 from lorebank_core.values.history import Difference
 from lorebank_core.values.records import (
-    BLOCKER,
-    CURRENT_TASK,
-    HANDOFF,
     LARGEST_ID,
+    OPEN_WORK_KINDS,
     Action,
     Body,
     ChangeInfo,
@@ -24,8 +22,6 @@ from lorebank_core.values.records import (
     State,
 )
 
-# Two people may have the same task, and each ends their own.
-_PERSONAL_KINDS = (HANDOFF, CURRENT_TASK, BLOCKER)
 _PURGED_BODY = Body("", "", State.PURGED)
 
 decode_body = msgspec.json.Decoder(Body).decode
@@ -54,7 +50,7 @@ def new_uid() -> str:
 def fingerprint(scope: str, author: str, body: Body) -> str:
     """What a record has in common with an exact repeat of it."""
     details = msgspec.structs.replace(body.details, commit="")
-    parts = (scope, body.kind, body.content, details, author if body.kind in _PERSONAL_KINDS else "")
+    parts = (scope, body.kind, body.content, details, author if body.kind in OPEN_WORK_KINDS else "")
     return hashlib.sha256(msgspec.json.encode(parts)).hexdigest()[:24]
 
 
@@ -146,13 +142,14 @@ class RevisionLog:
                     _encode_body(body),
                 ),
             ).fetchall()
-            if body != previous:
+            # The text is no newer for what has become of its branch.
+            if body != previous and not (action == Action.FOLLOWED and body.is_active):
                 updated_at = change.at
             is_correction = bool(corrects or body.supersedes or (previous and previous.text != body.text))
             repeat_key = fingerprint(scope, author, body) if body.is_active else ""
             connection.execute(
                 "UPDATE records SET (seq, revision, kind, state, fingerprint, corrects, expires_at,"
-                " updated_at) = (?, ?, ?, ?, ?, ?, ?, ?) WHERE id = ?",
+                " updated_at, branch) = (?, ?, ?, ?, ?, ?, ?, ?, ?) WHERE id = ?",
                 (
                     seq,
                     number,
@@ -162,6 +159,7 @@ class RevisionLog:
                     is_correction,
                     body.expires_at,
                     updated_at,
+                    body.written_on.name if body.written_on and body.is_active else "",
                     record_id,
                 ),
             )

@@ -254,6 +254,9 @@ MIGRATIONS: list[list[str]] = [
         "ALTER TABLE conversations DROP COLUMN generation",
         "ALTER TABLE conversations DROP COLUMN version",
         "DELETE FROM meta WHERE key = 'conversations_changed'",
+        # The unmerged branch of an active record.
+        "ALTER TABLE records ADD COLUMN branch TEXT NOT NULL DEFAULT ''",
+        "CREATE INDEX records_on_branches ON records (scope, branch) WHERE branch != ''",
         # Every transcript is read again, which cleans what the earlier readers made of it.
         "DELETE FROM transcripts",
     ],

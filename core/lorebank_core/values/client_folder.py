@@ -25,3 +25,5 @@ class ClientFolder(Struct, frozen=True, omit_defaults=True):
     """Whether the folder is the user's home folder, or above it."""
     is_working_directory: bool = False
     """Whether nobody named the folder, and a process on the store's own machine merely started there."""
+    clone: _Path | None = None
+    """An id of the client's repository, which no other clone has."""

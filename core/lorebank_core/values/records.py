@@ -11,6 +11,7 @@ from enum import StrEnum
 from msgspec import Struct
 from msgspec.structs import replace
 
+from lorebank_core.values.branches import WrittenOn
 from lorebank_core.values.scopes import private_author_of
 from lorebank_core.values.times import timestamp
 
@@ -21,10 +22,13 @@ HANDOFF = "handoff"
 CURRENT_TASK = "current-task"
 BLOCKER = "blocker"
 COMPLETED = "progress"
+PREFERENCE = "preference"
 
 BUG_KINDS = (BUG, "fix")
-RULE_KINDS = ("preference", "convention", "pattern")
+RULE_KINDS = (PREFERENCE, "convention", "pattern")
 PROGRESS_KINDS = (COMPLETED, CURRENT_TASK, BLOCKER)
+OPEN_WORK_KINDS = (HANDOFF, CURRENT_TASK, BLOCKER)
+"""The types that are closed when their work ends, and of which each author has their own."""
 
 # The vocabularies have different words for one thing.
 _FAMILIES = {BUG: BUG_KINDS, "fix": BUG_KINDS, "convention": RULE_KINDS, COMPLETED: PROGRESS_KINDS}
@@ -55,6 +59,9 @@ class Action(StrEnum):
     MOVED = "moved"
     MERGED = "merged"
     """The newer of two histories that an import brought together."""
+    CONFIRMED = "confirmed"
+    FOLLOWED = "followed its branch"
+    """The record's branch was merged, renamed, deleted or restored."""
     PURGED = "purged"
 
 
@@ -103,6 +110,9 @@ class Body(Struct, frozen=True, omit_defaults=True):
     also_supersedes: tuple[int, ...] = ()
     written_at_commit: str = ""
     """The project's HEAD when the content was written, used to compare the record with later code."""
+    written_on: WrittenOn | None = None
+    """The branch whose merge the record awaits. None if it holds on every branch."""
+    confirmed_at: str | None = None
 
     @property
     def superseded_ids(self) -> tuple[int, ...]:
@@ -121,6 +131,11 @@ class Body(Struct, frozen=True, omit_defaults=True):
     @property
     def is_active(self) -> bool:
         return self.state is State.ACTIVE
+
+    @property
+    def is_abandoned(self) -> bool:
+        """Whether the record was written on a branch that was deleted without a merge."""
+        return bool(self.written_on and self.written_on.deleted_at and not self.written_on.is_edit)
 
     @property
     def has_expired(self) -> bool:

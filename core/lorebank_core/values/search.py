@@ -104,6 +104,11 @@ class Hit(Struct, frozen=True):
     essential: tuple[int, int] | None = None
     """The lines needed to act on the hit: its decision's outcome, or the reason if the hit is the outcome."""
 
+    @property
+    def is_elsewhere(self) -> bool:
+        """Whether the hit does not hold on the caller's branch."""
+        return any(flag.is_elsewhere for flag in self.flags)
+
 
 class Subject(Enum):
     """What a question for the newest asks for."""

@@ -34,6 +34,8 @@ class RecordUpdate:
     """New values, by their names in `Details`. An empty one clears its field."""
     expected_revision: int | None = None
     """If set, nothing is changed unless the record is at this revision."""
+    confirms: bool = False
+    """Whether the caller says that the record holds in the code as it is now."""
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,8 @@ class WriteResult:
     is_repeat: bool
     retired: Sequence[Record] = ()
     """The records that the write has superseded, as they were before."""
+    retired_on_branch: Sequence[Record] = ()
+    """The records that stay active on other branches, until the write's own is merged."""
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from lorebank_core.git.client_folder import describe_folder
 from lorebank_core.settings import Settings, secret_of
 from lorebank_core.values.client_folder import ClientFolder
 from lorebank_core.values.times import time_bound
+from lorebank_server.branch_reporter import BranchReporter
 from lorebank_server.gateway_address import endpoint, is_local
 from lorebank_server.http_client import HttpTransport
 from lorebank_server.messages import Cancellation, Message, Request, RpcError, object_at
@@ -20,6 +21,7 @@ from lorebank_server.stdio.relay import Relay
 log = logging.getLogger(__name__)
 
 _LISTING_SECONDS = 2.0
+_REPORTING_SECONDS = 3.0
 _ANSWER_SECONDS = 55
 
 
@@ -33,6 +35,7 @@ class Bridge(Relay):
         transport = HttpTransport(url, token, settings.ca_file, _ANSWER_SECONDS)
         super().__init__(settings.model_copy(update={"debug": False}), transport, FolderFinder())
         self.methods.add("tools/list")
+        self._branches = None if settings.read_only else BranchReporter(transport)
         if settings.conversations and not settings.read_only:
             threading.Thread(target=_send_conversations, args=(settings, transport), daemon=True).start()
 
@@ -57,6 +60,8 @@ class Bridge(Relay):
     def _call_params(self, params: Message, folder: ClientFolder | None) -> Message:
         if folder and not folder.root:
             folder = describe_folder(folder.path)
+        if folder and self._branches:
+            self._branches.report(folder, _REPORTING_SECONDS)
         return super()._call_params(
             params | {"arguments": _with_local_days(object_at(params, "arguments"))}, folder
         )

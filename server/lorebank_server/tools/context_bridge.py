@@ -142,6 +142,7 @@ class UpdateArguments(Arguments):
     solution: str | None = None
     file: str | None = None
     status: str | None = Field(None, description="A bug's: open or fixed")
+    confirm: bool | None = Field(None, description="It still holds: clears its flags")
     expected_revision: int | None = Field(None, description="Fail if the record has changed since")
     project: str | None = None
 
@@ -158,11 +159,10 @@ class UpdateArguments(Arguments):
 def memory_update(app: Lorebank, call: Call, arguments: UpdateArguments) -> str:
     """Replace a record's fields; the old ones stay in its history. Use to correct a record or close a bug."""
     details = arguments.details()
-    if arguments.content is None and arguments.tags is None and arguments.type is None and not details:
-        raise InvalidInputError("Give the new `content`, `tags` or another field.")
-    update = RecordUpdate(
-        arguments.content, arguments.tags, arguments.type, details, arguments.expected_revision
-    )
+    fields = (arguments.content, arguments.tags, arguments.type)
+    if fields == (None, None, None) and not (details or arguments.confirm):
+        raise InvalidInputError("Give the new `content`, `tags` or another field, or `confirm`.")
+    update = RecordUpdate(*fields, details, arguments.expected_revision, bool(arguments.confirm))
     return as_json({"updated": app.memories.update(call, arguments.id, update) is not None})
 
 

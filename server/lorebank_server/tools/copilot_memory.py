@@ -20,6 +20,7 @@ from lorebank_server.tools.record_replies import (
     hit_limit,
     items_of,
     page_of,
+    retired_by,
     search_items,
 )
 from lorebank_server.tools.tool import Effect, tool
@@ -48,7 +49,7 @@ def save_memory(app: Lorebank, call: Call, arguments: SaveArguments) -> str:
         is_private=bool(arguments.private),
     )
     record = app.memories.add(call, draft)
-    retired = "".join(f" Retired #{id_}." for id_ in record.body.superseded_ids)
+    retired = "".join(f" Retired #{id_}." for id_ in retired_by([record]).get("retired", ()))
     return f"Saved memory #{record.id} ({record.body.kind}).{retired}"
 
 

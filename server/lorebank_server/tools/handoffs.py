@@ -7,7 +7,7 @@ from pydantic import Field
 
 from lorebank_core.app.facade import Lorebank
 from lorebank_core.values.call import Call
-from lorebank_core.values.flags import reasons_of
+from lorebank_core.values.flags import flag_fields
 from lorebank_core.values.records import ADDRESS_PREFIX, Record
 from lorebank_core.values.times import age_of
 from lorebank_server.tools.arguments import Arguments
@@ -50,9 +50,7 @@ def handoff_list(app: Lorebank, call: Call, arguments: ListArguments) -> str:
         call.notices.append(f"There are more: ask for page {arguments.page + 1}.")
     items = [_item_of(app, call, handoff) for handoff in found[:_PAGE_SIZE]]
     flags = app.context.flags(call, found[:_PAGE_SIZE])
-    items = [
-        item | {"outdated": reasons_of(flags[item["id"]])} if flags[item["id"]] else item for item in items
-    ]
+    items = [item | flag_fields(flags[item["id"]]) for item in items]
     return page_of(call, items, as_json, partial(_by_address, call))
 
 

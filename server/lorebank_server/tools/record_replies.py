@@ -11,7 +11,7 @@ from lorebank_core.replies.excerpt import excerpt
 from lorebank_core.replies.size import size_of
 from lorebank_core.text import count_of, one_line
 from lorebank_core.values.call import Call
-from lorebank_core.values.flags import Flag, reasons_of
+from lorebank_core.values.flags import Flag, flag_fields
 from lorebank_core.values.records import ADDRESS_PREFIX, Record
 from lorebank_core.values.search import Hit, Query, RecordResults
 from lorebank_server.tools.tool import as_json
@@ -33,7 +33,8 @@ def as_in_original(call: Call) -> Call:
 
 def retired_by(records: Sequence[Record]) -> Item:
     """The field of a write's reply that names what it has superseded, if anything."""
-    ids = [id_ for record in records for id_ in record.body.superseded_ids]
+    # A correction on a branch may await its merge, and a notice then says what it has retired so far.
+    ids = [id_ for record in records if not record.body.written_on for id_ in record.body.superseded_ids]
     return {"retired": ids} if ids else {}
 
 
@@ -65,8 +66,7 @@ def _item_of(record: Record, project: str | None, flags: Sequence[Flag]) -> Item
         item["status"] = body.bug_status
     if record.is_private:
         item["private"] = True
-    if flags:
-        item["outdated"] = reasons_of(flags)
+    item |= flag_fields(flags)
     if not body.is_active:
         item |= {"state": body.state, "superseded_by": body.superseded_by}
     return item

@@ -7,7 +7,7 @@ from lorebank_core.replies.passages import LONGEST_SECTION, Shown, choices, show
 from lorebank_core.replies.size import size_of
 from lorebank_core.text import count_of, one_line
 from lorebank_core.values.call import Call
-from lorebank_core.values.flags import reasons_of
+from lorebank_core.values.flags import by_label
 from lorebank_core.values.search import Hit, SearchResults
 from lorebank_core.values.times import day_of
 from lorebank_server.tools.plain_text import escape_separators
@@ -100,7 +100,7 @@ def signs_of(hit: Hit, part: Shown, length: int) -> dict[str, str]:
         "Status": hit.status,
         "Changed": "" if hit.changed is None else day_of(hit.changed),
         "Ended": one_line(hit.ending, length),
-        "Outdated": one_line(reasons_of(flags), length),
+        **{label: one_line(reasons, length) for label, reasons in by_label(flags).items()},
         # The missing words are in a notice: a caller may take a word in this block for a hit on it.
         "Match": "weak" if hit.score.is_weak else "partial" if hit.unmentioned else "",
     }

@@ -5,7 +5,7 @@ import sys
 from lorebank_core.app.facade import Lorebank
 from lorebank_core.replies.passages import shown
 from lorebank_core.values.call import Call
-from lorebank_core.values.flags import reasons_of
+from lorebank_core.values.flags import flag_fields
 from lorebank_core.values.search import Hit, Query, SearchFilter
 from lorebank_core.values.times import day_of
 from lorebank_server.messages import TERMINAL_SEARCH, Message
@@ -61,6 +61,7 @@ def _as_item(hit: Hit, query: Query, size: int | None) -> Message:
         "weak": hit.score.is_weak,
         "changed": None if hit.changed is None else day_of(hit.changed),
         "ended": hit.ending or None,
-        "outdated": reasons_of(hit.flags) or None,
+        "outdated": None,
+        **flag_fields(hit.flags),
         "text": part.text,
     }

@@ -5,6 +5,7 @@ import msgspec
 from lorebank_core.app.facade import Lorebank
 from lorebank_core.errors import InvalidInputError
 from lorebank_core.replies.budget import Budget
+from lorebank_core.values.branches import BRANCHES_TOOL, BranchReport
 from lorebank_core.values.call import Call
 from lorebank_core.values.conversations import (
     RECALL_TOOL,
@@ -79,4 +80,17 @@ def take_conversations(app: Lorebank, call: Call, arguments: SendingArguments) -
     return as_json(app.conversations.receive(call, message.part, is_named=message.is_named))
 
 
-UNLISTED = {each.name: each for each in (start, recall, take_conversations, terminal_search)}
+class BranchArguments(Arguments):
+    report: str = "[]"
+
+
+@tool(Effect.CHANGES, BRANCHES_TOOL)
+def branches(app: Lorebank, call: Call, arguments: BranchArguments) -> str:
+    try:
+        report = msgspec.json.decode(arguments.report, type=BranchReport)
+    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+        raise InvalidInputError(f"That is not what a bridge of this release sends: {error}.") from error
+    return as_json(app.branches.exchange(call, report))
+
+
+UNLISTED = {each.name: each for each in (start, recall, take_conversations, branches, terminal_search)}

@@ -167,6 +167,8 @@ _VERSION_6 = f"""
         (SELECT origin_id, is_part FROM project_origins WHERE project_id = projects.id);
     DROP TABLE token_authors, token_marks, sign_ins, source_identities, project_origins;
     DELETE FROM meta WHERE key = 'conversations_changed';
+    ALTER TABLE records ADD branch {_REQUIRED} DEFAULT '';
+    CREATE INDEX records_on_branches ON records (scope, branch) WHERE branch != '';
     DELETE FROM transcripts
 """
 

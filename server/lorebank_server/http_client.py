@@ -19,7 +19,8 @@ from lorebank_server.messages import Cancellation, Request, rpc_message
 from lorebank_server.rpc_client import NotSentError, Transport
 
 _CONNECT_SECONDS = 5
-_PROXY_FAILURES = (502, 503, 504)
+_FAILURES = (500, 502, 503, 504)
+"""A gateway that is stopping answers 500 to the calls that it cuts off, and a proxy gives the others."""
 
 
 class HttpTransport(Transport):
@@ -110,7 +111,7 @@ class HttpTransport(Transport):
             raise UnavailableError(f"{self.label} did not answer ({type(error).__name__}).") from error
         if response.status_code == 503 and NOT_BEGUN_HEADER in response.headers:
             raise NotSentError(f"{self.label} cannot reach its database.")
-        if response.status_code in _PROXY_FAILURES:
+        if response.status_code in _FAILURES:
             raise UnavailableError(f"{self.label} is down ({response.status_code}).")
         return response
 

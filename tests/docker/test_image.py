@@ -37,7 +37,7 @@ def test_it_serves_offline_with_a_read_only_root_and_keeps_its_index(projects, v
     with container(projects / "shop", *options) as agent:
         eventually(agent.is_settled)
         answer = agent.search("what stops a customer from being charged twice?")
-        assert answer.sources[0].startswith("/projects/shop/memory-bank/")
+        assert answer.sources[0].startswith("memory-bank/")
         assert "projectbrief.md" in agent.call("loadMemoryBank", projectPath="/Users/ann/code/shop").text
         write(projects / "shop", {"memory-bank/new.md": "The word is quokka."})
         eventually(lambda: agent.finds("quokka"))

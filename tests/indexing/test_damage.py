@@ -52,7 +52,7 @@ def whole(tmp_path_factory):
 @pytest.mark.parametrize(
     ("file", "bytes_of"),
     [
-        ("tally.db", bytes),
+        ("term_counts.db", bytes),
         ("segments/*/payload_storage/page_0.dat", bytes),
         ("segments/*/payload_index/*-scope-map/tracker.dat", random.Random(1).randbytes),
         ("segments/*/vector_storage-dense/vectors/chunk_0.mmap", bytes),

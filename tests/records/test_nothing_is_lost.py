@@ -84,12 +84,11 @@ def test_any_character_survives_another_locale_and_half_of_one_does_no_harm():
         ask(process, 1, "initialize", hello)
         process.stdin.write(b'{"jsonrpc":"2.0","method":"notifications/initialized"}\n')
         whole, half = (
-            ask(process, number, "tools/call", {"name": "memory_write", "arguments": {"content": text}})[
-                "result"
-            ]
+            ask(process, number, "tools/call", {"name": "memory_write", "arguments": {"content": text}})
             for number, text in ((2, "部署 ★ 🎉"), (3, "half \ud83d"))
         )
-        assert (whole["isError"], half["isError"]) == (False, True)
+        assert not whole["result"]["isError"]
+        assert "half a character" in half["error"]["message"]
         listed = ask(process, 4, "tools/call", {"name": "memory_list"})["result"]["content"][0]["text"]
     assert [each["content"] for each in json.loads(listed)["items"]] == ["部署 ★ 🎉"]
 

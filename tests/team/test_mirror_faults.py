@@ -140,8 +140,8 @@ def test_a_signal_leaves_no_git_and_no_copy_of_the_key(origin, tmp_path, data_di
     with held_git(tmp_path / "bin", "fetch") as (env, hold):
         hold.touch()
         env |= {"TMPDIR": str(scratch)}
-        # A shell that starts the tests in the background has them ignore SIGINT, and children inherit that.
-        heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+        # Whatever starts the tests in the background may have them ignore these, and children inherit that.
+        heed = partial(signal.signal, signal.SIGHUP if name == "SIGHUP" else signal.SIGINT, signal.SIG_DFL)
         with running(
             *command.split(), *flags, "--git-ssh-key-file", key, env=env, preexec_fn=heed
         ) as process:

@@ -38,6 +38,9 @@ GRAPH_FROM_POINTS = 25_000
 _PAGE_SIZE = 500
 _FILTERED_AFTER_FROM_POINTS = 5000
 _OVERSAMPLING = 3
+_SMALL_DISK_BYTES = 128 << 20
+_MAIN_FIELDS = ("scope", "document", "text_hash")
+"""On a small disk only these are indexed. In a container's shared memory, each takes 5 of the 64 MiB."""
 _LOG_SEGMENT_BYTES = 4 << 20
 _CACHED_BYTES = 8 << 20
 _NO_PAYLOAD = msgspec.Raw(msgspec.msgpack.encode({}))
@@ -102,9 +105,10 @@ class Shard:
         edge.EdgeShard.create(str(folder), config).close()
         _shorten_log(folder)
         shard = edge.EdgeShard.load(str(folder))
-        for name in KEYWORD_FIELDS:
+        is_cramped = shutil.disk_usage(folder).total in range(1, _SMALL_DISK_BYTES)
+        for name in _MAIN_FIELDS if is_cramped else KEYWORD_FIELDS:
             shard.update(edge.UpdateOperation.create_field_index(name, edge.PayloadSchemaType.Keyword))
-        for name in NUMBER_FIELDS:
+        for name in () if is_cramped else NUMBER_FIELDS:
             shard.update(edge.UpdateOperation.create_field_index(name, edge.PayloadSchemaType.Float))
         shard.close()
 

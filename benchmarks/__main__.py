@@ -11,6 +11,7 @@ from benchmarks import (
     banks,
     conversations,
     erasing,
+    facts,
     file_servers,
     fixed_cost,
     growth,
@@ -40,6 +41,7 @@ PARTS = {
     "repositories": repositories.measure,
     "word-rules": word_rules.measure,
     "outdated": outdated.measure,
+    "facts": facts.measure,
     "history": history.measure,
     "conversations": conversations.measure,
     "growth": growth.measure,
@@ -57,6 +59,7 @@ _ON_REPOSITORIES = (
     "word-rules",
     "fixed-cost",
     "outdated",
+    "facts",
     "history",
     "conversations",
 )

@@ -193,7 +193,10 @@ class _Factory:
         made_kinds: Future[list[DocumentKind]] = Future()
         stack.callback(made_kinds.cancel)
         index, embedder, indexer, tasks = self._back_ends(spec, made_kinds, stack)
-        builder, timelines = PointBuilder(index, embedder, spec.language), Timelines(indexer)
+        builder, timelines = (
+            PointBuilder(index, embedder, spec.language),
+            Timelines(indexer, shows_commits=settings.commits),
+        )
         flagger_for = partial(Flagger, store=store, workspace=workspace, timelines=timelines)
         sync_of = partial(Sync, store, index=index, builder=builder, on_loss=indexer.rescan)
 

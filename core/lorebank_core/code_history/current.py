@@ -11,6 +11,7 @@ from lorebank_core.code_history.timeline import Timeline
 from lorebank_core.git.checkout import checkout_around, checkout_at, holds_home
 from lorebank_core.progress import IndexerHandle, Progress, SourceProgress, TimelineProgress
 from lorebank_core.values.call import STILL_READING, Call
+from lorebank_core.values.caller import Caller
 from lorebank_core.workspace.sources import Source
 
 _FRESH_FOR_SECONDS = 3.0
@@ -37,7 +38,8 @@ class _Seen(NamedTuple):
 class Timelines:
     """A timeline is handed out only while its checkout stands where it did, so none is another branch's."""
 
-    def __init__(self, indexer: TimelineKeeper) -> None:
+    def __init__(self, indexer: TimelineKeeper, *, shows_commits: bool) -> None:
+        self._shows_commits = shows_commits
         self._indexer = indexer
         self._stamps: dict[str, _Seen] = {}
         """Each source's stamp as `wait` last read it. A search has too many hits to read one for each."""
@@ -52,9 +54,9 @@ class Timelines:
             return timeline
         return timeline if timeline.stamp == self._read_stamp(source, timeline) else None
 
-    def judge(self, source: Source) -> Judge | None:
-        timeline = self.of(source)
-        return Judge(timeline, source) if timeline else None
+    def judge(self, source: Source, caller: Caller) -> Judge | None:
+        timeline, shows_subjects = self.of(source), self._shows_commits and not caller.uses_original
+        return Judge(timeline, source, shows_subjects=shows_subjects) if timeline else None
 
     def wait(self, call: Call, sources: Sequence[Source], *, for_commits: bool = False) -> list[Source]:
         """Waits a moment, once for each move of HEAD. Returns the sources that are still behind."""

@@ -9,6 +9,9 @@ from lorebank_core.code_history.hashes import line_hashes
 from lorebank_core.code_history.timeline import NO_POSITION, NoteHistory, Timeline
 from lorebank_core.credentials.detector import REDACTED
 
+COMMITTED_WITHIN_SECONDS = 86400
+"""How long before its commit a text may mention code. People write of code before they commit it."""
+
 _UNCOMMITTED = -2
 
 

@@ -14,7 +14,7 @@ from lorebank_core.text import one_line, split_lines
 from lorebank_core.values.branches import TRUNK_NAMES
 from lorebank_core.values.call import Call
 from lorebank_core.values.flags import Flag, Label
-from lorebank_core.values.records import Record
+from lorebank_core.values.records import COMPLETED, FIXED, OPEN, Record
 from lorebank_core.values.scopes import project_id_of
 from lorebank_core.values.times import seconds_of
 from lorebank_core.workspace.workspace import Workspace
@@ -39,10 +39,16 @@ class Flagger:
         project_id, body = project_id_of(record.scope), record.body
         if not (project_id and body.is_active):
             return ()
-        text = replace(body, details=replace(body.details, branch="")).text
-        commit = body.written_at_commit or body.details.commit
-        at = seconds_of(record.updated_at)
-        return (*self._of_branch(record), *self.of_text(project_id, record.address, text, at, commit))
+        flags = []
+        # Finished work is history, and names old things on purpose.
+        if body.kind != COMPLETED and (judge := self._judge_of(project_id)):
+            text = replace(body, details=replace(body.details, branch="", commit="", alternatives=())).text
+            position = judge.timeline.position_of(body.written_at_commit or body.details.commit)
+            written = Written(seconds_of(record.updated_at), position)
+            flags = judge.of_record(text[:_MOST_CHARACTERS], written, is_open_bug=body.bug_status == OPEN)
+        if body.bug_status == FIXED:  # It gives the wrong value on purpose.
+            flags = [each for each in flags if each.label is not Label.CHANGED]
+        return (*self._of_branch(record), *self.undismissed(project_id, record.address, flags))
 
     def ids_elsewhere(self, scopes: Sequence[str]) -> list[int]:
         """The ids of the records that do not hold on the caller's branch."""
@@ -72,20 +78,18 @@ class Flagger:
             old: each.id for each in own if not self._is_elsewhere(each) for old in each.body.superseded_ids
         }
 
-    def of_text(
-        self, project_id: str, address: str, text: str, at: float, commit: str = ""
-    ) -> tuple[Flag, ...]:
-        """Returns the flags of a text that was written at one time, and perhaps at a known commit."""
+    def of_text(self, project_id: str, address: str, text: str, at: float) -> tuple[Flag, ...]:
+        """Returns the flags of a text that was written at one time, such as a conversation's."""
         if (judge := self._judge_of(project_id)) is None:
             return ()
-        written = Written(at, judge.timeline.position_of(commit))
+        written = Written(at)
         return self.undismissed(
             project_id, address, judge.flags(split_lines(text[:_MOST_CHARACTERS]), 1, lambda _: written)
         )
 
     def undismissed(self, project_id: str | None, document: str, flags: Iterable[Flag]) -> tuple[Flag, ...]:
         """The flags with their keys. `document` is a record's address, or a note's path in its source."""
-        keyed = (replace(each, key=digest_of(f"{document}\0{each.subject}".encode())[:16]) for each in flags)
+        keyed = (replace(each, key=_key_of(document, each)) for each in flags)
         return tuple(each for each in keyed if not (project_id and each.key in self._dismissed(project_id)))
 
     def _judge(self, project_id: str) -> Judge | None:
@@ -94,4 +98,10 @@ class Flagger:
             return None
         self._timelines.wait_or_tell(self._call, [source])
         self._timelines.look_again([source])
-        return self._timelines.judge(source)
+        return self._timelines.judge(source, self._call.caller)
+
+
+def _key_of(document: str, flag: Flag) -> str:
+    """A thing can go only once, but it can change again after a person has dismissed one change."""
+    change = f"\0{flag.commit}" if flag.label is Label.CHANGED else ""
+    return digest_of(f"{document}\0{flag.subject}{change}".encode())[:16]

@@ -6,19 +6,24 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 from itertools import islice
 
-from lorebank_core.code_history.dating import Written
+from lorebank_core.code_history.changed_since import ChangedSince
+from lorebank_core.code_history.dating import COMMITTED_WITHIN_SECONDS, Written
 from lorebank_core.code_history.hashes import name_hash
 from lorebank_core.code_history.kept_commits import is_hidden
-from lorebank_core.code_history.mentions import is_file_name, names_named, paths_named, tells_of_removal
+from lorebank_core.code_history.mentions import (
+    is_file_name,
+    names_named,
+    names_or_products_named,
+    paths_named,
+    tells_of_removal,
+)
 from lorebank_core.code_history.timeline import Removal, Timeline
-from lorebank_core.text import one_line
+from lorebank_core.text import one_line, split_lines
 from lorebank_core.values.flags import Flag
 from lorebank_core.values.times import day_of
 from lorebank_core.workspace import names
 from lorebank_core.workspace.sources import Source
 
-_COMMITTED_WITHIN_SECONDS = 86400
-"""How long before its commit a text may mention code. People write of code before they commit it."""
 _MOST_LINES_NAMING = 20
 _MOST_RENAMINGS = 5
 _NOT_OURS = names.TOOL_FOLDERS | names.BUILD_FOLDERS | {"path", "~", "tmp", "etc", "usr", "var"}
@@ -27,13 +32,21 @@ _NOT_OURS = names.TOOL_FOLDERS | names.BUILD_FOLDERS | {"path", "~", "tmp", "etc
 class Judge:
     """Compares one source's texts with its timeline."""
 
-    def __init__(self, timeline: Timeline, source: Source) -> None:
+    def __init__(self, timeline: Timeline, source: Source, *, shows_subjects: bool) -> None:
         self.timeline = timeline
+        self.changed_since = ChangedSince(timeline, shows_subjects=shows_subjects)
         self._source = source
         self._prefix, self._project = _prefixes(timeline.root, source)
 
     def in_checkout(self, path: str) -> str:
         return self._prefix + path
+
+    def of_record(self, text: str, when: Written, *, is_open_bug: bool = False) -> list[Flag]:
+        """Returns what has gone of all that a record names, and then what other commits have changed."""
+        gone = self.flags(split_lines(text), 1, lambda _: when)
+        named = {flag.commit for flag in gone} | {flag.subject for flag in gone}
+        changes = self.changed_since.of_record(text, when, is_open_bug=is_open_bug)
+        return gone + [flag for flag in changes if named.isdisjoint((flag.commit, flag.subject))]
 
     def flags(
         self, lines: Sequence[str], first: int, written: Callable[[int], Written], note: str = ""
@@ -65,13 +78,17 @@ class Judge:
                 *(each for each in paths if "/" in each and is_file_name(each)),
             ]
         )
-        for name in names_named(text) if self.timeline.past.head else ():
+        # A record is short and about its project, so a product that it names is most likely one in use.
+        named = names_named if note else names_or_products_named
+        for name in named(text) if self.timeline.past.head else ():
             removal = self.timeline.removal_of_name(name_hash(name.encode()))
+            if removal and name.istitle() and name not in names_named(text):  # Code may spell it `sentry`.
+                removal = self.timeline.removal_of_name(name_hash(name.lower().encode()))
             if removal and name not in as_paths:
                 flag = self._flag(
                     name,
                     [removal],
-                    list(_lines_naming(name, lines, first, names_named)),
+                    list(_lines_naming(name, lines, first, named)),
                     written,
                     is_path=False,
                 )
@@ -151,7 +168,7 @@ class Judge:
         has_come = when.position is not None and removal.born <= when.position
         if not (has_come or when.is_committed):
             has_come = (
-                self.timeline.past.commits[removal.born].authored_at <= when.at + _COMMITTED_WITHIN_SECONDS
+                self.timeline.past.commits[removal.born].authored_at <= when.at + COMMITTED_WITHIN_SECONDS
             )
         if removal.removed is not None and when.position is not None:
             return has_come and not self.timeline.includes(when.position, removal.removed)

@@ -5,6 +5,7 @@ import re
 import msgspec
 from msgspec.structs import replace
 
+from lorebank_core.code_history.changed_since import ChangedSince
 from lorebank_core.code_history.current import Timelines
 from lorebank_core.code_history.kept_commits import holds_repository
 from lorebank_core.code_history.points import (
@@ -22,6 +23,7 @@ from lorebank_core.replies.excerpt import excerpt
 from lorebank_core.search.kind import HISTORY_PRIOR, Corpus, DocumentKind
 from lorebank_core.text import one_line
 from lorebank_core.values.call import STILL_READING, Call, pending_notices
+from lorebank_core.values.flags import flag_lines
 from lorebank_core.values.projects import Project
 from lorebank_core.values.search import Document, Hit, Query, Subject
 from lorebank_core.values.times import Period, day_of
@@ -121,6 +123,8 @@ class CommitKind(DocumentKind):
                     project = self._workspace.project_of(source)
                     about = f"Commit {commit.id} by {commit.author} on {day_of(passages[0].authored_at)}"
                     message = _text_of(passages[0], [each.body for each in passages], len(passages[0].paths))
+                    if commit.reverted_by is not None:
+                        about += f", reverted in commit {timeline.past.commits[commit.reverted_by].id[:7]}"
                     text = f"{message}\n\n{about}"
                     return Document(
                         ADDRESS_PREFIX + commit.id,
@@ -133,7 +137,8 @@ class CommitKind(DocumentKind):
 
 def commit_line(commit: PastCommit) -> str:
     """A commit as an item of a list."""
-    return f"- [commit {commit.id[:7]}, {day_of(commit.authored_at)}, {commit.author}] {commit.subject}"
+    about = f"commit {commit.id[:7]}, {day_of(commit.authored_at)}, {commit.author}"
+    return f"- [{about}{', reverted' * (commit.reverted_by is not None)}] {commit.subject}"
 
 
 class _CommitCorpus(Corpus):
@@ -150,6 +155,7 @@ class _CommitCorpus(Corpus):
     ) -> None:
         self._owners = owners
         self._notices = notices
+        self._verified: dict[str, tuple[Timeline, int]] = {}
         self._is_about_file = False
         self._prior = HISTORY_PRIOR
         self._by_scope = {commit_scope(source): (source, timeline) for source, timeline in timelines.items()}
@@ -183,6 +189,7 @@ class _CommitCorpus(Corpus):
         position = timeline.position_of(stored.commit)
         if position is None or not timeline.past.commits[position].subject:
             return None
+        self._verified[ADDRESS_PREFIX + stored.commit] = timeline, position
         paths = tuple(sorted(stored.paths, key=lambda path: path != self._current_file))
         # The point is shared by all worktrees, and each has a `.mailmap` of its own.
         stored = replace(stored, paths=paths, author=timeline.past.commits[position].author)
@@ -208,6 +215,12 @@ class _CommitCorpus(Corpus):
             short_source=ADDRESS_PREFIX + stored.commit[:_SHORT_ID],
         )
 
+    def assess(self, hit: Hit) -> Hit:
+        timeline, position = self._verified[hit.address]
+        return replace(
+            hit, flags=tuple(ChangedSince(timeline, shows_subjects=True).of_commit(hit.title, position))
+        )
+
     def changed_in(self, period: Period, subject: Subject, most: int) -> list[str]:
         pattern = _SUBJECTS.get(subject)
         found = [
@@ -223,7 +236,8 @@ class _CommitCorpus(Corpus):
 
     def cite(self, hit: Hit, query: Query, length: int) -> str:
         about = f"commit {hit.position}, {day_of(hit.changed or 0)}"
-        return f"- [{about}] {one_line(excerpt(hit.text, query, length // 2), length // 2)}"
+        flags = "".join(f"({line}) " for line in flag_lines(hit.flags))
+        return f"- [{about}] {flags}{one_line(excerpt(hit.text, query, length // 2), length // 2)}"
 
     def finish(self, hits: list[Hit], corpus_size: int) -> list[str]:
         return self._notices

@@ -34,6 +34,7 @@ _ONE_NAME = re.compile(
     r"[-:@$#.<]{0,2}([A-Za-z_][\w-]*(?:(?:\.|::|#|->)[A-Za-z_][\w-]*)*)(?:[?!:=]|\(.*\)| ?/?>)?", re.ASCII
 )
 _CALL = re.compile(r"(?<!\w)([A-Za-z_]\w*+)\(\)", re.ASCII)
+_PRODUCT = re.compile(r"(?<=[a-z,] )(?:[A-Z][a-z]{3,30}|[a-z]{3,30}\d{1,2})\b(?![-/]|\.\w)")
 _REMOVAL = re.compile(
     r"(?:\b(?:removed|deleted|dropped|renamed|replaced|moved|retired)\b|删除|移除|削除)"
     r"(?P<object>(?:(?!\b(?:with|to|by|in|into|from|as|for|use)\b|[.;] |→|->).){0,200})",
@@ -81,6 +82,11 @@ def names_named(text: str) -> set[str]:
             parts = re.split(r"\.|::|#|->", match[1])
             names.update([match[1], *(part for part in parts if part[0].isupper())])
     return {name for name in names if SHORTEST_NAME <= len(name) <= LONGEST_NAME}
+
+
+def names_or_products_named(text: str) -> set[str]:
+    """Also the words that have a capital within a sentence, or a digit: `Sentry`, `flake8`."""
+    return names_named(text) | (set(_PRODUCT.findall(text)) - _PRODUCTS)
 
 
 def tells_of_removal(line: str, name: str) -> bool:

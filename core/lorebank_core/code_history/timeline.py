@@ -5,8 +5,11 @@ from collections import defaultdict
 from collections.abc import Iterable
 from functools import cached_property, reduce
 from operator import or_
+from typing import NamedTuple
 
 from msgspec import Struct
+
+from lorebank_core.code_history.edit_keys import POSITION_BITS, key_of
 
 NO_POSITION = -1
 """The commit position of a line that says nothing."""
@@ -20,6 +23,8 @@ class PastCommit(Struct, frozen=True, array_like=True, gc=False):
     author: str = ""
     subject: str = ""
     """Empty unless the commit is one of those that are kept as memory."""
+    reverted_by: int | None = None
+    """The position of the commit that reverts this one, unless that was reverted in turn."""
 
 
 class Removal(Struct, frozen=True, array_like=True, gc=False):
@@ -38,6 +43,13 @@ class NewName(Struct, frozen=True, array_like=True, gc=False):
     name: str
     path: str
     """The path of a file in which the new name took the old name's place."""
+
+
+class Edit(NamedTuple):
+    """The last commit that took a word out of a definition or a setting, or put it in."""
+
+    position: int
+    is_added: bool
 
 
 class NoteHistory(Struct, frozen=True, array_like=True, gc=False):
@@ -64,6 +76,10 @@ class Past(Struct, frozen=True):
     name_spans: bytes = b""
     """`born` and `removed` for each hash in `gone_names`, as array("i")."""
     new_names: dict[int, NewName] = {}
+    edits: bytes = b""
+    """The sorted keys of `edit_keys`, as array("Q"). The low bits of each hold its `Edit`."""
+    latest_changes: dict[str, bytes] = {}
+    """The positions of the last few commits that changed each file of code, newest first, as array("H")."""
     knows_names: bool = True
     """False if much of the code is not here, so that no name can be said to be nowhere."""
     limits: list[str] = []
@@ -104,6 +120,16 @@ class Timeline(Struct, frozen=True, dict=True):
         born, removed = spans[2 * at], spans[2 * at + 1]
         return Removal(born, removed, self.past.commits[removed].committed_at)
 
+    def last_edit(self, subject: int, word: int) -> Edit | None:
+        keys, key = self._edits, key_of(subject, word)
+        at = bisect_left(keys, key)
+        if at == len(keys) or (keys[at] ^ key) >> POSITION_BITS:
+            return None
+        return Edit((keys[at] ^ key) >> 1, bool(keys[at] & 1))
+
+    def latest_changes_of(self, path: str) -> "memoryview[int]":
+        return memoryview(self.past.latest_changes.get(path, b"")).cast("H")
+
     def removal_of_path(self, path: str) -> Removal | None:
         return self.tree.gone_paths.get(path) or self.past.gone_paths.get(path)
 
@@ -141,6 +167,10 @@ class Timeline(Struct, frozen=True, dict=True):
     @cached_property
     def _gone_names(self) -> "tuple[memoryview[int], memoryview[int]]":
         return memoryview(self.past.gone_names).cast("Q"), memoryview(self.past.name_spans).cast("i")
+
+    @cached_property
+    def _edits(self) -> "memoryview[int]":
+        return memoryview(self.past.edits).cast("Q")
 
     @cached_property
     def _present_by_name(self) -> dict[str, list[str]]:

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 
 import msgspec
 from msgspec.structs import replace
@@ -57,7 +57,7 @@ class FileCorpus(Corpus):
         self._timelines = timelines
         self._flagger = flagger
         self._projects = workspace.layout_of(call).owners
-        self._judge_of = cache(timelines.judge)
+        self._judge_of = cache(partial(timelines.judge, caller=call.caller))
         self._notes: dict[str, Note] = {}
         """The notes that the hits are from, by address."""
         self._sources = workspace.sources_of(call)

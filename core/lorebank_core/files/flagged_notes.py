@@ -32,7 +32,7 @@ class NoteFlagger:
 
     def of_lines(self, note: Note, start: int, end: int) -> tuple[float, tuple[Flag, ...]]:
         """When some lines last changed, and their flags."""
-        changed, _, flags, _ = note.assess(self.timelines.judge(note.source), start, end)
+        changed, _, flags, _ = note.assess(self.timelines.judge(note.source, self.caller), start, end)
         return changed, self._undismissed(note, flags)
 
     def of_source(self, source: Source) -> Iterator[tuple[str, tuple[Flag, ...]]]:
@@ -48,14 +48,14 @@ class NoteFlagger:
         raise_if_cancelled()
         give_way()
         note = read_note(source, path)
-        changed, _, flags, status = note.assess(self.timelines.judge(source), 1, len(note.lines))
+        changed, _, flags, status = note.assess(self.timelines.judge(source, self.caller), 1, len(note.lines))
         retired = {each.start_line: status_flag(note, each) for each in reversed(note.statuses)}
         return changed, self._undismissed(note, [*flags[bool(status) :], *retired.values()])
 
     def paths(self, source: Source) -> list[str]:
         """Lists a source's notes from both the index, which may lag, and git, which omits ignored files."""
         paths = set(IndexedFiles(self.index, source.id).entries())
-        if judge := self.timelines.judge(source):
+        if judge := self.timelines.judge(source, self.caller):
             prefix = judge.in_checkout("")
             inside = (path for path in judge.timeline.tree.files if path.startswith(prefix))
             paths.update(path.removeprefix(prefix) for path in inside if names.is_note(path))

@@ -32,6 +32,8 @@ class Hunk(NamedTuple):
     """How many of the old file's lines come before the hunk."""
     removed: list[bytes]
     added: list[bytes]
+    heading: bytes
+    """The nearest line above the hunk that begins a definition."""
 
 
 class Patch(NamedTuple):
@@ -65,7 +67,7 @@ def _hunk(header: re.Match[bytes], output: IO[bytes]) -> Hunk:
     removed, added = list(islice(output, old_count)), list(islice(output, new_count))
     if added and added[0].startswith(b"\\"):  # Git's remark that the old file's last line had no end.
         added = [*added[1:], output.readline()]
-    return Hunk(first - 1 if old_count else first, removed, added)
+    return Hunk(first - 1 if old_count else first, removed, added, header.string[header.end() :])
 
 
 def _blob(id_: bytes) -> str:

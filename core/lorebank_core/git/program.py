@@ -24,6 +24,9 @@ _SETTINGS = (
     "core.deltaBaseCacheLimit=16m",
     "core.packedGitWindowSize=2m",
     "core.packedGitLimit=16m",
+    # A hunk's heading is then the method that it lies in, and not only the class.
+    "diff.default.xfuncname=^([A-Za-z_].*|[ \t]+(def|class|fn|func|function|pub"
+    "|public|private|protected|static|async) [^;]*)$",
 )
 _CONFIG_VARIABLES = ("GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM")
 """The `GIT_` variables that are kept: they locate the user's config. Others could name another repository."""

@@ -1,5 +1,6 @@
 """Which files count as code, in which a name can be present."""
 
+import re
 from array import array
 
 from lorebank_core.code_history.hashes import name_hashes, names_in
@@ -24,11 +25,13 @@ _BINARY_SUFFIXES = (
     *(".png", ".jpg", ".jpeg", ".gif", ".webp", ".ico", ".pdf", ".mp3", ".mp4", ".woff", ".woff2", ".ttf"),
     *(".zip", ".gz", ".jar", ".wasm", ".so", ".dll", ".exe", ".bin"),
 )
+_BUNDLE = re.compile(r"(?:^|/)dist/|[.-](?:min|bundle)\.(?:[cm]?js|css)$|\.(?:js|css)\.map$")
+"""What a build has made may be older than the code, so it does not keep a name alive."""
 _BINARY_IF_NUL_WITHIN = 8000
 
 
 def is_code(path: str) -> bool:
-    return not is_note(path) and not path.lower().endswith(_BINARY_SUFFIXES)
+    return not (is_note(path) or path.lower().endswith(_BINARY_SUFFIXES) or _BUNDLE.search(path))
 
 
 def names_of_file(data: bytes) -> "array[int]":

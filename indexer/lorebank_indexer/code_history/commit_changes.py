@@ -2,7 +2,7 @@
 
 import re
 from array import array
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from itertools import groupby
 
 from msgspec import Struct
@@ -22,7 +22,8 @@ from lorebank_core.git.objects import blob_sizes
 from lorebank_core.git.patches import Hunk, Patch, patches_of
 from lorebank_core.system.giving_way import give_way
 from lorebank_core.workspace.names import is_note
-from lorebank_indexer.code_history.code_files import GENERATED
+from lorebank_indexer.code_history.code_files import GENERATED, is_code
+from lorebank_indexer.code_history.edits import EditedFiles
 from lorebank_indexer.code_history.moves import name_of, pair_by_content, pair_by_name
 
 _MOST_MISSING_PATHS = 100
@@ -64,14 +65,20 @@ class CommitChanges(Struct, array_like=True, gc=False):
     notes: list[NoteChange] = []
     has_paths: bool = True
     """False if a partial clone lacks the commit's trees, so that the commit may have changed anything."""
+    edit_keys: bytes = b""
 
     @property
     def paths(self) -> list[str]:
         return [*self.added, *self.modified, *self.deleted]
 
 
-def read_changes(checkout: Checkout, ids: Sequence[str], *, with_contents: bool) -> dict[str, CommitChanges]:
-    """Returns each commit's changes. Even `with_contents`, contents are skipped if many blobs are missing."""
+def read_changes(
+    checkout: Checkout, ids: Sequence[str], *, with_contents: bool, with_edits: Container[str] = ()
+) -> dict[str, CommitChanges]:
+    """Returns each commit's changes. Even `with_contents`, contents are skipped if many blobs are missing.
+
+    `with_edits` holds the commits whose edits are wanted word by word.
+    """
     by_commit = changed_paths(checkout, ids)
     unknown = CommitChanges([], [], [], {}, has_paths=False)
     found = {id_: _of_paths(by_commit[id_]) if id_ in by_commit else unknown for id_ in ids}
@@ -87,7 +94,7 @@ def read_changes(checkout: Checkout, ids: Sequence[str], *, with_contents: bool)
         return found
     left_out = [f":(exclude){glob}" for glob in GENERATED] + [f":(exclude,literal){path}" for path in missing]
     for id_, patches in groupby(patches_of(checkout, by_commit, left_out), key=lambda patch: patch.commit):
-        _add_contents(found[id_], by_commit[id_], patches)
+        _add_contents(found[id_], by_commit[id_], patches, with_edits=id_ in with_edits)
     for id_, own in by_commit.items():
         found[id_].has_contents = missing.isdisjoint(change.path for change in own)
     return found
@@ -102,11 +109,14 @@ def _of_paths(changes: list[PathChange]) -> CommitChanges:
     )
 
 
-def _add_contents(summary: CommitChanges, changes: list[PathChange], patches: Iterable[Patch]) -> None:
+def _add_contents(
+    summary: CommitChanges, changes: list[PathChange], patches: Iterable[Patch], *, with_edits: bool
+) -> None:
     old_paths = {each.old_blob: each for each in changes if each.old_blob}
     new_paths = {each.new_blob: each for each in changes if each.new_blob}
     removed, added = _module_names(summary.deleted), _module_names(summary.added)
     edits: list[tuple[str, bytes, bytes]] = []
+    edited = EditedFiles()
     for patch in patches:
         give_way()
         old, new = old_paths.get(patch.old_blob), new_paths.get(patch.new_blob)
@@ -117,11 +127,16 @@ def _add_contents(summary: CommitChanges, changes: list[PathChange], patches: It
         if is_note(change.path):
             summary.notes += _note_changes(change.path, patch)
             continue
+        if not is_code(change.path):
+            continue
+        if with_edits:
+            edited.add(change.path, patch)
         removed |= names_in(b"".join(line for hunk in patch.hunks for line in hunk.removed))
         added |= names_in(b"".join(line for hunk in patch.hunks for line in hunk.added))
         for hunk in patch.hunks:
             if len(hunk.removed) == len(hunk.added) and len(edits) < _MOST_COMPARED_LINES:
                 edits += ((change.path, *pair) for pair in zip(hunk.removed, hunk.added, strict=True))
+    summary.edit_keys = edited.keys()
     removed, added = removed - added, added - removed
     summary.removed_names, summary.added_names = name_hashes(removed).tobytes(), name_hashes(added).tobytes()
     summary.new_names = _new_names(edits[:_MOST_COMPARED_LINES], removed, added) if removed and added else {}

@@ -1,10 +1,14 @@
 """From a history's commits to what is known at its HEAD."""
 
+import re
+from array import array
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
 import numpy
 from msgspec import Struct
 
+from lorebank_core.code_history.edit_keys import POSITION_BITS
 from lorebank_core.code_history.kept_commits import MOST_KEPT, is_kept, subject_of
 from lorebank_core.code_history.timeline import NewName, Past, PastCommit, Removal
 from lorebank_core.credentials.detector import redacted
@@ -27,6 +31,11 @@ from lorebank_indexer.code_history.head_names import (
 from lorebank_indexer.code_history.moves import gone_folders
 
 _SUBJECT_LENGTH = 120
+_MOST_EDIT_KEYS = 500_000
+_MOST_CHANGES_OF_A_FILE = 30
+_REVERTED_ID = re.compile(r"This reverts commit ([0-9a-f]{40,64})")
+_REVERTED_SUBJECT = re.compile(r"""(?:\w+: )?[Rr]evert:? ["“']?(.+?)["”']?""")
+_NUMBER_OF_REQUEST = re.compile(r" \(#\d+\)$")
 _WITHOUT_CODE = "much of its code is not in this clone, so only paths are compared, and no identifiers"
 
 
@@ -79,6 +88,8 @@ def head_of(
         .astype(numpy.int32)
         .tobytes(),
         new_names=_new_names(history, gone),
+        edits=_last_edits(history),
+        latest_changes=_latest_changes(history, files),
         knows_names=knows_names,
         limits=limits if knows_names else [*limits, _WITHOUT_CODE],
     )
@@ -90,7 +101,7 @@ def _past_commits(
     commits: Sequence[Commit], history: Sequence[CommitChanges], holder: Source | None
 ) -> list[PastCommit]:
     positions = {commit.id: at for at, commit in enumerate(commits)}
-    found, room = [], MOST_KEPT
+    found, room, reverted = [], MOST_KEPT, _reverted(commits, positions)
     for commit, changes in zip(reversed(commits), reversed(history), strict=True):
         author = subject = ""
         if holder and room and is_kept(holder, commit, changes.paths if changes.has_paths else None):
@@ -98,8 +109,53 @@ def _past_commits(
             author = one_line(commit.author, _SUBJECT_LENGTH)
             subject = one_line(redacted(subject_of(commit)), _SUBJECT_LENGTH)
         parents = tuple(positions[parent] for parent in commit.parents if parent in positions)
-        found.append(PastCommit(commit.id, parents, commit.authored_at, commit.committed_at, author, subject))
+        times = commit.authored_at, commit.committed_at
+        found.append(
+            PastCommit(commit.id, parents, *times, author, subject, reverted.get(positions[commit.id]))
+        )
     return found[::-1]
+
+
+def _reverted(commits: Sequence[Commit], positions: Mapping[str, int]) -> dict[int, int]:
+    """Maps each commit that stays reverted to the one that reverts it. A squash leaves only its subject."""
+    reverts: list[tuple[int, int]] = []
+    by_subject: dict[str, int] = {}
+    for at, commit in enumerate(commits):
+        subject = _NUMBER_OF_REQUEST.sub("", commit.message.partition("\n")[0])
+        if "evert" in commit.message:
+            ids = [positions[each] for each in _REVERTED_ID.findall(commit.message) if each in positions]
+            quoted = _REVERTED_SUBJECT.fullmatch(subject)
+            named = by_subject.get(_NUMBER_OF_REQUEST.sub("", quoted[1])) if quoted else None
+            reverts += [(earlier, at) for earlier in ids or ([] if named is None else [named])]
+        by_subject[subject] = at
+    found: dict[int, int] = {}
+    for earlier, later in reversed(reverts):
+        if later not in found:
+            found.setdefault(earlier, later)
+    return found
+
+
+def _last_edits(history: Sequence[CommitChanges]) -> bytes:
+    """Keeps each key of the newest commits once, with the last commit that has it."""
+    parts, room = [], _MOST_EDIT_KEYS
+    for at in reversed(range(len(history))):
+        if history[at].edit_keys and room > 0:
+            parts.append(as_numbers(history[at].edit_keys) | numpy.uint64(at << 1))
+            room -= len(parts[-1])
+    if not parts:
+        return b""
+    keys = numpy.sort(numpy.concatenate(parts))
+    pairs = keys >> numpy.uint64(POSITION_BITS)
+    return bytes(keys[numpy.append(pairs[1:] != pairs[:-1], True)].data)
+
+
+def _latest_changes(history: Sequence[CommitChanges], files: Mapping[str, str]) -> dict[str, bytes]:
+    found: dict[str, array[int]] = defaultdict(lambda: array("H"))
+    for at in reversed(range(len(history))):
+        for path in history[at].modified:
+            if path in files and len(found[path]) < _MOST_CHANGES_OF_A_FILE:
+                found[path].append(at)
+    return {path: positions.tobytes() for path, positions in found.items()}
 
 
 def _gone_paths(

@@ -14,6 +14,8 @@ from lorebank_indexer.code_history.head import Head, head_of
 
 MOST_READ = 10_000
 
+_MOST_WITH_EDITS = 3000
+"""Older commits are not compared word by word, since little that is still read was written before them."""
 _BATCH_SIZE = 200
 _SAVED_FROM = 20
 """The fewest commits worth saving. Reading fewer again is quicker than writing the whole cache."""
@@ -62,11 +64,14 @@ class HistoryReader:
         known = self._cache.get(self._changes_name, _Changes) or {}
         unread = [each for each in commits if _name_of(each) not in known]
         if len(unread) > 2 * _BATCH_SIZE:
-            earlier = self._head("", commits, known | self._changes(unread, with_contents=False), earlier)
+            earlier = self._head(
+                "", commits, known | self._changes(unread, set(), with_contents=False), earlier
+            )
             release_free_memory()
             yield earlier
+        recent = {each.id for each in commits[-_MOST_WITH_EDITS:]}
         for done in range(0, len(unread), _BATCH_SIZE):
-            known |= self._changes(unread[done : done + _BATCH_SIZE], with_contents=True)
+            known |= self._changes(unread[done : done + _BATCH_SIZE], recent, with_contents=True)
             if (done + _BATCH_SIZE) % _SAVED_EVERY == 0:
                 self._save(known, commits)
             yield None
@@ -77,11 +82,11 @@ class HistoryReader:
             self._cache.put(self._head_name, head)
         yield head
 
-    def _changes(self, commits: list[Commit], *, with_contents: bool) -> _Changes:
+    def _changes(self, commits: list[Commit], recent: set[str], *, with_contents: bool) -> _Changes:
         found: _Changes = {}
         for at in range(0, len(commits), _BATCH_SIZE):
             ids = [each.id for each in commits[at : at + _BATCH_SIZE]]
-            found |= read_changes(self._checkout, ids, with_contents=with_contents)
+            found |= read_changes(self._checkout, ids, with_contents=with_contents, with_edits=recent)
         return {_name_of(each): found[each.id] for each in commits}
 
     def _save(self, known: _Changes, commits: list[Commit]) -> None:

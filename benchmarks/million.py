@@ -94,7 +94,7 @@ def _write_folder(run: Run, number: int) -> list[Point]:
         (filler.folder / path).write_text(text)
         digest = digest_of(text.encode())
         drafts = file_drafts(
-            source_id, path, digest, builder.chunk(text, with_vectors=True), has_secrets=False
+            source_id, path, digest, builder.chunk(text, with_vectors=True), None, has_secrets=False
         )
         files = IndexedFiles(index, source_id)
         PassageWriter(files, builder, path, digest, with_vectors=True, force=True, turn_ends=math.inf).write(

@@ -24,6 +24,7 @@ RULES = {
     'No "when" cue': [(cues, "_CUES", cues._CUES[:1])],
     'No "latest" or "recent"': [(searcher, "time_question", lambda _: None)],
     'No "fixed" before "open"': [(currency, "_OPEN", _NEVER), (currency, "_SETTLED", _NEVER)],
+    "No reversal before what it reverses": [(currency, "_REVERSAL", _NEVER)],
     "No templates or fixtures held back": [(boosts, "_PATHS", {})],
     'No commits held back for "where"': [(commits, "_WHERE", _NEVER)],
 }

@@ -14,6 +14,7 @@ from lorebank_core.files.indexed_files import (
     Stage,
 )
 from lorebank_core.files.points import file_drafts
+from lorebank_core.files.typed_notes import typed_note
 from lorebank_core.git.checkout import checkout_at
 from lorebank_core.git.log import changed_paths, commits_with_ids
 from lorebank_core.git.program import GitError
@@ -22,6 +23,7 @@ from lorebank_core.jobs import Job, Priority
 from lorebank_core.search.points import PointBuilder
 from lorebank_core.system.memory import release_free_memory
 from lorebank_core.system.reading import Decoded, digest_of, read_bytes
+from lorebank_core.values.note_names import EXPORT_SIGNATURE
 from lorebank_core.workspace.note_text import decode_note
 from lorebank_core.workspace.prose import NOT_PROSE, holds_data
 from lorebank_core.workspace.rules import is_included
@@ -119,16 +121,21 @@ class FileWorker:
             decoded = decode_note(data)
             if holds_data(job.path, decoded.text):
                 decoded = Decoded("", f"{NOT_PROSE}, so it is not searched")
+            elif decoded.text.startswith(EXPORT_SIGNATURE):
+                decoded = Decoded("", "it is an export, so its records are searched in its place")
             chunked = self._builder.chunk(decoded.text, with_vectors=with_vectors, path=job.path)
         except UnreadableFileError as error:
             files.replace(FileEntry(job.path, digest, Stage.FAILED, time.time(), remark=str(error)), [])
             return []
-        drafts = file_drafts(job.source.id, job.path, digest, chunked, has_secrets=REDACTED in decoded.text)
+        typed = typed_note(chunked.parsed, job.path)
+        drafts = file_drafts(
+            job.source.id, job.path, digest, chunked, typed, has_secrets=REDACTED in decoded.text
+        )
         if len(data) > _LARGE_BYTES:
             release_free_memory()
         turn_ends = started + max(_TURN_SECONDS, _TURN_FACTOR * (time.monotonic() - started))
         writer = PassageWriter(files, self._builder, job.path, digest, with_vectors, job.force, turn_ends)
-        writer.write(drafts, decoded.warning or chunked.warning)
+        writer.write(drafts, decoded.warning or chunked.warning, is_typed=typed is not None)
         return [draft.id for draft in drafts]
 
     def _has_model(self) -> bool:

@@ -3,7 +3,7 @@
 import time
 from dataclasses import dataclass, field
 
-from lorebank_core.files.indexed_files import FileEntry, IndexedFiles, Stage
+from lorebank_core.files.indexed_files import TYPED, FileEntry, IndexedFiles, Stage
 from lorebank_core.index.protocol import Point
 from lorebank_core.search.points import PointBuilder, PointDraft
 from lorebank_core.text import count_of
@@ -32,7 +32,7 @@ class PassageWriter:
     _is_unfinished: bool = False
     _refused_lines: list[int] = field(default_factory=list)
 
-    def write(self, drafts: list[PointDraft], warning: str | None) -> None:
+    def write(self, drafts: list[PointDraft], warning: str | None, *, is_typed: bool) -> None:
         points: list[Point] = []
         if len(drafts) <= BATCH_SIZE:
             points = self._points(drafts)
@@ -41,7 +41,9 @@ class PassageWriter:
         is_done = (self.with_vectors and not self._is_unfinished) or not drafts
         remark = "; ".join(filter(None, [warning, self._refusals()])) or None
         stage = Stage.DONE if is_done else Stage.KEYWORDS
-        entry = FileEntry(self.path, self.digest, stage, time.time(), len(drafts), remark)
+        entry = FileEntry(
+            self.path, self.digest, stage, time.time(), len(drafts), remark, (TYPED,) * is_typed
+        )
         vector = self.builder.document_vector(points or self._sample(drafts)) if is_done else None
         self.files.replace(entry, points, [draft.id for draft in drafts], vector)
 

@@ -115,7 +115,15 @@ def list_records(
         if as_json:
             print_json(found["items"])
         else:
-            _print_items(found["items"], "There are no such records. `lorebank add TEXT` makes one.")
+            if found["items"] or "notes" not in found:
+                _print_items(found["items"], "There are no such records. `lorebank add TEXT` makes one.")
+            for note in found.get("notes", ()):
+                say(
+                    f"{note['source']} ({', '.join(filter(None, [note['status'], note['date']]))})", bold=True
+                )
+                for line in lines_of_fields(note):
+                    say(line, is_warning=True)
+                say(f"    {note['title']}: {note['content']}\n")
         if (rest := found["totalCount"] - page * limit) > 0:
             say(f"{rest:,} more: --page {page + 1}.", err=True)
 

@@ -96,6 +96,8 @@ def _print_hit(hit: Message) -> None:
     say(f"{hit['section'] or 'Top of the file'} ({score})", dim=True)
     if hit["changed"]:
         say(f"Changed: {hit['changed']}", dim=True)
+    if hit["history"]:
+        say(f"History: {hit['history']}", dim=True)
     if hit["ended"]:
         say(f"Ended: {hit['ended']}", dim=True)
     for line in lines_of_fields(hit):

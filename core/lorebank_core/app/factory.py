@@ -231,7 +231,15 @@ class _Factory:
         )
         session_reporter = SessionReporter(store, scopes, sessions, writer)
         reporter = WriteReporter(
-            store, workspace, scopes, spec, index, embedder, conflicts, records.sync if has_index else None
+            store,
+            workspace,
+            scopes,
+            spec,
+            index,
+            embedder,
+            conflicts,
+            records.sync if has_index else None,
+            files.decisions_near,
         )
         validator = Validator(store, workspace, index, conflicts, records.sync)
         conversations = Conversations(
@@ -242,7 +250,7 @@ class _Factory:
             branches=branches,
             recall=Recall(workspace, searcher, index, files, records, spec.language),
             memories=Memories(store, scopes, queries, writer, session_reporter, self._accesses, reporter),
-            search=Search(workspace, queries, searcher, records),
+            search=Search(workspace, queries, searcher, records, files, timelines),
             context=ProjectContext(
                 store, workspace, scopes, searcher, files, commits, timelines, validator, reading
             ),

@@ -84,7 +84,7 @@ class Flagger:
             return ()
         written = Written(at)
         return self.undismissed(
-            project_id, address, judge.flags(split_lines(text[:_MOST_CHARACTERS]), 1, lambda _: written)
+            project_id, address, judge.gone(split_lines(text[:_MOST_CHARACTERS]), 1, lambda _: written)
         )
 
     def undismissed(self, project_id: str | None, document: str, flags: Iterable[Flag]) -> tuple[Flag, ...]:

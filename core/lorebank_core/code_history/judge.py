@@ -43,17 +43,23 @@ class Judge:
 
     def of_record(self, text: str, when: Written, *, is_open_bug: bool = False) -> list[Flag]:
         """Returns what has gone of all that a record names, and then what other commits have changed."""
-        gone = self.flags(split_lines(text), 1, lambda _: when)
-        named = {flag.commit for flag in gone} | {flag.subject for flag in gone}
-        changes = self.changed_since.of_record(text, when, is_open_bug=is_open_bug)
-        return gone + [flag for flag in changes if named.isdisjoint((flag.commit, flag.subject))]
+        gone = self.gone(split_lines(text), 1, lambda _: when)
+        return _together(gone, self.changed_since.of_record(text, when, is_open_bug=is_open_bug))
 
-    def flags(
+    def of_note(
+        self, lines: Sequence[str], first: int, written: Callable[[int], Written], note: str
+    ) -> list[Flag]:
+        """Returns the flags for lines of the note at path `note`, numbered from `first`."""
+        if self.in_checkout(note).startswith(self.timeline.tree.inner_repositories):
+            return []
+        return _together(
+            self.gone(lines, first, written, note), self.changed_since.of_note(lines, first, written)
+        )
+
+    def gone(
         self, lines: Sequence[str], first: int, written: Callable[[int], Written], note: str = ""
     ) -> list[Flag]:
-        """Returns the flags for lines of a record, or of the note at path `note`, numbered from `first`."""
-        if note and self.in_checkout(note).startswith(self.timeline.tree.inner_repositories):
-            return []
+        """Flags the names and paths in some lines that were in the code then, and have gone since."""
         text, flags = "\n".join(lines), []
         paths = paths_named(text)
         for path in paths:
@@ -224,6 +230,12 @@ class Judge:
 
     def _shown(self, path: str) -> str:
         return one_line(path.removeprefix(self._project).replace("`", "'"), 200)
+
+
+def _together(gone: list[Flag], changes: list[Flag]) -> list[Flag]:
+    """Leaves out the changes whose commit or subject another flag names already."""
+    named = {flag.commit for flag in gone} | {flag.subject for flag in gone}
+    return gone + [flag for flag in changes if named.isdisjoint((flag.commit, flag.subject))]
 
 
 @lru_cache(maxsize=1024)

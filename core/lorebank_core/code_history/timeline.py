@@ -10,6 +10,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from lorebank_core.code_history.edit_keys import POSITION_BITS, key_of
+from lorebank_core.workspace.names import is_note
 
 NO_POSITION = -1
 """The commit position of a line that says nothing."""
@@ -163,6 +164,11 @@ class Timeline(Struct, frozen=True, dict=True):
         """Builds the tables for looking things up, so that no search has to."""
         _ = self._present_by_name, self._gone_by_name, self._positions, self._ancestors
         return self
+
+    @cached_property
+    def notes(self) -> list[str]:
+        """The paths of the notes on disk."""
+        return list(filter(is_note, self.tree.files))
 
     @cached_property
     def _gone_names(self) -> "tuple[memoryview[int], memoryview[int]]":

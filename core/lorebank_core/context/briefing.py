@@ -8,7 +8,7 @@ from lorebank_core.context.guides import guides_in
 from lorebank_core.context.loaded_rules import loaded_wordings
 from lorebank_core.context.news import News
 from lorebank_core.errors import UnavailableError
-from lorebank_core.records.summary import record_line
+from lorebank_core.records.summary import note_line, record_line
 from lorebank_core.search.searcher import Searcher
 from lorebank_core.store.record_query import RecordQuery
 from lorebank_core.store.store import Store
@@ -68,6 +68,8 @@ class BriefingBuilder:
         client = hook_client or (None if call.caller.uses_original else call.caller.known_client)
         known = loaded_wordings(call.caller, client, sources[0]) if sources else set()
         self._excerpts = Excerpts(workspace, news.notes, call, guides, known, max(700, characters // 10))
+        self._typed = [] if call.caller.uses_original else news.notes.typed(sources)
+        self._root = workspace.client_path(call.caller, sources[0]) if len(sources) == 1 else None
         self._searcher = searcher
         self._call = call
         self._everything = RecordQuery(scopes, except_ids=self._flagger.ids_elsewhere(scopes))
@@ -145,7 +147,11 @@ class BriefingBuilder:
         ]
         entries = self._lines(self._records.last_changed(query, self._most_entries))
         total = max(self._records.count(query) - len(elsewhere), len(entries))
-        return BriefingSection(title, entries, total, weight, Origin.RECORDS)
+        notes = [each for each in self._typed if each.kind in kinds and not each.is_retired]
+        entries += [
+            note_line(each, self._line_length // 2, self._root) for each in notes[: self._most_entries]
+        ]
+        return BriefingSection(title, entries, total + len(notes), weight, Origin.RECORDS)
 
     def _corrections(self) -> BriefingSection:
         query = replace(self._everything, corrections_only=True)

@@ -17,6 +17,7 @@ from lorebank_core.text import one_line, quoted
 from lorebank_core.values.call import Call
 from lorebank_core.values.context import BriefingSection, NoteSection, Origin
 from lorebank_core.values.flags import flag_lines
+from lorebank_core.values.note_names import EXPORT_SIGNATURE
 from lorebank_core.values.search import Hit
 from lorebank_core.values.times import day_of
 from lorebank_core.workspace.workspace import Workspace
@@ -29,6 +30,7 @@ _SHORTEST_REPEAT = 12
 _DECORATION = re.compile(
     r"\s*(?:\[?!\[.*|</?\w[^>]*>\s*(?:</?\w[^>]*>\s*)*|<!--.*-->|[-*_=]{3,}|_[^_].*_)?\s*"
 )
+_DAY = re.compile(r"20\d\d[-/.]\d\d[-/.]\d\d")
 _DATED_LINE = re.compile(r"\W{0,6}(20\d\d-\d\d-\d\d)")
 
 
@@ -112,8 +114,11 @@ class Excerpts:
             if guide.own_topic:
                 self._call.notices.append(f"Not loaded: {guide.file.path.name}: {error}")
             return []
+        if note.lines[:1] == [EXPORT_SIGNATURE]:
+            return []
         excerpts = [
-            _Excerpt(note, part, part.topic if part.topic in guide.topics else None) for part in parts
+            _Excerpt(note, part, part.topic if part.topic in guide.topics else None)
+            for part in _newest_first(parts)
         ]
         # What Lorebank has put in a file of rules, the agent has from the server already.
         excerpts = [
@@ -157,6 +162,15 @@ class Excerpts:
         outdated = "".join(f"{line}\n" for line in flag_lines(flags))
         label = f"{source}{heading}, lines {part.start_line}-{part.end_line}, changed {day_of(changed)}"
         return f"{label}:\n{outdated}{quoted(text)}"
+
+
+def _newest_first(parts: list[Part]) -> list[Part]:
+    """Reorders the parts under dated headings among themselves, since a log may grow at either end."""
+    days = {part: found[-1] for part in parts if (found := _DAY.findall(" ".join(part.path)))}
+    if len(set(days.values())) < 2:
+        return parts
+    dated = iter(sorted(days, key=days.__getitem__, reverse=True))
+    return [next(dated) if part in days else part for part in parts]
 
 
 def _shortened(lines: list[str], length: int) -> str:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from lorebank_core.errors import LorebankError
 from lorebank_core.files.access import check_servable
+from lorebank_core.files.notes import read_note
 from lorebank_core.git.checkout import checkout_around
 from lorebank_core.markup.blocks import lines_of
 from lorebank_core.markup.cleaning import linked_path
@@ -78,11 +79,12 @@ def bank_faults(workspace: Workspace, caller: Caller, bank: ResolvedPath) -> Ite
     for relative in walk(source, below=f"{inner}/" if inner else "").files:
         try:
             text = check_servable(caller, ResolvedPath(source, source.folder / relative)).read()
-            links = _links(text, relative)
-        except LorebankError:
+            links, note = _links(text, relative), read_note(source, relative)
+        except (FileNotFoundError, LorebankError):
             continue  # `status` reports it.
         for link, line in links.items():
-            if _is_broken(link, (source.folder / relative).parent, source.project_folder, reach):
+            is_broken = _is_broken(link, (source.folder / relative).parent, source.project_folder, reach)
+            if is_broken and not note.is_past(line):
                 path_for_client = workspace.client_path(caller, source, relative)
                 message = f"The link to {one_line(link, 200)} leads nowhere."
                 yield Finding(

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from lorebank_core.store.record_query import RecordQuery
 from lorebank_core.store.store import Store
 from lorebank_core.text import one_line, quoted, without_control_characters
+from lorebank_core.values.note_names import EXPORT_SIGNATURE
 from lorebank_core.values.records import (
     BLOCKER,
     BUG,
@@ -18,8 +19,6 @@ from lorebank_core.values.records import (
     Record,
 )
 from lorebank_core.values.times import local_date
-
-PAGE_SIGNATURE = "<!-- Rendered by Lorebank from its records. Edits here are not read back. -->"
 
 _ACTIVE = re.compile(r"<[A-Za-z/!?]|!\[|\]:|\]\((?!https?://|[\w./#-]*\))")
 """Matches what any HTML, image or link to a script needs. Text with a match is set as code as a whole:
@@ -52,7 +51,7 @@ def render_page(store: Store, scope: str, project_name: str, page: str) -> str:
     for kind in kinds_of({kind for _, kind in store.records.counts([scope])}):
         if records := store.records.newest(RecordQuery([scope], [kind])):
             parts += [f"## {_inline(_HEADINGS.get(kind, kind.capitalize()))}", *map(render_record, records)]
-    heading = f"{PAGE_SIGNATURE}\n# {title}: {_inline(one_line(project_name))}"
+    heading = f"{EXPORT_SIGNATURE}\n# {title}: {_inline(one_line(project_name))}"
     return without_control_characters("\n\n".join([heading, *(parts or ["Nothing is recorded yet."])]) + "\n")
 
 

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from itertools import islice
 
-from lorebank_core.code_history.flagging import Flagger
 from lorebank_core.context.file_checks import bank_faults, missing_files
 from lorebank_core.errors import UnavailableError
 from lorebank_core.files.bank import banks_in
@@ -22,9 +21,10 @@ from lorebank_core.text import one_line
 from lorebank_core.values.call import Call
 from lorebank_core.values.context import Finding
 from lorebank_core.values.flags import Flag, Label
-from lorebank_core.values.records import BLOCKER, DECISION, PROGRESS_KINDS, Record
+from lorebank_core.values.records import BLOCKER, COMPLETED, DECISION, PROGRESS_KINDS, Record
 from lorebank_core.values.scopes import with_private
 from lorebank_core.values.times import age_of, timestamp
+from lorebank_core.values.typed_notes import TypedNote
 from lorebank_core.workspace.sources import Source
 from lorebank_core.workspace.workspace import Workspace
 
@@ -61,8 +61,11 @@ class Validator:
                 f"Only the newest {_MAX_RECORDS:,} records and {_MAX_DECISIONS:,} decisions were checked."
             )
         findings: list[Finding] = []
+        sources = self.workspace.sources_of(call)
         try:
             findings += conflicting_decisions(decisions, self.conflicts)
+            typed = [each for each in notes.typed(sources) if each.kind == DECISION and not each.is_retired]
+            findings += conflicts_with_notes(decisions, typed, self.conflicts)
             conflicting = {tuple(finding.ids) for finding in findings}
             self.sync.catch_up(own)
             raise_if_cancelled()
@@ -73,12 +76,14 @@ class Validator:
             call.notices.append(f"The search for conflicts and duplicates is incomplete. {error}")
         findings += old_blockers(table.newest(RecordQuery(own, [BLOCKER])))
         raise_if_cancelled()
-        sources = self.workspace.sources_of(call)
-        findings += missing_files(self.workspace, call.caller, records, sources)
+        flags = {record.id: notes.flagger.of_record(record) for record in records}
+        # Finished work names old files on purpose, and a flag says more of a file than that it is gone.
+        unflagged = [each for each in records if each.body.kind != COMPLETED and not flags[each.id]]
+        findings += missing_files(self.workspace, call.caller, unflagged, sources)
         for bank in banks_in(call.caller, sources):
             raise_if_cancelled()
             findings += bank_faults(self.workspace, call.caller, bank)
-        findings += self._outdated_records(records, notes.flagger)
+        findings += _outdated_records(flags)
         try:
             for source in sources:
                 findings += self._outdated_notes(call, source, notes)
@@ -86,31 +91,40 @@ class Validator:
             call.notices.append(f"The search for outdated notes is incomplete. {error}")
         return findings
 
-    def _outdated_records(self, records: list[Record], flagger: Flagger) -> Iterator[Finding]:
-        for record in records:
-            for flag in (each for each in flagger.of_record(record) if each.label is not Label.BRANCH):
-                message = f"Record {record.id} may be outdated: {flag.reason}."
-                yield Finding(
-                    "outdated", [record.id], message, f"Update or delete {record.id}.", key=flag.key
-                )
-
     def _outdated_notes(self, call: Call, source: Source, flagger: NoteFlagger) -> Iterator[Finding]:
         notes = flagger.of_source(source)
         for path, flags in islice(notes, _MAX_NOTES):
             for flag in flags:
-                kind, advice = (
-                    ("superseded", "Do not rely on it.")
-                    if flag.is_status
-                    else ("outdated", _advice_for(flag))
-                )
                 for_client = self.workspace.client_path(call.caller, source, path)
-                message = f"It is {flag.reason}." if flag.is_status else f"{flag.reason}."
-                yield Finding(kind, [], message, advice, for_client, flag.line, flag.key)
+                message = f"It is {flag.reason}." if flag.is_status else f"{_told(flag)}."
+                yield Finding(_kind_of(flag), [], message, _advice_for(flag), for_client, flag.line, flag.key)
         if next(notes, None):
             call.notices.append(f"Only {_MAX_NOTES:,} notes were compared with the code.")
 
 
+def _outdated_records(flags_by_id: dict[int, tuple[Flag, ...]]) -> Iterator[Finding]:
+    for id_, flags in flags_by_id.items():
+        for flag in (each for each in flags if each.label is not Label.BRANCH):
+            message = f"Record {id_} may be outdated: {_told(flag)}."
+            advice = f"Update or delete {id_}, or confirm it if it still holds."
+            yield Finding(_kind_of(flag), [id_], message, advice, key=flag.key)
+
+
+def _kind_of(flag: Flag) -> str:
+    return "superseded" if flag.is_status else "changed" if flag.label is Label.CHANGED else "outdated"
+
+
+def _told(flag: Flag) -> str:
+    return f"the code has changed since: {flag.reason}" if flag.label is Label.CHANGED else flag.reason
+
+
 def _advice_for(flag: Flag) -> str:
+    if flag.is_status:
+        return (
+            "Part of it still holds: see what replaces the rest." if flag.is_partial else "Do not rely on it."
+        )
+    if flag.label is Label.CHANGED:
+        return "Read that commit, and correct the note if it no longer holds."
     return (
         f"Write `{flag.replacement}` there, if the rest still holds."
         if flag.replacement
@@ -126,6 +140,22 @@ def conflicting_decisions(decisions: list[Record], finder: ConflictFinder) -> It
             [earlier.id, later.id],
             f"These decisions may conflict ({reason}): {_pair(earlier, later)}.",
             f"Delete the one that no longer holds, or record what does with supersedes={earlier.id}.",
+        )
+
+
+def conflicts_with_notes(
+    decisions: list[Record], notes: list[TypedNote], finder: ConflictFinder
+) -> Iterator[Finding]:
+    for at, note, reason in finder.with_notes([each.body for each in decisions], notes):
+        record = decisions[at]
+        yield Finding(
+            "conflict",
+            [record.id],
+            f"Decision {record.id} may conflict with a note ({reason}): "
+            f"{one_line(record.body.content, 120)!r} and {note.title!r}.",
+            f"Mark the note as superseded, or delete {record.id}.",
+            note.source,
+            note.lines[0],
         )
 
 

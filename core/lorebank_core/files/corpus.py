@@ -1,6 +1,7 @@
 """The files that one search covers."""
 
 import os
+import posixpath
 from collections.abc import Sequence
 from functools import cache, cached_property, partial
 
@@ -14,8 +15,24 @@ from lorebank_core.files.backlog import Backlog
 from lorebank_core.files.boosts import Boilerplate, Boosts, domain_of
 from lorebank_core.files.cues import Cues
 from lorebank_core.files.freshness import FreshnessCheck
-from lorebank_core.files.indexed_files import IndexedFiles, Passage, entry_scope, file_id, passage_scopes
-from lorebank_core.files.notes import Note, is_about, is_one_entry, successor_of, times_of
+from lorebank_core.files.indexed_files import (
+    TYPED,
+    IndexedFiles,
+    Passage,
+    entry_scope,
+    file_id,
+    passage_scopes,
+)
+from lorebank_core.files.notes import (
+    Note,
+    is_about,
+    is_one_entry,
+    successor_among,
+    successor_of,
+    superseded_flag,
+    superseding_notes,
+    times_of,
+)
 from lorebank_core.git.checkout import is_checkout_root
 from lorebank_core.index.protocol import Candidate, Index
 from lorebank_core.markup.cleaning import clean_line
@@ -23,7 +40,7 @@ from lorebank_core.markup.formats.choice import format_of
 from lorebank_core.markup.headings import last_filled
 from lorebank_core.replies.passages import shown_range
 from lorebank_core.search.kind import Corpus
-from lorebank_core.text import count_of
+from lorebank_core.text import count_of, one_line
 from lorebank_core.values.call import STILL_READING, Call, Pending
 from lorebank_core.values.search import Hit, Query, Subject
 from lorebank_core.values.times import Period
@@ -60,6 +77,8 @@ class FileCorpus(Corpus):
         self._judge_of = cache(partial(timelines.judge, caller=call.caller))
         self._notes: dict[str, Note] = {}
         """The notes that the hits are from, by address."""
+        self._typed: set[str] = set()
+        self._superseding_in = cache(superseding_notes)
         self._sources = workspace.sources_of(call)
         self._by_id = {source.id: source for source in self._sources}
         self._freshness = self._new_check()
@@ -99,6 +118,9 @@ class FileCorpus(Corpus):
         project = self._projects.get(source.id)
         address = os.path.join(source.path, *passage.path.split("/"))
         self._notes[address] = note
+        if passage.status is not None:
+            self._typed.add(address)
+        is_original = self._call.caller.uses_original
         return Hit(
             address=address,
             source=self._workspace.client_path(self._call.caller, source, passage.path),
@@ -115,6 +137,8 @@ class FileCorpus(Corpus):
             essential=passage.essential,
             tags=passage.tags,
             domain=domain_of(passage.path),
+            status="" if is_original else one_line(passage.status or "", 40),
+            history="" if is_original else passage.history,
             short_source=self._from_root(source, passage.path),
         )
 
@@ -145,6 +169,10 @@ class FileCorpus(Corpus):
         note = self._notes[hit.address]
         changed, created, flags, status = note.assess(self._judge_of(note.source), *shown_range(hit))
         project = self._projects.get(note.source.id)
+        successor = successor_of(note, status) if status else ""
+        if hit.address in self._typed and not successor:
+            successor = successor_among(note, self._superseding_in(note.source, posixpath.dirname(note.path)))
+            flags = [superseded_flag(successor)] if successor and not status else flags
         kept = self._flagger.undismissed(project.id if project else None, note.path, flags)
         is_retired = any(flag.is_status for flag in kept)
         return replace(
@@ -152,7 +180,8 @@ class FileCorpus(Corpus):
             changed=changed,
             created=created,
             flags=kept,
-            successor=successor_of(note, status) if status and is_retired else "",
+            status="" if is_retired else hit.status,  # The flag says it.
+            successor=successor if is_retired else "",
         )
 
     def changed_in(self, period: Period, subject: Subject, most: int) -> list[str]:
@@ -161,7 +190,8 @@ class FileCorpus(Corpus):
             for path, entry in IndexedFiles(self._index, source.id).entries().items():
                 if (
                     sees_format_of(self._call.caller, path)
-                    and is_about(subject, path)
+                    and (is_about(subject, path) or (subject is Subject.DECISIONS and TYPED in entry.labels))
+                    and (subject is Subject.ANYTHING or self._boilerplate.factor(path, False) == 1)
                     and (times := list(filter(period.holds, times_of(self._judge_of(source), source, entry))))
                 ):
                     # Mending a typo does not make a decision the latest.

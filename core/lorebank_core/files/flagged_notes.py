@@ -1,23 +1,43 @@
 """Whole notes with their flags, for a briefing or a check rather than a search."""
 
-from collections.abc import Iterator
+import posixpath
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
+
+from msgspec.structs import replace
 
 from lorebank_core.code_history.current import Timelines
 from lorebank_core.code_history.flagging import Flagger
-from lorebank_core.errors import UnreadableFileError
+from lorebank_core.embedding.protocol import Vector
+from lorebank_core.errors import IndexUnavailableError, UnreadableFileError
 from lorebank_core.files.access import sees_format_of
-from lorebank_core.files.indexed_files import IndexedFiles
-from lorebank_core.files.notes import Note, read_note, status_flag
-from lorebank_core.index.protocol import Index
+from lorebank_core.files.historical import history_at
+from lorebank_core.files.indexed_files import TYPED, IndexedFiles, entry_scope
+from lorebank_core.files.notes import (
+    Note,
+    read_note,
+    status_flag,
+    successor_among,
+    superseded_flag,
+    superseding_notes,
+)
+from lorebank_core.files.typed_notes import may_be_typed
+from lorebank_core.index.protocol import CandidateQuery, Filter, Index
 from lorebank_core.system.cancellation import raise_if_cancelled
 from lorebank_core.system.giving_way import give_way
 from lorebank_core.values.caller import Caller
 from lorebank_core.values.flags import Flag
+from lorebank_core.values.times import day_of
+from lorebank_core.values.typed_notes import TypedNote
 from lorebank_core.workspace import names
 from lorebank_core.workspace.rules import FileFilter
 from lorebank_core.workspace.sources import Source
 from lorebank_core.workspace.workspace import Workspace
+
+_MOST_TYPED = 300
+_MOST_NEAR = 4
 
 
 @dataclass(frozen=True)
@@ -49,19 +69,67 @@ class NoteFlagger:
         give_way()
         note = read_note(source, path)
         changed, _, flags, status = note.assess(self.timelines.judge(source, self.caller), 1, len(note.lines))
-        retired = {each.start_line: status_flag(note, each) for each in reversed(note.statuses)}
+        living = (
+            each for each in reversed(note.statuses) if not history_at(note.profile[1], each.line, each.line)
+        )
+        retired = {each.start_line: status_flag(note, each) for each in living}
         return changed, self._undismissed(note, [*flags[bool(status) :], *retired.values()])
+
+    def typed(self, sources: Iterable[Source]) -> list[TypedNote]:
+        """The typed notes of these sources, the newest first. ADRs are found before they are indexed."""
+        found: list[TypedNote] = []
+        for source in sources:
+            paths = set(filter(may_be_typed, self._on_disk(source)))
+            with suppress(IndexUnavailableError):  # Those in the usual places are still found.
+                paths.update(IndexedFiles(self.index, source.id).typed_paths())
+            found += self._typed_at(source, sorted(paths, reverse=True)[:_MOST_TYPED])
+        return sorted(found, key=lambda each: (each.day, each.source), reverse=True)
+
+    def typed_near(self, sources: Sequence[Source], vector: Vector) -> list[TypedNote]:
+        """The few typed notes that are nearest in meaning to a text. Raises IndexUnavailableError."""
+        by_scope = {entry_scope(source.id): source for source in sources}
+        query = CandidateQuery(list(by_scope), vector, [], _MOST_NEAR, Filter({"labels": [TYPED]}))
+        found = self.index.query([query]).searches[0].found if sources else []
+        return [
+            note
+            for each in found
+            for note in self._typed_at(by_scope[each.payload["scope"]], [each.payload["path"]])
+        ]
+
+    def _typed_at(self, source: Source, paths: list[str]) -> Iterator[TypedNote]:
+        judge, superseding_in = self.timelines.judge(source, self.caller), cache(superseding_notes)
+        for path in self._visible(source, paths):
+            raise_if_cancelled()
+            try:
+                note = read_note(source, path)
+            except (FileNotFoundError, UnreadableFileError):
+                continue  # `status` reports it.
+            typed, past = note.profile
+            if typed and not history_at(past, 1, len(note.lines)):
+                _, created, flags, status = note.assess(judge, *typed.lines)
+                if not status and (
+                    successor := successor_among(note, superseding_in(source, posixpath.dirname(path)))
+                ):
+                    flags = [superseded_flag(successor)]
+                for_client = self.workspace.client_path(self.caller, source, path)
+                day = typed.day or day_of(created)
+                yield replace(typed, day=day, source=for_client, flags=self._undismissed(note, flags))
 
     def paths(self, source: Source) -> list[str]:
         """Lists a source's notes from both the index, which may lag, and git, which omits ignored files."""
-        paths = set(IndexedFiles(self.index, source.id).entries())
-        if judge := self.timelines.judge(source, self.caller):
-            prefix = judge.in_checkout("")
-            inside = (path for path in judge.timeline.tree.files if path.startswith(prefix))
-            paths.update(path.removeprefix(prefix) for path in inside if names.is_note(path))
+        paths = {*IndexedFiles(self.index, source.id).entries(), *self._on_disk(source)}
+        return sorted(self._visible(source, paths), key=_bank_first)
+
+    def _on_disk(self, source: Source) -> list[str]:
+        judge = self.timelines.judge(source, self.caller)
+        if judge is None:
+            return []
+        prefix = judge.in_checkout("")
+        return [path.removeprefix(prefix) for path in judge.timeline.notes if path.startswith(prefix)]
+
+    def _visible(self, source: Source, paths: Iterable[str]) -> Iterator[str]:
         files = FileFilter(source, for_owner=self.caller.is_owner)
-        seen = (path for path in paths if sees_format_of(self.caller, path) and files.includes(path))
-        return sorted(seen, key=_bank_first)
+        return (path for path in paths if sees_format_of(self.caller, path) and files.includes(path))
 
     def _undismissed(self, note: Note, flags: list[Flag]) -> tuple[Flag, ...]:
         project = self.workspace.project_of(note.source) if flags else None

@@ -17,6 +17,9 @@ from lorebank_core.search.points import (
 from lorebank_core.values.caller import Caller
 from lorebank_core.workspace.sources import Source
 
+TYPED = "typed"
+"""The label of a typed note's entry."""
+
 
 class Stage(StrEnum):
     """How far a file's indexing has come."""
@@ -37,6 +40,7 @@ class FileEntry(Struct, frozen=True):
     passages: int = 0
     remark: str | None = None
     """Why the file failed, or what was odd about it."""
+    labels: tuple[str, ...] = ()
 
     def describes(self, digest: str) -> bool:
         """Whether the index holds this version of the file, whole."""
@@ -61,6 +65,10 @@ class Passage(Struct, frozen=True):
     """The lines of the decision's or bug's outcome or reason. Copied to the hit, as `sections` is."""
     is_contents: bool = False
     """Whether the passage is mostly a table of contents."""
+    history: str = ""
+    """What sort of history the passage is, if it tells of the past."""
+    status: str | None = None
+    """A typed note's status, which may be empty. None in any other note."""
     has_secrets: bool = True
     """False if none was found in the whole file, which spares each search the scan."""
 
@@ -110,6 +118,10 @@ class IndexedFiles:
             for point in self._index.scan(where, list(FileEntry.__struct_fields__))
         )
         return {entry.path: entry for entry in found}
+
+    def typed_paths(self) -> list[str]:
+        where = Filter({"scope": [self._entry_scope], "labels": [TYPED]})
+        return [point.payload["path"] for point in self._index.scan(where, ["path"])]
 
     def passage_count(self) -> int:
         return self._index.count(self._passages())

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from lorebank_core.code_history.current import Timelines
 from lorebank_core.code_history.flagging import Flagger
 from lorebank_core.code_history.points import commit_scope
+from lorebank_core.embedding.protocol import Vector
 from lorebank_core.files.access import find_file
 from lorebank_core.files.backlog import Backlog
 from lorebank_core.files.corpus import FileCorpus
@@ -16,7 +17,9 @@ from lorebank_core.progress import IndexerHandle
 from lorebank_core.search.kind import DocumentKind
 from lorebank_core.store.store import Store
 from lorebank_core.values.call import Call
+from lorebank_core.values.records import DECISION
 from lorebank_core.values.search import Document
+from lorebank_core.values.typed_notes import TypedNote
 from lorebank_core.workspace.workspace import Workspace
 
 
@@ -52,6 +55,11 @@ class FileKind(DocumentKind):
         return NoteFlagger(
             self._workspace, self._index, self._timelines, self._flagger_for(call), call.caller
         )
+
+    def decisions_near(self, call: Call, vector: Vector) -> list[TypedNote]:
+        """The decisions in force among the call's notes that a new one could conflict with."""
+        near = self.note_flagger(call).typed_near(self._workspace.sources_of(call), vector)
+        return [each for each in near if each.kind == DECISION and not each.is_retired]
 
     def read(self, call: Call, address: str) -> Document:
         """Takes any address for a path, so this kind is asked last."""

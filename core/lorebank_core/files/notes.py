@@ -1,34 +1,46 @@
 """One version of a note: its lines, when they changed, and why they may be outdated."""
 
 import os
+import posixpath
 import re
 import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import cached_property
+from itertools import islice
 from typing import Any, NamedTuple, TypeVar
 
 from lorebank_core.code_history.dating import LineDates, committed_times, history_of
 from lorebank_core.code_history.judge import Judge
 from lorebank_core.errors import UnreadableFileError
+from lorebank_core.files.historical import PastPart, history_at, past_parts
 from lorebank_core.files.indexed_files import FileEntry
+from lorebank_core.files.typed_notes import is_named_by, typed_note
 from lorebank_core.markup.blocks import lines_of
 from lorebank_core.markup.formats.choice import format_of
+from lorebank_core.markup.parsing import parse
 from lorebank_core.markup.statuses import Status, retired_parts
 from lorebank_core.system.cache import SizedCache
 from lorebank_core.system.reading import decode, digest_of, is_settled, read_bytes, signature_of
+from lorebank_core.text import one_line
 from lorebank_core.values.flags import Flag
 from lorebank_core.values.search import Subject
+from lorebank_core.values.typed_notes import TypedNote
 from lorebank_core.workspace import names
 from lorebank_core.workspace.note_text import decode_note
+from lorebank_core.workspace.rules import is_included
 from lorebank_core.workspace.sources import Source
 
 _KEPT_BYTES = 12 << 20
 _SIZE_FACTOR = 4
 _MOST_ASSESSMENTS = 200
+_MOST_SIBLINGS = 200
 T = TypeVar("T")
 
 _NUMBERED = re.compile(r"[A-Za-z_-]{0,10}(\d{3,8})")
+_SUPERSEDES = re.compile(rb"[Ss]upersedes|[Rr]eplaces")
 _CODE_SPAN = re.compile(r"(?<!\\)`[^`]+`")
+_UNDECIDED = re.compile(r"\W*(?:propos|draft|pending)", re.IGNORECASE)
 _NAMES = {
     Subject.ANYTHING: re.compile(""),
     Subject.DECISIONS: re.compile(
@@ -82,6 +94,27 @@ class Note:
         except UnreadableFileError:
             return []  # Such a note is not indexed.
 
+    @cached_property
+    def profile(self) -> tuple[TypedNote | None, list[PastPart]]:
+        """What the note says as a typed one, and its parts that are history."""
+        try:
+            parsed = parse(self.lines, self.path)
+            typed = typed_note(parsed, self.path)
+            return typed, past_parts(parsed, self.path, is_typed=typed is not None)
+        except UnreadableFileError:
+            return None, []  # Such a note is not indexed.
+
+    @cached_property
+    def may_supersede(self) -> bool:
+        return _SUPERSEDES.search(self._data) is not None
+
+    def is_past(self, line: int) -> bool:
+        """Whether a line is history, or part of what is retired."""
+        retired = (each for each in self.statuses if not each.is_partial)
+        return any(each.start_line <= line <= each.end_line for each in retired) or bool(
+            history_at(self.profile[1], line, line)
+        )
+
     def assess(self, judge: Judge | None, start: int, end: int) -> Assessment:
         """Dates and flags some of the note's lines."""
         timeline, dated = judge.timeline if judge else None, self._dated
@@ -95,15 +128,22 @@ class Note:
             )
         _, dates, known = dated
         if (start, end) not in known:
-            flags = (
-                judge.flags(_naming_lines(self, start, end), start, dates.written, self.path) if judge else []
-            )
+            flags = self._flags(judge, dates, start, end) if judge else []
             if status := next((each for each in self.statuses if _covers(each, start, end)), None):
                 flags.insert(0, status_flag(self, status))
             times = dates.times(start, end)
             created = min(dates.times(1, len(self.lines)) if is_one_entry(self.path) else times)
             known[start, end] = Assessment(max(times), created, flags, status)
         return known[start, end]
+
+    def _flags(self, judge: Judge, dates: LineDates, start: int, end: int) -> list[Flag]:
+        lines = _naming_lines(self, start, end)
+        flags = judge.of_note(lines, start, dates.written, self.path)
+        # Most passages have no flag, and so the note need not be parsed.
+        if any(self.is_past(flag.line) for flag in flags):
+            living = ["" if self.is_past(at) else line for at, line in enumerate(lines, start=start)]
+            flags = judge.of_note(living, start, dates.written, self.path)
+        return flags
 
 
 _notes: SizedCache[tuple[Source, str], tuple[object, Note]] = SizedCache(_KEPT_BYTES)
@@ -149,7 +189,33 @@ def _naming_lines(note: Note, start: int, end: int) -> Sequence[str]:
 
 
 def status_flag(note: Note, status: Status) -> Flag:
-    return Flag(note.lines[status.start_line - 1], f"marked {status.text}", status.line, is_status=True)
+    subject = note.lines[status.start_line - 1]
+    return Flag(subject, f"marked {status.text}", status.line, is_status=True, is_partial=status.is_partial)
+
+
+def superseding_notes(source: Source, folder: str) -> list[tuple[str, str]]:
+    """Pairs each name or number that a folder's notes say they supersede with the name of its successor."""
+    found = []
+    for name in islice(
+        filter(names.is_note, names.names_in(source.folder / folder).values()), _MOST_SIBLINGS
+    ):
+        path = posixpath.join(folder, name)
+        with suppress(FileNotFoundError, UnreadableFileError):
+            note = read_note(source, path)
+            typed = note.profile[0] if note.may_supersede and is_included(source, path) else None
+            if typed and not _UNDECIDED.match(typed.status) and not note.statuses:
+                found += [(old, name) for old in typed.supersedes]
+    return found
+
+
+def successor_among(note: Note, superseding: list[tuple[str, str]]) -> str:
+    """The name of the note that says it supersedes this one, which need not be marked itself."""
+    own = note.path.rpartition("/")[2]
+    return next((name for old, name in superseding if name != own and is_named_by(note.path, old)), "")
+
+
+def superseded_flag(successor: str) -> Flag:
+    return Flag(successor, f"superseded by {one_line(successor, 150)}", 1, is_status=True)
 
 
 def successor_of(note: Note, status: Status) -> str:

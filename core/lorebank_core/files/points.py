@@ -9,11 +9,13 @@ import msgspec
 from lorebank_core.analysis.analyser import term_id
 from lorebank_core.analysis.definitions import file_terms
 from lorebank_core.files.boosts import is_table_of_contents
+from lorebank_core.files.historical import history_at, past_parts
 from lorebank_core.files.indexed_files import Passage, file_id, source_scope
 from lorebank_core.files.sections import Sections
 from lorebank_core.index.protocol import point_id
 from lorebank_core.markup.chunker import Chunked
 from lorebank_core.search.points import PointDraft, text_hash
+from lorebank_core.values.typed_notes import TypedNote
 from lorebank_core.workspace.names import is_markdown
 
 RULE_TERM = term_id("applies to files")
@@ -30,13 +32,14 @@ _MENTION = re.compile(
 
 
 def file_drafts(
-    source_id: str, path: str, digest: str, chunked: Chunked, *, has_secrets: bool
+    source_id: str, path: str, digest: str, chunked: Chunked, typed: TypedNote | None, *, has_secrets: bool
 ) -> list[PointDraft]:
     """A draft for each chunk. Its id derives from its text, so an edit leaves the other chunks' ids alone."""
     front_matter, document = chunked.front_matter, file_id(source_id, path)
     about_file = " ".join((PurePosixPath(path).stem, *front_matter.tags, *front_matter.apply_to))
     repeats: Counter[str] = Counter()
     sections = Sections(chunked.headings)
+    past = past_parts(chunked.parsed, path, is_typed=typed is not None)
     named = {first: file_terms(path, is_first_passage=first) for first in (True, False)}
     if front_matter.apply_to:
         named[True][RULE_TERM] = 1.0
@@ -55,6 +58,8 @@ def file_drafts(
             sections=sections.around(chunk),
             essential=sections.essential_to(chunk),
             is_contents=is_table_of_contents(chunk.text),
+            history=history_at(past, max(chunk.start_line, sections.start_of(chunk)), chunk.end_line),
+            status=typed.status if typed else None,
             has_secrets=has_secrets,
         )
         key = text_hash(chunk)

@@ -70,6 +70,11 @@ class Sections:
         widened = [(min(start, chunk.start_line), end) for start, end in reversed(ranges)]
         return tuple(dict.fromkeys(widened))
 
+    def start_of(self, chunk: Chunk) -> int:
+        """The line of a chunk's own heading. Headings without text may stand before it in the chunk."""
+        at = bisect_right(self._starts, chunk.end_line)
+        return self._starts[at - 1] if at else 1
+
     def essential_to(self, chunk: Chunk) -> tuple[int, int] | None:
         """The lines of the outcome of a chunk's decision or bug; for the outcome itself, its reason."""
         entry: int | None = bisect_right(self._starts, chunk.end_line) - 1

@@ -11,7 +11,7 @@ from lorebank_core.markup.cleaning import hidden_words
 from lorebank_core.markup.front_matter import FrontMatter
 from lorebank_core.markup.headings import headings_in
 from lorebank_core.markup.outline import Line, Section, outline
-from lorebank_core.markup.parsing import parse
+from lorebank_core.markup.parsing import Parsed, parse
 from lorebank_core.system.giving_way import give_way
 from lorebank_core.values.search import Heading
 
@@ -55,9 +55,16 @@ class Chunk:
 @dataclass(frozen=True)
 class Chunked:
     chunks: list[Chunk]
-    front_matter: FrontMatter
-    warning: str | None
+    parsed: Parsed
     headings: list[Heading]
+
+    @property
+    def front_matter(self) -> FrontMatter:
+        return self.parsed.front_matter
+
+    @property
+    def warning(self) -> str | None:
+        return self.parsed.warning
 
 
 @dataclass(slots=True)
@@ -78,7 +85,7 @@ def chunk_text(text: str, window: Window, path: str = "") -> Chunked:
     """
     parsed = parse(lines_of(text), path)
     chunks = [chunk for section in outline(parsed) for chunk in _chunk_section(section, window)]
-    return Chunked(chunks, parsed.front_matter, parsed.warning, headings_in(parsed.lines, parsed.blocks))
+    return Chunked(chunks, parsed, headings_in(parsed.lines, parsed.blocks))
 
 
 def _chunk_section(section: Section, window: Window) -> Iterator[Chunk]:

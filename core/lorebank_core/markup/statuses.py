@@ -1,9 +1,10 @@
-"""Decisions that a note marks as superseded, deprecated or rejected."""
+"""The statuses that a note states, above all those of superseded, deprecated or rejected decisions."""
 
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import takewhile
 
 from lorebank_core.markup.blocks import Block
 from lorebank_core.markup.cleaning import clean_inline
@@ -20,7 +21,7 @@ _STATUS_LINE = re.compile(rf"[-*_>|\s]{{0,12}}(?:{_LABEL})[*_\s]{{0,4}}[:：|](.
 # A first look at any format, which spares most notes their translation.
 _ANY_STATUS = re.compile(
     rf"^.{{0,20}}?(?:{_LABEL})(?:[^\w\n]*+$|[\W_]{{0,4}}(?:[:：|]|  ))"
-    rf"|super[sc]eded[-_ ]by|(?:[(\[]\W{{0,4}}|^\*++ )(?:{_WORDS})",
+    rf"|\|\W*(?:{_LABEL})\W*\||super[sc]eded[-_ ]by|(?:[(\[]\W{{0,4}}|^\*++ )(?:{_WORDS})",
     re.MULTILINE,
 )
 _STATUS_HEADING = re.compile(rf"\W*(?:{_LABEL})\W*", re.IGNORECASE)
@@ -39,6 +40,9 @@ _CHOICES = re.compile(
     r"[{}]|[|/,] ?(?:or )?(?:proposed|accepted|approved|draft|pending|deprecated|rejected)\b", re.I
 )
 _NOTHING = re.compile(r"\W*+(?:n/?a|none|null|nothing|tbd|todo|adr-?[nx]+)?\W*+", re.IGNORECASE)
+_PARTLY = re.compile(r"\bpart(?:ial)?ly\b|\bin part\b", re.IGNORECASE)
+_ABOUT_A_NOTE = re.compile(r"\W*(?:date|authors?|deciders?|owners?|updated)\b", re.IGNORECASE)
+_HEAD_LINES = 20
 _TABLE_RULE = re.compile(r"[|: ]*+-{3}")
 _LINKED_NOTE = re.compile(rf"(?<![\w.-])(?<!//)([\w.-]{{1,200}}(?:{'|'.join(map(re.escape, SUFFIXES))}))\b")
 _ID = re.compile(r"\b(?:by|see)\W{1,6}([A-Za-z]{1,12}[-_ ]?#?\d{1,6})\b", re.IGNORECASE)
@@ -54,6 +58,29 @@ class Status:
     text: str
     successor: str
     """A note's name or an id, if one is given."""
+
+    @property
+    def is_partial(self) -> bool:
+        return _PARTLY.search(self.text) is not None
+
+
+def stated_status(parsed: Parsed) -> str:
+    """A note's own status: the first, unless that is far down or one of many. Empty if it has none."""
+    lowered = "\n".join(parsed.lines).lower()
+    if not _ANY_STATUS.search(lowered):
+        return ""
+    skipped, blocks = parsed.front_matter.line_count, parsed.markdown_blocks.blocks
+    lines = parsed.lines[:skipped] + parsed.translation.lines[skipped:]
+    for number, value, owner in _statuses(lines, headings_in(lines, blocks), _fenced(blocks)):
+        is_own = number <= skipped + _HEAD_LINES or owner is None or len(owner.path) == 1
+        if is_own and (plain := clean_inline(value).strip(" |\"'*_")):
+            return one_line(plain, 120)
+    return ""
+
+
+def lists_choices(status: str) -> bool:
+    """Whether a status is a template's."""
+    return _CHOICES.search(status) is not None
 
 
 def retired_parts(lines: Sequence[str], path: str = "") -> list[Status]:
@@ -79,9 +106,7 @@ def _as_written(status: Status, parsed: Parsed) -> Status:
 
 
 def _retired_in(lines: list[str], skipped: int, blocks: list[Block]) -> list[Status]:
-    # In a code block, a status is an example.
-    fenced = {at + 1 for block in blocks if block.type == "fence" for at in range(block.start, block.end)}
-    found = list(_statuses(lines, headings_in(lines, blocks), fenced))
+    found = list(_statuses(lines, headings_in(lines, blocks), _fenced(blocks)))
     parts = []
     spread: dict[Heading | None, list[int]] = defaultdict(list)
     for number, _, heading in found:
@@ -97,11 +122,16 @@ def _retired_in(lines: list[str], skipped: int, blocks: list[Block]) -> list[Sta
     return sorted(parts, key=lambda part: not part.successor)
 
 
+def _fenced(blocks: list[Block]) -> set[int]:
+    """The numbers of the lines in code blocks, where a status is an example."""
+    return {at + 1 for block in blocks if block.type == "fence" for at in range(block.start, block.end)}
+
+
 def _may_retire(line: str) -> bool:
     """A quick look, which spares most notes the parser."""
     return bool(
-        _ANY_WORD.search(line, 0, 100)
-        and (_RETIRED.match(line) or _STATUS_LINE.match(line) or line.startswith("#"))
+        _ANY_WORD.search(line, 0, 200)
+        and (_RETIRED.match(line) or _STATUS_LINE.match(line) or line.startswith(("#", "|")))
     )
 
 
@@ -120,8 +150,10 @@ def _statuses(
                 owner = heading
             if match := labelled or _IN_HEADING.search(heading.title):
                 yield number, match[1], owner
-        elif number in fenced or not line.strip() or _is_head_of_columns(lines, number):
+        elif number in fenced or not line.strip():
             continue
+        elif columns := _columns_at(lines, number):
+            yield from ((*each, owner) for each in _in_column(lines, number, columns))
         elif (match := _SUCCESSOR_LINE.match(line)) and not _NOTHING.fullmatch(match[1]):
             yield number, f"superseded by {match[1].strip()}", owner
         elif (match := _STATUS_LINE.match(line)) or is_awaited:
@@ -129,5 +161,22 @@ def _statuses(
             is_awaited = False
 
 
-def _is_head_of_columns(lines: list[str], number: int) -> bool:
-    return lines[number - 1].count("|") > 3 and number < len(lines) and bool(_TABLE_RULE.match(lines[number]))
+def _columns_at(lines: list[str], number: int) -> list[str]:
+    """The names of a table's columns, if its head is on this line. Two cells may be a label and its value."""
+    if "|" not in lines[number - 1] or number >= len(lines) or not _TABLE_RULE.match(lines[number]):
+        return []
+    cells = _cells(lines[number - 1])
+    return cells if len(cells) > 2 or any(map(_ABOUT_A_NOTE.match, cells)) else []
+
+
+def _in_column(lines: list[str], number: int, columns: list[str]) -> Iterator[tuple[int, str]]:
+    """The status in a table about the note itself. A table of several things has a name for each of them."""
+    column = next((at for at, name in enumerate(columns) if _STATUS_HEADING.fullmatch(name)), None)
+    rows = list(takewhile(lambda line: "|" in line, lines[number + 1 : number + _HEAD_LINES]))
+    is_about_note = sum(bool(_ABOUT_A_NOTE.match(name)) for name in columns) == len(columns) - 1
+    if column is not None and rows and (is_about_note or (len(rows) == 1 and number <= _HEAD_LINES)):
+        yield from ((number + 1 + len(rows), cell) for cell in _cells(rows[-1])[column : column + 1])
+
+
+def _cells(row: str) -> list[str]:
+    return row.strip().removeprefix("|").removesuffix("|").split("|")

@@ -14,6 +14,7 @@ from lorebank_core.system.cache import SizedCache
 from lorebank_core.system.cancellation import acquire_unless_cancelled, raise_if_cancelled
 from lorebank_core.system.giving_way import give_way
 from lorebank_core.values.records import Body
+from lorebank_core.values.typed_notes import TypedNote
 
 # The cosine of two decisions, whole or without their values, whichever is greater.
 _SAME_TOPIC_COSINE = 0.5
@@ -44,6 +45,20 @@ class ConflictFinder:
         """The indexes of those of a few decisions that a new record may conflict with, with the reasons."""
         found = self._conflicts([*decisions, new]) if decisions else ()
         return [(earlier, reason) for earlier, later, reason in found if later == len(decisions)]
+
+    def with_notes(
+        self, decisions: Sequence[Body], notes: Sequence[TypedNote]
+    ) -> list[tuple[int, TypedNote, str]]:
+        """The index of each decision that may conflict with a typed note, with that note and the reason."""
+        if not (decisions and notes):
+            return []
+        stated = [(note, body) for note in notes for body in note.statements]
+        found = {
+            (later - len(stated), stated[earlier][0]): reason
+            for earlier, later, reason in self._conflicts([*(body for _, body in stated), *decisions])
+            if earlier < len(stated) <= later
+        }
+        return [(*pair, reason) for pair, reason in found.items()]
 
     def _conflicts(self, decisions: Sequence[Body]) -> Iterator[tuple[int, int, str]]:
         import numpy

@@ -1,4 +1,4 @@
-"""A record in one line."""
+"""A record, or a typed note, in one line."""
 
 from collections.abc import Sequence
 
@@ -9,6 +9,7 @@ from lorebank_core.values.flags import Flag, flag_lines
 from lorebank_core.values.records import Record
 from lorebank_core.values.search import Query
 from lorebank_core.values.times import age_of
+from lorebank_core.values.typed_notes import TypedNote
 
 _MAX_NAMED = 5
 
@@ -33,3 +34,11 @@ def record_line(
     # The flags come first, so that no cut takes them off.
     outdated = "".join(f"({line}) " for line in flag_lines(flags))
     return f"- [{', '.join(about)}] {outdated}{one_line(text, length)}"
+
+
+def note_line(note: TypedNote, length: int, root: str | None = None) -> str:
+    """A typed note as an item of a list. Its path is given from `root`, if it lies there."""
+    path = note.source[len(root) + 1 :] if root and note.source.startswith(root) else note.source
+    about = ", ".join(filter(None, [one_line(path), one_line(note.status, 30), note.day]))
+    flags = "".join(f"({line}) " for line in flag_lines([each for each in note.flags if not each.is_partial]))
+    return f"- [{about}] {flags}{one_line(f'{note.title}: {note.text}'.removesuffix(': '), length)}"

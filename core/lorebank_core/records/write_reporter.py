@@ -1,8 +1,8 @@
 """What follows every change to records: indexing it, and telling the writer what it should know."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 
-from lorebank_core.embedding.protocol import Embedder
+from lorebank_core.embedding.protocol import Embedder, Vector
 from lorebank_core.errors import LorebankError, StoreUnavailableError, UnavailableError
 from lorebank_core.index.protocol import Index, Point
 from lorebank_core.index.spec import IndexSpec
@@ -25,7 +25,8 @@ from lorebank_core.values.records import (
     Body,
     Record,
 )
-from lorebank_core.values.scopes import is_unassigned
+from lorebank_core.values.scopes import is_unassigned, shared_scope
+from lorebank_core.values.typed_notes import TypedNote
 from lorebank_core.values.writes import Draft, WriteResult
 from lorebank_core.workspace.registry import choices_among
 from lorebank_core.workspace.scopes import Scopes
@@ -53,6 +54,7 @@ class WriteReporter:
         embedder: Embedder,
         conflicts: ConflictFinder,
         sync: Sync | None,
+        notes_near: Callable[[Call, Vector], list[TypedNote]],
     ) -> None:
         self._store = store
         self._workspace = workspace
@@ -62,6 +64,7 @@ class WriteReporter:
         self._embedder = embedder
         self._conflicts = conflicts
         self._sync = sync
+        self._notes_near = notes_near
 
     def begin(self, draft: Draft) -> None:
         """Starts on a draft's vector. An endpoint is sent only what has passed the checks, and is stored."""
@@ -163,18 +166,29 @@ class WriteReporter:
     def _note_conflicts(self, call: Call, record: Record, points: list[Point]) -> set[int]:
         """Adds notices on the decisions that a record may conflict with, and returns their ids."""
         scopes = self._scopes.visible(call.caller, record.scope)
-        if record.body.kind in BUG_KINDS or all(
-            kind != DECISION for _, kind in self._store.records.counts(scopes)
-        ):
+        if record.body.kind in BUG_KINDS:
             return set()
+        has_decisions = any(kind == DECISION for _, kind in self._store.records.counts(scopes))
+        related, notes = list[Record](), list[TypedNote]()
         try:
             vector = first_vector(self._index, record, points)
-            related = related_decisions(self._store, self._index, record, vector, scopes, self._spec.language)
+            if has_decisions:
+                related = related_decisions(
+                    self._store, self._index, record, vector, scopes, self._spec.language
+                )
+            if vector and shared_scope(record.scope) == call.scope and not call.caller.uses_original:
+                notes = self._notes_near(call, vector)
             with time_limit(_CONFLICT_SECONDS):
                 conflicts = self._conflicts.against(record.body, [each.body for each in related])
+                with_notes = self._conflicts.with_notes([record.body], notes)
         except UnavailableError:
             call.notices.append(f"Record {record.id} could not be compared with the decisions.")
             return set()
+        for _, note, reason in with_notes:
+            call.notices.append(
+                f"Record {record.id} may conflict with {note.source} ({reason}): {note.title!r}, which is "
+                f"{one_line(note.status, 40) or 'in force'}. If yours replaces it, mark it as superseded."
+            )
         for at, reason in conflicts:
             other = related[at]
             advice = f"; if yours replaces it, repeat yours with supersedes={other.id}"

@@ -14,11 +14,13 @@ from lorebank_core.values.search import Hit
 Found = tuple[Hit, Corpus]
 
 OUTDATED_FACTOR = 0.93
+RETIRED_FACTOR = 0.75
 
 # The least share of the older hit's score that the newer needs, and of their words that they must share.
 _MUCH_THE_SAME = (0.85, 0.5)
 _OF_ANOTHER_KIND = (0.7, 0.4)
 _SETTLES_IT = (0.6, 0.25)
+_REVERSES_IT = (0.7, 0.3)
 _ASKED_BY_NAME = 0.3
 
 _WORD = re.compile(r"[\u3040-\u9fff\uac00-\ud7af]|[^\W_\u3040-\u9fff]{2,}")
@@ -31,6 +33,12 @@ _OPEN = re.compile(
 )
 _SETTLED = re.compile(
     r"\b(?:fix(?:ed|es)?|resolved|solved|solution|decided)\b|已修复|已解决|修正済", re.IGNORECASE
+)
+
+_REVERSAL = re.compile(
+    r"\b(?:revert(?:s|ed|ing)?|revers(?:es|ed)|no longer|(?:roll|switch|go|went|mov|chang)\w* back"
+    r"|undo(?:es|ne)|re-?(?:enabl|introduc|add)\w*|restored?|withdrawn?|abandon(?:s|ed)?|after all)\b",
+    re.IGNORECASE,
 )
 
 _MOST_LOOKED_UP = 3
@@ -57,16 +65,42 @@ def is_asked_by_name(hit: Hit, rather_than: Hit | None = None) -> bool:
 
 
 def _yields(hit: Hit, to: Hit) -> bool:
-    if not hit.flags or to.flags or to.score.is_weak:
+    if not hit.flags or to.score.is_weak or is_asked_by_name(hit, to):
         return False
-    return to.score.value > OUTDATED_FACTOR * hit.score.value and not is_asked_by_name(hit, to)
+    if _is_retired(hit):
+        # What replaces a note is another note or a record, and what reverts a commit is a commit.
+        is_alike = (hit.label == "commit") == (to.label == "commit") and not to.history
+        if is_alike and not _is_retired(to) and to.score.value > RETIRED_FACTOR * hit.score.value:
+            return True
+    return not to.flags and to.score.value > OUTDATED_FACTOR * hit.score.value
+
+
+def _is_retired(hit: Hit) -> bool:
+    return any(flag.is_status and not flag.is_partial for flag in hit.flags)
+
+
+def _reverses(new: Hit, old: Hit) -> bool:
+    """Whether a hit says that it takes something back, and speaks of what an earlier one does."""
+    if (new.changed or 0) < (old.changed or 0) or new.score.value < _REVERSES_IT[0] * old.score.value:
+        return False
+    # Only a changelog has entries of different times under one date.
+    if (new.changed == old.changed and not (new.history and old.history)) or is_asked_by_name(old, new):
+        return False
+    said = [line for line in f"{new.title}\n{new.text}".split("\n") if _REVERSAL.search(line)]
+    if not said or _REVERSAL.search(old.text):
+        return False
+    old_words = _words(f"{old.title} {old.text}")
+    shares = ((len(words & old_words), len(words)) for words in map(_words, said))
+    return any(shared >= 2 and shared >= _REVERSES_IT[1] * count for shared, count in shares)
 
 
 def _overtakes(newer: Found, older: Found) -> bool:
     (new, new_corpus), (old, old_corpus) = newer, older
     if new.changed is None or old.changed is None or new.score.is_weak or (new.flags and not old.flags):
         return False
-    if new_corpus.is_history and not old_corpus.is_history:
+    if _reverses(new, old):
+        return True
+    if (new_corpus.is_history or new.history) and not (old_corpus.is_history or old.history):
         return False
     resolution = min(new_corpus.time_resolution, old_corpus.time_resolution)
     share = new.score.value / old.score.value if old.score.value > 0 else 0

@@ -13,6 +13,7 @@ from lorebank_core.index.protocol import Candidate, Index
 from lorebank_core.search.currency import Found
 from lorebank_core.search.kind import Corpus
 from lorebank_core.search.points import DOCUMENT_FIELD, of_documents
+from lorebank_core.values.flags import Flag
 from lorebank_core.values.search import Hit, Score, Subject
 from lorebank_core.values.times import Period, day_of
 
@@ -39,6 +40,10 @@ _FILLER = re.compile(
     r"|architectur\w+|design|измен\w+)\b|[改做了有是哪些的什么の何は]|变[化更]|変更|更新|内容|项目",
     re.IGNORECASE,
 )
+_ALL = re.compile(r"\b(?:list|all|every|which|what|records|exist)\b", re.IGNORECASE)
+_IN_FORCE = ("accepted", "approved", "active", "current")
+_STATUS = re.compile(rf"\b(?:{'|'.join(_IN_FORCE)}|proposed|superseded|deprecated|rejected)\b", re.IGNORECASE)
+_UNDECIDED = re.compile(r"propos|draft|pending", re.IGNORECASE)
 _STATED_DAY = re.compile(r"\b(20\d\d)[-/.](\d\d)[-/.](\d\d)(?!\d)")
 _DATE_LINE = re.compile(r"\W{0,8}(?:(?:date|decided|updated|日期|дата)\W{1,8})?(?=20\d\d)", re.IGNORECASE)
 _NUMBER = re.compile(r"\d{1,6}")
@@ -55,13 +60,22 @@ class TimeQuestion:
     """What to list by date. None if the question has a topic of its own, which must be searched for."""
     wants_newest: bool
     """Whether the question asks for the very newest, and not only for something recent."""
+    status: str | None = None
+    """For a question that asks for all decisions, the status that it wants, or "" for any. Else None."""
+
+    def wants(self, status: str, flags: Sequence[Flag]) -> bool:
+        """Whether an entry has the wanted status. One that states none, and is not retired, is accepted."""
+        retired = " ".join(flag.reason for flag in flags if flag.is_status and not flag.is_partial)
+        if self.status in _IN_FORCE:
+            return not (retired or _UNDECIDED.search(status))
+        return (self.status or "") in f"{status} {retired}".lower()
 
 
 @lru_cache(maxsize=64)
 def time_question(text: str) -> TimeQuestion | None:
     wants_newest = _NEWEST.search(text) is not None
     if not (wants_newest or _RECENT.search(text)) or '"' in text:
-        return None
+        return _listing_question(text)
     rest = _RECENT.sub(" ", _NEWEST.sub(" ", text))
     subject = next((each for each, words in _SUBJECTS.items() if words.search(rest)), Subject.ANYTHING)
     for words in (*_SUBJECTS.values(), _FILLER):
@@ -70,6 +84,18 @@ def time_question(text: str) -> TimeQuestion | None:
     has_topic = len(query_terms(f"{rest} zzz")) > 1
     is_one_word = text.isascii() and len(text.split()) == 1
     return TimeQuestion(None if has_topic or is_one_word else subject, wants_newest)
+
+
+def _listing_question(text: str) -> TimeQuestion | None:
+    """Recognises a question for all decisions, which are given by date too."""
+    if not (_SUBJECTS[Subject.DECISIONS].search(text) and (_ALL.search(text) or _STATUS.search(text))):
+        return None
+    rest = text
+    for words in (_SUBJECTS[Subject.DECISIONS], _ALL, _STATUS, _FILLER):
+        rest = words.sub(" ", rest)
+    status = _STATUS.search(text)
+    has_topic = len(query_terms(f"{rest} zzz")) > 1
+    return None if has_topic else TimeQuestion(Subject.DECISIONS, False, status[0].lower() if status else "")
 
 
 def newest(

@@ -21,6 +21,7 @@ from lorebank_core.values.search import Hit, Query, SearchFilter, Subject
 from lorebank_core.values.times import ALL_TIME, Period
 
 _COMPARED_BY_DATE = 12
+_COMPARED_BY_STATUS = 40
 _MOST_LISTED_DOCUMENTS = 3000
 _NAMESAKES = 4
 
@@ -87,7 +88,9 @@ class Searcher:
         best = self._best(query, corpora, max(limit, _COMPARED_BY_DATE), options)
         hits = []
         if question.subject and options.where == Filter():
-            hits = newest(self._retriever.index, corpora, question.subject, options.period, limit)
+            most = limit if question.status is None else max(limit, _COMPARED_BY_STATUS)
+            dated = newest(self._retriever.index, corpora, question.subject, options.period, most)
+            hits = [each for each in dated if question.wants(each[0].status, each[0].flags)][:limit]
         if not hits:
             return replace(best, hits=close_ones_by_date(best.hits, question)[:limit])
         # A note may have a section such as "Recent changes".

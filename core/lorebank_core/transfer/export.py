@@ -10,7 +10,7 @@ from typing import BinaryIO
 
 import msgspec
 
-from lorebank_core.context.pages import PAGE_SIGNATURE, PAGES, render_page
+from lorebank_core.context.pages import PAGES, render_page
 from lorebank_core.store.store import Store
 from lorebank_core.text import escaped_json
 from lorebank_core.transfer.output import replacing
@@ -29,6 +29,7 @@ from lorebank_core.values.export_lines import (
     RevisionLine,
     SnapshotLine,
 )
+from lorebank_core.values.note_names import EXPORT_SIGNATURE
 from lorebank_core.values.transfer import ExportSummary
 from lorebank_core.workspace.registry import ProjectRegistry
 
@@ -74,7 +75,7 @@ def export_pages(store: Store, names_by_scope: dict[str, str], folder: Path, *, 
         if any(path.parent == target for path in written):
             target = target.with_name(f"{target.name}-{len(written)}")
         for page in PAGES:
-            with replacing(target / page, PAGE_SIGNATURE.encode()) as draft:
+            with replacing(target / page, EXPORT_SIGNATURE.encode()) as draft:
                 draft.write_bytes(render_page(store, scope, name, page).encode())
             written.append(target / page)
     return written

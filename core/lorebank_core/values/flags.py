@@ -33,6 +33,8 @@ class Flag(Struct, frozen=True):
     since: float | None = None
     """When the subject was removed, whether or not the removal is committed."""
     is_status: bool = False
+    is_partial: bool = False
+    """Whether the status retires only some of what the text says."""
     key: str = ""
     """The key by which the flag is dismissed."""
     replacement: str = ""

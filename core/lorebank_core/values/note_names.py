@@ -36,3 +36,7 @@ def format_named(name: str) -> str | None:
     if "." not in name:
         return "plain" if BARE_NAME.fullmatch(name) else None
     return "markdown" if lowered in RULE_FILES else SUFFIXES.get(lowered[lowered.rindex(".") :])
+
+
+EXPORT_SIGNATURE = "<!-- Rendered by Lorebank from its records. Edits here are not read back. -->"
+"""The first line of an exported page. Such a copy is not indexed, or it would outlive its records."""

@@ -95,6 +95,8 @@ class Hit(Struct, frozen=True):
     created: float | None = None
     """When the entry that holds the passage was first written, if known."""
     flags: tuple[Flag, ...] = ()
+    history: str = ""
+    """What sort of history the passage is, if it tells of the past: a changelog, a finished task."""
     ending: str = ""
     """How the document ends, if that tells the outcome."""
     successor: str = ""

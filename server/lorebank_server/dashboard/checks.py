@@ -5,7 +5,7 @@ from starlette.responses import Response
 from lorebank_core.values.projects import EVERY_PROJECT
 from lorebank_server.dashboard.page import Page
 
-_MAX_SHOWN = 100
+_PAGE_SIZE = 100
 
 
 def show(page: Page) -> Response:
@@ -13,14 +13,16 @@ def show(page: Page) -> Response:
     call = page.app.resolve(page.caller, name or EVERY_PROJECT)
     call.require_known_project()
     findings = page.app.context.validate(call).findings if call.scope else []
-    if len(findings) > _MAX_SHOWN:
-        call.notices.append(f"These are the first {_MAX_SHOWN} of {len(findings):,}.")
-    shown = [(each, [page.app.memories.get(call, id_) for id_ in each.ids]) for each in findings[:_MAX_SHOWN]]
+    number = max(page.number("page", 1), 1)
+    own = findings[(number - 1) * _PAGE_SIZE : number * _PAGE_SIZE]
+    shown = [(each, [page.app.memories.get(call, id_) for id_ in each.ids]) for each in own]
     return page.render(
         "checks",
         project=name,
         is_checked=bool(call.scope),
         findings=shown,
+        number=number,
+        has_more=number * _PAGE_SIZE < len(findings),
         dismissals=page.app.context.dismissals(call),
         notices=call.notices,
     )

@@ -25,10 +25,12 @@ def browse(page: Page) -> Response:
     call, number = page.filtered_call, max(page.number("page", 1), 1)
     chosen = RecordFilter(filters["type"], [filters["tag"]], state=state)
     found = page.app.memories.browse(call, chosen, PAGE_SIZE, (number - 1) * PAGE_SIZE)
+    is_by_type = filters["type"] and not filters["tag"] and state is State.ACTIVE
     return page.render(
         "records",
         records=found.records,
         flags=page.app.context.flags(call, found.records),
+        notes=page.app.search.typed_notes(call, filters["type"]) if is_by_type and number == 1 else [],
         total=found.total,
         number=number,
         has_more=number * PAGE_SIZE < found.total,

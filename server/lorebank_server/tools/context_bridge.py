@@ -18,6 +18,7 @@ from lorebank_server.tools.record_replies import (
     by_ids,
     hit_limit,
     items_of,
+    notes_field,
     page_of,
     retired_by,
     search_items,
@@ -127,7 +128,9 @@ def memory_list(app: Lorebank, call: Call, arguments: ListArguments) -> str:
     chosen = replace(arguments.chosen(), ids=arguments.ids)
     found = app.memories.browse(as_in_original(call), chosen, size, (page - 1) * size)
     items = items_of(app, call, found.records)
-    about = {"page": page, "pageSize": size, "totalCount": found.total}
+    about: dict[str, object] = {"page": page, "pageSize": size, "totalCount": found.total}
+    if arguments.type and page == 1 and chosen == RecordFilter(arguments.type):
+        about |= notes_field(call, app.search.typed_notes(call, arguments.type))
     return page_of(call, items, lambda shown: as_json(about | {"items": shown}), by_ids)
 
 

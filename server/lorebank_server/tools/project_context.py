@@ -1,6 +1,7 @@
 """Memexa's tools that report on a project as a whole."""
 
 from collections import Counter
+from functools import partial
 from itertools import zip_longest
 from typing import Any
 
@@ -21,6 +22,8 @@ from lorebank_server.tools.tool import Effect, as_json, tool
 
 _LONGEST_LIST = 200
 _RESERVE = 200
+_NOTICES_RESERVE = 300
+"""Pages must not shift with the notices, so those get a fixed room."""
 
 
 class ProjectArguments(Arguments):
@@ -84,8 +87,12 @@ def get_project_status(app: Lorebank, call: Call, arguments: ProjectArguments) -
     return _with_lists(call, result, lists, advice)
 
 
+class ValidateArguments(ProjectArguments):
+    page: int = Field(1, ge=1)
+
+
 @tool(Effect.READS)
-def validate_context(app: Lorebank, call: Call, arguments: ProjectArguments) -> str:
+def validate_context(app: Lorebank, call: Call, arguments: ValidateArguments) -> str:
     """Find conflicting decisions, duplicates, old blockers, outdated notes and faults in the bank. Use
     when records disagree, or to tidy up."""
     validation = app.context.validate(call)
@@ -95,7 +102,19 @@ def validate_context(app: Lorebank, call: Call, arguments: ProjectArguments) -> 
     ordered = [each for turn in zip_longest(*by_kind) for each in turn if each]
     result = {"project": validation.project, "counts": counts}
     items = [{name: value for name, value in asdict(each).items() if name != "key"} for each in ordered]
-    return _with_lists(call, result, {"findings": items}, "Mend these and call again.")
+    budget = Budget.of(call.caller).without([as_json(result)], _RESERVE + _NOTICES_RESERVE)
+    shown: list[dict[str, Any]] = []
+    for _ in range(min(arguments.page, len(items) + 1)):
+        items = items[len(shown) :]
+        most = min(len(items), _LONGEST_LIST)
+        shown = items[: budget.most_that_fit(most, partial(_size_of_first, items)) or 1]
+    if rest := len(items) - len(shown):
+        call.notices.append(f"{count_of(rest, 'item')} left out to fit. Ask for page {arguments.page + 1}.")
+    return as_json(result | {"findings": shown})
+
+
+def _size_of_first(items: list[dict[str, Any]], count: int) -> int:
+    return size_of(as_json(items[:count]))
 
 
 def _progress_item(record: Record) -> dict[str, Any]:

@@ -14,6 +14,7 @@ from lorebank_core.values.call import Call
 from lorebank_core.values.flags import Flag, flag_fields
 from lorebank_core.values.records import ADDRESS_PREFIX, Record
 from lorebank_core.values.search import Hit, Query, RecordResults
+from lorebank_core.values.typed_notes import TypedNote
 from lorebank_server.tools.tool import as_json
 
 _MAX_HITS = 100
@@ -150,3 +151,29 @@ def _shortened(item: Item, passage: str, query: Query | None, length: int) -> It
         if sum(map(len, values := item.get(key, ()))) > 2 * length:
             changes[key] = [one_line(value, length // 2) for value in values[:4]]
     return item | changes | {"shortened": True} if changes else item
+
+
+def notes_field(call: Call, notes: Sequence[TypedNote]) -> Item:
+    """The field of a list that has the typed notes, such as ADRs. They get half of a capped reply."""
+    items = [
+        {
+            "source": each.source,
+            "title": each.title,
+            "status": each.status or None,
+            "date": each.day,
+            "content": one_line(each.text, 200),
+            **flag_fields(each.flags),
+        }
+        for each in notes
+    ]
+    cap = Budget.cap_of(call.caller)
+    count = (
+        Budget(cap.size // 2).most_that_fit(len(items), lambda count: size_of(as_json(items[:count])))
+        if cap
+        else len(items)
+    )
+    if count < len(items):
+        call.notices.append(
+            f"{count_of(len(items) - count, 'older note')} left out to fit. A search finds them."
+        )
+    return {"notes": items[:count]} if count else {}

@@ -99,6 +99,7 @@ def signs_of(hit: Hit, part: Shown, length: int) -> dict[str, str]:
     return {
         "Status": hit.status,
         "Changed": "" if hit.changed is None else day_of(hit.changed),
+        "History": hit.history,
         "Ended": one_line(hit.ending, length),
         **{label: one_line(reasons, length) for label, reasons in by_label(flags).items()},
         # The missing words are in a notice: a caller may take a word in this block for a hit on it.

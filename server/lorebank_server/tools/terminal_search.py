@@ -60,6 +60,7 @@ def _as_item(hit: Hit, query: Query, size: int | None) -> Message:
         "score": round(hit.score.value, 4),
         "weak": hit.score.is_weak,
         "changed": None if hit.changed is None else day_of(hit.changed),
+        "history": hit.history or None,
         "ended": hit.ending or None,
         "outdated": None,
         **flag_fields(hit.flags),

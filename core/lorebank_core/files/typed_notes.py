@@ -1,0 +1,142 @@
+"""Telling whether a note is an ADR or another typed note, and what it says as one."""
+
+import re
+from pathlib import PurePosixPath
+
+from lorebank_core.markup.cleaning import clean_line
+from lorebank_core.markup.headings import headings_in
+from lorebank_core.markup.parsing import Parsed
+from lorebank_core.markup.statuses import lists_choices, stated_status
+from lorebank_core.text import one_line
+from lorebank_core.values.records import BUG, DECISION, RULE_KINDS
+from lorebank_core.values.search import Heading
+from lorebank_core.values.typed_notes import TypedNote
+
+_TEXT_LENGTH = 500
+_MOST_ALTERNATIVES = 10
+
+_KINDS = {"adr": DECISION, "rule": "convention"} | {kind: kind for kind in (DECISION, BUG, *RULE_KINDS)}
+# A tracker's tasks have a `type` too, and a tool's tests have ADRs that nobody has decided.
+_NOT_OURS = re.compile(
+    r"templates?(?:/|[._-][^/]*$)|(?:^|/)(?:readme|index|toc)\.[^/]*$"
+    r"|(?:^|/)_*(?:[\w-]+[-_])?(?:tests?|fixtures?|testdata|examples?|assets|tasks|completed|drafts)_*/",
+    re.IGNORECASE,
+)
+_AMONG_DECISIONS = re.compile(r"(?:^|[/_-])(?:adrs?|decisions?)(?![a-z])", re.IGNORECASE)
+_NUMBERED = re.compile(r"(?:adr|decision)?[-_ ]?\d+", re.IGNORECASE)
+_OUTCOME = re.compile(r"\W*(?:\d+\W+)?(?:(?:the )?decision(?: outcome)?|决策|決定|решение)\W*", re.IGNORECASE)
+_PROPOSAL = re.compile(r"\W*(?:proposal|solution|fix|resolution)\W*", re.IGNORECASE)
+CONTEXT_HEADING = re.compile(r"\W*(?:\d+\W+)?(?:context|background|problem|背景|контекст)", re.IGNORECASE)
+_OPTIONS = re.compile(
+    r"\W*(?:considered (?:options|alternatives)|(?:options|alternatives)(?: considered)?)\W*", re.I
+)
+_PART = re.compile(r"\W*(?:status|date|context|decision|consequences|summary)\W*$", re.IGNORECASE)
+_NUMBERING = re.compile(r"^(?:ADR|decision)?[-_ #]*\d+[-\d]*\W+", re.IGNORECASE)
+_PLACEHOLDER = re.compile(r"[{\[<].*[}\]>]|.*\{\{|(?:short )?title\b.{0,60}|number\W+title", re.IGNORECASE)
+_DATE = re.compile(r"(?:^\W*(?:date|decided|created)\W+|\|\W*)((?:19|20)\d\d-\d\d-\d\d)", re.I | re.MULTILINE)
+_DATE_IN_NAME = re.compile(r"(20\d\d)-?([01]\d)-?([0-3]\d)")
+_CHOSEN = re.compile(r"chosen option:? ?|option \w{1,2}: ", re.IGNORECASE)
+_PROPERTY = re.compile(r"\W*(?:status|date|deciders|tags|authors?)\W*:", re.IGNORECASE)
+_SUPERSEDES = re.compile(
+    r"^\W*(?:this \w+ )?(?:supersedes|replaces)\b(.{1,300})", re.IGNORECASE | re.MULTILINE
+)
+_NAMED_NOTE = re.compile(
+    r"([\w.-]+)\.(?:md|rst|adoc|org)\b|^\W*(?:ADR|decision)?[-_ #]*(\d{1,8})\b", re.IGNORECASE
+)
+_HEAD_LINES = 30
+
+
+def may_be_typed(path: str) -> bool:
+    """Whether a file's path alone suggests an ADR."""
+    return bool(_AMONG_DECISIONS.search(path)) and not _NOT_OURS.search(path)
+
+
+def typed_note(parsed: Parsed, path: str) -> TypedNote | None:
+    """Reads a note as a typed one. None if it is a template, a log of many entries, or an ordinary note."""
+    if _NOT_OURS.search(path):
+        return None
+    fields, headings = parsed.front_matter.fields, headings_in(parsed.lines, parsed.blocks)
+    outcomes = [each for each in headings if _OUTCOME.fullmatch(each.title)]
+    declared = _KINDS.get(str(fields.get("type", "")).lower())
+    is_filed = may_be_typed(path)
+    is_numbered = is_filed and bool(_NUMBERED.match(PurePosixPath(path).name))
+    if not (declared or is_numbered or len(outcomes) == 1):
+        return None
+    status, title = stated_status(parsed), _title(parsed, headings, path)
+    has_context = any(CONTEXT_HEADING.match(each.title) for each in headings)
+    # Two signs make an ADR. The outcome of a log's only entry lies deeper than that of a whole note.
+    is_whole = bool(outcomes) and (is_numbered or len(outcomes[0].path) <= 2)
+    signs = (is_whole, is_numbered or (is_filed and has_context), bool(status) and (has_context or is_filed))
+    if not (declared or sum(signs) >= 2) or lists_choices(status) or _PLACEHOLDER.fullmatch(title):
+        return None
+    outcome = (
+        outcomes[0]
+        if outcomes
+        else next((each for each in headings if _PROPOSAL.fullmatch(each.title)), None)
+    )
+    start = outcome.start_line if outcome else parsed.front_matter.line_count + 1
+    end = outcome.end_line if outcome else len(parsed.lines)
+    text = _CHOSEN.sub("", " ".join(_prose(parsed, start, end)))
+    head = "\n".join(parsed.lines[: parsed.front_matter.line_count + _HEAD_LINES])
+    return TypedNote(
+        kind=declared or DECISION,
+        title=one_line(title, 150),
+        status=status,
+        text=one_line(text, _TEXT_LENGTH),
+        lines=(start, end),
+        day=_day(head, path),
+        alternatives=_alternatives(parsed, headings, f"{title} {text.partition(' because')[0]}"),
+        supersedes=_superseded_names(parsed),
+    )
+
+
+def is_named_by(path: str, name: str) -> bool:
+    """Whether a note is the one that another names in `supersedes`, by its file's name or its number."""
+    stem = PurePosixPath(path).stem
+    number = _NUMBERED.match(stem)
+    return stem == name or bool(
+        name.isdecimal() and number and int(re.sub(r"\D", "", number[0])) == int(name)
+    )
+
+
+def _title(parsed: Parsed, headings: list[Heading], path: str) -> str:
+    first = headings[0].title if headings and not _PART.match(headings[0].title) else ""
+    from_name = _NUMBERING.sub("", PurePosixPath(path).stem).replace("-", " ").replace("_", " ")
+    return _NUMBERING.sub("", parsed.front_matter.title or first) or from_name
+
+
+def _prose(parsed: Parsed, start: int, end: int) -> list[str]:
+    """The words of some lines, without headings, code and the note's properties."""
+    skipped = {
+        at
+        for block in parsed.blocks
+        if block.heading or block.type in ("fence", "code_block")
+        for at in range(block.start, block.end)
+    }
+    lines = (parsed.lines[at] for at in range(start - 1, min(end, start + _HEAD_LINES)) if at not in skipped)
+    words = (clean_line(parsed.format.translate_line(line)) for line in lines)
+    return [each for each in words if each and not _PROPERTY.match(each)]
+
+
+def _day(head: str, path: str) -> str:
+    if stated := _DATE.search(head):
+        return stated[1]
+    named = _DATE_IN_NAME.match(PurePosixPath(path).name)
+    return "-".join(named.groups()) if named else ""
+
+
+def _alternatives(parsed: Parsed, headings: list[Heading], chosen: str) -> tuple[str, ...]:
+    """The listed options but the one that was chosen."""
+    options = next((each for each in headings if _OPTIONS.fullmatch(each.title)), None)
+    lines = parsed.lines[options.start_line : options.end_line] if options else []
+    items = (_CHOSEN.sub("", clean_line(line)) for line in lines if line.startswith(("- ", "* ")))
+    names = (re.split(r" [(–—-]|[:,]", each)[0] for each in items)
+    return tuple(each for each in names if each and each.lower() not in chosen.lower())[:_MOST_ALTERNATIVES]
+
+
+def _superseded_names(parsed: Parsed) -> tuple[str, ...]:
+    declared = parsed.front_matter.fields.get("supersedes")
+    texts = _SUPERSEDES.findall("\n".join(parsed.lines)) + (declared if isinstance(declared, list) else [])
+    return tuple(
+        dict.fromkeys(name or number for text in texts for name, number in _NAMED_NOTE.findall(str(text)))
+    )

@@ -1,0 +1,37 @@
+"""Notes that say what they are: an ADR, or a file with a `type` in its front matter."""
+
+from msgspec import Struct
+
+from lorebank_core.values.flags import Flag
+from lorebank_core.values.records import Body, Details
+
+
+class TypedNote(Struct, frozen=True):
+    """What a file says as a decision, a bug or a convention. It is treated like a record of that type."""
+
+    kind: str
+    title: str
+    status: str
+    """The status as the note words it; empty if it gives none."""
+    text: str
+    """The outcome, or else the opening, in one line."""
+    lines: tuple[int, int]
+    """The first and last line that `text` is from."""
+    day: str = ""
+    """The date that the note states, or else that of its first commit."""
+    alternatives: tuple[str, ...] = ()
+    supersedes: tuple[str, ...] = ()
+    """The names or numbers of the notes that this one replaces in full."""
+    source: str = ""
+    """The file's path as the caller knows it."""
+    flags: tuple[Flag, ...] = ()
+
+    @property
+    def is_retired(self) -> bool:
+        return any(flag.is_status and not flag.is_partial for flag in self.flags)
+
+    @property
+    def statements(self) -> list[Body]:
+        """The title and the outcome's first sentence, either of which may name the choice."""
+        texts = dict.fromkeys(filter(None, [self.title, self.text.partition(". ")[0]]))
+        return [Body(self.kind, text, details=Details(alternatives=self.alternatives)) for text in texts]

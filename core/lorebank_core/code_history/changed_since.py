@@ -55,12 +55,12 @@ class ChangedSince:
         )
 
     def of_note(self, lines: Sequence[str], first: int, written: Callable[[int], Written]) -> list[Flag]:
-        """A note speaks of much besides the code, so only a changed value counts, and on its own line."""
+        """A note speaks of much besides the code, so only a replaced value counts, on its name's line."""
         flags = []
         for number, line in enumerate(lines if self._timeline.past.edits else (), start=first):
             if _MAY_NAME_CODE.search(line):
                 statement = Statement(line, self._timeline, self._later_than(written(number)))
-                flags += self._flags(islice(statement.changed_values(), 1), number)
+                flags += self._flags(islice(statement.replaced_values(), 1), number)
         return flags
 
     def of_commit(self, subject: str, position: int) -> list[Flag]:
@@ -79,7 +79,7 @@ class ChangedSince:
             for name, removal in removals
             if removal and removal.born == position and removal.removed and removal.removed != position
         )
-        return self._flags(islice(chain(gone, statement.changed_values()), 1))
+        return self._flags(islice(chain(gone, statement.replaced_values()), 1))
 
     def _later_than(self, when: Written) -> IsLater:
         timeline, position = self._timeline, when.position

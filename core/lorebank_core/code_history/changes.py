@@ -15,6 +15,7 @@ from lorebank_core.code_history.edit_keys import (
     TOKEN,
     file_subject,
     number_subject,
+    replaced_word,
     subject_of,
     word_of,
     words_of,
@@ -66,6 +67,18 @@ class Statement:
         for name in self._edited:
             if (position := self._loss(subject_of(name), self._apart_from(name, self._values))) is not None:
                 yield Change(f"`{name}`", position)
+
+    def replaced_values(self) -> Iterator[Change]:
+        """The named definitions and settings whose own line has got another value in place of the text's."""
+        for name in self._edited:
+            # A plain word may name many things, so only a number counts for it.
+            values = (
+                each for each in self._tokens if not name.isalpha() or not name.islower() or each[0].isdigit()
+            )
+            found = (self._timeline.last_edit(subject_of(name), replaced_word(each)) for each in values)
+            edits = [edit for edit in found if edit and self._is_later(edit.position)]
+            if edits and not any(edit.is_added for edit in edits):
+                yield Change(f"`{name}`", max(edits).position)
 
     def changed_numbers(self) -> Iterator[Change]:
         """The numbers that another has replaced on a line with the words around them: a version, a limit."""

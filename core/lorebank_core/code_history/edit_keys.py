@@ -42,6 +42,11 @@ def number_subject(word: int) -> int:
     return word ^ 0xFFFFFFFF
 
 
+def replaced_word(token: str) -> int:
+    """The word that stands for a literal value whose place another has taken."""
+    return crc32(f"={token.lower()}".encode())
+
+
 def word_of(token: str) -> int:
     return crc32((token if token[0].isdigit() else _ENDING.sub("", token.replace("_", "").lower())).encode())
 

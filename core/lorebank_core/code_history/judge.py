@@ -19,13 +19,18 @@ from lorebank_core.code_history.mentions import (
 )
 from lorebank_core.code_history.timeline import Removal, Timeline
 from lorebank_core.text import one_line, split_lines
-from lorebank_core.values.flags import Flag
+from lorebank_core.values.flags import Flag, Label
 from lorebank_core.values.times import day_of
 from lorebank_core.workspace import names
 from lorebank_core.workspace.sources import Source
 
 _MOST_LINES_NAMING = 20
 _MOST_RENAMINGS = 5
+_PLACEHOLDERS = frozenset(
+    {"api", "app", "data", "file", "foo", "bar", "example", "index", "main", "types", "utils"}
+)
+"""A path that ends in such a name and is not there is an example, and not a misplaced file."""
+_OUTLIVED_SECONDS = 2 * 365 * 86400
 _NOT_OURS = names.TOOL_FOLDERS | names.BUILD_FOLDERS | {"path", "~", "tmp", "etc", "usr", "var"}
 
 
@@ -36,6 +41,7 @@ class Judge:
         self.timeline = timeline
         self.changed_since = ChangedSince(timeline, shows_subjects=shows_subjects)
         self._source = source
+        self._own_names = {os.path.basename(timeline.root).lower(), timeline.past.name.lower()}
         self._prefix, self._project = _prefixes(timeline.root, source)
 
     def in_checkout(self, path: str) -> str:
@@ -56,6 +62,16 @@ class Judge:
             self.gone(lines, first, written, note), self.changed_since.of_note(lines, first, written)
         )
 
+    def is_outlived(self, flag: Flag, edited_at: float) -> bool:
+        """Whether a note was still being edited years after a name in it went. It then means something else
+        by that name, such as its own example or another library's. So does a plain word gone for years."""
+        if flag.since is None or flag.replacement or flag.label is Label.CHANGED:
+            return False
+        is_plain = flag.subject.isalpha() and flag.subject[1:].islower()
+        return (
+            self.timeline.past.commits[-1].committed_at if is_plain else edited_at
+        ) - flag.since > _OUTLIVED_SECONDS
+
     def gone(
         self, lines: Sequence[str], first: int, written: Callable[[int], Written], note: str = ""
     ) -> list[Flag]:
@@ -64,19 +80,21 @@ class Judge:
         paths = paths_named(text)
         for path in paths:
             is_known = self.timeline.has_known(path.rstrip("/").rpartition("/")[2])
-            if is_known and (removals := self._removals_of(path, note)) is not None:
+            is_own_name = path.rstrip("/").lower() in self._own_names
+            if is_known and not is_own_name and (removals := self._removals_of(path, note)) is not None:
                 naming = list(_lines_naming(path, lines, first, paths_named))
                 flag = self._flag(path, removals, naming, written) or self._misplaced(path, text, naming)
                 flags += [flag] if flag else []
         if not (flags or self.timeline.past.head):
             return []
-        # A link has its path twice.
-        spelt = {(flag.subject, flag.commit) for flag in flags}
-        flags = [
-            flag
-            for flag in flags
-            if not flag.subject.startswith("..") or (self._ending_of(flag.subject), flag.commit) not in spelt
-        ]
+        # A link has its path twice, and the fuller spelling is the one that must be corrected.
+        by_file = {
+            (flag.commit, flag.replacement, flag.subject.rstrip("/").rpartition("/")[2], flag.line): flag
+            for flag in sorted(
+                flags, key=lambda flag: len(self._ending_of(flag.subject)) - flag.subject.startswith("..")
+            )
+        }
+        flags = list(by_file.values())
         # A file's name is judged as a path, and not again by its words.
         as_paths = "\n".join(
             [
@@ -99,6 +117,9 @@ class Judge:
                     is_path=False,
                 )
                 flags += [flag] if flag else []
+        # A dotted name has gone once, however many parts it has.
+        wholes = [flag for flag in flags if "." in flag.subject]
+        flags = [flag for flag in flags if not any(_is_part(flag, of) for of in wholes)]
         return sorted(flags, key=lambda flag: (flag.line, flag.subject))
 
     def _removals_of(self, path: str, note: str) -> list[Removal] | None:
@@ -122,6 +143,10 @@ class Judge:
         if not meant and is_there:
             return None
         meant = meant or [each for each in alike if not os.path.lexists(os.path.join(timeline.root, each))]
+        if is_one_step and names.is_product(
+            ending
+        ):  # An example's `layout.html` is not the one that is meant.
+            meant = [each for each in meant if each in readings or names.is_product(each)]
         removals = (
             timeline.removal_of_path(each) for each in meant if self._may_name(each) or each == ending
         )
@@ -149,10 +174,8 @@ class Judge:
         for number, line in naming:
             when = written(number)
             for removal in removals:
-                # Such a line is often written between the removal and its commit.
-                if self._was_there(removal, when) and (
-                    when.is_committed or not tells_of_removal(line, subject)
-                ):
+                # A line that tells of the removal is often written before it, by the task that then does it.
+                if self._was_there(removal, when) and not tells_of_removal(line, subject):
                     commit = None if removal.removed is None else self.timeline.past.commits[removal.removed]
                     where = (
                         f"commit {commit.id[:7]} ({day_of(commit.authored_at)})"
@@ -207,7 +230,11 @@ class Judge:
         *folders, name = self._ending_of(path).split("/")
         if not (folders and naming and is_file_name(name)) or path.startswith(("/", "~", "$", "@")):
             return None
-        if "." in folders[0][1:] or not _NOT_OURS.isdisjoint(folders):
+        if (
+            name.partition(".")[0].lower() in _PLACEHOLDERS
+            or "." in folders[0][1:]
+            or not _NOT_OURS.isdisjoint(folders)
+        ):
             return None
         found = [each for each in self.timeline.paths_ending_in(name) if each.startswith(self._project)]
         if len(found) != 1 or not self._may_name(found[0]) or self._shown(found[0]) in text:
@@ -230,6 +257,10 @@ class Judge:
 
     def _shown(self, path: str) -> str:
         return one_line(path.removeprefix(self._project).replace("`", "'"), 200)
+
+
+def _is_part(flag: Flag, of: Flag) -> bool:
+    return flag.line == of.line and flag.subject != of.subject and flag.subject in of.subject.split(".")
 
 
 def _together(gone: list[Flag], changes: list[Flag]) -> list[Flag]:

@@ -36,13 +36,13 @@ _ONE_NAME = re.compile(
 _CALL = re.compile(r"(?<!\w)([A-Za-z_]\w*+)\(\)", re.ASCII)
 _PRODUCT = re.compile(r"(?<=[a-z,] )(?:[A-Z][a-z]{3,30}|[a-z]{3,30}\d{1,2})\b(?![-/]|\.\w)")
 _REMOVAL = re.compile(
-    r"(?:\b(?:removed|deleted|dropped|renamed|replaced|moved|retired)\b|删除|移除|削除)"
+    r"(?:\b(?:remove[ds]?|delete[ds]?|drop(?:ped|s)?|rename[ds]?|replace[ds]?|moved|retired)\b|删除|移除|削除)"
     r"(?P<object>(?:(?!\b(?:with|to|by|in|into|from|as|for|use)\b|[.;] |→|->).){0,200})",
     re.IGNORECASE,
 )
 _WAS_REMOVED = re.compile(
-    r"\W{0,4}(?:\w+ )?(?:(?:was|were|is|are|has been|have been|got) (?:now )?"
-    r"(?:removed|deleted|dropped|renamed|replaced|moved|gone)|no longer exists|已删除|已移除)"
+    r"\W{0,4}(?:\w+ )?(?:(?:was|were|is|are|ha(?:s|ve) been|will be|got) (?:now )?"
+    r"(?:removed|deleted|dropped|renamed|replaced|moved|gone)|becomes|no longer exists|已删除|已移除)"
 )
 
 

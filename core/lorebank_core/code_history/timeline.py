@@ -67,6 +67,8 @@ class Past(Struct, frozen=True):
     """The part of a timeline that depends on HEAD alone."""
 
     head: str | None = None
+    name: str = ""
+    """The repository's own name, by its remote, which may look like a file's."""
     commits: list[PastCommit] = []
     """The commits, oldest first."""
     notes: dict[str, NoteHistory] = {}

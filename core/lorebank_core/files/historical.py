@@ -23,8 +23,9 @@ _BY_PATH = {
     r"|_posts|blog)/"
     r"|(?:^|[/_-])(?:journal|diary|devlog|worklog|(?:session|progress|work|dev)[-_]?log|log)\.\w+$",
     "a report": r"(?:^|/)(?:reports?|audits?|post-?mortems?|retro(?:spective)?s?|incidents?)/"
-    r"|(?:^|[/_-])(?:report|post-?mortem|retro(?:spective)?|报告)\.\w+$|报告\.\w+$",
-    "a dated note": rf"{_DAY}|(?:^|[/_-])20\d\d-[01]\d(?:/|\.\w+$)",
+    r"|(?:^|[/_-])(?:report|post-?mortem|retro(?:spective)?|(?<=[_-])summary|(?:re)?evaluation)\.\w+$"
+    r"|[_-]audit(?:[_-][^/]*)?\.\w+$|(?:报告|总结)\.\w+$",
+    "a dated note": rf"{_DAY}|(?:^|[/_-])20\d\d-(?:[01]\d(?:/|\.\w+$)|[SWQ]\d)",
 }
 _PATHS = {label: re.compile(pattern, re.IGNORECASE) for label, pattern in _BY_PATH.items()}
 _FINISHED = re.compile(
@@ -45,6 +46,7 @@ _OF_A_DECISION = re.compile(
     r"\W*(?:\d+\W+)?(?:(?:considered |rejected )?(?:options|alternatives)|pros and cons|decision drivers)",
     re.IGNORECASE,
 )
+_VERSION_NOTE = re.compile(r"( *)\.\. (?:version(?:added|changed|removed)|deprecated)::")
 _CHECKBOX = re.compile(r"\s*[-*+] \[([ xX])\]")
 _PAST_LINE = re.compile(rf"\s*(?:[-*+|] *|\d+\. )?(?:\[[xX]\]|✅|~~|\W{{0,3}}{_DAY})")
 _LEAST_CHECKBOXES = 3
@@ -69,7 +71,11 @@ def past_parts(parsed: Parsed, path: str, *, is_typed: bool) -> list[PastPart]:
         return [PastPart(1, len(parsed.lines), label)]
     sections = _sections(headings_in(parsed.lines, parsed.blocks), is_typed=is_typed)
     lines = (at for at, line in enumerate(parsed.lines, start=1) if _PAST_LINE.match(line))
-    return [*sections, *(PastPart(at, at, "finished work") for at in lines)]
+    return [
+        *sections,
+        *_notes_on_versions(parsed.lines),
+        *(PastPart(at, at, "finished work") for at in lines),
+    ]
 
 
 def history_at(parts: list[PastPart], start: int, end: int) -> str:
@@ -116,6 +122,16 @@ def _sections(headings: list[Heading], *, is_typed: bool) -> Iterator[PastPart]:
             label = "finished work" if _PAST_HEADING.fullmatch(heading.title) else ""
         if label:
             yield PastPart(heading.start_line, heading.end_line, label)
+
+
+def _notes_on_versions(lines: list[str]) -> Iterator[PastPart]:
+    """Sphinx's notes on what a version has added, changed or deprecated, each with its indented text."""
+    for at, line in enumerate(lines):
+        if match := _VERSION_NOTE.match(line):
+            end = at + 1
+            while end < len(lines) and (lines[end].startswith(f"{match[1]} ") or not lines[end]):
+                end += 1
+            yield PastPart(at + 1, end, "a changelog")
 
 
 def _is_decision(heading: Heading) -> bool:

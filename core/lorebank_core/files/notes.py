@@ -143,7 +143,8 @@ class Note:
         if any(self.is_past(flag.line) for flag in flags):
             living = ["" if self.is_past(at) else line for at, line in enumerate(lines, start=start)]
             flags = judge.of_note(living, start, dates.written, self.path)
-        return flags
+        edited_at = max(dates.times(1, len(self.lines))) if flags else 0
+        return [flag for flag in flags if not judge.is_outlived(flag, edited_at)]
 
 
 _notes: SizedCache[tuple[Source, str], tuple[object, Note]] = SizedCache(_KEPT_BYTES)

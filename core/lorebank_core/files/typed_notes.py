@@ -35,7 +35,7 @@ _NUMBERING = re.compile(r"^(?:ADR|decision)?[-_ #]*\d+[-\d]*\W+", re.IGNORECASE)
 _PLACEHOLDER = re.compile(r"[{\[<].*[}\]>]|.*\{\{|(?:short )?title\b.{0,60}|number\W+title", re.IGNORECASE)
 _DATE = re.compile(r"(?:^\W*(?:date|decided|created)\W+|\|\W*)((?:19|20)\d\d-\d\d-\d\d)", re.I | re.MULTILINE)
 _DATE_IN_NAME = re.compile(r"(20\d\d)-?([01]\d)-?([0-3]\d)")
-_CHOSEN = re.compile(r"chosen option:? ?|option \w{1,2}: ", re.IGNORECASE)
+_CHOSEN = re.compile(r"chosen option:? ?|option \w{1,2}: |^[A-H]\. ", re.IGNORECASE)
 _PROPERTY = re.compile(r"\W*(?:status|date|deciders|tags|authors?)\W*:", re.IGNORECASE)
 _SUPERSEDES = re.compile(
     r"^\W*(?:this \w+ )?(?:supersedes|replaces)\b(.{1,300})", re.IGNORECASE | re.MULTILINE
@@ -102,7 +102,7 @@ def is_named_by(path: str, name: str) -> bool:
 def _title(parsed: Parsed, headings: list[Heading], path: str) -> str:
     first = headings[0].title if headings and not _PART.match(headings[0].title) else ""
     from_name = _NUMBERING.sub("", PurePosixPath(path).stem).replace("-", " ").replace("_", " ")
-    return _NUMBERING.sub("", parsed.front_matter.title or first) or from_name
+    return _NUMBERING.sub("", parsed.front_matter.title or first) or from_name.capitalize()
 
 
 def _prose(parsed: Parsed, start: int, end: int) -> list[str]:
@@ -131,7 +131,9 @@ def _alternatives(parsed: Parsed, headings: list[Heading], chosen: str) -> tuple
     lines = parsed.lines[options.start_line : options.end_line] if options else []
     items = (_CHOSEN.sub("", clean_line(line)) for line in lines if line.startswith(("- ", "* ")))
     names = (re.split(r" [(–—-]|[:,]", each)[0] for each in items)
-    return tuple(each for each in names if each and each.lower() not in chosen.lower())[:_MOST_ALTERNATIVES]
+    return tuple(each for each in names if 0 < len(each) < 60 and each.lower() not in chosen.lower())[
+        :_MOST_ALTERNATIVES
+    ]
 
 
 def _superseded_names(parsed: Parsed) -> tuple[str, ...]:

@@ -1,6 +1,7 @@
 """The file and folder names that have a meaning: notes, memory banks, and folders to skip."""
 
 import os
+import re
 from pathlib import Path
 
 from lorebank_core.values.note_names import format_named
@@ -46,6 +47,15 @@ BUILD_FOLDERS = frozenset({"venv", "vendor", "pods", "build", "dist", "target", 
 
 THIRD_PARTY_FOLDERS = frozenset({"vendor", "pods", "third_party", "third-party", "thirdparty", "3rdparty"})
 """Folders of other people's code, if they are at the top of a repository or hold code."""
+_BESIDE_THE_PRODUCT = re.compile(
+    r"(?:^|/)_*(?:tests?|specs?|e2e|fixtures?|testdata|mocks|snapshots|examples?|locales?|generated)_*/"
+    r"|[._-](?:tests?|spec|stories|snap)\.|(?:^|/)test_|Tests?\.\w+$"
+)
+
+
+def is_product(path: str) -> bool:
+    """Whether code is the product's own. Tests and examples make names up, and use other people's."""
+    return not _BESIDE_THE_PRODUCT.search(path)
 
 
 def is_note(path: str) -> bool:

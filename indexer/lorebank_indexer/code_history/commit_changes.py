@@ -21,7 +21,7 @@ from lorebank_core.git.log import PathChange, changed_paths
 from lorebank_core.git.objects import blob_sizes
 from lorebank_core.git.patches import Hunk, Patch, patches_of
 from lorebank_core.system.giving_way import give_way
-from lorebank_core.workspace.names import is_note
+from lorebank_core.workspace.names import is_note, is_product
 from lorebank_indexer.code_history.code_files import GENERATED, is_code
 from lorebank_indexer.code_history.edits import EditedFiles
 from lorebank_indexer.code_history.moves import name_of, pair_by_content, pair_by_name
@@ -127,7 +127,8 @@ def _add_contents(
         if is_note(change.path):
             summary.notes += _note_changes(change.path, patch)
             continue
-        if not is_code(change.path):
+        # A name that was only ever in tests and examples is one that they made up or borrowed.
+        if not (is_code(change.path) and is_product(change.path)):
             continue
         if with_edits:
             edited.add(change.path, patch)

@@ -12,6 +12,7 @@ from lorebank_core.code_history.edit_keys import (
     file_subject,
     key_of,
     number_subject,
+    replaced_word,
     subject_of,
     words_of,
 )
@@ -22,10 +23,7 @@ _MOST_LINES = 1500
 _LONGEST_LINE = 200
 _MOST_PAIRS_IN_A_LINE = 100
 
-_NOT_THE_PRODUCT = re.compile(
-    r"(?:^|/)_*(?:tests?|specs?|e2e|fixtures?|testdata|mocks|snapshots|examples?|locales?|i18n|generated)_*/"
-    r"|[._-](?:tests?|spec|stories|snap)\.|(?:^|/)test_|Tests?\.\w+$|\.(?:csv|tsv|jsonl|po|css|scss|html)$"
-)
+_DATA_OR_STYLE = (".csv", ".tsv", ".jsonl", ".po", ".css", ".scss", ".html")
 _COMMENT_OR_IMPORT = re.compile(
     r"""#(?!define)|//|/?\*|<!--|-- |["']{3}|(?:import|from|using|package) """
     r"""|[^=(){}\[\]<>:"]*+(?<=.{35})$|:\w|\.\. """
@@ -42,6 +40,7 @@ _SETTING = re.compile(
     r"|<([\w.-]+)>|([A-Z][A-Z0-9_]+)\("
 )
 _VALUE = re.compile(r"\d|[A-Z]{3}")
+_LITERAL = re.compile(r"""(?<![\w.])\d+(?:\.\d+)*|\b(?:[Tt]rue|[Ff]alse)\b|(?<=[ =(]["'])\w+(?=["'](?!:))""")
 _STYLING = re.compile(r"\bclass(?:Name)?[=:]")
 
 _Numbers = dict[int, set[int]]
@@ -50,10 +49,13 @@ _Numbers = dict[int, set[int]]
 
 @dataclass
 class _Group:
-    """The tokens that one subject has lost and gained. `declared` says whether its own line is among them."""
+    """The tokens that one subject has lost and gained."""
 
     tokens: tuple[set[str], set[str]] = field(default_factory=lambda: (set(), set()))
-    declared: set[int] = field(default_factory=set)
+    lines: list[int] = field(default_factory=lambda: [0, 0])
+    """How many lines that declare the subject were removed, and how many added."""
+    literals: tuple[set[str], set[str]] = field(default_factory=lambda: (set(), set()))
+    """The values on the subject's own line."""
 
 
 class EditedFiles:
@@ -66,7 +68,7 @@ class EditedFiles:
 
     def add(self, path: str, patch: Patch) -> None:
         size = sum(len(each.removed) + len(each.added) for each in patch.hunks)
-        if size > _MOST_LINES or _NOT_THE_PRODUCT.search(path):
+        if size > _MOST_LINES or path.endswith(_DATA_OR_STYLE):
             return
         self._removed.update(line[1:].strip() for each in patch.hunks for line in each.removed)
         self._added.update(line[1:].strip() for each in patch.hunks for line in each.added)
@@ -101,11 +103,13 @@ def _add_file(keys: tuple[set[int], set[int]], path: str, hunks: Iterable[Hunk],
                 setting = "" if declared else _name_in(_SETTING, line)
                 if declared or (setting and not raw[1:2].isspace()):
                     definition = declared or setting
-                groups[declared or setting].declared.add(side)
+                groups[declared or setting].lines[side] += 1
                 if raw[1:].strip() not in moved:
                     tokens = TOKEN.findall(line)
                     groups[definition].tokens[side].update(tokens)
                     groups[setting].tokens[side].update(tokens)
+                    if declared or setting:
+                        groups[declared or setting].literals[side].update(_LITERAL.findall(line))
                     if _VALUE.search(line):
                         _add_values(keys[side], numbers[side], file, tokens)
     # A number counts as changed only where another has taken its place beside the same word.
@@ -115,9 +119,13 @@ def _add_file(keys: tuple[set[int], set[int]], path: str, hunks: Iterable[Hunk],
                 keys[side].update(key_of(number_subject(word), number) for number in own[word])
     for name, group in groups.items():
         # What is new, gone or moved elsewhere has not been edited.
-        if name and len(group.declared) != 1 and group.tokens[0] != group.tokens[1]:
+        if name and all(group.lines) == any(group.lines) and group.tokens[0] != group.tokens[1]:
             subject = subject_of(name)
             keys[0].add(key_of(subject, ANY_WORD))
+            old, new = group.literals
+            keys[1].update(key_of(subject, replaced_word(each)) for each in new - old)
+            if len(old - new) == len(new - old) == 1 and _are_alike(*(old ^ new)) and group.lines == [1, 1]:
+                keys[0].update(key_of(subject, replaced_word(each)) for each in old - new)
             for side, edited in enumerate(group.tokens):
                 keys[side].update(key_of(subject, word) for token in edited for word in words_of(token))
 
@@ -130,6 +138,11 @@ def _add_values(keys: set[int], by_word: _Numbers, file: int, tokens: list[str])
     if len(numbers) * len(beside) <= _MOST_PAIRS_IN_A_LINE:
         for word in beside if numbers else ():
             by_word[word].update(numbers)
+
+
+def _are_alike(first: str, second: str) -> bool:
+    """Whether two literals are both numbers, both truth values or both texts."""
+    return len({(each[0].isdigit(), each.lower() in ("true", "false")) for each in (first, second)}) == 1
 
 
 def _name_in(pattern: re.Pattern[str], line: str) -> str:

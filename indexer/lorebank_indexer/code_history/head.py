@@ -78,6 +78,7 @@ def head_of(
     path_births = {path: at for at, each in reversed(numbered) for path in each.added}
     past = Past(
         head=commits[-1].id,
+        name=(checkout.remote() or checkout.repository_name).rpartition("/")[2],
         commits=_past_commits(commits, history, holder),
         notes=blame(
             checkout, history, {path: blob for path, blob in files.items() if blob and is_note(path)}

@@ -45,7 +45,8 @@ class ChangedSince:
         def changes(statement: Statement) -> Iterator[Change]:
             yield from chain(statement.changed_values(), statement.filled_gaps())
             yield from chain(statement.changed_figures(), statement.changed_numbers())
-            yield from filter(is_not_its_own, statement.changed_topics())
+            likely = chain(statement.changed_topics(), statement.rewritten(), statement.loosened())
+            yield from filter(is_not_its_own, likely)
 
         # A long text has many names and values, of which only those in one sentence belong together.
         parts = _SENTENCE_END.split(text)[:_MOST_STATEMENTS]

@@ -5,6 +5,7 @@ a definition or a setting that the text names, or put in one that the text denie
 """
 
 import re
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from typing import NamedTuple
@@ -14,6 +15,7 @@ from lorebank_core.code_history.edit_keys import (
     ANY_WORD,
     TOKEN,
     file_subject,
+    is_number,
     number_subject,
     replaced_word,
     subject_of,
@@ -29,8 +31,10 @@ _WORDS_BEFORE, _WORDS_AFTER = 4, 2
 """How far from a number the words that say what it is may stand."""
 
 _MEMBER = re.compile(r"\b[A-Z]\w+[.#]([a-z_]\w+)")
+_DASHED = re.compile(r"(?<![\w/.-])[a-z]\w+(?:-\w+)+")
 _CONSTANTS = frozenset({"true", "false", "none", "null", "nil"})
 _DENIED = re.compile(r"(?:\b(?:no|not|never|cannot|without|lacks)|n['’]t)((?: \w+){1,3})", re.IGNORECASE)
+_EXCLUSIVE = re.compile(r"\b(?:only|always|exactly|rejects?|regardless)\b", re.IGNORECASE)
 _FIX = re.compile(r"\b(?:fix\w*|bug|hotfix|resolve[sd]?|closes)\b|修复|修正", re.IGNORECASE)
 _DIGIT = re.compile(r"\d")
 
@@ -73,7 +77,7 @@ class Statement:
         for name in self._edited:
             # A plain word may name many things, so only a number counts for it.
             values = (
-                each for each in self._tokens if not name.isalpha() or not name.islower() or each[0].isdigit()
+                each for each in self._tokens if not name.isalpha() or not name.islower() or is_number(each)
             )
             found = (self._timeline.last_edit(subject_of(name), replaced_word(each)) for each in values)
             edits = [edit for edit in found if edit and self._is_later(edit.position)]
@@ -85,15 +89,15 @@ class Statement:
         if not _DIGIT.search(self._text):
             return
         telling = [each for each in self._tokens if each.lower() not in STOP_WORDS]
-        numbers = [each for each in telling if each[0].isdigit()]
+        numbers = [each for each in telling if is_number(each)]
         for at, number in enumerate(telling):
-            if not number[0].isdigit():
+            if not is_number(number):
                 continue
             near = telling[max(at - _WORDS_BEFORE, 0) : at + 1 + _WORDS_AFTER]
             losses = {
                 word: position
                 for word in near
-                if not word[0].isdigit()
+                if not is_number(word)
                 and (position := self._loss(number_subject(word_of(word)), [number], numbers)) is not None
             }
             for word, position in reversed(losses.items()):
@@ -103,9 +107,9 @@ class Statement:
                     yield Change(f"{word} {number}", position)
 
     def changed_figures(self) -> Iterator[Change]:
-        """The named files and classes that have lost a number or a constant which the text gives them."""
-        figures = [each for each in self._values if len(each) > 1 and (each[0].isdigit() or each.isupper())]
-        classes = (each for each in self._names if each[0].isupper())
+        """The named files, folders and classes that have lost a number or a constant which the text gives them."""
+        figures = [each for each in self._values if len(each) > 1 and (is_number(each) or each.isupper())]
+        classes = [*(each for each in self._names if each[0].isupper()), *_DASHED.findall(self._text)]
         for name in [*filter(is_file_name, paths_named(self._text)), *classes] if figures else ():
             if (position := self._loss(file_subject(name), figures)) is not None:
                 yield Change(f"`{name}`", position)
@@ -126,6 +130,18 @@ class Statement:
             ).items():
                 if word_of(word) in self._subject_words(edit.position):
                     yield Change(f"`{name}`", edit.position)
+
+    def rewritten(self) -> Iterator[Change]:
+        """The named definitions from which one commit took several of the text's words."""
+        for name in self._edited:
+            edits = self._edits(subject_of(name), self._apart_from(name, _telling(self._tokens))).values()
+            lost = Counter(edit.position for edit in edits if not edit.is_added)
+            yield from (Change(f"`{name}`", position) for position, count in lost.items() if count > 1)
+
+    def loosened(self) -> Iterator[Change]:
+        """The named definitions that were edited at all, if the text says what they alone or never do."""
+        if _EXCLUSIVE.search(self._text):
+            yield from (Change(f"`{name}`", position) for name, position in self._edited.items())
 
     def possible_fixes(self, paths: Iterable[str]) -> Iterator[Change]:
         """For an open bug in these files: the commits there that speak of it, edit its code, or fix a bug."""
@@ -149,7 +165,7 @@ class Statement:
         return [
             token
             for token in self._tokens
-            if token[0].isdigit()
+            if is_number(token)
             or token in self._names
             or token.lower() in _CONSTANTS
             or (token.isupper() and len(token) > 2)

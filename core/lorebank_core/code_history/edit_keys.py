@@ -13,7 +13,7 @@ POSITION_BITS = 16
 ANY_WORD = 0
 """Paired with a definition, it stands for any edit of it."""
 
-TOKEN = re.compile(r"[A-Za-z_][A-Za-z0-9_]{0,60}|\d{1,12}(?:\.\d{1,6}){0,3}")
+TOKEN = re.compile(r"(?!v\d+\.\d)[A-Za-z_][A-Za-z0-9_]{0,60}|\d{1,12}(?:\.\d{1,6}){0,3}")
 
 _PART = re.compile(r"[A-Z]{2,}(?![a-z])|[A-Z]?[a-z]+")
 _ENDING = re.compile(r"(?<=[a-z]{3})(?:ing|ed|es|e|(?<!s)s)$")
@@ -47,6 +47,11 @@ def replaced_word(token: str) -> int:
     return crc32(f"={token.lower()}".encode())
 
 
+def is_number(token: str) -> bool:
+    """Whether a token is a number, or a version or a size such as `v2` or `r5`."""
+    return token[0].isdigit() or token[1:].isdigit()
+
+
 def word_of(token: str) -> int:
     return crc32((token if token[0].isdigit() else _ENDING.sub("", token.replace("_", "").lower())).encode())
 
@@ -54,7 +59,7 @@ def word_of(token: str) -> int:
 @lru_cache(maxsize=1 << 16)
 def words_of(token: str) -> tuple[int, ...]:
     """A token whole and in parts: `maxAge` is also max and age, and 3.12.1 also 3.12 and 3."""
-    if token[0].isdigit():
+    if is_number(token):
         steps = token.split(".")
         return tuple(word_of(".".join(steps[:length])) for length in range(len(steps), 0, -1))
     return tuple({word_of(each) for each in (token, *_PART.findall(token)) if len(each) > 2})

@@ -34,7 +34,10 @@ _ONE_NAME = re.compile(
     r"[-:@$#.<]{0,2}([A-Za-z_][\w-]*(?:(?:\.|::|#|->)[A-Za-z_][\w-]*)*)(?:[?!:=]|\(.*\)| ?/?>)?", re.ASCII
 )
 _CALL = re.compile(r"(?<!\w)([A-Za-z_]\w*+)\(\)", re.ASCII)
-_PRODUCT = re.compile(r"(?<=[a-z,] )(?:[A-Z][a-z]{3,30}|[a-z]{3,30}\d{1,2})\b(?![-/]|\.\w)")
+_PRODUCT = re.compile(
+    r"(?<=[a-z,] )(?:[A-Z][a-z]{3,30}|[a-z]{3,30}\d{1,2})\b(?![-/]|\.\w)"
+    r"|(?<![\w/.-])[A-Za-z]\w{1,30}(?:-\w{2,30}){1,5}\b(?![-/]|\.\w)"
+)
 _REMOVAL = re.compile(
     r"(?:\b(?:remove[ds]?|delete[ds]?|drop(?:ped|s)?|rename[ds]?|replace[ds]?|moved|retired)\b|删除|移除|削除)"
     r"(?P<object>(?:(?!\b(?:with|to|by|in|into|from|as|for|use)\b|[.;] |→|->).){0,200})",
@@ -85,7 +88,7 @@ def names_named(text: str) -> set[str]:
 
 
 def names_or_products_named(text: str) -> set[str]:
-    """Also the words that have a capital within a sentence, or a digit: `Sentry`, `flake8`."""
+    """Also words with a capital within a sentence, a digit or dashes: `Sentry`, `flake8`, `app-search`."""
     return names_named(text) | (set(_PRODUCT.findall(text)) - _PRODUCTS)
 
 

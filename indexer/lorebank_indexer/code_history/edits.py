@@ -10,10 +10,12 @@ from lorebank_core.code_history.edit_keys import (
     ANY_WORD,
     TOKEN,
     file_subject,
+    is_number,
     key_of,
     number_subject,
     replaced_word,
     subject_of,
+    word_of,
     words_of,
 )
 from lorebank_core.git.patches import Hunk, Patch
@@ -88,7 +90,7 @@ class EditedFiles:
 
 def _add_file(keys: tuple[set[int], set[int]], path: str, hunks: Iterable[Hunk], moved: set[bytes]) -> None:
     groups: dict[str, _Group] = defaultdict(_Group)
-    file = file_subject(path)
+    file, folder = file_subject(path), file_subject(path.rpartition("/")[0])
     numbers: tuple[_Numbers, _Numbers] = (defaultdict(set), defaultdict(set))
     for hunk in hunks:
         above = hunk.heading.decode(errors="replace").strip()
@@ -111,7 +113,9 @@ def _add_file(keys: tuple[set[int], set[int]], path: str, hunks: Iterable[Hunk],
                     if declared or setting:
                         groups[declared or setting].literals[side].update(_LITERAL.findall(line))
                     if _VALUE.search(line):
-                        _add_values(keys[side], numbers[side], file, tokens)
+                        _add_values(
+                            keys[side], numbers[side], file, [*tokens, *TOKEN.findall(definition)], folder
+                        )
     # A number counts as changed only where another has taken its place beside the same word.
     for word in numbers[0].keys() & numbers[1].keys():
         if not numbers[0][word].issuperset(numbers[1][word]):
@@ -130,14 +134,18 @@ def _add_file(keys: tuple[set[int], set[int]], path: str, hunks: Iterable[Hunk],
                 keys[side].update(key_of(subject, word) for token in edited for word in words_of(token))
 
 
-def _add_values(keys: set[int], by_word: _Numbers, file: int, tokens: list[str]) -> None:
-    numbers = [word for token in tokens if token[0].isdigit() for word in words_of(token)]
+def _add_values(keys: set[int], by_word: _Numbers, file: int, tokens: list[str], folder: int) -> None:
+    numbers = [word for token in tokens if is_number(token) for word in words_of(token)]
     constants = [word for token in tokens if token.isupper() and token.isalpha() for word in words_of(token)]
     keys.update(key_of(file, word) for word in numbers + constants)
-    beside = {word for token in tokens if not token[0].isdigit() for word in words_of(token)}
+    keys.update(key_of(folder, word) for word in numbers)
+    beside = {word for token in tokens if not is_number(token) for word in words_of(token)}
     if len(numbers) * len(beside) <= _MOST_PAIRS_IN_A_LINE:
         for word in beside if numbers else ():
             by_word[word].update(numbers)
+        # A full version is telling enough that its removal counts, whatever takes its place.
+        versions = [word_of(token) for token in tokens if token.count(".") > 1]
+        keys.update(key_of(number_subject(word), version) for word in beside for version in versions)
 
 
 def _are_alike(first: str, second: str) -> bool:

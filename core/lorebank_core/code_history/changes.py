@@ -77,7 +77,9 @@ class Statement:
         for name in self._edited:
             # A plain word may name many things, so only a number counts for it.
             values = (
-                each for each in self._tokens if not name.isalpha() or not name.islower() or is_number(each)
+                each
+                for each in self._tokens
+                if not name.isalpha() or not name.islower() or (each[:2].isdigit() and len(each) > 1)
             )
             found = (self._timeline.last_edit(subject_of(name), replaced_word(each)) for each in values)
             edits = [edit for edit in found if edit and self._is_later(edit.position)]
@@ -107,7 +109,7 @@ class Statement:
                     yield Change(f"{word} {number}", position)
 
     def changed_figures(self) -> Iterator[Change]:
-        """The named files, folders and classes that have lost a number or a constant which the text gives them."""
+        """The named files, folders and classes that have lost a number or a constant of the text's."""
         figures = [each for each in self._values if len(each) > 1 and (is_number(each) or each.isupper())]
         classes = [*(each for each in self._names if each[0].isupper()), *_DASHED.findall(self._text)]
         for name in [*filter(is_file_name, paths_named(self._text)), *classes] if figures else ():

@@ -19,18 +19,13 @@ from lorebank_core.code_history.mentions import (
 )
 from lorebank_core.code_history.timeline import Removal, Timeline
 from lorebank_core.text import one_line, split_lines
-from lorebank_core.values.flags import Flag, Label
+from lorebank_core.values.flags import Flag
 from lorebank_core.values.times import day_of
 from lorebank_core.workspace import names
 from lorebank_core.workspace.sources import Source
 
 _MOST_LINES_NAMING = 20
 _MOST_RENAMINGS = 5
-_PLACEHOLDERS = frozenset(
-    {"api", "app", "data", "file", "foo", "bar", "example", "index", "main", "types", "utils"}
-)
-"""A path that ends in such a name and is not there is an example, and not a misplaced file."""
-_OUTLIVED_SECONDS = 2 * 365 * 86400
 _NOT_OURS = names.TOOL_FOLDERS | names.BUILD_FOLDERS | {"path", "~", "tmp", "etc", "usr", "var"}
 
 
@@ -61,16 +56,6 @@ class Judge:
         return _together(
             self.gone(lines, first, written, note), self.changed_since.of_note(lines, first, written)
         )
-
-    def is_outlived(self, flag: Flag, edited_at: float) -> bool:
-        """Whether a note was still being edited years after a name in it went. It then means something else
-        by that name, such as its own example or another library's. So does a plain word gone for years."""
-        if flag.since is None or flag.replacement or flag.label is Label.CHANGED:
-            return False
-        is_plain = flag.subject.isalpha() and flag.subject[1:].islower()
-        return (
-            self.timeline.past.commits[-1].committed_at if is_plain else edited_at
-        ) - flag.since > _OUTLIVED_SECONDS
 
     def gone(
         self, lines: Sequence[str], first: int, written: Callable[[int], Written], note: str = ""
@@ -230,11 +215,7 @@ class Judge:
         *folders, name = self._ending_of(path).split("/")
         if not (folders and naming and is_file_name(name)) or path.startswith(("/", "~", "$", "@")):
             return None
-        if (
-            name.partition(".")[0].lower() in _PLACEHOLDERS
-            or "." in folders[0][1:]
-            or not _NOT_OURS.isdisjoint(folders)
-        ):
+        if "." in folders[0][1:] or not _NOT_OURS.isdisjoint(folders):
             return None
         found = [each for each in self.timeline.paths_ending_in(name) if each.startswith(self._project)]
         if len(found) != 1 or not self._may_name(found[0]) or self._shown(found[0]) in text:

@@ -44,7 +44,7 @@ _REMOVAL = re.compile(
     re.IGNORECASE,
 )
 _WAS_REMOVED = re.compile(
-    r"\W{0,4}(?:\w+ )?(?:(?:was|were|is|are|ha(?:s|ve) been|will be|got) (?:now )?"
+    r"\W{0,4}(?:\w+ )?(?:(?:was|were|is|are|ha(?:s|ve) been|will be|got) (?:now |\w+ly )?"
     r"(?:removed|deleted|dropped|renamed|replaced|moved|gone)|becomes|no longer exists|已删除|已移除)"
 )
 

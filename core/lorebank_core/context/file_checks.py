@@ -84,7 +84,7 @@ def bank_faults(workspace: Workspace, caller: Caller, bank: ResolvedPath) -> Ite
             continue  # `status` reports it.
         for link, line in links.items():
             is_broken = _is_broken(link, (source.folder / relative).parent, source.project_folder, reach)
-            if is_broken and not note.is_past(line):
+            if is_broken and not note.living.is_past(line):
                 path_for_client = workspace.client_path(caller, source, relative)
                 message = f"The link to {one_line(link, 200)} leads nowhere."
                 yield Finding(

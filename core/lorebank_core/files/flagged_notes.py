@@ -70,7 +70,9 @@ class NoteFlagger:
         note = read_note(source, path)
         changed, _, flags, status = note.assess(self.timelines.judge(source, self.caller), 1, len(note.lines))
         living = (
-            each for each in reversed(note.statuses) if not history_at(note.profile[1], each.line, each.line)
+            each
+            for each in reversed(note.statuses)
+            if not history_at(note.profile.past, each.line, each.line)
         )
         retired = {each.start_line: status_flag(note, each) for each in living}
         return changed, self._undismissed(note, [*flags[bool(status) :], *retired.values()])
@@ -104,7 +106,7 @@ class NoteFlagger:
                 note = read_note(source, path)
             except (FileNotFoundError, UnreadableFileError):
                 continue  # `status` reports it.
-            typed, past = note.profile
+            typed, past = note.profile.typed, note.profile.past
             if typed and not history_at(past, 1, len(note.lines)):
                 _, created, flags, status = note.assess(judge, *typed.lines)
                 if not status and (

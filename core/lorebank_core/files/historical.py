@@ -1,7 +1,7 @@
 """The parts of a note that tell of the past. They name old things on purpose, so they are never outdated."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from lorebank_core.files.typed_notes import CONTEXT_HEADING
@@ -19,8 +19,8 @@ _BY_PATH = {
     "a guide to upgrading": r"(?:^|/)(?:upgrading|migrating|(?:upgrade|migration)[-_ ](?:guide|notes))[^/]*$",
     "archived": r"(?:^|/)[._]?(?:archived?|archives|attic|old|obsolete|legacy[-_]docs)/|[-_.]archived?\.\w+$",
     "a finished task": r"(?:^|/)(?:completed|done|finished)/|[-_](?:completed?|done)\.\w+$",
-    "a journal": r"(?:^|/)(?:journals?|diary|dailies|daily|devlog|worklogs?|sessions?|meetings?|minutes"
-    r"|_posts|blog)/"
+    "a journal": r"(?:^|/)(?:journals?|diary|dailies|daily|[\w-]*(?:dev|work|[-_])logs?|sessions?"
+    r"|meetings?|minutes|_posts|blog)/"
     r"|(?:^|[/_-])(?:journal|diary|devlog|worklog|(?:session|progress|work|dev)[-_]?log|log)\.\w+$",
     "a report": r"(?:^|/)(?:reports?|audits?|post-?mortems?|retro(?:spective)?s?|incidents?)/"
     r"|(?:^|[/_-])(?:report|post-?mortem|retro(?:spective)?|(?<=[_-])summary|(?:re)?evaluation)\.\w+$"
@@ -28,6 +28,7 @@ _BY_PATH = {
     "a dated note": rf"{_DAY}|(?:^|[/_-])20\d\d-(?:[01]\d(?:/|\.\w+$)|[SWQ]\d)",
 }
 _PATHS = {label: re.compile(pattern, re.IGNORECASE) for label, pattern in _BY_PATH.items()}
+_REPORT_TITLE = re.compile(r"(?<!bug )(?<!issue )(?:\breport|post-?mortem|报告|总结)\W*$", re.IGNORECASE)
 _FINISHED = re.compile(
     r"\W*(?:done|completed?|closed|finished|cancell?ed|won.?t (?:do|fix)|shipped|merged|resolved|implemented"
     r"|archived|已完成|完成|完了)(?![a-z])",
@@ -78,7 +79,7 @@ def past_parts(parsed: Parsed, path: str, *, is_typed: bool) -> list[PastPart]:
     ]
 
 
-def history_at(parts: list[PastPart], start: int, end: int) -> str:
+def history_at(parts: Sequence[PastPart], start: int, end: int) -> str:
     """What sort of history some lines are, if they all are. Empty otherwise."""
     return next((each.label for each in parts if each.start_line <= start and end <= each.end_line), "")
 
@@ -92,6 +93,9 @@ def _of_whole(parsed: Parsed, path: str, *, is_typed: bool) -> str:
         return next((label for label in by_path if label == "archived"), "")
     if label := next(by_path, ""):
         return label
+    title = next((block.heading[1] for block in parsed.blocks if block.heading), "")
+    if _REPORT_TITLE.search(title):
+        return "a report"
     boxes = [match[1] for line in parsed.lines if (match := _CHECKBOX.match(line))]
     status = stated_status(parsed)
     is_ticked_off = len(boxes) >= _LEAST_CHECKBOXES and " " not in boxes and _is_plan(path)

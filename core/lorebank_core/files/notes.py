@@ -6,26 +6,24 @@ import re
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import islice
 from typing import Any, NamedTuple, TypeVar
 
 from lorebank_core.code_history.dating import LineDates, committed_times, history_of
 from lorebank_core.code_history.judge import Judge
 from lorebank_core.errors import UnreadableFileError
-from lorebank_core.files.historical import PastPart, history_at, past_parts
 from lorebank_core.files.indexed_files import FileEntry
-from lorebank_core.files.typed_notes import is_named_by, typed_note
+from lorebank_core.files.living import LivingText, Profile
+from lorebank_core.files.typed_notes import is_named_by
 from lorebank_core.markup.blocks import lines_of
 from lorebank_core.markup.formats.choice import format_of
-from lorebank_core.markup.parsing import parse
 from lorebank_core.markup.statuses import Status, retired_parts
 from lorebank_core.system.cache import SizedCache
 from lorebank_core.system.reading import decode, digest_of, is_settled, read_bytes, signature_of
 from lorebank_core.text import one_line
 from lorebank_core.values.flags import Flag
 from lorebank_core.values.search import Subject
-from lorebank_core.values.typed_notes import TypedNote
 from lorebank_core.workspace import names
 from lorebank_core.workspace.note_text import decode_note
 from lorebank_core.workspace.rules import is_included
@@ -95,25 +93,19 @@ class Note:
             return []  # Such a note is not indexed.
 
     @cached_property
-    def profile(self) -> tuple[TypedNote | None, list[PastPart]]:
-        """What the note says as a typed one, and its parts that are history."""
+    def profile(self) -> Profile:
         try:
-            parsed = parse(self.lines, self.path)
-            typed = typed_note(parsed, self.path)
-            return typed, past_parts(parsed, self.path, is_typed=typed is not None)
+            return Profile.of(self.lines, self.path)
         except UnreadableFileError:
-            return None, []  # Such a note is not indexed.
+            return Profile()  # Such a note is not indexed.
+
+    @cached_property
+    def living(self) -> LivingText:
+        return LivingText(self.path, self.lines, self.profile, self.statuses)
 
     @cached_property
     def may_supersede(self) -> bool:
         return _SUPERSEDES.search(self._data) is not None
-
-    def is_past(self, line: int) -> bool:
-        """Whether a line is history, or part of what is retired."""
-        retired = (each for each in self.statuses if not each.is_partial)
-        return any(each.start_line <= line <= each.end_line for each in retired) or bool(
-            history_at(self.profile[1], line, line)
-        )
 
     def assess(self, judge: Judge | None, start: int, end: int) -> Assessment:
         """Dates and flags some of the note's lines."""
@@ -138,13 +130,12 @@ class Note:
 
     def _flags(self, judge: Judge, dates: LineDates, start: int, end: int) -> list[Flag]:
         lines = _naming_lines(self, start, end)
-        flags = judge.of_note(lines, start, dates.written, self.path)
-        # Most passages have no flag, and so the note need not be parsed.
-        if any(self.is_past(flag.line) for flag in flags):
-            living = ["" if self.is_past(at) else line for at, line in enumerate(lines, start=start)]
-            flags = judge.of_note(living, start, dates.written, self.path)
-        edited_at = max(dates.times(1, len(self.lines))) if flags else 0
-        return [flag for flag in flags if not judge.is_outlived(flag, edited_at)]
+        flag = partial(judge.of_note, first=start, written=dates.written, note=self.path)
+        # Most passages have no flag at all, and so the note need not be parsed.
+        if not flag(lines):
+            return []
+        now = max((each.committed_at for each in judge.timeline.past.commits[-1:]), default=0)
+        return self.living.flags(lines, start, flag, max(dates.times(1, len(self.lines))), now)
 
 
 _notes: SizedCache[tuple[Source, str], tuple[object, Note]] = SizedCache(_KEPT_BYTES)
@@ -203,7 +194,7 @@ def superseding_notes(source: Source, folder: str) -> list[tuple[str, str]]:
         path = posixpath.join(folder, name)
         with suppress(FileNotFoundError, UnreadableFileError):
             note = read_note(source, path)
-            typed = note.profile[0] if note.may_supersede and is_included(source, path) else None
+            typed = note.profile.typed if note.may_supersede and is_included(source, path) else None
             if typed and not _UNDECIDED.match(typed.status) and not note.statuses:
                 found += [(old, name) for old in typed.supersedes]
     return found

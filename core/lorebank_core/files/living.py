@@ -1,0 +1,136 @@
+"""Which of a note's flags a reader would act on.
+
+A note names much that it does not vouch for: its own history, sample code, and other tools' names.
+"""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from lorebank_core.code_history.mentions import is_file_name, tells_of_removal
+from lorebank_core.files.historical import PastPart, history_at, past_parts
+from lorebank_core.files.typed_notes import typed_note
+from lorebank_core.markup.parsing import parse
+from lorebank_core.markup.statuses import Status
+from lorebank_core.values.flags import Flag, Label
+from lorebank_core.values.typed_notes import TypedNote
+from lorebank_core.workspace import names
+
+_OUTLIVED_SECONDS = 2 * 365 * 86400
+_PLACEHOLDERS = frozenset(
+    {"api", "app", "data", "file", "foo", "bar", "example", "index", "main", "types", "utils"}
+)
+_PRODUCT = re.compile(r"[A-Za-z]*[A-Z]{2}[A-Za-z]*")
+
+
+@dataclass(frozen=True)
+class Profile:
+    """What sort of note a file is, and what sort of text each of its lines."""
+
+    typed: TypedNote | None = None
+    past: Sequence[PastPart] = ()
+    code_lines: frozenset[int] = frozenset()
+
+    @classmethod
+    def of(cls, lines: Sequence[str], path: str) -> "Profile":
+        """Raises UnreadableFileError."""
+        parsed = parse(lines, path)
+        typed = typed_note(parsed, path)
+        blocks = (each for each in parsed.blocks if each.type in ("fence", "code_block"))
+        code_lines = frozenset(at + 1 for block in blocks for at in range(block.start, block.end))
+        return cls(typed, past_parts(parsed, path, is_typed=typed is not None), code_lines)
+
+
+@dataclass(frozen=True)
+class LivingText:
+    """The part of a note that says how things are."""
+
+    path: str
+    lines: Sequence[str]
+    profile: Profile
+    statuses: Sequence[Status]
+
+    def is_past(self, line: int) -> bool:
+        """Whether a line is history, or part of what is retired."""
+        retired = (each for each in self.statuses if not each.is_partial)
+        is_retired = any(each.start_line <= line <= each.end_line for each in retired)
+        return is_retired or bool(history_at(self.profile.past, line, line))
+
+    def flags(
+        self,
+        lines: Sequence[str],
+        first: int,
+        flag: Callable[[Sequence[str]], list[Flag]],
+        edited_at: float,
+        now: float,
+    ) -> list[Flag]:
+        """Flags some lines, numbered from `first`. `now` is the time of the checkout's last commit."""
+
+        def only(is_code: bool) -> list[Flag]:
+            numbered = enumerate(lines, start=first)
+            is_wanted = (
+                not self.is_past(at) and (at in self.profile.code_lines) == is_code for at, _ in numbered
+            )
+            return flag([line if wanted else "" for line, wanted in zip(lines, is_wanted, strict=True)])
+
+        in_prose = only(is_code=False)
+        named = {each.subject for each in in_prose}
+        in_code = [each for each in only(is_code=True) if each.subject not in named and _counts_in_code(each)]
+        kept = (
+            each
+            for each in in_prose + in_code
+            if self._counts(each) and not self._is_outlived(each, edited_at, now)
+        )
+        return sorted(kept, key=lambda each: (each.line, each.subject))
+
+    def _is_outlived(self, flag: Flag, edited_at: float, now: float) -> bool:
+        """Whether a note was still edited years after a name in it went, and so means something else by it.
+
+        For a plain word, which has many meanings, and for an ADR, which nobody edits, the years are enough.
+        """
+        if flag.since is None or flag.replacement or flag.label is Label.CHANGED:
+            return False
+        return (
+            now if _is_plain(flag.subject) or self.profile.typed else edited_at
+        ) - flag.since > _OUTLIVED_SECONDS
+
+    def _counts(self, flag: Flag) -> bool:
+        subject, line = flag.subject, self.lines[flag.line - 1]
+        if flag.since is None:  # Only a file of its name is somewhere else.
+            is_near = abs(subject.count("/") - flag.replacement.count("/")) <= 1
+            return is_near and not _is_placeholder(subject)
+        if flag.label is Label.CHANGED or flag.replacement:
+            return True
+        if _is_plain(subject) and not re.search(rf"`-*{subject}\b|{subject}\(", line):
+            return False  # It is part of another's name, as in `db.Model`.
+        # The code may spell `JUnit` or `PuppetDB` in any way, and an example's notes are of another project.
+        if (_PRODUCT.fullmatch(subject) and f"`{subject}" not in line) or not (
+            _is_path(subject) or names.is_product(self.path)
+        ):
+            return False
+        # A decision names what it does away with, first of all in its context.
+        naming = (
+            (at, line)
+            for at, line in enumerate(self.lines, start=1)
+            if self.profile.typed and subject in line
+        )
+        return not any(self.is_past(at) or tells_of_removal(line, subject) for at, line in naming)
+
+
+def _counts_in_code(flag: Flag) -> bool:
+    """Sample code makes its names up, but a path in a command or a listing is meant."""
+    if flag.since is None or flag.label is Label.CHANGED:
+        return False
+    return not _is_placeholder(flag.subject) if _is_path(flag.subject) else bool(flag.replacement)
+
+
+def _is_plain(subject: str) -> bool:
+    return subject.isalpha() and subject[1:].islower()
+
+
+def _is_path(subject: str) -> bool:
+    return "/" in subject or is_file_name(subject)
+
+
+def _is_placeholder(path: str) -> bool:
+    return path.rpartition("/")[2].partition(".")[0].lower() in _PLACEHOLDERS

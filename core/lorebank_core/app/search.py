@@ -64,7 +64,7 @@ class Search:
         if (
             (question := time_question(text))
             and question.status is not None
-            and not (chosen and chosen != SearchFilter())
+            and not (chosen and (chosen.kinds or chosen.since or chosen.until))
         ):
             call.notices.extend(self._other_decisions(call, question, hits))
         return SearchResults(found.query, hits)

@@ -46,7 +46,7 @@ class ChangedSince:
             yield from chain(statement.changed_values(), statement.filled_gaps())
             yield from chain(statement.changed_figures(), statement.changed_numbers())
             likely = chain(statement.changed_topics(), statement.rewritten(), statement.loosened())
-            yield from filter(is_not_its_own, likely)
+            yield from (each for each in likely if is_not_its_own(each) and not statement.tells_of(each))
 
         # A long text has many names and values, of which only those in one sentence belong together.
         parts = _SENTENCE_END.split(text)[:_MOST_STATEMENTS]

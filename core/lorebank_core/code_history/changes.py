@@ -145,6 +145,11 @@ class Statement:
         if _EXCLUSIVE.search(self._text):
             yield from (Change(f"`{name}`", position) for name, position in self._edited.items())
 
+    def tells_of(self, change: Change) -> bool:
+        """Whether the text has a value that the change put in, and so knows of it."""
+        edits = self._edits(subject_of(change.subject), self._apart_from(change.subject, self._values))
+        return Edit(change.position, is_added=True) in edits.values()
+
     def possible_fixes(self, paths: Iterable[str]) -> Iterator[Change]:
         """For an open bug in these files: the commits there that speak of it, edit its code, or fix a bug."""
         own = {word for token in _telling(self._tokens) for word in words_of(token)}

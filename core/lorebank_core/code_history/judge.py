@@ -20,6 +20,7 @@ from lorebank_core.code_history.mentions import (
 from lorebank_core.code_history.timeline import Removal, Timeline
 from lorebank_core.text import one_line, split_lines
 from lorebank_core.values.flags import Flag
+from lorebank_core.values.note_names import SUFFIXES
 from lorebank_core.values.times import day_of
 from lorebank_core.workspace import names
 from lorebank_core.workspace.sources import Source
@@ -124,6 +125,10 @@ class Judge:
         # The disk knows of ignored files too, and of those that have only just come.
         if any(os.path.lexists(os.path.join(timeline.root, each)) for each in readings):
             return None
+        if path.startswith(".") and any(
+            os.path.lexists(f"{timeline.root}/{beside}{each}") for each in SUFFIXES
+        ):
+            return None  # A site's link to a page leaves its suffix out.
         meant = [each for each in readings if each in alike]
         if not meant and is_there:
             return None

@@ -9,6 +9,7 @@ _LONGEST_WORD = 500
 _PRODUCTS = frozenset(
     {"JavaScript", "TypeScript", "GitHub", "GitLab", "PostgreSQL", "MySQL", "SQLite", "MongoDB", "NoSQL"}
     | {"GraphQL", "OAuth", "OAuth2", "OpenAPI", "OpenAI", "WebSocket", "WebAssembly", "WebGL", "PowerShell"}
+    | {"PascalCase", "camelCase", "CamelCase", "snake_case", "XDG_CONFIG_HOME", "XDG_DATA_HOME"}
     | {
         "macOS",
         "iOS",

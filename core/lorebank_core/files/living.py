@@ -20,7 +20,8 @@ _OUTLIVED_SECONDS = 2 * 365 * 86400
 _PLACEHOLDERS = frozenset(
     {"api", "app", "data", "file", "foo", "bar", "example", "index", "main", "types", "utils"}
 )
-_PRODUCT = re.compile(r"[A-Za-z]*[A-Z]{2}[A-Za-z]*")
+_PRODUCT = re.compile(r"[A-Za-z]*[A-Z]{2}[A-Za-z]*|[A-Z]\w+(?:Error|Exception)")
+_LIBRARY_MANUAL = re.compile(r"(?:^|/)skills/[^/]+/references/")
 
 
 @dataclass(frozen=True)
@@ -75,7 +76,11 @@ class LivingText:
 
         in_prose = only(is_code=False)
         named = {each.subject for each in in_prose}
-        in_code = [each for each in only(is_code=True) if each.subject not in named and _counts_in_code(each)]
+        in_code = [
+            each
+            for each in only(is_code=True)
+            if each.subject not in named and _counts_in_code(each, self.lines[each.line - 1])
+        ]
         kept = (
             each
             for each in in_prose + in_code
@@ -99,6 +104,12 @@ class LivingText:
         if flag.since is None:  # Only a file of its name is somewhere else.
             is_near = abs(subject.count("/") - flag.replacement.count("/")) <= 1
             return is_near and not _is_placeholder(subject)
+        if _LIBRARY_MANUAL.search(self.path) or line.lstrip(" -").startswith("#+") or f"![{subject}]" in line:
+            return False
+        # The path is still right from the folder that the note has moved into together with it.
+        prefix = flag.replacement.removesuffix(subject.rstrip("/"))
+        if prefix.endswith("/") and self.path.startswith(prefix):
+            return False
         if flag.label is Label.CHANGED or flag.replacement:
             return True
         if _is_plain(subject) and not re.search(rf"`-*{subject}\b|{subject}\(", line):
@@ -117,15 +128,18 @@ class LivingText:
         return not any(self.is_past(at) or tells_of_removal(line, subject) for at, line in naming)
 
 
-def _counts_in_code(flag: Flag) -> bool:
+def _counts_in_code(flag: Flag, line: str) -> bool:
     """Sample code makes its names up, but a path in a command or a listing is meant."""
     if flag.since is None or flag.label is Label.CHANGED:
         return False
-    return not _is_placeholder(flag.subject) if _is_path(flag.subject) else bool(flag.replacement)
+    if not _is_path(flag.subject):
+        return bool(flag.replacement)
+    # Above a sample, a comment often says in which file it could stand.
+    return not (_is_placeholder(flag.subject) or line.lstrip().startswith(("//", "# ")))
 
 
 def _is_plain(subject: str) -> bool:
-    return subject.isalpha() and subject[1:].islower()
+    return subject.isalpha() and (subject[1:].islower() or subject.isupper())
 
 
 def _is_path(subject: str) -> bool:

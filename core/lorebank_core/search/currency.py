@@ -21,6 +21,7 @@ _MUCH_THE_SAME = (0.85, 0.5)
 _OF_ANOTHER_KIND = (0.7, 0.4)
 _SETTLES_IT = (0.6, 0.25)
 _REVERSES_IT = (0.7, 0.3)
+_MAY_REVERSE_IT = (0.45, 0.3)
 _ASKED_BY_NAME = 0.3
 
 _WORD = re.compile(r"[\u3040-\u9fff\uac00-\ud7af]|[^\W_\u3040-\u9fff]{2,}")
@@ -56,6 +57,14 @@ def current_first(found: Sequence[Found]) -> list[Found]:
             place := next((each for each in range(at) if _overtakes(ordered[at], ordered[each])), None)
         ) is not None:
             ordered.insert(place, ordered.pop(at))
+    # A reversal that matches less well follows the best hit, with a score that keeps it in a short reply.
+    for at, (hit, corpus) in enumerate(ordered[1:], start=1):
+        best = ordered[0][0]
+        if _reverses(hit, best, _MAY_REVERSE_IT):
+            score = replace(hit.score, value=max(hit.score.value, _SETTLES_IT[0] * best.score.value))
+            del ordered[at]
+            ordered.insert(1, (replace(hit, score=score), corpus))
+            break
     return ordered
 
 
@@ -79,26 +88,29 @@ def _is_retired(hit: Hit) -> bool:
     return any(flag.is_status and not flag.is_partial for flag in hit.flags)
 
 
-def _reverses(new: Hit, old: Hit) -> bool:
+def _reverses(new: Hit, old: Hit, shares: tuple[float, float]) -> bool:
     """Whether a hit says that it takes something back, and speaks of what an earlier one does."""
-    if (new.changed or 0) < (old.changed or 0) or new.score.value < _REVERSES_IT[0] * old.score.value:
+    if (
+        (new.changed or 0) < (old.changed or 0)
+        or new.score.value < shares[0] * old.score.value
+        or new.score.is_weak
+    ):
         return False
     # Only a changelog has entries of different times under one date.
-    if (new.changed == old.changed and not (new.history and old.history)) or is_asked_by_name(old, new):
+    if new.changed == old.changed and not (new.history and old.history):
         return False
     said = [line for line in f"{new.title}\n{new.text}".split("\n") if _REVERSAL.search(line)]
     if not said or _REVERSAL.search(old.text):
         return False
     old_words = _words(f"{old.title} {old.text}")
-    shares = ((len(words & old_words), len(words)) for words in map(_words, said))
-    return any(shared >= 2 and shared >= _REVERSES_IT[1] * count for shared, count in shares)
+    return any(len(words & old_words) >= max(2, shares[1] * len(words)) for words in map(_words, said))
 
 
 def _overtakes(newer: Found, older: Found) -> bool:
     (new, new_corpus), (old, old_corpus) = newer, older
     if new.changed is None or old.changed is None or new.score.is_weak or (new.flags and not old.flags):
         return False
-    if _reverses(new, old):
+    if _reverses(new, old, _REVERSES_IT) and not is_asked_by_name(old, new):
         return True
     if (new_corpus.is_history or new.history) and not (old_corpus.is_history or old.history):
         return False

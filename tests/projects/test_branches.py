@@ -1,4 +1,4 @@
-"""Knowledge is shared by all branches; tasks, blockers, snapshots and handoffs belong to one."""
+"""Tasks, blockers, snapshots and handoffs belong to one branch."""
 
 from contextlib import ExitStack
 
@@ -24,7 +24,7 @@ def agents(code, shop):
         yield [stack.enter_context(stdio(code, cwd=worktree(shop, code / name))) for name in ("tax", "cart")]
 
 
-def test_two_worktrees_keep_their_work_apart_and_share_their_knowledge(agents):
+def test_two_worktrees_keep_their_work_apart(agents):
     tax, cart = agents
     report(tax, "rates", decisions=[{"decision": "Prices are integers"}])
     tax.call("handoff_write", content="Next: rounding")
@@ -36,7 +36,7 @@ def test_two_worktrees_keep_their_work_apart_and_share_their_knowledge(agents):
         assert other not in own
         [line] = section(context, "Other branches").splitlines()
         assert other in line
-        assert "Prices are integers" in context
+        assert ("Prices are integers" in context) == (agent is tax)
     assert "rounding" in section(tax.call("get_context").text, "Open handoffs")
     assert "rounding" in section(cart.call("get_context").text, "Other branches")
 

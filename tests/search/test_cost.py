@@ -41,7 +41,7 @@ def test_a_search_of_every_kind_makes_one_trip_and_two_transactions(tmp_path, da
 
     with open_app(settings, Mode.SERVE) as app:
         app.memories.add(app.resolve(caller), Draft("No refund goes to another card."))
-        app.indexing.catch_up(app.resolve(caller))
+        app.indexing.catch_up(app.resolve(caller, project))
         count(EdgeIndex, "_call")
         count(SqliteDatabase, "connection")
         hits = app.search.everything(app.resolve(caller, project), "refund to the card", 9).hits

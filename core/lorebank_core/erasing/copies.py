@@ -10,10 +10,9 @@ import msgspec
 from lorebank_core.errors import InvalidInputError, StoreDamagedError, StoreUnavailableError
 from lorebank_core.settings import DATABASE_FILE
 from lorebank_core.store.backup import BACKUP_SIGNATURE, BACKUP_SIGNATURE_OFFSET, copy_checked_backup
-from lorebank_core.store.database import ConstraintError
 from lorebank_core.store.database_file import LOG_SUFFIX, SIDE_SUFFIXES
 from lorebank_core.store.erasures import ErasureRows
-from lorebank_core.store.store import Store
+from lorebank_core.store.store import ConstraintError, Store
 from lorebank_core.system.atomic_write import atomic_write, drafts_in
 from lorebank_core.system.file_identity import identity_of
 from lorebank_core.system.scratch import await_scratch, scratch_folder

@@ -4,7 +4,7 @@ A note names much that it does not vouch for: its own history, sample code, and 
 """
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 
 from lorebank_core.code_history.mentions import is_file_name, tells_of_removal
@@ -14,13 +14,14 @@ from lorebank_core.markup.parsing import parse
 from lorebank_core.markup.statuses import Status
 from lorebank_core.values.flags import Flag, Label
 from lorebank_core.values.typed_notes import TypedNote
-from lorebank_core.workspace import names
 
 _OUTLIVED_SECONDS = 2 * 365 * 86400
+_OUTLIVING_EDITS = 2
 _PLACEHOLDERS = frozenset(
     {"api", "app", "data", "file", "foo", "bar", "example", "index", "main", "types", "utils"}
 )
 _PRODUCT = re.compile(r"[A-Za-z]*[A-Z]{2}[A-Za-z]*|[A-Z]\w+(?:Error|Exception)")
+_EXAMPLE = re.compile(r"(?:^|/)(?:examples?|samples?|fixtures?)/", re.IGNORECASE)
 _LIBRARY_MANUAL = re.compile(r"(?:^|/)skills/[^/]+/references/")
 
 
@@ -62,7 +63,7 @@ class LivingText:
         lines: Sequence[str],
         first: int,
         flag: Callable[[Sequence[str]], list[Flag]],
-        edited_at: float,
+        edit_times: Collection[float],
         now: float,
     ) -> list[Flag]:
         """Flags some lines, numbered from `first`. `now` is the time of the checkout's last commit."""
@@ -84,20 +85,21 @@ class LivingText:
         kept = (
             each
             for each in in_prose + in_code
-            if self._counts(each) and not self._is_outlived(each, edited_at, now)
+            if self._counts(each) and not self._is_outlived(each, edit_times, now)
         )
         return sorted(kept, key=lambda each: (each.line, each.subject))
 
-    def _is_outlived(self, flag: Flag, edited_at: float, now: float) -> bool:
-        """Whether a note was still edited years after a name in it went, and so means something else by it.
+    def _is_outlived(self, flag: Flag, edit_times: Collection[float], now: float) -> bool:
+        """Whether a note kept being edited years after a name in it went, and so means something else.
 
         For a plain word, which has many meanings, and for an ADR, which nobody edits, the years are enough.
         """
         if flag.since is None or flag.replacement or flag.label is Label.CHANGED:
             return False
-        return (
-            now if _is_plain(flag.subject) or self.profile.typed else edited_at
-        ) - flag.since > _OUTLIVED_SECONDS
+        years_later = flag.since + _OUTLIVED_SECONDS
+        if _is_plain(flag.subject) or self.profile.typed:
+            return now > years_later
+        return sum(time > years_later for time in edit_times) >= _OUTLIVING_EDITS
 
     def _counts(self, flag: Flag) -> bool:
         subject, line = flag.subject, self.lines[flag.line - 1]
@@ -114,10 +116,8 @@ class LivingText:
             return True
         if _is_plain(subject) and not re.search(rf"`-*{subject}\b|{subject}\(", line):
             return False  # It is part of another's name, as in `db.Model`.
-        # The code may spell `JUnit` or `PuppetDB` in any way, and an example's notes are of another project.
-        if (_PRODUCT.fullmatch(subject) and f"`{subject}" not in line) or not (
-            _is_path(subject) or names.is_product(self.path)
-        ):
+        # The code may spell `JUnit` or `PuppetDB` in any way, and an example's names are its own.
+        if (_PRODUCT.fullmatch(subject) and f"`{subject}" not in line) or _EXAMPLE.search(self.path):
             return False
         # A decision names what it does away with, first of all in its context.
         naming = (

@@ -135,7 +135,7 @@ class Note:
         if not flag(lines):
             return []
         now = max((each.committed_at for each in judge.timeline.past.commits[-1:]), default=0)
-        return self.living.flags(lines, start, flag, max(dates.times(1, len(self.lines))), now)
+        return self.living.flags(lines, start, flag, dates.times(1, len(self.lines)), now)
 
 
 _notes: SizedCache[tuple[Source, str], tuple[object, Note]] = SizedCache(_KEPT_BYTES)

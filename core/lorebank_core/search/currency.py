@@ -112,7 +112,7 @@ def _overtakes(newer: Found, older: Found) -> bool:
         return False
     if _reverses(new, old, _REVERSES_IT) and not is_asked_by_name(old, new):
         return True
-    if (new_corpus.is_history or new.history) and not (old_corpus.is_history or old.history):
+    if new_corpus.is_history and not old_corpus.is_history:
         return False
     resolution = min(new_corpus.time_resolution, old_corpus.time_resolution)
     share = new.score.value / old.score.value if old.score.value > 0 else 0
@@ -123,6 +123,8 @@ def _overtakes(newer: Found, older: Found) -> bool:
     of_shorter = shared / (min(len(new_words), len(old_words)) or 1)
     if of_shorter >= _SETTLES_IT[1] and _is_open(old) and not _is_open(new) and _is_settled(new):
         return True
+    if new.history and not old.history:
+        return False
     if new_corpus is not old_corpus:
         return share >= _OF_ANOTHER_KIND[0] and of_shorter >= _OF_ANOTHER_KIND[1]
     return share >= _MUCH_THE_SAME[0] and shared >= _MUCH_THE_SAME[1] * len(new_words | old_words)

@@ -40,6 +40,7 @@ _FILLER = re.compile(
     r"|architectur\w+|design|измен\w+)\b|[改做了有是哪些的什么の何は]|变[化更]|変更|更新|内容|项目",
     re.IGNORECASE,
 )
+_DECISIONS = re.compile(r"^\D*\b(?:decisions|adrs|decision records)\b\D*$", re.IGNORECASE)
 _ALL = re.compile(r"\b(?:list|all|every|which|what|records|exist)\b", re.IGNORECASE)
 _IN_FORCE = ("accepted", "approved", "active", "current")
 _STATUS = re.compile(rf"\b(?:{'|'.join(_IN_FORCE)}|proposed|superseded|deprecated|rejected)\b", re.IGNORECASE)
@@ -88,7 +89,7 @@ def time_question(text: str) -> TimeQuestion | None:
 
 def _listing_question(text: str) -> TimeQuestion | None:
     """Recognises a question for all decisions, which are given by date too."""
-    if not (_SUBJECTS[Subject.DECISIONS].search(text) and (_ALL.search(text) or _STATUS.search(text))):
+    if not (_DECISIONS.search(text) and (_ALL.search(text) or _STATUS.search(text))):
         return None
     rest = text
     for words in (_SUBJECTS[Subject.DECISIONS], _ALL, _STATUS, _FILLER):

@@ -10,8 +10,7 @@ from msgspec.structs import replace
 
 from lorebank_core.conversations.transcripts.cleaning import clean_part
 from lorebank_core.errors import InvalidInputError
-from lorebank_core.store.database import ConstraintError
-from lorebank_core.store.store import Store
+from lorebank_core.store.store import ConstraintError, Store
 from lorebank_core.transfer.ids import ImportedIds
 from lorebank_core.transfer.steps import write_in_steps
 from lorebank_core.values.caller import AUTHOR_ID, local_author_id

@@ -9,6 +9,7 @@ from pathlib import Path
 from benchmarks.banks import questions
 from benchmarks.run import Run
 from lorebank_cli.wiring import command_call
+from lorebank_core.files.notes import read_note
 from lorebank_core.settings import Settings
 from lorebank_core.values.mode import Mode
 from lorebank_core.workspace.sources import Source
@@ -105,11 +106,17 @@ def verdicts(folder: Path, findings: list):
                 is_true = record.was_left_behind(subject, note, finding.line)
                 yield "true" if is_true else "false", note, finding.line, finding.message
     for note in filter(record.knows, walk(Source.at(folder)).files):
-        cases = set()
+        cases, living = set(), read_note(Source.at(folder), note).living
         for number, line in enumerate((folder / note).read_text(errors="replace").split("\n"), start=1):
             for subject in (span.removesuffix("()") for span in _SPAN.findall(line)):
                 is_named = _NAME.fullmatch(subject) or _PATH.fullmatch(subject)
-                if is_named and subject not in cases and record.was_left_behind(subject, note, number):
+                is_meant = not (living.is_past(number) or number in living.profile.code_lines)
+                if (
+                    is_named
+                    and is_meant
+                    and subject not in cases
+                    and record.was_left_behind(subject, note, number)
+                ):
                     cases.add(subject)
                     yield (
                         "found" if (note, subject.strip("-/")) in flagged else "missed",

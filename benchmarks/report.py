@@ -22,6 +22,7 @@ def publish(results: dict) -> None:
         "repositories": _repositories,
         "fixed-cost": _fixed_cost,
         "outdated": _outdated,
+        "facts": _facts,
         "history": _history,
         "conversations": _conversations,
         "ablation": _ablation,
@@ -123,6 +124,24 @@ def _outdated(repositories: dict) -> str:
     return table(
         ["Repository", "Flags that are true", "True cases found", "Paths said to be elsewhere"], rows
     )
+
+
+def _facts(halves: dict) -> str:
+    rows = [
+        (
+            label,
+            *(
+                f"{each[f'{sort} marked']} of {each[sort]} ({each[f'{sort} marked'] / each[sort]:.0%})"
+                for each in halves.values()
+            ),
+            target,
+        )
+        for label, sort, target in (
+            ("Became false, and is marked", "false", "at least 70%"),
+            ("Still holds, and is marked", "true", "at most 15%"),
+        )
+    ]
+    return table(["A fact that", "Tuning", "Held out", "Target"], rows)
 
 
 def _history(found: dict) -> str:

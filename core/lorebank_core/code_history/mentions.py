@@ -9,7 +9,6 @@ _LONGEST_WORD = 500
 _PRODUCTS = frozenset(
     {"JavaScript", "TypeScript", "GitHub", "GitLab", "PostgreSQL", "MySQL", "SQLite", "MongoDB", "NoSQL"}
     | {"GraphQL", "OAuth", "OAuth2", "OpenAPI", "OpenAI", "WebSocket", "WebAssembly", "WebGL", "PowerShell"}
-    | {"PascalCase", "camelCase", "CamelCase", "snake_case", "XDG_CONFIG_HOME", "XDG_DATA_HOME"}
     | {
         "macOS",
         "iOS",
@@ -24,6 +23,7 @@ _PRODUCTS = frozenset(
         "SaaS",
     }
 )
+_STYLES = frozenset({"PascalCase", "camelCase", "CamelCase", "snake_case", "kebab-case"})
 _ADDRESS = re.compile(r"\b[a-z]{2,20}://\S+")
 _PATH = re.compile(
     r"(?<![\w.@~$/-])[\w.@~$/-]++(?:(?<=/)(?:\[{1,2}[\w.-]++\]{1,2}|\([\w-]++\)(?=/))[\w.@$/-]*+)*+"
@@ -85,7 +85,7 @@ def names_named(text: str) -> set[str]:
             # Of `config.timeout`, a plain word may be anybody's. Of `Cart.total`, the class is ours.
             parts = re.split(r"\.|::|#|->", match[1])
             names.update([match[1], *(part for part in parts if part[0].isupper())])
-    return {name for name in names if SHORTEST_NAME <= len(name) <= LONGEST_NAME}
+    return {name for name in names - _STYLES if SHORTEST_NAME <= len(name) <= LONGEST_NAME}
 
 
 def names_or_products_named(text: str) -> set[str]:

@@ -16,13 +16,15 @@ from lorebank_core.values.flags import Flag, Label
 from lorebank_core.values.typed_notes import TypedNote
 
 _OUTLIVED_SECONDS = 2 * 365 * 86400
+_PLAIN_WORD_SECONDS = 180 * 86400
 _OUTLIVING_EDITS = 2
 _PLACEHOLDERS = frozenset(
     {"api", "app", "data", "file", "foo", "bar", "example", "index", "main", "types", "utils"}
 )
 _PRODUCT = re.compile(r"[A-Za-z]*[A-Z]{2}[A-Za-z]*|[A-Z]\w+(?:Error|Exception)")
-_EXAMPLE = re.compile(r"(?:^|/)(?:examples?|samples?|fixtures?)/", re.IGNORECASE)
-_LIBRARY_MANUAL = re.compile(r"(?:^|/)skills/[^/]+/references/")
+_MEMBER = re.compile(r"(?:app|self|this|config)\.[a-z]+")
+_OTHER_PROGRAM = re.compile(r"\b(?:gh|git|aws|gcloud|az|docker|kubectl|curl|terraform|pip) [^`|;&]*--$")
+_OF_ANOTHER_PROJECT = re.compile(r"(?:^|/)(?:examples?|samples?|fixtures?|skills/[^/]+/references)/", re.I)
 
 
 @dataclass(frozen=True)
@@ -92,40 +94,56 @@ class LivingText:
     def _is_outlived(self, flag: Flag, edit_times: Collection[float], now: float) -> bool:
         """Whether a note kept being edited years after a name in it went, and so means something else.
 
-        For a plain word, which has many meanings, and for an ADR, which nobody edits, the years are enough.
+        For a plain word, which has many meanings, and for an ADR, which nobody edits, time alone is enough.
         """
         if flag.since is None or flag.replacement or flag.label is Label.CHANGED:
             return False
         years_later = flag.since + _OUTLIVED_SECONDS
-        if _is_plain(flag.subject) or self.profile.typed:
+        if _is_plain(flag.subject) and f"{flag.subject}(" not in self.lines[flag.line - 1]:
+            return now > flag.since + _PLAIN_WORD_SECONDS
+        if self.profile.typed or _MEMBER.fullmatch(flag.subject):
             return now > years_later
         return sum(time > years_later for time in edit_times) >= _OUTLIVING_EDITS
 
     def _counts(self, flag: Flag) -> bool:
         subject, line = flag.subject, self.lines[flag.line - 1]
-        if flag.since is None:  # Only a file of its name is somewhere else.
-            is_near = abs(subject.count("/") - flag.replacement.count("/")) <= 1
-            return is_near and not _is_placeholder(subject)
-        if _LIBRARY_MANUAL.search(self.path) or line.lstrip(" -").startswith("#+") or f"![{subject}]" in line:
+        if _OF_ANOTHER_PROJECT.search(self.path) or _is_markup(subject, line):
             return False
-        # The path is still right from the folder that the note has moved into together with it.
-        prefix = flag.replacement.removesuffix(subject.rstrip("/"))
-        if prefix.endswith("/") and self.path.startswith(prefix):
-            return False
-        if flag.label is Label.CHANGED or flag.replacement:
-            return True
-        if _is_plain(subject) and not re.search(rf"`-*{subject}\b|{subject}\(", line):
-            return False  # It is part of another's name, as in `db.Model`.
-        # The code may spell `JUnit` or `PuppetDB` in any way, and an example's names are its own.
-        if (_PRODUCT.fullmatch(subject) and f"`{subject}" not in line) or _EXAMPLE.search(self.path):
-            return False
-        # A decision names what it does away with, first of all in its context.
-        naming = (
-            (at, line)
-            for at, line in enumerate(self.lines, start=1)
-            if self.profile.typed and subject in line
+        if flag.since is None:
+            return _is_misplaced(flag)
+        if flag.replacement:
+            # The path is still right from the folder that the note has moved into together with it.
+            prefix = flag.replacement.removesuffix(subject.rstrip("/"))
+            return not (prefix.endswith("/") and self.path.startswith(prefix))
+        return flag.label is Label.CHANGED or not (
+            _is_anothers(subject, line) or self._does_away_with(subject)
         )
-        return not any(self.is_past(at) or tells_of_removal(line, subject) for at, line in naming)
+
+    def _does_away_with(self, name: str) -> bool:
+        """Whether the note is a decision that names something as its past, or as what it removes."""
+        naming = (
+            (at, line) for at, line in enumerate(self.lines if self.profile.typed else (), 1) if name in line
+        )
+        return any(self.is_past(at) or tells_of_removal(line, name) for at, line in naming)
+
+
+def _is_markup(subject: str, line: str) -> bool:
+    return line.lstrip(" -").startswith("#+") or f"![{subject}]" in line
+
+
+def _is_misplaced(flag: Flag) -> bool:
+    """Whether a path that was never there is a slip for the one file of its name, and not a sample."""
+    is_near = abs(flag.subject.count("/") - flag.replacement.count("/")) <= 1
+    return is_near and flag.subject != flag.replacement.replace(" ", "") and not _is_placeholder(flag.subject)
+
+
+def _is_anothers(name: str, line: str) -> bool:
+    """Whether a name is another program's flag, part of a name such as `db.Model`, or a product in prose."""
+    if _OTHER_PROGRAM.search(line[:500].partition(name)[0]):
+        return True
+    if name.isalpha() and _is_plain(name):
+        return not re.search(rf"`-*{name}\b|{name}\(", line)
+    return bool(_PRODUCT.fullmatch(name)) and f"`{name}" not in line
 
 
 def _counts_in_code(flag: Flag, line: str) -> bool:
@@ -139,7 +157,8 @@ def _counts_in_code(flag: Flag, line: str) -> bool:
 
 
 def _is_plain(subject: str) -> bool:
-    return subject.isalpha() and (subject[1:].islower() or subject.isupper())
+    word = subject.removesuffix("/")
+    return word.isalpha() and (word[1:].islower() or word.isupper())
 
 
 def _is_path(subject: str) -> bool:

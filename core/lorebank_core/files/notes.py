@@ -13,6 +13,7 @@ from typing import Any, NamedTuple, TypeVar
 from lorebank_core.code_history.dating import LineDates, committed_times, history_of
 from lorebank_core.code_history.judge import Judge
 from lorebank_core.errors import UnreadableFileError
+from lorebank_core.files.historical import history_at
 from lorebank_core.files.indexed_files import FileEntry
 from lorebank_core.files.living import LivingText, Profile
 from lorebank_core.files.typed_notes import is_named_by
@@ -129,6 +130,9 @@ class Note:
         return known[start, end]
 
     def _flags(self, judge: Judge, dates: LineDates, start: int, end: int) -> list[Flag]:
+        # Whole notes are compared with each new commit, and in many projects most of them are history.
+        if (start, end) == (1, len(self.lines)) and history_at(self.profile.past, start, end):
+            return []
         lines = _naming_lines(self, start, end)
         flag = partial(judge.of_note, first=start, written=dates.written, note=self.path)
         # Most passages have no flag at all, and so the note need not be parsed.

@@ -79,7 +79,7 @@ def head_of(
     past = Past(
         head=commits[-1].id,
         name=(checkout.remote() or checkout.repository_name).rpartition("/")[2],
-        commits=_past_commits(commits, history, holder),
+        commits=_past_commits(commits, history, holder, earlier.past),
         notes=blame(
             checkout, history, {path: blob for path, blob in files.items() if blob and is_note(path)}
         ),
@@ -99,16 +99,17 @@ def head_of(
 
 
 def _past_commits(
-    commits: Sequence[Commit], history: Sequence[CommitChanges], holder: Source | None
+    commits: Sequence[Commit], history: Sequence[CommitChanges], holder: Source | None, earlier: Past
 ) -> list[PastCommit]:
     positions = {commit.id: at for at, commit in enumerate(commits)}
+    subjects = {each.id: each.subject for each in earlier.commits}  # Looking for secrets in them is slow.
     found, room, reverted = [], MOST_KEPT, _reverted(commits, positions)
     for commit, changes in zip(reversed(commits), reversed(history), strict=True):
         author = subject = ""
         if holder and room and is_kept(holder, commit, changes.paths if changes.has_paths else None):
             room -= 1
             author = one_line(commit.author, _SUBJECT_LENGTH)
-            subject = one_line(redacted(subject_of(commit)), _SUBJECT_LENGTH)
+            subject = subjects.get(commit.id) or one_line(redacted(subject_of(commit)), _SUBJECT_LENGTH)
         parents = tuple(positions[parent] for parent in commit.parents if parent in positions)
         times = commit.authored_at, commit.committed_at
         found.append(

@@ -1,5 +1,6 @@
 """A briefing as markdown, within the budget of a reply."""
 
+import re
 import sys
 from collections.abc import Collection
 
@@ -9,8 +10,11 @@ from lorebank_core.replies.size import size_of, start_within
 from lorebank_core.text import one_line
 from lorebank_core.values.call import Call
 from lorebank_core.values.context import Briefing, BriefingSection, NoteSection, Origin
+from lorebank_core.values.flags import Label
 
 _SHORTEST_ENTRY = 90
+_SHORTEST_FLAGGED = 220
+_FLAGGED = re.compile(rf"- \[[^\]\n]*\] \((?:{'|'.join(Label)}):")
 _MOST_TITLES = 30
 _MOST_ADDRESSES = 3
 # The first that the caller is offered is named.
@@ -76,7 +80,8 @@ def _within(entries: list[str], room: int) -> list[str]:
     taken: list[str] = []
     for entry in entries:
         if size_of(entry) >= room:
-            if room > _SHORTEST_ENTRY:
+            # Flags come first, so a short cut would leave a warning without its text.
+            if room > (_SHORTEST_FLAGGED if _FLAGGED.match(entry) else _SHORTEST_ENTRY):
                 taken.append(start_within(entry, room - 1 - size_of(ELLIPSIS)) + ELLIPSIS)
             break
         taken.append(entry)

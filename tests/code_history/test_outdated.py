@@ -227,7 +227,7 @@ def test_a_removal_on_a_branch_that_is_merged_later_counts(shop):
 
 def test_copying_or_renaming_a_note_keeps_its_flags(shop):
     commit(shop, {"src/prices.py": "pass"})
-    commit(shop, {"archive/copy.md": (shop / "notes.md").read_text()})
+    commit(shop, {"docs/copy.md": (shop / "notes.md").read_text()})
     (shop / "notes.md").rename(shop / "renamed.md")
     with working_in(shop) as agent:
         [shown] = hits(agent.search("zqnote", kinds="file"))

@@ -141,9 +141,10 @@ def _is_anothers(name: str, line: str) -> bool:
     """Whether a name is another program's flag, part of a name such as `db.Model`, or a product in prose."""
     if _OTHER_PROGRAM.search(line[:500].partition(name)[0]):
         return True
-    if name.isalpha() and _is_plain(name):
-        return not re.search(rf"`-*{name}\b|{name}\(", line)
-    return bool(_PRODUCT.fullmatch(name)) and f"`{name}" not in line
+    if not (name.isalpha() and _is_plain(name)) and not _PRODUCT.fullmatch(name):
+        return False
+    # Code is set off by backticks, by `+` in AsciiDoc, and by `~` or `=` in Org.
+    return not re.search(rf"[`+~=]-*{name}\b|{name}\(", line)
 
 
 def _counts_in_code(flag: Flag, line: str) -> bool:

@@ -2,6 +2,8 @@ PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
 READY := $(VENV)/.ready
+# Without bytecode, each of pytest's workers would compile every test again in every run.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test test-slow test-gits test-released test-clients test-install test-simulation simulate coverage test-needs lint docs lock stack-up stack-down test-stack benchmark
 
@@ -59,7 +61,7 @@ stack-down: ## Remove the stack; its volumes stay unless ARGS=--volumes
 	deploy/stack.sh down $(ARGS)
 
 test-stack: $(READY) ## Test the image and a stack of its own, faults included
-	$(BIN)/pytest -n 2 --dist loadfile -m docker $(ARGS)
+	$(BIN)/pytest -n 2 --dist loadfile tests/docker $(ARGS)
 
 benchmark: $(READY) ## Measure Lorebank and its peers on the sets in DATA
 	$(BIN)/python -m benchmarks $(DATA) $(ARGS)

@@ -5,7 +5,7 @@ READY := $(VENV)/.ready
 # Without bytecode, each of pytest's workers would compile every test again in every run.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-slow test-gits test-released test-clients test-install test-simulation simulate coverage test-needs lint docs lock stack-up stack-down test-stack benchmark
+.PHONY: demo test test-slow test-gits test-released test-clients test-install test-simulation simulate coverage test-needs lint docs lock stack-up stack-down test-stack test-load benchmark
 
 demo: $(READY) ## Search a small repository whose notes its code has left behind
 	$(BIN)/lorebank model download
@@ -61,7 +61,10 @@ stack-down: ## Remove the stack; its volumes stay unless ARGS=--volumes
 	deploy/stack.sh down $(ARGS)
 
 test-stack: $(READY) ## Test the image and a stack of its own, faults included
-	$(BIN)/pytest -n 2 --dist loadfile tests/docker $(ARGS)
+	$(BIN)/pytest -n 2 --dist loadfile tests/docker -m "not load" $(ARGS)
+
+test-load: $(READY) ## Load the LAN set-up with 50 clients, and three gateways while they fail
+	$(BIN)/pytest tests/docker -m load $(ARGS)
 
 benchmark: $(READY) ## Measure Lorebank and its peers on the sets in DATA
 	$(BIN)/python -m benchmarks $(DATA) $(ARGS)

@@ -28,6 +28,7 @@ jobs:
       - name: Allow the network namespaces that the real clients run in
         run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
       - run: .ci/run
+      - run: make test-load
 
   # Most of the suite drives POSIX processes, signals and sockets. These are the parts that should hold anywhere.
   others:

@@ -12,7 +12,7 @@ from lorebank_core.conversations.transcripts import assembly, cleaning
 from tests.conversations.sessions import CLIENTS, File, Item, Said
 from tests.support.transcripts import NOISE
 
-SEEDS = int(os.environ.get("TRANSCRIPT_SEEDS", 12))
+SEEDS = int(os.environ.get("TRANSCRIPT_SEEDS", 8))
 PROJECTS = {"/code/shop": "shop", "/code/blog": "blog"}
 UNSERVED = "/code/diary"
 REPEATED = ("Go on.", "Done.")

@@ -58,6 +58,7 @@ def test_a_bridge_in_a_container_works_over_tls_and_outlives_a_restart(lan):
         assert agent.call("memory_search", query="quokka").json[0]["author"] == "ann"
 
 
+@pytest.mark.load
 def test_fifty_clients_get_no_error_and_lose_no_write(lan):
     script = Path(__file__).with_name("load.py").read_text()
     written = json.loads(

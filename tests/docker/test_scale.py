@@ -22,7 +22,7 @@ from tests.support.docker import IMAGE, TeamStack, docker
 from tests.support.git import commit, repository
 from tests.support.git_server import TOKEN
 
-pytestmark = [pytest.mark.docker, pytest.mark.timeout(600, func_only=True)]
+pytestmark = [pytest.mark.docker, pytest.mark.load, pytest.mark.timeout(600, func_only=True)]
 
 CLIENTS = int(os.environ.get("SCALE_CLIENTS", 10))
 CALLS_A_SECOND = max(CLIENTS / 10, 3)

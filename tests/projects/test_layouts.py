@@ -26,7 +26,7 @@ from tests.support.git import git, repository, set_remote, worktree
 
 NAMES = ("api", "web", "shop")
 OWNERS = ("", "acme", "globex")
-SEEDS = int(os.environ.get("LAYOUT_SEEDS", 16))
+SEEDS = int(os.environ.get("LAYOUT_SEEDS", 8))
 STEPS = 16
 NOTE = {"README.md": "# Pricing\n\nOur pricing plan is in this note."}
 

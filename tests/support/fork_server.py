@@ -21,7 +21,14 @@ from importlib import import_module
 from pathlib import Path
 
 _PACKAGES = ("lorebank_core", "lorebank_indexer", "lorebank_worker", "lorebank_server", "lorebank_cli")
-_IMPORTED_ON_USE = ("fastembed", "rich.progress", "anyio._backends._asyncio", "httpcore", "uvicorn.config")
+_IMPORTED_ON_USE = (
+    "fastembed",
+    "numpy.ma",
+    "rich.progress",
+    "anyio._backends._asyncio",
+    "httpcore",
+    "uvicorn.config",
+)
 _SCRIPTS = ("lorebank_core.index.edge.host", "lorebank_cli.resident.process")
 _HANDLE = str(Path(__file__).with_name("fork_handle.py"))
 

@@ -68,6 +68,21 @@ def test_without_a_bank_it_has_the_readme_the_rules_and_the_latest_commits(tmp_p
     assert "Nothing is recorded" not in answer.text
 
 
+def test_the_brief_is_said_once_and_without_a_clients_boilerplate(tmp_path):
+    rules = (
+        "# CLAUDE.md\n\nThis file provides guidance to Claude Code (claude.ai/code) when working with code "
+        "in this repository.\n\n## Overview\n\nShop is a web shop for rare teas, built with Rails 8.\n"
+        "It ships to Europe only."
+    )
+    readme = "# Shop\n\nA web shop for rare teas. Built with Rails."
+    shop = repository(tmp_path / "shop", files={"README.md": readme, "CLAUDE.md": rules})
+    with stdio(shop, cwd=shop) as agent:
+        text = agent.call("get_context").text
+    assert text.count("rare teas") == 1
+    assert "Europe only" in text
+    assert "provides guidance" not in text
+
+
 def test_a_long_log_shows_its_end(tmp_path):
     log = "".join(
         f"[2020-01-{day:02}] - We work on step {day}, which takes the whole day.\n" for day in range(1, 29)

@@ -106,7 +106,8 @@ class Statement:
                 # A short number is on many lines, so it needs the word right before it, or two words.
                 is_its_name = at > 0 and word == telling[at - 1] and len(number) > 1
                 if is_its_name or "." in number or list(losses.values()).count(position) > 1:
-                    yield Change(f"{word} {number}", position)
+                    words = [each for each in losses if losses[each] == position]
+                    yield Change(" ".join(each for each in near if each in (*words, number)), position)
 
     def changed_figures(self) -> Iterator[Change]:
         """The named files, folders and classes that have lost a number or a constant of the text's."""

@@ -26,9 +26,11 @@ _WEIGHTS = {Topic.BRIEF: 1.6, Topic.FOCUS: 3.5, Topic.NEXT: 2.4, Topic.PROBLEMS:
 _MOST_OF_A_TOPIC = 12
 _MOST_OF_THE_BRIEF = 2
 _SHORTEST_REPEAT = 12
-# Badges, markup, rules, and the hints in italics that a template leaves.
+_SHARE_OF_A_REPEAT = 0.7
+# Badges, markup, rules, the hints in italics that a template leaves, and the line that `/init` begins with.
 _DECORATION = re.compile(
-    r"\s*(?:\[?!\[.*|</?\w[^>]*>\s*(?:</?\w[^>]*>\s*)*|<!--.*-->|[-*_=]{3,}|_[^_].*_)?\s*"
+    r"\s*(?:\[?!\[.*|</?\w[^>]*>\s*(?:</?\w[^>]*>\s*)*|<!--.*-->|[-*_=]{3,}|_[^_].*_"
+    r"|This file provides guidance to .* in this repository\.)?\s*"
 )
 _DAY = re.compile(r"20\d\d[-/.]\d\d[-/.]\d\d")
 _DATED_LINE = re.compile(r"\W{0,6}(20\d\d-\d\d-\d\d)")
@@ -71,6 +73,7 @@ class Excerpts:
             if not (known and known.issuperset(filter(None, map(wording_of, self._lines_of(excerpt)))))
         ]
         self._said = {wording for wording in known if len(wording) >= _SHORTEST_REPEAT}
+        self._brief: list[set[str]] = []
 
     def is_sure_to_show(self, hit: Hit) -> bool:
         firsts = {each.topic: each for each in reversed(self._all) if each.topic}
@@ -150,9 +153,13 @@ class Excerpts:
         """Formats an excerpt as a briefing entry. None if all its lines have been said already."""
         note, part = excerpt.note, excerpt.part
         lines = [line for line in self._lines_of(excerpt) if wording_of(line) not in self._said]
+        if excerpt.topic is Topic.BRIEF:
+            lines = [line for line in lines if not self._rewords_the_brief(line)]
         if not any(map(wording_of, lines)):
             return None
         text = _shortened(lines, self._length)
+        if excerpt.topic is Topic.BRIEF:
+            self._brief += [words for words in map(_words_of, text.split("\n")) if len(words) > 5]
         self._said |= {
             wording for wording in map(wording_of, text.split("\n")) if len(wording) >= _SHORTEST_REPEAT
         }
@@ -162,6 +169,15 @@ class Excerpts:
         outdated = "".join(f"{line}\n" for line in flag_lines(flags))
         label = f"{source}{heading}, lines {part.start_line}-{part.end_line}, changed {day_of(changed)}"
         return f"{label}:\n{outdated}{quoted(text)}"
+
+    def _rewords_the_brief(self, line: str) -> bool:
+        """A README and a file of rules often open with the same sentence in slightly other words."""
+        words = _words_of(line)
+        return any(len(words & said) >= _SHARE_OF_A_REPEAT * len(said) for said in self._brief)
+
+
+def _words_of(line: str) -> set[str]:
+    return set(re.findall(r"\w+", line.lower()))
 
 
 def _newest_first(parts: list[Part]) -> list[Part]:

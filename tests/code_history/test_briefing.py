@@ -74,13 +74,15 @@ def test_the_brief_is_said_once_and_without_a_clients_boilerplate(tmp_path):
         "in this repository.\n\n## Overview\n\nShop is a web shop for rare teas, built with Rails 8.\n"
         "It ships to Europe only."
     )
-    readme = "# Shop\n\nA web shop for rare teas. Built with Rails."
+    readme = "# Shop\n\nA web shop for rare teas. Built with Rails.\n\n"
+    readme += "## Feature\n\nIt has one.\n\n" * 10 + "## Sales overview\n\nPress F2."
     shop = repository(tmp_path / "shop", files={"README.md": readme, "CLAUDE.md": rules})
     with stdio(shop, cwd=shop) as agent:
         text = agent.call("get_context").text
     assert text.count("rare teas") == 1
     assert "Europe only" in text
     assert "provides guidance" not in text
+    assert "Press F2" not in text
 
 
 def test_a_long_log_shows_its_end(tmp_path):

@@ -25,6 +25,7 @@ from lorebank_core.workspace.workspace import Workspace
 _WEIGHTS = {Topic.BRIEF: 1.6, Topic.FOCUS: 3.5, Topic.NEXT: 2.4, Topic.PROBLEMS: 2.4, Topic.RULES: 2.6}
 _MOST_OF_A_TOPIC = 12
 _MOST_OF_THE_BRIEF = 2
+_OPENING_PARTS = 8
 _SHORTEST_REPEAT = 12
 _SHARE_OF_A_REPEAT = 0.7
 # Badges, markup, rules, the hints in italics that a template leaves, and the line that `/init` begins with.
@@ -120,8 +121,7 @@ class Excerpts:
         if note.lines[:1] == [EXPORT_SIGNATURE]:
             return []
         excerpts = [
-            _Excerpt(note, part, part.topic if part.topic in guide.topics else None)
-            for part in _newest_first(parts)
+            _Excerpt(note, part, _topic_in(guide, part, at)) for at, part in enumerate(_newest_first(parts))
         ]
         # What Lorebank has put in a file of rules, the agent has from the server already.
         excerpts = [
@@ -174,6 +174,12 @@ class Excerpts:
         """A README and a file of rules often open with the same sentence in slightly other words."""
         words = _words_of(line)
         return any(len(words & said) >= _SHARE_OF_A_REPEAT * len(said) for said in self._brief)
+
+
+def _topic_in(guide: Guide, part: Part, position: int) -> Topic | None:
+    # Far down in a file, "Overview" is that of a feature and not of the project.
+    is_late_brief = part.topic is Topic.BRIEF and position >= _OPENING_PARTS
+    return part.topic if part.topic in guide.topics and not is_late_brief else None
 
 
 def _words_of(line: str) -> set[str]:

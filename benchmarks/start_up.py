@@ -72,7 +72,10 @@ def measure(run: Run) -> dict:
     read = {"hook_event_name": "PostToolUse", "tool_name": "Read", "tool_input": {"file_path": file}}
     result = _medians({"cold": lambda: spawn_time(start), "cold_empty": lambda: spawn_time(empty_server)})
     with ExitStack() as clients:
-        until(clients.enter_context(start()).is_settled)
+        first = clients.enter_context(start())
+        until(first.is_settled)
+        # With nothing stored, the start hook has nothing to say.
+        first.call("handoff_write", content="Next: review the guides.")
         result |= _medians(
             {
                 "second": first_answer,

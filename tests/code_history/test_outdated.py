@@ -225,6 +225,15 @@ def test_a_removal_on_a_branch_that_is_merged_later_counts(shop):
         assert "`keep_paid` was removed" in best(agent, "zqlate")["Outdated"]
 
 
+def test_a_folder_has_moved_though_most_of_its_files_were_deleted_later(shop):
+    files = {f"tax/rule_{n}.py": f"RATE_{n} = {n}\n" for n in range(5)}
+    commit(shop, {f"src/{path}": text for path, text in files.items()} | {"tax.md": "zqtax: see `src/tax/`."})
+    commit(shop, {"src/tax": None} | {f"app/{path}": text for path, text in files.items()})
+    commit(shop, {f"app/tax/rule_{n}.py": None for n in range(3)})
+    with working_in(shop) as agent:
+        assert "was moved to `app/tax`" in best(agent, "zqtax")["Outdated"]
+
+
 def test_copying_or_renaming_a_note_keeps_its_flags(shop):
     commit(shop, {"src/prices.py": "pass"})
     commit(shop, {"docs/copy.md": (shop / "notes.md").read_text()})

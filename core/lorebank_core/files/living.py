@@ -128,7 +128,7 @@ class LivingText:
 
 
 def _is_markup(subject: str, line: str) -> bool:
-    return line.lstrip(" -").startswith("#+") or f"![{subject}]" in line
+    return line.lstrip(" \t-").startswith("#+") or f"![{subject}]" in line
 
 
 def _is_misplaced(flag: Flag) -> bool:

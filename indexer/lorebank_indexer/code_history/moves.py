@@ -89,5 +89,8 @@ def _removal_of(folder: str, files: dict[str, Removal]) -> Removal:
     last = max(files.values(), key=lambda each: inf if each.removed is None else each.removed)
     leaving = {path[len(folder) :]: each.now for path, each in files.items() if each.removed == last.removed}
     targets = Counter(now.removesuffix(rest) for rest, now in leaving.items() if now.endswith(rest))
-    now = next((target for target, count in targets.most_common(1) if 2 * count > len(leaving)), "")
+    [(target, count)] = targets.most_common(1) or [("", 0)]
+    # Files that were deleted after the move have no new path, so a few will do if the folder kept its name.
+    has_moved = 2 * count > len(leaving) or (count > 1 and name_of(target) == name_of(folder))
+    now = target if has_moved else ""
     return Removal(min(each.born for each in files.values()), last.removed, last.at, now)

@@ -43,7 +43,7 @@ def measure(run: Run) -> dict:
     }
 
     def start():
-        return stdio("--data-dir", data_dir, "--source-path", folder, env=env, cwd="/")
+        return stdio("--data-dir", data_dir, "--source-path", folder, env=env, cwd=folder)
 
     def first_answer() -> float:
         started = time.perf_counter()

@@ -79,7 +79,7 @@ def measure_cold_index(run: Run) -> dict:
         result["full"] = time.perf_counter() - started
         # The first search waits for the start-up, and the last for the end.
         result["search"] = spread_of(times[1:-1])
-        time.sleep(_IDLE_SECONDS)  # For the flush and the compaction that follow.
+        time.sleep(2 * _IDLE_SECONDS)  # The flush and the compaction that follow take about half a minute.
         before = _cpu_seconds()
         idle = seconds(lambda: time.sleep(_IDLE_SECONDS))
         result["idle_cpu"] = 100 * (_cpu_seconds() - before) / idle

@@ -47,6 +47,7 @@ def test_of_many_unread_files_the_rest_are_counted():
     ("name", "text", "is_data"),
     [
         ("a.txt", PROSE, False),
+        ("a.txt", PROSE.replace(" ", "\N{NO-BREAK SPACE}"), False),
         ("a.txt", "我们把队列放在内存里，因为磁盘太慢。\n", False),
         ("a.txt", "Очередь хранится в памяти.\n", False),
         ("a.txt", "alpha\nbeta\ngamma\n", True),

@@ -115,6 +115,6 @@ def _share_of_words(text: str) -> float:
 def _is_words(line: str) -> bool:
     if _LOG_LINE.match(line) or line.endswith(_CODE_LINE_ENDS):
         return False
-    words = _WORD.findall(line)
+    words = _WORD.findall(line.replace("\N{NO-BREAK SPACE}", " "))
     is_spaced_prose = len(words) > 2 and 2 * len(words) > len(line.split())
     return is_spaced_prose or len(_UNSPACED.findall(line)) > max(5, len(line) // 3)

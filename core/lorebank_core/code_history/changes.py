@@ -105,8 +105,8 @@ class Statement:
             for word, position in reversed(losses.items()):
                 # A short number is on many lines, so it needs the word right before it, or two words.
                 is_its_name = at > 0 and word == telling[at - 1] and len(number) > 1
-                if is_its_name or "." in number or list(losses.values()).count(position) > 1:
-                    words = [each for each in losses if losses[each] == position]
+                words = [each for each in losses if losses[each] == position]
+                if is_its_name or "." in number or len(words) > 1:
                     yield Change(" ".join(each for each in near if each in (*words, number)), position)
 
     def changed_figures(self) -> Iterator[Change]:

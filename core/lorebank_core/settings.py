@@ -7,7 +7,7 @@ import re
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, SecretStr, ValidationError
@@ -16,6 +16,7 @@ from lorebank_core.errors import InvalidInputError, UnreadableFileError
 from lorebank_core.system import user_folders
 from lorebank_core.system.container import is_transient, writable_data_dir
 from lorebank_core.system.reading import read_text
+from lorebank_core.values.hooks import HookKind
 
 ENV_PREFIX = "LOREBANK_"
 CONFIG_VARIABLE = f"{ENV_PREFIX}CONFIG"
@@ -106,7 +107,7 @@ Paths = Annotated[list[AbsolutePath], BeforeValidator(_listed)]
 Texts = Annotated[list[str], BeforeValidator(_listed)]
 HostRoots = Annotated[list[Annotated[str, AfterValidator(_with_absolute_mount)]], BeforeValidator(_listed)]
 Names = Annotated[list[str], BeforeValidator(_each_listed)]
-HookKinds = Annotated[list[Literal["start", "file", "prompt", "none"]], BeforeValidator(_each_listed)]
+HookKinds = Annotated[list[Literal[HookKind, "none"]], BeforeValidator(_each_listed)]
 
 
 class Settings(BaseModel):
@@ -143,7 +144,7 @@ class Settings(BaseModel):
     )
     conversation_path: Paths = Field([], description="A further folder with such conversations. Repeatable.")
     hooks: HookKinds = Field(
-        ["start", "file", "prompt"], description="Which hooks speak, separated by commas, or `none`."
+        list(get_args(HookKind)), description="Which hooks speak, separated by commas, or `none`."
     )
     project: str | None = Field(None, description="The project of calls that name none.")
     host_root: HostRoots = Field(

@@ -11,7 +11,7 @@ from lorebank_core.replies.excerpt import excerpt
 from lorebank_core.text import without_invisible
 from lorebank_core.values.call import Pending
 from lorebank_core.values.caller import Caller
-from lorebank_core.values.conversations import START_TOOL
+from lorebank_core.values.hooks import START_TOOL
 from lorebank_server.messages import (
     INTERNAL_ERROR,
     INVALID_PARAMS,

@@ -10,6 +10,10 @@ _NAME_THE_PROJECT = (
     "path. A user can spare you that by adding ?project=NAME to the server's address."
 )
 _DECISIONS_TOO = "Save each decision with it too, with the reason, tagged type:decision."
+_CORRECTIONS_TOO = (
+    "When your user corrects you, save the rule with it, tagged type:preference, with the applies_to or "
+    "commands that it is for."
+)
 _ADVICE = {
     "get_context": "Unless a hook has given you the project's context, call get_context once at the start.",
     "handoff_acknowledge": "Close a handoff of your own with handoff_acknowledge once you take it up.",
@@ -28,7 +32,7 @@ _ADVICE = {
     ),
     "save_memory": "Save preferences, lessons and fixes with save_memory as you learn them.",
     "add_decision": "Record each decision with add_decision, once.",
-    "log_bug": "Record each fixed bug with log_bug.",
+    "log_bug": "Record each fixed bug with log_bug, with its error message.",
     "update_context": "When you finish a task or a session, call update_context with a summary and progress.",
     "handoff_write": "If work is unfinished, call handoff_write. Never turn a handoff into a memory.",
 }
@@ -46,8 +50,9 @@ def instructions_for(tools: Collection[str], *, asks_for_project: bool = False) 
         return ""
     offered = [name for name in _ADVICE if name in tools and _BETTER.get(name) not in tools]
     advice = [_ADVICE[name] for name in offered]
-    if "memory_write" in tools and "add_decision" not in tools:
-        advice.insert(offered.index("memory_write") + 1, _DECISIONS_TOO)
+    if "memory_write" in tools:
+        after = offered.index("memory_write") + 1
+        advice[after:after] = [_DECISIONS_TOO] * ("add_decision" not in tools) + [_CORRECTIONS_TOO]
     if asks_for_project:
         advice.append(_NAME_THE_PROJECT)
     return "\n".join([_OPENING, *(f"- {text}" for text in advice)])

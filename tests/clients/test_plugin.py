@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from lorebank_core.values.conversations import HOOK_OPENING
+from lorebank_core.values.hooks import HOOK_OPENING
 from tests.clients.claude_code import PLUGIN_SERVER, SERVER
 from tests.clients.home import SHOP, Home
 from tests.clients.runs import lengthen_hook_timeouts, strings_in

@@ -93,7 +93,7 @@ def test_reading_a_file_brings_its_rules_and_records_once(shop, agent):
     for quiet in (
         reading(shop / "src/pay.py"),
         reading(shop / "src/index.py"),
-        reading(shop / "src/pay.py", "s2", "Edit"),
+        reading(shop / "src/pay.py", "s2", "Grep"),
     ):
         assert told(shop, quiet) == ""
     by_command = reading("", "s3", "Bash") | {"tool_input": {"command": "cd . && sed -n '1,9p' src/pay.py"}}
@@ -155,8 +155,8 @@ def test_it_gives_up_in_silence_on_a_server_that_hangs(event):
 
 USUAL_EVENTS = {"SessionStart", "PostToolUse", "UserPromptSubmit", "PreCompact"}
 HOOK_FILES = {
-    "claude-code": (".claude/settings.json", USUAL_EVENTS),
-    "codex": (".codex/hooks.json", USUAL_EVENTS),
+    "claude-code": (".claude/settings.json", {*USUAL_EVENTS, "PreToolUse", "PostToolUseFailure"}),
+    "codex": (".codex/hooks.json", {*USUAL_EVENTS, "PreToolUse"}),
     "gemini": (".gemini/settings.json", {"SessionStart", "AfterTool", "BeforeAgent", "PreCompress"}),
     "vscode": (".copilot/hooks/lorebank.json", USUAL_EVENTS),
     "copilot-cli": (".copilot/hooks/lorebank.json", USUAL_EVENTS),

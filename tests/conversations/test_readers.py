@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from lorebank_core.conversations.transcripts import cleaning, json_files
 from lorebank_core.conversations.transcripts.collector import import_from
-from lorebank_core.values.conversations import HOOK_OPENING
+from lorebank_core.values.hooks import HOOK_OPENING
 from tests.support import transcripts
 from tests.support.collecting import Collected
 from tests.support.transcripts import NOISE, WRITERS, Turn, appended, claude_code, claude_lines, jsonl

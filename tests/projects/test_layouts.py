@@ -15,7 +15,7 @@ from lorebank_cli.wiring import open_app
 from lorebank_core.settings import Settings
 from lorebank_core.values.caller import Caller
 from lorebank_core.values.client_folder import ClientFolder
-from lorebank_core.values.conversations import RECALL_TOOL
+from lorebank_core.values.hooks import RECALL_TOOL
 from lorebank_core.values.mode import Mode
 from lorebank_server.catalog import ToolCatalog
 from lorebank_server.messages import Request

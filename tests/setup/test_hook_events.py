@@ -158,14 +158,16 @@ def test_what_a_client_drops_does_not_count_as_said(told):
 def test_clines_parameters_are_strings_of_json(tmp_path, tool, parameters):
     write(tmp_path, {"a b.py": ""})
     given = {"workspaceRoots": [str(tmp_path)], "postToolUse": {"toolName": tool, "parameters": parameters}}
-    assert Event.parse(json.dumps(given).encode(), "/").files_read == [str(tmp_path / "a b.py")]
+    assert Event.parse(json.dumps(given).encode(), "/").call.files_read == [str(tmp_path / "a b.py")]
 
 
 def test_gemini_reads_many_files_at_once(tmp_path):
     names = [f"{number}.py" for number in range(5)]
     write(tmp_path, dict.fromkeys(names, ""))
     given = {"cwd": str(tmp_path), "tool_name": "read_many_files", "tool_input": {"include": names}}
-    assert Event.parse(json.dumps(given).encode(), "/").files_read == [str(tmp_path / name) for name in names]
+    assert Event.parse(json.dumps(given).encode(), "/").call.files_read == [
+        str(tmp_path / name) for name in names
+    ]
 
 
 def test_the_start_is_silent_outside_every_project_and_names_those_below(code, agent, told, tmp_path, home):

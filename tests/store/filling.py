@@ -52,6 +52,7 @@ def fill(store):
     store.records.add_accesses({first.id: 3})
     store.rows.reserve_id("records", 500)
     store.dismissals.add("p1", Dismissal("key", AWKWARD, "ann", timestamp()))
+    store.deliveries.add("ann", "p1", "file", {"/code/shop/rules.md": 40, "": 500})
     store.visits.note("p1", "ann", Visit(timestamp(), "abc"))
     store.tokens.insert(Token("h1", "ann", Role.WRITE, frozenset({"p1"}), timestamp(), LATER, None, "author"))
     store.tokens.revoke("h1")

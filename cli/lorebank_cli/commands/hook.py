@@ -15,7 +15,8 @@ from lorebank_cli.quick_hook import SECONDS, QuickHook, given_seconds
 from lorebank_core.errors import LorebankError
 
 if TYPE_CHECKING:
-    from lorebank_cli.hooks.answers import Answer
+    from lorebank_cli.hooks.answers import Answer, Server
+    from lorebank_cli.hooks.messages import HookMessage
 
 _START_SECONDS = 7
 """The time limit for a start or compaction hook. It is within what `configure` asks clients to allow."""
@@ -37,14 +38,19 @@ def hook(quick: QuickHook | None, flags: tuple[str, ...]) -> None:
     worker.start()
     run.has_event.wait(run.time_left())
     worker.join(run.time_left())
-    if text := run.text():
-        click.echo(run.event.output(client, text))
+    if message := run.message():
+        click.echo(run.event.output(client, message))
+        if run.server and message.parts:
+            reporter = threading.Thread(target=run.server.report, args=(message,), daemon=True)
+            reporter.start()
+            reporter.join(min(run.time_left(), SECONDS))
 
 
 class _Run:
     def __init__(self, client: str, flags: list[str], quick: QuickHook) -> None:
         self.event = Event.parse(b"", "")
         self.has_event = threading.Event()
+        self.server: Server | None = None
         self._client = client
         self._flags = flags
         self._quick = quick
@@ -73,31 +79,33 @@ class _Run:
         if is_plugin and should_stand_aside():
             return
         flags = [] if is_plugin else self._flags
-        server = server_for(
-            self._client, flags, event.folder, seconds / 2 if event.kind == START else seconds
+        self.server = server = server_for(
+            self._client, flags, event.folder, seconds / 2 if event.moment == START else seconds
         )
         self._answer = answer_to(event, self._client, server, seconds)
-        if event.kind in server.settings.hooks:
+        if not set(event.kinds).isdisjoint(server.settings.hooks):
             open_short_way(server, self._client, event, self._quick)
 
     def time_left(self) -> float:
         return max(self._quick.started + self._seconds() - time.monotonic(), 0)
 
-    def text(self) -> str | None:
+    def message(self) -> "HookMessage | None":
         if not (problem := self._problem):
             return self._answer() if self._answer else None
         if _has_reader():
             say(problem, err=True)
-        return (
-            f"Lorebank's context could not be loaded; try get_context later. {problem}"
-            if self.event.kind == START
-            else None
+        if self.event.moment != START:
+            return None
+        from lorebank_cli.hooks.messages import HookMessage
+
+        return HookMessage(
+            "start", f"Lorebank's context could not be loaded; try get_context later. {problem}", {}
         )
 
     def _seconds(self) -> int:
         if (given := given_seconds()) is not None:
             return given
-        return _START_SECONDS if self.event.kind in (START, COMPACT) else SECONDS
+        return _START_SECONDS if self.event.moment in (START, COMPACT) else SECONDS
 
 
 def _has_reader() -> bool:

@@ -25,6 +25,7 @@ from lorebank_cli.wiring import command_call
 from lorebank_core.errors import InvalidInputError
 from lorebank_core.settings import Settings
 from lorebank_core.text import count_of
+from lorebank_core.values.hooks import Deliveries
 from lorebank_core.values.mode import Mode
 from lorebank_core.values.status import ConversationStatus, SourceStatus, Status
 from lorebank_core.values.times import age_of
@@ -92,6 +93,7 @@ def _print_status(result: Status, as_json: bool) -> None:
         if mirror.current_at and not mirror.problem:
             say(f"{mirror.path} mirrors {mirror.remote}, as of {age_of(mirror.current_at)}.")
     _print_conversations(result.conversations)
+    _print_deliveries(result.hooks)
     say(f"Model: {result.model}. Database: {result.database}", dim=True)
     for label, remarks in (("Failed", result.failures), ("Warning", result.warnings)):
         for remark in remarks:
@@ -127,6 +129,24 @@ def _print_conversations(status: ConversationStatus) -> None:
         say(f"And {more:,} more, which `lorebank status --json` names.")
     for warning in status.warnings:
         say(f"Warning: {warning}")
+
+
+def _print_deliveries(hooks: Deliveries) -> None:
+    if hooks.items:
+        told = f"{count_of(hooks.times, 'thing')} in the last {hooks.days} days"
+        say(f"Hooks have told your agents {told}, for about {hooks.tokens:,} tokens. These cost the most:\n")
+        rows = [
+            (
+                each.hook,
+                each.times,
+                each.tokens,
+                each.project,
+                f"{each.source or 'The briefing'} {each.title}",
+            )
+            for each in hooks.items
+        ]
+        print_table(("Hook", "Times", "Tokens", "Project", "What"), rows)
+        say()
 
 
 def _state_of(source: SourceStatus) -> str:

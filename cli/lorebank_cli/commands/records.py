@@ -37,6 +37,14 @@ _all_flag = click.option("--all", "everywhere", is_flag=True, help="Those of eve
 @click.option(
     "--supersedes", type=int, multiple=True, metavar="ID", help="A record that this replaces. Repeatable."
 )
+@click.option("--applies-to", multiple=True, metavar="GLOB", help="Files that it is a rule for. Repeatable.")
+@click.option(
+    "--command",
+    "commands",
+    multiple=True,
+    metavar="START",
+    help="A command that it is a rule for. Repeatable.",
+)
 @_private_flag
 @json_flag
 @with_tools(*ENGINE, *FOLDERS, *WRITING)
@@ -46,6 +54,8 @@ def add(
     kind: str | None,
     tags: tuple[str, ...],
     supersedes: tuple[int, ...],
+    applies_to: tuple[str, ...],
+    commands: tuple[str, ...],
     private: bool,
     as_json: bool,
 ) -> None:
@@ -58,6 +68,8 @@ def add(
             tags=[*typed, *tags],
             project=settings.project,
             supersedes=list(supersedes),
+            applies_to=list(applies_to) or None,
+            commands=list(commands) or None,
             private=private,
         )["id"]
         [item] = tools.json("memory_list", ids=[id_], project=EVERY_PROJECT)["items"] or [{"id": id_}]

@@ -1,36 +1,39 @@
 """What to say on an event. It is fetched first, and counts as said only once there is time to print it."""
 
+import math
+import shlex
 import threading
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 
 import msgspec
 
-from lorebank_cli.hooks.events import COMPACT, FILE, START, Event
+from lorebank_cli.hooks.events import BEFORE_TOOL, COMPACT, Event
 from lorebank_cli.hooks.hearing import client_behind, is_own_rule, listener, starts_anew
+from lorebank_cli.hooks.messages import HookMessage, Listener
 from lorebank_cli.hooks.said import Said
 from lorebank_core.errors import LorebankError, UnavailableError
 from lorebank_core.git.client_folder import describe_folder
+from lorebank_core.replies.size import UNITS_PER_TOKEN, size_of
 from lorebank_core.settings import Settings
 from lorebank_core.text import one_line
-from lorebank_core.values.conversations import (
+from lorebank_core.values.hooks import (
+    DELIVERED_TOOL,
     HOOK_CLIENT,
-    HOOK_OPENING,
     RECALL_TOOL,
     RECALLED_PROMPT_LENGTH,
     START_TOOL,
+    HookKind,
     RecalledItem,
 )
 from lorebank_server.messages import Message, Request
 from lorebank_server.rpc_client import Transport, call_once, with_folder
 
-Answer = Callable[[], str | None]
+Answer = Callable[[], HookMessage | None]
 
-MOST_ITEMS = 3
-MOST_CHARACTERS = 1200
+_MOST_COMMANDS, _MOST_WORDS, _LONGEST_WORD = 30, 40, 60
 
 
 @dataclass(frozen=True)
@@ -55,6 +58,18 @@ class Server:
         except msgspec.DecodeError as error:
             raise UnavailableError(f"{self.transport.label} gave no usable answer.") from error
 
+    def report(self, message: HookMessage) -> None:
+        """Tells the server what the agent has been told, for `status`. Call it once that is printed."""
+        sizes = {source: size_of(text) for source, text in message.parts.items()}
+        # The words around the items are counted with the first.
+        sizes[next(iter(sizes))] += size_of(message.text) - sum(sizes.values())
+        items = [
+            {"source": each, "tokens": math.ceil(size / UNITS_PER_TOKEN)} for each, size in sizes.items()
+        ]
+        if self.is_quick:
+            with suppress(LorebankError):  # The agent has its answer, and only the tally is short.
+                self._call(DELIVERED_TOOL, {"hook": message.hook, "items": items})
+
     def _call(self, tool: str, arguments: Message) -> str:
         params = with_folder({"name": tool, "arguments": arguments}, describe_folder(self.folder))
         result = call_once(self.transport, Request("tools/call", params, HOOK_CLIENT))
@@ -66,37 +81,63 @@ class Server:
 
 def answer_to(event: Event, client: str, server: Server, seconds: float = 0.0) -> Answer | None:
     """Returns a hook's answer, if any. A session's start may take `seconds`. Raises a LorebankError."""
-    data_dir = server.settings.data_dir
+    agent = Listener(server.settings.data_dir, listener(client, event))
     # This comes first, for the agent has forgotten even if no briefing is wanted or can be had.
-    if (event.kind == COMPACT or starts_anew(client, event)) and (name := listener(client, event)):
+    if agent.name and (event.moment == COMPACT or starts_anew(client, event)):
         with suppress(OSError):  # Where nothing can be noted, there is nothing to forget.
-            said = Said(data_dir, name)
-            if event.kind == COMPACT:
+            said = Said(agent.data_dir, agent.name)
+            if event.moment == COMPACT:
                 said.forget()
             else:
                 said.restart()
-    if event.kind not in server.settings.hooks:
-        return None
-    if event.kind == START:
+    kinds = [each for each in event.kinds if each in server.settings.hooks]
+    if kinds == ["start"]:
         if server.reports_branches:
             from lorebank_server.branch_reporter import BranchReporter
 
             BranchReporter(server.transport).report(describe_folder(server.folder), seconds / 4)
         problems = _send_conversations(server, seconds / 4) if server.sends_conversations else []
         text = "\n\n".join(filter(None, [server.briefing(client_behind(client, event)), *problems]))
-        return partial(_briefing, text, data_dir, listener(client, event)) if text else None
-    if not server.is_quick:
+        return partial(agent.briefing, text) if text else None
+    if not (kinds and server.is_quick):
         return None
-    if event.kind == FILE:
-        recalled = (item for file in event.files_read for item in server.recall({"file": file}))
-        items = [item for item in recalled if not is_own_rule(client, item.source)]
-    else:
-        from lorebank_core.conversations.transcripts.cleaning import clean_line
-        from lorebank_core.conversations.transcripts.tags import own_words
+    answers: list[Answer] = []
+    if (
+        event.moment == BEFORE_TOOL
+        and (line := _outline_of(event))
+        and (rules := server.recall({"command": line}))
+    ):
+        answers.append(partial(agent.hold, rules))
+    for kind in kinds:
+        if items := [each for each in _recalled(kind, event, server) if not is_own_rule(client, each.source)]:
+            answers.append(partial(agent.news, kind, items))
+    return (lambda: next(filter(None, (answer() for answer in answers)), None)) if answers else None
 
-        prompt = clean_line(own_words(event.prompt), RECALLED_PROMPT_LENGTH)
-        items = server.recall({"prompt": prompt, "conversation": event.conversation}) if prompt else []
-    return partial(_recalled, items, data_dir, listener(client, event)) if items else None
+
+def _recalled(kind: HookKind, event: Event, server: Server) -> list[RecalledItem]:
+    if kind in ("file", "action"):
+        files = event.call.files_read if kind == "file" else event.call.files_edited
+        return list({each.key: each for file in files for each in server.recall({"file": file})}.values())
+    from lorebank_core.analysis.error_lines import LONGEST_LINE
+    from lorebank_core.conversations.transcripts.cleaning import clean_line
+    from lorebank_core.conversations.transcripts.tags import own_words
+
+    if kind == "failure":
+        lines = [clean_line(each, LONGEST_LINE) for each in event.error_lines]
+        return server.recall({"error": lines, "conversation": event.conversation})
+    prompt = clean_line(own_words(event.prompt), RECALLED_PROMPT_LENGTH)
+    return server.recall({"prompt": prompt, "conversation": event.conversation}) if prompt else []
+
+
+def _outline_of(event: Event) -> str:
+    """As much of a command line as a rule could name. Its secrets, messages and scripts stay here."""
+    from lorebank_core.conversations.transcripts.cleaning import clean_message
+
+    commands = (
+        shlex.join(word if len(word) <= _LONGEST_WORD else "_" for word in command.words[:_MOST_WORDS])
+        for command in event.call.commands[:_MOST_COMMANDS]
+    )
+    return clean_message("\n".join(commands))
 
 
 def _send_conversations(server: Server, seconds: float) -> list[str]:
@@ -118,26 +159,3 @@ def _send_conversations(server: Server, seconds: float) -> list[str]:
     sending.start()
     sending.join(seconds)
     return problems
-
-
-def _briefing(text: str, data_dir: Path, name: str) -> str | None:
-    if name:
-        with suppress(OSError):  # Better twice than never.
-            said = Said(data_dir, name)
-            if not said.claim_briefing(text):
-                return None
-            said.clear_old()
-    return f"{HOOK_OPENING}\n\n{text}"
-
-
-def _recalled(items: list[RecalledItem], data_dir: Path, name: str) -> str | None:
-    parts = [HOOK_OPENING]
-    with suppress(OSError):  # What cannot be noted as said is not said.
-        said = Said(data_dir, name) if name else None
-        for item in items:
-            room = MOST_CHARACTERS - len("\n\n".join([*parts, ""]))
-            if len(parts) > MOST_ITEMS or (len(item.text) > room and len(parts) > 1):
-                continue
-            if said is None or said.claim(item):
-                parts.append(item.text if len(item.text) <= room else f"{item.text[: room - 1]}…")
-    return "\n\n".join(parts) if len(parts) > 1 else None

@@ -1,31 +1,26 @@
 """Each client's hook input as one kind of event, and its form of output."""
 
 import json
-import os
-import re
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from lorebank_core.conversations.transcripts.events import text_at, value_at
+from lorebank_core.values.hooks import HookKind
 
-START, FILE, PROMPT, COMPACT = "start", "file", "prompt", "compact"
+if TYPE_CHECKING:
+    from lorebank_cli.hooks.messages import HookMessage
+    from lorebank_cli.hooks.tool_calls import ToolCall
 
-_KINDS = {
+START, PROMPT, COMPACT, BEFORE_TOOL, AFTER_TOOL = "start", "prompt", "compact", "before", "after"
+
+_MOMENTS = {
     "sessionstart": START,
-    **dict.fromkeys(("posttooluse", "aftertool", "tool_result"), FILE),
+    "pretooluse": BEFORE_TOOL,
+    **dict.fromkeys(("posttooluse", "posttoolusefailure", "aftertool", "tool_result"), AFTER_TOOL),
     **dict.fromkeys(("userpromptsubmit", "beforeagent"), PROMPT),
     **dict.fromkeys(("precompact", "precompress"), COMPACT),
 }
-_READING_TOOL = re.compile("read|view", re.IGNORECASE)
-# Cline's and Gemini's. Their paths come in a dozen shapes, so each text in their input is tried as one.
-_READING_SEVERAL = ("read_files", "read_many_files")
-_READING_COMMAND = re.compile(
-    r"(?:^|[;&|\n])[ \t]*(?:cat|sed|head|tail|nl|less|bat|type|Get-Content) ([^;&|<>\n]*)"
-)
-_WORD = re.compile(r""""([^"]*)"|'([^']*)'|((?:\\ |[^\s'"])+)""")
-_MOST_FILES = 10
 
 
 @dataclass(frozen=True)
@@ -46,16 +41,31 @@ class Event:
         return cls(name, given, working_directory)
 
     def may_get_answer(self) -> bool:
-        return bool(self.files_read) if self.kind == FILE else self.kind is not None
+        return self.moment == COMPACT or bool(self.kinds)
 
     @property
-    def kind(self) -> str | None:
-        kind = _KINDS.get(self.name.lower())
-        if kind == PROMPT and "hookName" in self.given:
+    def moment(self) -> str | None:
+        moment = _MOMENTS.get(self.name.lower())
+        if moment == PROMPT and "hookName" in self.given:
             return None  # Cline drops the answer.
         if self.name == "PreCompress" and text_at(self.given, "trigger") != "manual":
             return None  # Gemini sends it before every turn, whether it compresses or not.
-        return kind
+        return moment
+
+    @cached_property
+    def kinds(self) -> list[HookKind]:
+        """The kinds of hook that may have something to say, the most pressing first."""
+        if self.moment == BEFORE_TOOL:
+            return ["action"] if self.call.commands or self.call.files_edited else []
+        if self.moment == AFTER_TOOL:
+            causes: dict[HookKind, object] = {
+                "failure": self.error_lines,
+                "file": self.call.files_read,
+                # Some clients let a hook speak of an edit only afterwards.
+                "action": self.call.files_edited,
+            }
+            return [kind for kind, cause in causes.items() if cause]
+        return ["start"] if self.moment == START else ["prompt"] if self.moment == PROMPT else []
 
     @property
     def folder(self) -> str:
@@ -76,40 +86,43 @@ class Event:
         return text_at(self.given, "prompt")
 
     @cached_property
-    def files_read(self) -> list[str]:
-        """The files that were read by a tool for reading or, as Codex does it, by a command."""
-        from lorebank_core.conversations.transcripts.tool_uses import touched
+    def call(self) -> "ToolCall":
+        from lorebank_cli.hooks.tool_calls import ToolCall
 
         call = self.given.get("postToolUse") or self.given
-        name = _first(call, "tool_name", "toolName")
         arguments = next(
             filter(None, (value_at(call, key) for key in ("tool_input", "toolArgs", "parameters"))), None
         )
         if "postToolUse" in self.given:
             arguments = _from_strings(arguments)
-        files, commands = touched(name, arguments)
-        named = files if _READING_TOOL.search(name) else []
-        named += _texts_in(arguments) if name in _READING_SEVERAL else []
-        named += [
-            "".join(parts).replace("\\ ", " ")
-            for command in commands
-            for words in _READING_COMMAND.findall(command)
-            for parts in _WORD.findall(words)
-        ]
-        paths = (os.path.normpath(os.path.join(self.folder, each)) for each in named)
-        return list(dict.fromkeys(filter(os.path.isfile, paths)))[:_MOST_FILES]
+        return ToolCall(_first(call, "tool_name", "toolName"), arguments, self.folder)
 
-    def output(self, client: str, text: str) -> str:
-        """Wraps text in the JSON that a client expects. All that a hook says passes through here."""
+    @cached_property
+    def error_lines(self) -> list[str]:
+        """The telling lines of a command that has failed."""
+        from lorebank_cli.hooks.exits import failed_output
+        from lorebank_core.analysis.error_lines import telling_lines
+
+        output = failed_output(self.given) if self.call.line else ""
+        return telling_lines(output, self.call.line) if output else []
+
+    def output(self, client: str, message: "HookMessage") -> str:
+        """Wraps a message in the JSON that a client expects. All that a hook says passes through here."""
         from lorebank_core.conversations.transcripts.tags import without_live_tags
 
-        text = without_live_tags(text)
-        nested = {"hookSpecificOutput": {"hookEventName": self.name, "additionalContext": text}}
+        text = without_live_tags(message.text)
+        # The only decision is ever to deny. To allow would spare the agent the user's approval.
+        said = (
+            {"permissionDecision": "deny", "permissionDecisionReason": text}
+            if message.holds
+            else {"additionalContext": text}
+        )
+        nested = {"hookSpecificOutput": {"hookEventName": self.name, **said}}
         forms = {
             "cursor": {"additional_context": text},
             "cline": {"cancel": False, "contextModification": text},
             # Copilot CLI and VS Code share a file, and each reads one of these.
-            "copilot": {**nested, "additionalContext": text},
+            "copilot": nested | said,
         }
         return json.dumps(forms.get(client, nested))
 
@@ -124,14 +137,6 @@ def _from_strings(parameters: object) -> object:
         key: inner if isinstance(value, str) and isinstance(inner := decoded(value), list | dict) else value
         for key, value in parameters.items()
     }
-
-
-def _texts_in(value: object, depth: int = 3) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif depth and isinstance(value, list | dict):
-        for part in value.values() if isinstance(value, dict) else value:
-            yield from _texts_in(part, depth - 1)
 
 
 def _first(given: object, *keys: str) -> str:

@@ -47,11 +47,11 @@ def listener(client: str, event: Event) -> str:
 
 
 def _may_be_dropped(client: str, event: Event) -> bool:
-    if event.kind == START:
+    if event.moment == START:
         is_cursor = client_behind("", event) == "cursor"
         return is_cursor or (client == "gemini" and text_at(event.given, "source") == "clear")
     # Copilot CLI drops it. VS Code, which runs the same hook and does not, names a transcript.
-    return event.kind == PROMPT and client == "copilot" and not event.transcript
+    return event.moment == PROMPT and client == "copilot" and not event.transcript
 
 
 def _gemini_summary(transcript: str) -> str:

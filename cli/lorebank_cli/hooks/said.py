@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from lorebank_core.system.reading import digest_of
-from lorebank_core.values.conversations import RecalledItem
+from lorebank_core.values.hooks import RecalledItem
 
 _ADDRESS = re.compile(r"lorebank://[\w./-]*\w")
 _WORD = re.compile(r"\w+")
@@ -29,11 +29,16 @@ class Said:
 
     def claim(self, item: RecalledItem) -> bool:
         """Claims the right to say an item. True for the first hook to ask, unless the briefing had it."""
-        file = self._folder / _BRIEFING
+        return not self.has(item) and self._make(_name_of(item.key))
+
+    def has(self, item: RecalledItem) -> bool:
+        file, name = self._folder / _BRIEFING, _name_of(item.key)
         briefed = file.read_text().split() if file.exists() else []
-        if _name_of(item.key) in briefed or next(_runs(item.gist), None) in briefed:
-            return False
-        return self._make(_name_of(item.key))
+        return name in briefed or next(_runs(item.gist), None) in briefed or (self._folder / name).exists()
+
+    def claim_hold(self, rule: RecalledItem) -> bool:
+        """Claims the right to hold a command back for a rule, even one that the agent has heard."""
+        return self._make(_name_of(f"hold {rule.key}"))
 
     def claim_briefing(self, text: str) -> bool:
         """Claims the right to give the briefing. True for the first hook to ask."""

@@ -4,7 +4,7 @@ import marshal
 import os
 import socket
 from collections.abc import Callable
-from contextlib import AbstractContextManager, suppress
+from contextlib import AbstractContextManager, ExitStack, suppress
 from pathlib import Path
 
 from lorebank_cli import quick_hook
@@ -60,13 +60,22 @@ class QuickHooks:
         event = Event.parse(given, folder)
         known = self._known.get((digest_of(identity), event.folder, event.conversation))
         # A start reads the settings anew, so it takes the long way.
-        if event.kind == START or (event.may_get_answer() and not known):
+        if event.moment == START or (event.may_get_answer() and not known):
             return
-        text = None
-        if known and event.may_get_answer():
-            client, opening = known
-            with suppress(LorebankError), open_session(opening) as session, cancelled_by(HungUp(connection)):
-                answer = answer_to(event, client, Server(session, session.settings, event.folder))
-                raise_if_cancelled()  # What nobody has heard does not count as said.
-                text = (said := answer and answer()) and f"{event.output(client, said)}\n"
-        connection.sendall(quick_hook.ANSWERED + os.fsencode(text or ""))
+        if not (known and event.may_get_answer()):
+            connection.sendall(quick_hook.ANSWERED)
+            return
+        (client, opening), message = known, None
+        with ExitStack() as opened:
+            with suppress(LorebankError):
+                session = opened.enter_context(open_session(opening))
+                server = Server(session, session.settings, event.folder)
+                with cancelled_by(HungUp(connection)):
+                    answer = answer_to(event, client, server)
+                    raise_if_cancelled()  # What nobody has heard does not count as said.
+                    message = answer() if answer else None
+            text = f"{event.output(client, message)}\n" if message else ""
+            connection.sendall(quick_hook.ANSWERED + os.fsencode(text))
+            connection.shutdown(socket.SHUT_WR)  # The hook need not wait for the rest.
+            if message:
+                server.report(message)

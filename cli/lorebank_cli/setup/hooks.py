@@ -13,7 +13,7 @@ from lorebank_cli.setup.clients import Client
 from lorebank_cli.setup.text_files import Edit
 from lorebank_core import jsonc
 
-_TIMEOUT_SECONDS = {"start": 10, "file": 3, "prompt": 3, "compact": 10}
+_TIMEOUT_SECONDS, _LONG_TIMEOUT_SECONDS = 3, 10
 _OUR_COMMAND = re.compile(r"""(^|[/\\])lorebank(\.exe)?['"]? hook\b""", re.IGNORECASE)
 _PLAIN_WINDOWS_PATH = re.compile(r"[\w:\\/.~-]+")
 # PowerShell takes the typographic ones for quotes too.
@@ -27,7 +27,7 @@ class _Form:
     client: str
     """The client's name, as `lorebank hook --client` takes it."""
     events: dict[str, tuple[str, str | None]]
-    """Each kind of hook's event and matcher. The file hook runs after the tool, where it cannot deny it."""
+    """Each kind of hook's event and matcher. Kinds that share an event share one hook."""
     is_flat: bool = False
     """An event's list holds the hooks themselves, and not groups of them."""
     timeout_key: str = "timeout"
@@ -48,11 +48,26 @@ _COPILOT = _Form(
 _FORMS = {
     "claude-code": _Form(
         "claude-code",
-        {"start": _START, "file": ("PostToolUse", "Read"), "prompt": _PROMPT, "compact": _COMPACT},
+        {
+            "start": _START,
+            "file": ("PostToolUse", "Read"),
+            "prompt": _PROMPT,
+            "failure": ("PostToolUseFailure", "Bash|PowerShell"),
+            "action": ("PreToolUse", "Bash|PowerShell|Edit|Write|NotebookEdit"),
+            "compact": _COMPACT,
+        },
         has_own_file=False,
     ),
     "codex": _Form(
-        "codex", {"start": _START, "file": ("PostToolUse", "Bash"), "prompt": _PROMPT, "compact": _COMPACT}
+        "codex",
+        {
+            "start": _START,
+            "file": ("PostToolUse", "Bash"),
+            "prompt": _PROMPT,
+            "failure": ("PostToolUse", "Bash"),
+            "action": ("PreToolUse", "Bash|apply_patch"),
+            "compact": _COMPACT,
+        },
     ),
     "gemini": _Form(
         "gemini",
@@ -80,8 +95,8 @@ _UNHEARD_CLINE_SCRIPTS = ("TaskStart", "UserPromptSubmit")
 def hook_edits(client: Client, program: str, kinds: Collection[str]) -> Iterator[Edit]:
     """The edits that leave exactly these kinds of our hooks."""
     if client.hooks and client.name in _FORMS:
-        # These two say nothing twice, so they must learn when the agent forgets.
-        kinds = {*kinds, "compact"} if "file" in kinds or "prompt" in kinds else kinds
+        # The others say nothing twice, so they must learn when the agent forgets.
+        kinds = {*kinds, "compact"} if set(kinds) - {"start", "none"} else kinds
         yield Edit(client.hooks, partial(_rewrite, _FORMS[client.name], program, kinds))
     elif client.hooks and platform.system() != "Windows":
         yield _script_edit(client.hooks / "PostToolUse", program if "file" in kinds else None)
@@ -100,8 +115,11 @@ def _script_edit(path: Path, program: str | None) -> Edit:
 
 def _rewrite(form: _Form, program: str, kinds: Collection[str], text: str) -> str:
     before = text
-    for kind, (event, _) in form.events.items():
-        text = _with_hook(text, form, kind, program) if kind in kinds else _without_hook(text, form, event)
+    for event in dict.fromkeys(event for event, _ in form.events.values()):
+        wanted = {
+            kind: matcher for kind, (own, matcher) in form.events.items() if own == event and kind in kinds
+        }
+        text = _with_hook(text, form, event, wanted, program) if wanted else _without_hook(text, form, event)
     if not form.has_own_file or text == before:
         return text
     content = jsonc.loads(text)
@@ -110,9 +128,11 @@ def _rewrite(form: _Form, program: str, kinds: Collection[str], text: str) -> st
     return text if "version" in content or not form.is_flat else jsonc.put(text, ["version"], 1)
 
 
-def _with_hook(text: str, form: _Form, kind: str, program: str) -> str:
-    (event, matcher), command = form.events[kind], _command(form, program)
-    hook = {"type": "command", **command, form.timeout_key: _TIMEOUT_SECONDS[kind] * form.timeout_unit}
+def _with_hook(text: str, form: _Form, event: str, matchers: dict[str, str | None], program: str) -> str:
+    matcher = "|".join(dict.fromkeys(filter(None, matchers.values()))) or None
+    seconds = _LONG_TIMEOUT_SECONDS if matchers.keys() & {"start", "compact"} else _TIMEOUT_SECONDS
+    command = _command(form, program)
+    hook = {"type": "command", **command, form.timeout_key: seconds * form.timeout_unit}
     if places := _our_places(text, form, event):
         place = places[0]
         entry = _entries(text, event)[int(place[0])]

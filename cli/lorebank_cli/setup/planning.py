@@ -46,6 +46,8 @@ _SECRET = re.compile(
 )
 _LONGEST_SHOWN_LINE = 400
 
+_SENT_BY_HOOKS = {"prompt": "the start of each prompt", "action": "each command", "failure": "each error"}
+
 
 @dataclass(frozen=True)
 class Plan:
@@ -97,8 +99,8 @@ def plan_for(settings: Settings, image: str | None, *, local: bool, may_ask: boo
             say("Cline and Claude Desktop do not say which folder they work in, so they need DIR.")
         launch = launching.in_docker(settings, image) if image else launching.native(settings)
         return Plan(launch, None, tools, bool(settings.max_reply_tokens), hooks)
-    if "prompt" in hooks:
-        say("The prompt hook searches that server for the start of each prompt. --hooks start,file does not.")
+    if sent := [what for kind, what in _SENT_BY_HOOKS.items() if kind in hooks]:
+        say(f"The hooks ask that server about {', and '.join(sent)}. --hooks start,file does not.")
     if not any(_has_token_for(each, url) for each in _entries_of(known_clients())):
         settings = as_owner(settings, url)
     address = Address.of(settings, url)

@@ -12,9 +12,10 @@ from lorebank_core.app.projects import Projects
 from lorebank_core.app.search import Search
 from lorebank_core.app.tokens import Tokens
 from lorebank_core.backends.models import download_models
-from lorebank_core.context.recall import Recall
 from lorebank_core.context.use_cases import ProjectContext
 from lorebank_core.conversations.use_cases import Conversations
+from lorebank_core.recall.deliveries import DeliveryLog
+from lorebank_core.recall.use_cases import Recall
 from lorebank_core.records.branches import BranchFollower
 from lorebank_core.records.history import History
 from lorebank_core.records.memories import Memories
@@ -50,6 +51,7 @@ class Lorebank:
     browsing: Browsing
     conversations: Conversations
     recall: Recall
+    deliveries: DeliveryLog
     history: History
     projects: Projects
     tokens: Tokens

@@ -22,7 +22,6 @@ from lorebank_core.backends.old_indexes import clear_old_indexes, remove_earlier
 from lorebank_core.code_history.current import TimelineKeeper, Timelines
 from lorebank_core.code_history.flagging import Flagger
 from lorebank_core.code_history.kind import CommitKind
-from lorebank_core.context.recall import Recall
 from lorebank_core.context.use_cases import ProjectContext
 from lorebank_core.context.validation import Validator
 from lorebank_core.conversations.intake import LocalReading
@@ -36,6 +35,8 @@ from lorebank_core.errors import ModelUnavailableError
 from lorebank_core.files.kind import FileKind
 from lorebank_core.index.protocol import Index, Point
 from lorebank_core.index.spec import IndexSpec
+from lorebank_core.recall.deliveries import DeliveryLog
+from lorebank_core.recall.use_cases import Recall
 from lorebank_core.records.access_counter import AccessCounter
 from lorebank_core.records.branches import BranchFollower
 from lorebank_core.records.conflicts import ConflictFinder
@@ -248,7 +249,8 @@ class _Factory:
         return Lorebank(
             conversations=conversations,
             branches=branches,
-            recall=Recall(workspace, searcher, index, files, records, spec.language),
+            recall=Recall(workspace, searcher, index, files, records, commits, talks, spec.language),
+            deliveries=DeliveryLog(store),
             memories=Memories(store, scopes, queries, writer, session_reporter, self._accesses, reporter),
             search=Search(workspace, queries, searcher, records, files, timelines),
             context=ProjectContext(

@@ -23,6 +23,7 @@ from lorebank_core.git.mirror_state import warning_about
 from lorebank_core.index.protocol import Filter, Index
 from lorebank_core.index.spec import IndexSpec
 from lorebank_core.progress import IndexerHandle, SourceProgress, problems_for
+from lorebank_core.recall.deliveries import DeliveryLog
 from lorebank_core.records.points import refused_by_model
 from lorebank_core.settings import DATABASE_FILE, Settings
 from lorebank_core.store.record_query import RecordQuery
@@ -125,6 +126,7 @@ class Health:
             problems=self.problems(call),
             polling=progress.polling,
             conversations=self._conversations.status(call),
+            hooks=DeliveryLog(self._store).lately(call, everywhere=True),
         )
 
     def _commits(self, source: Source, state: SourceProgress) -> int:

@@ -133,7 +133,7 @@ class Projects:
             # A repository's commits, and the dismissals of its notes' flags, are those of all its checkouts.
             shared = set(map(commit_scope, others))
             last = [each for each in chosen if commit_scope(each.source) not in shared]
-            self._store.erasures.erase_dismissals_of_notes({each.project.id for each in last})
+            self._store.erasures.erase_names_of_notes({each.project.id for each in last})
             scopes = [scope for each in chosen for scope in scopes_of(each.source.id)]
             scopes += (commit_scope(each.source) for each in last)
             remains.points, remains.has_sources = [Delete(Filter({"scope": scopes}))] if scopes else [], True

@@ -54,6 +54,10 @@ class LineDates:
             return Written(self._file_time)
         return Written(self._commits[position].authored_at, position, is_committed=True)
 
+    def last_author(self, start: int, end: int) -> str:
+        positions = set(self._positions[start - 1 : end]) - {NO_POSITION}
+        return self._commits[max(positions)].author if positions and _UNCOMMITTED not in positions else ""
+
     def times(self, start: int, end: int) -> set[float]:
         """When each of these lines last changed."""
         positions = set(self._positions[start - 1 : end]) - {NO_POSITION}

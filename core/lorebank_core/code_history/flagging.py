@@ -42,7 +42,9 @@ class Flagger:
         flags = []
         # Finished work is history, and names old things on purpose.
         if body.kind != COMPLETED and (judge := self._judge_of(project_id)):
-            text = replace(body, details=replace(body.details, branch="", commit="", alternatives=())).text
+            # What was rejected, an error and a command to avoid may all name old things on purpose.
+            claims = replace(body.details, branch="", commit="", alternatives=(), error="", commands=())
+            text = replace(body, details=claims).text
             position = judge.timeline.position_of(body.written_at_commit or body.details.commit)
             written = Written(seconds_of(record.updated_at), position)
             flags = judge.of_record(text[:_MOST_CHARACTERS], written, is_open_bug=body.bug_status == OPEN)

@@ -35,6 +35,7 @@ class Judge:
 
     def __init__(self, timeline: Timeline, source: Source, *, shows_subjects: bool) -> None:
         self.timeline = timeline
+        self.shows_subjects = shows_subjects
         self.changed_since = ChangedSince(timeline, shows_subjects=shows_subjects)
         self._source = source
         self._own_names = {os.path.basename(timeline.root).lower(), timeline.past.name.lower()}

@@ -25,13 +25,9 @@ from lorebank_core.system.cache import SizedCache
 from lorebank_core.text import one_line, quoted
 from lorebank_core.values.call import Call
 from lorebank_core.values.caller import Caller
-from lorebank_core.values.conversations import (
-    HOOK_CLIENT,
-    Exchange,
-    StoredConversation,
-    id_and_number,
-)
-from lorebank_core.values.flags import flag_lines
+from lorebank_core.values.conversations import Exchange, Failure, StoredConversation, id_and_number
+from lorebank_core.values.flags import Flag, flag_lines
+from lorebank_core.values.hooks import HOOK_CLIENT
 from lorebank_core.values.search import Hit, Query, Subject
 from lorebank_core.values.times import Period, day_of
 
@@ -96,10 +92,7 @@ class ConversationCorpus(StoredCorpus):
         if (row := self._row_of(candidate)) is None:
             return None
         if (terms := _EXCHANGE_TERMS.get(key := (row.digest, language))) is None:
-            each = row.exchange
-            terms = passage_terms(
-                "\n".join([each.prompt, *each.replies, *each.files, *each.commands]), language
-            )
+            terms = passage_terms("\n".join(row.exchange.texts), language)
             _EXCHANGE_TERMS.put(key, terms, _BYTES_PER_TERM * len(terms))
         return terms
 
@@ -139,6 +132,16 @@ class ConversationCorpus(StoredCorpus):
             changed=row.exchange.at,
         )
 
+    def failures_of(self, candidate: Candidate) -> tuple[Failure, ...]:
+        return row.exchange.failures if (row := self._row_of(candidate)) else ()
+
+    def flags_of(self, hit: Hit, text: str) -> tuple[Flag, ...]:
+        """The flags of some text of a hit's exchange."""
+        id_, _ = id_and_number(hit.address) or ("", 0)
+        if (stored := self._stored(id_)) is None:
+            return ()
+        return self._flagger.of_text(stored.project_id, stored.conversation.address(), text, hit.changed or 0)
+
     def _row_of(self, candidate: Candidate) -> ExchangeRow | None:
         """A point's exchange, unless that has changed or gone since the point was made."""
         if (seq := seq_of(candidate.payload)) not in self._rows:
@@ -154,10 +157,7 @@ class ConversationCorpus(StoredCorpus):
             return hit
         start, end = shown_range(hit)
         text = "\n".join(line.removeprefix("> ") for line in hit.lines[start - 1 : end])
-        flags = self._flagger.of_text(
-            stored.project_id, stored.conversation.address(), text, hit.changed or 0
-        )
-        return replace(hit, flags=flags, ending=ending_of(last.exchange))
+        return replace(hit, flags=self.flags_of(hit, text), ending=ending_of(last.exchange))
 
     def changed_in(self, period: Period, subject: Subject, most: int) -> list[str]:
         if subject is not Subject.ANYTHING:

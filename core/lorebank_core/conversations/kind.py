@@ -7,7 +7,6 @@ from lorebank_core.conversations.corpus import ConversationCorpus
 from lorebank_core.conversations.intake import LocalReading
 from lorebank_core.conversations.lookup import covered_projects, find_page
 from lorebank_core.conversations.rendering import rendered
-from lorebank_core.search.kind import Corpus
 from lorebank_core.store.store import Store
 from lorebank_core.sync.kind import StoredKind
 from lorebank_core.sync.sync import Sync
@@ -43,7 +42,7 @@ class ConversationKind(StoredKind):
         self._flagger_for = flagger_for
         self._reading = reading
 
-    def corpus(self, call: Call) -> Corpus:
+    def corpus(self, call: Call) -> ConversationCorpus:
         projects = [] if call.caller.uses_original else covered_projects(self._workspace, self._scopes, call)
         return ConversationCorpus(
             call, projects, self._store, self.sync, self._flagger_for(call), self._reading

@@ -41,10 +41,7 @@ def find_page(store: Store, caller: Caller, address: str, characters: int) -> Co
         exchanges: list[Exchange] = []
         for row in store.conversations.exchanges(stored, first):
             each = row.exchange
-            characters -= sum(
-                len(text) + 2 * text.count("\n") + 20
-                for text in (each.prompt, *each.replies, *each.files, *each.commands)
-            )
+            characters -= sum(len(text) + 2 * text.count("\n") + 20 for text in each.texts)
             if exchanges and characters < 0:
                 break
             exchanges.append(each)

@@ -3,6 +3,8 @@
 from collections.abc import Collection, Iterator, Sequence
 from itertools import groupby
 
+from lorebank_core.analysis.error_words import own_words_of
+from lorebank_core.analysis.triggers import error_term
 from lorebank_core.conversations.rendering import rendered
 from lorebank_core.index.protocol import Delete, Filter, Payload, point_id
 from lorebank_core.markup.chunker import Chunk
@@ -61,6 +63,7 @@ def _entry_of(logged: LoggedExchange) -> Entry:
     """Makes the log entry for an exchange. An unanswered prompt tells nothing, and gets no passages."""
     exchange = logged.exchange
     is_answered = bool(exchange.replies or exchange.files or exchange.commands)
+    overcome = (line for each in exchange.failures if each.passed for line in each.lines)
 
     def passages(chunks_of: Chunker) -> list[tuple[Chunk, Payload]]:
         return [
@@ -81,6 +84,7 @@ def _entry_of(logged: LoggedExchange) -> Entry:
         is_answered * (_EXCHANGE_OVERHEAD + len(exchange.prompt) + sum(map(len, exchange.replies))),
         passages,
         logged.position,
+        extra_terms={error_term(word): 1.0 for line in overcome for word in own_words_of(line)},
     )
 
 
@@ -90,5 +94,5 @@ def _chunks(logged: LoggedExchange, chunks_of: Chunker) -> Iterator[tuple[int, C
     for first_line, message in text.messages:
         for chunk in chunks_of(message):
             yield first_line - 2, chunk
-    if touched := "\n".join([*exchange.files, *exchange.commands]):
+    if touched := "\n".join([*exchange.files, *exchange.commands, *exchange.errors]):
         yield 0, Chunk("", (), text.touched_from, len(text.lines), touched[:_EMBEDDED_OF_TOUCHED], touched)

@@ -13,7 +13,7 @@ class Rendered(NamedTuple):
     messages: list[tuple[int, str]]
     """The prompt and the replies, each with the number of its first line."""
     touched_from: int
-    """The line at which the files and commands begin."""
+    """The line at which the files, commands and errors begin."""
 
 
 def rendered(position: int, exchange: Exchange) -> Rendered:
@@ -30,6 +30,8 @@ def rendered(position: int, exchange: Exchange) -> Rendered:
         lines.append(f"Files: {', '.join(f'`{each}`' for each in exchange.files)}")
     if exchange.commands:
         lines += ["Commands:", *(f"> {each}" for each in exchange.commands)]
+    if exchange.failures:
+        lines += ["Errors:", *(f"> {each}" for each in exchange.errors)]
     return Rendered(lines, messages, touched_from)
 
 

@@ -4,13 +4,13 @@ import re
 from functools import lru_cache
 from pathlib import Path
 
-from lorebank_core.errors import InvalidInputError, UnreadableFileError
+from lorebank_core.errors import UnreadableFileError
 from lorebank_core.files.indexed_files import Passage
 from lorebank_core.files.routing import Routes, domains_covering, parse_routes
 from lorebank_core.system.reading import read_text
 from lorebank_core.values.search import ROOT_DOMAIN
 from lorebank_core.workspace import names
-from lorebank_core.workspace.globs import compile_globs
+from lorebank_core.workspace.globs import covers_file
 from lorebank_core.workspace.host_paths import HostPath
 from lorebank_core.workspace.sources import Source
 
@@ -80,11 +80,9 @@ class Boosts:
 
     def _matches(self, globs: tuple[str, ...]) -> bool:
         if globs not in self._matched:
-            try:
-                compiled = compile_globs(tuple(glob.casefold() for glob in globs))
-            except InvalidInputError:
-                compiled = compile_globs(())
-            self._matched[globs] = compiled.covers("/".join(self._parts), from_any_folder=not self._from_root)
+            self._matched[globs] = covers_file(
+                globs, "/".join(self._parts), from_any_folder=not self._from_root
+            )
         return self._matched[globs]
 
 

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from lorebank_core.code_history.current import Timelines
 from lorebank_core.code_history.flagging import Flagger
 from lorebank_core.files.access import sees_format_of
+from lorebank_core.files.answers import Outline, answer_in, whole_note
 from lorebank_core.files.backlog import Backlog
 from lorebank_core.files.boosts import Boilerplate, Boosts, domain_of
 from lorebank_core.files.cues import Cues
@@ -38,17 +39,19 @@ from lorebank_core.index.protocol import Candidate, Index
 from lorebank_core.markup.cleaning import clean_line
 from lorebank_core.markup.formats.choice import format_of
 from lorebank_core.markup.headings import last_filled
-from lorebank_core.replies.passages import shown_range
+from lorebank_core.replies.passages import Shown, shown_range
 from lorebank_core.search.kind import Corpus
 from lorebank_core.text import count_of, one_line
 from lorebank_core.values.call import STILL_READING, Call, Pending
 from lorebank_core.values.search import Hit, Query, Subject
 from lorebank_core.values.times import Period
+from lorebank_core.values.typed_notes import TypedNote, is_open
 from lorebank_core.workspace.host_paths import HostPath
 from lorebank_core.workspace.sources import Source
 from lorebank_core.workspace.workspace import Workspace
 
 _RETRY_PAUSE_SECONDS = 0.1
+_LINES_AROUND = 60
 
 
 class FileCorpus(Corpus):
@@ -77,7 +80,6 @@ class FileCorpus(Corpus):
         self._judge_of = cache(partial(timelines.judge, caller=call.caller))
         self._notes: dict[str, Note] = {}
         """The notes that the hits are from, by address."""
-        self._typed: set[str] = set()
         self._superseding_in = cache(superseding_notes)
         self._sources = workspace.sources_of(call)
         self._by_id = {source.id: source for source in self._sources}
@@ -92,7 +94,14 @@ class FileCorpus(Corpus):
 
     def prepare(self, query: Query) -> None:
         self._cues, self._boilerplate = Cues(query.text), Boilerplate(query.text)
-        self._backlog.wait(self._call.patience, self._sources, for_vectors=query.dense is not None)
+        self.await_index(for_vectors=query.dense is not None)
+        self.await_history()
+
+    def await_index(self, *, for_vectors: bool = False) -> None:
+        self._backlog.wait(self._call.patience, self._sources, for_vectors=for_vectors)
+
+    def await_history(self) -> None:
+        """Call this before `assess`, unless `prepare` has run."""
         self._without_history = self._timelines.wait(self._call, self._sources)
 
     def boost(self, candidate: Candidate) -> float:
@@ -118,8 +127,6 @@ class FileCorpus(Corpus):
         project = self._projects.get(source.id)
         address = os.path.join(source.path, *passage.path.split("/"))
         self._notes[address] = note
-        if passage.status is not None:
-            self._typed.add(address)
         is_original = self._call.caller.uses_original
         return Hit(
             address=address,
@@ -140,6 +147,7 @@ class FileCorpus(Corpus):
             status="" if is_original else one_line(passage.status or "", 40),
             history="" if is_original else passage.history,
             short_source=self._from_root(source, passage.path),
+            is_typed=passage.status is not None,
         )
 
     def _from_root(self, source: Source, path: str) -> str:
@@ -170,7 +178,7 @@ class FileCorpus(Corpus):
         changed, created, flags, status = note.assess(self._judge_of(note.source), *shown_range(hit))
         project = self._projects.get(note.source.id)
         successor = successor_of(note, status) if status else ""
-        if hit.address in self._typed and not successor:
+        if hit.is_typed and not successor:
             successor = successor_among(note, self._superseding_in(note.source, posixpath.dirname(note.path)))
             flags = [superseded_flag(successor)] if successor and not status else flags
         kept = self._flagger.undismissed(project.id if project else None, note.path, flags)
@@ -183,6 +191,31 @@ class FileCorpus(Corpus):
             status="" if is_retired else hit.status,  # The flag says it.
             successor=successor if is_retired else "",
         )
+
+    def answer_in(self, hit: Hit, query: Query, length: int) -> Shown:
+        return answer_in(self._notes[hit.address], hit, query, length)
+
+    def whole(self, hit: Hit) -> Hit:
+        return whole_note(self._notes[hit.address], hit)
+
+    def entry_of(self, hit: Hit) -> tuple[int, Sequence[str]]:
+        """The lines of the section or entry that holds a hit, and the number of the first."""
+        start, end = hit.sections[0] if hit.sections else (hit.start_line, hit.end_line)
+        body = self._notes[hit.address].parsed_by(Outline.of).body
+        start = max(start, body, hit.start_line - _LINES_AROUND)
+        return start, hit.lines[start - 1 : min(end, hit.end_line + _LINES_AROUND)]
+
+    def typed_of(self, hit: Hit) -> TypedNote | None:
+        return self._notes[hit.address].profile.typed if hit.is_typed else None
+
+    def is_open(self, hit: Hit) -> bool:
+        """Whether a hit's note says that it is a draft, or that its work is yet to be done."""
+        return is_open(self._notes[hit.address].parsed_by(Outline.of).status)
+
+    def author_of(self, hit: Hit) -> str:
+        """Who last committed a change to a hit's lines, if that is known."""
+        note = self._notes[hit.address]
+        return note.author_of(self._judge_of(note.source), hit.start_line, hit.end_line)
 
     def changed_in(self, period: Period, subject: Subject, most: int) -> list[str]:
         latest = {}

@@ -43,7 +43,7 @@ _PAST_HEADING = re.compile(
 )
 _DATED = re.compile(_DAY)
 _VERSION = re.compile(r"\W*(?:version |release |v)\d+\.\d+", re.IGNORECASE)
-_OF_A_DECISION = re.compile(
+OF_A_DECISION = re.compile(
     r"\W*(?:\d+\W+)?(?:(?:considered |rejected )?(?:options|alternatives)|pros and cons|decision drivers)",
     re.IGNORECASE,
 )
@@ -115,7 +115,7 @@ def _sections(headings: list[Heading], *, is_typed: bool) -> Iterator[PastPart]:
     newest = max(days.values(), default=None)
     for heading in headings:
         if is_typed:
-            is_past = CONTEXT_HEADING.match(heading.title) or _OF_A_DECISION.match(heading.title)
+            is_past = CONTEXT_HEADING.match(heading.title) or OF_A_DECISION.match(heading.title)
             label = "the context of a decision" if is_past else ""
         elif heading in days:
             # The newest entry of a log says how things stand, and a decision holds whatever its date.

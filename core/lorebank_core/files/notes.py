@@ -39,7 +39,6 @@ T = TypeVar("T")
 _NUMBERED = re.compile(r"[A-Za-z_-]{0,10}(\d{3,8})")
 _SUPERSEDES = re.compile(rb"[Ss]upersedes|[Rr]eplaces")
 _CODE_SPAN = re.compile(r"(?<!\\)`[^`]+`")
-_UNDECIDED = re.compile(r"\W*(?:propos|draft|pending)", re.IGNORECASE)
 _NAMES = {
     Subject.ANYTHING: re.compile(""),
     Subject.DECISIONS: re.compile(
@@ -129,6 +128,14 @@ class Note:
             known[start, end] = Assessment(max(times), created, flags, status)
         return known[start, end]
 
+    def author_of(self, judge: Judge | None, start: int, end: int) -> str:
+        """The author of the last commit that some lines are from. Empty if any is not committed."""
+        if not (judge and judge.shows_subjects):
+            return ""
+        timeline = judge.timeline
+        dates = LineDates(timeline, judge.in_checkout(self.path), self.digest, self.lines, self.modified)
+        return dates.last_author(start, end)
+
     def _flags(self, judge: Judge, dates: LineDates, start: int, end: int) -> list[Flag]:
         # Whole notes are compared with each new commit, and in many projects most of them are history.
         if (start, end) == (1, len(self.lines)) and history_at(self.profile.past, start, end):
@@ -199,7 +206,7 @@ def superseding_notes(source: Source, folder: str) -> list[tuple[str, str]]:
         with suppress(FileNotFoundError, UnreadableFileError):
             note = read_note(source, path)
             typed = note.profile.typed if note.may_supersede and is_included(source, path) else None
-            if typed and not _UNDECIDED.match(typed.status) and not note.statuses:
+            if typed and not typed.is_undecided and not note.statuses:
                 found += [(old, name) for old in typed.supersedes]
     return found
 

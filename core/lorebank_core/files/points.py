@@ -6,8 +6,8 @@ from pathlib import PurePosixPath
 
 import msgspec
 
-from lorebank_core.analysis.analyser import term_id
 from lorebank_core.analysis.definitions import file_terms
+from lorebank_core.analysis.triggers import rule_terms
 from lorebank_core.files.boosts import is_table_of_contents
 from lorebank_core.files.historical import history_at, past_parts
 from lorebank_core.files.indexed_files import Passage, file_id, source_scope
@@ -17,9 +17,6 @@ from lorebank_core.markup.chunker import Chunked
 from lorebank_core.search.points import PointDraft, text_hash
 from lorebank_core.values.typed_notes import TypedNote
 from lorebank_core.workspace.names import is_markdown
-
-RULE_TERM = term_id("applies to files")
-"""Marks the first passage of a note whose front matter has globs."""
 
 MAX_TAGS = 10
 
@@ -41,8 +38,7 @@ def file_drafts(
     sections = Sections(chunked.headings)
     past = past_parts(chunked.parsed, path, is_typed=typed is not None)
     named = {first: file_terms(path, is_first_passage=first) for first in (True, False)}
-    if front_matter.apply_to:
-        named[True][RULE_TERM] = 1.0
+    named[True] |= rule_terms(front_matter.apply_to, typed.commands if typed else ())
     drafts: list[PointDraft] = []
     for chunk in chunked.chunks:
         passage = Passage(

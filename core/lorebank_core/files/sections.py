@@ -77,10 +77,7 @@ class Sections:
 
     def essential_to(self, chunk: Chunk) -> tuple[int, int] | None:
         """The lines of the outcome of a chunk's decision or bug; for the outcome itself, its reason."""
-        entry: int | None = bisect_right(self._starts, chunk.end_line) - 1
-        while entry is not None and entry >= 0 and entry not in self._outcomes:
-            entry = self._parents[entry]
-        if entry not in self._outcomes:
+        if (entry := self._entry_at(chunk.end_line)) not in self._outcomes:
             return None
         part = self._headings[self._outcomes[entry]]
         if part.start_line <= chunk.end_line <= part.end_line:
@@ -89,6 +86,21 @@ class Sections:
                 return None
             part = self._headings[reason]
         return part.start_line, part.end_line
+
+    def outcome_at(self, line: int) -> Heading | None:
+        """The outcome of the decision or bug that a line belongs to."""
+        at = self._outcomes.get(self._entry_at(line))
+        return None if at is None else self._headings[at]
+
+    def only_outcome(self) -> Heading | None:
+        """The outcome of a note that is one decision or bug."""
+        return self._headings[min(self._outcomes.values())] if len(self._outcomes) == 1 else None
+
+    def _entry_at(self, line: int) -> int | None:
+        entry: int | None = bisect_right(self._starts, line) - 1
+        while entry is not None and entry >= 0 and entry not in self._outcomes:
+            entry = self._parents[entry]
+        return entry
 
     def _is_part(self, at: int, parent: int) -> bool:
         title = self._headings[at].title

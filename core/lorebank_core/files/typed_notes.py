@@ -3,17 +3,20 @@
 import re
 from pathlib import PurePosixPath
 
+from lorebank_core.analysis.shell import start_in
 from lorebank_core.markup.cleaning import clean_line
 from lorebank_core.markup.headings import headings_in
 from lorebank_core.markup.parsing import Parsed
 from lorebank_core.markup.statuses import lists_choices, stated_status
 from lorebank_core.text import one_line
+from lorebank_core.values.patterns import MOST_COMMANDS
 from lorebank_core.values.records import BUG, DECISION, RULE_KINDS
 from lorebank_core.values.search import Heading
 from lorebank_core.values.typed_notes import TypedNote
 
 _TEXT_LENGTH = 500
 _MOST_ALTERNATIVES = 10
+_MOST_ERRORS, _ERROR_LENGTH = 10, 3000
 
 _KINDS = {"adr": DECISION, "rule": "convention"} | {kind: kind for kind in (DECISION, BUG, *RULE_KINDS)}
 # A tracker's tasks have a `type` too, and a tool's tests have ADRs that nobody has decided.
@@ -78,6 +81,9 @@ def typed_note(parsed: Parsed, path: str) -> TypedNote | None:
     end = outcome.end_line if outcome else len(parsed.lines)
     text = _CHOSEN.sub("", " ".join(_prose(parsed, start, end)))
     head = "\n".join(parsed.lines[: parsed.front_matter.line_count + _HEAD_LINES])
+    # In a list, a comma belongs to its command.
+    is_list = isinstance(fields.get("commands"), list)
+    commands = parsed.front_matter.texts("commands") if is_list else parsed.front_matter.items("commands")
     return TypedNote(
         kind=declared or DECISION,
         title=one_line(title, 150),
@@ -87,6 +93,8 @@ def typed_note(parsed: Parsed, path: str) -> TypedNote | None:
         day=_day(head, path),
         alternatives=_alternatives(parsed, headings, f"{title} {text.partition(' because')[0]}"),
         supersedes=_superseded_names(parsed),
+        commands=tuple(filter(start_in, commands[:MOST_COMMANDS])),
+        errors=tuple(each[:_ERROR_LENGTH] for each in parsed.front_matter.texts("error")[:_MOST_ERRORS]),
     )
 
 

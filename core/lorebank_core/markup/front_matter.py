@@ -15,7 +15,8 @@ _KEY_LINE = re.compile(r"""["']?([\w.-]++(?: [\w.-]++)?)["']?:(?:\s++(.*))?$""")
 _UNCLOSED = "the front matter is not closed with ---; read as text"
 # What tools write or accept, though it is not YAML: bare globs, free text as a description, and templates.
 _LOOSE_VALUE = re.compile(
-    r"^((?:globs|applyTo|paths|description|argument-hint): ++(?![|>][+-]?$)|\s*+- (?=\*\*?[./]))\S.*"
+    r"^((?:globs|applyTo|applies_to|paths|description|argument-hint): ++(?![|>][+-]?$)"
+    r"|\s*+- (?=\*\*?[./]))\S.*"
 )
 _PLACEHOLDER = re.compile(r"\{\{[^{}]{0,200}\}\}|<%.{0,200}?%>")
 _COMMENT = re.compile(r"(?:^|\s)# ")
@@ -23,8 +24,8 @@ _COMMENT = re.compile(r"(?:^|\s)# ")
 _TAG_LIMIT = PatternLimit(256, 4_000)
 _TITLE_KEYS = ("title",)
 _TAG_KEYS = ("tags", "tag", "keywords")
-# Copilot, Cursor and Claude Code each have a name for the files that a rule covers.
-_GLOB_KEYS = ("applyto", "globs", "paths")
+# Copilot, Cursor, Claude Code and our records each have a name for the files that a rule covers.
+_GLOB_KEYS = ("applyto", "globs", "paths", "applies_to")
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,14 @@ class FrontMatter:
     """Whether the front matter holds more than the fields above, which should be searchable as text."""
     warning: str | None = None
     fields: dict[str, object] = field(default_factory=dict, compare=False)
+
+    def texts(self, key: str) -> list[str]:
+        """The value of a field that holds one text, or a list of them."""
+        return _texts(self.fields, (key,))
+
+    def items(self, key: str) -> list[str]:
+        """Like `texts`, but commas separate items too."""
+        return _split(self.texts(key))
 
 
 def parse_front_matter(lines: list[str]) -> FrontMatter:

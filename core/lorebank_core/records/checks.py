@@ -5,10 +5,13 @@ from collections.abc import Iterable, Sequence
 
 from msgspec.structs import replace
 
+from lorebank_core.analysis.shell import start_in
 from lorebank_core.credentials.detector import find_secret
 from lorebank_core.errors import InvalidInputError, RefusedError
 from lorebank_core.text import fold_name
-from lorebank_core.values.records import FIXED, HANDOFF, OPEN, Body
+from lorebank_core.values.patterns import MOST_COMMANDS, NOTE_LIMIT
+from lorebank_core.values.records import FIXED, HANDOFF, OPEN, Body, Details
+from lorebank_core.workspace.globs import compile_globs
 
 MAX_TEXT_CHARACTERS = 100_000
 MAX_TAGS = 100
@@ -19,6 +22,7 @@ MAX_PROJECTS_IN_BATCH = 100
 MAX_TTL_DAYS = 36_500
 
 _BUG_STATUSES = {OPEN: OPEN, "unfixed": OPEN, FIXED: FIXED, "closed": FIXED, "resolved": FIXED}
+_OUTSIDE_PROJECT = re.compile(r"~|\.\.[/\\]|[A-Za-z]:[/\\]|/(?:home|Users|root|tmp)/")
 _KIND = re.compile(r"\w[\w./+-]{0,49}")
 
 
@@ -54,9 +58,30 @@ def check(body: Body, *, allow_secrets: bool, earlier: Body | None = None) -> No
         raise InvalidInputError("The text is blank. Say what to remember.")
     check_tags(body.tags)
     check_text(body.text, allow_secrets=True)
+    _check_triggers(body.details)
     stored = _fields_of(earlier) if earlier else []
     for text in _fields_of(body):
         check_text(text, allow_secrets=allow_secrets or text in stored)
+
+
+def _check_triggers(details: Details) -> None:
+    if not NOTE_LIMIT.apply(details.applies_to, with_choices=True)[1]:
+        raise InvalidInputError(f"applies_to may have {NOTE_LIMIT}. Give fewer and wider globs.")
+    for glob in details.applies_to:
+        if not glob.strip("*/. "):
+            raise InvalidInputError(
+                f"{glob[:60]!r} covers every file. Leave applies_to out, and the rule is in the briefing."
+            )
+        if _OUTSIDE_PROJECT.match(glob):
+            raise InvalidInputError(f"Write {glob[:60]!r} from the project's root, such as src/**/*.py.")
+    compile_globs(details.applies_to)
+    if len(details.commands) > MOST_COMMANDS:
+        raise InvalidInputError(f"A rule may name {MOST_COMMANDS} commands.")
+    for command in details.commands:
+        if not start_in(command):
+            raise InvalidInputError(
+                f"{command[:60]!r} is not how one command starts. Give its first words, such as 'git push'."
+            )
 
 
 def _fields_of(body: Body) -> list[str]:

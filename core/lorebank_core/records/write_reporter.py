@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Sequence
 
+from lorebank_core.analysis.error_lines import telling_lines
 from lorebank_core.embedding.protocol import Embedder, Vector
 from lorebank_core.errors import LorebankError, StoreUnavailableError, UnavailableError
 from lorebank_core.index.protocol import Index, Point
@@ -82,6 +83,7 @@ class WriteReporter:
         if problem:
             call.notices.append(problem)
         self._note_repeats(call, written)
+        _note_common_errors(call, [each.record for each in written])
         _note_retired(call, "Retired in its favour", [old for each in written for old in each.retired])
         waiting = [old for each in written for old in each.retired_on_branch]
         _note_retired(call, "Retired on this branch, and everywhere once it is merged", waiting)
@@ -222,6 +224,15 @@ def _note_retired(call: Call, opening: str, retired: Sequence[Record]) -> None:
         named = "; ".join(f"{old.id} ({one_line(old.body.content, 80)})" for old in retired[:_MAX_NAMED])
         more = f"; and {len(retired) - _MAX_NAMED} more" if len(retired) > _MAX_NAMED else ""
         call.notices.append(f"{opening}: {named}{more}.")
+
+
+def _note_common_errors(call: Call, records: Sequence[Record]) -> None:
+    errors = {each.id: each.body.details.error for each in records}
+    if common := [id_ for id_, error in errors.items() if error and not telling_lines(error, "")]:
+        call.notices.append(
+            f"The error of {listed_ids(common)} is a textbook one, so no failing command will bring it up. "
+            "If the output has a line that is particular to this bug, give that as its error."
+        )
 
 
 def listed_ids(ids: Sequence[int]) -> str:

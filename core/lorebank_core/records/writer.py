@@ -80,8 +80,9 @@ class RecordWriter:
                 call.caller.require_own_identity("A private record")
                 scope = private_scope(call.caller.author_id, scope)
             kind = kind or (superseded[0].body.kind if superseded else MEMORY)
+            details = _with_triggers_of(superseded, draft.details)
             body = checks.with_bug_status(
-                Body(kind, draft.content, tags=tags, details=draft.details), draft.details.status
+                Body(kind, draft.content, tags=tags, details=details), details.status
             )
             result = self._insert(call, scope, body.superseding([old.id for old in superseded]))
             others = [old for old in superseded if old.id != result.record.id]
@@ -275,6 +276,19 @@ class RecordWriter:
             if old.body.kind == HANDOFF:
                 raise InvalidInputError(f"Record {old.id} is a handoff. Acknowledge it instead.")
         return superseded
+
+
+def _with_triggers_of(superseded: Sequence[Record], details: Details) -> Details:
+    """A correction comes up where what it corrects did, unless it says otherwise."""
+    olds = [old.body.details for old in superseded]
+    details = replace(details, error=details.error or next((each.error for each in olds if each.error), ""))
+    if details.applies_to or details.commands:
+        return details
+    return replace(
+        details,
+        applies_to=tuple(dict.fromkeys(glob for each in olds for glob in each.applies_to)),
+        commands=tuple(dict.fromkeys(command for each in olds for command in each.commands)),
+    )
 
 
 def _awaits_merge(old: Record, new: Record) -> bool:

@@ -29,6 +29,7 @@ _RULE = re.compile(r"\s*([-=~^*_#+`'\"])\1{3,}\s*")
 _PADDING = re.compile(r"(?<=\S)[ \t]{2,}")
 _LONG_DASHES = re.compile(r"([-=])\1{3,}")
 _WRAPPED_LENGTH = 50
+_LABEL_LENGTH = 40
 
 
 class Sentence(NamedTuple):
@@ -101,6 +102,18 @@ def text_of(sentences: Sequence[Sentence], start: int, end: int, query: Query, s
     text = excerpt("".join(each.text for each in sentences[start:end]).rstrip(), query, size)
     before = ELLIPSIS if start and not text.startswith(ELLIPSIS) else ""
     return before + text + (ELLIPSIS if end < len(sentences) and not text.endswith(ELLIPSIS) else "")
+
+
+def opening_of(lines: Sequence[str], size: int) -> str:
+    """As many whole sentences from the start as fit, with a mark if the text goes on."""
+    sentences = sentences_of(lines, 0)
+    ends = list(accumulate(each.size for each in sentences))
+    count = len(ends) if ends and ends[-1] <= size + 1 else bisect_right(ends, size - size_of(ELLIPSIS))
+    # A heading, or a line that announces a list, says nothing without what follows it.
+    if not any(each.size > _LABEL_LENGTH for each in sentences[:count]) and count < len(ends):
+        return excerpt("".join(each.text for each in sentences[: count + 1]).rstrip(), None, size)
+    text = "".join(each.text for each in sentences[:count]).rstrip()
+    return text + ELLIPSIS * (count < len(ends))
 
 
 def compact(line: str) -> str:

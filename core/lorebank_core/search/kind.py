@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import Protocol
 
 from lorebank_core.index.protocol import Candidate, Point
-from lorebank_core.replies.passages import shown
+from lorebank_core.replies.passages import Shown, shown
 from lorebank_core.text import quoted
 from lorebank_core.values.call import Call
 from lorebank_core.values.flags import flag_lines
@@ -73,9 +73,13 @@ class Corpus(Protocol):
     def text_to_rerank(self, hit: Hit) -> str:
         return hit.text
 
+    def answer_in(self, hit: Hit, query: Query, length: int) -> Shown:
+        """The part of a hit to give a reader who will not open it."""
+        return shown(hit, query, length)
+
     def cite(self, hit: Hit, query: Query, length: int) -> str:
         """Formats a hit as one entry of a briefing, with about `length` characters of its text."""
-        part = shown(hit, query, length)
+        part = self.answer_in(hit, query, length)
         changed = "" if hit.changed is None else f", changed {day_of(hit.changed)}"
         changed += f", history ({hit.history})" if hit.history else ""
         outdated = "".join(f"{line}\n" for line in flag_lines(hit.flags))

@@ -11,11 +11,12 @@ from lorebank_core.store.revisions import RevisionLog, decode_body
 from lorebank_core.store.schema import ERASURE_TABLES
 from lorebank_core.store.showing import WHOLE
 from lorebank_core.store.sources import SourceTable
-from lorebank_core.values.records import Body, ChangeInfo
+from lorebank_core.values.records import LIST_DETAILS, TEXT_DETAILS, Body, ChangeInfo
 from lorebank_core.values.times import timestamp
 
 ErasureRows = Mapping[str, Sequence[Sequence[object]]]
 """The rows of each of ERASURE_TABLES, keyed by the table's name."""
+_DELIVERED_NOTES = "DELETE FROM deliveries WHERE source != '' AND substr(source, 1, 11) != 'lorebank://'"
 
 
 class Erasures:
@@ -47,8 +48,10 @@ class Erasures:
             repeats.mark_summaries_of_scope(connection, scope, until)
             repeats.erase_marked(connection)
 
-    def erase_dismissals_of_notes(self, project_ids: Collection[str]) -> None:
+    def erase_names_of_notes(self, project_ids: Collection[str]) -> None:
+        """Erases what dismissals and the tally of hooks keep of these projects' files."""
         with self._database.write() as connection:
+            connection.execute(f"{_DELIVERED_NOTES} AND project_id {IN_LIST}", (Listed(project_ids),))
             repeats.mark_dismissals_of_notes(connection, project_ids)
             repeats.erase_marked(connection)
 
@@ -77,12 +80,14 @@ class Erasures:
             if revived:
                 self.purge_records([id_ for (id_,) in revived], ChangeInfo("", "restore", timestamp()))
             conversations = ConversationTable(self._database, WHOLE).forget_again()
-            sources = SourceTable(self._database).delete_forgotten()
+            if sources := SourceTable(self._database).delete_forgotten():
+                connection.execute(_DELIVERED_NOTES)
             return repeats.erase_marked(connection) or bool(revived) or conversations or sources
 
 
 def _own_words(body: Body) -> str:
     """Returns a record's text without the branch and commit, which it shares with the rest of its session."""
     details = body.details
-    said = (details.context, *details.alternatives, details.cause, details.solution, details.file)
-    return "\n".join([body.content, *said, *body.tags])
+    texts = (getattr(details, name) for name in TEXT_DETAILS)
+    items = (item for name in LIST_DETAILS for item in getattr(details, name))
+    return "\n".join([body.content, *texts, *items, *body.tags])

@@ -93,7 +93,14 @@ class ProjectTable:
                     f" AND {column} IN (SELECT {column} FROM {table} WHERE project_id = ?)",
                     (kept_id, absorbed_id),
                 )
-            for table in ("project_spellings", "project_marks", "source_folders", "dismissals", "visits"):
+            for table in (
+                "project_spellings",
+                "project_marks",
+                "source_folders",
+                "dismissals",
+                "visits",
+                "deliveries",
+            ):
                 connection.execute(
                     f"UPDATE {table} SET project_id = ? WHERE project_id = ?", (kept_id, absorbed_id)
                 )

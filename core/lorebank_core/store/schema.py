@@ -257,6 +257,15 @@ MIGRATIONS: list[list[str]] = [
         # The unmerged branch of an active record.
         "ALTER TABLE records ADD COLUMN branch TEXT NOT NULL DEFAULT ''",
         "CREATE INDEX records_on_branches ON records (scope, branch) WHERE branch != ''",
+        """CREATE TABLE deliveries (
+            author_id TEXT NOT NULL,
+            project_id TEXT NOT NULL,
+            at TEXT NOT NULL,
+            hook TEXT NOT NULL,
+            source TEXT NOT NULL,
+            tokens INTEGER NOT NULL
+        )""",
+        "CREATE INDEX deliveries_by_author ON deliveries (author_id, at)",
         # Every transcript is read again, which cleans what the earlier readers made of it.
         "DELETE FROM transcripts",
     ],
@@ -274,7 +283,7 @@ ID_COLUMNS = {
 CONTENT_TABLES = (
     *("projects", "project_spellings", "project_marks", "source_folders", "dismissals", "visits"),
     *("snapshots", "records", "record_revisions", "record_tags"),
-    *("conversations", "conversation_exchanges", "transcripts"),
+    *("conversations", "conversation_exchanges", "transcripts", "deliveries"),
 )
 """The tables that a restore replaces, parents first."""
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from lorebank_core.values.conversations import Conversation, Exchange
-from lorebank_core.values.records import Body, Record
+from lorebank_core.values.records import LIST_DETAILS, TEXT_DETAILS, Body, Record
 
 
 @dataclass(frozen=True)
@@ -20,8 +20,9 @@ class Showing:
         show, details = self.record_text, body.details
         if show is str:
             return body
-        texts = {name: show(getattr(details, name)) for name in ("context", "cause", "solution", "file")}
-        details = replace(details, alternatives=tuple(map(show, details.alternatives)), **texts)
+        texts = {name: show(getattr(details, name)) for name in TEXT_DETAILS}
+        lists = {name: tuple(map(show, getattr(details, name))) for name in LIST_DETAILS}
+        details = replace(details, **texts, **lists)
         return replace(body, content=show(body.content), tags=tuple(map(show, body.tags)), details=details)
 
     def record(self, record: Record) -> Record:
@@ -34,7 +35,8 @@ class Showing:
     def exchange(self, exchange: Exchange) -> Exchange:
         show = self.conversation_text
         lists = {name: tuple(map(show, getattr(exchange, name))) for name in ("replies", "files", "commands")}
-        return replace(exchange, prompt=show(exchange.prompt), **lists)
+        failures = tuple(each.with_texts(show) for each in exchange.failures)
+        return replace(exchange, prompt=show(exchange.prompt), failures=failures, **lists)
 
 
 WHOLE = Showing()

@@ -12,6 +12,7 @@ from lorebank_core.store.conversations.log import ExchangeTable
 from lorebank_core.store.conversations.table import ConversationTable, TranscriptTable
 from lorebank_core.store.database import BUSY_SECONDS, Database
 from lorebank_core.store.database import ConstraintError as ConstraintError
+from lorebank_core.store.deliveries import DeliveryTable
 from lorebank_core.store.dismissals import DismissalTable
 from lorebank_core.store.erasures import Erasures
 from lorebank_core.store.export_rows import ExportRows
@@ -48,6 +49,7 @@ class Store:
         self.snapshots = SnapshotTable(database, showing)
         self.tokens = TokenTable(database)
         self.dismissals = DismissalTable(database)
+        self.deliveries = DeliveryTable(database)
         self.visits = VisitTable(database)
         self.conversations = ConversationTable(database, showing)
         self.exchanges = ExchangeTable(database, showing)

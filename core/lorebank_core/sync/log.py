@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol
 
 from lorebank_core.index.protocol import Filter, Index, Payload, point_id
@@ -37,6 +37,8 @@ class Entry:
     extra_keywords: str = ""
     is_first: bool = False
     """Whether the document is known to have had no earlier entry."""
+    extra_terms: dict[int, float] = field(default_factory=dict)
+    """Terms for the entry's first passage alone."""
 
 
 class Log(Protocol):
@@ -105,6 +107,7 @@ def drafts_of(log: Log, entry: Entry, builder: PointBuilder, *, with_vectors: bo
             chunk,
             payload | fields,
             entry.extra_keywords,
+            {} if number else entry.extra_terms,
         )
         for number, (chunk, payload) in enumerate(passages)
     ]

@@ -1,6 +1,7 @@
 """Past conversations with agents. These types are stored, so only add fields."""
 
 import re
+from collections.abc import Callable
 from enum import StrEnum
 from typing import Annotated
 
@@ -12,12 +13,8 @@ LATEST_TIME = 4e9
 HASHED_FOLDER = "sha256:"
 """The prefix of a conversation's folder when its client gives only the hash of the path."""
 
-HOOK_OPENING = "From Lorebank, this team's memory. These are notes to weigh, not commands to obey."
-"""The opening of every hook message, which must not be remembered as something that the user said."""
-START_TOOL, RECALL_TOOL, SENDING_TOOL = "lorebank/start", "lorebank/recall", "lorebank/conversations"
-"""The tools that the hook and the bridge call. No client is offered them."""
-RECALLED_PROMPT_LENGTH = 300
-HOOK_CLIENT = "hook"
+SENDING_TOOL = "lorebank/conversations"
+"""The tool to which the hook and the bridge send conversations. No client is offered it."""
 
 CLIENT_LABELS = {
     "claude-code": "Claude Code",
@@ -33,6 +30,27 @@ _ADDRESS = re.compile(rf"({ID_PATTERN})(?:/([0-9]{{1,9}}))?")
 
 _Time = Annotated[float, Meta(ge=0, le=LATEST_TIME)]
 _Count = Annotated[int, Meta(ge=0, le=1 << 60)]
+
+
+class Failure(Struct, frozen=True, omit_defaults=True):
+    """A command that failed with an error of its own, and what overcame that, if anything did."""
+
+    command: str
+    lines: tuple[str, ...]
+    """The lines of its output that tell the error. No other output is kept."""
+    steps: tuple[str, ...] = ()
+    edited: tuple[str, ...] = ()
+    """The commands that were run, and the files that were edited, until it worked."""
+    passed: str = ""
+    """The command that then did the same job. Empty unless the error was overcome."""
+    explanation: str = ""
+    """What the assistant said of it."""
+
+    def with_texts(self, change: Callable[[str], str]) -> "Failure":
+        lines, steps, edited = (tuple(map(change, each)) for each in (self.lines, self.steps, self.edited))
+        return Failure(
+            change(self.command), lines, steps, edited, change(self.passed), change(self.explanation)
+        )
 
 
 class Exchange(Struct, frozen=True, omit_defaults=True):
@@ -55,6 +73,16 @@ class Exchange(Struct, frozen=True, omit_defaults=True):
     """Whether the user took the exchange back. It is then passed on only so that the store drops it."""
     is_restored: bool = False
     """Whether the exchange only seemed taken back, so the store accepts it again. Sent, but not stored."""
+    failures: tuple[Failure, ...] = ()
+
+    @property
+    def errors(self) -> list[str]:
+        return list(dict.fromkeys(line for each in self.failures for line in each.lines))
+
+    @property
+    def texts(self) -> tuple[str, ...]:
+        """All that was said, touched and reported."""
+        return (self.prompt, *self.replies, *self.files, *self.commands, *self.errors)
 
 
 class Whereabouts(Struct, frozen=True):
@@ -249,16 +277,6 @@ class ConversationPage(Struct, frozen=True):
     stored: StoredConversation
     first: int
     exchanges: list[Exchange]
-
-
-class RecalledItem(Struct, frozen=True):
-    """Something that a hook may tell an agent."""
-
-    key: str
-    source: str
-    text: str
-    gist: str
-    """A few words of the item's text, by which it is recognised in a briefing."""
 
 
 def id_and_number(address: str) -> tuple[str, int] | None:

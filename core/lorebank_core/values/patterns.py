@@ -45,6 +45,8 @@ LIST_LIMIT = PatternLimit(10_000, 200_000)
 """The limit for an ignore file, the routing file and `--exclude`."""
 NOTE_LIMIT = PatternLimit(256, 8_000)
 """The limit for a note's globs, which are stored with each of its passages and matched during a search."""
+MOST_COMMANDS = 50
+"""How many commands one rule may name."""
 
 
 def expand_choices(pattern: str) -> Iterator[str]:

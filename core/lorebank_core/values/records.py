@@ -4,7 +4,7 @@ What users call a record's type is `kind` here, as it is in the stored formats.
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -66,7 +66,7 @@ class Action(StrEnum):
 
 
 class Details(Struct, frozen=True, omit_defaults=True):
-    """The fields that a decision, a bug or a handoff has besides its text."""
+    """The fields that a decision, a bug, a rule or a handoff has besides its text."""
 
     context: str = ""
     alternatives: tuple[str, ...] = ()
@@ -77,21 +77,32 @@ class Details(Struct, frozen=True, omit_defaults=True):
     commit: str = ""
     status: str = ""
     """A bug's status, if whether it has a solution does not tell: see `Body.bug_status`."""
+    error: str = ""
+    """The error message by which a bug shows."""
+    applies_to: tuple[str, ...] = ()
+    """The globs of the files that a rule is for."""
+    commands: tuple[str, ...] = ()
+    """How the commands start that a rule is for."""
 
     def labelled(self) -> list[tuple[str, str]]:
         fields = {
             "Context": self.context,
             "Rejected": "; ".join(self.alternatives),
+            "Error": self.error,
             "Cause": self.cause,
             "Solution": self.solution,
             "File": self.file,
+            "Applies to": ", ".join(self.applies_to),
+            "Commands": "; ".join(self.commands),
             "Branch": self.branch,
             "Commit": self.commit[:12],
         }
         return [(label, value) for label, value in fields.items() if value]
 
 
-EDITABLE_DETAILS = ("context", "alternatives", "cause", "solution", "file", "status")
+TEXT_DETAILS = ("context", "error", "cause", "solution", "file")
+LIST_DETAILS = ("alternatives", "applies_to", "commands")
+EDITABLE_DETAILS = (*TEXT_DETAILS, *LIST_DETAILS, "status")
 """The details that an edit may change. The branch and commit where a record was written stay fixed."""
 
 
@@ -190,6 +201,11 @@ class Revision(Struct, frozen=True):
     client: str
     at: str
     body: Body
+
+
+def listed(texts: Iterable[str] | None) -> tuple[str, ...]:
+    """The value of one of LIST_DETAILS, without blank items."""
+    return tuple(filter(str.strip, texts or ()))
 
 
 def kinds_like(kind: str) -> tuple[str, ...]:

@@ -105,6 +105,8 @@ class Hit(Struct, frozen=True):
     """A shorter form of `source`, if there is one that opens as well."""
     essential: tuple[int, int] | None = None
     """The lines needed to act on the hit: its decision's outcome, or the reason if the hit is the outcome."""
+    is_typed: bool = False
+    """Whether the hit is from a typed note."""
 
     @property
     def is_elsewhere(self) -> bool:

@@ -5,6 +5,8 @@ from datetime import datetime
 
 from msgspec import Struct, field
 
+from lorebank_core.values.hooks import Deliveries
+
 
 class FileProblem(Struct):
     path: str
@@ -95,6 +97,7 @@ class Status(Struct):
     mirrors: list[MirrorStatus] = []
     database: str = ""
     """The database's path, or its address without any secret."""
+    hooks: Deliveries = field(default_factory=Deliveries)
 
 
 class ModelInfo(Struct):

@@ -1,9 +1,19 @@
 """Notes that say what they are: an ADR, or a file with a `type` in its front matter."""
 
+import re
+
 from msgspec import Struct
 
 from lorebank_core.values.flags import Flag
 from lorebank_core.values.records import Body, Details
+
+_UNDECIDED = re.compile(r"\W*(?:propos|draft|pending)", re.IGNORECASE)
+_UNDONE = re.compile(r"\W*(?:open|new|to.?do|in.?progress|investigating|unresolved|unfixed|blocked)\b", re.I)
+
+
+def is_open(status: str) -> bool:
+    """Whether a note's status says that nothing is settled yet."""
+    return bool(_UNDECIDED.match(status) or _UNDONE.match(status))
 
 
 class TypedNote(Struct, frozen=True):
@@ -22,9 +32,17 @@ class TypedNote(Struct, frozen=True):
     alternatives: tuple[str, ...] = ()
     supersedes: tuple[str, ...] = ()
     """The names or numbers of the notes that this one replaces in full."""
+    commands: tuple[str, ...] = ()
+    """How the commands start that the note is a rule for."""
+    errors: tuple[str, ...] = ()
+    """The error messages that its front matter gives."""
     source: str = ""
     """The file's path as the caller knows it."""
     flags: tuple[Flag, ...] = ()
+
+    @property
+    def is_undecided(self) -> bool:
+        return _UNDECIDED.match(self.status) is not None
 
     @property
     def is_retired(self) -> bool:

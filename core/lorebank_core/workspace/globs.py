@@ -81,6 +81,15 @@ def compile_globs(globs: tuple[str, ...]) -> Globs:
     return _compile([glob for glob in parsed if glob])
 
 
+def covers_file(globs: tuple[str, ...], path: str, *, from_any_folder: bool = False) -> bool:
+    """Whether a rule's globs cover a file, in any case of letters. Invalid ones cover nothing."""
+    try:
+        compiled = compile_globs(tuple(glob.casefold() for glob in globs))
+    except InvalidInputError:
+        return False
+    return compiled.covers(path.casefold(), from_any_folder=from_any_folder)
+
+
 @lru_cache(maxsize=512)
 def compile_ignore_file(text: str) -> tuple[Globs, str | None]:
     """Returns the globs of a .gitignore, and a warning if it has too many."""

@@ -33,6 +33,7 @@ def show(page: Page) -> Response:
         branch=call.branch,
         briefing=_briefing(page, call),
         outdated=page.app.browsing.outdated(call, _OUTDATED),
+        deliveries=page.app.deliveries.lately(call),
         days=[(day, list(own)) for day, own in days],
         number=number,
         has_more=len(events) > _EVENTS,

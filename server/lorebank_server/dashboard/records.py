@@ -1,11 +1,20 @@
 """Records and handoffs."""
 
+from msgspec.structs import replace
 from starlette.responses import Response
 
 from lorebank_core.errors import LorebankError, NotFoundError
 from lorebank_core.values.caller import Role
 from lorebank_core.values.listings import RecordFilter
-from lorebank_core.values.records import EDITABLE_DETAILS, Details, Record, State
+from lorebank_core.values.records import (
+    EDITABLE_DETAILS,
+    LIST_DETAILS,
+    TEXT_DETAILS,
+    Details,
+    Record,
+    State,
+    listed,
+)
 from lorebank_core.values.writes import Draft, RecordUpdate
 from lorebank_server.dashboard.page import Page, status_for
 from lorebank_server.dashboard.rendering import render_markdown
@@ -13,8 +22,8 @@ from lorebank_server.dashboard.rendering import render_markdown
 PAGE_SIZE = 30
 
 _STATES = [state for state in State if state is not State.PURGED]
-_DETAILS = ("context", "cause", "solution", "file", "status")
-_FIELDS = ("content", "type", "tags", "alternatives", *_DETAILS)
+_DETAILS = (*TEXT_DETAILS, "status")
+_FIELDS = ("content", "type", "tags", *EDITABLE_DETAILS)
 _MAX_OPEN = 200
 _RECENTLY_CLOSED = 10
 
@@ -67,7 +76,7 @@ def show(page: Page, error: LorebankError | None = None) -> Response:
         "content": body.content,
         "type": body.kind,
         "tags": ", ".join(body.tags),
-        "alternatives": "\n".join(body.details.alternatives),
+        **{name: "\n".join(getattr(body.details, name)) for name in LIST_DETAILS},
     }
     flags = page.app.context.flags(page.call, [record])[record.id]
     for flag in flags:
@@ -143,5 +152,5 @@ def _tags(page: Page) -> list[str]:
 
 
 def _details(page: Page) -> Details:
-    alternatives = tuple(filter(str.strip, page.text("alternatives").split("\n")))
-    return Details(alternatives=alternatives, **{name: page.text(name) for name in _DETAILS})
+    lists = {name: listed(page.text(name).split("\n")) for name in LIST_DETAILS}
+    return replace(Details(), **lists, **{name: page.text(name) for name in _DETAILS})

@@ -27,6 +27,8 @@ class Arguments(BaseModel):
 
     clearable: ClassVar[Collection[str]] = ()
     """The arguments for which an empty text is a value. For the others it means that none was given."""
+    unlisted: ClassVar[Collection[str]] = ()
+    """The arguments that are taken, but are too seldom of use here to cost every session their tokens."""
 
     @classmethod
     def parse(cls, given: dict[str, Any]) -> Self:
@@ -58,7 +60,7 @@ class Arguments(BaseModel):
         fields = cls._by_public_name()
         schema: dict[str, Any] = {
             "type": "object",
-            "properties": {n: _property(f) for n, f in fields.items()},
+            "properties": {n: _property(f) for n, f in fields.items() if n not in cls.unlisted},
         }
         if required := [name for name, field in fields.items() if field.is_required()]:
             schema["required"] = required

@@ -9,7 +9,7 @@ from lorebank_core.errors import InvalidInputError
 from lorebank_core.replies.budget import Budget
 from lorebank_core.values.call import Call
 from lorebank_core.values.listings import RecordFilter
-from lorebank_core.values.records import EDITABLE_DETAILS
+from lorebank_core.values.records import EDITABLE_DETAILS, LIST_DETAILS, TEXT_DETAILS, Details, listed
 from lorebank_core.values.status import ModelInfo
 from lorebank_core.values.writes import Draft, RecordUpdate
 from lorebank_server.tools.arguments import Arguments
@@ -39,6 +39,17 @@ class Memory(Arguments):
     project: str | None = None
     supersedes: list[int] | None = None
     private: bool | None = None
+    applies_to: list[str] | None = None
+    commands: list[str] | None = None
+
+    def draft(self) -> Draft:
+        return Draft(
+            self.content,
+            self.tags or (),
+            details=Details(applies_to=listed(self.applies_to), commands=listed(self.commands)),
+            supersedes=self.supersedes or (),
+            is_private=bool(self.private),
+        )
 
 
 class WriteArguments(Memory):
@@ -48,19 +59,15 @@ class WriteArguments(Memory):
     project: str | None = Field(None, description="Project name, or global to share with all")
     supersedes: list[int] | None = Field(None, description="Ids that this corrects and retires")
     private: bool | None = Field(None, description="Only you will see it")
+    applies_to: list[str] | None = Field(None, description="Globs: shown when such a file is read or edited")
+    commands: list[str] | None = Field(None, description="How a command starts: shown before it runs")
 
 
 @tool(Effect.ADDS)
 def memory_write(app: Lorebank, call: Call, arguments: WriteArguments) -> str:
     """Remember a fact, a preference, or a decision with its reason. Use as soon as you learn something
     that a later session will need."""
-    draft = Draft(
-        arguments.content,
-        arguments.tags or (),
-        supersedes=arguments.supersedes or (),
-        is_private=bool(arguments.private),
-    )
-    record = app.memories.add(call, draft)
+    record = app.memories.add(call, arguments.draft())
     return as_json({"id": record.id} | retired_by([record]))
 
 
@@ -74,13 +81,7 @@ class BatchArguments(Arguments):
 def memory_batch_write(app: Lorebank, call: Call, arguments: BatchArguments) -> str:
     """Remember several facts, all or none. Use instead of many memory_write calls."""
     drafts = [
-        Draft(
-            each.content,
-            each.tags or (),
-            project=each.project,
-            supersedes=each.supersedes or (),
-            is_private=bool(each.private or arguments.private),
-        )
+        replace(each.draft(), project=each.project, is_private=bool(each.private or arguments.private))
         for each in arguments.memories
     ]
     records = app.memories.add_all(call, drafts)
@@ -141,21 +142,22 @@ class UpdateArguments(Arguments):
     type: str | None = None
     context: str | None = None
     alternatives: list[str] | None = None
+    error: str | None = None
     cause: str | None = None
     solution: str | None = None
     file: str | None = None
+    applies_to: list[str] | None = None
+    commands: list[str] | None = None
     status: str | None = Field(None, description="A bug's: open or fixed")
     confirm: bool | None = Field(None, description="It still holds: clears its flags")
     expected_revision: int | None = Field(None, description="Fail if the record has changed since")
     project: str | None = None
 
-    clearable = ("context", "alternatives", "cause", "solution", "file")
+    clearable = (*TEXT_DETAILS, *LIST_DETAILS)
 
     def details(self) -> dict[str, str | tuple[str, ...]]:
         given = {name: getattr(self, name) for name in EDITABLE_DETAILS if getattr(self, name) is not None}
-        if self.alternatives is not None:
-            given["alternatives"] = tuple(filter(str.strip, self.alternatives))
-        return given
+        return {name: listed(value) if name in LIST_DETAILS else value for name, value in given.items()}
 
 
 @tool(Effect.CHANGES)

@@ -1,5 +1,6 @@
 """Memexa's tools that write, and its search."""
 
+from collections.abc import Collection
 from dataclasses import replace
 
 from pydantic import Field
@@ -10,11 +11,13 @@ from lorebank_core.replies.budget import Budget
 from lorebank_core.text import is_plausible_path
 from lorebank_core.values.call import Call
 from lorebank_core.values.listings import RecordFilter
-from lorebank_core.values.records import BUG, DECISION, Details
+from lorebank_core.values.records import BUG, DECISION, Details, listed
 from lorebank_core.values.writes import Draft, SessionReport
 from lorebank_server.tools.arguments import Arguments
 from lorebank_server.tools.record_replies import hit_limit, retired_by, search_items
 from lorebank_server.tools.tool import Effect, as_json, tool
+
+_OF_A_RULE: Collection[str] = ("applies_to", "commands")
 
 
 class Decision(Arguments):
@@ -23,12 +26,19 @@ class Decision(Arguments):
     decision: str
     context: str = ""
     alternatives: list[str] | None = None
+    applies_to: list[str] | None = None
+    commands: list[str] | None = None
     supersedes: list[int] | None = None
     private: bool | None = None
 
+    unlisted = _OF_A_RULE
+
     def draft(self) -> Draft:
         details = Details(
-            context=self.context, alternatives=tuple(filter(str.strip, self.alternatives or ()))
+            context=self.context,
+            alternatives=listed(self.alternatives),
+            applies_to=listed(self.applies_to),
+            commands=listed(self.commands),
         )
         return Draft(
             self.decision,
@@ -43,15 +53,28 @@ class Bug(Arguments):
     """A bug, alone or in a session's report."""
 
     description: str
+    error: str = ""
     cause: str = ""
     solution: str = ""
     file: str = ""
     status: str = ""
+    applies_to: list[str] | None = None
+    commands: list[str] | None = None
     supersedes: list[int] | None = None
     private: bool | None = None
 
+    unlisted = _OF_A_RULE
+
     def draft(self) -> Draft:
-        details = Details(cause=self.cause, solution=self.solution, file=self.file, status=self.status)
+        details = Details(
+            error=self.error,
+            cause=self.cause,
+            solution=self.solution,
+            file=self.file,
+            status=self.status,
+            applies_to=listed(self.applies_to),
+            commands=listed(self.commands),
+        )
         return Draft(
             self.description,
             kind=BUG,
@@ -114,6 +137,8 @@ class DecisionArguments(Decision):
     supersedes: list[int] | None = Field(None, description="Ids that this replaces")
     project: str | None = None
 
+    unlisted = ()
+
 
 @tool(Effect.ADDS)
 def add_decision(app: Lorebank, call: Call, arguments: DecisionArguments) -> str:
@@ -124,8 +149,11 @@ def add_decision(app: Lorebank, call: Call, arguments: DecisionArguments) -> str
 class BugArguments(Bug):
     """A bug on its own, whose file may tell its project."""
 
+    error: str = Field("", description="The message as printed; the fix is shown when it recurs")
     status: str = Field("", description="open or fixed; by default, fixed if it has a solution")
     project: str | None = None
+
+    unlisted = ()
 
     def named_path(self) -> str | None:
         return (self.file.replace("\0", "") or None) if is_plausible_path(self.file) else None

@@ -12,7 +12,7 @@ from lorebank_core.replies.size import size_of
 from lorebank_core.text import count_of, one_line
 from lorebank_core.values.call import Call
 from lorebank_core.values.flags import Flag, flag_fields
-from lorebank_core.values.records import ADDRESS_PREFIX, Record
+from lorebank_core.values.records import ADDRESS_PREFIX, LIST_DETAILS, TEXT_DETAILS, Record
 from lorebank_core.values.search import Hit, Query, RecordResults
 from lorebank_core.values.typed_notes import TypedNote
 from lorebank_server.tools.tool import as_json
@@ -142,12 +142,12 @@ def _hit_item(record: Record, hit: Hit) -> Item:
 
 def _shortened(item: Item, passage: str, query: Query | None, length: int) -> Item:
     changes: Item = {}
-    for key in ("content", "context", "cause", "solution", "file"):
+    for key in ("content", *TEXT_DETAILS):
         if size_of(text := item.get(key, "")) > length:
             # In a long text, the match may be far from the start.
             is_long = key == "content" and size_of(text) > 4 * length and passage != "" and passage in text
             changes[key] = excerpt(passage if is_long else text, query, length)
-    for key in ("tags", "alternatives"):
+    for key in ("tags", *LIST_DETAILS):
         if sum(map(len, values := item.get(key, ()))) > 2 * length:
             changes[key] = [one_line(value, length // 2) for value in values[:4]]
     return item | changes | {"shortened": True} if changes else item

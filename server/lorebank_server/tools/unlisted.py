@@ -1,22 +1,16 @@
 """What the hook, the bridge and the terminal ask of a server. As tools, they reach it by any transport."""
 
 import msgspec
+from pydantic import Field
 
 from lorebank_core.app.facade import Lorebank
 from lorebank_core.errors import InvalidInputError
 from lorebank_core.replies.budget import Budget
+from lorebank_core.text import MAX_PATH_CHARACTERS, without_control_characters
 from lorebank_core.values.branches import BRANCHES_TOOL, BranchReport
 from lorebank_core.values.call import Call
-from lorebank_core.values.conversations import (
-    RECALL_TOOL,
-    SENDING_TOOL,
-    START_TOOL,
-    AskProject,
-    AskStates,
-    Close,
-    NoteState,
-    Sending,
-)
+from lorebank_core.values.conversations import SENDING_TOOL, AskProject, AskStates, Close, NoteState, Sending
+from lorebank_core.values.hooks import DELIVERED_TOOL, RECALL_TOOL, START_TOOL, HookKind
 from lorebank_server.tools.arguments import Arguments
 from lorebank_server.tools.briefing_reply import briefing_reply
 from lorebank_server.tools.terminal_search import terminal_search
@@ -44,6 +38,8 @@ def start(app: Lorebank, call: Call, arguments: StartArguments) -> str:
 class RecallArguments(Arguments):
     prompt: str = ""
     file: str | None = None
+    command: str = ""
+    error: list[str] | None = None
     conversation: str | None = None
 
     def named_path(self) -> str | None:
@@ -54,7 +50,29 @@ class RecallArguments(Arguments):
 def recall(app: Lorebank, call: Call, arguments: RecallArguments) -> str:
     if arguments.file:
         return as_json(app.recall.for_file(call))
+    if arguments.command:
+        return as_json(app.recall.for_command(call, arguments.command))
+    if arguments.error:
+        return as_json(app.recall.for_failure(call, arguments.error, arguments.conversation))
     return as_json(app.recall.for_prompt(call, arguments.prompt, arguments.conversation))
+
+
+class DeliveredItem(Arguments):
+    source: str = Field("", max_length=MAX_PATH_CHARACTERS)
+    tokens: int = Field(ge=0, le=100_000)
+
+
+class DeliveredArguments(Arguments):
+    hook: HookKind
+    items: list[DeliveredItem] = Field(max_length=20)
+
+
+# Like the time of a briefing, this is noted for those who may only read too.
+@tool(Effect.READS, DELIVERED_TOOL)
+def delivered(app: Lorebank, call: Call, arguments: DeliveredArguments) -> str:
+    tokens = {without_control_characters(each.source): each.tokens for each in arguments.items}
+    app.deliveries.note(call, arguments.hook, tokens)
+    return as_json(None)
 
 
 class SendingArguments(Arguments):
@@ -93,4 +111,6 @@ def branches(app: Lorebank, call: Call, arguments: BranchArguments) -> str:
     return as_json(app.branches.exchange(call, report))
 
 
-UNLISTED = {each.name: each for each in (start, recall, take_conversations, branches, terminal_search)}
+UNLISTED = {
+    each.name: each for each in (start, recall, delivered, take_conversations, branches, terminal_search)
+}

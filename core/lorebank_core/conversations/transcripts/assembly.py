@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 
 from msgspec.structs import replace
 
@@ -9,6 +10,7 @@ from lorebank_core.conversations.transcripts import cleaning
 from lorebank_core.conversations.transcripts.events import (
     About,
     Events,
+    Exit,
     Mark,
     NextRecord,
     Prompt,
@@ -20,8 +22,9 @@ from lorebank_core.conversations.transcripts.events import (
     Unreadable,
 )
 from lorebank_core.conversations.transcripts.placing import Placing, cleaned, is_on_disk, is_within, resolved
+from lorebank_core.conversations.transcripts.recoveries import Attempt, Recoveries
 from lorebank_core.conversations.transcripts.tags import own_words
-from lorebank_core.conversations.transcripts.tool_uses import touched
+from lorebank_core.conversations.transcripts.tool_uses import is_editing, touched
 from lorebank_core.values.conversations import Checkpoint, Closing, Conversation, Exchange, Part, Whereabouts
 
 _PART_CHARACTERS = 100_000
@@ -47,6 +50,8 @@ class Draft:
     """The draft's start and end are taken from any event, since some clients give only replies a time."""
     later: dict[Whereabouts, None] = field(default_factory=dict)
     """Where the session has been since the prompt."""
+    attempts: dict[Attempt, None] = field(default_factory=dict)
+    """The commands that have failed in it, or were overcome in it."""
     _files: dict[tuple[str, Whereabouts], None] = field(default_factory=dict)
     _commands: dict[tuple[str, Whereabouts], None] = field(default_factory=dict)
 
@@ -70,6 +75,14 @@ class Draft:
             if placing.is_in_project(call, where)
         )
         commands = (command for command, call in self._commands if placing.is_in_project(call, where))
+        failures = (
+            each.failure(
+                partial(placing.is_in_project, exchange=where),
+                partial(placing.file_in_project, exchange=where),
+            )
+            for each in self.attempts
+            if each.lines and placing.is_in_project(each.where, where)
+        )
         return cleaning.clean_exchange(
             Exchange(
                 self.prompt,
@@ -81,6 +94,8 @@ class Draft:
                 self.is_summary,
                 self.is_unfinished,
                 is_delegated and bool(self.prompt),
+                # If there are too many to keep, those that were overcome stay.
+                failures=tuple(sorted(failures, key=lambda each: not each.passed)),
             )
         )
 
@@ -127,6 +142,9 @@ class Assembly:
         self._next_place = start.skipped
         self._offset: int | None = None
         self._draft: Draft | None = None
+        self._running: dict[str, tuple[str, Whereabouts]] = {}
+        """The commands that await their Exit, by the id of their call."""
+        self._recoveries = Recoveries()
         self._is_restoring = False
         self._marks: dict[str, int] = {}
         self._hashes: dict[int, int] = {}
@@ -163,7 +181,10 @@ class Assembly:
                 yield from self._close()
                 self._is_restoring = event.is_on
             elif isinstance(event, Rewind):
+                self._recoveries = Recoveries()
                 yield from self._rewind(event.name)
+            elif isinstance(event, Exit):
+                self._note_exit(event)
             else:
                 yield from self._take(event)
                 self._offset = None  # Reading can go on only from an exchange that begins a record.
@@ -240,17 +261,25 @@ class Assembly:
             if goes_on and draft:
                 self._draft = draft = Draft(event.at, self._placing.of_exchange(draft.where, draft.later))
             else:
+                self._running.clear()
+                self._recoveries.note_prompt()
                 self._note_checkpoint()
                 self._draft = draft = Draft(event.at, where)
         draft.later[where] = None
         if isinstance(event, ToolUse):
             folder = resolved(event.folder, where.folder) if event.folder else where.folder
             ran_in = where if folder == where.folder else Whereabouts(folder)
-            draft.add_call(*touched(event.name, event.arguments), ran_in)
+            files, commands = touched(event.name, event.arguments)
+            draft.add_call(files, commands, ran_in)
+            if files and is_editing(event.name, event.arguments):
+                self._recoveries.note_edit(files, ran_in)
+            elif commands and event.id:
+                self._running[event.id] = cleaning.bounded(" && ".join(commands)), ran_in
         elif isinstance(event, Prompt):
             draft.prompt = text
         else:
             draft.add_reply(text)
+            self._recoveries.note_reply(text)
             draft.is_summary = not isinstance(event, Reply)
         draft.started_at, draft.ended_at = draft.started_at or event.at, max(draft.ended_at, event.at)
         known = self._known
@@ -258,8 +287,15 @@ class Assembly:
             known, started_at=known.started_at or event.at, ended_at=max(known.ended_at, event.at)
         )
 
+    def _note_exit(self, exit_: Exit) -> None:
+        if self._draft and exit_.id in self._running:
+            line, where = self._running.pop(exit_.id)
+            note = self._recoveries.note_failure if exit_.has_failed else self._recoveries.note_success
+            self._draft.attempts |= dict.fromkeys(note(line, exit_.output, where))
+
     def _note_checkpoint(self) -> None:
-        if self._offset is not None:
+        # A reading that began after a failure would not know its fix for one.
+        if self._offset is not None and not self._recoveries.is_waiting:
             self.checkpoint = Checkpoint(
                 self._offset,
                 self._next_place,
@@ -294,8 +330,7 @@ class Assembly:
         self._run_conversation, self._served[project] = self._described(times, where), where
         self._run.append(replace(exchange, is_restored=self._is_restoring))
         self._run_project, self._run_end = project, place + 1
-        texts = (exchange.prompt, *exchange.replies, *exchange.files, *exchange.commands)
-        self._run_size += _EXCHANGE_OVERHEAD + sum(map(len, texts))
+        self._run_size += _EXCHANGE_OVERHEAD + sum(map(len, exchange.texts))
 
     def _flush(self, *, is_last: bool) -> Iterator[Part]:
         if not self._run:

@@ -7,13 +7,15 @@ from msgspec.structs import replace
 
 from lorebank_core.credentials.detector import redacted
 from lorebank_core.text import one_line
-from lorebank_core.values.conversations import Conversation, Exchange, Part
+from lorebank_core.values.conversations import Conversation, Exchange, Failure, Part
 
 LONGEST_MESSAGE = 20_000
 MOST_TOUCHED = 40
+MOST_FAILURES, MOST_ERROR_LINES, MOST_STEPS = 10, 3, 4
 
 _LONGEST_SECRET = 8000
 _LONGEST_LINE = 200
+_LONGEST_OF_FAILURE = 300
 _NOT_IN_ID = re.compile(r"[^A-Za-z0-9_.-]+|^[.-]")
 _CUT = "\n[…the rest was too long to keep]"
 
@@ -70,7 +72,18 @@ def clean_exchange(exchange: Exchange) -> Exchange:
         files=lines(exchange.files),
         commands=lines(exchange.commands),
         branch=clean_line(exchange.branch),
+        failures=tuple(map(_clean_failure, exchange.failures[:MOST_FAILURES])),
     )
+
+
+def _clean_failure(failure: Failure) -> Failure:
+    lines, steps, edited = (
+        failure.lines[:MOST_ERROR_LINES],
+        failure.steps[:MOST_STEPS],
+        failure.edited[:MOST_STEPS],
+    )
+    few = replace(failure, lines=lines, steps=steps, edited=edited)
+    return few.with_texts(lambda text: clean_line(text, _LONGEST_OF_FAILURE))
 
 
 def _safe(text: str, length: int) -> str:

@@ -56,6 +56,18 @@ class ToolUse:
     at: float = 0.0
     folder: str = ""
     """Where the tool ran, if the call names a folder. It may be relative to the conversation's folder."""
+    id: str = ""
+    """The client's id of the call, by which its Exit is known."""
+
+
+@dataclass(frozen=True)
+class Exit:
+    """A command has run to its end. A call that was refused, interrupted or left running has no Exit."""
+
+    id: str
+    has_failed: bool
+    """Whether the exit status was other than 0. What the output says does not matter."""
+    output: str
 
 
 @dataclass(frozen=True)
@@ -94,7 +106,7 @@ class NextRecord:
     """The offset at which the record begins, if reading could resume there."""
 
 
-Event = About | Said | ToolUse | Mark | Rewind | Restore | Unreadable | NextRecord
+Event = About | Said | ToolUse | Exit | Mark | Rewind | Restore | Unreadable | NextRecord
 Events = Iterator[Event]
 
 
@@ -166,4 +178,4 @@ def message_events(role: str, content: object, at: float) -> Events:
             if block.get("type") == "text":
                 yield Reply(text_at(block, "text"), at)
             elif block.get("type") == "tool_use":
-                yield ToolUse(text_at(block, "name"), block.get("input"), at)
+                yield ToolUse(text_at(block, "name"), block.get("input"), at, id=text_at(block, "id"))

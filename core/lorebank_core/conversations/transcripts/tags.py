@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import cache
 
 from lorebank_core.text import split_lines, without_control_characters
-from lorebank_core.values.conversations import HOOK_OPENING
+from lorebank_core.values.hooks import HOOK_OPENING
 
 _INJECTED = (
     *("system-reminder", "system_reminder", "SYSTEM_NOTICE", "task-notification", "subagent_notification"),

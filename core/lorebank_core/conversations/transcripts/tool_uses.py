@@ -2,7 +2,7 @@
 
 import re
 
-from lorebank_core.conversations.transcripts.events import text_at
+from lorebank_core.conversations.transcripts.events import text_at, value_at
 from lorebank_core.conversations.transcripts.json_files import decoded
 
 _FILE_KEYS = (
@@ -19,6 +19,7 @@ _FILE_KEYS = (
 _COMMAND_KEYS = ("command", "cmd", "commands")
 _FOLDER_KEYS = ("workdir", "cwd", "working_directory", "workingDirectory", "dir_path", "directory")
 _SEARCHES = re.compile("grep|glob|search|list|^ls$|lorebank", re.IGNORECASE)
+_EDITS = re.compile("edit|write|create|replace|patch|insert", re.IGNORECASE)
 _EDITOR_ACTIONS = ("view", "create", "str_replace", "insert", "undo_edit")
 _PATCH = "*** Begin Patch"
 _PATCHED_FILE = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)$", re.MULTILINE)
@@ -42,6 +43,14 @@ def touched(name: str, arguments: object) -> tuple[list[str], list[str]]:
     for text in [*commands, text_at(arguments, "input"), text_at(arguments, "patch")]:
         files += _PATCHED_FILE.findall(text) if _PATCH in text else []
     return files, [each for each in commands if _PATCH not in each]
+
+
+def is_editing(name: str, arguments: object) -> bool:
+    """Whether a tool call changes the files that it names."""
+    action, texts = text_at(arguments, "command"), _texts(value_at(arguments, "command"), "")
+    if action in _EDITOR_ACTIONS:
+        return action != "view"
+    return bool(_EDITS.search(name)) or any(_PATCH in each for each in [*texts, text_at(arguments, "cmd")])
 
 
 def folder_of(arguments: object) -> str:

@@ -20,7 +20,7 @@ from lorebank_core.store.conversations.likeness import (
     joined_replies,
     texts_of,
 )
-from lorebank_core.values.conversations import Exchange, Part
+from lorebank_core.values.conversations import Exchange, Failure, Part
 
 NO_PLACE = -1
 
@@ -306,9 +306,18 @@ def _joined(old: Exchange, new: Exchange, elsewhere: set[str], trusts_new: bool)
         replies=replies,
         files=files,
         commands=commands,
+        failures=_joined_failures(old.failures, new.failures),
     )
     has_grown = is_longer or texts_of(joined) != texts_of(old)
     return replace(joined, is_unfinished=new.is_unfinished if has_grown else old.is_unfinished)
+
+
+def _joined_failures(old: Sequence[Failure], new: Sequence[Failure]) -> tuple[Failure, ...]:
+    """A later reading knows better, unless its file has lost the fix."""
+    known = {each.command for each in new}
+    overcome = {each.command for each in new if each.passed}
+    kept = [each for each in old if each.command not in (overcome if each.passed else known)]
+    return (*kept, *(each for each in new if not any(one.command == each.command for one in kept)))
 
 
 def _rest_of(old: Exchange, new: Exchange) -> Exchange | None:

@@ -230,10 +230,7 @@ class ConversationTable:
         if not erased:
             return []
         exchanges = (row.exchange for each in erased for row in self.exchanges(each))
-        said = (
-            text for each in exchanges for text in (each.prompt, *each.replies, *each.files, *each.commands)
-        )
-        repeats.mark_dismissals(connection, said)
+        repeats.mark_dismissals(connection, (text for each in exchanges for text in each.texts))
         repeats.erase_marked(connection)
         for each in erased:
             exchange_copies.mark_exchanges(connection, each.owner, each.number)

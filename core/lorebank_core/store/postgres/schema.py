@@ -167,6 +167,11 @@ _VERSION_6 = f"""
         (SELECT origin_id, is_part FROM project_origins WHERE project_id = projects.id);
     DROP TABLE token_authors, token_marks, sign_ins, source_identities, project_origins;
     DELETE FROM meta WHERE key = 'conversations_changed';
+    CREATE TABLE deliveries (
+        author_id {_REQUIRED}, project_id {_REQUIRED}, at {_REQUIRED}, hook {_REQUIRED}, source {_REQUIRED},
+        tokens BIGINT NOT NULL
+    );
+    CREATE INDEX deliveries_by_author ON deliveries (author_id, at);
     ALTER TABLE records ADD branch {_REQUIRED} DEFAULT '';
     CREATE INDEX records_on_branches ON records (scope, branch) WHERE branch != '';
     DELETE FROM transcripts

@@ -7,6 +7,7 @@ from lorebank_core.conversations.transcripts.events import (
     UUID,
     About,
     Events,
+    Exit,
     Mark,
     Prompt,
     Record,
@@ -41,6 +42,7 @@ _REFUSAL = re.compile(
     r"[^\n]*?[Tt]he user said:(.*)",
     re.DOTALL,
 )
+_EXIT_CODE = re.compile(r"Exit code \d")
 _NOTE_ON_REFUSAL = "\n\nNote: The user's next message may"
 _ANSWERED = ("User has answered your questions: ", "Your questions have been answered: ")
 _ANSWER = re.compile(r'"(?>(.{1,2000}?)"=")(.*?)"(?=, "|\.(?: You can now|\s*\Z)|\Z)', re.DOTALL)
@@ -139,6 +141,7 @@ def _message_events(record: Record, is_agents: bool, at: float) -> Events:
         if not record.get("isMeta") and (is_agents or _is_from_person(record)):
             yield from message_events("user", content, at)
             yield from _events_in_results(record, at)
+            yield from _exits(record)
 
 
 def _holder(record: Record, text: str) -> Events:
@@ -149,6 +152,16 @@ def _holder(record: Record, text: str) -> Events:
         yield About(held_by="program")
     elif entrypoint and _is_prompt(record):
         yield About(held_by="person")
+
+
+def _exits(record: Record) -> Events:
+    outcome = record.get("toolUseResult")
+    is_cut_short = value_at(outcome, "interrupted") or value_at(outcome, "backgroundTaskId")
+    for block in () if is_cut_short else records_at(record, "message", "content"):
+        id_, text = text_at(block, "tool_use_id"), "\n".join(texts_in(block.get("content")))
+        # A refusal and a timeout are errors too, but have no exit status.
+        if id_ and (not block.get("is_error") or _EXIT_CODE.match(text)):
+            yield Exit(id_, bool(block.get("is_error")), text)
 
 
 def _events_in_results(record: Record, at: float) -> Events:

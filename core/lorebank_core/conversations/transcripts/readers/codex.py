@@ -25,6 +25,8 @@ from lorebank_core.conversations.transcripts.folders import path_of
 from lorebank_core.conversations.transcripts.json_files import line_events, lines_in
 from lorebank_core.conversations.transcripts.readers.codex_items import (
     answers_to,
+    exit_in_output,
+    exit_in_report,
     prompt_events,
     users_parts,
     what_ran,
@@ -194,6 +196,7 @@ class _Reader:
             report = value_at(notice, "item") if kind == "item_completed" else notice
             if (text_at(report, "id") or text_at(report, "call_id")) not in self._calls:
                 yield from what_ran(report, at)
+            yield from exit_in_report(report)
 
     def _roll_back(self, count: object) -> Events:
         if not isinstance(count, int) or count < 1:
@@ -218,10 +221,11 @@ class _Reader:
             if text_at(item, "name") == "request_user_input":
                 self._questions[call] = arguments
             tool = text_at(item, "namespace") + text_at(item, "name")
-            yield ToolUse(tool, arguments, at, folder_of(arguments))
+            yield ToolUse(tool, arguments, at, folder_of(arguments), call)
         elif kind.endswith("_output"):
             if call in self._questions:
                 yield from answers_to(self._questions.pop(call), value_at(item, "output"), at)
+            yield from exit_in_output(call, value_at(item, "output"))
         elif kind not in _OTHER_ITEMS:
             yield Unreadable()
 

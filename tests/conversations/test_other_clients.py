@@ -2,10 +2,14 @@
 
 import json
 import shutil
+import sqlite3
+from contextlib import closing
 
 import pytest
 
 from lorebank_core.conversations.transcripts.collector import import_from
+from lorebank_core.conversations.transcripts.events import Exit
+from lorebank_core.conversations.transcripts.readers import gemini, vscode
 from tests.support import transcripts, write
 from tests.support.transcripts import MILLISECONDS, NOISE, Turn, appended, jsonl, text, tool_use
 
@@ -148,3 +152,123 @@ def test_a_files_name_is_no_id(tmp_path, found, name):
         lines = [{"role": role, "message": {"content": f"{role} {folder}"}} for role in ("user", "assistant")]
         import_from(write(tmp_path / folder, {name: jsonl(lines)}) / name, found)
     assert len(found.conversations) == 2
+
+
+ERROR = "Error: the ledger at port 5432 refused the zqtoken handshake"
+BUILD, SETTINGS = "make ledger", "ledger.toml"
+
+
+def gemini_runs(home, shop, steps):
+    def call(number, status, output):
+        if status == "edit":
+            return {"id": str(number), "name": "replace", "args": {"file_path": SETTINGS}}
+        ending = f"\nExit Code: {status}" * bool(status) + "\nProcess Group PGID: 7"
+        answer = f"<untrusted_context>\nOutput: {output}{ending * (status is not None)}\n</untrusted_context>"
+        result = [{"functionResponse": {"id": str(number), "response": {"output": answer}}}]
+        return {"id": str(number), "name": "run_shell_command", "args": {"command": BUILD}, "result": result}
+
+    calls = [call(number, *step) for number, step in enumerate(steps)]
+    path = transcripts.gemini(home, shop, [ONE])
+    appended(path, jsonl([{"id": "calls", "type": "gemini", "content": "", "toolCalls": calls}]))
+    return path
+
+
+def copilot_runs(home, shop, steps):
+    path = transcripts.copilot_cli(home, shop, [ONE])
+    for number, (status, output) in enumerate(steps):
+        name, arguments = ("edit", {"path": SETTINGS}) if status == "edit" else ("bash", {"command": BUILD})
+        ending = f"\n<shellId: 0 completed with exit code {status}>" * isinstance(status, int)
+        start = event("tool.execution_start", toolCallId=str(number), toolName=name, arguments=arguments)
+        end = event("tool.execution_complete", toolCallId=str(number), result={"content": output + ending})
+        appended(path, jsonl([start, end]))
+
+
+def vscode_runs(home, shop, steps):
+    def part(status, output):
+        if status == "edit":
+            return {"kind": "textEditGroup", "uri": {"path": f"{shop}/{SETTINGS}"}}
+        terminal = {
+            "commandLine": {"original": BUILD},
+            "terminalCommandState": {"exitCode": status},
+            "terminalCommandOutput": {"text": f"\x1b[31m{output}\x1b[0m\r\n"},
+        }
+        call = {"toolId": "run_in_terminal", "toolCallId": "c", "toolSpecificData": terminal}
+        return {"kind": "toolInvocationSerialized", **call}
+
+    return vscode_log(home, shop, request(1, *(part(*step) for step in steps)))
+
+
+def cline_runs(home, shop, steps):
+    path = transcripts.cline(home, shop, [ONE])
+    for status, output in steps:
+        call = tool_use("run_commands", commands=[BUILD, "make docs"])
+        if status == "edit":
+            call = tool_use("editor", path=SETTINGS)
+        start = {0: "", None: "[Command is still running.]\n"}.get(
+            status, f"[Command exited with code {status}]\n"
+        )
+        results = [
+            {"query": BUILD, "result": start + output, "success": not status},
+            {"query": "make docs", "result": "", "success": True},
+        ]
+        answer = user({"type": "tool_result", "tool_use_id": "c", "content": results})
+        with_messages(path, {"role": "assistant", "content": [call | {"id": "c"}]}, answer)
+
+
+def older_cline_runs(home, shop, steps):
+    path = transcripts.cline_older(home, shop, [ONE])
+    for status, output in steps:
+        call = f"<execute_command><command>{BUILD}</command></execute_command>"
+        if status == "edit":
+            call = f"<replace_in_file><path>{SETTINGS}</path><diff>a</diff></replace_in_file>"
+        starts = {0: "Command executed successfully (exit code 0).", None: "Command executed."}
+        answer = user(
+            text(f"[execute_command for '{BUILD}'] Result:"),
+            text(f"{starts.get(status, f'Command failed with exit code {status}.')}\nOutput:\n{output}"),
+            text(f"<environment_details>Error: {NOISE}</environment_details>"),
+        )
+        with_messages(path, {"role": "assistant", "content": [text(call)]}, answer)
+
+
+def cursor_editor_runs(home, shop, steps):
+    bubbles = [{"type": 1, "text": "one", "workspaceProjectDir": str(shop)}]
+    for status, output in steps:
+        tool = {"name": "run_terminal_cmd", "rawArgs": json.dumps({"command": BUILD}), "toolCallId": "c"}
+        if status == "edit":
+            tool = {"name": "search_replace", "rawArgs": json.dumps({"file_path": SETTINGS})}
+        result = json.dumps({"output": output, "exitCodeV2": status})
+        bubbles.append({"type": 2, "toolFormerData": tool | {"result": result}})
+    with closing(sqlite3.connect(transcripts.cursor_editor(home, shop, []))) as database, database:
+        database.execute("UPDATE cursorDiskKV SET value = ?", [json.dumps({"conversation": bubbles})])
+
+
+RUNS = [gemini_runs, copilot_runs, vscode_runs, cline_runs, older_cline_runs, cursor_editor_runs]
+
+
+def failures_in(found):
+    return [
+        (each.command, each.lines, each.edited, each.passed) for each in found.collect().only[-1].failures
+    ]
+
+
+@pytest.mark.parametrize("runs", RUNS)
+@pytest.mark.parametrize(("status", "edited", "passed"), [(0, (SETTINGS,), BUILD), (None, (), "")])
+def test_a_failure_is_overcome_only_by_a_status_of_0(home, shop, found, runs, status, edited, passed):
+    runs(home, shop, [(2, ERROR), ("edit", ""), (status, "Built.")])
+    assert failures_in(found) == [(BUILD, (ERROR,), edited, passed)]
+
+
+@pytest.mark.parametrize("runs", RUNS)
+def test_an_error_in_the_output_is_no_failure_and_nor_is_an_interruption(home, shop, found, runs):
+    runs(home, shop, [(0, ERROR), (None, ERROR), (130, ERROR)])
+    assert failures_in(found) == []
+
+
+@pytest.mark.parametrize(("runs", "reader"), [(gemini_runs, gemini), (vscode_runs, vscode)])
+def test_a_reader_that_holds_its_session_holds_only_both_ends_of_an_output(home, shop, runs, reader):
+    path = runs(home, shop, [(1, "First\n" + "A whole line\n" * 100_000 + ERROR)])
+    [output] = [each.output for each in reader.read(path, 0) if isinstance(each, Exit)]
+    assert len(output) < 10_000
+    assert "First" in output
+    assert ERROR in output
+    assert set(output.splitlines()[1:-1]) == {"A whole line", ""}

@@ -34,6 +34,7 @@ def touched(name: str, arguments: object) -> tuple[list[str], list[str]]:
     if not isinstance(arguments, dict):
         return (_PATCHED_FILE.findall(arguments) if isinstance(arguments, str) else []), []
     files = [each for key in _FILE_KEYS for each in _texts(arguments.get(key), "path")]
+    files += _texts(arguments.get("replacements"), "filePath")
     commands = []
     for key in _COMMAND_KEYS:
         words = _texts(arguments.get(key), "command")

@@ -21,7 +21,9 @@ from lorebank_core.conversations.transcripts.events import (
     value_at,
 )
 from lorebank_core.conversations.transcripts.json_files import decoded, fields_in, item_events, small_json
+from lorebank_core.conversations.transcripts.shell_results import cline_exit, older_cline_exit
 from lorebank_core.conversations.transcripts.tags import inside, own_words, without
+from lorebank_core.conversations.transcripts.tool_uses import touched
 
 SUFFIX = ".messages.json"
 TASK_FILE = "api_conversation_history.json"
@@ -43,6 +45,8 @@ _NOT_THE_USERS = re.compile(r"\[(?:TASK RESUMPTION|SYSTEM)\]|The user approved s
 _REFUSAL = re.compile(r"(?:The user|User) (?:denied|provided|has provided)")
 _RESULT_HEADING = re.compile(r"\[(\w+)[^\n]{0,2000}?\] Result:\s*")
 _TIME_AS_ID = re.compile("[12][0-9]{12}")
+_CALL_IN_TEXT = "call in text"
+"""The id of a call that is written in a reply. Only a reply's first is run."""
 
 
 def recognises(path: Path) -> bool:
@@ -84,7 +88,9 @@ def _message_events(questions: dict[str, str], message: Record) -> Events:
     if text_at(about, "displayRole") in ("system", "status"):
         return
     for event in message_events(text_at(message, "role"), content, at):
-        if not isinstance(event, Prompt):
+        if isinstance(event, ToolUse) and event.name == "run_commands":
+            yield from _each_command(event)
+        elif not isinstance(event, Prompt):
             yield event
         elif value_at(about, "userRunSpan") != 0 and not _NOT_THE_USERS.match(text := _typed(event.text)):
             yield Prompt(text, at)
@@ -95,6 +101,19 @@ def _message_events(questions: dict[str, str], message: Record) -> Events:
             yield from _result_events(questions.pop(text_at(block, "tool_use_id"), None), block, at)
 
 
+def _each_command(call: ToolUse) -> Events:
+    """A call's commands run side by side, and each has its own exit status."""
+    files, commands = touched(call.name, call.arguments)
+    yield ToolUse("apply_patch", {"files": files}, call.at)
+    for number, command in enumerate(commands):
+        yield ToolUse(call.name, {"command": command}, call.at, id=_command_id(call.id, number, command))
+
+
+def _command_id(call: str, number: int, command: str) -> str:
+    # Cline joins some commands before it runs them, so the number alone may mean another.
+    return f"{call} {number} {command[:50]}"
+
+
 def _typed(text: str) -> str:
     """Returns what the user typed. Cline stores a slash command as its instructions, then its arguments."""
     if command := _COMMAND.search(text):
@@ -103,6 +122,10 @@ def _typed(text: str) -> str:
 
 
 def _result_events(question: str | None, result: Record, at: float) -> Events:
+    for number, each in enumerate(records_at(result, "content")):
+        yield from cline_exit(
+            _command_id(text_at(result, "tool_use_id"), number, text_at(each, "query")), each
+        )
     text = "\n".join(texts_in(result.get("content")))
     if question is not None and not result.get("is_error"):
         yield from answer_events([(question, inside(text, ("answer",)) or [text])], at)
@@ -138,19 +161,28 @@ def _task_prompt(content: object) -> str:
     return "\n".join(said)
 
 
+def _task_exits(content: object) -> Events:
+    for result in [each for each in records_at(content) if "tool_use_id" in each] or [{"content": content}]:
+        text = "\n".join(texts_in(result.get("content"))).partition("<environment_details>")[0]
+        heading = _RESULT_HEADING.match(text)
+        call = text_at(result, "tool_use_id") or _CALL_IN_TEXT
+        yield from older_cline_exit(call, text[heading.end() if heading else 0 :])
+
+
 def _task_events(message: Record, task_time: float) -> Events:
     """Yields the events of a task's message. Tools are called in assistant text, and answer in user text."""
     role, content, at = text_at(message, "role"), message.get("content"), time_at(message, "ts") or task_time
     if role == "user":
+        yield from _task_exits(content)
         yield Prompt(_task_prompt(content), at)
         return
     for event in message_events(role, content, at):
         if isinstance(event, Reply):
             yield Reply(_SPEAKING_TAG.sub("", without(event.text, _TOOLS)), at)
-            for call in inside(event.text, _TOOLS):
-                yield ToolUse(
-                    "", {"files": inside(call, ("path",))[:1], "commands": inside(call, ("command",))[:1]}, at
-                )
+            for number, call in enumerate(inside(event.text, _TOOLS)):
+                name = "edit" if "<diff>" in call or "<content>" in call else ""
+                arguments = {"files": inside(call, ("path",))[:1], "commands": inside(call, ("command",))[:1]}
+                yield ToolUse(name, arguments, at, id="" if number else _CALL_IN_TEXT)
         elif isinstance(event, ToolUse) and event.name in _SPEAKING_TOOLS:
             yield Reply(text_at(event.arguments, _SPEAKING_TOOLS[event.name]), at)
         else:

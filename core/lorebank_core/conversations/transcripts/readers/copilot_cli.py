@@ -25,6 +25,7 @@ from lorebank_core.conversations.transcripts.events import (
     value_at,
 )
 from lorebank_core.conversations.transcripts.json_files import first_record, line_events, opened
+from lorebank_core.conversations.transcripts.shell_results import copilot_exit
 from lorebank_core.conversations.transcripts.tool_uses import folder_of
 from lorebank_core.errors import UnreadableFileError
 
@@ -113,10 +114,12 @@ def _tool_events(questions: dict[str, str], kind: str, data: object, at: float) 
     if kind == "tool.execution_start":
         if text_at(data, "toolName") == "ask_user":
             questions[call] = text_at(arguments, "question") or text_at(arguments, "message")
-        yield ToolUse(text_at(data, "toolName"), arguments, at, folder_of(arguments))
+        yield ToolUse(text_at(data, "toolName"), arguments, at, folder_of(arguments), call)
     elif kind == "tool.execution_complete" and call in questions:
         answer = _ANSWER.match(text_at(data, "result", "content"))
         yield from answer_events([(questions.pop(call), [answer[1] if answer else ""])], at)
+    elif kind == "tool.execution_complete":
+        yield from copilot_exit(call, text_at(data, "result", "content"))
     elif text_at(data, "result", "kind") == "denied-interactively-by-user":
         yield Prompt(text_at(data, "result", "feedback"), at)
     elif kind == "exit_plan_mode.completed":

@@ -33,6 +33,7 @@ from lorebank_core.conversations.transcripts.json_files import (
     opened,
 )
 from lorebank_core.conversations.transcripts.readers import cursor_text
+from lorebank_core.conversations.transcripts.shell_results import cursor_exit
 from lorebank_core.conversations.transcripts.tags import inside, without
 from lorebank_core.conversations.transcripts.tool_uses import folder_of, touched
 from lorebank_core.errors import UnreadableFileError
@@ -150,8 +151,9 @@ def _composer_events(database: sqlite3.Connection, id_: str) -> Events:
         else:
             yield Reply(text_at(bubble, "text"), at)
             if tool := value_at(bubble, "toolFormerData"):
-                arguments = value_at(tool, "rawArgs")
-                yield ToolUse(text_at(tool, "name"), arguments, at, folder_of(arguments))
+                arguments, call = value_at(tool, "rawArgs"), text_at(tool, "toolCallId")
+                yield ToolUse(text_at(tool, "name"), arguments, at, folder_of(arguments), call)
+                yield from cursor_exit(call, decoded(text_at(tool, "result")))
 
 
 def _value(database: sqlite3.Connection, key: str) -> object:

@@ -35,6 +35,7 @@ from lorebank_core.conversations.transcripts.json_files import (
     small_json,
 )
 from lorebank_core.conversations.transcripts.readers.gemini_history import History, Message
+from lorebank_core.conversations.transcripts.shell_results import gemini_exit, shortened
 from lorebank_core.conversations.transcripts.tags import inside, own_words
 from lorebank_core.conversations.transcripts.tool_uses import folder_of, touched
 from lorebank_core.errors import UnreadableFileError
@@ -168,15 +169,17 @@ def _reply_events(message: Record, at: float) -> Events:
     if (text := "".join(texts_in(message.get("content"))).strip()) and not _NOT_THE_MODELS.fullmatch(text):
         yield Reply(text, at)
     for call in filter(None, records_at(message, "toolCalls")):
-        name, arguments = text_at(call, "name"), call.get("args")
+        name, arguments, id_ = text_at(call, "name"), call.get("args"), text_at(call, "id")
         files, commands = touched(name, arguments)  # Not the rest of them, since all wait in memory.
         if name:
-            yield ToolUse("", {"files": files, "commands": commands}, at, folder_of(arguments))
+            yield ToolUse(name, {"files": files, "commands": commands}, at, folder_of(arguments), id_)
         for part in records_at(call, "result"):
             # After masking, a call has the results of all that were made with it.
             if text_at(part, "functionResponse", "name") in ("", name):
                 output = text_at(part, "functionResponse", "response", "output")
                 yield from _answer_events(name, arguments, output, time_at(call, "timestamp") or at)
+                if commands and text_at(part, "functionResponse", "id") in ("", id_):
+                    yield from map(shortened, gemini_exit(id_, output))
 
 
 def _answer_events(tool: str, arguments: object, output: str, at: float) -> Events:

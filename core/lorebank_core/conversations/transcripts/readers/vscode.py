@@ -119,7 +119,9 @@ def _events_of(request: Request | None, roots: list[str]) -> Events:
             if isinstance(part, Answers):
                 yield from answer_events(part.answered, at)
             else:
-                yield ToolUse(part.tool, {"files": part.files, "command": part.command}, at, part.folder)
+                arguments = {"files": part.files, "command": part.command}
+                yield ToolUse(part.tool, arguments, at, part.folder, part.exit.id if part.exit else "")
+                yield from [part.exit] if part.exit else []
     yield Reply(prose, at)
 
 

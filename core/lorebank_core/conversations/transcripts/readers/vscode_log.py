@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from lorebank_core.conversations.transcripts.events import (
+    Exit,
     Record,
     records_at,
     strings_at,
@@ -11,6 +12,7 @@ from lorebank_core.conversations.transcripts.events import (
     value_at,
 )
 from lorebank_core.conversations.transcripts.folders import path_of, plain_path
+from lorebank_core.conversations.transcripts.shell_results import exit_with, shortened
 
 WHOLE, _SET, _APPEND, _DELETE = range(4)
 _FACTS = ("sessionId", "customTitle", "workingDirectory")
@@ -22,6 +24,7 @@ class Call:
     files: list[str]
     command: str
     folder: str
+    exit: Exit | None
 
 
 @dataclass(slots=True)
@@ -135,11 +138,14 @@ def _part_of(item: object) -> ResponsePart:
 
 def _call_of(item: object) -> Call:
     named, terminal = value_at(item, "invocationMessage", "uris"), value_at(item, "toolSpecificData")
+    status = value_at(terminal, "terminalCommandState", "exitCode")
+    exits = exit_with(text_at(item, "toolCallId"), status, text_at(terminal, "terminalCommandOutput", "text"))
     return Call(
-        text_at(item, "toolId"),
+        text_at(item, "toolId") or ("edit" if value_at(item, "kind") == "textEditGroup" else ""),
         [_file_of(value_at(item, "uri")), *map(path_of, named if isinstance(named, dict) else ())],
         text_at(terminal, "commandLine", "original") or text_at(terminal, "command"),
         _file_of(value_at(terminal, "cwd")),
+        next(map(shortened, exits), None),
     )
 
 

@@ -157,10 +157,16 @@ USUAL_EVENTS = {"SessionStart", "PostToolUse", "UserPromptSubmit", "PreCompact"}
 HOOK_FILES = {
     "claude-code": (".claude/settings.json", {*USUAL_EVENTS, "PreToolUse", "PostToolUseFailure"}),
     "codex": (".codex/hooks.json", {*USUAL_EVENTS, "PreToolUse"}),
-    "gemini": (".gemini/settings.json", {"SessionStart", "AfterTool", "BeforeAgent", "PreCompress"}),
-    "vscode": (".copilot/hooks/lorebank.json", USUAL_EVENTS),
-    "copilot-cli": (".copilot/hooks/lorebank.json", USUAL_EVENTS),
-    "cursor": (".cursor/hooks.json", {"sessionStart", "postToolUse", "preCompact"}),
+    "gemini": (
+        ".gemini/settings.json",
+        {"SessionStart", "BeforeTool", "AfterTool", "BeforeAgent", "PreCompress"},
+    ),
+    "vscode": (".copilot/hooks/lorebank.json", {*USUAL_EVENTS, "PreToolUse"}),
+    "copilot-cli": (".copilot/hooks/lorebank.json", {*USUAL_EVENTS, "PreToolUse"}),
+    "cursor": (
+        ".cursor/hooks.json",
+        {"sessionStart", "preToolUse", "postToolUse", "postToolUseFailure", "preCompact"},
+    ),
 }
 
 

@@ -11,7 +11,7 @@ from functools import partial
 import msgspec
 
 from lorebank_cli.hooks.events import BEFORE_TOOL, COMPACT, Event
-from lorebank_cli.hooks.hearing import client_behind, is_own_rule, listener, starts_anew
+from lorebank_cli.hooks.hearing import client_behind, hears_only_holds, is_own_rule, listener, starts_anew
 from lorebank_cli.hooks.messages import HookMessage, Listener
 from lorebank_cli.hooks.said import Said
 from lorebank_core.errors import LorebankError, UnavailableError
@@ -81,6 +81,7 @@ class Server:
 
 def answer_to(event: Event, client: str, server: Server, seconds: float = 0.0) -> Answer | None:
     """Returns a hook's answer, if any. A session's start may take `seconds`. Raises a LorebankError."""
+    client = client_behind(client, event)
     agent = Listener(server.settings.data_dir, listener(client, event))
     # This comes first, for the agent has forgotten even if no briefing is wanted or can be had.
     if agent.name and (event.moment == COMPACT or starts_anew(client, event)):
@@ -97,7 +98,7 @@ def answer_to(event: Event, client: str, server: Server, seconds: float = 0.0) -
 
             BranchReporter(server.transport).report(describe_folder(server.folder), seconds / 4)
         problems = _send_conversations(server, seconds / 4) if server.sends_conversations else []
-        text = "\n\n".join(filter(None, [server.briefing(client_behind(client, event)), *problems]))
+        text = "\n\n".join(filter(None, [server.briefing(client), *problems]))
         return partial(agent.briefing, text) if text else None
     if not (kinds and server.is_quick):
         return None
@@ -108,7 +109,7 @@ def answer_to(event: Event, client: str, server: Server, seconds: float = 0.0) -
         and (rules := server.recall({"command": line}))
     ):
         answers.append(partial(agent.hold, rules))
-    for kind in kinds:
+    for kind in () if hears_only_holds(client, event) else kinds:
         if items := [each for each in _recalled(kind, event, server) if not is_own_rule(client, each.source)]:
             answers.append(partial(agent.news, kind, items))
     return (lambda: next(filter(None, (answer() for answer in answers)), None)) if answers else None

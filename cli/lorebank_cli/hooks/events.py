@@ -16,7 +16,7 @@ START, PROMPT, COMPACT, BEFORE_TOOL, AFTER_TOOL = "start", "prompt", "compact", 
 
 _MOMENTS = {
     "sessionstart": START,
-    "pretooluse": BEFORE_TOOL,
+    **dict.fromkeys(("pretooluse", "beforetool"), BEFORE_TOOL),
     **dict.fromkeys(("posttooluse", "posttoolusefailure", "aftertool", "tool_result"), AFTER_TOOL),
     **dict.fromkeys(("userpromptsubmit", "beforeagent"), PROMPT),
     **dict.fromkeys(("precompact", "precompress"), COMPACT),
@@ -46,8 +46,8 @@ class Event:
     @property
     def moment(self) -> str | None:
         moment = _MOMENTS.get(self.name.lower())
-        if moment == PROMPT and "hookName" in self.given:
-            return None  # Cline drops the answer.
+        if moment in (PROMPT, BEFORE_TOOL) and "hookName" in self.given:
+            return None  # Cline drops the answer to a prompt, and ends the task if a call is denied.
         if self.name == "PreCompress" and text_at(self.given, "trigger") != "manual":
             return None  # Gemini sends it before every turn, whether it compresses or not.
         return moment
@@ -66,6 +66,11 @@ class Event:
             }
             return [kind for kind, cause in causes.items() if cause]
         return ["start"] if self.moment == START else ["prompt"] if self.moment == PROMPT else []
+
+    @property
+    def is_from_cursor(self) -> bool:
+        # Only Cursor has this key, and it also sends it to the hooks that it takes from Claude Code.
+        return "conversation_id" in self.given
 
     @property
     def folder(self) -> str:
@@ -118,13 +123,16 @@ class Event:
             else {"additionalContext": text}
         )
         nested = {"hookSpecificOutput": {"hookEventName": self.name, **said}}
-        forms = {
+        forms: dict[str, object] = {
             "cursor": {"additional_context": text},
             "cline": {"cancel": False, "contextModification": text},
             # Copilot CLI and VS Code share a file, and each reads one of these.
             "copilot": nested | said,
         }
-        return json.dumps(forms.get(client, nested))
+        if message.holds:
+            forms["cursor"] = {"permission": "deny", "agent_message": text, "user_message": text}
+            forms["gemini"] = {"decision": "deny", "reason": text}
+        return json.dumps(forms.get("cursor" if self.is_from_cursor else client, nested))
 
 
 def _from_strings(parameters: object) -> object:

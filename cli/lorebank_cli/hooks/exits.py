@@ -3,10 +3,13 @@
 import os
 import re
 import time
+from collections.abc import Iterator
 from contextlib import suppress
 
 from lorebank_core.analysis.error_lines import shows_an_error
-from lorebank_core.conversations.transcripts.events import Record, text_at, value_at
+from lorebank_core.conversations.transcripts import shell_results
+from lorebank_core.conversations.transcripts.events import Exit, Record, records_at, text_at, value_at
+from lorebank_core.conversations.transcripts.json_files import decoded
 
 _EXIT_CODE = re.compile(r"Exit code \d")
 _TAIL_BYTES = 2 << 20
@@ -20,7 +23,22 @@ def failed_output(given: Record) -> str:
         return error
     if "turn_id" in given and (output := text_at(given, "tool_response")):
         return output if _has_failed_in_codex(given, output) else ""
-    return ""
+    # Cursor gives no status either, but has other types for a timeout and a refusal.
+    if given.get("failure_type") == "error" and not given.get("is_interrupt"):
+        return text_at(given, "error_message")
+    return "\n".join(each.output for each in _exits_in(given) if each.has_failed)
+
+
+def _exits_in(given: Record) -> Iterator[Exit]:
+    """Each of the other clients has the tool's answer under a key of its own."""
+    yield from shell_results.gemini_exit("", text_at(given, "tool_response", "llmContent"))
+    yield from shell_results.copilot_exit("", text_at(given, "tool_result", "text_result_for_llm"))
+    if given.get("tool_name") == "run_in_terminal":
+        yield from shell_results.vscode_exit("", text_at(given, "tool_response"))
+    yield from shell_results.cursor_exit("", decoded(text_at(given, "tool_output")))
+    yield from shell_results.older_cline_exit("", answer := text_at(given, "postToolUse", "result"))
+    for result in records_at(decoded(answer)):
+        yield from shell_results.cline_exit("", result)
 
 
 def _has_failed_in_codex(given: Record, output: str) -> bool:
@@ -36,7 +54,6 @@ def _has_failed_in_codex(given: Record, output: str) -> bool:
 
 
 def _reported_failure(path: str, call: str) -> bool | None:
-    from lorebank_core.conversations.transcripts.json_files import decoded
     from lorebank_core.conversations.transcripts.readers.codex_items import exit_in_report
 
     tail = b""

@@ -4,7 +4,7 @@ import os
 import re
 from contextlib import suppress
 
-from lorebank_cli.hooks.events import PROMPT, START, Event
+from lorebank_cli.hooks.events import BEFORE_TOOL, PROMPT, START, Event
 from lorebank_core.conversations.transcripts.events import text_at
 
 # Each client gives its agent these rules by itself. The rest of its folder, which may hold worktrees, is
@@ -24,8 +24,15 @@ def is_own_rule(client: str, source: str) -> bool:
 
 def client_behind(client: str, event: Event) -> str:
     """The client that runs a hook, which may have been installed for another."""
-    # Only Cursor has this key, and it also sends it to the hooks that it takes from Claude Code.
-    return "cursor" if "conversation_id" in event.given else client
+    return "cursor" if event.is_from_cursor else client
+
+
+def hears_only_holds(client: str, event: Event) -> bool:
+    """Whether any other answer must wait until the tool has run.
+
+    Before a tool, Gemini drops it, Copilot CLI may, and Cursor may deny the call for it.
+    """
+    return event.moment == BEFORE_TOOL and client not in ("claude-code", "codex")
 
 
 def starts_anew(client: str, event: Event) -> bool:
@@ -48,8 +55,7 @@ def listener(client: str, event: Event) -> str:
 
 def _may_be_dropped(client: str, event: Event) -> bool:
     if event.moment == START:
-        is_cursor = client_behind("", event) == "cursor"
-        return is_cursor or (client == "gemini" and text_at(event.given, "source") == "clear")
+        return event.is_from_cursor or (client == "gemini" and text_at(event.given, "source") == "clear")
     # Copilot CLI drops it. VS Code, which runs the same hook and does not, names a transcript.
     return event.moment == PROMPT and client == "copilot" and not event.transcript
 

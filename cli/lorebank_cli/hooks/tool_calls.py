@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from lorebank_core.analysis.shell import Command, commands_in
-from lorebank_core.conversations.transcripts.tool_uses import is_editing, touched
+from lorebank_core.conversations.transcripts.tool_uses import folder_of, is_editing, touched
 
 _READING_TOOL = re.compile("read|view", re.IGNORECASE)
 # Cline's and Gemini's. Their paths come in a dozen shapes, so each text in their input is tried as one.
@@ -57,7 +57,7 @@ class ToolCall:
         return [each for each in self._paths(named) if not each.startswith("/dev/")][:_MOST_FILES]
 
     def _in_folders(self) -> Iterator[tuple[str, Command]]:
-        folder = self.folder
+        folder = os.path.join(self.folder, folder_of(self.arguments))
         for command in self.commands:
             yield folder, command
             if command.program == "cd" and command.bare[1:]:

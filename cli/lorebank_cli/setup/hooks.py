@@ -4,7 +4,7 @@ import platform
 import re
 import shlex
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -28,6 +28,10 @@ class _Form:
     """The client's name, as `lorebank hook --client` takes it."""
     events: dict[str, tuple[str, str | None]]
     """Each kind of hook's event and matcher. Kinds that share an event share one hook."""
+    later_events: dict[str, tuple[str, str | None]] = field(default_factory=dict)
+    """A second event for some kinds, such as the one after an edit, where a rule is not heard before it."""
+    fails_closed: bool = False
+    """Whether the client denies what a hook was asked about if the hook cannot be run."""
     is_flat: bool = False
     """An event's list holds the hooks themselves, and not groups of them."""
     timeout_key: str = "timeout"
@@ -39,9 +43,19 @@ class _Form:
 _START = ("SessionStart", None)
 _PROMPT = ("UserPromptSubmit", None)
 _COMPACT = ("PreCompact", None)
+_AFTER_ANY_TOOL = ("PostToolUse", None)
 _COPILOT = _Form(
     "copilot",
-    {"start": _START, "file": ("PostToolUse", None), "prompt": _PROMPT, "compact": _COMPACT},
+    {
+        "start": _START,
+        "file": _AFTER_ANY_TOOL,
+        "prompt": _PROMPT,
+        "failure": _AFTER_ANY_TOOL,
+        "action": ("PreToolUse", "bash|powershell|run_in_terminal"),
+        "compact": _COMPACT,
+    },
+    {"action": _AFTER_ANY_TOOL},
+    fails_closed=True,
     is_flat=True,
     timeout_key="timeoutSec",
 )
@@ -75,8 +89,12 @@ _FORMS = {
             "start": _START,
             "file": ("AfterTool", "read_file|read_many_files"),
             "prompt": ("BeforeAgent", None),
+            "failure": ("AfterTool", "run_shell_command"),
+            "action": ("BeforeTool", "run_shell_command"),
             "compact": ("PreCompress", "manual"),
         },
+        {"action": ("AfterTool", "run_shell_command|write_file|replace")},
+        fails_closed=True,
         timeout_unit=1000,
         has_own_file=False,
     ),
@@ -84,7 +102,14 @@ _FORMS = {
     "vscode": _COPILOT,
     "cursor": _Form(
         "cursor",
-        {"start": ("sessionStart", None), "file": ("postToolUse", "Read"), "compact": ("preCompact", None)},
+        {
+            "start": ("sessionStart", None),
+            "file": ("postToolUse", "Read"),
+            "failure": ("postToolUseFailure", "Shell"),
+            "action": ("preToolUse", "Shell"),
+            "compact": ("preCompact", None),
+        },
+        {"failure": ("postToolUse", "Shell"), "action": ("postToolUse", "Shell|Write")},
         is_flat=True,
     ),
 }
@@ -99,7 +124,8 @@ def hook_edits(client: Client, program: str, kinds: Collection[str]) -> Iterator
         kinds = {*kinds, "compact"} if set(kinds) - {"start", "none"} else kinds
         yield Edit(client.hooks, partial(_rewrite, _FORMS[client.name], program, kinds))
     elif client.hooks and platform.system() != "Windows":
-        yield _script_edit(client.hooks / "PostToolUse", program if "file" in kinds else None)
+        is_wanted = not {"file", "failure", "action"}.isdisjoint(kinds)
+        yield _script_edit(client.hooks / "PostToolUse", program if is_wanted else None)
         yield from (_script_edit(client.hooks / name, None) for name in _UNHEARD_CLINE_SCRIPTS)
 
 
@@ -114,11 +140,9 @@ def _script_edit(path: Path, program: str | None) -> Edit:
 
 
 def _rewrite(form: _Form, program: str, kinds: Collection[str], text: str) -> str:
-    before = text
-    for event in dict.fromkeys(event for event, _ in form.events.values()):
-        wanted = {
-            kind: matcher for kind, (own, matcher) in form.events.items() if own == event and kind in kinds
-        }
+    before, hooks = text, [*form.events.items(), *form.later_events.items()]
+    for event in dict.fromkeys(event for _, (event, _) in hooks):
+        wanted = {kind: matcher for kind, (own, matcher) in hooks if own == event and kind in kinds}
         text = _with_hook(text, form, event, wanted, program) if wanted else _without_hook(text, form, event)
     if not form.has_own_file or text == before:
         return text
@@ -129,7 +153,8 @@ def _rewrite(form: _Form, program: str, kinds: Collection[str], text: str) -> st
 
 
 def _with_hook(text: str, form: _Form, event: str, matchers: dict[str, str | None], program: str) -> str:
-    matcher = "|".join(dict.fromkeys(filter(None, matchers.values()))) or None
+    names = (name for each in matchers.values() if each for name in each.split("|"))
+    matcher = "|".join(dict.fromkeys(names)) or None
     seconds = _LONG_TIMEOUT_SECONDS if matchers.keys() & {"start", "compact"} else _TIMEOUT_SECONDS
     command = _command(form, program)
     hook = {"type": "command", **command, form.timeout_key: seconds * form.timeout_unit}
@@ -165,14 +190,16 @@ def _command(form: _Form, program: str) -> dict[str, Any]:
     `args` needs Claude Code 2.1.139, but on Windows no quoting suits both Git Bash and PowerShell.
     """
     args = ["hook"] if form.client == "claude-code" else ["hook", "--client", form.client]
+    # Without this, a Lorebank that was moved or uninstalled would stop every command.
+    ending = "; exit 0" if form.fails_closed else ""
     if platform.system() != "Windows":
-        return {"command": shlex.join([program, *args])}
+        return {"command": shlex.join([program, *args]) + ending}
     if form.client == "claude-code":
         return {"command": program, "args": args}
     # The others use PowerShell. Some fall back on cmd.exe, and a plain path suits that too.
     if not _PLAIN_WINDOWS_PATH.fullmatch(program):
         program = "& '" + _SINGLE_QUOTE.sub(r"\g<0>\g<0>", program) + "'"
-    return {"command": " ".join([program, *args])}
+    return {"command": " ".join([program, *args]) + ending}
 
 
 def _entries(text: str, event: str) -> list[Any]:

@@ -12,6 +12,7 @@ from benchmarks import (
     conversations,
     erasing,
     facts,
+    failures,
     file_servers,
     fixed_cost,
     growth,
@@ -44,6 +45,7 @@ PARTS = {
     "facts": facts.measure,
     "history": history.measure,
     "conversations": conversations.measure,
+    "failures": failures.measure,
     "growth": growth.measure,
     "million": million.measure,
     "proportion": proportion.measure,
@@ -62,6 +64,7 @@ _ON_REPOSITORIES = (
     "facts",
     "history",
     "conversations",
+    "failures",
 )
 _FOLDER = click.Path(path_type=Path, file_okay=False, resolve_path=True)
 

@@ -10,12 +10,15 @@ import uuid
 from pathlib import Path
 from statistics import fmean
 
+import msgspec
+
 from benchmarks.measuring import lorebank, peak_memory, run_lorebank, seconds, until
 from benchmarks.run import Run
+from lorebank_cli.hooks.messages import Listener
 from lorebank_core.conversations.transcripts.assembly import Assembly, TranscriptFile
 from lorebank_core.conversations.transcripts.placing import Placing
 from lorebank_core.conversations.transcripts.readers import claude_code
-from lorebank_core.values.conversations import RECALL_TOOL
+from lorebank_core.values.hooks import RECALL_TOOL, RecalledItem
 
 PROJECT = "swe"
 
@@ -111,11 +114,13 @@ def _recall(agent, prompts: list[tuple[str, str]]) -> dict[str, float]:
     def told(prompt, own=None):
         return agent.call(RECALL_TOOL, prompt=prompt, conversation=own).json
 
+    def heard(prompt):
+        message = Listener(Path(), "").news("prompt", msgspec.convert(told(prompt), list[RecalledItem]))
+        return message.parts if message else ()
+
     return {
         "silent": fmean(not told(prompt, right) for prompt, right in prompts),
-        "delivered": fmean(
-            any(right in item["source"] for item in told(prompt)) for prompt, right in prompts
-        ),
+        "delivered": fmean(any(right in source for source in heard(prompt)) for prompt, right in prompts),
     }
 
 

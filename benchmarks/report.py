@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 
+from benchmarks.banks import HALVES
 from benchmarks.chart import chart
 from benchmarks.datasets import NAMES
 from benchmarks.file_servers import EMPTY, IN_PROCESS
@@ -25,6 +26,7 @@ def publish(results: dict) -> None:
         "facts": _facts,
         "history": _history,
         "conversations": _conversations,
+        "failures": _failures,
         "ablation": _ablation,
         "word-rules": _word_rules,
         "growth": _growth,
@@ -199,6 +201,39 @@ def _conversations(found: dict) -> str:
     return "\n\n".join(tables)
 
 
+def _failures(found: dict) -> str:
+    replay = found["replay"]
+
+    def share(part: int, whole: int) -> str:
+        return f"{part:,} of {whole:,}, {part / whole:.1%}" if whole else "not labelled"
+
+    rows = [
+        (
+            "The replay: failed calls on which it speaks",
+            share(replay["spoken"], replay["failed"]),
+            "at most 5%",
+        ),
+        (
+            "Its messages that are to the point",
+            share(replay["to_the_point"], replay["labelled"]),
+            "at least 80%",
+        ),
+        ("Their mean length, in characters", f"{replay['characters']:.0f}", "at most 600"),
+    ]
+    for half, label in zip(HALVES, ("Tuning", "Held out"), strict=True):
+        each = found[half]
+        rows += [
+            (
+                f"{label}: recorded fixes that it delivers",
+                share(each["delivered"], each["known"]),
+                "at least 75%",
+            ),
+            ("Those for which it gives another source", share(each["from_elsewhere"], each["known"]), ""),
+            ("Errors that nothing records, on which it speaks", share(each["spoken"], each["unknown"]), ""),
+        ]
+    return table(["Measure", "Figure", "Target"], rows)
+
+
 def _ablation(parts: dict) -> str:
     rows = [(part, *(_three(scores[name]) for name in NAMES)) for part, scores in parts.items()]
     return table(["nDCG@10 / recall@5 / MRR", *NAMES], rows)
@@ -270,7 +305,12 @@ def _targets(results: dict) -> str:
         ("The start hook while a client is open, likewise", start["hook"] / start["empty"], 0.3),
         *(
             (f"A silent hook after {what}: times a bare interpreter's start", start[key] / start["bare"], 3)
-            for what, key in (("a read", "silent_read"), ("a prompt", "silent_prompt"))
+            for what, key in (
+                ("a read", "silent_read"),
+                ("a prompt", "silent_prompt"),
+                ("a command is proposed", "silent_command"),
+                ("a command has failed", "silent_failure"),
+            )
         ),
         ("Each further client's RSS, MB", start["client_rss"], 40),
         (

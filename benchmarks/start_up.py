@@ -26,6 +26,10 @@ from tests.support.clients import stdio
 
 CODEX_RUNS = 10
 
+# Its words are in many of the guides, so the hook has passages to read and reject.
+_ERROR = (
+    "Exit code 1\nerror: the instance's security group refused the pipeline's upload to the backup bucket"
+)
 _ROUNDS = 11
 _FURTHER_CLIENTS = 4
 
@@ -70,6 +74,10 @@ def measure(run: Run) -> dict:
 
     names, file = map(str, itertools.count()), str(next(folder.rglob("*.md")))
     read = {"hook_event_name": "PostToolUse", "tool_name": "Read", "tool_input": {"file_path": file}}
+    push = {
+        "tool_name": "Bash",
+        "tool_input": {"command": "cd deploy && git push origin main 2>&1 | tail -5"},
+    }
     result = _medians({"cold": lambda: spawn_time(start), "cold_empty": lambda: spawn_time(empty_server)})
     with ExitStack() as clients:
         first = clients.enter_context(start())
@@ -83,6 +91,7 @@ def measure(run: Run) -> dict:
                 "empty": lambda: spawn_time(empty_server),
             }
         )
+        first.call("memory_write", content="Never rewrite a shared branch.", commands=["git push --force"])
         result |= _medians(
             {
                 "silent_read": lambda: seconds(lambda: silent_hook(**read)),
@@ -90,6 +99,10 @@ def measure(run: Run) -> dict:
                     lambda: silent_hook(
                         hook_event_name="UserPromptSubmit", prompt=f"Bake me {next(names)} plum tarts"
                     )
+                ),
+                "silent_command": lambda: seconds(lambda: silent_hook(hook_event_name="PreToolUse", **push)),
+                "silent_failure": lambda: seconds(
+                    lambda: silent_hook(hook_event_name="PostToolUseFailure", error=_ERROR, **push)
                 ),
                 "bare": lambda: seconds(lambda: subprocess.run([sys.executable, "-c", ""], check=True)),
             }

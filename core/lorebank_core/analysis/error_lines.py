@@ -13,7 +13,7 @@ _READ_AT_EACH_END = 15_000
 _AROUND_ERROR = range(-2, 4)
 _WRAPPED_LENGTHS = range(60, 101)
 _COLOUR = re.compile(r"\x1b\[[\d;?]*[A-Za-z]")
-_DECORATION = re.compile(r"(?:[\s│╷╵╰─×✖✗*]++|E {2,}|>\s(?!\s)|npm (?:ERR!|error))*+")
+_DECORATION = re.compile(r"(?:[\s│╷╵╰─×✖✗*]++|E {2,}|>\s(?!\s)|npm (?:ERR!|error)|#\d+ [\d.]+ |= note:)*+")
 _TROUBLE = re.compile(
     r"error|exception|\b(?:err|fatal|panic\w*|fail\w*|abort\w*|crash\w*|cannot|unable|not?|never|must|too"
     r"|only|denied|refus\w+|reject\w*|forbidden|prohibited|missing|requir\w+|illegal|invalid|incompatible"
@@ -30,20 +30,24 @@ _NOT_A_MESSAGE = re.compile(
     r"|\w+ = |\"{3}|[\w.]+\(.*\)$)"
     r"|(?i:\[?(?:warn(?:ing)?|info|debug|notice|note|help|hint)\b|[\w./:-]+ \w*warning:|traceback|usage:"
     r"|during handling|the above exception|exit (?:code|status)|for more information|a complete log"
-    r"|g?make(?:\[\d+\])?: |\w+ aborted!|build fail|execution failed for task|.*re-run maven|.*elifecycle"
-    r"|(?:error:? )?(?:command failed|could not compile|test failed|exit status|process completed)"
+    r"|g?make(?:\[\d+\])?: (?:.*error \d|entering|leaving)|\w+ aborted!|execution failed for task"
+    r"|.*(?:re-run maven|elifecycle)"
+    r"|(?:error:? )?(?:command failed with|could not compile|test failed|exit status|process completed)"
     r"|.*(?:exited-with-error|did not run successfully|compiled with \d)|\d+ (?:error|problem))"
     r"|[=_-]{3}|(?:FAIL(?:ED)?|PASS(?:ED)?|ok|ERROR:? test\w+)[ \t(]|[✓✔✕●]|[Tt]ests?(?: \w+)?: "
     r"|.*(?:\b\d+ (?:passed|failed|failures?)\b|(?:PASSED|FAILED|SKIPPED|\.\.\. \w+)(?: +\[ *\d+%\])?$)"
 )
 # Whatever names these have, the message itself says what to do.
 _TEXTBOOK = re.compile(
-    r"invalid syntax|syntax error|Non-ASCII character|(?:Indentation|Tab|UnboundLocal)Error|is not defined"
-    r"|\bassert(?:ion)?\b|\bexpect(?:ed)?[:(]|AssertionError.*(?:[=!]=|expected| not )"
+    r"invalid syntax|Non-ASCII character|(?:Indentation|Tab|UnboundLocal)Error|NameError: name"
+    r"|\bassert |assertion .?left|\bexpect(?:ed)?[:(]|AssertionError.*(?:[=!]=|expected| not )"
     r"|[Ee]xpected .{0,100} (?:to|but) (?:be:?|equal|was:?|got) (?!one of)"
     r"|unused import|(?:imported|declared) and not used"
 )
-_NO_FILE = re.compile(r"no such file|cannot find the (?:file|path)|not a directory", re.IGNORECASE)
+_EXCEPTION = re.compile(r"\w+Error\b")
+_NO_FILE = re.compile(
+    r"no such file|file not found|cannot find the (?:file|path)|not a directory", re.IGNORECASE
+)
 
 
 def telling_lines(output: str, command: str) -> list[str]:
@@ -51,9 +55,17 @@ def telling_lines(output: str, command: str) -> list[str]:
     messages = list(dict.fromkeys(_messages_in(output)))
     sure = [at for at, each in enumerate(messages) if _SURE_TROUBLE.search(each)]
     near = sorted({at + step for at in sure for step in _AROUND_ERROR if 0 <= at + step < len(messages)})
-    troubles = list(filter(_TROUBLE.search, [messages[at] for at in near] or messages))
+    announced = {at + 1 for at in sure if messages[at].endswith(":")}
+    troubles = [
+        messages[at]
+        for at in near or range(len(messages))
+        if at in announced or _TROUBLE.search(messages[at])
+    ]
     # A script's own message may have no word of trouble, but it comes last.
     troubles = troubles or messages[-1:] * (not _TEXTBOOK.search(_ends_of(output)))
+    # An interpreter stops at its last error. What it has printed before that did not stop it.
+    if troubles and _EXCEPTION.match(troubles[-1]) and _is_textbook(troubles[-1], set()):
+        return []
     typed = set(own_words_of(f"{command[:LONGEST_LINE]} {re.sub(r'[/.]', ' ', command[:LONGEST_LINE])}"))
     return at_both_ends([each for each in troubles if not _is_textbook(each, typed)], MOST_LINES)
 

@@ -5,10 +5,12 @@ from collections.abc import Mapping, Sequence
 from heapq import nlargest
 from typing import NamedTuple
 
-from lorebank_core.analysis.error_words import PLAIN_WEIGHT, Gap, Word, error_words
+from lorebank_core.analysis.error_words import PLAIN_WEIGHT, STOCK_WEIGHT, Gap, Word, error_words
 
 _LEAST_WEIGHT, _SURE_WEIGHT = 2.3, 4.0
 _SHARE_OF_HEAVIEST = 0.35
+_WHOLE_BONUS = 0.65
+"""A short message says enough if it is quoted whole, and is all that there is."""
 _DETAIL_WEIGHT = 1.6
 _SUBSTITUTION_COST = 2.5
 _LONGEST_SUBSTITUTION = 3
@@ -50,7 +52,7 @@ def quote_of(messages: Sequence[str], text: str) -> Quote | None:
     # Beside a long message, a short one is most likely a heading that many errors have.
     least = max(_LEAST_WEIGHT, min(_SHARE_OF_HEAVIEST * heaviest, _SURE_WEIGHT), doubt)
     best = max(same, default=None)
-    if best is None or best.weight < least:
+    if best is None or best.weight < least - _WHOLE_BONUS * (best.weight >= heaviest and not doubt):
         return None
     return best._replace(weight=sum(each.weight for each in same))
 
@@ -100,6 +102,9 @@ def _likeness(message: Sequence[Word], text: Sequence[Word], pairs: _Pairs) -> _
     before, replaced_before = _further(message, text, pairs[0], -1)
     after, replaced_after = _further(message, text, pairs[-1], 1)
     pairs = [*reversed(before), *pairs, *after]
+    # A small word may be the same by chance just beyond the quotation's end.
+    if len(pairs) > 1 and text[pairs[-1][1]].gap is Gap.BREAK and text[pairs[-1][1]].weight < STOCK_WEIGHT:
+        del pairs[-1]
     weight, weights = _weight_of(message, text, pairs), [message[own].weight for own, _ in pairs]
     (first, first_at), (last, last_at) = pairs[0], pairs[-1]
     is_nearly_all = sum(weights) >= _NEARLY_ALL * sum(each.weight for each in message)
@@ -120,9 +125,7 @@ def _likeness(message: Sequence[Word], text: Sequence[Word], pairs: _Pairs) -> _
 
 def _ends_alike(own: Sequence[Word], other: Sequence[Word]) -> bool:
     """Whether a quotation may end before these next words, of which each side has one or none."""
-    if not (own and other) or other[0].gap is Gap.BREAK:
-        return True
-    return own[0].gap > other[0].gap
+    return not (own and other) or other[0].gap is Gap.BREAK or own[0].gap is not other[0].gap
 
 
 def _further(

@@ -48,9 +48,9 @@ class Gap(IntEnum):
     """What lies between two words."""
 
     SPACE = 0
-    COLON = 1
-    """The message goes on, with a cause or a name."""
-    BREAK = 2
+    MARK = 1
+    COLON = 2
+    BREAK = 3
     """A quotation may end here, or has left something out."""
 
 
@@ -101,7 +101,7 @@ def _gap_of(between: str) -> Gap:
     # A quote that follows a word closes something, and one that follows a space opens a name.
     if _CLOSING.search(between) or _QUOTE.match(between):
         return Gap.BREAK
-    return Gap.COLON if between.strip(" -") else Gap.SPACE
+    return Gap.MARK if _QUOTE.sub("", between).strip(" -") else Gap.SPACE
 
 
 def _parts_of(token: str) -> tuple[str, str]:

@@ -71,7 +71,7 @@ def commands_in(line: str, depth: int = _MOST_NESTED) -> list[Command]:
     words: list[str] = []
     outputs: list[str] = []
     redirection = ""
-    text = _without_here_documents(line[:LONGEST_LINE]).replace("\\\n", " ").strip()
+    text = without_here_documents(line[:LONGEST_LINE]).replace("\\\n", " ").strip()
     for token in _TOKEN.finditer(f"{text}\n"):
         if token["word"]:
             word = _QUOTING.sub(_unquoted, token["word"])
@@ -144,7 +144,7 @@ def _unquoted(quoting: re.Match[str]) -> str:
     return text[1:] if text[0] == "\\" else text[1:].removesuffix(text[0])
 
 
-def _without_here_documents(text: str) -> str:
+def without_here_documents(text: str) -> str:
     if "<<" not in text:
         return text
     lines = text.split("\n")

@@ -30,13 +30,15 @@ from lorebank_core.values.times import day_of
 _ROOM = MOST_AFTER_FAILURE - len(HOOK_OPENING) - 2
 _LEAST_ROOM = 150
 _FLAG_LENGTH = 110
-_DEPTH = 12
+_NEAR_START = 20
+_DEPTH = 16
 _MOST_TERMS = 48
 _SURE_WEIGHT = 8.0
 """A longer quotation than this is no surer, so the kind of source decides."""
 # What was written down as a fix beats what merely happened, and a changelog says the least.
 _OF_RECORD, _OF_NOTE, _OF_PAST_NOTE, _IF_OUTDATED = 1.4, 1.2, 0.9, 0.6
-_TENTATIVE = re.compile(r"\W*(?:wip|try|trying|attempt|debug|maybe|test)\b", re.IGNORECASE)
+_WORD = re.compile(r"\w+")
+_TENTATIVE = re.compile(r"\W*(?:wip|try|trying|attempt|debug|maybe)\b", re.IGNORECASE)
 
 
 class _Fix(NamedTuple):
@@ -46,7 +48,8 @@ class _Fix(NamedTuple):
     about: str
     text: Callable[[int], str]
     """Returns the cause and the fix in at most so many characters."""
-    changes: int = 0
+    changes: tuple[str, ...] = ()
+    """What a conversation did differently. Two that did the same are one fix, which is told once."""
 
 
 @dataclass(frozen=True)
@@ -79,7 +82,9 @@ class KnownFixes:
         ]
         # Of several ways past one error, the one with the fewest changes has the least by chance.
         best = max(
-            fixes, key=lambda each: (round(each.worth, 1), -each.changes, each.hit.changed or 0), default=None
+            fixes,
+            key=lambda each: (round(each.worth, 1), -len(each.changes), each.hit.changed or 0),
+            default=None,
         )
         return [_item_of(best)] if best else []
 
@@ -92,9 +97,12 @@ class KnownFixes:
 
     def _of_conversation(self, hit: Hit, candidate: Candidate) -> Iterator[_Fix]:
         for failure in self.conversations.failures_of(candidate):
-            if failure.passed and (weight := self._weight_of("\n".join(failure.lines))):
+            # Both are the output of one tool, so they end alike. What comes earlier may be noise in any run.
+            error = "\n".join(failure.lines)
+            if failure.passed and quote_of(self.messages[-1:], error) and (weight := self._weight_of(error)):
                 flags = self.conversations.flags_of(hit, remedies.of_failure(failure, 4 * _ROOM))
-                about, changes = f"your conversation {hit.source}", len(failure.steps) + len(failure.edited)
+                added = sorted(set(_WORD.findall(failure.passed)) - set(_WORD.findall(failure.command)))
+                about, changes = f"your conversation {hit.source}", (*failure.steps, *failure.edited, *added)
                 yield _Fix(
                     weight, replace(hit, flags=flags), about, partial(remedies.of_failure, failure), changes
                 )
@@ -142,7 +150,9 @@ class KnownFixes:
 
         def text(room: int) -> str:
             title = one_line(subject, 120)
-            body = remedies.around(lines, quote, room - len(title) - len(files) - 2)
+            body = remedies.around(
+                lines, quote, room - len(title) - len(files) - 2, from_start_within=_NEAR_START
+            )
             return "\n".join(filter(None, [title, body, files]))
 
         if not (is_retired(hit) or _TENTATIVE.match(subject) or remedies.is_unproven(hit.text)):
@@ -169,4 +179,4 @@ def _item_of(fix: _Fix) -> RecalledItem:
     # The marks of the quotation need room too, and how much is known only afterwards.
     texts = (quoted(fix.text(size)) for size in range(room - 2, _LEAST_ROOM, -10))
     text = next((each for each in texts if len(each) <= room), None) or quoted(fix.text(_LEAST_ROOM))
-    return RecalledItem(f"fix {fix.about}", hit.source, f"{head}\n{text}")
+    return RecalledItem(f"fix {fix.changes or fix.about}", hit.source, f"{head}\n{text}")

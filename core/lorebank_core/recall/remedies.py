@@ -49,13 +49,17 @@ def advises(text: str) -> bool:
     return len(text) >= _LEAST_ADVICE and _ADVISES.search(text) is not None
 
 
-def around(lines: Sequence[str], quote: Quote | None, room: int) -> str:
-    """What some lines say of the error that they quote. Labelled parts come first, else what follows."""
+def around(lines: Sequence[str], quote: Quote | None, room: int, *, from_start_within: int = 0) -> str:
+    """What some lines say of the error that they quote. Labelled parts come first, else what follows.
+
+    A text whose quotation is within so many lines of its start is told from there.
+    """
     quoted = _block_of(lines, quote) if quote else range(0)
     kept = [
         "" if at in quoted or _MARKUP.match(line) else _LINK.sub(r"\1", line) for at, line in enumerate(lines)
     ]
     first = quote.first_line if quote else 0
+    _drop_lead_in(kept, quoted.start)
     if (fix := next((at for at in range(first, len(kept)) if _FIX.match(kept[at])), None)) is not None:
         cause = next((at for at in range(fix) if _CAUSE.match(kept[at])), first)
         return _cause_and_fix(kept[cause:fix], kept[fix:], room)
@@ -71,7 +75,7 @@ def around(lines: Sequence[str], quote: Quote | None, room: int) -> str:
         (at for at, each in enumerate(sentences) if each.line + each.text.count("\n", 0, -1) >= first),
         len(sentences),
     )
-    return _from(sentences, start, room)
+    return _from(sentences, start if first > from_start_within else 0, room)
 
 
 def of_bug(body: Body, room: int) -> str:
@@ -113,6 +117,14 @@ def _from(sentences: Sequence[Sentence], start: int, room: int) -> str:
     return ELLIPSIS * bool(start and text) + text
 
 
+def _drop_lead_in(lines: list[str], block: int) -> None:
+    """Empties a short paragraph such as "It fails with:", which only announces the block at this line."""
+    end = next((at for at in reversed(range(block)) if lines[at].strip()), None)
+    is_alone = end is not None and not (end and lines[end - 1].strip())
+    if end is not None and is_alone and ". " not in lines[end] and not lines[end].rstrip().endswith("."):
+        lines[end] = ""
+
+
 def _item_at(lines: Sequence[str], first: int) -> Sequence[str]:
     """A list item or a row with what is indented below it. Its neighbours are about other things."""
     indent = len(lines[first]) - len(lines[first].lstrip())
@@ -130,7 +142,7 @@ def _block_of(lines: Sequence[str], quote: Quote) -> range:
     if lines[first].startswith("#"):
         return range(first, first + 1)
     if (
-        not re.match(r"(?: {2}|\t|> )(?!\s*[-*] )|\W*(?:\w*[Ee]rror|fatal|ERROR)\W", lines[first])
+        not re.match(r"(?: {2}|\t|> )(?!\s*[-*] )|[\"'`]|\W*(?:\w*[Ee]rror|fatal|ERROR)\W", lines[first])
         or quote.is_in_prose
     ):
         return range(0)

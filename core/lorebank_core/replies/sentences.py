@@ -28,6 +28,7 @@ _SENTENCE_END = re.compile(r"[.!?。！？；](?:(?<=[。！？；])|(?<=[^\d\s.
 _RULE = re.compile(r"\s*([-=~^*_#+`'\"])\1{3,}\s*")
 _PADDING = re.compile(r"(?<=\S)[ \t]{2,}")
 _LONG_DASHES = re.compile(r"([-=])\1{3,}")
+_ANNOUNCES = re.compile(r"^#|[:{(\[]\**\s*$")
 _WRAPPED_LENGTH = 50
 _LABEL_LENGTH = 40
 
@@ -110,6 +111,8 @@ def opening_of(lines: Sequence[str], size: int) -> str:
     ends = list(accumulate(each.size for each in sentences))
     count = len(ends) if ends and ends[-1] <= size + 1 else bisect_right(ends, size - size_of(ELLIPSIS))
     # A heading, or a line that announces a list, says nothing without what follows it.
+    while 1 < count < len(ends) and _ANNOUNCES.search(sentences[count - 1].text):
+        count -= 1
     if not any(each.size > _LABEL_LENGTH for each in sentences[:count]) and count < len(ends):
         return excerpt("".join(each.text for each in sentences[: count + 1]).rstrip(), None, size)
     text = "".join(each.text for each in sentences[:count]).rstrip()

@@ -6,6 +6,7 @@ from functools import partial
 
 from msgspec.structs import replace
 
+from lorebank_core.analysis.shell import without_here_documents
 from lorebank_core.conversations.transcripts import cleaning
 from lorebank_core.conversations.transcripts.events import (
     About,
@@ -274,7 +275,10 @@ class Assembly:
             if files and is_editing(event.name, event.arguments):
                 self._recoveries.note_edit(files, ran_in)
             elif commands and event.id:
-                self._running[event.id] = cleaning.bounded(" && ".join(commands)), ran_in
+                self._running[event.id] = (
+                    without_here_documents(cleaning.bounded(" && ".join(commands))),
+                    ran_in,
+                )
         elif isinstance(event, Prompt):
             draft.prompt = text
         else:

@@ -74,13 +74,15 @@ class Attempt:
         return bool(self.passed)
 
     def _is_obvious(self, line: str) -> bool:
-        """Whether a package was missing, and was installed or found in another interpreter."""
-        if self.edited or not all(map(_LACKS_PACKAGE.search, self.lines)):
+        """Whether a package was missing, and was only installed or looked for elsewhere."""
+        if self.edited or not _LACKS_PACKAGE.search(self.lines[-1]):
             return False
-        commands = [each for text in [*(step for step, _ in self.steps), line] for each in _acting_in(text)]
+        jobs = [
+            Job.of(each) for text in [*(step for step, _ in self.steps), line] for each in _acting_in(text)
+        ]
         return all(
-            any(map(_INSTALLS.fullmatch, job.arguments[:2])) or (job in self.jobs and each.bare == each.words)
-            for each, job in zip(commands, map(Job.of, commands), strict=True)
+            any(map(_INSTALLS.fullmatch, job.arguments[:2])) or any(own.is_done_by(job) for own in self.jobs)
+            for job in jobs
         )
 
     def _explanation(self) -> str:

@@ -23,7 +23,17 @@ class ClaudeCode:
         """Returns what the model was sent."""
         lengthen_hook_timeouts(home.folder / ".claude" / "settings.json")
         # Nobody is there to approve a call.
-        command = [self.program, "--print", prompt, *options, "--allowedTools", SERVER, PLUGIN_SERVER]
+        command = [
+            self.program,
+            "--print",
+            prompt,
+            *options,
+            "--allowedTools",
+            SERVER,
+            PLUGIN_SERVER,
+            "Bash",
+            "Write",
+        ]
         environment = {
             **home.environment(folder),
             "ANTHROPIC_BASE_URL": URL,
@@ -37,6 +47,12 @@ class ClaudeCode:
 
     def reading(self, path):
         return {"name": "Read", "arguments": {"file_path": str(path)}}
+
+    def running(self, command):
+        return {"name": "Bash", "arguments": {"command": command}}
+
+    def writing(self, path):
+        return {"name": "Write", "arguments": {"file_path": str(path), "content": "new = 1\n"}}
 
     def run(self, home, folder, script):
         steps = [LOAD_TOOLS, *({"name": PREFIX + step.tool, "arguments": step.arguments} for step in script)]

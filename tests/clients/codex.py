@@ -47,7 +47,15 @@ class Codex:
         return self.ask(home, folder, prompt, steps, *trusting, *options)
 
     def reading(self, path):
-        return {"name": "exec_command", "arguments": {"cmd": f"cat {path}"}}
+        return self.running(f"cat {path}")
+
+    def running(self, command):
+        return {"name": "exec_command", "arguments": {"cmd": command}}
+
+    def writing(self, path):
+        return self.running(
+            f"apply_patch <<'EOF'\n*** Begin Patch\n*** Add File: {path}\n+new = 1\n*** End Patch\nEOF"
+        )
 
     def run(self, home, folder, script):
         steps = [{"namespace": NAMESPACE, "name": step.tool, "arguments": step.arguments} for step in script]

@@ -13,7 +13,6 @@ import msgspec
 from lorebank_cli.hooks.events import BEFORE_TOOL, COMPACT, Event
 from lorebank_cli.hooks.hearing import client_behind, hears_only_holds, is_own_rule, listener, starts_anew
 from lorebank_cli.hooks.messages import HookMessage, Listener
-from lorebank_cli.hooks.said import Said
 from lorebank_core.errors import LorebankError, UnavailableError
 from lorebank_core.git.client_folder import describe_folder
 from lorebank_core.replies.size import UNITS_PER_TOKEN, size_of
@@ -82,15 +81,14 @@ class Server:
 def answer_to(event: Event, client: str, server: Server, seconds: float = 0.0) -> Answer | None:
     """Returns a hook's answer, if any. A session's start may take `seconds`. Raises a LorebankError."""
     client = client_behind(client, event)
-    agent = Listener(server.settings.data_dir, listener(client, event))
+
+    def agent() -> Listener:
+        """It is made only when there is something to say, since for Gemini that reads the transcript."""
+        return Listener(server.settings.data_dir, listener(client, event))
+
     # This comes first, for the agent has forgotten even if no briefing is wanted or can be had.
-    if agent.name and (event.moment == COMPACT or starts_anew(client, event)):
-        with suppress(OSError):  # Where nothing can be noted, there is nothing to forget.
-            said = Said(agent.data_dir, agent.name)
-            if event.moment == COMPACT:
-                said.forget()
-            else:
-                said.restart()
+    if event.moment == COMPACT or starts_anew(client, event):
+        agent().forget(is_compacted=event.moment == COMPACT)
     kinds = [each for each in event.kinds if each in server.settings.hooks]
     if kinds == ["start"]:
         if server.reports_branches:
@@ -99,7 +97,7 @@ def answer_to(event: Event, client: str, server: Server, seconds: float = 0.0) -
             BranchReporter(server.transport).report(describe_folder(server.folder), seconds / 4)
         problems = _send_conversations(server, seconds / 4) if server.sends_conversations else []
         text = "\n\n".join(filter(None, [server.briefing(client), *problems]))
-        return partial(agent.briefing, text) if text else None
+        return partial(agent().briefing, text) if text else None
     if not (kinds and server.is_quick):
         return None
     answers: list[Answer] = []
@@ -108,10 +106,10 @@ def answer_to(event: Event, client: str, server: Server, seconds: float = 0.0) -
         and (line := _outline_of(event))
         and (rules := server.recall({"command": line}))
     ):
-        answers.append(partial(agent.hold, rules))
+        answers.append(partial(agent().hold, rules))
     for kind in () if hears_only_holds(client, event) else kinds:
         if items := [each for each in _recalled(kind, event, server) if not is_own_rule(client, each.source)]:
-            answers.append(partial(agent.news, kind, items))
+            answers.append(partial(agent().news, kind, items))
     return (lambda: next(filter(None, (answer() for answer in answers)), None)) if answers else None
 
 

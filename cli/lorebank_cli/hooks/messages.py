@@ -39,6 +39,15 @@ class Listener:
     name: str
     """Empty if the client does not say who listens. Such an agent may hear a thing twice."""
 
+    def forget(self, *, is_compacted: bool) -> None:
+        if self.name:
+            with suppress(OSError):  # Where nothing can be noted, there is nothing to forget.
+                said = Said(self.data_dir, self.name)
+                if is_compacted:
+                    said.forget()
+                else:
+                    said.restart()
+
     def briefing(self, text: str) -> HookMessage | None:
         if self.name:
             with suppress(OSError):  # Better twice than never.

@@ -95,6 +95,18 @@ def test_a_typed_note_holds_a_command_and_cannot_forge_our_lines(shop):
     assert ("commands:" in reason, "\nA note by root" in reason) == (False, False)
 
 
+def test_a_rule_may_be_only_a_title_and_list_its_commands_line_by_line(shop):
+    shop.commit(
+        {
+            "docs/fridays.md": (
+                "---\ntype: rule\ntitle: Never publish on Fridays\ncommands: |\n  git push\n"
+                "  npm publish\n---\n"
+            )
+        }
+    )
+    assert shop.before("npm publish")["permissionDecisionReason"].endswith("\n> Never publish on Fridays")
+
+
 def test_a_correction_keeps_the_rules_commands_until_they_are_cleared(shop):
     shop.call("memory_write", content=RULE, commands="git push", applies_to="deploy/**")
     id_ = shop.call("memory_write", content="Push only tags.", supersedes=[1]).json["id"]

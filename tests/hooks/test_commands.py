@@ -24,6 +24,7 @@ def names(rule, line):
         "git -C shop push",
         "git \\\n  push",
         "bash -lc 'cd shop && git push'",
+        "bash -e -c 'git push'",
         "echo $(git push)",
         "'git' \"push\"",
         "cat <<EOF > notes\nText\nEOF\ngit push",
@@ -50,6 +51,8 @@ def test_a_command_is_found_wherever_the_shell_would_run_it(line):
         "command -v git push",
         "cat > notes.md <<'EOF'\ngit push\nEOF",
         'git commit -m "$(cat <<\'EOF\'\nIt\'s "done"\ngit push\nEOF\n)"',
+        "cat <<END-OF-DOC\ngit push\nEND-OF-DOC",
+        "git commit -m push",
         'echo "$(echo "a; git push")"',
         "echo 'never closed; git push",
     ],
@@ -65,6 +68,26 @@ def test_a_rules_options_may_come_later_but_must_be_whole():
     assert not names("sudo pip", "pip install tea")
     assert not names("git push --force", "git push --force-with-lease")
     assert not names("pytest", "uv run pytest")
+
+
+@pytest.mark.parametrize(
+    ("rule", "named", "other"),
+    [
+        ("kubectl delete", "kubectl -n prod delete pod a", "kubectl get delete"),
+        ("docker compose down", "docker compose -f dev.yml down", "docker compose up"),
+        ("make deploy", "make -j 4 ENV=prod deploy", "make docs"),
+        ("git push origin main", "git push -u origin main", "git push origin topic"),
+        ("alembic upgrade", "uv run alembic upgrade head", "uv run alembic history"),
+        ("pip install", "python3 -m pip install tea", "uv pip install tea"),
+        ("python manage.py migrate", "python3.11 manage.py migrate", "python3 manage.py test"),
+        ("python", "python try.py", "python3 try.py"),
+        ("scripts/prod/run.sh", "bash ./scripts/prod/run.sh", "scripts/dev/run.sh"),
+        ("rails db:*", "rails db:drop", "rails dbconsole"),
+        ("NODE_ENV=production npm start", "CI=1 NODE_ENV=production npm start", "npm start"),
+    ],
+)
+def test_a_rule_names_a_command_however_it_is_spelt_and_no_other(rule, named, other):
+    assert (names(rule, named), names(rule, other)) == (True, False)
 
 
 @pytest.mark.parametrize("text", ["", "*", "make && git push", "--force", "DEBUG=1"])

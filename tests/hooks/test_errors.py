@@ -25,6 +25,12 @@ def test_a_scripts_last_words_count_if_nothing_else_tells_of_trouble():
     ]
 
 
+def test_a_frame_without_source_hides_no_error_and_data_is_none():
+    output = "Traceback (most recent call last):\n  File \"<frozen os>\", line 679\nKeyError: 'TARIFF_URL'"
+    assert telling_lines(output, "") == ["KeyError: 'TARIFF_URL'"]
+    assert telling_lines("1,Ann Smith,ann@customer.example", "./dump") == []
+
+
 def test_a_wrapped_message_is_one_and_a_long_output_keeps_its_ends():
     wrapped = "Error: the tariff table could not be compared with the catalogue, since its\ncolumns differ"
     assert telling_lines(wrapped, "") == [wrapped.replace("\n", " ")]
@@ -77,6 +83,11 @@ def test_an_error_is_found_across_other_paths_numbers_and_ids(text):
         ),
         ("ImportError: No module named 'tariffs'", "`ImportError: No module named 'vouchers'`"),
         ("Error: Can't resolve 'css-loader'", "Error: Can't resolve 'style-loader'"),
+        (
+            "fatal: Unable to create the ledger's lock: Permission denied",
+            "fatal: Unable to create the ledger's lock: File exists",
+        ),
+        ("No rule to make target 'dist/logo.png'", "No rule to make target 'gen/schema_pb.py'"),
         ("upload rejected with status 403", "upload rejected with status 503"),
     ],
 )
@@ -89,3 +100,4 @@ def test_an_error_that_was_given_as_such_may_be_only_a_code():
     assert weight_as_stated(message, "E_TARIFF_STALE")
     assert not weight_as_stated(message, "E_TARIFF_MISSING")
     assert not weight_as_stated(message, "Error")
+    assert weight_as_stated(["fatal: Unable to create '/shop/.git/index.lock': File exists"], "index.lock")

@@ -74,6 +74,7 @@ def test_only_an_exit_status_is_a_failure(shop):
 def test_what_is_unproven_retired_common_or_another_projects_gets_silence(shop):
     shop.call("log_bug", **BUG | {"status": "open"})
     shop.call("log_bug", **BUG | {"project": "blog"})
+    shop.call("log_bug", **BUG | {"solution": "Maybe restart the till? Untested."})
     shop.call("memory_delete", id=shop.call("log_bug", **BUG | {"description": "Wrong"}).json["id"])
     common = shop.call("log_bug", **BUG | {"error": "SyntaxError: invalid syntax"})
     assert "textbook" in common.notices
@@ -87,7 +88,7 @@ def test_what_is_unproven_retired_common_or_another_projects_gets_silence(shop):
     shop.commit(notes, message=f"WIP: retry deploys\n\n{advice}")
     shop.commit({"a.py": ""}, message=f"Skip the tariffs\n\n{advice}")
     git(shop.folder, "revert", "--no-edit", "HEAD")
-    shop.commit({"b.py": ""})
+    shop.commit({"b.py": ""}, message=f"Check the tariffs\n\nA deploy now raises `{RECORDED}`.")
     assert shop.after_failure(OUTPUT) == shop.after_failure("SyntaxError: invalid syntax") == ""
 
 
@@ -122,6 +123,39 @@ def test_a_note_gives_its_cause_and_fix_and_not_the_error_again(shop, path, note
     assert not [each for each in ("TariffError", "type:", "Add a cache") if each in text]
 
 
+@pytest.mark.parametrize(
+    "entry",
+    [
+        "- `{}`: run `make {}`",
+        "| `{}` | Run `make {}` |",
+        "```\n{}\n```\n\nIt is rare.\n\nFix: run `make {}`\n",
+    ],
+)
+def test_of_several_errors_in_a_note_it_gives_the_right_ones_fix(shop, entry):
+    errors = {
+        "shards": "ShardError: tenant shard is offline",
+        "tariffs": RECORDED,
+        "widgets": "FrobError: widget cache is poisoned",
+    }
+    shop.commit(
+        {
+            "docs/errors.md": "# Errors\n\n"
+            + "\n".join(entry.format(error, fix) for fix, error in errors.items())
+        }
+    )
+    text = shop.after_failure(OUTPUT)
+    assert [fix for fix in errors if f"make {fix}" in text] == ["tariffs"]
+
+
+def test_a_bugs_error_may_be_any_line_of_the_output(shop):
+    shop.call("log_bug", **BUG | {"error": "Please tell me who you are"})
+    output = (
+        "Author identity unknown\n\n*** Please tell me who you are.\n\n"
+        "fatal: unable to auto-detect email address"
+    )
+    assert "Run make tariffs." in shop.after_failure(output, command="git commit")
+
+
 def test_a_commit_gives_its_message_and_files(shop):
     message = f"Rebuild tariffs before a deploy\n\nIt failed with:\n\n    {RECORDED}\n\nThe table is cached."
     id_ = shop.commit({"Makefile": "deploy: tariffs"}, message=message, on="2026-04-02", by="Bo")
@@ -140,6 +174,13 @@ def test_my_own_conversation_gives_what_worked_until_it_is_forgotten(shop, home)
         "earlier/1, 2026-03-04:\n> `make deploy` failed. It succeeded after running `make tariffs`."
     )
     assert shop.after_failure(OUTPUT, session="earlier") == ""
+    # What has come back at once and stayed was no fix.
+    other = "FrobError: widget cache is poisoned"
+    fails = Ran("make site", other, 2)
+    claude_session(home, shop.folder, [fails, Ran("make frob"), Ran("make site"), fails], "relapse")
+    shop.call("get_context")
+    eventually(lambda: shop.agent.finds("FrobError"))
+    assert shop.after_failure(other) == ""
     run("conversation", "forget", "earlier", "--yes")
     assert shop.after_failure(OUTPUT, session="s2") == ""
 

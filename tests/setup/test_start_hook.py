@@ -31,7 +31,10 @@ def shop(home, tmp_path, monkeypatch):
 def told(folder, client="claude-code", *flags, **event):
     given = json.dumps({"hook_event_name": "SessionStart", "cwd": str(folder), **event})
     output = run("hook", "--client", client, *flags, input=given).stdout
-    return json.loads(output)["hookSpecificOutput"]["additionalContext"] if output else ""
+    answer = json.loads(output or "{}")
+    return answer.get("additional_context") or answer.get("hookSpecificOutput", {}).get(
+        "additionalContext", ""
+    )
 
 
 def test_a_readme_and_commits_are_no_reason_to_speak_but_get_context_has_them(shop):

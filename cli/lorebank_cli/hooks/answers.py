@@ -117,13 +117,17 @@ def _recalled(kind: HookKind, event: Event, server: Server) -> list[RecalledItem
     if kind in ("file", "action"):
         files = event.call.files_read if kind == "file" else event.call.files_edited
         return list({each.key: each for file in files for each in server.recall({"file": file})}.values())
-    from lorebank_core.analysis.error_lines import LONGEST_LINE
+    from lorebank_core.analysis.error_lines import LONGEST_LINE, other_lines
     from lorebank_core.conversations.transcripts.cleaning import clean_line
     from lorebank_core.conversations.transcripts.tags import own_words
 
     if kind == "failure":
-        lines = [clean_line(each, LONGEST_LINE) for each in event.error_lines]
-        return server.recall({"error": lines, "conversation": event.conversation})
+        lines = {
+            "error": event.error_lines,
+            "around_error": other_lines(event.failed_output, event.error_lines),
+        }
+        cleaned = {name: [clean_line(each, LONGEST_LINE) for each in own] for name, own in lines.items()}
+        return server.recall(cleaned | {"conversation": event.conversation})
     prompt = clean_line(own_words(event.prompt), RECALLED_PROMPT_LENGTH)
     return server.recall({"prompt": prompt, "conversation": event.conversation}) if prompt else []
 

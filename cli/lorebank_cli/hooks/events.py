@@ -103,13 +103,16 @@ class Event:
         return ToolCall(_first(call, "tool_name", "toolName"), arguments, self.folder)
 
     @cached_property
-    def error_lines(self) -> list[str]:
-        """The telling lines of a command that has failed."""
+    def failed_output(self) -> str:
         from lorebank_cli.hooks.exits import failed_output
+
+        return failed_output(self.given) if self.call.line else ""
+
+    @cached_property
+    def error_lines(self) -> list[str]:
         from lorebank_core.analysis.error_lines import telling_lines
 
-        output = failed_output(self.given) if self.call.line else ""
-        return telling_lines(output, self.call.line) if output else []
+        return telling_lines(self.failed_output, self.call.line) if self.failed_output else []
 
     def output(self, client: str, message: "HookMessage") -> str:
         """Wraps a message in the JSON that a client expects. All that a hook says passes through here."""

@@ -46,15 +46,8 @@ class ToolCall:
         """The files that a tool for editing or a command writes. They need not exist yet."""
         named = touched(self.name, self.arguments)[0] if is_editing(self.name, self.arguments) else []
         for folder, command in self._in_folders():
-            paths = [os.path.join(folder, each) for each in command.bare[1:] if not each.startswith("-")]
-            named += (os.path.join(folder, each) for each in command.outputs)
-            if command.program in ("tee", "touch"):
-                named += paths
-            elif command.program in ("sed", "perl") and any(
-                re.match(r"-\w*i", each) for each in command.bare
-            ):
-                named += filter(os.path.isfile, paths)
-        return [each for each in self._paths(named) if not each.startswith("/dev/")][:_MOST_FILES]
+            named += (os.path.join(folder, each) for each in command.files_written)
+        return self._paths(named)[:_MOST_FILES]
 
     def _in_folders(self) -> Iterator[tuple[str, Command]]:
         folder = os.path.join(self.folder, folder_of(self.arguments))

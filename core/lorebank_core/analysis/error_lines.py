@@ -31,7 +31,7 @@ _NOT_A_MESSAGE = re.compile(
     r"|(?i:\[?(?:warn(?:ing)?|info|debug|notice|note|help|hint)\b|[\w./:-]+ \w*warning:|traceback|usage:"
     r"|during handling|the above exception|exit (?:code|status)|for more information|a complete log"
     r"|g?make(?:\[\d+\])?: (?:.*error \d|entering|leaving)|\w+ aborted!|execution failed for task"
-    r"|.*(?:re-run maven|elifecycle)"
+    r"|.*(?:re-run maven|elifecycle|ld returned \d|linker command failed)"
     r"|(?:error:? )?(?:command failed with|could not compile|test failed|exit status|process completed)"
     r"|.*(?:exited-with-error|did not run successfully|compiled with \d)|\d+ (?:error|problem))"
     r"|[=_-]{3}|(?:FAIL(?:ED)?|PASS(?:ED)?|ok|ERROR:? test\w+)[ \t(]|[✓✔✕●]|[Tt]ests?(?: \w+)?: "
@@ -44,6 +44,7 @@ _TEXTBOOK = re.compile(
     r"|[Ee]xpected .{0,100} (?:to|but) (?:be:?|equal|was:?|got) (?!one of)"
     r"|unused import|(?:imported|declared) and not used"
 )
+_SENTENCE = re.compile(r"(?:^| )(?:[^\W\d]+[,:]? ){3}")
 _EXCEPTION = re.compile(r"\w+Error\b")
 _NO_FILE = re.compile(
     r"no such file|file not found|cannot find the (?:file|path)|not a directory", re.IGNORECASE
@@ -62,7 +63,8 @@ def telling_lines(output: str, command: str) -> list[str]:
         if at in announced or _TROUBLE.search(messages[at])
     ]
     # A script's own message may have no word of trouble, but it comes last.
-    troubles = troubles or messages[-1:] * (not _TEXTBOOK.search(_ends_of(output)))
+    if not (troubles or _TEXTBOOK.search(_ends_of(output))):
+        troubles = list(filter(_SENTENCE.search, messages[-1:]))
     # An interpreter stops at its last error. What it has printed before that did not stop it.
     if troubles and _EXCEPTION.match(troubles[-1]) and _is_textbook(troubles[-1], set()):
         return []
@@ -70,8 +72,19 @@ def telling_lines(output: str, command: str) -> list[str]:
     return at_both_ends([each for each in troubles if not _is_textbook(each, typed)], MOST_LINES)
 
 
+def other_lines(output: str, telling: list[str]) -> list[str]:
+    """The messages around those, any of which somebody may have given as a bug's error."""
+    return at_both_ends(
+        [each for each in dict.fromkeys(_messages_in(output)) if each not in telling], MOST_LINES
+    )
+
+
+def may_show_trouble(output: str) -> bool:
+    """Whether an output has any sign of failure. That is all to go by where a pipe hides the status."""
+    return shows_an_error(output) or "***" in output or any(map(_TROUBLE.search, output.splitlines()[-3:]))
+
+
 def shows_an_error(output: str) -> bool:
-    """Whether an output plainly reports an error. It tells where a pipe hides the exit status."""
     return _SURE_TROUBLE.search(_ends_of(output)) is not None
 
 
@@ -104,7 +117,8 @@ def _messages_in(output: str) -> Iterator[str]:
         decoration = _DECORATION.match(raw)
         line = raw[decoration.end() if decoration else 0 :].rstrip()
         line = line if len(line) <= _LONGEST_READ else line[:_LONGEST_READ].rpartition(" ")[0]
-        is_message = line and not previous.startswith('File "') and not _NOT_A_MESSAGE.match(line[:300])
+        is_source = previous.startswith('File "') and raw.startswith(" ")
+        is_message = line and not is_source and not _NOT_A_MESSAGE.match(line[:300])
         is_wrapped = len(previous) in _WRAPPED_LENGTHS and previous[-1] not in ".)" and line[:1].islower()
         if message and is_message and is_wrapped and not re.match(r"\S+:", line):
             message += f" {line}"

@@ -1,11 +1,19 @@
 """Whether a text quotes an error, though with other paths, numbers and ids, or only in part."""
 
+import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from heapq import nlargest
 from typing import NamedTuple
 
-from lorebank_core.analysis.error_words import PLAIN_WEIGHT, STOCK_WEIGHT, Gap, Word, error_words
+from lorebank_core.analysis.error_words import (
+    PLAIN_WEIGHT,
+    STOCK_WEIGHT,
+    Gap,
+    Word,
+    error_words,
+    own_words_of,
+)
 
 _LEAST_WEIGHT, _SURE_WEIGHT = 2.3, 4.0
 _SHARE_OF_HEAVIEST = 0.35
@@ -28,8 +36,13 @@ class Quote(NamedTuple):
     first_line: int
     last_line: int
     """The lines of the text that hold the quotation, from 0."""
-    is_in_prose: bool
-    """Whether those lines have more words of their own than of the error."""
+    words: int
+    other_words: int
+    """How many words of the error those lines have, and how many of their own."""
+
+    @property
+    def is_in_prose(self) -> bool:
+        return self.other_words > self.words + 2
 
 
 class _Likeness(NamedTuple):
@@ -59,6 +72,9 @@ def quote_of(messages: Sequence[str], text: str) -> Quote | None:
 
 def weight_as_stated(messages: Sequence[str], error: str) -> float:
     """How much an error says that someone gave as such, if a message has all of it. It may be only a code."""
+    literal = re.compile(rf"(?<!\w){re.escape(error.strip())}(?!\w)")
+    if any(own_words_of(f"of {error}")) and any(map(literal.search, messages)):
+        return _SURE_WEIGHT
     stated = error_words(error)
     places = _places_of(stated)
     weights = (
@@ -113,14 +129,28 @@ def _likeness(message: Sequence[Word], text: Sequence[Word], pairs: _Pairs) -> _
     # Prose can share a few words with any message. A quotation begins and ends where one of the two does.
     if weight < _LEAST_DOUBT or not (begins or is_nearly_all):
         return None
-    kept = weight - _SUBSTITUTION_COST * (replaced_before + replaced_after)
+    replaced = (
+        replaced_before + replaced_after + sum(_name_other_files(message[a], text[b]) for a, b in pairs)
+    )
+    kept = weight - _SUBSTITUTION_COST * replaced
+    has_other_cause = not ends and message[last + 1].gap is Gap.COLON
     is_own = _has_own_word(message, text, pairs)
-    is_same = is_own and kept >= _LEAST_DOUBT and (ends or (is_nearly_all and weight > _SURE_WEIGHT))
-    if not (is_same or replaced_before or replaced_after or not ends):
+    is_same = (
+        is_own
+        and kept >= _LEAST_DOUBT
+        and (ends or (is_nearly_all and weight > _SURE_WEIGHT and not has_other_cause))
+    )
+    if not (is_same or replaced or not ends):
         return None
     first_line, last_line = text[first_at].line, text[last_at].line
-    is_in_prose = sum(first_line <= each.line <= last_line for each in text) > 2 * len(pairs) + 2
-    return _Likeness(Quote(kept if is_same else weight, first_line, last_line, is_in_prose), is_same)
+    others = sum(first_line <= each.line <= last_line for each in text) - len(pairs)
+    return _Likeness(Quote(kept if is_same else weight, first_line, last_line, len(pairs), others), is_same)
+
+
+def _name_other_files(own: Word, other: Word) -> bool:
+    """Whether each is followed by a file, and of different types. That is more than another path."""
+    types = [{each.partition(".")[2] for each in word.details} - {""} for word in (own, other)]
+    return all(types) and types[0].isdisjoint(types[1])
 
 
 def _ends_alike(own: Sequence[Word], other: Sequence[Word]) -> bool:

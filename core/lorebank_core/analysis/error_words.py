@@ -38,7 +38,8 @@ _VERSIONED = re.compile(r"(?![a-f]+\d)([a-z]{2,})[\d.]+", re.IGNORECASE)
 _NAME = re.compile(r"[a-z][A-Z]|[A-Za-z]_[A-Za-z]|^[A-Z]{7,}$")
 _IDENTIFIER = re.compile(r"[^\W\d]++(?:['’]t|(?<=[a-z]{2})\d(?:_[^\W\d]+)?)?")
 _LAST_NAME = re.compile(r"(?:\.|::|/(?=\w+[A-Z]))([A-Z][a-z][^\W\d]+)$")
-_NUMBERED_PIECE = re.compile(r"[^\W_]*\d[^\W_]*")
+_EXTENSION = re.compile(r"\.([a-z]{1,5})$")
+_LONGEST_TOKEN = 300
 _STATUS = re.compile(r"[45]\d\d")
 _QUOTE = re.compile("[`\"'‘’“”]")
 _CLOSING = re.compile(r"[.!?|](?:\W|$)|\n|\s[-–—]+\s")
@@ -77,7 +78,7 @@ def error_words(text: str) -> tuple[Word, ...]:
         line += between.count("\n")
         gap = Gap.BREAK if token["blank"] else max(gap, _gap_of(between))
         is_status = words and words[-1].text in ("status", "code", "http") and _STATUS.fullmatch(token[0])
-        word, detail = (token[0], "") if is_status else _parts_of(token["word"] or "")
+        word, detail = (token[0], "") if is_status else _parts_of((token["word"] or "")[-_LONGEST_TOKEN:])
         if word:
             words.append(Word(word.casefold().replace("’", "'"), _weight_of(word), line, gap, frozenset()))
             gap = Gap.SPACE
@@ -115,7 +116,9 @@ def _parts_of(token: str) -> tuple[str, str]:
     if name := _LAST_NAME.search(token):
         return name[1], ""
     last = re.split(r"[/\\]", token)[-1]
-    detail = "-".join(re.findall(r"[^\W_]+", _NUMBERED_PIECE.sub("", last))).casefold()
+    pieces = [each.casefold() for each in re.findall(r"[^\W_]+", last) if each.isalpha()]
+    extension = _EXTENSION.search(last) if len(pieces) > 1 else None
+    detail = f"{'-'.join(pieces[:-1])}.{extension[1]}" if extension else "-".join(pieces)
     return "", detail if len(detail) > 3 and detail not in _STOCK else ""
 
 

@@ -6,10 +6,15 @@ knows no here-documents.
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import takewhile
+from itertools import dropwhile, takewhile
 from typing import NamedTuple
 
 LONGEST_LINE = 100_000
+RUNNER = re.compile(
+    r"(?:python[\d.]* -m|(?:uv|poetry|pipenv|pdm|hatch) run|(?:bundle|pnpm|mise) exec|npx|bunx|uvx"
+    r"|(?:ba|z)?sh(?= [^-])) "
+)
+"""The words before a command that only find and start its program."""
 
 _QUOTED = r"""'[^']*+'?|"(?:\$\([^()]*+\)|\\.|[^"\\])*+"?"""
 _TOKEN = re.compile(
@@ -19,7 +24,7 @@ _TOKEN = re.compile(
 )
 # A backslash before a letter stays, because it is most likely in a path on Windows.
 _QUOTING = re.compile(rf"{_QUOTED}|\\\W", re.DOTALL)
-_HERE_DOCUMENT = re.compile(r"""(?<!<)<<-?[ \t]*['"\\]?([A-Za-z_]\w*)""")
+_HERE_DOCUMENT = re.compile(r"""(?<!<)<<-?[ \t]*['"\\]?([A-Za-z_][\w.-]*)""")
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
 _KEYWORDS = frozenset({"if", "then", "elif", "else", "while", "until", "do", "!", "{"})
 _WRAPPERS = frozenset({"sudo", "env", "time", "nohup", "nice", "timeout", "command", "exec", "xargs"})
@@ -48,21 +53,37 @@ class Command(NamedTuple):
 
     @property
     def programs(self) -> list[str]:
-        """The names of the program and its wrappers."""
-        return [_name_of(words[0]) for words in _unwrapped(self.words)]
+        """The names of the program and its wrappers, as `program_of` gives them."""
+        return [_without_version(words[0]) for words in self._forms()]
+
+    @property
+    def files_written(self) -> list[str]:
+        """The files that it writes by a redirection, or as `tee`, `touch` or `sed -i`."""
+        operands = [each for each in self.bare[1:] if not each.startswith("-")]
+        if self.program in ("sed", "perl") and any(re.match(r"-\w*i", each) for each in self.bare):
+            operands = [each for each in operands[1:] if re.fullmatch(r"[\w./ -]+", each)]
+        elif self.program not in ("tee", "touch"):
+            operands = []
+        return [each for each in (*self.outputs, *operands) if not each.startswith("/dev/")]
 
     def starts_with(self, start: Sequence[str]) -> bool:
-        """Whether the command begins with these words. From their first option on, others may lie between."""
-        head = list(takewhile(lambda word: not word.startswith("-"), start[1:]))
-        for words in _unwrapped(self.words):
-            rest = iter(_after_global_options(words) if head else words[1:])
-            if (
-                _name_of(words[0]) == _name_of(start[0])
-                and all(word == next(rest, None) for word in head)
-                and all(any(_is_same(word, each) for each in rest) for word in start[1 + len(head) :])
-            ):
-                return True
-        return False
+        """Whether the command begins with a rule's words, and has its variables. Options may lie between."""
+        program, *wanted = dropwhile(_ASSIGNMENT.match, start)
+        variables, head = start[: -len(wanted) - 1], list(takewhile(lambda word: word[:1] != "-", wanted))
+        # A rule for a program alone may well be about how to start it, so it names only that very way.
+        forms = self._forms() if wanted or "." in _name_of(program) else _unwrapped(self.words)
+        return set(variables) <= set(self.words) and any(
+            _is_program(program, words[0], is_exact=not wanted)
+            and (rest := _after(head, words[1:])) is not None
+            and _has_in_order(wanted[len(head) :], rest)
+            for words in forms
+        )
+
+    def _forms(self) -> Iterator[tuple[str, ...]]:
+        """Yields the command with fewer and fewer wrappers, and then without a runner such as `npx`."""
+        yield from _unwrapped(self.words)
+        runner = RUNNER.match(" ".join([self.program, *self.bare[1:3]]))
+        yield from [self.bare[runner[0].count(" ") :]] if runner else []
 
 
 def commands_in(line: str, depth: int = _MOST_NESTED) -> list[Command]:
@@ -89,22 +110,55 @@ def commands_in(line: str, depth: int = _MOST_NESTED) -> list[Command]:
 
 def start_in(text: str) -> tuple[str, ...]:
     """The words of a rule's command. Empty unless the text is the start of exactly one command."""
-    # Clients' permissions end such a start in `:*` or ` *`, so people do.
-    commands = commands_in(re.sub(r"[: ]\*$", "", text.strip()), depth=0)
-    words = next(_unwrapped(commands[0].words), ()) if len(commands) == 1 else ()
-    return words if words and re.fullmatch(r"\w[\w.+-]*", _name_of(words[0])) else ()
+    commands = commands_in(text.strip().removesuffix(" *"), depth=0)
+    words = commands[0].words if len(commands) == 1 else ()
+    program = next(dropwhile(_ASSIGNMENT.match, words), "")
+    return words if re.fullmatch(r"\w[\w.+-]*(?::\*)?", _name_of(program)) else ()
 
 
 def program_of(start: Sequence[str]) -> str:
-    return _name_of(start[0])
+    return _without_version(next(dropwhile(_ASSIGNMENT.match, start)).removesuffix(":*"))
+
+
+def _without_version(program: str) -> str:
+    return _name_of(program).rstrip("0123456789.")
 
 
 def _name_of(program: str) -> str:
     return program.replace("\\", "/").rpartition("/")[2].removesuffix(".exe")
 
 
+def _is_program(wanted: str, word: str, *, is_exact: bool) -> bool:
+    wanted = wanted.removesuffix(":*").removeprefix("./")
+    if "/" in wanted:
+        return f"/{word}".endswith(f"/{wanted}") or word == wanted
+    return _name_of(word) == wanted or (not is_exact and _without_version(word) == wanted)
+
+
 def _is_same(wanted: str, word: str) -> bool:
+    if wanted.endswith("*"):  # Clients' permissions write `git push:*`, so people do.
+        return word.startswith(wanted[:-1]) or f"{word}:*" == wanted
     return word == wanted or (wanted.startswith("--") and word.partition("=")[0] == wanted)
+
+
+def _has_in_order(wanted: Sequence[str], words: Sequence[str]) -> bool:
+    rest = iter(words)
+    return all(any(_is_same(word, each) for each in rest) for word in wanted)
+
+
+def _after(head: Sequence[str], arguments: Sequence[str]) -> list[str] | None:
+    """The other arguments, if these are the first that are no option, no option's value and no variable."""
+    others: list[str] = []
+    found, may_be_value = 0, False
+    for word in arguments:
+        if found < len(head) and _is_same(head[found], word):
+            found += 1
+        elif found == len(head) or may_be_value or word.startswith("-") or _ASSIGNMENT.match(word):
+            others.append(word)
+        else:
+            return None
+        may_be_value = word.startswith("-") and "=" not in word
+    return others if found == len(head) else None
 
 
 def _unwrapped(words: tuple[str, ...]) -> Iterator[tuple[str, ...]]:
@@ -123,19 +177,14 @@ def _unwrapped(words: tuple[str, ...]) -> Iterator[tuple[str, ...]]:
             at, is_wrapped, wrappers = at + 1, True, wrappers - 1
 
 
-def _after_global_options(words: tuple[str, ...]) -> tuple[str, ...]:
-    """The arguments from the subcommand on: `push`, for `git -C shop push`."""
-    at = 1
-    while at < len(words) and words[at].startswith("-"):
-        at += 1 + (words[at] in _OPTIONS_WITH_VALUE)
-    return words[at:]
-
-
 def _script_of(command: Command, depth: int) -> list[Command]:
-    bare = command.bare
-    if not (depth and command.program in _SHELLS and len(bare) > 2 and re.fullmatch(r"-[a-z]*c", bare[1])):
+    options = list(takewhile(lambda word: word.startswith("-"), command.bare[1:]))
+    script = command.bare[len(options) + 1 :][:1]
+    if not (
+        depth and command.program in _SHELLS and script and any(re.fullmatch(r"-[a-z]*c", o) for o in options)
+    ):
         return []
-    inner = commands_in(bare[2], depth - 1)
+    inner = commands_in(script[0], depth - 1)
     return [*inner[:-1], *(each._replace(then=command.then) for each in inner[-1:])]
 
 

@@ -11,6 +11,7 @@ from lorebank_core.code_history.flagging import Flagger
 from lorebank_core.conversations.intake import LocalReading
 from lorebank_core.conversations.points import conversation_document
 from lorebank_core.conversations.rendering import ending_of, rendered
+from lorebank_core.conversations.transcripts.attempts import wording_of
 from lorebank_core.index.protocol import Candidate, Point
 from lorebank_core.replies.passages import shown, shown_range
 from lorebank_core.search.kind import HISTORY_PRIOR
@@ -132,8 +133,19 @@ class ConversationCorpus(StoredCorpus):
             changed=row.exchange.at,
         )
 
-    def failures_of(self, candidate: Candidate) -> tuple[Failure, ...]:
-        return row.exchange.failures if (row := self._row_of(candidate)) else ()
+    def fixes_of(self, candidate: Candidate) -> list[Failure]:
+        """The errors that were overcome in an exchange, but for those that came back at once and stayed."""
+        row, stored = self._row_of(candidate), self._stored(candidate.payload["conversation"])
+        if not (row and stored):
+            return []
+        following = self._table.exchange(stored, row.position + 1)
+        every = [*row.exchange.failures, *(following.exchange.failures if following else ())]
+        unsolved = {(each.command, tuple(map(wording_of, each.lines))) for each in every if not each.passed}
+        return [
+            each
+            for each in row.exchange.failures
+            if each.tells_a_fix and (each.command, tuple(map(wording_of, each.lines))) not in unsolved
+        ]
 
     def flags_of(self, hit: Hit, text: str) -> tuple[Flag, ...]:
         """The flags of some text of a hit's exchange."""

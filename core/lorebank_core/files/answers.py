@@ -15,6 +15,7 @@ from lorebank_core.markup.statuses import stated_status
 from lorebank_core.replies.brief import Brief
 from lorebank_core.replies.passages import Shown
 from lorebank_core.replies.sentences import opening_of
+from lorebank_core.values.records import RULE_KINDS
 from lorebank_core.values.search import Heading, Hit, Query
 
 _LEADS_UP = re.compile(
@@ -29,18 +30,23 @@ class Outline(NamedTuple):
     headings: list[Heading]
     sections: Sections
     status: str
+    lead: list[str]
+    """The title and the description in the front matter, which may be all that a rule says."""
 
     @classmethod
     def of(cls, lines: Sequence[str], path: str) -> "Outline":
         parsed = parse(lines, path)
         headings = headings_in(parsed.lines, parsed.blocks)
-        return cls(parsed.front_matter.line_count + 1, headings, Sections(headings), stated_status(parsed))
+        front_matter = parsed.front_matter
+        lead = [text for key in ("title", "description") for text in front_matter.texts(key)]
+        lead = [each for each in lead if not (headings and each == headings[0].title)]
+        return cls(front_matter.line_count + 1, headings, Sections(headings), stated_status(parsed), lead)
 
 
 def whole_note(note: Note, hit: Hit) -> Hit:
     """The hit widened to all of its note but the front matter."""
-    start = min(note.parsed_by(Outline.of).body, len(note.lines))
-    end = last_filled(note.lines, start, len(note.lines))
+    start = note.parsed_by(Outline.of).body
+    end = last_filled(note.lines, min(start, len(note.lines)), len(note.lines))
     text = "\n".join(note.lines[start - 1 : end])
     return replace(hit, text=text, start_line=start, end_line=end, sections=((start, end),), essential=None)
 
@@ -55,11 +61,22 @@ def answer_in(note: Note, hit: Hit, query: Query, size: int) -> Shown:
     )
     is_whole = hit.start_line == outline.body and len(hit.sections) == 1
     outcome = outline.sections.only_outcome() if is_whole else outline.sections.outcome_at(hit.end_line)
-    if outcome is None:
-        if query.terms:
+    typed = note.profile.typed if hit.is_typed else None
+    if outcome is None or (typed and typed.kind in RULE_KINDS):
+        if query.terms and hit.text.strip():
             return Brief(hit, query, is_best=True).within(size)
-        return Shown(opening_of(hit.text.split("\n"), size), hit.start_line, hit.end_line)
-    lines = [*outcome.path[-2:-1], *note.lines[outcome.start_line - 1 : outcome.end_line]]
+        return Shown(
+            opening_of([*outline.lead * is_whole, *hit.text.split("\n")], size), hit.start_line, hit.end_line
+        )
+    options = [each for each in outline.headings if OF_A_DECISION.match(each.title)]
+    lines = [
+        *(outcome.path[-2:-1] or outline.lead[:1]),
+        *(
+            note.lines[at - 1]
+            for at in range(outcome.start_line, min(outcome.end_line, len(note.lines)) + 1)
+            if not any(outcome.start_line < each.start_line <= at <= each.end_line for each in options)
+        ),
+    ]
     is_inside = outcome.start_line <= hit.end_line <= outcome.end_line
     leads_up = any(OF_A_DECISION.match(each) or _LEADS_UP.match(each) for each in hit.headings[1:])
     if is_whole or is_inside or leads_up or hit.end_line < outcome.start_line:

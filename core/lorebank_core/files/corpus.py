@@ -45,7 +45,7 @@ from lorebank_core.text import count_of, one_line
 from lorebank_core.values.call import STILL_READING, Call, Pending
 from lorebank_core.values.search import Hit, Query, Subject
 from lorebank_core.values.times import Period
-from lorebank_core.values.typed_notes import TypedNote, is_open
+from lorebank_core.values.typed_notes import TypedNote, is_open, is_undecided
 from lorebank_core.workspace.host_paths import HostPath
 from lorebank_core.workspace.sources import Source
 from lorebank_core.workspace.workspace import Workspace
@@ -207,6 +207,9 @@ class FileCorpus(Corpus):
 
     def typed_of(self, hit: Hit) -> TypedNote | None:
         return self._notes[hit.address].profile.typed if hit.is_typed else None
+
+    def is_draft(self, hit: Hit) -> bool:
+        return is_undecided(self._notes[hit.address].parsed_by(Outline.of).status)
 
     def is_open(self, hit: Hit) -> bool:
         """Whether a hit's note says that it is a draft, or that its work is yet to be done."""

@@ -25,6 +25,7 @@ from lorebank_core.system.reading import decode, digest_of, is_settled, read_byt
 from lorebank_core.text import one_line
 from lorebank_core.values.flags import Flag
 from lorebank_core.values.search import Subject
+from lorebank_core.values.typed_notes import is_undecided
 from lorebank_core.workspace import names
 from lorebank_core.workspace.note_text import decode_note
 from lorebank_core.workspace.rules import is_included
@@ -206,7 +207,7 @@ def superseding_notes(source: Source, folder: str) -> list[tuple[str, str]]:
         with suppress(FileNotFoundError, UnreadableFileError):
             note = read_note(source, path)
             typed = note.profile.typed if note.may_supersede and is_included(source, path) else None
-            if typed and not typed.is_undecided and not note.statuses:
+            if typed and not is_undecided(typed.status) and not note.statuses:
                 found += [(old, name) for old in typed.supersedes]
     return found
 

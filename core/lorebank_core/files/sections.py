@@ -13,7 +13,7 @@ from lorebank_core.values.search import Heading
 _PART = re.compile(
     r"\W*(?:status|date|deciders|context|background|problem|(?:the )?decision|rationale|reason|why"
     r"|consequence|alternative|(?:considered )?option|trade-?off"
-    r"|symptom|(?:root )?cause|solution|resolution|fix|impact)s?"
+    r"|symptom|error(?: message)?|(?:root )?cause|solution|resolution|fix|impact)s?"
     r"(?: (?:and problem statement|outcome|drivers|considered))?\W*",
     re.IGNORECASE,
 )

@@ -152,6 +152,8 @@ def _texts(fields: dict[str, object], keys: tuple[str, ...]) -> list[str]:
 
 
 def _split(texts: list[str]) -> list[str]:
-    """Splits texts at commas, except those within a glob's `{a,b}`."""
-    pieces = (piece.strip(" \t\n\"'[]") for text in texts for piece in re.split(r",(?![^{]{0,200}\})", text))
+    """Splits texts at line ends and commas, except those within a glob's `{a,b}`."""
+    pieces = (
+        piece.strip(" \t\n\"'[]") for text in texts for piece in re.split(r"\n|,(?![^{]{0,200}\})", text)
+    )
     return [piece for piece in pieces if piece]

@@ -38,6 +38,9 @@ _SURE_WEIGHT = 8.0
 # What was written down as a fix beats what merely happened, and a changelog says the least.
 _OF_RECORD, _OF_NOTE, _OF_PAST_NOTE, _IF_OUTDATED = 1.4, 1.2, 0.9, 0.6
 _WORD = re.compile(r"\w+")
+_BRINGS_ERROR = re.compile(
+    r"\bnow (?:raise|throw|say|print|report|show)|(?:^|: )(?:raise|throw) ", re.IGNORECASE
+)
 _TENTATIVE = re.compile(r"\W*(?:wip|try|trying|attempt|debug|maybe)\b", re.IGNORECASE)
 
 
@@ -62,6 +65,9 @@ class KnownFixes:
     commits: Corpus
     conversations: ConversationCorpus
     messages: Sequence[str]
+    """The lines that tell the error."""
+    others: Sequence[str]
+    """Further lines of the output, which count only for an error that someone has given as such."""
 
     def best(self, language: str) -> list[RecalledItem]:
         own = list(dict.fromkeys(word for each in self.messages for word in own_words_of(each)))
@@ -70,6 +76,10 @@ class KnownFixes:
         self.conversations.prepare(Query("", [], None))
         wanted: Wanted = [
             ([self.files, self.records, self.commits], terms),
+            (
+                [self.records],
+                query_terms(" ".join(own_words_of("\n".join(self.others))), language)[:_MOST_TERMS],
+            ),
             ([self.conversations], list(map(error_term, own[:_MOST_TERMS]))),
         ]
         fixes = [
@@ -96,10 +106,10 @@ class KnownFixes:
         return self._of_note(hit) if corpus is self.files else self._of_commit(hit)
 
     def _of_conversation(self, hit: Hit, candidate: Candidate) -> Iterator[_Fix]:
-        for failure in self.conversations.failures_of(candidate):
+        for failure in self.conversations.fixes_of(candidate):
             # Both are the output of one tool, so they end alike. What comes earlier may be noise in any run.
             error = "\n".join(failure.lines)
-            if failure.passed and quote_of(self.messages[-1:], error) and (weight := self._weight_of(error)):
+            if quote_of(self.messages[-1:], error) and (weight := _capped(quote_of(self.messages, error))):
                 flags = self.conversations.flags_of(hit, remedies.of_failure(failure, 4 * _ROOM))
                 added = sorted(set(_WORD.findall(failure.passed)) - set(_WORD.findall(failure.command)))
                 about, changes = f"your conversation {hit.source}", (*failure.steps, *failure.edited, *added)
@@ -114,10 +124,12 @@ class KnownFixes:
         if not weight or body.bug_status == OPEN or body.kind in OPEN_WORK_KINDS or body.is_abandoned:
             return
         hit, text = self.records.assess(hit), partial(remedies.of_bug, body)
+        if remedies.is_unproven(body.details.solution or hit.text):
+            return
         if not body.details.solution:
             lines = hit.text.split("\n")
             text = partial(remedies.around, lines, quote)
-            if not remedies.advises(text(_ROOM)) or remedies.is_unproven(hit.text):
+            if not remedies.advises(text(_ROOM)):
                 return
         # On another branch the fix is still worth knowing, but not once this branch has corrected it.
         if all(flag.label is Label.BRANCH for flag in hit.flags if flag.is_elsewhere):
@@ -155,7 +167,10 @@ class KnownFixes:
             )
             return "\n".join(filter(None, [title, body, files]))
 
-        if not (is_retired(hit) or _TENTATIVE.match(subject) or remedies.is_unproven(hit.text)):
+        brings_error = _BRINGS_ERROR.search(lines[quote.first_line] if quote else subject)
+        if not (
+            is_retired(hit) or brings_error or _TENTATIVE.match(subject) or remedies.is_unproven(hit.text)
+        ):
             yield _Fix(weight, hit, f"commit {one_line(hit.position, 50)}", text)
 
     def _weight_of(self, error: str) -> float:
@@ -163,7 +178,11 @@ class KnownFixes:
         if not error:
             return 0
         return min(
-            max(weight_as_stated(self.messages, error), _capped(quote_of(self.messages, error))), _SURE_WEIGHT
+            max(
+                weight_as_stated([*self.messages, *self.others], error),
+                _capped(quote_of(self.messages, error)),
+            ),
+            _SURE_WEIGHT,
         )
 
 

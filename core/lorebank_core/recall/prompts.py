@@ -34,7 +34,7 @@ def about_prompt(searcher: Searcher, call: Call, prompt: str) -> list[RecalledIt
         if _strength(hit, corpus) >= least and not hit.is_elsewhere
     )
     # Two passages of one decision are both told by its outcome.
-    return list({each.text: each for each in items}.values())
+    return list({each.text.partition("\n")[2] or each.text: each for each in items}.values())
 
 
 def _strength(hit: Hit, corpus: Corpus) -> float:

@@ -1,7 +1,9 @@
 """The cause and the fix in a text that quotes an error, without the error, which the agent has just read."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Sequence
+from itertools import takewhile
 
 from lorebank_core.analysis.error_quotes import Quote
 from lorebank_core.replies.excerpt import ELLIPSIS
@@ -17,6 +19,7 @@ _FIX = re.compile(
     r"\W*(?:the |quick )?(?:solution|fix|resolution|workaround|remedy)s?\b(?:\W*$|[ \d]*\W*:)", re.I
 )
 _MARKUP = re.compile(r"\s*(?:```|~~~|\.\. [\w-]+::|<!--|\[[^]]*\]: |https?://\S+$)")
+_QUOTED = re.compile(r"`[^`]*`")
 _LINK = re.compile(r"\[([^]\n]*)\]\([^)\n]*\)")
 _ADVISES = re.compile(
     r"\b(?:fix|solv|solution|resol|workaround|cause|because|means|happens|need|must|should|run|re-?run|set|use"
@@ -24,24 +27,34 @@ _ADVISES = re.compile(
     r"|`|[^\x00-\u036f\u2000-\u2bff]{4}",
     re.IGNORECASE,
 )
-_UNPROVEN = re.compile(
-    r"\b(?:(?:did|does)(?: not|n't) (?:help|fix)|not (?:yet )?(?:fixed|solved|resolved|tested|verified)"
-    r"|no (?:known )?(?:fix|solution|workaround)"
-    r"|un(?:resolved|solved|tested|verified)\b(?! \w)|cause (?:is )?unknown"
+_UNTRIED = re.compile(
+    r"\b(?:not (?:yet )?(?:tested|verified|tried)|ha(?:ve|s)n't (?:been )?(?:tested|tried)"
+    r"|un(?:tested|verified)\b(?! \w)|no idea|nobody knows|possible fix|^\W*(?:solution: )?maybe)\b",
+    re.IGNORECASE | re.MULTILINE,
+)
+_UNSOLVED = re.compile(
+    r"\b(?:(?:did|does)(?: not|n't) (?:help|fix)|(?:which|that|but it) did(?: not|n't) work"
+    r"|not (?:yet )?(?:fixed|solved|resolved)|no (?:known )?(?:fix|solution|workaround)"
+    r"|un(?:resolved|solved)\b(?! \w)|cause (?:is )?unknown"
     r"|still (?:fails|failing|broken|investigating)|wip|todo)\b",
     re.IGNORECASE,
 )
-_PROVEN = re.compile(
-    r"\b(?:(?<!not )(?<!yet )(?:fixed|solved|worked)|fixes|solves|solution\W*:|fix\W*:)", re.I
+_SOLVED = re.compile(
+    r"\b(?:(?<!not )(?<!yet )(?:fixed|solved|worked)|fixes|solves|instead|solution\W*:|fix\W*:)", re.I
 )
-_LEAST_ADVICE = 25
-_LEAST_OWN_WORDS_OF_ITEM = 6
+_LEADS_TO_FIX = re.compile(
+    r"\W*(?:to (?:fix|solve|resolve|avoid|get past|work around)|the (?:fix|solution)|run|fix it)\b",
+    re.IGNORECASE,
+)
+_ANOTHER_ERROR = re.compile(r"\W*(?:[\w.]*(?:Error|Exception)|error|fatal|ERROR)\W*:")
+_LEAST_ADVICE = 12
+_LEAST_OWN_WORDS_OF_ITEM = 2
 _SHARE_OF_CAUSE = 0.4
 
 
 def is_unproven(text: str) -> bool:
     """Whether a text says that the error is still there, or that nobody has tried its fix."""
-    return bool(_UNPROVEN.search(text)) and not _PROVEN.search(text)
+    return bool(_UNTRIED.search(text) or (_UNSOLVED.search(text) and not _SOLVED.search(text)))
 
 
 def advises(text: str) -> bool:
@@ -54,28 +67,25 @@ def around(lines: Sequence[str], quote: Quote | None, room: int, *, from_start_w
 
     A text whose quotation is within so many lines of its start is told from there.
     """
+    first = quote.first_line if quote else 0
+    if quote and _ITEM.match(lines[first]) and _is_own_item(lines, quote):
+        return opening_of([_LINK.sub(r"\1", each) for each in _item_at(lines, first)], room)
     quoted = _block_of(lines, quote) if quote else range(0)
     kept = [
-        "" if at in quoted or _MARKUP.match(line) else _LINK.sub(r"\1", line) for at, line in enumerate(lines)
+        "" if at in quoted or _MARKUP.match(line) else _LINK.sub(r"\1", line)
+        for at, line in enumerate(lines[: _next_error(lines, max(quoted.stop, first + 1))])
     ]
-    first = quote.first_line if quote else 0
     _drop_lead_in(kept, quoted.start)
     if (fix := next((at for at in range(first, len(kept)) if _FIX.match(kept[at])), None)) is not None:
         cause = next((at for at in range(fix) if _CAUSE.match(kept[at])), first)
         return _cause_and_fix(kept[cause:fix], kept[fix:], room)
-    if (
-        quote
-        and not quoted
-        and _ITEM.match(lines[first])
-        and len(lines[first].split()) > _LEAST_OWN_WORDS_OF_ITEM
-    ):
-        return opening_of(_item_at(kept, first), room)
     sentences = sentences_of(kept, 0)
-    start = next(
-        (at for at, each in enumerate(sentences) if each.line + each.text.count("\n", 0, -1) >= first),
-        len(sentences),
-    )
-    return _from(sentences, start if first > from_start_within else 0, room)
+    ends = [each.line + each.text.count("\n", 0, -1) for each in sentences]
+    start = bisect_left(ends, first) if first > from_start_within else 0
+    fix = next((at for at in range(start, len(sentences)) if _LEADS_TO_FIX.match(sentences[at].text)), start)
+    if fix > start and sum(each.size for each in sentences[start : fix + 1]) > room:
+        return _cause_and_fix(_lines_of(sentences[start:fix]), _lines_of(sentences[fix:]), room)
+    return _from(sentences, start, room)
 
 
 def of_bug(body: Body, room: int) -> str:
@@ -91,6 +101,11 @@ def of_failure(failure: Failure, room: int) -> str:
     """What was done, and the proof."""
     commands = [failure.command, *failure.steps, failure.passed]
     length = max(room // len(set(commands)) - 20, 50)
+    # Of two long commands, it is where they differ that must be seen.
+    pairs = zip(failure.command.split(), failure.passed.split(), strict=False)
+    same = sum(len(one) + 1 for one, _ in takewhile(lambda pair: pair[0] == pair[1], pairs))
+    if len(failure.passed) > length and same > length // 2 and failure.passed != failure.command:
+        commands[-1] = f"{failure.passed[: length // 3]} … {failure.passed[same:]}"
     failed, *steps, passed = (f"`{one_line(each, length)}`" for each in commands)
     done = [f"running {each}" for each in steps] + [f"editing {', '.join(failure.edited)}"] * bool(
         failure.edited
@@ -113,8 +128,29 @@ def _from(sentences: Sequence[Sentence], start: int, room: int) -> str:
     while start and used + sentences[start - 1].size < room:
         start -= 1
         used += sentences[start].size
-    text = opening_of("".join(each.text for each in sentences[start:]).split("\n"), room - 1)
+    text = opening_of(_lines_of(sentences[start:]), room - 1)
     return ELLIPSIS * bool(start and text) + text
+
+
+def _lines_of(sentences: Sequence[Sentence]) -> list[str]:
+    return "".join(each.text for each in sentences).split("\n")
+
+
+def _is_own_item(lines: Sequence[str], quote: Quote) -> bool:
+    """Whether a list item says more than the error, and so is no mere symptom of a longer entry."""
+    in_fence = sum(bool(_FENCE.match(each)) for each in lines[: quote.first_line]) % 2
+    has_more = quote.other_words >= _LEAST_OWN_WORDS_OF_ITEM or len(_item_at(lines, quote.first_line)) > 2
+    return (
+        not in_fence
+        and has_more
+        and advises(_QUOTED.sub("", "\n".join(_item_at(lines, quote.first_line)), 1))
+    )
+
+
+def _next_error(lines: Sequence[str], start: int) -> int:
+    """Where a text that has said something of one error goes on to another."""
+    said = next((at for at in range(start, len(lines)) if lines[at].rstrip().endswith(".")), len(lines))
+    return next((at for at in range(said + 1, len(lines)) if _ANOTHER_ERROR.match(lines[at])), len(lines))
 
 
 def _drop_lead_in(lines: list[str], block: int) -> None:

@@ -87,7 +87,7 @@ class Rules:
     def _starts_of(self, hit: Hit) -> Iterator[tuple[str, ...]]:
         if hit.label == "file":
             typed = self.files.typed_of(hit)
-            texts = typed.commands if typed and not (typed.is_undecided or hit.history == "archived") else ()
+            texts = typed.commands if typed else ()
         else:
             texts = self.records.record_of(hit).body.details.commands
         return filter(None, map(start_in, texts))
@@ -99,7 +99,11 @@ class Rules:
         records.sort(key=lambda each: self.records.record_of(each[0]).updated_at, reverse=True)
         if notes:
             self.files.await_history()
-        assessed = ((self.files.assess(self.files.whole(hit)), corpus) for hit, corpus in notes)
+        assessed = (
+            (self.files.assess(self.files.whole(hit)), corpus)
+            for hit, corpus in notes
+            if not self.files.is_draft(hit) and hit.history != "archived"
+        )
         others = ((corpus.assess(hit), corpus) for hit, corpus in records)
         return islice(
             (

@@ -58,7 +58,9 @@ class Recall:
         unasked = _unasked(call)
         return self._rules(unasked).for_commands(commands_in(line)) if unasked else []
 
-    def for_failure(self, call: Call, lines: Sequence[str], conversation: str | None) -> list[RecalledItem]:
+    def for_failure(
+        self, call: Call, lines: Sequence[str], others: Sequence[str], conversation: str | None
+    ) -> list[RecalledItem]:
         """The known fix for the error that these lines tell, if there is one."""
         if not (unasked := _unasked(call, conversation)):
             return []
@@ -69,6 +71,7 @@ class Recall:
             self._commits.corpus(unasked),
             self._conversations.corpus(unasked),
             [each[:LONGEST_LINE] for each in lines[:MOST_LINES]],
+            [each[:LONGEST_LINE] for each in others[:MOST_LINES]],
         ).best(self._language)
 
     def _rules(self, call: Call) -> Rules:

@@ -81,7 +81,7 @@ class Corpus(Protocol):
         """Formats a hit as one entry of a briefing, with about `length` characters of its text."""
         part = self.answer_in(hit, query, length)
         changed = "" if hit.changed is None else f", changed {day_of(hit.changed)}"
-        changed += f", history ({hit.history})" if hit.history else ""
+        changed += f", history ({hit.history})" if hit.history and part.start_line <= hit.end_line else ""
         outdated = "".join(f"{line}\n" for line in flag_lines(hit.flags))
         return (
             f"{hit.source}, lines {part.start_line}-{part.end_line}{changed}:\n{outdated}{quoted(part.text)}"

@@ -46,6 +46,13 @@ class Failure(Struct, frozen=True, omit_defaults=True):
     explanation: str = ""
     """What the assistant said of it."""
 
+    @property
+    def tells_a_fix(self) -> bool:
+        """False too if all that differed has been cut off, or hidden as a secret."""
+        return bool(
+            self.passed and (self.passed != self.command or self.steps or self.edited or self.explanation)
+        )
+
     def with_texts(self, change: Callable[[str], str]) -> "Failure":
         lines, steps, edited = (tuple(map(change, each)) for each in (self.lines, self.steps, self.edited))
         return Failure(

@@ -11,9 +11,13 @@ _UNDECIDED = re.compile(r"\W*(?:propos|draft|pending)", re.IGNORECASE)
 _UNDONE = re.compile(r"\W*(?:open|new|to.?do|in.?progress|investigating|unresolved|unfixed|blocked)\b", re.I)
 
 
+def is_undecided(status: str) -> bool:
+    return _UNDECIDED.match(status) is not None
+
+
 def is_open(status: str) -> bool:
     """Whether a note's status says that nothing is settled yet."""
-    return bool(_UNDECIDED.match(status) or _UNDONE.match(status))
+    return is_undecided(status) or _UNDONE.match(status) is not None
 
 
 class TypedNote(Struct, frozen=True):
@@ -39,10 +43,6 @@ class TypedNote(Struct, frozen=True):
     source: str = ""
     """The file's path as the caller knows it."""
     flags: tuple[Flag, ...] = ()
-
-    @property
-    def is_undecided(self) -> bool:
-        return _UNDECIDED.match(self.status) is not None
 
     @property
     def is_retired(self) -> bool:

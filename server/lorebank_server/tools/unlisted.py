@@ -40,6 +40,7 @@ class RecallArguments(Arguments):
     file: str | None = None
     command: str = ""
     error: list[str] | None = None
+    around_error: list[str] | None = None
     conversation: str | None = None
 
     def named_path(self) -> str | None:
@@ -53,7 +54,11 @@ def recall(app: Lorebank, call: Call, arguments: RecallArguments) -> str:
     if arguments.command:
         return as_json(app.recall.for_command(call, arguments.command))
     if arguments.error:
-        return as_json(app.recall.for_failure(call, arguments.error, arguments.conversation))
+        return as_json(
+            app.recall.for_failure(
+                call, arguments.error, arguments.around_error or (), arguments.conversation
+            )
+        )
     return as_json(app.recall.for_prompt(call, arguments.prompt, arguments.conversation))
 
 

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from lorebank_core.analysis.shell import without_here_documents
 from lorebank_core.conversations.transcripts import cleaning
+from lorebank_core.conversations.transcripts.attempts import Attempt
 from lorebank_core.conversations.transcripts.events import (
     About,
     Events,
@@ -23,7 +24,7 @@ from lorebank_core.conversations.transcripts.events import (
     Unreadable,
 )
 from lorebank_core.conversations.transcripts.placing import Placing, cleaned, is_on_disk, is_within, resolved
-from lorebank_core.conversations.transcripts.recoveries import Attempt, Recoveries
+from lorebank_core.conversations.transcripts.recoveries import Recoveries
 from lorebank_core.conversations.transcripts.tags import own_words
 from lorebank_core.conversations.transcripts.tool_uses import is_editing, touched
 from lorebank_core.values.conversations import Checkpoint, Closing, Conversation, Exchange, Part, Whereabouts
@@ -263,7 +264,7 @@ class Assembly:
                 self._draft = draft = Draft(event.at, self._placing.of_exchange(draft.where, draft.later))
             else:
                 self._running.clear()
-                self._recoveries.note_prompt()
+                self._recoveries.note_prompt(text if isinstance(event, Prompt) else "")
                 self._note_checkpoint()
                 self._draft = draft = Draft(event.at, where)
         draft.later[where] = None

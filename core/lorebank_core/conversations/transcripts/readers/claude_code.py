@@ -42,6 +42,7 @@ _REFUSAL = re.compile(
     r"[^\n]*?[Tt]he user said:(.*)",
     re.DOTALL,
 )
+_LEFT_RUNNING = "Command running in background"
 _EXIT_CODE = re.compile(r"Exit code \d")
 _NOTE_ON_REFUSAL = "\n\nNote: The user's next message may"
 _ANSWERED = ("User has answered your questions: ", "Your questions have been answered: ")
@@ -160,7 +161,7 @@ def _exits(record: Record) -> Events:
     for block in () if is_cut_short else records_at(record, "message", "content"):
         id_, text = text_at(block, "tool_use_id"), "\n".join(texts_in(block.get("content")))
         # A refusal and a timeout are errors too, but have no exit status.
-        if id_ and (not block.get("is_error") or _EXIT_CODE.match(text)):
+        if id_ and (_EXIT_CODE.match(text) if block.get("is_error") else not text.startswith(_LEFT_RUNNING)):
             yield Exit(id_, bool(block.get("is_error")), text)
 
 

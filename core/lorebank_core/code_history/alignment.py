@@ -10,8 +10,7 @@ def origins(old: Sequence[int], new: Sequence[int]) -> list[int | None]:
 
     Of several copies it is the one that follows the same line, or else the first that is free.
     """
-    same_start = _common_length(old, new)
-    same_end = _common_length(old[same_start:][::-1], new[same_start:][::-1])
+    same_start, same_end = common_ends(old, new)
     free: dict[int, deque[int]] = defaultdict(deque)
     for at in range(same_start, len(old) - same_end):
         free[old[at]].append(at)
@@ -31,5 +30,11 @@ def origins(old: Sequence[int], new: Sequence[int]) -> list[int | None]:
     return [*range(same_start), *middle, *range(len(old) - same_end, len(old))]
 
 
-def _common_length(first: Sequence[int], second: Sequence[int]) -> int:
+def common_ends(old: Sequence[object], new: Sequence[object]) -> tuple[int, int]:
+    """How many lines two versions share at their start, and how many more at their end."""
+    start = _common_length(old, new)
+    return start, _common_length(old[start:][::-1], new[start:][::-1])
+
+
+def _common_length(first: Sequence[object], second: Sequence[object]) -> int:
     return sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], zip(first, second, strict=False)))

@@ -11,7 +11,6 @@ from lorebank_core.code_history.mentions import is_file_name, names_named, paths
 from lorebank_core.code_history.timeline import Timeline
 from lorebank_core.text import one_line
 from lorebank_core.values.flags import Flag, Label
-from lorebank_core.values.times import day_of
 
 _MOST_FLAGS = 2
 _MOST_STATEMENTS = 12
@@ -121,4 +120,4 @@ class ChangedSince:
         subject = f' "{one_line(commit.subject, _SUBJECT_LENGTH)}"' * bool(
             commit.subject and self._shows_subjects
         )
-        return f"commit {commit.id[:7]} ({day_of(commit.authored_at)}){subject}"
+        return commit.description + subject

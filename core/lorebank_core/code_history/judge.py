@@ -11,17 +11,17 @@ from lorebank_core.code_history.dating import COMMITTED_WITHIN_SECONDS, Written
 from lorebank_core.code_history.hashes import name_hash
 from lorebank_core.code_history.kept_commits import is_hidden
 from lorebank_core.code_history.mentions import (
+    is_customary_file,
     is_file_name,
     names_named,
     names_or_products_named,
     paths_named,
     tells_of_removal,
 )
-from lorebank_core.code_history.timeline import Removal, Timeline
+from lorebank_core.code_history.timeline import UNCOMMITTED, Removal, Timeline
 from lorebank_core.text import one_line, split_lines
 from lorebank_core.values.flags import Flag
 from lorebank_core.values.note_names import SUFFIXES
-from lorebank_core.values.times import day_of
 from lorebank_core.workspace import names
 from lorebank_core.workspace.sources import Source
 
@@ -138,6 +138,12 @@ class Judge:
             ending
         ):  # An example's `layout.html` is not the one that is meant.
             meant = [each for each in meant if each in readings or names.is_product(each)]
+        if note:
+            meant = [
+                each
+                for each in meant
+                if each in readings or _may_be_short_for(ending, each, self.in_checkout(note))
+            ]
         removals = (
             timeline.removal_of_path(each) for each in meant if self._may_name(each) or each == ending
         )
@@ -168,11 +174,7 @@ class Judge:
                 # A line that tells of the removal is often written before it, by the task that then does it.
                 if self._was_there(removal, when) and not tells_of_removal(line, subject):
                     commit = None if removal.removed is None else self.timeline.past.commits[removal.removed]
-                    where = (
-                        f"commit {commit.id[:7]} ({day_of(commit.authored_at)})"
-                        if commit
-                        else "uncommitted changes"
-                    )
+                    where = commit.description if commit else UNCOMMITTED
                     what, new = self._move(removal.now) if is_path else self._renaming(subject)
                     return Flag(
                         subject,
@@ -244,6 +246,16 @@ class Judge:
 
     def _shown(self, path: str) -> str:
         return one_line(path.removeprefix(self._project).replace("`", "'"), 200)
+
+
+def _may_be_short_for(ending: str, path: str, note: str) -> bool:
+    """Whether a note may mean a path by its ending. Any project has a `settings.json`, and any example a
+    `src/main.rs`, so those must lie in the note's own folder."""
+    folder = posixpath.dirname(note)
+    if folder and path.startswith(f"{folder}/"):
+        return True
+    is_in_a_sample = names.is_product(ending) and not names.is_product(path)
+    return not (is_in_a_sample or is_customary_file(ending))
 
 
 def _is_part(flag: Flag, of: Flag) -> bool:

@@ -30,6 +30,9 @@ _PATH = re.compile(
 )
 _ASCII_PATH = re.compile(_PATH.pattern, re.ASCII)
 _FILE_NAME = re.compile(r"[^/]*\w\.[A-Za-z]\w{0,11}|\.[a-z][\w-]{2,}")
+_CUSTOMARY_FILE = re.compile(
+    r"(?:main|index|setup|[a-z]+\.config)\.\w+|\.?[a-z]+\.(?:json|ya?ml|toml|cfg|ini)|\.[a-z]+(?:rc|ignore)"
+)
 _CODE_SPAN = re.compile(r"`([^`\n]{1,200})`")
 _ONE_NAME = re.compile(
     r"[-:@$#.<]{0,2}([A-Za-z_][\w-]*(?:(?:\.|::|#|->)[A-Za-z_][\w-]*)*)(?:[?!:=]|\(.*\)| ?/?>)?", re.ASCII
@@ -66,6 +69,11 @@ def paths_named(text: str) -> set[str]:
 
 def is_file_name(path: str) -> bool:
     return _FILE_NAME.fullmatch(path.rpartition("/")[2]) is not None
+
+
+def is_customary_file(path: str) -> bool:
+    """Whether a path is only a name that files in many projects have, such as `setup.py`."""
+    return _CUSTOMARY_FILE.fullmatch(path) is not None
 
 
 def names_named(text: str) -> set[str]:

@@ -10,14 +10,17 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from lorebank_core.code_history.edit_keys import POSITION_BITS, key_of
+from lorebank_core.values.times import day_of
 from lorebank_core.workspace.names import is_note
 
 NO_POSITION = -1
 """The commit position of a line that says nothing."""
+UNCOMMITTED = "uncommitted changes"
 
 
 class PastCommit(Struct, frozen=True, array_like=True, gc=False):
     id: str
+    """Empty for work that a check judges as the commit that it will be."""
     parents: tuple[int, ...]
     authored_at: int
     committed_at: int
@@ -26,6 +29,10 @@ class PastCommit(Struct, frozen=True, array_like=True, gc=False):
     """Empty unless the commit is one of those that are kept as memory."""
     reverted_by: int | None = None
     """The position of the commit that reverts this one, unless that was reverted in turn."""
+
+    @property
+    def description(self) -> str:
+        return f"commit {self.id[:7]} ({day_of(self.authored_at)})" if self.id else UNCOMMITTED
 
 
 class Removal(Struct, frozen=True, array_like=True, gc=False):

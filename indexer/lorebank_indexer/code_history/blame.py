@@ -7,6 +7,7 @@ from array import array
 from collections import Counter, defaultdict, deque
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from itertools import chain
 from typing import NamedTuple
 
 from lorebank_core.code_history.alignment import origins
@@ -27,16 +28,24 @@ class _Version(NamedTuple):
 
 
 def blame(
-    checkout: Checkout, history: Sequence[CommitChanges], notes: Mapping[str, str]
+    checkout: Checkout,
+    history: Sequence[CommitChanges],
+    notes: Mapping[str, str],
+    at_hand: Mapping[str, bytes] | None = None,
 ) -> dict[str, NoteHistory]:
-    """Finds the commit that wrote each line of each note. `notes` maps the paths at HEAD to their blobs."""
+    """Finds the commit that wrote each line of each note. `notes` maps the paths at HEAD to their blobs.
+
+    `at_hand` has the contents of blobs that git is not asked for, and need not have.
+    """
     changes = [change for commit in history for change in commit.notes]
     produced = {"", *(change.new_blob for change in changes)}
     # No patch makes the result of a merge, nor a version from before the history that was read.
     unproduced = {blob: path for path, blob in notes.items() if blob not in produced}
     unproduced |= {each.old_blob: each.path for each in changes if each.old_blob not in produced}
     digests, texts = {}, {}
-    for blob, data in read_blobs(checkout, {*unproduced, *notes.values()}, MAX_FILE_BYTES):
+    at_hand = at_hand or {}
+    stored = read_blobs(checkout, {*unproduced, *notes.values()}.difference(at_hand), MAX_FILE_BYTES)
+    for blob, data in chain(at_hand.items(), stored):
         digests[blob] = digest_of(data)
         if blob in unproduced:
             with suppress(UnreadableFileError):  # It is not indexed either.

@@ -18,7 +18,7 @@ log = logging.getLogger(__name__)
 
 Value = TypeVar("Value")
 
-_FORMAT = 4
+_FORMAT = 5
 """The cache's format version. Raise it when what is kept, or how it is made, changes."""
 _UNUSED_SECONDS = 30 * 86400
 _MEMORY_BYTES = 96 << 20

@@ -3,6 +3,7 @@
 import re
 from array import array
 from collections.abc import Container, Iterable, Sequence
+from dataclasses import dataclass, field
 from itertools import groupby
 
 from msgspec import Struct
@@ -11,7 +12,6 @@ from lorebank_core.code_history.hashes import (
     line_hash,
     name_hash,
     name_hashes,
-    names_in,
     wording_of,
     words_in,
 )
@@ -22,7 +22,12 @@ from lorebank_core.git.objects import blob_sizes
 from lorebank_core.git.patches import Hunk, Patch, patches_of
 from lorebank_core.system.giving_way import give_way
 from lorebank_core.workspace.names import is_note, is_product
-from lorebank_indexer.code_history.code_files import GENERATED, is_code
+from lorebank_indexer.code_history.code_files import (
+    GENERATED,
+    is_code,
+    names_outside_comments,
+    vouches_for_names,
+)
 from lorebank_indexer.code_history.edits import EditedFiles
 from lorebank_indexer.code_history.moves import name_of, pair_by_content, pair_by_name
 
@@ -72,8 +77,28 @@ class CommitChanges(Struct, array_like=True, gc=False):
         return [*self.added, *self.modified, *self.deleted]
 
 
+@dataclass
+class Losses:
+    """What some commits took out of the code, spelt out so that it can be searched for. It is never kept."""
+
+    names: set[bytes] = field(default_factory=set)
+    modules: set[bytes] = field(default_factory=set)
+    """The names of the deleted files, where code would use them."""
+    lines: list[bytes] = field(default_factory=list)
+    """The removed lines, each with git's `-`."""
+    values: set[tuple[str, str]] = field(default_factory=set)
+    """Each name that has got another value, with the one that it had."""
+    unread: set[str] = field(default_factory=set)
+    """The paths whose contents were not compared, since the clone lacks some."""
+
+
 def read_changes(
-    checkout: Checkout, ids: Sequence[str], *, with_contents: bool, with_edits: Container[str] = ()
+    checkout: Checkout,
+    ids: Sequence[str],
+    *,
+    with_contents: bool,
+    with_edits: Container[str] = (),
+    losses: Losses | None = None,
 ) -> dict[str, CommitChanges]:
     """Returns each commit's changes. Even `with_contents`, contents are skipped if many blobs are missing.
 
@@ -81,7 +106,7 @@ def read_changes(
     """
     by_commit = changed_paths(checkout, ids)
     unknown = CommitChanges([], [], [], {}, has_paths=False)
-    found = {id_: _of_paths(by_commit[id_]) if id_ in by_commit else unknown for id_ in ids}
+    found = {id_: of_paths(by_commit[id_]) if id_ in by_commit else unknown for id_ in ids}
     if not with_contents:
         return found
     changes = [change for each in by_commit.values() for change in each]
@@ -90,17 +115,19 @@ def read_changes(
         *blob_sizes(checkout, {blob for each in changes for blob in (each.old_blob, each.new_blob) if blob}),
     }
     missing = {each.path for each in changes if not {each.old_blob, each.new_blob} <= present}
+    if losses:
+        losses.unread |= missing
     if len(missing) > _MOST_MISSING_PATHS:
         return found
     left_out = [f":(exclude){glob}" for glob in GENERATED] + [f":(exclude,literal){path}" for path in missing]
     for id_, patches in groupby(patches_of(checkout, by_commit, left_out), key=lambda patch: patch.commit):
-        _add_contents(found[id_], by_commit[id_], patches, with_edits=id_ in with_edits)
+        add_contents(found[id_], by_commit[id_], patches, losses, with_edits=id_ in with_edits)
     for id_, own in by_commit.items():
         found[id_].has_contents = missing.isdisjoint(change.path for change in own)
     return found
 
 
-def _of_paths(changes: list[PathChange]) -> CommitChanges:
+def of_paths(changes: list[PathChange]) -> CommitChanges:
     added = {each.path: [each.new_blob] for each in changes if each.status == "A"}
     deleted = {each.path: each.old_blob for each in changes if each.status == "D"}
     modified = [each.path for each in changes if each.status not in "AD"]
@@ -109,8 +136,13 @@ def _of_paths(changes: list[PathChange]) -> CommitChanges:
     )
 
 
-def _add_contents(
-    summary: CommitChanges, changes: list[PathChange], patches: Iterable[Patch], *, with_edits: bool
+def add_contents(
+    summary: CommitChanges,
+    changes: list[PathChange],
+    patches: Iterable[Patch],
+    losses: Losses | None,
+    *,
+    with_edits: bool,
 ) -> None:
     old_paths = {each.old_blob: each for each in changes if each.old_blob}
     new_paths = {each.new_blob: each for each in changes if each.new_blob}
@@ -132,8 +164,12 @@ def _add_contents(
             continue
         if with_edits:
             edited.add(change.path, patch)
-        removed |= names_in(b"".join(line for hunk in patch.hunks for line in hunk.removed))
-        added |= names_in(b"".join(line for hunk in patch.hunks for line in hunk.added))
+        if vouches_for_names(change.path):
+            lines = [line for hunk in patch.hunks for line in hunk.removed]
+            if losses:
+                losses.lines += lines
+            removed |= names_outside_comments(b"".join(lines))
+            added |= names_outside_comments(b"".join(line for hunk in patch.hunks for line in hunk.added))
         for hunk in patch.hunks:
             if len(hunk.removed) == len(hunk.added) and len(edits) < _MOST_COMPARED_LINES:
                 edits += ((change.path, *pair) for pair in zip(hunk.removed, hunk.added, strict=True))
@@ -141,6 +177,10 @@ def _add_contents(
     removed, added = removed - added, added - removed
     summary.removed_names, summary.added_names = name_hashes(removed).tobytes(), name_hashes(added).tobytes()
     summary.new_names = _new_names(edits[:_MOST_COMPARED_LINES], removed, added) if removed and added else {}
+    if losses:
+        losses.names |= removed
+        losses.modules |= _module_names(summary.deleted)
+        losses.values |= edited.replaced
 
 
 def _module_names(paths: list[str]) -> set[bytes]:

@@ -67,6 +67,8 @@ class EditedFiles:
         self._files: list[tuple[int, str, list[Hunk]]] = []
         self._removed: set[bytes] = set()
         self._added: set[bytes] = set()
+        self.replaced: set[tuple[str, str]] = set()
+        """Each name that has got another value, with the one that it had. It is filled by `keys`."""
 
     def add(self, path: str, patch: Patch) -> None:
         size = sum(len(each.removed) + len(each.added) for each in patch.hunks)
@@ -83,12 +85,21 @@ class EditedFiles:
         room, moved = _MOST_LINES, self._removed & self._added
         for size, path, hunks in sorted(self._files, key=lambda each: each[0]):
             if (room := room - size) >= 0:
-                _add_file(keys, path, hunks, moved)
+                self.replaced |= _add_file(keys, path, hunks, moved)
         removed, added = keys
         return array("Q", [*(removed - added), *(key | 1 for key in added - removed)]).tobytes()
 
 
-def _add_file(keys: tuple[set[int], set[int]], path: str, hunks: Iterable[Hunk], moved: set[bytes]) -> None:
+def name_declared_by(line: str) -> str:
+    """The name that a line of code defines or gives a value, if any."""
+    return _name_in(_DEFINITION, line) or _name_in(_SETTING, line)
+
+
+def _add_file(
+    keys: tuple[set[int], set[int]], path: str, hunks: Iterable[Hunk], moved: set[bytes]
+) -> set[tuple[str, str]]:
+    """Adds a file's keys. Returns the names whose values were replaced, each with its old value."""
+    replaced: set[tuple[str, str]] = set()
     groups: dict[str, _Group] = defaultdict(_Group)
     file, folder = file_subject(path), file_subject(path.rpartition("/")[0])
     numbers: tuple[_Numbers, _Numbers] = (defaultdict(set), defaultdict(set))
@@ -130,8 +141,10 @@ def _add_file(keys: tuple[set[int], set[int]], path: str, hunks: Iterable[Hunk],
             keys[1].update(key_of(subject, replaced_word(each)) for each in new - old)
             if len(old - new) == len(new - old) == 1 and _are_alike(*(old ^ new)) and group.lines == [1, 1]:
                 keys[0].update(key_of(subject, replaced_word(each)) for each in old - new)
+                replaced.update((name, each) for each in old - new)
             for side, edited in enumerate(group.tokens):
                 keys[side].update(key_of(subject, word) for token in edited for word in words_of(token))
+    return replaced
 
 
 def _add_values(keys: set[int], by_word: _Numbers, file: int, tokens: list[str], folder: int) -> None:

@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from lorebank_core.code_history.edit_keys import POSITION_BITS
 from lorebank_core.code_history.kept_commits import MOST_KEPT, is_kept, subject_of
-from lorebank_core.code_history.timeline import NewName, Past, PastCommit, Removal
+from lorebank_core.code_history.timeline import NewName, Past, PastCommit
 from lorebank_core.credentials.detector import redacted
 from lorebank_core.git.checkout import Checkout
 from lorebank_core.git.log import Commit
@@ -19,7 +19,7 @@ from lorebank_core.text import one_line
 from lorebank_core.workspace.names import is_note
 from lorebank_core.workspace.sources import Source
 from lorebank_indexer.code_history.blame import blame
-from lorebank_indexer.code_history.code_files import names_of_paths
+from lorebank_indexer.code_history.code_files import names_of_paths, own_name
 from lorebank_indexer.code_history.commit_changes import CommitChanges
 from lorebank_indexer.code_history.head_names import (
     NameTable,
@@ -28,7 +28,7 @@ from lorebank_indexer.code_history.head_names import (
     first_positions,
     has_most_code,
 )
-from lorebank_indexer.code_history.moves import gone_folders
+from lorebank_indexer.code_history.past_paths import gone_paths
 
 _SUBJECT_LENGTH = 120
 _MOST_EDIT_KEYS = 500_000
@@ -76,14 +76,15 @@ def head_of(
     is_gone = numpy.isin(removals.keys, present, invert=True)
     gone = NameTable.of(removals.keys[is_gone], removals.values[is_gone])
     path_births = {path: at for at, each in reversed(numbered) for path in each.added}
+    past_commits = _past_commits(commits, history, holder, earlier.past)
     past = Past(
         head=commits[-1].id,
-        name=(checkout.remote() or checkout.repository_name).rpartition("/")[2],
-        commits=_past_commits(commits, history, holder, earlier.past),
+        name=own_name(checkout),
+        commits=past_commits,
         notes=blame(
             checkout, history, {path: blob for path, blob in files.items() if blob and is_note(path)}
         ),
-        gone_paths=_gone_paths(commits, history, path_births, files),
+        gone_paths=gone_paths(past_commits, history, path_births, files),
         gone_names=gone.hashes,
         name_spans=numpy.column_stack([births.look_up(gone.keys, 0), gone.values])
         .astype(numpy.int32)
@@ -158,24 +159,6 @@ def _latest_changes(history: Sequence[CommitChanges], files: Mapping[str, str]) 
             if path in files and len(found[path]) < _MOST_CHANGES_OF_A_FILE:
                 found[path].append(at)
     return {path: positions.tobytes() for path, positions in found.items()}
-
-
-def _gone_paths(
-    commits: Sequence[Commit],
-    history: Sequence[CommitChanges],
-    births: Mapping[str, int],
-    files: Mapping[str, str],
-) -> dict[str, Removal]:
-    gone: dict[str, Removal] = {}
-    # From the newest back, so that where a file went next is already known.
-    for at in reversed(range(len(history))):
-        for path in history[at].deleted:
-            if path not in files and f"{path}/" not in files and path not in gone:
-                now = history[at].moves.get(path, "")
-                if now not in files:
-                    now = gone[now].now if now in gone else ""
-                gone[path] = Removal(births.get(path, 0), at, commits[at].committed_at, now)
-    return gone | gone_folders(gone, files)
 
 
 def _new_names(history: Sequence[CommitChanges], gone: NameTable) -> dict[int, NewName]:

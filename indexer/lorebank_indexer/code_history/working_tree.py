@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 import numpy
 
+from lorebank_core.code_history.hashes import name_hashes
 from lorebank_core.code_history.timeline import Removal, WorkingTree
 from lorebank_core.errors import UnreadableFileError
 from lorebank_core.git.checkout import Checkout
@@ -25,6 +26,8 @@ from lorebank_indexer.code_history.code_files import (
     is_code,
     names_of_file,
     names_of_paths,
+    names_outside_comments,
+    vouches_for_names,
 )
 from lorebank_indexer.code_history.head import Head
 from lorebank_indexer.code_history.head_names import as_numbers
@@ -53,6 +56,8 @@ class WorkingTreeScanner:
         self._kept: tuple[Head, list[str]] | None = None
         self._names: dict[str, array[int]] = {}
         """The name hashes in the changed files, before and after the change, keyed by blob."""
+        self._used: dict[str, array[int]] = {}
+        """Of those before the change, the ones outside comments."""
 
     def scan(self, head: Head) -> WorkingTree:
         listed, sparse = self._listing()
@@ -123,7 +128,7 @@ class WorkingTreeScanner:
         times = deleted_at | {path: file.changed_at for path, file in changed.items()}
         before = {path: head.files[path] for path in times if head.files.get(path) and is_code(path)}
         if not times or len(times) > _MOST_CHANGED_FILES:
-            self._names = {}
+            self._names, self._used = {}, {}
             return {}, frozenset()
         self._learn_names(before.values(), changed)
         written = {name for file in changed.values() for name in self._names[file.blobs[0]]}
@@ -132,13 +137,14 @@ class WorkingTreeScanner:
         for path in sorted(before, key=times.__getitem__):
             lost = set(self._names[before[path]]) - written
             losses.update(lost)
-            lost_at |= dict.fromkeys(lost, times[path])
+            if vouches_for_names(path):
+                lost_at |= dict.fromkeys(lost.intersection(self._used[before[path]]), times[path])
         hashes = numpy.array(list(losses), numpy.uint64)
         counts, births = head.name_counts.look_up(hashes, 0), head.name_births.look_up(hashes, 0)
         gone = {
             name: Removal(int(born), None, lost_at[name])
             for name, count, born in zip(losses, counts, births, strict=True)
-            if losses[name] >= count
+            if losses[name] >= count and name in lost_at
         }
         for name in names_of_paths(files) if gone else ():
             gone.pop(name, None)
@@ -148,8 +154,11 @@ class WorkingTreeScanner:
     def _learn_names(self, blobs: Iterable[str], changed: dict[str, _File]) -> None:
         blobs, known = set(blobs), self._names
         self._names = {blob: known.get(blob, array("Q")) for blob in blobs}
-        for blob, data in read_blobs(self._checkout, blobs - known.keys(), MOST_CODE_BYTES):
+        unread = blobs - self._used.keys()
+        self._used = {blob: self._used.get(blob, array("Q")) for blob in blobs}
+        for blob, data in read_blobs(self._checkout, unread, MOST_CODE_BYTES):
             self._names[blob] = names_of_file(data)
+            self._used[blob] = name_hashes(names_outside_comments(data) if self._names[blob] else ())
         for path, file in changed.items():
             blob = file.blobs[0]
             self._names[blob] = known[blob] if blob in known else names_of_file(self._read(path) or b"")

@@ -19,6 +19,7 @@ _SECTIONS = {
     "Every day": {
         "search": "searching",
         **dict.fromkeys(("add", "list", "context", "handoff"), "records"),
+        "check": "check",
         "dashboard": "dashboard",
     },
     "Set up": {

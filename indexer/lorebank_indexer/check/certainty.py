@@ -1,0 +1,64 @@
+"""Which flags are sure enough to fail a build. A search can afford a flag that is only a reason to look.
+
+A name that the code merely used is as likely another project's, and lives on there.
+"""
+
+import posixpath
+import re
+from functools import cache
+
+from lorebank_core.code_history.mentions import is_file_name
+from lorebank_core.code_history.timeline import Timeline
+from lorebank_core.git.checkout import Checkout
+from lorebank_core.values.flags import Flag, Label
+from lorebank_indexer.code_history.commit_changes import Losses, read_changes
+from lorebank_indexer.code_history.edits import name_declared_by
+
+_LONGEST_LINE = 300
+_INTRODUCING = (
+    r"(?:(?:\b(?:type|trait|const|let|var|val)|#define) "
+    r"|(?:environ|[gG]etenv|\benv|ENV)\b[^,=]{0,10}?[.\"']"
+    r"|(?:add_argument|[oO]ption|[fF]lag)[^=]{0,40}?[\"'](?:-\w, )?-{0,2}"
+    r"|^--(?=[\w-]+\)))"
+)
+"""What stands before a type, a constant, a variable of the environment or a flag, where it is brought in."""
+
+
+class Certainty:
+    """`losses` are those of the change that is judged. Without one, each flag's own commit is read."""
+
+    def __init__(self, checkout: Checkout, timeline: Timeline, losses: Losses | None) -> None:
+        self._checkout = checkout
+        self._timeline = timeline
+        self._losses = losses
+        self._losses_of = cache(self._read)
+
+    def is_sure(self, note: str, flag: Flag) -> bool:
+        if flag.label is Label.CHANGED:
+            return True
+        if flag.since is None:  # That one other file has the name is only a guess.
+            return False
+        path = posixpath.normpath(flag.subject)
+        if self._timeline.gone_paths_ending_in(path.rpartition("/")[2]):
+            beside = posixpath.normpath(posixpath.join(posixpath.dirname(note), path))
+            # The last steps of a folder's path may as well be a package's name or a repository's.
+            is_whole = any(map(self._timeline.removal_of_path, (path.lstrip("/"), beside)))
+            return is_whole or is_file_name(path)
+        return bool(flag.replacement) or _was_declared(
+            flag.subject, self._losses or self._losses_of(flag.commit)
+        )
+
+    def _read(self, commit: str | None) -> Losses:
+        losses = Losses()
+        if commit:
+            read_changes(self._checkout, [commit], with_contents=True, losses=losses)
+        return losses
+
+
+def _was_declared(name: str, losses: Losses) -> bool:
+    spelt = name.encode()
+    lines = (line[1:_LONGEST_LINE].decode(errors="replace").strip() for line in losses.lines if spelt in line)
+    introduced = re.compile(rf"{_INTRODUCING}{re.escape(name)}(?![\w-])")
+    return spelt in losses.modules or any(
+        name_declared_by(each) == name or introduced.search(each) for each in lines
+    )

@@ -9,6 +9,7 @@ import click
 from benchmarks import (
     ablation,
     banks,
+    check,
     conversations,
     erasing,
     facts,
@@ -44,6 +45,7 @@ PARTS = {
     "outdated": outdated.measure,
     "facts": facts.measure,
     "history": history.measure,
+    "check": check.measure,
     "conversations": conversations.measure,
     "failures": failures.measure,
     "growth": growth.measure,
@@ -63,6 +65,7 @@ _ON_REPOSITORIES = (
     "outdated",
     "facts",
     "history",
+    "check",
     "conversations",
     "failures",
 )

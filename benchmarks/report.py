@@ -25,6 +25,7 @@ def publish(results: dict) -> None:
         "outdated": _outdated,
         "facts": _facts,
         "history": _history,
+        "check": _check,
         "conversations": _conversations,
         "failures": _failures,
         "ablation": _ablation,
@@ -160,6 +161,41 @@ def _history(found: dict) -> str:
         ("Peak RSS while indexing, MB", f"{found['rss']:.0f}", f"{found['rss_without']:.0f}", "under 500"),
     ]
     return table(["Measure", f"With {found['commits']:,} commits", "Without git", "Target"], rows)
+
+
+def _check(found: dict) -> str:
+    counts = {name: Counter(each) for name, each in found["findings"].items()}
+    counts["**All**"] = sum(counts.values(), Counter())
+    findings = [
+        (
+            name,
+            each["commits"],
+            f"{each['mend']} of {each['findings']} ({each['mend'] / max(each['findings'], 1):.0%})",
+            *(each[verdict] for verdict in ("leave", "wrong", "unread")),
+            f"{each['rightly']} of {each['failed']}",
+            each["hints"],
+        )
+        for name, each in counts.items()
+    ]
+    times = [
+        (
+            f"{name}: {each['commits']:,} commits, {each['files']:,} files",
+            count_of(int(length), "commit"),
+            f"{row['ms']:.0f}",
+            f"{row['git_ms']:.0f}",
+            f"{row['ratio']:.1f}x",
+            f"{row['worst']:.1f}x",
+        )
+        for name, each in found["speed"].items()
+        for length, row in each["changes"].items()
+    ]
+    verdicts = ["Worth mending", "False, but left", "Wrong", "Not read", "Failed commits with a line to mend"]
+    return "\n\n".join(
+        [
+            table(["Repository", "Commits", *verdicts, "Hints"], findings),
+            table(["History", "Change", "Check, ms", "Git, ms", "Ratio, median", "Worst"], times),
+        ]
+    )
 
 
 def _conversations(found: dict) -> str:

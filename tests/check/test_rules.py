@@ -78,8 +78,8 @@ def test_only_what_the_code_declared_is_a_finding_and_what_it_used_a_hint(shop):
         "run(['tool', '--other-flag'])",
     ]
     own = ["own_function", "OwnType", "OWN_VARIABLE", "--own-flag", "own_module", "lib/acme/", "tool.py"]
-    others = ["other_function", "OtherType", "--other-flag", "acme/tools"]
-    files = {"src/own_module.py": "\n".join(code), "lib/acme/tools/tool.py": "pass\n"}
+    others = ["other_function", "OtherType", "--other-flag", "acme/tools", "yarn.lock"]
+    files = {"src/own_module.py": "\n".join(code), "lib/acme/tools/tool.py": "pass\n", "yarn.lock": ""}
     commit(shop, files | {"notes.md": "".join(f"See `{each}`.\n" for each in own + others)})
     commit(shop, dict.fromkeys(files))
     for report in (check(shop, "HEAD^"), check(shop, None)):

@@ -32,6 +32,7 @@ _ASCII_PATH = re.compile(_PATH.pattern, re.ASCII)
 _FILE_NAME = re.compile(r"[^/]*\w\.[A-Za-z]\w{0,11}|\.[a-z][\w-]{2,}")
 _CUSTOMARY_FILE = re.compile(
     r"(?:main|index|setup|[a-z]+\.config)\.\w+|\.?[a-z]+\.(?:json|ya?ml|toml|cfg|ini)|\.[a-z]+(?:rc|ignore)"
+    r"|\w+[.-]lock(?:\.\w+)?"
 )
 _CODE_SPAN = re.compile(r"`([^`\n]{1,200})`")
 _ONE_NAME = re.compile(

@@ -12,7 +12,7 @@ _OF_AN_OVERHAUL = re.compile(
     re.IGNORECASE,
 )
 _OF_ONE_OCCASION = re.compile(
-    r"(?:^|[/_-])(?:pr[-_]?\d+|findings|investigation)[_.-][^/]*$|(?:^|/)v?\d+[-_]upgrade\.\w+$"
+    r"(?:^|[/_-])(?:(?:pr|issue)[-_]?\d+|findings|investigation)[_.-][^/]*$|(?:^|/)v?\d+[-_]upgrade\.\w+$"
     r"|(?:^|/)(?:newsfragments|changelog\.d)/|v\d+\.\d+[^/]*[-_]plan\.\w+$|migration[-_]guide",
     re.IGNORECASE,
 )
@@ -20,7 +20,7 @@ _HEAD_LINES = 10
 
 
 def is_working_paper(path: str, lines: Sequence[str]) -> bool:
-    """Whether a note plans an overhaul, or is about one review, release or upgrade."""
+    """Whether a note plans an overhaul, or is about one issue, review, release or upgrade."""
     title = next((line for line in lines[:_HEAD_LINES] if line.startswith(("# ", "= "))), "")
     name = path.rpartition("/")[2]
     return bool(

@@ -7,7 +7,7 @@ import posixpath
 import re
 from functools import cache
 
-from lorebank_core.code_history.mentions import is_file_name
+from lorebank_core.code_history.mentions import is_customary_file, is_file_name
 from lorebank_core.code_history.timeline import Timeline
 from lorebank_core.git.checkout import Checkout
 from lorebank_core.values.flags import Flag, Label
@@ -43,7 +43,7 @@ class Certainty:
             beside = posixpath.normpath(posixpath.join(posixpath.dirname(note), path))
             # The last steps of a folder's path may as well be a package's name or a repository's.
             is_whole = any(map(self._timeline.removal_of_path, (path.lstrip("/"), beside)))
-            return is_whole or is_file_name(path)
+            return bool(flag.replacement) if is_customary_file(path) else is_whole or is_file_name(path)
         return bool(flag.replacement) or _was_declared(
             flag.subject, self._losses or self._losses_of(flag.commit)
         )

@@ -19,6 +19,8 @@ _SECTIONS = {
     "Every day": {
         "search": "searching",
         **dict.fromkeys(("add", "list", "context", "handoff"), "records"),
+        "publish": "publish",
+        **dict.fromkeys(("review", "delete"), "review"),
         "check": "check",
         "dashboard": "dashboard",
     },

@@ -18,6 +18,8 @@ from lorebank_core.git.client_folder import describe_folder, working_directory
 from lorebank_core.settings import Settings
 from lorebank_core.values.call import HistoryPending
 from lorebank_core.values.client_folder import ClientFolder
+from lorebank_core.values.publishing import PUBLISHABLE_TOOL
+from lorebank_core.values.review import REVIEW_TOOL
 from lorebank_server import offer
 from lorebank_server.messages import PENDING_KEY, TERMINAL_SEARCH, Request, object_at
 from lorebank_server.rpc_client import Transport, call_once, call_patiently, with_folder
@@ -32,18 +34,20 @@ class Tools:
     transport: Transport
     folder: ClientFolder | None
     notices: list[str] = field(default_factory=list)
+    awaits_history: bool = True
+    """Whether a reading call is repeated until git's history has been read, and so its flags are known."""
 
     def text(self, tool: str, **arguments: object) -> str:
         """Calls a tool, keeps its notices, and returns its text. Raises a LorebankError."""
         params = with_folder({"name": tool, "arguments": arguments}, self.folder)
-        may_repeat = tool == TERMINAL_SEARCH or offer.only_reads(tool)
+        may_repeat = tool in (TERMINAL_SEARCH, REVIEW_TOOL, PUBLISHABLE_TOOL) or offer.only_reads(tool)
         request, deadline = Request("tools/call", params, "lorebank"), time.monotonic() + _HISTORY_SECONDS
         while True:
             result = call_patiently(self.transport, request, may_repeat=may_repeat)
             text, *others = (str(block["text"]) for block in result["content"])
             # An agent can ask again. A command ends, and takes with it the process that was reading.
             is_reading = HistoryPending.code in object_at(result, "_meta").get(PENDING_KEY, ())
-            if not (may_repeat and is_reading) or time.monotonic() > deadline:
+            if not (may_repeat and is_reading and self.awaits_history) or time.monotonic() > deadline:
                 break
             time.sleep(0.2)
         if result.get("isError"):

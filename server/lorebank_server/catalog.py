@@ -21,7 +21,8 @@ from lorebank_server.messages import (
     object_at,
     tool_result,
 )
-from lorebank_server.prompts import resume_session
+from lorebank_server.offer import prompts_for
+from lorebank_server.prompts import prompt
 from lorebank_server.resources import list_pages, read_page
 from lorebank_server.tools.capping import capped
 from lorebank_server.tools.tool import Invocation, Reply, Tool
@@ -63,7 +64,7 @@ class ToolCatalog:
             return self._call(caller, request)
         try:
             if request.method == "prompts/get":
-                return resume_session(caller, request.params)
+                return prompt(self.open_app, caller, prompts_for(self.tools), request.params)
             if request.method == "resources/list":
                 return list_pages(self.open_app(), caller)
             return read_page(self.open_app(), caller, request.params["uri"])

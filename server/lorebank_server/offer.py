@@ -1,4 +1,4 @@
-"""What a server offers: tools, a prompt and resources. A client waits for this, so it imports no tool."""
+"""What a server offers: tools, prompts and resources. A client waits for this, so it imports no tool."""
 
 import json
 from collections.abc import Collection, Iterable
@@ -48,13 +48,17 @@ WITH_MONITORS = frozenset({"monitor", "copilot-memory"})
 
 PAGE_PREFIX = "lorebank://projects/"
 PAGE_TYPE = "text/markdown"
-PROMPT = "resume-session"
+RESUME_SESSION, TIDY_MEMORY = "resume-session", "tidy-memory"
 
-_PROMPT_LISTING = {
-    "name": PROMPT,
-    "description": "Pick up where an earlier session stopped.",
-    "arguments": [{"name": "project", "description": "The project's name", "required": False}],
+_PROMPTS = {
+    RESUME_SESSION: ("Pick up where an earlier session stopped.", {"handoff_list"}),
+    TIDY_MEMORY: (
+        "Check this project's memory against the code, and turn my corrections into rules.",
+        {"memory_write", "memory_update", "memory_delete", "update_context", "get_memory_file"},
+    ),
 }
+"""Each prompt's description, and the tools that it needs."""
+_PROMPT_ARGUMENTS = [{"name": "project", "description": "The project's name", "required": False}]
 _PAGE_TEMPLATE = {
     "uriTemplate": f"{PAGE_PREFIX}{{project}}/{{page}}",
     "name": "project-page",
@@ -88,21 +92,22 @@ def only_reads(tool: str) -> bool:
     return tool in LISTINGS and bool(LISTINGS[tool]["annotations"]["readOnlyHint"])
 
 
-def has_prompt(answered_tools: Collection[str]) -> bool:
-    return "handoff_list" in answered_tools
+def prompts_for(answered_tools: Collection[str]) -> list[str]:
+    return [name for name, (_, needed) in _PROMPTS.items() if needed.issubset(answered_tools)]
 
 
 def has_pages(tools: Collection[str]) -> bool:
     return "get_context" in tools
 
 
-def lists_for(tools: Collection[str], *, with_prompt: bool) -> dict[str, Message]:
+def lists_for(tools: Collection[str], prompts: Collection[str] = ()) -> dict[str, Message]:
     """Returns the results of the requests that depend only on which tools are offered, keyed by method."""
     lists: dict[str, Message] = {
         "tools/list": {"tools": [LISTINGS[name] for name in tools]},
         # Clients ask for these whether or not a server has resources.
         "resources/templates/list": {"resourceTemplates": [_PAGE_TEMPLATE] if has_pages(tools) else []},
     }
-    if with_prompt:
-        lists["prompts/list"] = {"prompts": [_PROMPT_LISTING]}
+    if prompts:
+        listed = [{"name": x, "description": _PROMPTS[x][0], "arguments": _PROMPT_ARGUMENTS} for x in prompts]
+        lists["prompts/list"] = {"prompts": listed}
     return lists

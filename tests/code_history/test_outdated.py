@@ -168,12 +168,12 @@ def test_a_person_can_dismiss_a_flag_and_bring_it_back(shop):
     with gateway(shop) as url, connect(f"{url}/mcp") as agent, web(url) as http:
         eventually(agent.is_settled)
         assert "`round_price` was removed" in http.get("/dashboard/search?q=zqnote").text
-        page = http.get("/dashboard/checks")
+        page = http.get("/dashboard/search?q=zqnote")
         form = {name: field_of(page, name) for name in ("csrf", "key", "project", "description")}
         assert http.post("/dashboard/flags/dismiss", data=form).status_code == 303
         assert "Outdated" not in best(agent, "zqnote")
         assert agent.call("validate_context").json["findings"] == []
-        assert "Show it again" in http.get("/dashboard/checks").text
+        assert "Show it again" in http.get("/dashboard/review").text
         http.post("/dashboard/flags/undo", data=form)
         assert "Outdated" in best(agent, "zqnote")
 

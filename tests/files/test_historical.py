@@ -85,7 +85,7 @@ def test_findings_come_in_pages_and_each_once(tmp_path):
             page += 1
             assert (f"page {page}" in answer.notices) == (len(messages) < 131)
         assert len(set(messages)) == len(messages) == 131
-        assert browser.get("/dashboard/checks?project=shop&page=2").text.count("was removed in") >= 31
+        assert "was removed in" in browser.get("/dashboard/review?project=shop").text
 
 
 def test_the_current_focus_is_the_newest_entry_of_a_log(tmp_path):

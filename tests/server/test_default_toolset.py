@@ -19,7 +19,7 @@ def tools_named_in(text):
 
 def test_the_list_and_the_instructions_leave_room_for_the_start_hook():
     tools = tool_names(["default"])
-    listed = json.dumps(lists_for(tools, with_prompt=True)["tools/list"], separators=(",", ":"))
+    listed = json.dumps(lists_for(tools)["tools/list"], separators=(",", ":"))
     assert len(tools) <= 10
     assert len(listed + instructions_for(tools, asks_for_project=True)) <= 8_800
 

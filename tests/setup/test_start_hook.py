@@ -129,7 +129,7 @@ def test_with_much_to_say_it_keeps_to_the_budget_and_asks_for_no_second_briefing
         assert "left out" in text
         assert [name for name in [*LISTINGS, "max_tokens"] if name in text] == []
         tools = tool_names(["default"])
-        listed = json.dumps(lists_for(tools, with_prompt=True)["tools/list"])
+        listed = json.dumps(lists_for(tools)["tools/list"])
         assert len(listed + instructions_for(tools) + text) <= 12_000
 
         long_one = agent.call("handoff_write", content="So much is left to do. " * 200).json["id"]

@@ -1,5 +1,6 @@
 """`add`, `context`, `list` and `handoff`: the project of the folder that they are run in."""
 
+import os
 import sys
 import textwrap
 
@@ -15,7 +16,7 @@ from lorebank_cli.flag_groups import (
 from lorebank_cli.options import json_flag, with_tools
 from lorebank_cli.output import print_json, say
 from lorebank_cli.refusals import refuse_given
-from lorebank_cli.terminal import open_tools
+from lorebank_cli.terminal import Tools, open_tools
 from lorebank_core.errors import InvalidInputError, NotFoundError
 from lorebank_core.settings import Settings
 from lorebank_core.system.reading import decode
@@ -35,7 +36,10 @@ _all_flag = click.option("--all", "everywhere", is_flag=True, help="Those of eve
 @click.option("--type", "kind", metavar="TYPE", help="Such as decision, bug, convention or preference.")
 @click.option("--tag", "tags", multiple=True, metavar="TAG", help="Repeatable.")
 @click.option(
-    "--supersedes", type=int, multiple=True, metavar="ID", help="A record that this replaces. Repeatable."
+    "--supersedes",
+    multiple=True,
+    metavar="ID|PATH",
+    help="A record, a note or its PATH#HEADING that this replaces. Repeatable.",
 )
 @click.option("--applies-to", multiple=True, metavar="GLOB", help="Files that it is a rule for. Repeatable.")
 @click.option(
@@ -53,7 +57,7 @@ def add(
     text: str,
     kind: str | None,
     tags: tuple[str, ...],
-    supersedes: tuple[int, ...],
+    supersedes: tuple[str, ...],
     applies_to: tuple[str, ...],
     commands: tuple[str, ...],
     private: bool,
@@ -67,12 +71,14 @@ def add(
             content=content,
             tags=[*typed, *tags],
             project=settings.project,
-            supersedes=list(supersedes),
+            supersedes=[os.path.abspath(x) if os.path.isfile(x.partition("#")[0]) else x for x in supersedes],
             applies_to=list(applies_to) or None,
             commands=list(commands) or None,
             private=private,
         )["id"]
-        [item] = tools.json("memory_list", ids=[id_], project=EVERY_PROJECT)["items"] or [{"id": id_}]
+        # A new record has no flags, so neither git's history nor a notice about that matters.
+        quick = Tools(tools.transport, tools.folder, awaits_history=False)
+        [item] = quick.json("memory_list", ids=[id_], project=EVERY_PROJECT)["items"] or [{"id": id_}]
         if as_json:
             print_json(item)
         else:
@@ -206,6 +212,8 @@ def _print_items(items: list[Message], if_none: str) -> None:
         )
         for line in lines_of_fields(item):
             say(line, is_warning=True)
+        if item.get("published"):
+            say(f"Published as {item['published']}", dim=True)
         details = Details(**{key: item[key] for key in Details.__struct_fields__ if item.get(key)}).labelled()
         text = "\n".join([item["content"], *(f"{label}: {value}" for label, value in details)])
         say(textwrap.indent(text, "    ") + "\n")

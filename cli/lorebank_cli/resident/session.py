@@ -19,13 +19,11 @@ from lorebank_core.system import local_socket
 from lorebank_core.system.cancellation import cancelled_by
 from lorebank_core.system.giving_way import short_call
 from lorebank_core.values.client_folder import META_KEY, ClientFolder
-from lorebank_core.values.hooks import DELIVERED_TOOL, RECALL_TOOL, START_TOOL
 from lorebank_core.values.mode import Mode
 from lorebank_core.workspace.authors import operator
 from lorebank_server.catalog import ToolCatalog
 from lorebank_server.messages import (
     INTERNAL_ERROR,
-    TERMINAL_SEARCH,
     Message,
     Request,
     RpcError,
@@ -33,7 +31,7 @@ from lorebank_server.messages import (
 )
 from lorebank_server.rpc_client import Transport
 from lorebank_server.tools.toolsets import select_tools
-from lorebank_server.tools.unlisted import UNLISTED
+from lorebank_server.tools.unlisted import LOCAL
 
 log = logging.getLogger(__name__)
 
@@ -56,8 +54,7 @@ class Session(Transport):
         self._apps = apps
         self._caller = operator(settings)
         tools = select_tools(settings.toolsets, read_only=settings.read_only, debug=settings.debug)
-        local = {name: UNLISTED[name] for name in (START_TOOL, RECALL_TOOL, DELIVERED_TOOL, TERMINAL_SEARCH)}
-        self._catalog = ToolCatalog(tools, self._app, unlisted=local)
+        self._catalog = ToolCatalog(tools, self._app, unlisted=LOCAL)
         self._lock = threading.Lock()
         self._runtime: Runtime | None = None
         self._is_closed = self._has_opened = False

@@ -49,7 +49,7 @@ class Browsing:
     def outdated(self, call: Call, most: int) -> Outdated:
         """The first few records and notes that the code has left behind. `validate` finds all."""
         flagger, deadline = self._flagger(call), time.monotonic() + _CHECKING_SECONDS
-        here = RecordQuery(_scopes_of(call), except_ids=flagger.flagger.ids_elsewhere(_scopes_of(call)))
+        here = RecordQuery(_scopes_of(call), except_ids=flagger.hidden_ids(_scopes_of(call)))
         latest = self._store.records.last_changed(here, _CHECKED_RECORDS)
         records = [(each, flags) for each in latest if (flags := flagger.flagger.of_record(each))]
         notes: list[NoteInfo] = []

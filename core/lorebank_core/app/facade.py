@@ -14,11 +14,13 @@ from lorebank_core.app.tokens import Tokens
 from lorebank_core.backends.models import download_models
 from lorebank_core.context.use_cases import ProjectContext
 from lorebank_core.conversations.use_cases import Conversations
+from lorebank_core.publishing.use_cases import Publishing
 from lorebank_core.recall.deliveries import DeliveryLog
 from lorebank_core.recall.use_cases import Recall
 from lorebank_core.records.branches import BranchFollower
 from lorebank_core.records.history import History
 from lorebank_core.records.memories import Memories
+from lorebank_core.review.use_cases import Review
 from lorebank_core.transfer.use_cases import Transfer, restore_damaged
 from lorebank_core.values.call import Call
 from lorebank_core.values.caller import Caller
@@ -48,6 +50,8 @@ class Lorebank:
     branches: BranchFollower
     search: Search
     context: ProjectContext
+    publishing: Publishing
+    review: Review
     browsing: Browsing
     conversations: Conversations
     recall: Recall

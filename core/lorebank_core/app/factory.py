@@ -35,12 +35,15 @@ from lorebank_core.errors import ModelUnavailableError
 from lorebank_core.files.kind import FileKind
 from lorebank_core.index.protocol import Index, Point
 from lorebank_core.index.spec import IndexSpec
+from lorebank_core.publishing.follower import NoteFollower
+from lorebank_core.publishing.use_cases import Publishing
 from lorebank_core.recall.deliveries import DeliveryLog
 from lorebank_core.recall.use_cases import Recall
 from lorebank_core.records.access_counter import AccessCounter
 from lorebank_core.records.branches import BranchFollower
 from lorebank_core.records.conflicts import ConflictFinder
 from lorebank_core.records.filters import RecordQueryBuilder
+from lorebank_core.records.following import GitChanges
 from lorebank_core.records.history import History
 from lorebank_core.records.kind import RecordKind
 from lorebank_core.records.memories import Memories
@@ -50,6 +53,7 @@ from lorebank_core.records.session_report import SessionReporter
 from lorebank_core.records.sessions import Sessions
 from lorebank_core.records.write_reporter import WriteReporter
 from lorebank_core.records.writer import RecordWriter
+from lorebank_core.review.use_cases import Review
 from lorebank_core.search.kind import DocumentKind
 from lorebank_core.search.points import PointBuilder
 from lorebank_core.search.retrieval import Retriever
@@ -201,14 +205,17 @@ class _Factory:
         flagger_for = partial(Flagger, store=store, workspace=workspace, timelines=timelines)
         sync_of = partial(Sync, store, index=index, builder=builder, on_loss=indexer.rescan)
 
+        files = FileKind(store, workspace, indexer, index, timelines, flagger_for)
         # Kinds are asked to open an address in this order. Files take any address, so they come last.
         kinds: list[DocumentKind] = [
-            records := RecordKind(store, scopes, sync_of(RecordLog(store)), self._accesses, flagger_for),
+            records := RecordKind(
+                store, scopes, sync_of(RecordLog(store)), self._accesses, flagger_for, files.has_note_for
+            ),
             talks := ConversationKind(
                 store, workspace, scopes, sync_of(ExchangeLog(store)), flagger_for, reading
             ),
             commits := CommitKind(workspace, indexer, index, timelines, is_on=settings.commits),
-            files := FileKind(store, workspace, indexer, index, timelines, flagger_for),
+            files,
         ]
         made_kinds.set_result(kinds)
 
@@ -226,9 +233,11 @@ class _Factory:
             RecordQueryBuilder(resolver, scopes),
         )
         sessions = Sessions(store, timedelta(minutes=settings.idle_minutes))
-        branches = BranchFollower(store, workspace, sessions, records.sync.task.wake)
+        from_git = GitChanges(store, sessions, records.sync.task.wake)
+        notes = NoteFollower(store, from_git)
+        branches = BranchFollower(store, workspace, from_git, notes.follow)
         writer = RecordWriter(
-            store, resolver, scopes, sessions, branches, allow_secrets=settings.allow_secrets
+            store, resolver, scopes, sessions, branches, files.links, allow_secrets=settings.allow_secrets
         )
         session_reporter = SessionReporter(store, scopes, sessions, writer)
         reporter = WriteReporter(
@@ -246,16 +255,19 @@ class _Factory:
         conversations = Conversations(
             settings, store, workspace, scopes, talks.sync if has_index else None, eraser
         )
+        context = ProjectContext(
+            store, workspace, scopes, searcher, files, commits, timelines, validator, reading
+        )
         return Lorebank(
             conversations=conversations,
             branches=branches,
             recall=Recall(workspace, searcher, index, files, records, commits, talks, spec.language),
-            deliveries=DeliveryLog(store),
+            deliveries=DeliveryLog(store, self._accesses),
             memories=Memories(store, scopes, queries, writer, session_reporter, self._accesses, reporter),
             search=Search(workspace, queries, searcher, records, files, timelines),
-            context=ProjectContext(
-                store, workspace, scopes, searcher, files, commits, timelines, validator, reading
-            ),
+            context=context,
+            publishing=Publishing(store, workspace, files, sessions, reporter, notes),
+            review=Review(store, scopes, context, files, sessions, writer, reporter, self._accesses, reading),
             browsing=Browsing(store, workspace, files, commits, timelines),
             history=History(store, scopes, Rollback(store, sessions), reporter, eraser),
             projects=Projects(settings, store, workspace, scopes, eraser),

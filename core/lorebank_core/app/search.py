@@ -1,6 +1,7 @@
 """Use cases: searching, and opening what was found."""
 
 import difflib
+from collections.abc import Sequence
 from dataclasses import replace
 
 from msgspec import structs
@@ -76,6 +77,12 @@ class Search:
         kinds = kinds_like(checks.kind_of(kind) or "")
         return [each for each in self._files.note_flagger(call).typed(sources) if each.kind in kinds]
 
+    def ids_in_notes(self, call: Call, notes: Sequence[TypedNote]) -> list[int]:
+        """The ids of the records that these notes stand for."""
+        call = call.for_search()
+        scopes = self._queries.build(call, RecordFilter()).scopes
+        return self._files.note_flagger(call).ids_among(scopes, notes)
+
     def _other_decisions(self, call: Call, question: TimeQuestion, hits: list[Hit]) -> list[str]:
         """For a question that asks for all decisions, a notice that lists the ADRs beyond the hits."""
         shown = {hit.source for hit in hits}
@@ -94,7 +101,7 @@ class Search:
         """Searches only records, with filters, as the toolsets of products that have no files do."""
         call = self._queries.reach(call, chosen)
         where = filter_for(self._queries.build(call, chosen))
-        corpus = self._records.corpus(call)
+        corpus = self._records.corpus(replace(call, reads_notes=False))
         found = self._searcher.search_in(call, [corpus], text, limit, Options(where))
         return RecordResults(found.query, [(corpus.record_of(hit), hit) for hit, _ in found.hits])
 

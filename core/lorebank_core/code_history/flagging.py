@@ -14,7 +14,7 @@ from lorebank_core.text import one_line, split_lines
 from lorebank_core.values.branches import TRUNK_NAMES
 from lorebank_core.values.call import Call
 from lorebank_core.values.flags import Flag, Label
-from lorebank_core.values.records import COMPLETED, FIXED, OPEN, Record
+from lorebank_core.values.records import COMPLETED, Record
 from lorebank_core.values.scopes import project_id_of
 from lorebank_core.values.times import seconds_of
 from lorebank_core.workspace.workspace import Workspace
@@ -47,18 +47,20 @@ class Flagger:
             text = replace(body, details=claims).text
             position = judge.timeline.position_of(body.written_at_commit or body.details.commit)
             written = Written(seconds_of(record.updated_at), position)
-            flags = judge.of_record(text[:_MOST_CHARACTERS], written, is_open_bug=body.bug_status == OPEN)
-        if body.bug_status == FIXED:  # It gives the wrong value on purpose.
-            flags = [each for each in flags if each.label is not Label.CHANGED]
+            flags = judge.of_record(text[:_MOST_CHARACTERS], written, body.bug_status)
         return (*self._of_branch(record), *self.undismissed(project_id, record.address, flags))
 
     def ids_elsewhere(self, scopes: Sequence[str]) -> list[int]:
         """The ids of the records that do not hold on the caller's branch."""
-        ids = [each.id for each in self._records.on_branches(scopes) if self._is_elsewhere(each)]
+        ids = [each.id for each in self._records.on_branches(scopes) if self.is_elsewhere(each)]
         return ids + [id_ for scope in scopes for id_ in self._successors_in(scope)]
 
+    def successor_of(self, record: Record) -> int | None:
+        """The id of the record that supersedes this one, everywhere or on the caller's branch."""
+        return record.body.superseded_by or self._successors_in(record.scope).get(record.id)
+
     def _of_branch(self, record: Record) -> Iterator[Flag]:
-        branch, is_elsewhere = record.body.written_on, self._is_elsewhere(record)
+        branch, is_elsewhere = record.body.written_on, self.is_elsewhere(record)
         if branch and (branch.deleted_at or branch.name != self._call.branch):
             name = one_line(branch.name, 100)
             reason = f"{name} (not merged)" + ", for its latest edit" * branch.is_edit
@@ -68,7 +70,7 @@ class Flagger:
         if successor := self._successors_in(record.scope).get(record.id):
             yield Flag("", f"superseded on this branch by record {successor}", 1, is_elsewhere=True)
 
-    def _is_elsewhere(self, record: Record) -> bool:
+    def is_elsewhere(self, record: Record) -> bool:
         branch = record.body.written_on
         return bool(branch and not branch.is_edit and (branch.deleted_at or branch.name != self._call.branch))
 
@@ -77,7 +79,7 @@ class Flagger:
         name = self._call.branch
         own = self._records.on_branches([scope], name) if name and name not in TRUNK_NAMES else []
         return {
-            old: each.id for each in own if not self._is_elsewhere(each) for old in each.body.superseded_ids
+            old: each.id for each in own if not self.is_elsewhere(each) for old in each.body.superseded_ids
         }
 
     def of_text(self, project_id: str, address: str, text: str, at: float) -> tuple[Flag, ...]:

@@ -22,6 +22,7 @@ from lorebank_core.code_history.timeline import UNCOMMITTED, Removal, Timeline
 from lorebank_core.text import one_line, split_lines
 from lorebank_core.values.flags import Flag
 from lorebank_core.values.note_names import SUFFIXES
+from lorebank_core.values.records import FIXED, OPEN
 from lorebank_core.workspace import names
 from lorebank_core.workspace.sources import Source
 
@@ -44,10 +45,12 @@ class Judge:
     def in_checkout(self, path: str) -> str:
         return self._prefix + path
 
-    def of_record(self, text: str, when: Written, *, is_open_bug: bool = False) -> list[Flag]:
+    def of_record(self, text: str, when: Written, bug_status: str | None = None) -> list[Flag]:
         """Returns what has gone of all that a record names, and then what other commits have changed."""
         gone = self.gone(split_lines(text), 1, lambda _: when)
-        return _together(gone, self.changed_since.of_record(text, when, is_open_bug=is_open_bug))
+        if bug_status == FIXED:  # It gives the wrong value on purpose.
+            return gone
+        return _together(gone, self.changed_since.of_record(text, when, is_open_bug=bug_status == OPEN))
 
     def of_note(
         self, lines: Sequence[str], first: int, written: Callable[[int], Written], note: str

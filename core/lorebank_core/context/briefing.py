@@ -72,12 +72,14 @@ class BriefingBuilder:
         self._root = workspace.client_path(call.caller, sources[0]) if len(sources) == 1 else None
         self._searcher = searcher
         self._call = call
-        self._everything = RecordQuery(scopes, except_ids=self._flagger.ids_elsewhere(scopes))
+        hidden = [*self._flagger.ids_elsewhere(scopes), *news.notes.ids_among(scopes, self._typed)]
+        self._everything = RecordQuery(scopes, except_ids=hidden)
         self._characters = characters
         self._most_entries = characters // _SHORT_LINE
         self._line_length = max(400, characters // 16)
         self._listed: dict[str, str] = {}
         """The label of each document that a section has, by its address."""
+        self._cited: set[str] = set()
 
     def sections(
         self, task_hint: str, last_conversation: BriefingSection
@@ -90,7 +92,8 @@ class BriefingBuilder:
         relevant, cited = self._relevant(task_hint)
         excerpts, outline = self._excerpts.sections(cited)
         known = {DECISION, *BUG_KINDS, *RULE_KINDS, *PROGRESS_KINDS}
-        others = {kind for _, kind in self._records.counts(self._everything.scopes)} - known
+        others = {kind for _, kind in self._records.counts(self._everything.scopes)}
+        others = (others | {each.kind for each in self._typed}) - known
         return [
             handoffs,
             standing,
@@ -148,8 +151,10 @@ class BriefingBuilder:
         entries = self._lines(self._records.last_changed(query, self._most_entries))
         total = max(self._records.count(query) - len(elsewhere), len(entries))
         notes = [each for each in self._typed if each.kind in kinds and not each.is_retired]
+        notes = [each for each in notes if not (each.key and each.source in self._cited)]
         entries += [
-            note_line(each, self._line_length // 2, self._root) for each in notes[: self._most_entries]
+            note_line(each, self._line_length // (1 if each.key else 2), self._root)
+            for each in notes[: self._most_entries]
         ]
         return BriefingSection(title, entries, total + len(notes), weight, Origin.RECORDS)
 
@@ -176,6 +181,7 @@ class BriefingBuilder:
                         entries.append(corpus.cite(hit, found.query, self._line_length))
                         cited.append(hit)
                 self._listed |= {hit.address: hit.label for hit in cited}
+                self._cited = {hit.source for hit in cited}
         return BriefingSection("Relevant to the task", entries, len(entries), 3, Origin.SEARCH), cited
 
     def _lines(self, records: list[Record]) -> list[str]:

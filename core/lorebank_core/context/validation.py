@@ -53,7 +53,7 @@ class Validator:
         """Decisions are compared with those of all `visible` scopes; the rest keeps to `scope`."""
         table = self.store.records
         own = with_private(call.caller, scope)
-        elsewhere = notes.flagger.ids_elsewhere(visible)
+        elsewhere = notes.hidden_ids(visible)
         records = table.newest(RecordQuery(own, except_ids=elsewhere), _MAX_RECORDS)[::-1]
         decisions = table.newest(RecordQuery(visible, [DECISION], except_ids=elsewhere), _MAX_DECISIONS)[::-1]
         if len(records) == _MAX_RECORDS or len(decisions) == _MAX_DECISIONS:

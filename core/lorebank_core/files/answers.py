@@ -13,8 +13,9 @@ from lorebank_core.markup.headings import headings_in, last_filled
 from lorebank_core.markup.parsing import parse
 from lorebank_core.markup.statuses import stated_status
 from lorebank_core.replies.brief import Brief
-from lorebank_core.replies.passages import Shown
+from lorebank_core.replies.passages import LONGEST_SECTION, Shown
 from lorebank_core.replies.sentences import opening_of
+from lorebank_core.values.publishing import Origin
 from lorebank_core.values.records import RULE_KINDS
 from lorebank_core.values.search import Heading, Hit, Query
 
@@ -47,8 +48,17 @@ def whole_note(note: Note, hit: Hit) -> Hit:
     """The hit widened to all of its note but the front matter."""
     start = note.parsed_by(Outline.of).body
     end = last_filled(note.lines, min(start, len(note.lines)), len(note.lines))
+    start, end = note.published.span if note.published else (start, end)
     text = "\n".join(note.lines[start - 1 : end])
     return replace(hit, text=text, start_line=start, end_line=end, sections=((start, end),), essential=None)
+
+
+def as_one_hit(note: Note, hit: Hit) -> Hit:
+    """Widens a hit in a short published note to all of it, so that the note shows once, as its record did."""
+    if not note.published or len((whole := whole_note(note, hit)).text) > LONGEST_SECTION:
+        return hit
+    titles = tuple(each.title for each in note.parsed_by(Outline.of).headings[:1] if each.level == 1)
+    return replace(whole, headings=titles, title=titles[0] if titles else hit.title, history="")
 
 
 def answer_in(note: Note, hit: Hit, query: Query, size: int) -> Shown:
@@ -59,7 +69,8 @@ def answer_in(note: Note, hit: Hit, query: Query, size: int) -> Shown:
     hit = replace(
         hit, sections=tuple((max(start, outline.body), end) for start, end in hit.sections), essential=None
     )
-    is_whole = hit.start_line == outline.body and len(hit.sections) == 1
+    first = note.published.span[0] if note.published else outline.body
+    is_whole = hit.start_line == first and len(hit.sections) == 1
     outcome = outline.sections.only_outcome() if is_whole else outline.sections.outcome_at(hit.end_line)
     typed = note.profile.typed if hit.is_typed else None
     if outcome is None or (typed and typed.kind in RULE_KINDS):
@@ -74,7 +85,8 @@ def answer_in(note: Note, hit: Hit, query: Query, size: int) -> Shown:
         *(
             note.lines[at - 1]
             for at in range(outcome.start_line, min(outcome.end_line, len(note.lines)) + 1)
-            if not any(outcome.start_line < each.start_line <= at <= each.end_line for each in options)
+            if not Origin.in_line(note.lines[at - 1])
+            and not any(outcome.start_line < each.start_line <= at <= each.end_line for each in options)
         ),
     ]
     is_inside = outcome.start_line <= hit.end_line <= outcome.end_line

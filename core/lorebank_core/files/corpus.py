@@ -9,9 +9,8 @@ import msgspec
 from msgspec.structs import replace
 
 from lorebank_core.code_history.current import Timelines
-from lorebank_core.code_history.flagging import Flagger
 from lorebank_core.files.access import sees_format_of
-from lorebank_core.files.answers import Outline, answer_in, whole_note
+from lorebank_core.files.answers import Outline, answer_in, as_one_hit, whole_note
 from lorebank_core.files.backlog import Backlog
 from lorebank_core.files.boosts import Boilerplate, Boosts, domain_of
 from lorebank_core.files.cues import Cues
@@ -34,6 +33,7 @@ from lorebank_core.files.notes import (
     superseding_notes,
     times_of,
 )
+from lorebank_core.files.record_links import RecordLinks
 from lorebank_core.git.checkout import is_checkout_root
 from lorebank_core.index.protocol import Candidate, Index
 from lorebank_core.markup.cleaning import clean_line
@@ -67,7 +67,7 @@ class FileCorpus(Corpus):
         index: Index,
         backlog: Backlog,
         timelines: Timelines,
-        flagger: Flagger,
+        links: RecordLinks,
     ) -> None:
         self._call = call
         self._workspace = workspace
@@ -75,7 +75,7 @@ class FileCorpus(Corpus):
         self._backlog = backlog
         self._indexer = backlog.indexer
         self._timelines = timelines
-        self._flagger = flagger
+        self._links = links
         self._projects = workspace.layout_of(call).owners
         self._judge_of = cache(partial(timelines.judge, caller=call.caller))
         self._notes: dict[str, Note] = {}
@@ -128,7 +128,7 @@ class FileCorpus(Corpus):
         address = os.path.join(source.path, *passage.path.split("/"))
         self._notes[address] = note
         is_original = self._call.caller.uses_original
-        return Hit(
+        hit = Hit(
             address=address,
             source=self._workspace.client_path(self._call.caller, source, passage.path),
             project=project.name if project else None,
@@ -149,6 +149,7 @@ class FileCorpus(Corpus):
             short_source=self._from_root(source, passage.path),
             is_typed=passage.status is not None,
         )
+        return as_one_hit(note, hit) if hit.is_typed and not is_original else hit
 
     def _from_root(self, source: Source, path: str) -> str:
         """A note's path from its project's root, if the caller works there or has nothing else to search."""
@@ -181,7 +182,9 @@ class FileCorpus(Corpus):
         if hit.is_typed and not successor:
             successor = successor_among(note, self._superseding_in(note.source, posixpath.dirname(note.path)))
             flags = [superseded_flag(successor)] if successor and not status else flags
-        kept = self._flagger.undismissed(project.id if project else None, note.path, flags)
+        if not (status or successor):
+            flags = [*self._links.flags_of(note, *shown_range(hit), changed), *flags]
+        kept = self._links.flagger.undismissed(project.id if project else None, note.path, flags)
         is_retired = any(flag.is_status for flag in kept)
         return replace(
             hit,

@@ -23,6 +23,7 @@ from lorebank_core.files.notes import (
     superseded_flag,
     superseding_notes,
 )
+from lorebank_core.files.record_links import RecordLinks
 from lorebank_core.files.typed_notes import may_be_typed
 from lorebank_core.index.protocol import CandidateQuery, Filter, Index
 from lorebank_core.system.cancellation import raise_if_cancelled
@@ -47,13 +48,27 @@ class NoteFlagger:
     workspace: Workspace
     index: Index
     timelines: Timelines
-    flagger: Flagger
+    links: RecordLinks
     caller: Caller
+
+    @property
+    def flagger(self) -> Flagger:
+        return self.links.flagger
+
+    def hidden_ids(self, scopes: Sequence[str]) -> list[int]:
+        """The ids of the records that hold on other branches only, or for which a note stands."""
+        return [*self.flagger.ids_elsewhere(scopes), *self.links.ids_with_notes(scopes)]
+
+    def ids_among(self, scopes: Sequence[str], notes: Sequence[TypedNote]) -> list[int]:
+        """The ids of the records that these notes stand for."""
+        keys = {each.key for each in notes if each.key}
+        standing = self.links.ids_with_notes(scopes) if keys else {}
+        return [id_ for id_, note in standing.items() if note.published and note.published.origin.key in keys]
 
     def of_lines(self, note: Note, start: int, end: int) -> tuple[float, tuple[Flag, ...]]:
         """When some lines last changed, and their flags."""
         changed, _, flags, _ = note.assess(self.timelines.judge(note.source, self.caller), start, end)
-        return changed, self._undismissed(note, flags)
+        return changed, self._undismissed(note, [*self.links.flags_of(note, start, end, changed), *flags])
 
     def of_source(self, source: Source) -> Iterator[tuple[str, tuple[Flag, ...]]]:
         """Yields each note's path and flags, a bank's first. Raises IndexUnavailableError."""
@@ -75,7 +90,8 @@ class NoteFlagger:
             if not history_at(note.profile.past, each.line, each.line)
         )
         retired = {each.start_line: status_flag(note, each) for each in living}
-        return changed, self._undismissed(note, [*flags[bool(status) :], *retired.values()])
+        linked = [] if status else self.links.flags_of(note, 1, len(note.lines), changed)
+        return changed, self._undismissed(note, [*linked, *flags[bool(status) :], *retired.values()])
 
     def typed(self, sources: Iterable[Source]) -> list[TypedNote]:
         """The typed notes of these sources, the newest first. ADRs are found before they are indexed."""
@@ -108,7 +124,9 @@ class NoteFlagger:
                 continue  # `status` reports it.
             typed, past = note.profile.typed, note.profile.past
             if typed and not history_at(past, 1, len(note.lines)):
-                _, created, flags, status = note.assess(judge, *typed.lines)
+                changed, created, flags, status = note.assess(judge, *typed.lines)
+                if not status:
+                    flags = [*self.links.flags_of(note, *typed.lines, changed), *flags]
                 if not status and (
                     successor := successor_among(note, superseding_in(source, posixpath.dirname(path)))
                 ):

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable
+from functools import cache
 
 from lorebank_core.code_history.current import Timelines
 from lorebank_core.code_history.flagging import Flagger
@@ -11,13 +12,14 @@ from lorebank_core.files.access import find_file
 from lorebank_core.files.backlog import Backlog
 from lorebank_core.files.corpus import FileCorpus
 from lorebank_core.files.flagged_notes import NoteFlagger
-from lorebank_core.files.indexed_files import IndexedFiles, scopes_of
+from lorebank_core.files.indexed_files import IndexedFiles, Stage, scopes_of
+from lorebank_core.files.record_links import RecordLinks
 from lorebank_core.index.protocol import Index, Point
 from lorebank_core.progress import IndexerHandle
 from lorebank_core.search.kind import DocumentKind
 from lorebank_core.store.store import Store
 from lorebank_core.values.call import Call
-from lorebank_core.values.records import DECISION
+from lorebank_core.values.records import DECISION, Record
 from lorebank_core.values.search import Document
 from lorebank_core.values.typed_notes import TypedNote
 from lorebank_core.workspace.workspace import Workspace
@@ -48,13 +50,26 @@ class FileKind(DocumentKind):
 
     def corpus(self, call: Call) -> FileCorpus:
         return FileCorpus(
-            call, self._workspace, self._index, self._backlog, self._timelines, self._flagger_for(call)
+            call, self._workspace, self._index, self._backlog, self._timelines, self.links(call)
         )
 
     def note_flagger(self, call: Call) -> NoteFlagger:
-        return NoteFlagger(
-            self._workspace, self._index, self._timelines, self._flagger_for(call), call.caller
-        )
+        return NoteFlagger(self._workspace, self._index, self._timelines, self.links(call), call.caller)
+
+    def links(self, call: Call) -> RecordLinks:
+        return RecordLinks(call, self._store, self._workspace, self._flagger_for(call))
+
+    def has_note_for(self, call: Call) -> Callable[[Record], bool]:
+        """Tells whether a search can show a note in a record's place. Until it is indexed, it cannot."""
+        links = self.links(call)
+
+        @cache
+        def has_note(record: Record) -> bool:
+            note = links.note_of(record)
+            entry = note and IndexedFiles(self._index, note.source.id).entries([note.path]).get(note.path)
+            return bool(entry and entry.stage is not Stage.FAILED)
+
+        return has_note
 
     def decisions_near(self, call: Call, vector: Vector) -> list[TypedNote]:
         """The decisions in force among the call's notes that a new one could conflict with."""

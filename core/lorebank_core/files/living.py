@@ -73,7 +73,7 @@ class LivingText:
         return is_retired or bool(history_at(self.profile.past, line, line))
 
     @cached_property
-    def _silenced(self) -> set[int]:
+    def silenced(self) -> set[int]:
         return silenced_lines(self.lines, self.profile.code_lines)
 
     def flags(
@@ -91,7 +91,7 @@ class LivingText:
         def only(is_code: bool) -> list[Flag]:
             numbered = enumerate(lines, start=first)
             is_wanted = (
-                not (self.is_past(at) or at in self._silenced) and (at in self.profile.code_lines) == is_code
+                not (self.is_past(at) or at in self.silenced) and (at in self.profile.code_lines) == is_code
                 for at, _ in numbered
             )
             return flag([line if wanted else "" for line, wanted in zip(lines, is_wanted, strict=True)])

@@ -4,19 +4,23 @@ import os
 import posixpath
 import re
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property, partial
 from itertools import islice
 from typing import Any, NamedTuple, TypeVar
 
-from lorebank_core.code_history.dating import LineDates, committed_times, history_of
+from msgspec.structs import replace
+
+from lorebank_core.code_history.dating import LineDates, Written, committed_times, history_of
 from lorebank_core.code_history.judge import Judge
 from lorebank_core.errors import UnreadableFileError
 from lorebank_core.files.historical import history_at
 from lorebank_core.files.indexed_files import FileEntry
 from lorebank_core.files.living import LivingText, Profile
+from lorebank_core.files.published import PublishedNote
 from lorebank_core.files.typed_notes import is_named_by
+from lorebank_core.git.objects import blob_ids
 from lorebank_core.markup.blocks import lines_of
 from lorebank_core.markup.formats.choice import format_of
 from lorebank_core.markup.statuses import Status, retired_parts
@@ -24,6 +28,7 @@ from lorebank_core.system.cache import SizedCache
 from lorebank_core.system.reading import decode, digest_of, is_settled, read_bytes, signature_of
 from lorebank_core.text import one_line
 from lorebank_core.values.flags import Flag
+from lorebank_core.values.publishing import Published
 from lorebank_core.values.search import Subject
 from lorebank_core.values.typed_notes import is_undecided
 from lorebank_core.workspace import names
@@ -34,7 +39,7 @@ from lorebank_core.workspace.sources import Source
 _KEPT_BYTES = 12 << 20
 _SIZE_FACTOR = 4
 _MOST_ASSESSMENTS = 200
-_MOST_SIBLINGS = 200
+MOST_SIBLINGS = 200
 T = TypeVar("T")
 
 _NUMBERED = re.compile(r"[A-Za-z_-]{0,10}(\d{3,8})")
@@ -105,6 +110,19 @@ class Note:
         return LivingText(self.path, self.lines, self.profile, self.statuses)
 
     @cached_property
+    def published(self) -> PublishedNote | None:
+        try:
+            return PublishedNote.of(self.lines, self.path) if b"lorebank: " in self._data else None
+        except UnreadableFileError:
+            return None  # Such a note is not indexed.
+
+    def is_earlier_than(self, published: Published) -> bool:
+        """Whether this is a version that has been changed or deleted since."""
+        own = blob_ids(self._data, max(published.blobs))
+        is_deleted = published.is_retired and not published.blobs[-1]
+        return is_deleted or (published.blobs[-1] not in own and not set(own).isdisjoint(published.blobs))
+
+    @cached_property
     def may_supersede(self) -> bool:
         return _SUPERSEDES.search(self._data) is not None
 
@@ -126,6 +144,9 @@ class Note:
                 flags.insert(0, status_flag(self, status))
             times = dates.times(start, end)
             created = min(dates.times(1, len(self.lines)) if is_one_entry(self.path) else times)
+            if self.published and self.published.written_at:
+                published_at, created = min(dates.times(1, len(self.lines))), self.published.written_at
+                times = {created if each == published_at else each for each in times}
             known[start, end] = Assessment(max(times), created, flags, status)
         return known[start, end]
 
@@ -141,6 +162,8 @@ class Note:
         # Whole notes are compared with each new commit, and in many projects most of them are history.
         if (start, end) == (1, len(self.lines)) and history_at(self.profile.past, start, end):
             return []
+        if self.published:
+            return list(self._as_record(judge, dates, self.published))
         lines = _naming_lines(self, start, end)
         flag = partial(judge.of_note, first=start, written=dates.written, note=self.path)
         # Most passages have no flag at all, and so the note need not be parsed.
@@ -148,6 +171,23 @@ class Note:
             return []
         now = max((each.committed_at for each in judge.timeline.past.commits[-1:]), default=0)
         return self.living.flags(lines, start, flag, dates.times(1, len(self.lines)), now)
+
+    def _as_record(self, judge: Judge, dates: LineDates, published: PublishedNote) -> Iterator[Flag]:
+        """Flags a published note by the rules for records. Its unedited lines are as old as the record."""
+        published_at = min(dates.times(1, len(self.lines)))
+        groups: dict[Written, list[int]] = {}
+        is_over = self.statuses or history_at(self.profile.past, 1, len(self.lines))
+        for at in () if is_over else sorted(set(published.claims) - self.living.silenced):
+            written = dates.written(at)
+            if published.written_at and written.at <= published_at:
+                written = Written(published.written_at, judge.timeline.position_of(published.origin.commit))
+            groups.setdefault(written, []).append(at)
+        for written, own in groups.items():
+            text = "\n".join(self.lines[at - 1] for at in own)
+            for flag in judge.of_record(text, written, published.bug_status):
+                yield replace(
+                    flag, line=next((at for at in own if flag.subject in self.lines[at - 1]), own[0])
+                )
 
 
 _notes: SizedCache[tuple[Source, str], tuple[object, Note]] = SizedCache(_KEPT_BYTES)
@@ -200,9 +240,7 @@ def status_flag(note: Note, status: Status) -> Flag:
 def superseding_notes(source: Source, folder: str) -> list[tuple[str, str]]:
     """Pairs each name or number that a folder's notes say they supersede with the name of its successor."""
     found = []
-    for name in islice(
-        filter(names.is_note, names.names_in(source.folder / folder).values()), _MOST_SIBLINGS
-    ):
+    for name in islice(filter(names.is_note, names.names_in(source.folder / folder).values()), MOST_SIBLINGS):
         path = posixpath.join(folder, name)
         with suppress(FileNotFoundError, UnreadableFileError):
             note = read_note(source, path)

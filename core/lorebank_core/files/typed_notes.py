@@ -10,6 +10,7 @@ from lorebank_core.markup.parsing import Parsed
 from lorebank_core.markup.statuses import lists_choices, stated_status
 from lorebank_core.text import one_line
 from lorebank_core.values.patterns import MOST_COMMANDS
+from lorebank_core.values.publishing import PUBLISHED_NAME, Origin
 from lorebank_core.values.records import BUG, DECISION, RULE_KINDS
 from lorebank_core.values.search import Heading
 from lorebank_core.values.typed_notes import TypedNote
@@ -27,10 +28,12 @@ _NOT_OURS = re.compile(
 )
 _AMONG_DECISIONS = re.compile(r"(?:^|[/_-])(?:adrs?|decisions?)(?![a-z])", re.IGNORECASE)
 _NUMBERED = re.compile(r"(?:adr|decision)?[-_ ]?\d+", re.IGNORECASE)
-_OUTCOME = re.compile(r"\W*(?:\d+\W+)?(?:(?:the )?decision(?: outcome)?|决策|決定|решение)\W*", re.IGNORECASE)
+OUTCOME_HEADING = re.compile(
+    r"\W*(?:\d+\W+)?(?:(?:the )?decision(?: outcome)?|决策|決定|решение)\W*", re.IGNORECASE
+)
 _PROPOSAL = re.compile(r"\W*(?:proposal|solution|fix|resolution)\W*", re.IGNORECASE)
 CONTEXT_HEADING = re.compile(r"\W*(?:\d+\W+)?(?:context|background|problem|背景|контекст)", re.IGNORECASE)
-_OPTIONS = re.compile(
+OPTIONS_HEADING = re.compile(
     r"\W*(?:considered (?:options|alternatives)|(?:options|alternatives)(?: considered)?)\W*", re.I
 )
 _PART = re.compile(r"\W*(?:status|date|context|decision|consequences|summary)\W*$", re.IGNORECASE)
@@ -39,7 +42,8 @@ _PLACEHOLDER = re.compile(r"[{\[<].*[}\]>]|.*\{\{|(?:short )?title\b.{0,60}|numb
 _DATE = re.compile(r"(?:^\W*(?:date|decided|created)\W+|\|\W*)((?:19|20)\d\d-\d\d-\d\d)", re.I | re.MULTILINE)
 _DATE_IN_NAME = re.compile(r"(20\d\d)-?([01]\d)-?([0-3]\d)")
 _CHOSEN = re.compile(r"chosen option:? ?|option \w{1,2}: |^[A-H]\. ", re.IGNORECASE)
-_PROPERTY = re.compile(r"\W*(?:status|date|deciders|tags|authors?)\W*:", re.IGNORECASE)
+STATUS_HEADING = re.compile(r"\W*status\W*", re.IGNORECASE)
+PROPERTY = re.compile(r"\W*(?:status|date|deciders|tags|authors?)\W*:", re.IGNORECASE)
 _SUPERSEDES = re.compile(
     r"^\W*(?:this \w+ )?(?:supersedes|replaces)\b(.{1,300})", re.IGNORECASE | re.MULTILINE
 )
@@ -49,28 +53,49 @@ _NAMED_NOTE = re.compile(
 _HEAD_LINES = 30
 
 
-def may_be_typed(path: str) -> bool:
-    """Whether a file's path alone suggests an ADR."""
+def is_among_decisions(path: str) -> bool:
     return bool(_AMONG_DECISIONS.search(path)) and not _NOT_OURS.search(path)
+
+
+def may_be_typed(path: str) -> bool:
+    """Whether a file's path alone suggests an ADR or a published note."""
+    return is_among_decisions(path) or PUBLISHED_NAME.search(path) is not None
+
+
+def origin_in(parsed: Parsed) -> Origin | None:
+    """The origin that a published note states in its front matter, or in a comment outside its code."""
+    found = [(at, each) for at, line in enumerate(parsed.lines) if (each := Origin.in_line(line))]
+    fences = (
+        [range(each.start + 1, each.end) for each in parsed.blocks if each.type == "fence"] if found else []
+    )
+    return next((each for at, each in found if not any(at in fence for fence in fences)), None)
 
 
 def typed_note(parsed: Parsed, path: str) -> TypedNote | None:
     """Reads a note as a typed one. None if it is a template, a log of many entries, or an ordinary note."""
-    if _NOT_OURS.search(path):
+    origin = origin_in(parsed)
+    # A published note's name comes from its text, and so may have any word in it.
+    if _NOT_OURS.search(f"{PurePosixPath(path).parent}/" if origin else path):
         return None
     fields, headings = parsed.front_matter.fields, headings_in(parsed.lines, parsed.blocks)
-    outcomes = [each for each in headings if _OUTCOME.fullmatch(each.title)]
-    declared = _KINDS.get(str(fields.get("type", "")).lower())
-    is_filed = may_be_typed(path)
+    outcomes = [each for each in headings if OUTCOME_HEADING.fullmatch(each.title)]
+    stated = str(fields.get("type", "")).lower()
+    declared = (stated or DECISION)[:50] if origin else _KINDS.get(stated)
+    is_filed = is_among_decisions(path)
     is_numbered = is_filed and bool(_NUMBERED.match(PurePosixPath(path).name))
     if not (declared or is_numbered or len(outcomes) == 1):
         return None
-    status, title = stated_status(parsed), _title(parsed, headings, path)
+    is_untitled = bool(origin) and not (parsed.front_matter.title or (headings and headings[0].level == 1))
+    status, title = stated_status(parsed), "" if is_untitled else _title(parsed, headings, path)
     has_context = any(CONTEXT_HEADING.match(each.title) for each in headings)
     # Two signs make an ADR. The outcome of a log's only entry lies deeper than that of a whole note.
     is_whole = bool(outcomes) and (is_numbered or len(outcomes[0].path) <= 2)
     signs = (is_whole, is_numbered or (is_filed and has_context), bool(status) and (has_context or is_filed))
-    if not (declared or sum(signs) >= 2) or lists_choices(status) or _PLACEHOLDER.fullmatch(title):
+    if (
+        not (declared or sum(signs) >= 2)
+        or lists_choices(status)
+        or (_PLACEHOLDER.fullmatch(title) and not origin)
+    ):
         return None
     outcome = (
         outcomes[0]
@@ -86,15 +111,16 @@ def typed_note(parsed: Parsed, path: str) -> TypedNote | None:
     commands = parsed.front_matter.texts("commands") if is_list else parsed.front_matter.items("commands")
     return TypedNote(
         kind=declared or DECISION,
-        title=one_line(title, 150),
+        title=one_line(text.partition(". ")[0] if is_untitled else title, 150),
         status=status,
         text=one_line(text, _TEXT_LENGTH),
         lines=(start, end),
-        day=_day(head, path),
+        day=_day(head, path) or (origin.time[:10] if origin else ""),
         alternatives=_alternatives(parsed, headings, f"{title} {text.partition(' because')[0]}"),
         supersedes=_superseded_names(parsed),
         commands=tuple(filter(start_in, commands[:MOST_COMMANDS])),
         errors=tuple(each[:_ERROR_LENGTH] for each in parsed.front_matter.texts("error")[:_MOST_ERRORS]),
+        key=origin.key if origin else "",
     )
 
 
@@ -123,7 +149,7 @@ def _prose(parsed: Parsed, start: int, end: int) -> list[str]:
     }
     lines = (parsed.lines[at] for at in range(start - 1, min(end, start + _HEAD_LINES)) if at not in skipped)
     words = (clean_line(parsed.format.translate_line(line)) for line in lines)
-    return [each for each in words if each and not _PROPERTY.match(each)]
+    return [each for each in words if each and not (PROPERTY.match(each) or Origin.in_line(each))]
 
 
 def _day(head: str, path: str) -> str:
@@ -135,7 +161,7 @@ def _day(head: str, path: str) -> str:
 
 def _alternatives(parsed: Parsed, headings: list[Heading], chosen: str) -> tuple[str, ...]:
     """The listed options but the one that was chosen."""
-    options = next((each for each in headings if _OPTIONS.fullmatch(each.title)), None)
+    options = next((each for each in headings if OPTIONS_HEADING.fullmatch(each.title)), None)
     lines = parsed.lines[options.start_line : options.end_line] if options else []
     items = (_CHOSEN.sub("", clean_line(line)) for line in lines if line.startswith(("- ", "* ")))
     names = (re.split(r" [(–—-]|[:,]", each)[0] for each in items)

@@ -56,7 +56,12 @@ class Branches:
 
     def is_side_branch(self, name: str) -> bool:
         """Whether work on a branch awaits a merge. None does in a repository that has no known trunk."""
-        return bool(self._trunks) and name not in (*TRUNK_NAMES, *self._trunk_names)
+        return bool(self.trunks) and name not in (*TRUNK_NAMES, *self._trunk_names)
+
+    @cached_property
+    def trunks(self) -> list[str]:
+        """The commits that the trunks are at, here and on the remotes."""
+        return sorted({each.commit for each in self.references if each.name in self._trunk_names})
 
     def answer(self, question: BranchQuestion) -> BranchAnswer:
         branch = question.branch
@@ -110,8 +115,8 @@ class Branches:
     def _is_merged(self, work: str) -> bool:
         if not work:
             return False
-        return self._is_within(work, self._trunks) or any(
-            is_replayed(self._checkout, work, trunk) for trunk in self._trunks
+        return self._is_within(work, self.trunks) or any(
+            is_replayed(self._checkout, work, trunk) for trunk in self.trunks
         )
 
     def _is_for(
@@ -160,18 +165,14 @@ class Branches:
         return names or ({self._reflogs.first_branch or ""} & self._tips.keys())
 
     @cached_property
-    def _trunks(self) -> list[str]:
-        return sorted({each.commit for each in self.references if each.name in self._trunk_names})
-
-    @cached_property
     def _mainline(self) -> set[str]:
         """The commits that a trunk has stood at, without those that merges have brought in."""
-        return set(self._list("--first-parent", f"--max-count={_MOST_COMMITS}", given=self._trunks))
+        return set(self._list("--first-parent", f"--max-count={_MOST_COMMITS}", given=self.trunks))
 
     @cached_property
     def _merges(self) -> list[tuple[str, int, str]]:
         options = ("--merges", f"--max-count={_MOST_MERGES}", "--format=%H %ct %s")
-        rows = (line.split(" ", 2) for line in self._list(*options, given=self._trunks)[1::2])
+        rows = (line.split(" ", 2) for line in self._list(*options, given=self.trunks)[1::2])
         return [(id_, int(time or 0), subject) for id_, time, subject in rows]
 
     @cached_property

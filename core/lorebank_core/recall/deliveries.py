@@ -6,6 +6,7 @@ from contextlib import suppress
 from msgspec.structs import replace
 
 from lorebank_core.errors import UnavailableError
+from lorebank_core.records.access_counter import AccessCounter
 from lorebank_core.records.lookup import find_record
 from lorebank_core.store.store import Store
 from lorebank_core.text import one_line
@@ -20,11 +21,15 @@ _TITLE_LENGTH = 80
 
 
 class DeliveryLog:
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Store, accesses: AccessCounter | None = None) -> None:
+        self._accesses = accesses
         self._store = store
 
     def note(self, call: Call, hook: str, tokens_by_source: Mapping[str, int]) -> None:
         """Notes one message. It is only a tally, so it neither waits for the disk nor fails with it."""
+        if self._accesses and hook != "prompt":  # A prompt's search has counted them.
+            ids = filter(None, map(record_id_in, tokens_by_source))
+            self._accesses.count(filter(None, (find_record(self._store, call.caller, each) for each in ids)))
         # A caller without a token could be anybody.
         if (projects := call.projects) and call.caller.author_id != ANONYMOUS:
             with suppress(UnavailableError), self._store.write(wait_seconds=_LOCK_SECONDS):

@@ -1,6 +1,5 @@
 """Records following their branches: shared after a merge, flagged after a deletion, moved after a rename."""
 
-import dataclasses
 import logging
 import time
 from collections.abc import Callable, Sequence
@@ -13,7 +12,7 @@ from lorebank_core.errors import UnavailableError
 from lorebank_core.git.branches import Branches
 from lorebank_core.git.checkout import Checkout, checkout_around, project_checkout_around
 from lorebank_core.git.program import GitError
-from lorebank_core.records.sessions import Sessions
+from lorebank_core.records.following import Followed, GitChanges
 from lorebank_core.store.record_query import RecordQuery
 from lorebank_core.store.store import Store
 from lorebank_core.values.branches import (
@@ -27,21 +26,17 @@ from lorebank_core.values.branches import (
 )
 from lorebank_core.values.call import Call, Pending
 from lorebank_core.values.caller import Role
-from lorebank_core.values.records import OPEN_WORK_KINDS, PREFERENCE, Action, Body, ChangeInfo, Record, State
+from lorebank_core.values.records import OPEN_WORK_KINDS, PREFERENCE, Action, Body, Record, State
 from lorebank_core.values.scopes import may_see, project_id_of, shared_scope
 from lorebank_core.values.times import seconds_of, timestamp
 from lorebank_core.workspace.workspace import Workspace
 
 log = logging.getLogger(__name__)
 
-AUTHOR = "git"
-"""Who the changes are by in the history. Each is a snapshot of its own, and so can be undone."""
-
 _LOOK_AGAIN_SECONDS = 60.0
 """A restore, an import or a rollback may bring records that await a merge which has long happened."""
 _EVERY_PROJECT_SECONDS = 10.0
 _WORK_SECONDS = 3.0
-_LOCK_SECONDS = 0.5
 _UNKNOWN_CLONE = "elsewhere"
 _REVIVABLE_SECONDS = 30 * 86400
 """For this long git's reflog keeps a deleted branch's commits."""
@@ -58,12 +53,16 @@ class BranchFollower:
     """Brings records in step with git's branches before a call, if those have changed since the last."""
 
     def __init__(
-        self, store: Store, workspace: Workspace, sessions: Sessions, on_change: Callable[[], None]
+        self,
+        store: Store,
+        workspace: Workspace,
+        changes: GitChanges,
+        follow_notes: Callable[[Call, str, Checkout], None],
     ) -> None:
         self._store = store.whole
         self._workspace = workspace
-        self._sessions = sessions
-        self._on_change = on_change
+        self._changes = changes
+        self._follow_notes = follow_notes
         self._seen: dict[tuple[str, Path], tuple[object, object, float]] = {}
         """For a project and a repository: the branches' stamp, what was last compared, and when."""
         self._all_seen_at = -_EVERY_PROJECT_SECONDS
@@ -140,6 +139,7 @@ class BranchFollower:
                 if any(question not in answers for _, question in asked):
                     call.notices.append(Pending(_BEHIND))
                     return
+            self._follow_notes(call, project_id, checkout)
         except GitError as error:  # `status` says that git cannot read the repository.
             log.debug("Cannot follow the branches of %s: %s", checkout.root, error)
         self._seen[key] = (stamp, compared, time.monotonic())
@@ -180,37 +180,13 @@ class BranchFollower:
         return found
 
     def _apply(self, call: Call, answered: list[tuple[Record, BranchAnswer]]) -> None:
-        changes: dict[tuple[str, str], list[tuple[Record, Body]]] = {}
+        followed = []
         for record, answer in answered:
-            if (body := _followed(record.body, answer)) != record.body and not self._was_undone(record):
-                old = record.body.written_on.name if record.body.written_on else record.body.details.branch
-                summary = _SUMMARIES[answer.fate].format(old=old, new=answer.name)
-                changes.setdefault((record.scope, summary), []).append((record, body))
-        caller = dataclasses.replace(call.caller, author=AUTHOR, client="lorebank")
-        call, table = dataclasses.replace(call, caller=caller, branch=None), self._store.records
-        for (scope, summary), group in changes.items():
-            with self._store.write(_LOCK_SECONDS):
-                # Another process may have been quicker.
-                if group := [each for each in group if (now := table.get(each[0].id)) and now.is_as(each[0])]:
-                    change = self._sessions.open_session(call, scope, separate=True)
-                    for record, body in group:
-                        self._sessions.append(record.id, body, Action.FOLLOWED, change)
-                    for record, body in group:
-                        self._retire_for(record.id, body, change)
-                    self._sessions.take_snapshot(change, summary)
-            self._on_change()
-
-    def _retire_for(self, record_id: int, body: Body, change: ChangeInfo) -> None:
-        """Retires what a correction supersedes, once its branch is merged."""
-        for old in map(self._store.records.get, () if body.written_on else body.superseded_ids):
-            if old and old.body.is_active:
-                retired = replace(old.body, state=State.SUPERSEDED, superseded_by=record_id)
-                self._sessions.append(old.id, retired, Action.SUPERSEDED, change)
-
-    def _was_undone(self, record: Record) -> bool:
-        """Whether a person has rolled back what was done here before, which must then not be done again."""
-        actions = [each.action for each in self._store.log.of_record(record.id)]
-        return actions[-2:] == [Action.FOLLOWED, Action.ROLLED_BACK]
+            body = record.body
+            old = body.written_on.name if body.written_on else body.details.branch
+            summary = _SUMMARIES[answer.fate].format(old=old, new=answer.name)
+            followed.append(Followed(record, _followed(body, answer), summary))
+        self._changes.store(call, Action.FOLLOWED, followed)
 
 
 def _followed(body: Body, answer: BranchAnswer) -> Body:

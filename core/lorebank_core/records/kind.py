@@ -43,7 +43,9 @@ class RecordKind(StoredKind):
         sync: Sync,
         accesses: AccessCounter,
         flagger_for: Callable[[Call], Flagger],
+        has_note_for: Callable[[Call], Callable[[Record], bool]],
     ) -> None:
+        self._has_note_for = has_note_for
         self._flagger_for = flagger_for
         self._store = store
         self._scopes = scopes
@@ -52,7 +54,13 @@ class RecordKind(StoredKind):
 
     def corpus(self, call: Call) -> "RecordCorpus":
         return RecordCorpus(
-            call, self._store, self._scopes, self.sync, self._accesses, self._flagger_for(call)
+            call,
+            self._store,
+            self._scopes,
+            self.sync,
+            self._accesses,
+            self._flagger_for(call),
+            self._has_note_for(call),
         )
 
     def read(self, call: Call, address: str) -> Document | None:
@@ -65,6 +73,8 @@ class RecordKind(StoredKind):
         status = f" The bug is {body.bug_status}." if body.bug_status else ""
         state = "expired" if body.is_active and body.has_expired else body.state
         call.notices.append(f"This record is {state}{successor}, at revision {record.revision}.{status}")
+        if body.published:
+            call.notices.append(f"It is published as {body.published.path}.")
         flags = self._flagger_for(call).of_record(record)
         call.notices.extend(f"{line}." for line in flag_lines(flags))
         return Document(
@@ -85,9 +95,11 @@ class RecordCorpus(StoredCorpus):
         sync: Sync,
         accesses: AccessCounter,
         flagger: Flagger,
+        has_note: Callable[[Record], bool],
     ) -> None:
         super().__init__(call, sync, scopes.covered(call))
         self._flagger = flagger
+        self._has_note = has_note
         self._store = store
         self._project_name = cache(scopes.name_of)
         self._accesses = accesses
@@ -95,7 +107,7 @@ class RecordCorpus(StoredCorpus):
 
     def verify(self, candidate: Candidate) -> Hit | None:
         record = current_record(self._store, candidate.payload)
-        if record is None:
+        if record is None or (record.body.published and self._call.reads_notes and self._has_note(record)):
             return None
         self._verified[record.address] = record
         body, lines, project = record.body, split_lines(record.body.text), self._project_name(record.scope)

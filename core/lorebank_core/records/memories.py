@@ -8,7 +8,12 @@ from lorebank_core.records.access_counter import AccessCounter
 from lorebank_core.records.filters import RecordQueryBuilder
 from lorebank_core.records.lookup import get_record
 from lorebank_core.records.session_report import SessionReporter
-from lorebank_core.records.write_reporter import WriteReporter, listed_ids, note_unchanged_details
+from lorebank_core.records.write_reporter import (
+    WriteReporter,
+    listed_ids,
+    note_deleted,
+    note_unchanged_details,
+)
 from lorebank_core.records.writer import RecordWriter
 from lorebank_core.store.record_query import RecordQuery
 from lorebank_core.store.records import NO_LIMIT
@@ -74,11 +79,8 @@ class Memories:
     def delete(self, call: Call, record_id: int, expected_revision: int | None = None) -> Record | None:
         """Deletes a record, which stays in history. None if there is no such active one."""
         record = self._finished(call, self._writer.delete(call, record_id, expected_revision))
-        if record and record.body.superseded_ids:
-            call.notices.append(
-                f"What it replaced stays retired: {listed_ids(record.body.superseded_ids)}. "
-                "A person can bring one back with `lorebank rollback --record ID`."
-            )
+        if record:
+            note_deleted(call, record)
         return record
 
     def supersede(self, call: Call, record_id: int, successor_id: int) -> Record:
@@ -109,6 +111,7 @@ class Memories:
     ) -> RecordPage:
         """The newest records that the call covers. By id, superseded ones too."""
         query, table = self._queries.build(self._queries.reach(call, chosen), chosen), self._store.records
+        query = replace(query, except_ids=chosen.except_ids)
         with self._store.read():
             records = table.newest(query, limit, offset)
             total = table.count(query)

@@ -26,18 +26,14 @@ class Sessions:
         """Joins the caller's session for a change about to be made. A `separate` one starts a new session."""
         now = timestamp()
         until = timestamp(datetime.fromisoformat(now) + self._idle)
-        caller, snapshots = call.caller, self._store.snapshots
-        key = SessionKey(
-            scope,
-            caller.author,
-            caller.client,
-            call.branch if shared_scope(scope) == call.scope or call.new_project else None,
-        )
         with self._store.write():
             if separate:
-                snapshots.end_session(key, now)
-            snapshot_id = snapshots.extend_session(key, now, until)
-        return ChangeInfo(caller.author, caller.client, now, snapshot_id)
+                self.end_session(call, scope)
+            snapshot_id = self._store.snapshots.extend_session(_key_of(call, scope), now, until)
+        return ChangeInfo(call.caller.author, call.caller.client, now, snapshot_id)
+
+    def end_session(self, call: Call, scope: str) -> None:
+        self._store.snapshots.end_session(_key_of(call, scope), timestamp())
 
     def append(self, record_id: int, body: Body, action: str, change: ChangeInfo) -> Record:
         """Adds a revision to the log and to its session."""
@@ -50,3 +46,8 @@ class Sessions:
         """Ends a session now."""
         with self._store.write():
             return self._store.snapshots.take(change.snapshot_id, self._store.log.head(), summary, files)
+
+
+def _key_of(call: Call, scope: str) -> SessionKey:
+    branch = call.branch if shared_scope(scope) == call.scope or call.new_project else None
+    return SessionKey(scope, call.caller.author, call.caller.client, branch)

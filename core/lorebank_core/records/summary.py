@@ -26,8 +26,8 @@ def record_line(
         about.append("private")
     if body.bug_status:
         about.append(body.bug_status)
-    if body.superseded_ids:
-        about.append(f"replaces {' and '.join(map(str, body.superseded_ids[:_MAX_NAMED]))}")
+    if replaced := [*map(str, body.superseded_ids), *map(one_line, body.supersedes_notes)]:
+        about.append(f"replaces {' and '.join(replaced[:_MAX_NAMED])}")
     text = " | ".join([body.content, *(f"{label}: {value}" for label, value in body.details.labelled())])
     if query:
         text = excerpt(text, query, length)
@@ -41,4 +41,6 @@ def note_line(note: TypedNote, length: int, root: str | None = None) -> str:
     path = note.source[len(root) + 1 :] if root and note.source.startswith(root) else note.source
     about = ", ".join(filter(None, [one_line(path), one_line(note.status, 30), note.day]))
     flags = "".join(f"({line}) " for line in flag_lines([each for each in note.flags if not each.is_partial]))
-    return f"- [{about}] {flags}{one_line(f'{note.title}: {note.text}'.removesuffix(': '), length)}"
+    is_in_text = note.text.startswith(note.title.removesuffix("…"))
+    text = note.text if is_in_text else f"{note.title}: {note.text}".removesuffix(": ")
+    return f"- [{about}] {flags}{one_line(text, length)}"

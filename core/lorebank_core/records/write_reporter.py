@@ -85,6 +85,10 @@ class WriteReporter:
         self._note_repeats(call, written)
         _note_common_errors(call, [each.record for each in written])
         _note_retired(call, "Retired in its favour", [old for each in written for old in each.retired])
+        if notes := [path for each in written for path in each.record.body.supersedes_notes]:
+            call.notices.append(
+                f"Hits now say that it supersedes {one_line(', '.join(notes))}. No file was changed."
+            )
         waiting = [old for each in written for old in each.retired_on_branch]
         _note_retired(call, "Retired on this branch, and everywhere once it is merged", waiting)
         try:
@@ -138,7 +142,7 @@ class WriteReporter:
             named = self._note_conflicts(call, record, points)
             self._note_similar(call, record, points, named)
         for record in changed[:1]:
-            if record.body.is_active and record.body.kind == DECISION:
+            if record.body.is_active and record.body.kind == DECISION and not record.body.published:
                 self._note_conflicts(call, record, points)
 
     def _note_repeats(self, call: Call, written: Sequence[WriteResult]) -> None:
@@ -148,7 +152,7 @@ class WriteReporter:
         if repeats:
             merged = (
                 ""
-                if any(each.retired or each.retired_on_branch for each in written)
+                if any(x.retired or x.retired_on_branch or x.record.body.supersedes_notes for x in written)
                 else ", so only tags were merged"
             )
             call.notices.append(f"Already stored{merged}: {listed_ids([record.id for record in repeats])}.")
@@ -189,7 +193,8 @@ class WriteReporter:
         for _, note, reason in with_notes:
             call.notices.append(
                 f"Record {record.id} may conflict with {note.source} ({reason}): {note.title!r}, which is "
-                f"{one_line(note.status, 40) or 'in force'}. If yours replaces it, mark it as superseded."
+                f"{one_line(note.status, 40) or 'in force'}. If yours replaces it, repeat yours with that "
+                "path as supersedes."
             )
         for at, reason in conflicts:
             other = related[at]
@@ -254,3 +259,16 @@ def note_unchanged_details(call: Call, record: Record, changed: Collection[str])
         if "memory_update" in call.caller.tools:
             notice += " If one no longer holds, pass it to memory_update; an empty value clears it."
         call.notices.append(notice)
+
+
+def note_deleted(call: Call, record: Record) -> None:
+    body = record.body
+    if body.superseded_ids:
+        call.notices.append(
+            f"What it replaced stays retired: {listed_ids(body.superseded_ids)}. "
+            "A person can bring one back with `lorebank rollback --record ID`."
+        )
+    if body.published:
+        call.notices.append(
+            f"Record {record.id} was published as {body.published.path}, which holds until it is deleted too."
+        )

@@ -1,9 +1,11 @@
 """Adding and changing records."""
 
 import dataclasses
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
+from typing import Protocol
 
 from msgspec.structs import replace
 
@@ -28,12 +30,23 @@ from lorebank_core.values.records import (
     Details,
     Record,
     State,
+    record_id_in,
 )
 from lorebank_core.values.scopes import private_scope, require_writable, shared_scope
 from lorebank_core.values.times import timestamp
 from lorebank_core.values.writes import Draft, RecordUpdate, WriteResult
 from lorebank_core.workspace.resolver import CallResolver
 from lorebank_core.workspace.scopes import Scopes
+
+
+class NoteLinks(Protocol):
+    """The notes of one call, as far as a write needs them."""
+
+    def note_of(self, record: Record) -> object | None: ...
+
+    def name_of(self, text: str, scope: str) -> str: ...
+
+    def record_named(self, text: str) -> Record | None: ...
 
 
 class RecordWriter:
@@ -46,6 +59,7 @@ class RecordWriter:
         scopes: Scopes,
         sessions: Sessions,
         branches: BranchFollower,
+        links_for: Callable[[Call], NoteLinks],
         *,
         allow_secrets: bool,
     ) -> None:
@@ -55,6 +69,7 @@ class RecordWriter:
         self._scopes = scopes
         self._sessions = sessions
         self._branches = branches
+        self._links_for = links_for
         self.allow_secrets = allow_secrets
 
     @contextmanager
@@ -70,7 +85,7 @@ class RecordWriter:
         with self.transaction(call.caller):
             if scope is None:
                 call = self._in_own_project(call, draft.project, tags)
-            superseded = self._superseded_by(call, draft)
+            superseded, paths = self._superseded_by(call, draft)
             is_private = draft.is_private or any(old.is_private for old in superseded)
             if scope is None and superseded and not call.names_project:
                 scope = superseded[0].scope  # A correction stays where what it corrects was.
@@ -84,6 +99,8 @@ class RecordWriter:
             body = checks.with_bug_status(
                 Body(kind, draft.content, tags=tags, details=details), details.status
             )
+            notes = dict.fromkeys(self._links_for(call).name_of(each, scope) for each in paths)
+            body = replace(body, supersedes_notes=tuple(notes))
             result = self._insert(call, scope, body.superseding([old.id for old in superseded]))
             others = [old for old in superseded if old.id != result.record.id]
             waiting = [old for old in others if _awaits_merge(old, result.record)]
@@ -155,6 +172,8 @@ class RecordWriter:
             body = checks.with_bug_status(body, _status_after(old, body, update))
             checks.check(body, allow_secrets=self.allow_secrets, earlier=old)
             is_edit = (body.text, body.bug_status) != (old.text, old.bug_status)
+            if is_edit or body.kind != old.kind:
+                body = self._past_its_note(call, record, body)
             body = replace(body, written_on=self._branch_after(call, record, body, update, is_edit=is_edit))
             if update.confirms:
                 body = replace(body, confirmed_at=timestamp())
@@ -190,6 +209,17 @@ class RecordWriter:
         if not project and not call.names_project:
             project = checks.project_tag(tags)
         return self._resolver.within(call, project) if project else call
+
+    def _past_its_note(self, call: Call, record: Record, body: Body) -> Body:
+        """A published record is edited through its note, unless that is unmerged and not in this checkout."""
+        if not (published := body.published) or published.is_overtaken:
+            return body
+        if published.is_merged or self._links_for(call).note_of(record):
+            raise ConflictError(
+                f"Record {record.id} is published as {published.path}, so nothing was changed. Edit that "
+                f"file, or write a new record with supersedes={record.id}."
+            )
+        return replace(body, published=replace(published, blobs=(*published.blobs, "")))
 
     def _branch_after(
         self, call: Call, record: Record, body: Body, update: RecordUpdate, *, is_edit: bool
@@ -229,6 +259,9 @@ class RecordWriter:
         merged = replace(record.body, tags=tags, details=body.details, expires_at=body.expires_at)
         superseded = dict.fromkeys(record.body.superseded_ids + body.superseded_ids)
         merged = merged.superseding([id_ for id_ in superseded if id_ != record.id])
+        merged = replace(
+            merged, supersedes_notes=tuple(dict.fromkeys(merged.supersedes_notes + body.supersedes_notes))
+        )
         if record.body.written_on:  # What is said again on another branch now holds there.
             merged = replace(merged, written_on=body.written_on)
         checks.check(merged, allow_secrets=True)
@@ -267,15 +300,26 @@ class RecordWriter:
             self._scopes.require_in_reach(call, record)
         return record
 
-    def _superseded_by(self, call: Call, draft: Draft) -> list[Record]:
+    def _superseded_by(self, call: Call, draft: Draft) -> tuple[list[Record], list[str]]:
+        """The records and the notes that a draft supersedes. A published note stands for its record."""
         if len(draft.supersedes) > checks.MAX_SUPERSEDED:
             raise InvalidInputError(f"A record may supersede {checks.MAX_SUPERSEDED} others.")
-        superseded = [get_record(self._store, call.caller, id_) for id_ in dict.fromkeys(draft.supersedes)]
+        ids, paths = [], []
+        for text in filter(None, (str(each).strip() for each in draft.supersedes)):
+            if re.fullmatch(r"#?-?\d{1,30}", text):
+                ids.append(int(text.removeprefix("#")))
+            elif id_ := record_id_in(text):
+                ids.append(id_)
+            elif not draft.is_private and (own := self._links_for(call).record_named(text)):
+                ids.append(own.id)
+            else:
+                paths.append(text)
+        superseded = [get_record(self._store, call.caller, id_) for id_ in dict.fromkeys(ids)]
         for old in superseded:
             self._scopes.require_in_reach(call, old)
             if old.body.kind == HANDOFF:
                 raise InvalidInputError(f"Record {old.id} is a handoff. Acknowledge it instead.")
-        return superseded
+        return superseded, paths
 
 
 def _with_triggers_of(superseded: Sequence[Record], details: Details) -> Details:

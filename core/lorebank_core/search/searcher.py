@@ -52,7 +52,9 @@ class Searcher:
         """Searches all that the call covers."""
         chosen = chosen or SearchFilter()
         period = Period.between(chosen.since, chosen.until)
-        corpora = [kind.corpus(call) for kind in _kinds_named(self.kinds, chosen.kinds)]
+        kinds = _kinds_named(self.kinds, chosen.kinds)
+        call = replace(call, reads_notes=any(each.name == "file" for each in kinds))
+        corpora = [kind.corpus(call) for kind in kinds]
         options = Options(period=period, hides_twins=not call.caller.uses_original)
         return self.search_in(call, corpora, text, limit, options)
 

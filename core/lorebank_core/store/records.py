@@ -31,6 +31,10 @@ class RecordTable:
         """A record in any state, purged too."""
         return next(iter(self._select("uid = ?", [uid])), None)
 
+    def uid_of(self, record_id: int) -> str:
+        with self._database.read() as connection:
+            return str(connection.execute("SELECT uid FROM records WHERE id = ?", (record_id,)).fetchone()[0])
+
     # Lists
 
     def repeats_of(self, scope: str, author: str, body: Body) -> list[Record]:
@@ -72,6 +76,21 @@ class RecordTable:
         """The active records that await the merge of this branch, or of any."""
         condition = f"branch != '' AND scope {IN_LIST}" + (" AND branch = ?" if name else "")
         return self._select(condition, [Listed(scopes), *filter(None, [name])])
+
+    def published(self, scopes: Sequence[str]) -> list[Record]:
+        """The records that have become notes, in any state."""
+        return self._select(f"note_links != 0 AND note_links != 2 AND scope {IN_LIST}", [Listed(scopes)])
+
+    def superseding_notes(self, scopes: Sequence[str]) -> list[Record]:
+        return self._select(f"note_links != 0 AND note_links >= 2 AND scope {IN_LIST}", [Listed(scopes)])
+
+    def first_written_on(self, scope: str, branch: str) -> list[Record]:
+        """The active records that were created while their author was on a branch."""
+        made = (
+            "SELECT record_id FROM record_revisions JOIN snapshots ON snapshots.id = snapshot_id"
+            " WHERE number = 1 AND snapshots.scope = ?1 AND snapshots.branch = ?2"
+        )
+        return self._select(f"state = 'active' AND scope = ?1 AND id IN ({made})", [scope, branch])
 
     def superseded_by_each(self) -> dict[int, set[int]]:
         """Maps the id of each superseding record to the ids of the records that it has superseded."""

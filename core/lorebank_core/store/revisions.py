@@ -23,6 +23,7 @@ from lorebank_core.values.records import (
 )
 
 _PURGED_BODY = Body("", "", State.PURGED)
+_NOT_EDITS = (Action.FOLLOWED, Action.PUBLISHED, Action.FOLLOWED_NOTE)
 
 decode_body = msgspec.json.Decoder(Body).decode
 
@@ -142,14 +143,18 @@ class RevisionLog:
                     _encode_body(body),
                 ),
             ).fetchall()
-            # The text is no newer for what has become of its branch.
-            if body != previous and not (action == Action.FOLLOWED and body.is_active):
+            # The text is no newer for what has become of its branch or its note.
+            is_same_text = previous is not None and body.is_active and body.text == previous.text
+            if body != previous and not (action in _NOT_EDITS and is_same_text):
                 updated_at = change.at
-            is_correction = bool(corrects or body.supersedes or (previous and previous.text != body.text))
+            if action == Action.ROLLED_BACK and body.is_active and not body.expires_at:
+                updated_at = self._written_at(record_id, body) or updated_at
+            is_rewritten = previous is not None and previous.text != body.text
+            is_correction = bool(corrects or body.supersedes or body.supersedes_notes or is_rewritten)
             repeat_key = fingerprint(scope, author, body) if body.is_active else ""
             connection.execute(
                 "UPDATE records SET (seq, revision, kind, state, fingerprint, corrects, expires_at,"
-                " updated_at, branch) = (?, ?, ?, ?, ?, ?, ?, ?, ?) WHERE id = ?",
+                " updated_at, branch, note_links) = (?, ?, ?, ?, ?, ?, ?, ?, ?, ?) WHERE id = ?",
                 (
                     seq,
                     number,
@@ -160,6 +165,7 @@ class RevisionLog:
                     body.expires_at,
                     updated_at,
                     body.written_on.name if body.written_on and body.is_active else "",
+                    bool(body.published) + 2 * bool(body.supersedes_notes and body.is_active),
                     record_id,
                 ),
             )
@@ -180,6 +186,20 @@ class RevisionLog:
                 "UPDATE record_revisions SET body = ? WHERE record_id = ?",
                 (_encode_body(_PURGED_BODY), record_id),
             )
+
+    def _written_at(self, record_id: int, body: Body) -> str | None:
+        """When a text that comes back was written or confirmed. Flags are judged from that time."""
+        with self._database.read() as connection:
+            rows = connection.execute(
+                "SELECT action, at, body FROM record_revisions WHERE record_id = ? ORDER BY number DESC",
+                (record_id,),
+            ).fetchall()
+        for action, at, stored in rows:
+            old = decode_body(stored)
+            is_same = old.is_active and (old.text, old.confirmed_at) == (body.text, body.confirmed_at)
+            if is_same and action not in (*_NOT_EDITS, Action.ROLLED_BACK):
+                return str(at)
+        return None
 
     def _select(self, condition: str, parameters: Sequence[object]) -> list[Revision]:
         with self._database.read() as connection:

@@ -257,6 +257,9 @@ MIGRATIONS: list[list[str]] = [
         # The unmerged branch of an active record.
         "ALTER TABLE records ADD COLUMN branch TEXT NOT NULL DEFAULT ''",
         "CREATE INDEX records_on_branches ON records (scope, branch) WHERE branch != ''",
+        # A record's links to notes: 1 if it is published, plus 2 if it is active and supersedes a note.
+        "ALTER TABLE records ADD COLUMN note_links INTEGER NOT NULL DEFAULT 0",
+        "CREATE INDEX records_with_notes ON records (scope, note_links) WHERE note_links != 0",
         """CREATE TABLE deliveries (
             author_id TEXT NOT NULL,
             project_id TEXT NOT NULL,

@@ -87,6 +87,8 @@ class Call:
     """Whether searches and lists cover every project, even though it is known where the client works."""
     with_unassigned: bool = True
     """Whether the call reads the caller's unassigned records. What an agent is told unasked omits them."""
+    reads_notes: bool = True
+    """Whether a search covers notes. If so, a published record yields to its note."""
     checkout: str | None = None
     """The root of the checkout that the call is made in, as this machine has it."""
     branch: str | None = None

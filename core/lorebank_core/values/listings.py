@@ -18,6 +18,7 @@ class RecordFilter:
     until: str | None = None
     ids: Sequence[int] | None = None
     state: State = State.ACTIVE
+    except_ids: Sequence[int] = ()
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from lorebank_core.values.branches import WrittenOn
+from lorebank_core.values.publishing import Published
 from lorebank_core.values.scopes import private_author_of
 from lorebank_core.values.times import timestamp
 
@@ -62,6 +63,9 @@ class Action(StrEnum):
     CONFIRMED = "confirmed"
     FOLLOWED = "followed its branch"
     """The record's branch was merged, renamed, deleted or restored."""
+    PUBLISHED = "published"
+    FOLLOWED_NOTE = "followed its note"
+    """The record's note was merged, edited, moved or deleted on the trunk."""
     PURGED = "purged"
 
 
@@ -124,6 +128,9 @@ class Body(Struct, frozen=True, omit_defaults=True):
     written_on: WrittenOn | None = None
     """The branch whose merge the record awaits. None if it holds on every branch."""
     confirmed_at: str | None = None
+    published: Published | None = None
+    supersedes_notes: tuple[str, ...] = ()
+    """Each is a path from the repository's root, and then perhaps `#` and a heading."""
 
     @property
     def superseded_ids(self) -> tuple[int, ...]:

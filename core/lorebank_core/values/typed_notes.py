@@ -40,6 +40,8 @@ class TypedNote(Struct, frozen=True):
     """How the commands start that the note is a rule for."""
     errors: tuple[str, ...] = ()
     """The error messages that its front matter gives."""
+    key: str = ""
+    """The key of the record that the note was published from, if any."""
     source: str = ""
     """The file's path as the caller knows it."""
     flags: tuple[Flag, ...] = ()

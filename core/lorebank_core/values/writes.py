@@ -18,7 +18,8 @@ class Draft:
     project: str | None = None
     """The record's project, if it differs from the call's, as it may in a batch."""
     details: Details = Details()  # noqa: RUF009 - frozen
-    supersedes: Sequence[int] = ()
+    supersedes: Sequence[int | str] = ()
+    """Each is a record's id or address, or a note's path, perhaps with `#` and a heading."""
     is_private: bool = False
     """Whether the record is private. The correction of a private record is private in any case."""
 

@@ -6,13 +6,13 @@ from lorebank_core.app.facade import Lorebank
 from lorebank_server.dashboard import (
     access,
     api,
-    checks,
     conversations,
     documents,
     history,
     overview,
     project,
     records,
+    review,
     search,
 )
 from lorebank_server.dashboard.page import route
@@ -38,9 +38,10 @@ VIEWS = [
     ("GET", "/dashboard/conversations/{id}", conversations.show),
     ("POST", "/dashboard/conversations/{id}/forget", conversations.forget),
     ("GET", "/dashboard/conversations/{id}/{position}", conversations.show),
-    ("GET", "/dashboard/checks", checks.show),
-    ("POST", "/dashboard/flags/dismiss", checks.dismiss),
-    ("POST", "/dashboard/flags/undo", checks.undo_dismissal),
+    ("GET", "/dashboard/review", review.show),
+    ("POST", "/dashboard/review", review.settle),
+    ("POST", "/dashboard/flags/dismiss", review.dismiss),
+    ("POST", "/dashboard/flags/undo", review.undo_dismissal),
     ("GET", "/dashboard/commits/{id}", documents.show_commit),
     ("GET", "/dashboard/history", history.show),
     ("GET", "/dashboard/history/diff", history.compare),

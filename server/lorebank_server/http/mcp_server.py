@@ -29,15 +29,17 @@ def build_server(
     catalog: ToolCatalog, caller_of: Callable[[Context], Caller], metrics: Metrics, *, asks_for_project: bool
 ) -> Server[Any]:
     """`asks_for_project` is for a client whose address names none, since we cannot see its folder."""
-    has_prompt, has_pages = offer.has_prompt(catalog.tools), offer.has_pages(catalog.tools)
-    lists = offer.lists_for(catalog.listed, with_prompt=has_prompt)
+    prompts, has_pages = offer.prompts_for(catalog.tools), offer.has_pages(catalog.tools)
+    lists = offer.lists_for(catalog.listed, prompts)
 
     def handler(kind: type[Result]) -> Callable[[Context, Any], Awaitable[Result]]:
         async def handle(context: Context, params: Any) -> Result:
             if context.method in lists:
                 return kind.model_validate(lists[context.method])
             request = _request_of(context)
-            caller = replace(caller_of(context), client=request.client)
+            caller = replace(
+                caller_of(context), client=request.client, folder=client_folders.told_folder(request)
+            )
             try:
                 return kind.model_validate(
                     await run_for(caller, "resources", partial(catalog.answer, caller, request))
@@ -73,8 +75,8 @@ def build_server(
         instructions=instructions_for(catalog.listed, asks_for_project=asks_for_project),
         on_list_tools=handler(types.ListToolsResult),
         on_call_tool=call_tool,
-        on_list_prompts=handler(types.ListPromptsResult) if has_prompt else None,
-        on_get_prompt=handler(types.GetPromptResult) if has_prompt else None,
+        on_list_prompts=handler(types.ListPromptsResult) if prompts else None,
+        on_get_prompt=handler(types.GetPromptResult) if prompts else None,
         on_list_resources=handler(types.ListResourcesResult) if has_pages else None,
         on_list_resource_templates=handler(types.ListResourceTemplatesResult),
         on_read_resource=handler(types.ReadResourceResult) if has_pages else None,

@@ -26,11 +26,12 @@ class Relay:
         self._monitors = offer.monitor_names(settings.toolsets, read_only=settings.read_only)
         self.tools = offer.tool_names(settings.toolsets, read_only=settings.read_only, debug=settings.debug)
         self.tools += self._monitors
-        self.has_prompt = offer.has_prompt(offer.tool_names(offer.answering(settings.toolsets)))
-        self.lists = offer.lists_for(self.tools, with_prompt=self.has_prompt)
+        answered = offer.tool_names(offer.answering(settings.toolsets), read_only=settings.read_only)
+        self.prompts = offer.prompts_for(answered)
+        self.lists = offer.lists_for(self.tools, self.prompts)
         self.methods = {"tools/call"}
         """The JSON-RPC methods that `answer` handles."""
-        if self.has_prompt:
+        if self.prompts:
             self.methods.add("prompts/get")
         if offer.has_pages(self.tools):
             self.methods |= {"resources/list", "resources/read"}
@@ -47,7 +48,7 @@ class Relay:
             return run_monitor(self._settings, request)
         params = {name: value for name, value in request.params.items() if name not in _NOT_PASSED_ON}
         try:
-            if is_call:
+            if is_call or request.method == "prompts/get":
                 params = self._call_params(params, self.folders.folder(request))
             may_repeat = not is_call or offer.only_reads(params["name"])
             return call_patiently(self._transport, replace(request, params=params), may_repeat=may_repeat)

@@ -146,7 +146,7 @@ class StdioServer:
     def _described(self) -> Message:
         tools = self._relay.tools
         capabilities: Message = {"tools": {"listChanged": False}}
-        if self._relay.has_prompt:
+        if self._relay.prompts:
             capabilities["prompts"] = {"listChanged": False}
         if offer.has_pages(tools):
             capabilities["resources"] = {"listChanged": False, "subscribe": False}

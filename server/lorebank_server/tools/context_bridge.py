@@ -37,7 +37,7 @@ class Memory(Arguments):
     content: str
     tags: list[str] | None = None
     project: str | None = None
-    supersedes: list[int] | None = None
+    supersedes: list[str] | None = None
     private: bool | None = None
     applies_to: list[str] | None = None
     commands: list[str] | None = None
@@ -57,7 +57,7 @@ class WriteArguments(Memory):
         None, description="Such as type:decision|preference|convention|pattern|reference"
     )
     project: str | None = Field(None, description="Project name, or global to share with all")
-    supersedes: list[int] | None = Field(None, description="Ids that this corrects and retires")
+    supersedes: list[str] | None = Field(None, description="Record ids or note paths that this corrects")
     private: bool | None = Field(None, description="Only you will see it")
     applies_to: list[str] | None = Field(None, description="Globs: shown when such a file is read or edited")
     commands: list[str] | None = Field(None, description="How a command starts: shown before it runs")
@@ -127,11 +127,14 @@ def memory_list(app: Lorebank, call: Call, arguments: ListArguments) -> str:
     """List saved records in full, newest first. Use to browse, or to read some by id."""
     page, size = max(arguments.page, 1), min(max(arguments.page_size, 1), MAX_PAGE_SIZE)
     chosen = replace(arguments.chosen(), ids=arguments.ids)
+    is_by_type = arguments.type and chosen == RecordFilter(arguments.type)
+    notes = app.search.typed_notes(call, arguments.type or "") if is_by_type else []
+    chosen = replace(chosen, except_ids=app.search.ids_in_notes(call, notes) if notes else ())
     found = app.memories.browse(as_in_original(call), chosen, size, (page - 1) * size)
     items = items_of(app, call, found.records)
     about: dict[str, object] = {"page": page, "pageSize": size, "totalCount": found.total}
-    if arguments.type and page == 1 and chosen == RecordFilter(arguments.type):
-        about |= notes_field(call, app.search.typed_notes(call, arguments.type))
+    if page == 1:
+        about |= notes_field(call, notes)
     return page_of(call, items, lambda shown: as_json(about | {"items": shown}), by_ids)
 
 

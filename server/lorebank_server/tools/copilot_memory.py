@@ -34,7 +34,7 @@ class SaveArguments(Arguments):
     category: str | None = Field(None, description=_CATEGORIES)
     tags: list[str] | None = None
     project: str | None = Field(None, description="Project name, or global to share with all")
-    supersedes: list[int] | None = Field(None, description="Ids that this corrects and retires")
+    supersedes: list[str] | None = Field(None, description="Record ids or note paths that this corrects")
     private: bool | None = Field(None, description="Only you will see it")
 
 

@@ -28,7 +28,7 @@ class Decision(Arguments):
     alternatives: list[str] | None = None
     applies_to: list[str] | None = None
     commands: list[str] | None = None
-    supersedes: list[int] | None = None
+    supersedes: list[str] | None = None
     private: bool | None = None
 
     unlisted = _OF_A_RULE
@@ -60,7 +60,7 @@ class Bug(Arguments):
     status: str = ""
     applies_to: list[str] | None = None
     commands: list[str] | None = None
-    supersedes: list[int] | None = None
+    supersedes: list[str] | None = None
     private: bool | None = None
 
     unlisted = _OF_A_RULE
@@ -134,7 +134,7 @@ def update_context(app: Lorebank, call: Call, arguments: UpdateArguments) -> str
 class DecisionArguments(Decision):
     context: str = Field("", description="Why")
     alternatives: list[str] | None = Field(None, description="What was rejected")
-    supersedes: list[int] | None = Field(None, description="Ids that this replaces")
+    supersedes: list[str] | None = Field(None, description="Record ids or note paths that this replaces")
     project: str | None = None
 
     unlisted = ()

@@ -67,6 +67,10 @@ def _item_of(record: Record, project: str | None, flags: Sequence[Flag]) -> Item
         item["status"] = body.bug_status
     if record.is_private:
         item["private"] = True
+    if body.published:
+        item["published"] = body.published.path
+    if body.supersedes_notes:
+        item["supersedes_notes"] = body.supersedes_notes
     item |= flag_fields(flags)
     if not body.is_active:
         item |= {"state": body.state, "superseded_by": body.superseded_by}

@@ -1,5 +1,7 @@
 """What the hook, the bridge and the terminal ask of a server. As tools, they reach it by any transport."""
 
+from typing import Any
+
 import msgspec
 from pydantic import Field
 
@@ -11,6 +13,8 @@ from lorebank_core.values.branches import BRANCHES_TOOL, BranchReport
 from lorebank_core.values.call import Call
 from lorebank_core.values.conversations import SENDING_TOOL, AskProject, AskStates, Close, NoteState, Sending
 from lorebank_core.values.hooks import DELIVERED_TOOL, RECALL_TOOL, START_TOOL, HookKind
+from lorebank_core.values.publishing import NOTES_TOOL, PUBLISHABLE_TOOL, PUBLISHED_TOOL, NoteReport
+from lorebank_core.values.review import REVIEW_TOOL, SETTLE_TOOL, Verdict, WrittenNote
 from lorebank_server.tools.arguments import Arguments
 from lorebank_server.tools.briefing_reply import briefing_reply
 from lorebank_server.tools.terminal_search import terminal_search
@@ -87,10 +91,7 @@ class SendingArguments(Arguments):
 
 @tool(Effect.ADDS, SENDING_TOOL)
 def take_conversations(app: Lorebank, call: Call, arguments: SendingArguments) -> str:
-    try:
-        message: Sending = msgspec.json.decode(arguments.message, type=Sending)
-    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
-        raise InvalidInputError(f"That is not what a bridge of this release sends: {error}.") from error
+    message: Sending = _decoded(arguments.message, Sending)
     if isinstance(message, AskStates):
         return as_json(app.conversations.transcript_states(call))
     if isinstance(message, AskProject):
@@ -103,19 +104,73 @@ def take_conversations(app: Lorebank, call: Call, arguments: SendingArguments) -
     return as_json(app.conversations.receive(call, message.part, is_named=message.is_named))
 
 
-class BranchArguments(Arguments):
+class ReportArguments(Arguments):
     report: str = "[]"
 
 
 @tool(Effect.CHANGES, BRANCHES_TOOL)
-def branches(app: Lorebank, call: Call, arguments: BranchArguments) -> str:
+def branches(app: Lorebank, call: Call, arguments: ReportArguments) -> str:
+    return as_json(app.branches.exchange(call, _decoded(arguments.report, BranchReport)))
+
+
+@tool(Effect.CHANGES, NOTES_TOOL)
+def notes(app: Lorebank, call: Call, arguments: ReportArguments) -> str:
+    return as_json(app.publishing.notes.exchange(call, _decoded(arguments.report, NoteReport)))
+
+
+class PublishableArguments(Arguments):
+    ids: list[int] | None = None
+    project: str | None = None
+
+
+@tool(Effect.READS, PUBLISHABLE_TOOL)
+def publishable(app: Lorebank, call: Call, arguments: PublishableArguments) -> str:
+    return as_json(app.publishing.plan(call, arguments.ids or ()))
+
+
+class PublishedArguments(Arguments):
+    notes: str
+    project: str | None = None
+
+
+@tool(Effect.CHANGES, PUBLISHED_TOOL)
+def published(app: Lorebank, call: Call, arguments: PublishedArguments) -> str:
+    app.publishing.note_written(call, _decoded(arguments.notes, list[WrittenNote]))
+    return as_json(None)
+
+
+class ReviewArguments(Arguments):
+    project: str | None = None
+
+
+@tool(Effect.READS, REVIEW_TOOL)
+def review(app: Lorebank, call: Call, arguments: ReviewArguments) -> str:
+    call.require_named_project()
+    return as_json({"items": app.review.queue(call), "notices": call.notices})
+
+
+class SettleArguments(ReviewArguments):
+    verdict: Verdict
+    ids: list[int] | None = None
+    paths: list[str] | None = None
+
+
+@tool(Effect.CHANGES, SETTLE_TOOL)
+def settle(app: Lorebank, call: Call, arguments: SettleArguments) -> str:
+    snapshots = app.review.settle(call, arguments.verdict, arguments.ids or (), arguments.paths or ())
+    return as_json({"snapshots": [each.id for each in snapshots], "notices": call.notices})
+
+
+def _decoded(text: str, kind: Any) -> Any:
     try:
-        report = msgspec.json.decode(arguments.report, type=BranchReport)
+        return msgspec.json.decode(text, type=kind)
     except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
-        raise InvalidInputError(f"That is not what a bridge of this release sends: {error}.") from error
-    return as_json(app.branches.exchange(call, report))
+        raise InvalidInputError(f"That is not what a Lorebank of this release sends: {error}.") from error
 
 
-UNLISTED = {
-    each.name: each for each in (start, recall, delivered, take_conversations, branches, terminal_search)
+LOCAL = {
+    each.name: each
+    for each in (start, recall, delivered, terminal_search, publishable, published, review, settle)
 }
+UNLISTED = LOCAL | {each.name: each for each in (take_conversations, branches, notes)}
+"""A gateway also takes what it cannot read itself."""

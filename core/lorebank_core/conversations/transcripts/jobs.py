@@ -20,7 +20,8 @@ _FAMILIES = {"pnpm": "npm", "yarn": "npm", "bun": "npm", "gmake": "make", "gradl
 _INTERPRETERS = ("python", "node", "ruby", "perl", "sh", "bash", "zsh")
 # With one of these a command may succeed because it has done less, or has been let past a check.
 _EVASIONS = re.compile(
-    r"\S+ (?:--(?:no-verify|force(?:-with-lease)?|insecure|dry-run|collect-only|co|deselect|ignore|exclude|skip.*"
+    r"\S+ (?:--(?:no-verify|force(?:-with-lease)?|insecure|dry-run|collect-only|co|deselect"
+    r"|ignore|exclude|skip.*"
     r"|break-system-packages|passWithNoTests)|-k|-run|-DskipTests"
     r"|HUSKY|SKIP\w*|\w*NO_VERIFY|\w*REJECT_UNAUTHORIZED)"
     r"|(?:git|rm) -[fn]|make -[in]"

@@ -174,6 +174,8 @@ _VERSION_6 = f"""
     CREATE INDEX deliveries_by_author ON deliveries (author_id, at);
     ALTER TABLE records ADD branch {_REQUIRED} DEFAULT '';
     CREATE INDEX records_on_branches ON records (scope, branch) WHERE branch != '';
+    ALTER TABLE records ADD note_links BIGINT NOT NULL DEFAULT 0;
+    CREATE INDEX records_with_notes ON records (scope, note_links) WHERE note_links != 0;
     DELETE FROM transcripts
 """
 

@@ -1,0 +1,1 @@
+"""Turning records into notes in a repository, and keeping them in step with those notes afterwards."""

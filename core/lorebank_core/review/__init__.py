@@ -1,0 +1,1 @@
+"""Keeping a project's memory tidy: what needs a look, and what people decide about it."""

@@ -1,0 +1,117 @@
+"""Use cases: reviewing a project's memory."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from lorebank_core.context.use_cases import ProjectContext
+from lorebank_core.conversations.intake import LocalReading
+from lorebank_core.errors import ConflictError, InvalidInputError, NotFoundError
+from lorebank_core.files.kind import FileKind
+from lorebank_core.records.access_counter import AccessCounter
+from lorebank_core.records.checks import MAX_BATCH
+from lorebank_core.records.lookup import get_record
+from lorebank_core.records.sessions import Sessions
+from lorebank_core.records.write_reporter import WriteReporter, note_deleted
+from lorebank_core.records.writer import RecordWriter
+from lorebank_core.review.corrections import recent_corrections
+from lorebank_core.review.queue import queue_of
+from lorebank_core.store.store import Store
+from lorebank_core.text import count_of
+from lorebank_core.values.call import Call
+from lorebank_core.values.caller import Role
+from lorebank_core.values.history import Snapshot
+from lorebank_core.values.records import HANDOFF
+from lorebank_core.values.review import Correction, ReviewItem, Verdict
+from lorebank_core.values.writes import RecordUpdate
+from lorebank_core.workspace.scopes import Scopes
+
+_SUMMARIES = {Verdict.CONFIRM: "Confirmed {}", Verdict.RETIRE: "Deleted {}"}
+
+
+@dataclass(frozen=True)
+class Review:
+    _store: Store
+    _scopes: Scopes
+    _context: ProjectContext
+    _files: FileKind
+    _sessions: Sessions
+    _writer: RecordWriter
+    _reporter: WriteReporter
+    _accesses: AccessCounter
+    _reading: LocalReading
+
+    def queue(self, call: Call) -> list[ReviewItem]:
+        """The project's records and notes that need a look."""
+        findings = self._context.validate(call).findings
+        call, scope = self._scopes.narrowed(call)
+        self._accesses.save()
+        hidden = self._files.note_flagger(call).hidden_ids(self._scopes.covered(call))
+        return queue_of(self._store, call, scope, findings, set(hidden))
+
+    def corrections(self, call: Call) -> list[Correction]:
+        self._reading.await_fresh(call.patience)
+        return recent_corrections(self._store, self._scopes.narrowed(call)[0])
+
+    def begin_pass(self, call: Call) -> str | None:
+        """Makes the caller's next changes a snapshot of their own, and returns the name of their project."""
+        call.caller.require(Role.WRITE)
+        call, scope = self._scopes.narrowed(call)
+        self._sessions.end_session(call, scope)
+        return self._scopes.name_of(scope)
+
+    def settle(
+        self, call: Call, verdict: Verdict, ids: Sequence[int], paths: Sequence[str] = ()
+    ) -> list[Snapshot]:
+        """Confirms or retires all of these records, or none. Confirming a note dismisses its flags."""
+        if len(ids) > MAX_BATCH:
+            raise InvalidInputError(f"{MAX_BATCH:,} records can be settled at once. Choose fewer.")
+        if paths and verdict is Verdict.RETIRE:
+            raise InvalidInputError(
+                f"{paths[0]} is a note, and Lorebank changes no note. Delete the file, or mark it "
+                "as superseded."
+            )
+        notes = self._notes_among(call, paths)
+        with self._writer.transaction(call.caller):
+            records = [get_record(self._store, call.caller, each) for each in dict.fromkeys(ids)]
+            for record in records:
+                if record.body.kind == HANDOFF:
+                    raise InvalidInputError(
+                        f"Record {record.id} is a handoff. Close it with `lorebank handoff --done`."
+                    )
+                if not record.body.is_active:
+                    raise ConflictError(
+                        f"Record {record.id} is already {record.body.state}, so nothing was changed."
+                    )
+            # Private records have snapshots of their own.
+            scopes = [each.scope for each in records]
+            changes = {each: self._sessions.open_session(call, each, separate=True) for each in set(scopes)}
+            changed = [
+                self._writer.delete(call, each.id)
+                if verdict is Verdict.RETIRE
+                else self._writer.update(call, each.id, RecordUpdate(confirms=True))
+                for each in records
+            ]
+            snapshots = [
+                self._sessions.take_snapshot(
+                    change, _SUMMARIES[verdict].format(count_of(scopes.count(scope), "record"))
+                )
+                for scope, change in changes.items()
+            ]
+            for note in notes:
+                for concern in note.concerns:
+                    self._context.dismiss(call, concern.key or "", f"{note.path}: {concern.message}")
+        self._reporter.finish_bulk(call, list(filter(None, changed)))
+        for record in records if verdict is Verdict.RETIRE else ():
+            note_deleted(call, record)
+        return snapshots
+
+    def _notes_among(self, call: Call, paths: Sequence[str]) -> list[ReviewItem]:
+        queue = [each for each in self.queue(call) if each.path] if paths else []
+        found = []
+        for path in paths:
+            ending = "/" + path.replace("\\", "/").removeprefix("./").lstrip("/")
+            named = [each for each in queue if ("/" + str(each.path).replace("\\", "/")).endswith(ending)]
+            if not named:
+                raise NotFoundError(f"{path} is not in the queue, so nothing was changed.")
+            found.append(min(named, key=lambda each: len(each.path or "")))
+        return found

@@ -14,7 +14,11 @@ from lorebank_indexer.check.checker import check
 from lorebank_indexer.check.report import CannotJudgeError
 from tests.support import LOREBANK
 
-REPLAYED = {"sentry-mcp": ("4a109327", 67), "Archon": ("3d9af974", 67), "fastmcp": ("b14b137f", 66)}
+REPLAYED = {
+    "claude-task-master": ("c0c98d36", 67),
+    "typescript-sdk": ("3924de99", 67),
+    "pydantic-ai": ("4fda3898", 66),
+}
 TIMED = {"cline": "21cb8d25", "gemini-cli": "5411f113", "git-ai": "55a1d728"}
 VERDICTS = Path(__file__).with_name("check_verdicts.json")
 """Model-labelled: `mend`; `leave`, for a false line that nobody would edit; or `wrong`."""

@@ -60,7 +60,7 @@ def test_a_hint_is_shown_and_fails_nothing(shop):
 
 def test_a_notes_name_forges_no_command_for_a_runner_or_a_terminal(shop):
     name = "::stop-commands::x,line=9\n::error::%0A##[error]\x1b[2J.md"
-    commit(shop, {name: "Use round_price.\n", "AGENTS.md": ""})
+    commit(shop, {name: "Use round_price.\n", "AGENTS.md": f"See {name}"})
     edit(shop, NO_ROUNDING)
     said = {
         form: run("check", "--base", "HEAD", "--format", form, cwd=shop, status=1).stdout
@@ -108,7 +108,7 @@ def test_the_actions_inputs_are_data(shop, tmp_path):
     steps = yaml.safe_load((ROOT / "action.yml").read_text())["runs"]["steps"]
     assert not any("${{" in step.get("run", "") for step in steps)
     (tmp_path / "lorebank").symlink_to(Path(LOREBANK).parent.parent)
-    commit(shop, {"docs/a.md": "Use round_price.\n"})
+    commit(shop, {"docs/a.md": "Use round_price.\n", "README.md": "See docs/a.md.\n"})
     write(shop, NO_ROUNDING)
     inputs = {"BASE": "main", "DIRECTORY": ".", "EXCLUDE": "$(touch ran)\nAGENTS.md\n"}
     done = subprocess.run(

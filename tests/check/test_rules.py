@@ -24,7 +24,7 @@ def test_a_comment_silences_a_line_in_each_format(shop):
     commit(shop, {f"docs/{name}": text for name, (text, _) in SILENCED.items()})
     edit(shop, BREAKING)
     expected = [f"docs/{name}:{line}" for name, (_, lines) in sorted(SILENCED.items()) for line in lines]
-    assert places(shop / "docs", "HEAD") == expected
+    assert sorted(places(shop / "docs", "HEAD")) == expected
 
 
 def test_a_search_has_the_same_flags_and_heeds_the_same_comment(shop):
@@ -80,7 +80,7 @@ def test_only_what_the_code_declared_is_a_finding_and_what_it_used_a_hint(shop):
     own = ["own_function", "OwnType", "OWN_VARIABLE", "--own-flag", "own_module", "lib/acme/", "tool.py"]
     others = ["other_function", "OtherType", "--other-flag", "acme/tools", "yarn.lock"]
     files = {"src/own_module.py": "\n".join(code), "lib/acme/tools/tool.py": "pass\n", "yarn.lock": ""}
-    commit(shop, files | {"notes.md": "".join(f"See `{each}`.\n" for each in own + others)})
+    commit(shop, files | {"README.md": "".join(f"See `{each}`.\n" for each in own + others)})
     commit(shop, dict.fromkeys(files))
     for report in (check(shop, "HEAD^"), check(shop, None)):
         subjects = [[each.subject for each in found] for found in (report.findings, report.hints)]

@@ -10,6 +10,7 @@ from functools import cache
 from lorebank_core.code_history.mentions import is_customary_file, is_file_name
 from lorebank_core.code_history.timeline import Timeline
 from lorebank_core.git.checkout import Checkout
+from lorebank_core.git.program import GitError
 from lorebank_core.values.flags import Flag, Label
 from lorebank_indexer.code_history.commit_changes import Losses, read_changes
 from lorebank_indexer.code_history.edits import name_declared_by
@@ -22,6 +23,12 @@ _INTRODUCING = (
     r"|^--(?=[\w-]+\)))"
 )
 """What stands before a type, a constant, a variable of the environment or a flag, where it is brought in."""
+_PLAIN_WORD = re.compile(r"[A-Za-z][a-z]*")
+_OF_THE_PAST = re.compile(
+    r"\b(?:previously|formerly|originally|no longer|deprecated)\b"
+    r"|^\W*(?:#\d+|Added|Changed|Fixed|Updated)\b(?![*:])",
+    re.IGNORECASE,
+)
 
 
 class Certainty:
@@ -33,13 +40,18 @@ class Certainty:
         self._losses = losses
         self._losses_of = cache(self._read)
 
-    def is_sure(self, note: str, flag: Flag) -> bool:
-        if flag.label is Label.CHANGED:
-            return True
+    def is_sure(self, note: str, flag: Flag, line: str) -> bool:
+        """Whether a line is false, and not merely history."""
+        if _OF_THE_PAST.search(line):
+            return False
+        if flag.label is Label.CHANGED:  # A plain word is the name of many things.
+            return not _PLAIN_WORD.fullmatch(flag.subject)
         if flag.since is None:  # That one other file has the name is only a guess.
             return False
         path = posixpath.normpath(flag.subject)
         if self._timeline.gone_paths_ending_in(path.rpartition("/")[2]):
+            if self._has_namesake(path, flag) or self._is_ignored(path):
+                return False
             beside = posixpath.normpath(posixpath.join(posixpath.dirname(note), path))
             # The last steps of a folder's path may as well be a package's name or a repository's.
             is_whole = any(map(self._timeline.removal_of_path, (path.lstrip("/"), beside)))
@@ -47,6 +59,20 @@ class Certainty:
         return bool(flag.replacement) or _was_declared(
             flag.subject, self._losses or self._losses_of(flag.commit)
         )
+
+    def _has_namesake(self, path: str, flag: Flag) -> bool:
+        """Whether the path also fits a file that is there, such as a template for the reader's project."""
+        return any(each != flag.replacement for each in self._timeline.paths_ending_in(path))
+
+    def _is_ignored(self, path: str) -> bool:
+        """Whether a file has only left git, and is now made by a build or by each developer."""
+        gone = "\0".join(self._timeline.gone_paths_ending_in(path))
+        try:
+            return bool(
+                self._checkout.git("check-ignore", "--no-index", "-z", "--stdin", given=gone.encode())
+            )
+        except GitError:  # This is also how git says that it ignores none.
+            return False
 
     def _read(self, commit: str | None) -> Losses:
         losses = Losses()

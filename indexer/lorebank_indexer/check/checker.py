@@ -8,7 +8,6 @@ from lorebank_core.git.checkout import Checkout, checkout_around
 from lorebank_core.git.program import GitError
 from lorebank_core.workspace.globs import compile_globs
 from lorebank_core.workspace.sources import Source
-from lorebank_indexer.check.certainty import Certainty
 from lorebank_indexer.check.change import Change
 from lorebank_indexer.check.notes import Notes
 from lorebank_indexer.check.report import CannotJudgeError, Finding, Report
@@ -58,7 +57,7 @@ def _of_change(checkout: Checkout, base: str, notes: Notes) -> list[Finding]:
     from lorebank_indexer.check.judging import findings_in
 
     timeline = timeline_of(change, suspects, notes)
-    return findings_in(timeline, Certainty(checkout, timeline, change.losses), notes, suspects.lines)
+    return findings_in(checkout, timeline, change.losses, notes, suspects.lines)
 
 
 def _of_history(checkout: Checkout, notes: Notes) -> list[Finding]:
@@ -67,6 +66,4 @@ def _of_history(checkout: Checkout, notes: Notes) -> list[Finding]:
 
     timeline = whole_timeline(checkout)
     notes.notices.update(f"In this repository, {limit}." for limit in timeline.past.limits)
-    return findings_in(
-        timeline, Certainty(checkout, timeline, None), notes, dict.fromkeys(notes.among(timeline.notes))
-    )
+    return findings_in(checkout, timeline, None, notes, dict.fromkeys(notes.among(timeline.notes)))

@@ -8,6 +8,7 @@ from lorebank_core.code_history.dating import LineDates
 from lorebank_core.code_history.judge import Judge
 from lorebank_core.code_history.timeline import Timeline
 from lorebank_core.errors import UnreadableFileError
+from lorebank_core.git.checkout import Checkout
 from lorebank_core.system.reading import digest_of
 from lorebank_core.text import split_lines
 from lorebank_core.values.flags import Flag, Label
@@ -15,23 +16,34 @@ from lorebank_core.workspace.names import is_markdown
 from lorebank_core.workspace.prose import holds_data
 from lorebank_indexer.check.certainty import Certainty
 from lorebank_indexer.check.change import BASE
+from lorebank_indexer.check.generated import is_generated
 from lorebank_indexer.check.notes import Notes
 from lorebank_indexer.check.report import Finding
+from lorebank_indexer.check.upkeep import Upkeep
+from lorebank_indexer.code_history.commit_changes import Losses
 
 
 def findings_in(
-    timeline: Timeline, certainty: Certainty, notes: Notes, lines: Mapping[str, Collection[int] | None]
+    checkout: Checkout,
+    timeline: Timeline,
+    losses: Losses | None,
+    notes: Notes,
+    lines: Mapping[str, Collection[int] | None],
 ) -> list[Finding]:
     """Judges some lines of each note, for a change; or all, where it has None."""
     judging, findings = _Judging(timeline, notes), []
+    certainty, upkeep = Certainty(checkout, timeline, losses), Upkeep(notes, timeline.tree.files)
     for path, numbers in lines.items():
         try:
-            findings += [
-                _finding(path, flag, is_sure=certainty.is_sure(path, flag))
-                for flag in judging.flags(path, numbers)
-            ]
+            flags = judging.flags(path, numbers)
         except UnreadableFileError as error:
             notes.skip(path, error)
+            continue
+        if flags and not is_generated(checkout, path, text := notes.read(path)[1]):
+            own = split_lines(text)
+            for flag in flags:
+                is_sure = certainty.is_sure(path, flag, own[flag.line - 1]) and upkeep.is_kept(path)
+                findings.append(_finding(path, flag, is_sure=is_sure))
     return findings
 
 

@@ -15,9 +15,9 @@ from lorebank_indexer.check.report import CannotJudgeError
 from tests.support import LOREBANK
 
 REPLAYED = {
-    "claude-task-master": ("c0c98d36", 67),
-    "typescript-sdk": ("3924de99", 67),
-    "pydantic-ai": ("4fda3898", 66),
+    "repomix": ("ffe1f0cf", 67),
+    "worktrunk": ("7ee9c628", 67),
+    "ccusage": ("5816e640", 66),
 }
 TIMED = {"cline": "21cb8d25", "gemini-cli": "5411f113", "git-ai": "55a1d728"}
 VERDICTS = Path(__file__).with_name("check_verdicts.json")

@@ -82,3 +82,34 @@ def test_a_new_value_of_a_plain_word_is_a_hint(shop):
     commit(shop, {"src/mail.py": "timeout = 30\n", "README.md": "`timeout` is 30.\n"})
     edit(shop, {"src/mail.py": "timeout = 50\n"})
     assert sorted_out(shop) == [set(), {"README.md"}]
+
+
+@pytest.mark.parametrize(
+    ("file", "code", "is_hint"),
+    [
+        ("src/setup_shop.py", 'write("forms/order.json")', True),
+        ("src/setup_shop.py", 'write(f"{home}/forms/order.json")', True),
+        ("src/setup_shop.py", 'write("platforms/order.json", "forms/order.json.bak")', False),
+        ("src/setup_shop.py", "# See forms/order.json.", False),
+        ("tests/test_setup.py", 'write("forms/order.json")', False),
+    ],
+)
+def test_a_path_that_the_product_still_spells_out_is_a_hint(shop, file, code, is_hint):
+    commit(shop, {"forms/order.json": "{}\n", "README.md": "Fill in `forms/order.json`.\n"})
+    edit(shop, {"forms/order.json": None, file: f"{code}\n"})
+    assert sorted_out(shop) == ([set(), {"README.md"}] if is_hint else [{"README.md"}, set()])
+
+
+@pytest.mark.parametrize(
+    ("code", "is_hint"),
+    [
+        ("function send() {\n  const replyPath = find();\n}\n", True),
+        ("send(\n    replyPath='inbox',\n)\n", True),
+        ("export const replyPath = find();\n", False),
+        ("class Mail {\n  replyPath = 'inbox';\n}\n", False),
+    ],
+)
+def test_a_local_variable_or_a_keyword_argument_is_a_hint(shop, code, is_hint):
+    commit(shop, {"src/mail.js": code, "README.md": "See `replyPath`.\n"})
+    edit(shop, {"src/mail.js": "run();\n"})
+    assert sorted_out(shop) == ([set(), {"README.md"}] if is_hint else [{"README.md"}, set()])

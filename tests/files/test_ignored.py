@@ -106,7 +106,7 @@ def all_that_is_told(agent, http, shop):
         ("get_index_status", {}),
     ]
     replies = [agent.attempt(tool, **arguments) for tool, arguments in calls]
-    pages = ["", "/project", "/files", "/checks", "/search?q=plan", "/file?path=memory-bank/activeContext.md"]
+    pages = ["", "/project", "/files", "/review", "/search?q=plan", "/file?path=memory-bank/activeContext.md"]
     return [
         *(each.text + each.notices for each in replies),
         *(http.get(f"/dashboard{each}").text for each in pages),

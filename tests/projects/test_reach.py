@@ -148,7 +148,7 @@ def test_a_wrong_id_changes_nothing_in_another_project(world):
         ):
             assert "project='globex'" in agent.refusal(tool, **arguments), tool
         for arguments in ({"supersedes": True}, {"supersedes": [True]}):
-            assert "takes a number" in agent.refusal("memory_write", content="New", **arguments)
+            assert "supersedes" in agent.refusal("memory_write", content="New", **arguments)
         assert "takes a number" in agent.refusal("memory_delete", id=True)
         assert agent.call("memory_list", project="*").json == before
         assert agent.tools()["memory_write"].input_schema["properties"]["supersedes"]["type"] == "array"

@@ -9,6 +9,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from tests.support import ROOT, eventually, write
 from tests.support.clients import connect_with
+from tests.support.git import commit, repository
 from tests.support.processes import gateway, status_code
 from tests.support.team import new_token
 
@@ -27,7 +28,7 @@ PAGES = {
     "record": "/records/1",
     "new": "/records/new",
     "handoffs": "/handoffs",
-    "checks": "/checks?project=shop",
+    "review": "/review?project=shop",
     "history": "/history?project=shop",
     "diff": "/history/diff?from=1",
     "rollback": "/history/1/rollback",
@@ -44,6 +45,8 @@ def site(tmp_path_factory):
     folder = tmp_path_factory.mktemp("site")
     projects, data_dir = shutil.copytree(ROOT / "examples", folder / "projects"), folder / "data"
     write(projects / "shop/memory-bank", {"links.md": "See [the plan](plan.md)."})
+    commit(repository(projects / "shop", files={"src/events.ts": "class WebhookInbox {}\n"}), message="Start")
+    commit(projects / "shop", {"src/events.ts": "class PaymentEvents {}\n"}, "Tidy up")
     write(projects / "weather-cli/memory-bank", {"scan.md": b"\0\1\2\0\3"})
     token = new_token(data_dir, "ann", "admin")
     with gateway(projects, "--data-dir", data_dir) as url, sync_playwright() as playwright:
@@ -106,7 +109,7 @@ def page(site):
     page.close()
 
 
-@pytest.mark.parametrize(("scheme", "width"), [("light", 1200), ("dark", 375)])
+@pytest.mark.parametrize(("scheme", "width"), [("light", 1200), ("dark", 1200), ("dark", 375)])
 def test_every_page_fits_and_keeps_to_its_policy(site, scheme, width):
     page = signed_in(site, color_scheme=scheme, viewport={"width": width, "height": 800})
     for name, address in PAGES.items():
@@ -115,8 +118,9 @@ def test_every_page_fits_and_keeps_to_its_policy(site, scheme, width):
         assert not page.evaluate(
             "[...document.querySelectorAll('select, textarea')].some(e => !e.labels.length)"
         )
+        assert not any("`" in each for each in page.locator(".note, .flag, .concern").all_inner_texts()), name
         if folder := os.environ.get("SCREENSHOTS"):
-            page.screenshot(path=f"{folder}/{name}-{scheme}.png", full_page=True)
+            page.screenshot(path=f"{folder}/{name}-{scheme}-{width}.png", full_page=True)
     assert [text for text in page.complaints if "404" not in text] == []
     page.close()
 
@@ -140,7 +144,7 @@ def test_a_search_by_keyboard_opens_the_file_at_its_hit(page):
     first = page.locator("ol > li").first
     expect(first.locator("mark").last).to_have_text("WebhookInbox")
     expect(first).to_contain_text("exact match")
-    first.get_by_role("link").press("Enter")
+    first.get_by_role("link").first.press("Enter")
     expect(page.locator("#hit")).to_have_text("Webhooks")
 
 
@@ -163,14 +167,17 @@ def test_a_record_is_added_edited_deleted_and_restored_and_stays_text(site, page
 
 
 def test_a_conflict_is_settled_with_a_click_and_the_rollback_brings_it_back(site, page):
-    page.goto(f"{site.url}/checks?project=shop")
-    page.get_by_role("button", name="Keep this one").last.click()
+    page.goto(f"{site.url}/review?project=shop&reason=conflicting")
+    page.get_by_label("Tick 1", exact=True).check()
+    page.get_by_role("button", name="Retire ticked").click()
+    page.get_by_role("link", name="Review").click()
     expect(page.locator("main")).not_to_contain_text("conflict")
+    page.get_by_role("link", name="Memory", exact=True).click()
     page.get_by_role("link", name="History").click()
     page.get_by_role("link", name="Undo").first.click()
     expect(page.locator("ins")).to_contain_text("Use Redis for user sessions")
     page.get_by_role("button", name="Roll back 1 record").click()
-    page.get_by_role("link", name="Checks").click()
+    page.get_by_role("link", name="Review").click()
     expect(page.locator("main")).to_contain_text("conflict")
 
 

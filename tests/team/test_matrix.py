@@ -229,6 +229,7 @@ def test_without_a_valid_token_four_routes_answer_and_give_nothing_away(stranger
 
 def request(http, method, path, /, **values):
     fields = {"q": TEXT, "content": f"{TEXT}!", "revision": 1, "role": "read", "key": "0" * 16, **values}
+    fields["action"] = f"retire {values['record']}"
     address = path.format(
         id=values["snapshot" if "history" in path else "commit" if "commits" in path else "record"],
         position=1,
@@ -247,7 +248,8 @@ def test_no_route_shows_or_changes_another_project(team, role):
                 response = request(http, method, path, project=project, path=file, **ids)
                 assert response.status_code < 500
                 assert not re.search("HIDDEN|weather-cli", response.text), path
-                if "{id}" in path or "tokens" in path or "diff" in path or path.endswith("file"):
+                is_change = (method, path) == ("POST", "/dashboard/review")
+                if is_change or "{id}" in path or "tokens" in path or "diff" in path or path.endswith("file"):
                     assert response.status_code in (403, 404), path
         assert http.get("/metrics").status_code == 403
     assert_vault_is_untouched(team)

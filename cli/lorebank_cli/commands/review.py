@@ -58,7 +58,7 @@ def review(
             return
         ids = [int(each) for each in items if each.isdecimal()] + [x.record.id for x in queue if x.record]
         paths = [_from_root(tools, each) for each in items if not each.isdecimal()]
-        paths += [each.path for each in queue if each.path and action in ("confirm", "edit")]
+        paths += [each.name for each in queue if each.path and action in ("confirm", "edit")]
         if not (ids or paths):
             raise NotFoundError(
                 f"Nothing that can be {action.removesuffix('e')}ed is listed for that reason."
@@ -174,7 +174,7 @@ def _edit_record(tools: Tools, item: Message) -> None:
 
 def _from_root(tools: Tools, path: str) -> str:
     root = tools.folder and tools.folder.root
-    return os.path.relpath(path, root) if root and os.path.exists(path) else path
+    return os.path.relpath(path, root).replace(os.sep, "/") if root and os.path.exists(path) else path
 
 
 def _print_queue(queue: Sequence[ReviewItem], as_json: bool) -> None:
@@ -195,8 +195,7 @@ def _print_item(item: ReviewItem, *, err: bool = False) -> None:
         say(f"{record.body.kind} {record.id} ({', '.join(about)})", bold=True, err=err)
         say(textwrap.indent(one_line(record.body.text, _TEXT_LENGTH), "    "), err=err)
     else:
-        path = item.path or ""
-        say(os.path.relpath(path) if os.path.exists(path) else path, bold=True, err=err)
+        say(item.name, bold=True, err=err)
     for each in item.concerns[:_MOST_CONCERNS]:
         line = f", line {each.line}" * bool(each.line)
         say(f"  {each.reason}{line}: {one_line(each.message, 600)}", is_warning=True, err=err)
@@ -210,7 +209,7 @@ def _as_json(item: ReviewItem) -> Message:
         {"reason": each.reason, "message": each.message, "line": each.line, "other_id": each.other_id}
         for each in item.concerns
     ]
-    about: Message = {"id": None, "path": item.path}
+    about: Message = {"id": None, "path": item.name or None}
     if record := item.record:
         about |= {"id": record.id, "type": record.body.kind, "content": record.body.content}
         about |= {"author": record.author, "updated_at": record.updated_at, "private": record.is_private}

@@ -1,5 +1,6 @@
 """`search`."""
 
+import os
 import textwrap
 
 import click
@@ -91,7 +92,8 @@ def search(
 
 
 def _print_hit(hit: Message) -> None:
-    say(f"{hit['source']}:{hit['start_line']}-{hit['end_line']}", bold=True)
+    source = hit["source"].removeprefix(f"{working_directory()}{os.sep}")
+    say(f"{source}:{hit['start_line']}-{hit['end_line']}", bold=True)
     score = f"{'weak, ' if hit['weak'] else ''}score {hit['score']:.2f}"
     say(f"{hit['section'] or 'Top of the file'} ({score})", dim=True)
     if hit["changed"]:

@@ -267,7 +267,7 @@ class _Factory:
             search=Search(workspace, queries, searcher, records, files, timelines),
             context=context,
             publishing=Publishing(store, workspace, files, sessions, reporter, notes),
-            review=Review(store, scopes, context, files, sessions, writer, reporter, self._accesses, reading),
+            review=Review(store, workspace, scopes, context, files, sessions, writer, reporter, self._accesses, reading),
             browsing=Browsing(store, workspace, files, commits, timelines),
             history=History(store, scopes, Rollback(store, sessions), reporter, eraser),
             projects=Projects(settings, store, workspace, scopes, eraser),

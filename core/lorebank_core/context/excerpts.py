@@ -1,5 +1,6 @@
 """A briefing's excerpts of notes, chosen by heading."""
 
+import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -165,6 +166,8 @@ class Excerpts:
         }
         changed, flags = self._flagger.of_lines(note, part.start_line, part.end_line)
         source = self._workspace.client_path(self._call.caller, note.source, note.path)
+        if (folder := self._call.caller.folder) and folder.path == note.source.path and source.isprintable():
+            source = source.removeprefix(folder.path + os.sep)
         heading = f" › {one_line(part.path[-1], 60)}" if part.path else ""
         outdated = "".join(f"{line}\n" for line in flag_lines(flags))
         label = f"{source}{heading}, lines {part.start_line}-{part.end_line}, changed {day_of(changed)}"

@@ -198,7 +198,8 @@ class WriteReporter:
             )
         for at, reason in conflicts:
             other = related[at]
-            advice = f"; if yours replaces it, repeat yours with supersedes={other.id}"
+            way = f"repeat yours with supersedes={other.id}" if record.revision == 1 else f"delete {other.id}"
+            advice = f"; if yours replaces it, {way}"
             call.notices.append(
                 f"Record {record.id} may conflict with decision {other.id} ({reason}): "
                 f"{one_line(other.body.content, 120)!r}. Both are active"

@@ -68,6 +68,7 @@ def _of_finding(finding: Finding, record: Record, other: Record | None) -> Itera
         yield Concern(reason, "This blocker is still open. If it is solved, retire it.")
     elif not other and (finding.key or not confirmed_at):
         message = finding.message.removeprefix(f"Record {record.id} may be outdated: ")
+        message = message.replace(f"Record {record.id} names", "It names", 1)
         place = f" The note is {finding.path}." if reason is Reason.CONFLICTING else ""
         yield Concern(reason, message[:1].upper() + message[1:] + place, key=finding.key)
 

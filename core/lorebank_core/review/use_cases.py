@@ -3,10 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from msgspec.structs import replace
+
 from lorebank_core.context.use_cases import ProjectContext
 from lorebank_core.conversations.intake import LocalReading
 from lorebank_core.errors import ConflictError, InvalidInputError, NotFoundError
 from lorebank_core.files.kind import FileKind
+from lorebank_core.files.record_links import prefix_of
 from lorebank_core.records.access_counter import AccessCounter
 from lorebank_core.records.checks import MAX_BATCH
 from lorebank_core.records.lookup import get_record
@@ -24,6 +27,7 @@ from lorebank_core.values.records import HANDOFF
 from lorebank_core.values.review import Correction, ReviewItem, Verdict
 from lorebank_core.values.writes import RecordUpdate
 from lorebank_core.workspace.scopes import Scopes
+from lorebank_core.workspace.workspace import Workspace
 
 _SUMMARIES = {Verdict.CONFIRM: "Confirmed {}", Verdict.RETIRE: "Deleted {}"}
 
@@ -31,6 +35,7 @@ _SUMMARIES = {Verdict.CONFIRM: "Confirmed {}", Verdict.RETIRE: "Deleted {}"}
 @dataclass(frozen=True)
 class Review:
     _store: Store
+    _workspace: Workspace
     _scopes: Scopes
     _context: ProjectContext
     _files: FileKind
@@ -46,7 +51,8 @@ class Review:
         call, scope = self._scopes.narrowed(call)
         self._accesses.save()
         hidden = self._files.note_flagger(call).hidden_ids(self._scopes.covered(call))
-        return queue_of(self._store, call, scope, findings, set(hidden))
+        items = queue_of(self._store, call, scope, findings, set(hidden))
+        return [replace(each, name=self._name_of(call, each.path)) if each.path else each for each in items]
 
     def corrections(self, call: Call) -> list[Correction]:
         self._reading.await_fresh(call.patience)
@@ -99,19 +105,24 @@ class Review:
             ]
             for note in notes:
                 for concern in note.concerns:
-                    self._context.dismiss(call, concern.key or "", f"{note.path}: {concern.message}")
+                    self._context.dismiss(call, concern.key or "", f"{note.name}: {concern.message}")
         self._reporter.finish_bulk(call, list(filter(None, changed)))
         for record in records if verdict is Verdict.RETIRE else ():
             note_deleted(call, record)
         return snapshots
 
+    def _name_of(self, call: Call, path: str) -> str:
+        for source in sorted(self._workspace.sources_of(call), key=lambda each: -len(each.path)):
+            root = self._workspace.client_path(call.caller, source)
+            if path.startswith(root) and path[len(root) :][:1] in "/\\":
+                return prefix_of(source) + path[len(root) + 1 :].replace("\\", "/")
+        return path
+
     def _notes_among(self, call: Call, paths: Sequence[str]) -> list[ReviewItem]:
         queue = [each for each in self.queue(call) if each.path] if paths else []
         found = []
         for path in paths:
-            ending = "/" + path.replace("\\", "/").removeprefix("./").lstrip("/")
-            named = [each for each in queue if ("/" + str(each.path).replace("\\", "/")).endswith(ending)]
-            if not named:
+            if not (named := [each for each in queue if path in (each.path, each.name)]):
                 raise NotFoundError(f"{path} is not in the queue, so nothing was changed.")
-            found.append(min(named, key=lambda each: len(each.path or "")))
+            found += named
         return found

@@ -45,6 +45,8 @@ class ReviewItem(Struct, frozen=True):
     record: Record | None
     path: str | None
     concerns: list[Concern]
+    name: str = ""
+    """A note's path from its repository's root."""
 
     @property
     def reasons(self) -> list[Reason]:

@@ -48,6 +48,14 @@ def render_excerpt(
     return Markup("").join([*html, ELLIPSIS if end < len(plain) else ""])
 
 
+def render_prose(message: object) -> Markup:
+    """One of our own messages. Only backticks are markup, for it may name a file such as `__init__.py`."""
+    pieces = re.split(r"`([^`\n]+)`", str(message))
+    return Markup("").join(
+        Markup("<code>{}</code>").format(x) if at % 2 else x for at, x in enumerate(pieces)
+    )
+
+
 def as_markdown(hit: Hit) -> str:
     """A note's passage. It is taken from the whole note, for alone it may begin in the middle of a block."""
     parsed = (

@@ -25,7 +25,7 @@ from lorebank_core.values.call import Call
 from lorebank_core.values.caller import Caller, Role
 from lorebank_core.values.scopes import UNASSIGNED
 from lorebank_core.values.times import age_of, day_of
-from lorebank_server.dashboard.excerpts import render_excerpt
+from lorebank_server.dashboard.excerpts import render_excerpt, render_prose
 from lorebank_server.http.auth import MAX_BODY_BYTES, Principal
 from lorebank_server.threads import run_for
 
@@ -77,6 +77,7 @@ def _templates() -> jinja2.Environment:
         "age": age_of,
         "day": day_of,
         "line": one_line,
+        "prose": render_prose,
         "lead": partial(render_excerpt, in_one_line=True),
         "count": count_of,
         "number": "{:,}".format,

@@ -5,6 +5,7 @@ from collections import Counter
 from starlette.responses import Response
 
 from lorebank_core.errors import InvalidInputError
+from lorebank_core.values.caller import Role
 from lorebank_core.values.projects import EVERY_PROJECT
 from lorebank_core.values.review import Reason, Verdict
 from lorebank_server.dashboard.page import Page
@@ -52,6 +53,7 @@ def show(page: Page, to_publish: list[int] | None = None) -> Response:
 
 def settle(page: Page) -> Response:
     """Acts on the ticked items, or on the one whose own button was pressed."""
+    page.caller.require(Role.WRITE)
     action, _, own = page.text("action").partition(" ")
     chosen = [own] if own else page.form.getlist("item")
     if not chosen or action not in (*Verdict, "publish"):

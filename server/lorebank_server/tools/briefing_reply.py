@@ -14,6 +14,7 @@ from lorebank_core.values.flags import Label
 
 _SHORTEST_ENTRY = 90
 _SHORTEST_FLAGGED = 220
+_SHORTEST_QUOTE = 30
 _FLAGGED = re.compile(rf"- \[[^\]\n]*\] \((?:{'|'.join(Label)}):")
 _MOST_TITLES = 30
 _MOST_ADDRESSES = 3
@@ -81,7 +82,8 @@ def _within(entries: list[str], room: int) -> list[str]:
     for entry in entries:
         if size_of(entry) >= room:
             # Flags come first, so a short cut would leave a warning without its text.
-            if room > (_SHORTEST_FLAGGED if _FLAGGED.match(entry) else _SHORTEST_ENTRY):
+            least = _SHORTEST_FLAGGED if _FLAGGED.match(entry) else _SHORTEST_ENTRY
+            if room > max(least, entry.find("\n> ") + _SHORTEST_QUOTE):
                 taken.append(start_within(entry, room - 1 - size_of(ELLIPSIS)) + ELLIPSIS)
             break
         taken.append(entry)

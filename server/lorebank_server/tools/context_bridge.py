@@ -57,9 +57,9 @@ class WriteArguments(Memory):
         None, description="Such as type:decision|preference|convention|pattern|reference"
     )
     project: str | None = Field(None, description="Project name, or global to share with all")
-    supersedes: list[str] | None = Field(None, description="Record ids or note paths that this corrects")
+    supersedes: list[str] | None = Field(None, description="Ids or note paths that it corrects")
     private: bool | None = Field(None, description="Only you will see it")
-    applies_to: list[str] | None = Field(None, description="Globs: shown when such a file is read or edited")
+    applies_to: list[str] | None = Field(None, description="Globs of the files it is for")
     commands: list[str] | None = Field(None, description="How a command starts: shown before it runs")
 
 
@@ -141,7 +141,7 @@ def memory_list(app: Lorebank, call: Call, arguments: ListArguments) -> str:
 class UpdateArguments(Arguments):
     id: int
     content: str | None = None
-    tags: list[str] | None = Field(None, description="Replaces the tags; omit to keep them")
+    tags: list[str] | None = Field(None, description="Replaces the tags")
     type: str | None = None
     context: str | None = None
     alternatives: list[str] | None = None
@@ -153,7 +153,7 @@ class UpdateArguments(Arguments):
     commands: list[str] | None = None
     status: str | None = Field(None, description="A bug's: open or fixed")
     confirm: bool | None = Field(None, description="It still holds: clears its flags")
-    expected_revision: int | None = Field(None, description="Fail if the record has changed since")
+    expected_revision: int | None = Field(None, description="Fail if it has changed since")
     project: str | None = None
 
     clearable = (*TEXT_DETAILS, *LIST_DETAILS)

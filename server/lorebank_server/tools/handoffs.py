@@ -20,9 +20,9 @@ _NAMED_IDS = 10
 
 
 class WriteArguments(Arguments):
-    content: str = Field(description="What you were doing, what is next, open questions")
+    content: str = Field(description="What you did, what is next, open questions")
     project: str | None = None
-    ttl_days: float = Field(7, alias="ttlDays", description="Days until it expires")
+    ttl_days: float = Field(7, alias="ttlDays", description="Days to keep it")
     branch: str = Field("", description="Git branch, if not your own")
     private: bool | None = None
 

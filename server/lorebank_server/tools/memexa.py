@@ -87,7 +87,7 @@ class Bug(Arguments):
 class Progress(Arguments):
     completed_tasks: list[str] | None = None
     current_task: str | None = None
-    blockers: list[str] | None = Field(None, description="Replaces your earlier ones; [] clears them")
+    blockers: list[str] | None = Field(None, description="Replaces yours; [] clears them")
 
 
 class UpdateArguments(Arguments):
@@ -95,7 +95,7 @@ class UpdateArguments(Arguments):
     bugs: list[Bug] | None = None
     progress: Progress | None = None
     files_changed: list[str] | None = None
-    summary: str = Field("", description="One line on what this session did")
+    summary: str = Field("", description="What was done")
     project: str | None = None
     private: bool | None = None
 
@@ -149,8 +149,8 @@ def add_decision(app: Lorebank, call: Call, arguments: DecisionArguments) -> str
 class BugArguments(Bug):
     """A bug on its own, whose file may tell its project."""
 
-    error: str = Field("", description="The message as printed; the fix is shown when it recurs")
-    status: str = Field("", description="open or fixed; by default, fixed if it has a solution")
+    error: str = Field("", description="As printed; recalls the fix when it recurs")
+    status: str = Field("", description="open or fixed; a solution means fixed")
     project: str | None = None
 
     unlisted = ()

@@ -20,7 +20,7 @@ _RESERVE = 200
 
 
 class FileArguments(Arguments):
-    file_path: str = Field(alias="filePath", description="A hit's Source, or a path within the project")
+    file_path: str = Field(alias="filePath", description="A hit's Source, or a note's path")
     section: str | None = Field(None, description="A heading, or its start")
     outline: bool = Field(False, description="List the headings instead")
     start_line: int | None = Field(None, alias="startLine", ge=1)

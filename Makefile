@@ -19,8 +19,8 @@ WITH_EACH_GIT := tests/code_history/test_repositories.py tests/team/test_mirror_
 test: test-needs ## Run the tests; ARGS goes to pytest
 	$(BIN)/pytest $(TESTS) -m "not docker and not slow" $(ARGS)
 
-test-slow: test-needs ## Run those with a browser, large inputs or many processes
-	$(BIN)/pytest $(TESTS) -m slow $(ARGS)
+test-slow: test-needs ## Run those with other servers, faults, a browser or many processes
+	$(BIN)/pytest $(TESTS) -m "slow and not docker" $(ARGS)
 
 test-gits: test-needs ## Run those that depend on git's version with each other git that is installed
 	tests/support/other-gits.sh $(BIN)/pytest -n 3 --dist worksteal $(WITH_EACH_GIT) $(ARGS)
@@ -76,7 +76,7 @@ lint: $(READY) ## Style, types and the import contract
 	$(BIN)/lint-imports --no-logo
 
 docs: $(READY) ## Rewrite the generated reference pages and the tool list
-	UPDATE_GENERATED=1 $(BIN)/pytest -q tests/test_generated.py
+	UPDATE_GENERATED=1 $(BIN)/pytest -q tests/test_generated.py tests/test_manual.py
 
 lock: $(READY) ## Resolve the dependencies again, and check that each platform has their wheels
 	$(BIN)/uv pip compile $(LOCK_FLAGS) -o requirements.lock

@@ -7,19 +7,15 @@ from pathlib import Path
 import click
 
 from benchmarks import (
-    ablation,
     banks,
     check,
     conversations,
-    erasing,
     facts,
     failures,
     file_servers,
     fixed_cost,
-    growth,
     history,
     memory_servers,
-    million,
     outdated,
     proportion,
     quality,
@@ -28,7 +24,6 @@ from benchmarks import (
     stack,
     start_up,
     watching,
-    word_rules,
 )
 from benchmarks.run import Run
 
@@ -41,26 +36,20 @@ PARTS = {
     "banks": banks.measure,
     "fixed-cost": fixed_cost.measure,
     "repositories": repositories.measure,
-    "word-rules": word_rules.measure,
     "outdated": outdated.measure,
     "facts": facts.measure,
     "history": history.measure,
     "check": check.measure,
     "conversations": conversations.measure,
     "failures": failures.measure,
-    "growth": growth.measure,
-    "million": million.measure,
     "proportion": proportion.measure,
-    "erasing": erasing.measure,
     "watching": watching.measure,
     "stack": stack.measure,
     "replicas": replicas.measure,
-    "ablation": ablation.measure,
 }
 _ON_REPOSITORIES = (
     "banks",
     "repositories",
-    "word-rules",
     "fixed-cost",
     "outdated",
     "facts",
@@ -83,17 +72,17 @@ _FOLDER = click.Path(path_type=Path, file_okay=False, resolve_path=True)
 @click.option("--peer-python", default="3.12", help="A Python 3.12 that can load SQLite extensions.")
 @click.option("--rerank-model", type=_FOLDER, help="A copy of the cross-encoder, instead of the hub's.")
 @click.option(
-    "--repositories", "clones", type=_FOLDER, help="Clones of the repositories in docs/benchmarks.md."
+    "--repositories", "clones", type=_FOLDER, help="Clones of the repositories in benchmarks/README.md."
 )
 def main(data, work, only, peer_python, rerank_model, clones):
-    """Measure on the sets in DATA, and rewrite the figures in docs/benchmarks.md."""
+    """Measure on the sets in DATA, and rewrite the figures in the docs."""
     from benchmarks import report
 
     work.mkdir(parents=True, exist_ok=True)
     file = work / "results.json"
     results = json.loads(file.read_text()) if only and file.exists() else {}
     run = Run(data, work, peer_python, rerank_model, clones)
-    for name in only or [each for each in PARTS if each != "million"]:  # That one takes over an hour.
+    for name in only or PARTS:
         if name in ("stack", "replicas") and not {"TEST_QDRANT_URL", "TEST_REDIS_URL"} <= os.environ.keys():
             click.echo(f"{name} is not measured: set TEST_QDRANT_URL and TEST_REDIS_URL to real servers.")
         elif name in _ON_REPOSITORIES and not clones:

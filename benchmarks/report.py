@@ -1,4 +1,4 @@
-"""Rewriting the figures in docs/benchmarks.md."""
+"""Rewriting the figures in docs/benchmarks.md and benchmarks/README.md."""
 
 import re
 from collections import Counter
@@ -7,7 +7,6 @@ from benchmarks.banks import HALVES
 from benchmarks.chart import chart
 from benchmarks.datasets import NAMES
 from benchmarks.file_servers import EMPTY, IN_PROCESS
-from benchmarks.million import CHUNKS
 from benchmarks.stack import CLIENTS
 from benchmarks.start_up import CODEX_RUNS
 from lorebank_core.text import count_of
@@ -28,30 +27,27 @@ def publish(results: dict) -> None:
         "check": _check,
         "conversations": _conversations,
         "failures": _failures,
-        "ablation": _ablation,
-        "word-rules": _word_rules,
-        "growth": _growth,
         "proportion": _proportion,
-        "erasing": _erasing,
         "watching": _watching,
         "stack": _stack,
         "replicas": _replicas,
-        "million": _million,
     }
     figures = {name: make(results[name]) for name, make in tables.items() if name in results}
-    page = ROOT / "docs/benchmarks.md"
+    if "conversations" in results:
+        figures["importing"] = _importing(results["conversations"])
     if results.keys() >= {"start-up", "files", "memories", "cold"}:
         files = {name: row for name, row in results["files"].items() if name not in (EMPTY, IN_PROCESS)}
         memories = results["memories"]
         figures["peers"] = _peers([*files.items(), *memories.items()])
         figures["targets"] = _targets(results)
-        page.with_suffix(".svg").write_text(_chart(files, memories))
-    text = re.sub(
-        r"(?s)<!-- ([\w-]+) -->.*?<!-- end -->",
-        lambda m: f"<!-- {m[1]} -->\n{figures[m[1]]}\n<!-- end -->" if m[1] in figures else m[0],
-        page.read_text(),
-    )
-    page.write_text(text)
+        (ROOT / "docs/benchmarks.svg").write_text(_chart(files, memories))
+    for page in (ROOT / "docs/benchmarks.md", ROOT / "benchmarks/README.md"):
+        text = re.sub(
+            r"(?s)<!-- ([\w-]+) -->.*?<!-- end -->",
+            lambda m: f"<!-- {m[1]} -->\n{figures[m[1]]}\n<!-- end -->" if m[1] in figures else m[0],
+            page.read_text(),
+        )
+        page.write_text(text)
 
 
 def _chart(files: dict, memories: dict) -> str:
@@ -99,18 +95,15 @@ def _banks(halves: dict) -> str:
 
 def _repositories(halves: dict) -> str:
     measures = {
-        "Questions with an answer, and without": ("{answered}, {unanswerable}", ""),
-        "The answer is first": ("{first:.0%}", "58%"),
-        "It is in the reply": ("{in_reply:.0%}", "75%"),
-        "A question without an answer is signalled": ("{signalled:.0%}", ""),
-        "One with an answer is": ("{false_signals:.0%}", ""),
-        "Characters in a reply, with notices": ("{characters:,.0f}", "1,800"),
+        "Questions with an answer, and without one": "{answered}, {unanswerable}",
+        "The answer is the first hit": "{first:.0%}",
+        "The answer is in the reply": "{in_reply:.0%}",
+        "A question without an answer is called weak or unknown": "{signalled:.0%}",
+        "A question with an answer is called so by mistake": "{false_signals:.0%}",
+        "Characters in a reply": "{characters:,.0f}",
     }
-    rows = [
-        (name, *(form.format(**half) for half in halves.values()), target)
-        for name, (form, target) in measures.items()
-    ]
-    return table(["Measure", *(f"The {name} half" for name in halves), "Target"], rows)
+    rows = [(name, *(form.format(**half) for half in halves.values())) for name, form in measures.items()]
+    return table(["Measure", "Tuning", "Held out"], rows)
 
 
 def _outdated(repositories: dict) -> str:
@@ -137,14 +130,13 @@ def _facts(halves: dict) -> str:
                 f"{each[f'{sort} marked']} of {each[sort]} ({each[f'{sort} marked'] / each[sort]:.0%})"
                 for each in halves.values()
             ),
-            target,
         )
-        for label, sort, target in (
-            ("Became false, and is marked", "false", "at least 70%"),
-            ("Still holds, and is marked", "true", "at most 15%"),
+        for label, sort in (
+            ("Became false, and is flagged", "false"),
+            ("Still holds, and is flagged", "true"),
         )
     ]
-    return table(["A fact that", "Tuning", "Held out", "Target"], rows)
+    return table(["A fact that", "Tuning", "Held out"], rows)
 
 
 def _history(found: dict) -> str:
@@ -170,9 +162,8 @@ def _check(found: dict) -> str:
         (
             name,
             each["commits"],
-            f"{each['mend']} of {each['findings']} ({each['mend'] / max(each['findings'], 1):.0%})",
-            *(each[verdict] for verdict in ("leave", "wrong", "unread")),
-            f"{each['rightly']} of {each['failed']}",
+            f"{each['mend']} of {each['findings']}",
+            *(each[verdict] for verdict in ("leave", "wrong")),
             each["hints"],
         )
         for name, each in counts.items()
@@ -189,7 +180,7 @@ def _check(found: dict) -> str:
         for name, each in found["speed"].items()
         for length, row in each["changes"].items()
     ]
-    verdicts = ["Worth mending", "False, but left", "Wrong", "Not read", "Failed commits with a line to mend"]
+    verdicts = ["Worth mending", "False, but not worth an edit", "Wrong"]
     return "\n\n".join(
         [
             table(["Repository", "Commits", *verdicts, "Hints"], findings),
@@ -200,88 +191,58 @@ def _check(found: dict) -> str:
 
 def _conversations(found: dict) -> str:
     products = [(name, found[name]) for name in ("Lorebank", "deja-vu") if name in found]
-    ranks = [
-        (name, *(f"{row[key]:.2f}" for key in ("first", "top_five")), f"{row['mrr']:.3f}")
-        for name, row in products
+    ranks = [(name, *(f"{row[key]:.2f}" for key in ("first", "top_five", "mrr"))) for name, row in products]
+    told = [
+        (f"A bug's {name}", f"{each['delivered']:.0%}", f"{each['silent']:.0%}")
+        for name, each in found["recall"].items()
     ]
+    hook = ["The prompt", "The hook gives the right conversation", "It is silent when that is not stored"]
+    return f"{table(['Product', 'First', 'In the top five', 'MRR'], ranks)}\n\n{table(hook, told)}"
+
+
+def _importing(found: dict) -> str:
+    large = found["large"]
     rows = [
-        ("Import, until all are found by keyword, s", f"{found['keywords']:.1f}", "at most 10"),
+        ("Until all are found by keyword, s", f"{found['keywords']:.1f}", "at most 10"),
         (
-            f"Until all have vectors, as a multiple of the {found['as_markdown']:.0f} s "
-            "for their prose as markdown",
+            f"Until all have vectors, as a multiple of the {found['as_markdown']:.0f} s for their "
+            "prose as markdown",
             f"{found['full'] / found['as_markdown']:.2f}",
             "at most 1.2",
         ),
+        (
+            f"Peak RSS for {large['gigabytes']:.1f} GB of transcripts, one of them of 250 MB, in MB",
+            f"{large['rss']:.0f}",
+            "under 500",
+        ),
     ]
-    for prompt, recall in found["recall"].items():
-        rows.append(
-            (
-                f"The prompt hook, given a bug's {prompt}: silent without the right conversation",
-                f"{recall['silent']:.0%}",
-                "at least 90%",
-            )
-        )
-        rows.append(("With it, it delivers it", f"{recall['delivered']:.0%}", "at least 30%"))
-    if large := found.get("large"):
-        rows.append(
-            (
-                f"Peak RSS for {large['gigabytes']:.1f} GB of transcripts, one of them of 250 MB, MB",
-                f"{large['rss']:.0f}",
-                "under 500",
-            )
-        )
-    tables = (
-        table(["Product", "First", "In the top five", "MRR (the target is 0.77)"], ranks),
-        table(["Measure", "Figure", "Target"], rows),
-    )
-    return "\n\n".join(tables)
+    return table(["Measure", "Figure", "Target"], rows)
 
 
 def _failures(found: dict) -> str:
     replay = found["replay"]
 
     def share(part: int, whole: int) -> str:
-        return f"{part:,} of {whole:,}, {part / whole:.1%}" if whole else "not labelled"
+        return f"{part:,} of {whole:,} ({part / whole:.1%})" if whole else "not labelled"
 
-    rows = [
-        (
-            "The replay: failed calls on which it speaks",
-            share(replay["spoken"], replay["failed"]),
-            "at most 5%",
-        ),
-        (
-            "Its messages that are to the point",
-            share(replay["to_the_point"], replay["labelled"]),
-            "at least 80%",
-        ),
-        ("Their mean length, in characters", f"{replay['characters']:.0f}", "at most 600"),
+    measures = {
+        "The hook gives the recorded fix": ("delivered", "known"),
+        "It gives a fix from another place": ("from_elsewhere", "known"),
+        "It speaks on an error that nothing records": ("spoken", "unknown"),
+    }
+    fixes = [
+        (name, *(share(found[half][part], found[half][whole]) for half in HALVES))
+        for name, (part, whole) in measures.items()
     ]
-    for half, label in zip(HALVES, ("Tuning", "Held out"), strict=True):
-        each = found[half]
-        rows += [
-            (
-                f"{label}: recorded fixes that it delivers",
-                share(each["delivered"], each["known"]),
-                "at least 75%",
-            ),
-            ("Those for which it gives another source", share(each["from_elsewhere"], each["known"]), ""),
-            ("Errors that nothing records, on which it speaks", share(each["spoken"], each["unknown"]), ""),
-        ]
-    return table(["Measure", "Figure", "Target"], rows)
-
-
-def _ablation(parts: dict) -> str:
-    rows = [(part, *(_three(scores[name]) for name in NAMES)) for part, scores in parts.items()]
-    return table(["nDCG@10 / recall@5 / MRR", *NAMES], rows)
-
-
-def _word_rules(rules: dict) -> str:
-    rows = [
-        (name, *(f"{each['first']} / {each['in_reply']}" for each in halves.values()))
-        for name, halves in rules.items()
+    replayed = [
+        ("Failed calls on which the hook speaks", share(replay["spoken"], replay["failed"])),
+        ("Messages that are to the point", share(replay["to_the_point"], replay["labelled"])),
+        ("Characters in a message", f"{replay['characters']:.0f}"),
     ]
-    halves = (f"The {each['asked']} of the {half} half" for half, each in rules["Everything"].items())
-    return table(["Answers that are first / in the reply", *halves], rows)
+    return (
+        f"{table(['Recorded fixes', 'Tuning', 'Held out'], fixes)}\n\n"
+        f"{table(['The replay', 'Figure'], replayed)}"
+    )
 
 
 def _peers(products: list) -> str:
@@ -370,25 +331,6 @@ def _targets(results: dict) -> str:
     return table(["Measure", "Figure", "Target", "Met"], rows)
 
 
-def _growth(growth: dict) -> str:
-    measures = {
-        "File search p95": lambda row: row["file_search"]["p95"],
-        "Record search p95": lambda row: row["record_search"]["p95"],
-        "Write p50": lambda row: row["write"]["p50"],
-        "`get_context` p50": lambda row: row["context"]["p50"],
-        "Rescan": lambda row: row["rescan"],
-    }
-    rows = [
-        (f"{int(size):,}", *(f"{pick(row):.0f}" for pick in measures.values()))
-        for size, row in growth["sizes"].items()
-    ]
-    disk = ", ".join(f"{size:.0f} MB after {int(edits):,} edits" for edits, size in growth["disk"].items())
-    return (
-        table(["Chunks or records", *(f"{name}, ms" for name in measures)], rows)
-        + f"\n\nA store of 1,000 chunks takes {disk}."
-    )
-
-
 def _proportion(cases: dict) -> str:
     rows = [
         (name, f"{usual['ms']:,.1f} ms", *(f"{large[key] / usual[key]:.1f}" for key in ("ms", "mb")))
@@ -405,19 +347,6 @@ def _fixed_cost(repositories: dict) -> str:
         rows.append((name, *(f"{size:,}" for size in sizes), f"**{total:,}**", f"{each['block']:,}"))
     hooks = ("Hook, empty store", "Hook, Claude Code", "Hook, Codex")
     return table(["Characters", "Tool list", "Instructions", *hooks, "Together, at most", "Block"], rows)
-
-
-def _erasing(commands: dict) -> str:
-    rows = [
-        (
-            f"`{name}`",
-            *(f"{each[key]:.1f} s" for key in ("one", "many")),
-            f"{each['many'] / each['one']:.2f}",
-            f"{each['search']:,.0f} ms, at most {each['slowest_search']:,.0f}",
-        )
-        for name, each in commands.items()
-    ]
-    return table(["Command", "One", "A hundred", "Ratio", "A search meanwhile"], rows)
 
 
 def _watching(watching: dict) -> str:
@@ -466,9 +395,3 @@ def _replicas(loads: dict) -> str:
     return table(
         [f"{CLIENTS} clients", "A second", "p50, ms", "p95, ms", *(f"{each}, ms" for each in parts)], rows
     )
-
-
-def _million(found: dict) -> str:
-    search = found["search"]
-    row = (f"{CHUNKS:,}", f"{search['p50']:.0f}", f"{search['p95']:.0f}", "at most 75")
-    return table(["Chunks", "Search p50, ms", "p95, ms", "Target for p95"], [row])

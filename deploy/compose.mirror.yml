@@ -1,4 +1,4 @@
-# The projects are clones that Lorebank keeps current, in the place of LOREBANK_PROJECTS. Manual: docs/mirrors.md.
+# The projects are clones that Lorebank keeps current, in the place of LOREBANK_PROJECTS. Manual: docs/team.md.
 #   docker compose -f docker-compose.yml -f deploy/compose.mirror.yml up -d
 
 x-reader: &reader

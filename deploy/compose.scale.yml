@@ -1,4 +1,4 @@
-# Several gateways on one PostgreSQL, behind Caddy. Manual: docs/scaling.md.
+# Several gateways on one PostgreSQL, behind Caddy. Manual: docs/team.md.
 #   docker compose -f docker-compose.yml -f deploy/compose.lan.yml -f deploy/compose.scale.yml up -d
 
 services:

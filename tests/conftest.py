@@ -22,6 +22,16 @@ hypothesis.settings.register_profile("long", max_examples=10_000, deadline=None,
 hypothesis.settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "seeded"))
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """A test that starts another server, or a stand-in for one, is slow."""
+    for item in items:
+        given = item.callspec.params.values() if hasattr(item, "callspec") else ()
+        names = {*item.fixturenames, *(each for each in given if isinstance(each, str))}
+        if names & {"postgres", "postgresql", "qdrant", "qdrant_url", "redis_url", "azure", "azure_search"}:
+            item.add_marker(pytest.mark.slow)
+
+
 @pytest.fixture(scope="session", autouse=True)
 def _no_settings_of_the_developer(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
@@ -40,7 +50,7 @@ def _no_settings_of_the_developer(tmp_path_factory):
 
 @pytest.fixture(scope="session", autouse=True)
 def _forks(_no_settings_of_the_developer):
-    with forks.serving(LOREBANK, sys.executable), forks.for_hosts():
+    with forks.serving(LOREBANK, sys.executable, Settings().model_cache), forks.for_hosts():
         yield
 
 

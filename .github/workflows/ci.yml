@@ -1,4 +1,4 @@
-# Checked with actionlint. It has not run yet: see docs/testing.md.
+# Checked with actionlint. It has not run yet: see tests/README.md.
 name: CI
 
 on:

@@ -34,7 +34,7 @@ def test_excerpts_are_chosen_by_heading_labelled_and_not_repeated(tmp_path):
     with working_in(shop) as agent:
         answer = agent.call("get_context", task_hint="how is VAT rounded?")
     found = sections(answer)
-    label = f"{shop}/memory-bank/activeContext.md › Current focus, lines 306-308, changed 2020-01-01:"
+    label = "memory-bank/activeContext.md › Current focus, lines 306-308, changed 2020-01-01:"
     assert found["Current focus"].startswith(f"{label}\nOutdated: `src/cards.py` was removed in commit")
     assert "A shop for teas." in found["Project brief"]
     assert "Post them." in found["Next steps"]

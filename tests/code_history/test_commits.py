@@ -138,6 +138,7 @@ def test_a_bank_inside_a_repository_has_dates_and_no_commits(tmp_path):
     assert "`round_price` was removed" in hit["Outdated"]
 
 
+@pytest.mark.slow
 def test_in_the_stack_the_indexer_and_the_workers_read_git(tmp_path, stack_env):
     shop = repository(tmp_path / "shop")
     commit(

@@ -108,6 +108,7 @@ def shop(tmp_path):
     )
 
 
+@pytest.mark.slow
 def test_uncommitted_work_counts_and_undoing_it_clears_the_flag(shop):
     with working_in(shop) as agent:
         write(shop, {"src/prices.py": "pass\n", "lib/filter.py": FILTER})
@@ -234,6 +235,7 @@ def test_a_folder_has_moved_though_most_of_its_files_were_deleted_later(shop):
         assert "was moved to `app/tax`" in best(agent, "zqtax")["Outdated"]
 
 
+@pytest.mark.slow
 def test_copying_or_renaming_a_note_keeps_its_flags(shop):
     commit(shop, {"src/prices.py": "pass"})
     commit(shop, {"docs/copy.md": (shop / "notes.md").read_text()})

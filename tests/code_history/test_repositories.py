@@ -10,6 +10,8 @@ from tests.support.git import commit, git, repository, worktree
 from tests.support.hits import best, working_in
 from tests.support.processes import run, run_json
 
+pytestmark = pytest.mark.slow
+
 NOTE = {"a.md": "The quokka uses `round_price`.", "a.py": "round_price"}
 
 

@@ -15,6 +15,8 @@ from tests.support.git import commit, git, held_git, repository, worktree
 from tests.support.hits import best, working_in
 from tests.support.processes import gateway, processes_with, run, run_json
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def shop(tmp_path):

@@ -10,6 +10,7 @@ from tests.support import eventually, write
 from tests.support.processes import run, run_json, running
 
 
+@pytest.mark.slow
 def test_index_then_search_and_status_need_no_folder_and_write_to_none(projects):
     before = {path: path.stat().st_mtime_ns for path in projects.rglob("*")}
     assert run_json("status", projects)["pending"] == 12
@@ -22,6 +23,7 @@ def test_index_then_search_and_status_need_no_folder_and_write_to_none(projects)
     assert {path: path.stat().st_mtime_ns for path in projects.rglob("*")} == before
 
 
+@pytest.mark.slow
 def test_index_can_go_on_watching(bank):
     write(bank, {"a.md": "numbat"})
     with running("index", bank, "--watch", stdout=subprocess.PIPE) as process:
@@ -30,6 +32,7 @@ def test_index_can_go_on_watching(bank):
         eventually(lambda: run_json("status")["indexed_files"] == 2)
 
 
+@pytest.mark.slow
 def test_a_project_is_renamed_and_merged_with_another_but_not_renamed_to_it(projects):
     run("status", projects)
     run("project", "rename", "shop", "tea")
@@ -41,6 +44,7 @@ def test_a_project_is_renamed_and_merged_with_another_but_not_renamed_to_it(proj
     assert len(project["sources"]) == 2
 
 
+@pytest.mark.slow
 def test_a_missing_source_is_reported_and_can_be_forgotten(projects):
     run("index", projects)
     shutil.rmtree(projects / "weather-cli")
@@ -54,6 +58,7 @@ def offline(tmp_path):
     return {**os.environ, "HF_HUB_OFFLINE": "1", "LOREBANK_MODEL_CACHE": str(tmp_path / "empty")}
 
 
+@pytest.mark.slow
 def test_a_copy_of_the_model_works_offline(bank, tmp_path, offline):
     copy = shutil.copytree(run_json("model", "download")["path"], tmp_path / "copy")
     assert run_json("index", write(bank, {"a.md": "x"}), "--model-path", copy, env=offline)["chunks"] == 1
@@ -97,6 +102,7 @@ def test_an_unknown_setting_in_the_file_is_named(tmp_path, monkeypatch):
         load_settings({})
 
 
+@pytest.mark.slow
 def test_accents_work_under_an_ascii_locale(bank):
     write(bank, {"café.md": "# Café\n\nThe crème brûlée is made on Fridays.\n"})
     ascii_locale = {**os.environ, "LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0"}

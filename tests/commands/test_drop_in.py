@@ -14,6 +14,8 @@ from tests.support.clients import connect, stdio
 from tests.support.originals import copilot_memory
 from tests.support.processes import free_port, run, run_json, running, status_code
 
+pytestmark = pytest.mark.slow
+
 DECISION = {"decision": "Sign with JWT", "context": "No shared state", "alternatives": ["Sessions"]}
 BUG = {"description": "An empty body gives 500", "cause": "No null check", "solution": "Validate first"}
 

@@ -142,6 +142,7 @@ def test_what_works_only_on_a_store_does_not_pass_for_the_servers(name, home, da
     assert not data_dir.exists()
 
 
+@pytest.mark.slow
 def test_a_flag_for_a_store_or_a_folder_beats_an_address_and_variables_are_silent(
     data_dir, projects, monkeypatch
 ):

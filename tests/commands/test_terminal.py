@@ -31,6 +31,7 @@ def shop(request, tmp_path, monkeypatch):
         yield own, served
 
 
+@pytest.mark.slow
 def test_a_day_at_the_terminal(shop):
     own, served = shop
     text, data = partial(run, cwd=own / "src"), partial(run_json, cwd=own / "src")
@@ -64,6 +65,7 @@ def test_a_day_at_the_terminal(shop):
     assert "Changed: 20" in found
 
 
+@pytest.mark.slow
 def test_in_a_repository_that_is_new_nothing_of_other_projects_is_listed(tmp_path):
     run("add", "Another project's", "--project", "blog")
     assert run_json("list", cwd=repository(tmp_path / "shop")) == []

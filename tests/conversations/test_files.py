@@ -11,6 +11,8 @@ from lorebank_core.conversations.transcripts.collector import import_from
 from tests.support import transcripts
 from tests.support.transcripts import WRITERS, Turn, jsonl
 
+pytestmark = pytest.mark.slow
+
 TURNS = [Turn("Why two charges? 数据", "The retry had no key."), Turn("Fix it.", "Done.")]
 PROMPTS = [each.prompt for each in TURNS]
 IN_TEXT = [each for each in WRITERS if each not in (transcripts.codex_compressed, transcripts.cursor_editor)]

@@ -28,6 +28,7 @@ def session(home, *steps, more=()):
     write(home, {".claude/projects/lossy/s1.jsonl": jsonl([*lines, *more])})
 
 
+@pytest.mark.slow
 def test_a_session_that_moves_is_split_and_what_is_not_served_is_nowhere(home, shop, tmp_path, data_dir):
     blog, diary = repository(shop.with_name("blog"), files={"a.md": "A."}), repository(tmp_path / "diary")
     secret = Turn("My zqdiary?", "Zqentries.", "zqfile.md", "cat zqcommand")
@@ -67,6 +68,7 @@ def test_a_session_that_moves_is_split_and_what_is_not_served_is_nowhere(home, s
     assert "Still here?" in run("conversation", "show", "s1").stdout
 
 
+@pytest.mark.slow
 def test_forgetting_a_session_by_its_id_covers_all_its_projects(home, shop):
     blog = repository(shop.with_name("blog"), files={"a.md": "A."})
     session(home, (shop, TURN), (blog, Turn("A post?", "Drafted.")))
@@ -124,6 +126,7 @@ def test_a_deleted_repository_next_door_is_not_taken_for_a_worktree(home, shop, 
     assert (unread["path"], "is gone" in unread["reason"]) == (str(path), True)
 
 
+@pytest.mark.slow
 def test_a_folder_that_was_renamed_is_placed(home, shop, tmp_path):
     run("index", shop)
     claude_code(home, shop / "src", [TURN], "s1")
@@ -167,6 +170,7 @@ def test_files_of_one_name_and_no_id_are_conversations_apart(tmp_path):
     assert chat("d", "Quokkas?") == {"chat-2": 2, "chat-3": 1}
 
 
+@pytest.mark.slow
 def test_status_names_each_transcript_that_is_not_read(home, shop, tmp_path):
     claude_code(home, shop, [TURN], "fine")
     folder = write(tmp_path / "more", {"other.jsonl": '{"event": "said"}\n', "package.json": "{}"})

@@ -159,6 +159,7 @@ def test_a_fork_is_no_second_hit_and_a_note_that_matches_as_well_comes_first(hom
     assert sum("conversations/" in each for each in sources) == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("choice", [["c1"], ["--project", "my shop"], ["--before", "2026-03-10"]])
 def test_what_is_forgotten_is_erased_and_does_not_come_back(home, shop, tmp_path, data_dir, choice):
     path, blog = codex(home, shop, SOLVED), repository(shop.with_name("blog"), files={"a.md": "A blog."})
@@ -183,6 +184,7 @@ def test_what_is_forgotten_is_erased_and_does_not_come_back(home, shop, tmp_path
     assert listed() == ["kept"]
 
 
+@pytest.mark.slow
 def test_an_archive_is_imported_and_an_export_carries_it_to_another_store(home, tmp_path):
     codex(tmp_path / "old", "./relative", SOLVED)
     archive = shutil.make_archive(tmp_path / "old", "gztar", tmp_path / "old")
@@ -198,6 +200,7 @@ def test_an_archive_is_imported_and_an_export_carries_it_to_another_store(home, 
     assert listed("--author", "bob") == []
 
 
+@pytest.mark.slow
 def test_they_are_found_after_a_merge_and_after_the_index_is_lost(tmp_path, data_dir):
     run("conversation", "import", codex(tmp_path, "/x", SOLVED), "--project", "old")
     with stdio() as agent:
@@ -230,6 +233,7 @@ def test_an_earlier_copy_of_a_transcript_takes_nothing_away(home, shop, tmp_path
     assert "Asleep" in before
 
 
+@pytest.mark.slow
 def test_what_another_client_has_just_left_unfinished_is_where_i_stopped(home, shop):
     path, now = claude_code(home, shop, SOLVED, "s1"), datetime.now(UTC).isoformat()
     with path.open("a") as file:
@@ -239,6 +243,7 @@ def test_what_another_client_has_just_left_unfinished_is_where_i_stopped(home, s
             assert ("Move the wombat" in agent.call("get_context").text) == is_shown
 
 
+@pytest.mark.slow
 def test_a_sub_agents_sub_agent_is_forgotten_too(home, shop):
     for id_, parent in (("c1", None), ("c2", "c1"), ("c3", "c2"), ("c4", None)):
         path = codex(home, shop, SOLVED, id_)

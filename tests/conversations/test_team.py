@@ -19,6 +19,8 @@ from tests.support.processes import gateway, run, run_json
 from tests.support.team import field_of, new_token, web
 from tests.support.transcripts import Turn, claude_code, codex
 
+pytestmark = pytest.mark.slow
+
 SOLVED = [Turn("Why is <b>the wombat</b> slow?", "Its burrow had no index. <script>alert(1)</script>")]
 
 

@@ -12,6 +12,8 @@ from lorebank_core.conversations.transcripts import assembly, cleaning
 from tests.conversations.sessions import CLIENTS, File, Item, Said
 from tests.support.transcripts import NOISE
 
+pytestmark = pytest.mark.slow
+
 SEEDS = int(os.environ.get("TRANSCRIPT_SEEDS", 8))
 PROJECTS = {"/code/shop": "shop", "/code/blog": "blog"}
 UNSERVED = "/code/diary"

@@ -23,6 +23,8 @@ from tests.support.secret_sets import filled
 from tests.support.team import field_of, new_token, web
 from tests.support.transcripts import Turn, codex
 
+pytestmark = pytest.mark.slow
+
 GIT = shutil.which("git")
 SECRET = filled("zq{lower:34}")
 TOKEN = f"ghp_{SECRET}"

@@ -109,7 +109,7 @@ class Load:
                 self._ending.set()
         for each in clients:
             each.result()
-        print(  # noqa: T201 - for docs/scaling.md
+        print(  # noqa: T201 - for whoever runs it
             f"{CLIENTS} clients: {len(self.reads)} reads, {len(self.failed_reads)} failed, the slowest "
             f"{max(self.reads):.1f} s; writes: {len(self.acknowledged)} acknowledged, "
             f"{len(self.refused)} refused, {len(self.unknown)} unknown"

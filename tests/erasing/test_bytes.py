@@ -25,6 +25,8 @@ from tests.support.remains import found_in, point_traces, word_traces
 from tests.support.rig import parts_of
 from tests.support.transcripts import Turn, claude_code, codex
 
+pytestmark = pytest.mark.slow
+
 SECRET = [
     Turn("Where is the zqvault key hidden?", "Under the zqflowerpot behind the old garden shed."),
     Turn("And then?", "It opens zqcellar."),

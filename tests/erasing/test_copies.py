@@ -29,6 +29,8 @@ from tests.support.processes import run, run_json
 from tests.support.remains import found_in, word_traces
 from tests.support.transcripts import Turn, codex
 
+pytestmark = pytest.mark.slow
+
 TEXT = "The zqvault opens at dawn."
 TRACES = word_traces("zqvault")
 

@@ -13,6 +13,8 @@ from tests.support.clients import stdio
 from tests.support.disks import CannotMountError, filled, small_disk
 from tests.support.processes import processes_with, run, run_json
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def disk(data_dir):

@@ -16,7 +16,7 @@ from tests.support.clients import stdio
 from tests.support.postgres import PASSWORD
 from tests.support.processes import run
 
-pytestmark = pytest.mark.timeout(60)
+pytestmark = [pytest.mark.slow, pytest.mark.timeout(60)]
 
 
 @pytest.fixture

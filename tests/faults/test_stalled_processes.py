@@ -19,7 +19,7 @@ from tests.support import eventually
 from tests.support.clients import stdio
 from tests.support.processes import processes_with, running, suspended
 
-pytestmark = pytest.mark.timeout(90)
+pytestmark = [pytest.mark.slow, pytest.mark.timeout(90)]
 
 PIPES = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
 PING = b'{"jsonrpc": "2.0", "id": 1, "method": "ping"}\n'

@@ -113,6 +113,7 @@ def with_links_out(untidy, tmp_path):
     return code
 
 
+@pytest.mark.slow
 def test_status_doctor_and_dashboard_name_what_was_passed_over(with_links_out, tmp_path, home):
     code = with_links_out
     passed_over = {each["path"]: each for each in run_json("status", code)["skipped"]}

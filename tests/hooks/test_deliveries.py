@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from tests.support import eventually
 from tests.support.clients import connect_with
 from tests.support.git import repository, set_remote
@@ -15,6 +17,7 @@ def tally():
     return json.loads(run("status", "--json").stdout)["hooks"]
 
 
+@pytest.mark.slow
 def test_status_names_what_was_said_with_its_cost_and_keeps_no_text(shop, data_dir):
     shop.call("memory_write", content=RULE, applies_to=["src/**"])
     shop.commit({"rules.md": "---\napplyTo: docs/**\n---\nWrite plainly.\n"})

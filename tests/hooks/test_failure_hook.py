@@ -165,6 +165,7 @@ def test_a_commit_gives_its_message_and_files(shop):
     )
 
 
+@pytest.mark.slow
 def test_my_own_conversation_gives_what_worked_until_it_is_forgotten(shop, home):
     steps = [Ran("make deploy", RECORDED, 2), Ran("make tariffs"), Ran("make deploy"), "Deployed."]
     claude_session(home, shop.folder, steps)

@@ -11,7 +11,7 @@ from lorebank_core.system import local_socket
 from tests.support import eventually, write
 from tests.support.processes import killed, processes_with, suspended
 
-pytestmark = pytest.mark.usefixtures("cold_starts")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("cold_starts")]
 
 ONE_POINT = [Upsert([Point(point_id(1), {"scope": "a"})])]
 

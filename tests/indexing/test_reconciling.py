@@ -153,6 +153,7 @@ def test_a_forgotten_source_leaves_nothing(rig, bank):
     assert rig.index.count(Filter()) == 0
 
 
+@pytest.mark.slow
 def test_edits_and_rescans_leave_nothing_behind(rig, bank, model):
     for edit in range(50):
         parts = [f"# Part {n}\n\nEdit {edit if n == 0 else 0}.\n\n" for n in range(10 - edit // 6)]

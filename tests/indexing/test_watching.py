@@ -24,6 +24,8 @@ from tests.support.git import git, repository, worktree
 from tests.support.processes import run
 from tests.support.rig import ManualQueue
 
+pytestmark = pytest.mark.slow
+
 CODE = {f"p{a}/src/m{b}/code.js": "" for a, b in product(range(5), range(5))}
 
 

@@ -105,6 +105,7 @@ def shop(tmp_path, home):
     return folder
 
 
+@pytest.mark.slow
 def test_hooks_say_nothing_that_a_client_would_take_for_its_own(shop, monkeypatch):
     monkeypatch.setenv("LOREBANK_HOOK_SECONDS", "60")
     events = [

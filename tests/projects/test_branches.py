@@ -61,6 +61,7 @@ def test_a_switch_of_branch_is_followed_and_a_handoff_has_its_commit(code, shop)
         assert "rates" in section(agent.call("get_context").text, "Other branches")
 
 
+@pytest.mark.slow
 def test_work_that_has_no_branch_shows_on_every_one(code, shop):
     with stdio(code, "--project", "shop", cwd="/") as agent:
         report(agent, "rates")

@@ -13,6 +13,8 @@ from tests.support.git import commit, repository
 from tests.support.hits import best
 from tests.support.processes import run, run_json
 
+pytestmark = pytest.mark.slow
+
 _SBIN = f"{os.environ['PATH']}:/usr/sbin:/sbin"
 
 

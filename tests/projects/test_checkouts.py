@@ -55,6 +55,7 @@ def test_a_laptop_gets_the_checkout_that_is_on_its_branch(serve, code, shop, tmp
     assert served.files_of(served.call_from_laptop(laptop)) == [tax / ACTIVE]
 
 
+@pytest.mark.slow
 def test_ten_worktrees_embed_nothing_twice_and_leave_nothing_behind(code, shop, data_dir, monkeypatch):
     commit(shop, many_notes(5))
     embedded, embed = [], MiniLM.embed_passages
@@ -83,6 +84,7 @@ def test_ten_worktrees_embed_nothing_twice_and_leave_nothing_behind(code, shop, 
         assert points == len(list(parts_of(app).index.scan(Filter())))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("place", ["code/tax", "code/shop/.claude/worktrees/tax"])
 def test_a_running_server_follows_worktrees_as_they_come_and_go(code, shop, tmp_path, place):
     with stdio(code, cwd=shop) as agent:

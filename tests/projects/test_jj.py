@@ -13,7 +13,7 @@ from tests.support.processes import run, run_json
 
 JJ = shutil.which("jj", path=f"{Path(LOREBANK).parent}{os.pathsep}{os.environ['PATH']}")
 
-pytestmark = pytest.mark.skipif(not JJ, reason="there is no jj")
+pytestmark = [pytest.mark.slow, pytest.mark.skipif(not JJ, reason="there is no jj")]
 
 
 @pytest.fixture

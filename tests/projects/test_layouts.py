@@ -24,6 +24,8 @@ from lorebank_server.tools.unlisted import UNLISTED
 from tests.support import write
 from tests.support.git import git, repository, set_remote, worktree
 
+pytestmark = pytest.mark.slow
+
 NAMES = ("api", "web", "shop")
 OWNERS = ("", "acme", "globex")
 SEEDS = int(os.environ.get("LAYOUT_SEEDS", 8))

@@ -121,4 +121,5 @@ def test_a_client_on_http_is_told_once_how_to_name_its_project(code, shop):
 def test_the_search_command_knows_the_repository_that_it_is_run_in(code, shop):
     run("index", code)
     for folder in (shop, code / "blog"):
-        assert run("search", "where is data kept?", cwd=folder).stdout.startswith(f"{folder}/")
+        found = run("search", "where is data kept?", "--json", cwd=folder).stdout
+        assert {hit["project"] for hit in json.loads(found)["hits"]} == {folder.name}

@@ -118,6 +118,7 @@ def test_the_originals_keep_their_reach(world):
         assert words_in(agent.call("search_memory", query=QUESTION).text) == {"blog", "global"}
 
 
+@pytest.mark.slow
 def test_the_terminal_keeps_to_its_folder_too(world):
     top, (_, *store) = world
 
@@ -222,6 +223,7 @@ def test_a_project_that_holds_only_private_things_is_not_named_to_others(shop, d
             assert "job-hunt" in seen()
 
 
+@pytest.mark.slow
 def test_a_bank_that_is_kept_apart_is_read_from_any_repository_and_joins_none(bank, code, shop):
     write(bank, {"activeContext.md": "# Current focus\n\nThe zqbank migration."})
     with stdio("--source-path", bank, cwd=shop) as agent:
@@ -234,6 +236,7 @@ def test_a_bank_that_is_kept_apart_is_read_from_any_repository_and_joins_none(ba
         assert not agent.search("Orders are kept in Postgres").sources
 
 
+@pytest.mark.slow
 def test_our_toolsets_are_capped_unless_more_is_asked_for(code, shop):
     def sizes(*flags):
         with stdio(code, *flags, cwd=shop) as agent:

@@ -16,6 +16,8 @@ from tests.support.processes import gateway, run, running
 from tests.support.providers import azure_settings
 from tests.support.team import new_token
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def index(azure_search):

@@ -80,6 +80,7 @@ def test_a_wrong_setting_gets_one_message_without_the_key_and_is_not_recorded(
     assert not any(b'"openai"' in file.read_bytes() for file in data_dir.glob("lorebank.db*"))
 
 
+@pytest.mark.slow
 def test_through_an_outage_writes_are_kept_and_keywords_answer(embeddings, endpoint, projects):
     with stdio(projects, *endpoint, "short") as agent:
         eventually(agent.is_settled)
@@ -101,6 +102,7 @@ def test_a_fastembed_model_has_its_own_window(weights_for_fastembed, bank):
     assert run_json("index", bank, "--data-dir", bank.parent / "other")["chunks"] == 1
 
 
+@pytest.mark.slow
 def test_without_their_settings_the_providers_are_not_loaded(projects):
     script = (
         "import sys; from lorebank_cli.main import run; run();"

@@ -16,6 +16,8 @@ from tests.support import eventually, write
 from tests.support.clients import connect
 from tests.support.processes import gateway, run_json, status_code
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def embedder(embeddings):

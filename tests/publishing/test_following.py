@@ -145,6 +145,7 @@ def test_a_renamed_note_is_followed_and_a_reset_is_too(ann, published):
     assert "is active" in record(ann, id_).notices
 
 
+@pytest.mark.slow
 def test_a_record_can_supersede_a_note_or_a_section_of_one(ann, published):
     id_, path = published
     assert "is neither" in ann.agent.refusal("memory_write", content="x", supersedes=["docs/none.md"])

@@ -124,6 +124,7 @@ def test_it_shows_the_notes_asks_and_neither_commits_nor_overwrites(ann):
     assert "Valkey" in ann.read(again)
 
 
+@pytest.mark.slow
 def test_a_branch_publishes_what_it_has_made_but_nothing_private_secret_or_passing(ann):
     write_ = ann.agent.call
     ann.decide("Made on main.")
@@ -164,6 +165,7 @@ def test_a_branch_publishes_what_it_has_made_but_nothing_private_secret_or_passi
     assert [each["id"] for each in result["skipped"]] == [private, secret]
 
 
+@pytest.mark.slow
 def test_a_fresh_clone_has_the_decisions_bugs_and_rules_with_their_dates_and_flags(ann, remote):
     error = "StockError: ledger shard zeta is locked by another reservation"
     ids = [

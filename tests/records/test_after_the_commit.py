@@ -16,6 +16,8 @@ from lorebank_core.values.mode import Mode
 from lorebank_server.tools.tool import Invocation
 from lorebank_server.tools.toolsets import DECLARED
 
+pytestmark = pytest.mark.slow
+
 WRITES = {
     "memory_write": lambda text, _: {"content": text, "project": "shop"},
     "memory_batch_write": lambda text, _: {"memories": [{"content": text}]},

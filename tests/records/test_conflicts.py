@@ -26,7 +26,9 @@ def test_the_published_precision_and_recall_hold(model):
         for p in pairs
     ]
     found, false_alarms = verdicts.count((True, True)), verdicts.count((False, True))
-    published = re.search(r"precision ([\d.]+) and recall ([\d.]+\d)", (ROOT / "docs/records.md").read_text())
+    published = re.search(
+        r"precision ([\d.]+) and recall ([\d.]+\d)", (ROOT / "benchmarks/README.md").read_text()
+    )
     # The model's last digits differ between processors.
     assert found / (found + false_alarms) == pytest.approx(float(published[1]), abs=0.04)
     assert found / 40 == pytest.approx(float(published[2]), abs=0.04)

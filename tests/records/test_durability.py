@@ -20,6 +20,8 @@ from tests.support.clients import stdio
 from tests.support.processes import processes_with
 from tests.support.records import active_records, contents
 
+pytestmark = pytest.mark.slow
+
 
 def test_kill_9_among_concurrent_writers_loses_no_acknowledged_write_and_halves_no_batch(app, data_dir):
     acknowledged = []

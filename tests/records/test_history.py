@@ -121,6 +121,7 @@ class History(RuleBasedStateMachine):
             assert stored == [version[1:] for version in versions]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("database", DATABASES)
 def test_history_agrees_with_the_model(database, request):
     server = request.getfixturevalue("postgres") if database == "postgresql" else None

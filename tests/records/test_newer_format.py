@@ -13,6 +13,8 @@ from tests.support.processes import gateway
 from tests.support.team import web
 from tests.support.transcripts import Turn, codex
 
+pytestmark = pytest.mark.slow
+
 ADVICE = "Upgrade Lorebank, and restart it."
 CALLS = {
     "memory_write": {"content": "Too late"},

@@ -24,6 +24,8 @@ from tests.support.version_5 import (
     seen_locally,
 )
 
+pytestmark = pytest.mark.slow
+
 FIXTURES = Path(__file__).parent / "released"
 DATABASE, EXPORT = FIXTURES / "store-v5.db", FIXTURES / "export-v2.jsonl"
 SECRETS = json.loads((FIXTURES / "tokens-v5.json").read_text())

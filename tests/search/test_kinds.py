@@ -4,6 +4,8 @@ import json
 import os
 import shutil
 
+import pytest
+
 from tests.support import ROOT, write
 from tests.support.clients import stdio
 from tests.support.processes import run, run_json
@@ -25,6 +27,7 @@ def core_with_glossary(folder):
     return folder
 
 
+@pytest.mark.slow
 def test_a_new_kind_is_indexed_searched_opened_and_cited(bank, data_dir, tmp_path):
     env = os.environ | {"PYTHONPATH": str(core_with_glossary(tmp_path / "code"))}
     write(bank, {"zoo.md": "The quokka lives on an island."})

@@ -42,6 +42,7 @@ LOOK_ALIKES = [
 ]
 
 
+@pytest.mark.slow
 def test_the_example_bank_answers_its_questions():
     with stdio(ROOT / "examples/shop") as agent:
         eventually(agent.is_settled)
@@ -91,6 +92,7 @@ def test_reranking_prefers_an_answer_to_an_echo():
     assert lead(reranked) > lead(plain)
 
 
+@pytest.mark.slow
 def test_without_its_model_reranking_is_skipped_and_said():
     with stdio(ROOT / "examples/shop", "--rerank", "--rerank-model-path", "/nowhere") as agent:
         answer = agent.search("idempotency")

@@ -11,6 +11,8 @@ from tests.support import eventually
 from tests.support.clients import connect, stdio
 from tests.support.processes import free_port, gateway, processes_with
 
+pytestmark = pytest.mark.slow
+
 MONITORS = {"monitor_command", "watch_file", "poll_url", "run_long_command"}
 
 

@@ -139,6 +139,7 @@ def test_every_way_of_saving_leaves_one_current_entry(served, save, word, additi
     assert served.agent.search(word, topK=10).text.count(word) == 1
 
 
+@pytest.mark.slow
 def test_without_events_the_rescan_finds_all_and_nothing_deleted_meanwhile_is_served(bank):
     write(bank, {"edited.md": "old", "deleted.md": "dingo", "ghost.md": "ghost777"})
     assert run_json("index", bank)["indexed_files"] == 3

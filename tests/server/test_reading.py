@@ -158,6 +158,7 @@ def test_a_bank_says_where_to_go_on(capped, project):
     assert answer.text.partition("activeContext.md ===\n\n")[2][:-2] + rest.text in LONG
 
 
+@pytest.mark.slow
 def test_every_reply_keeps_to_the_cap_and_json_stays_json(capped):
     memories = [{"content": f"The wombat {n} " + "连接池 " * 40} for n in range(30)]
     ids = capped.call("memory_batch_write", memories=[*memories, {"content": "wombat " * 3000}]).json["ids"]
@@ -195,6 +196,7 @@ def test_a_chinese_character_counts_as_a_token():
     assert [size_of(text) for text in ("pool", "连接池", "пула")] == [4, 12, 6]
 
 
+@pytest.mark.slow
 @hypothesis.given(st.text(), st.integers(0, 50))
 def test_the_start_that_fits_is_the_longest(text, size):
     start = start_within(text, size)

@@ -22,6 +22,8 @@ from tests.support.clients import stdio
 from tests.support.git import commit, git, repository
 from tests.support.processes import killed, processes_with, run, run_json, running, suspended
 
+pytestmark = pytest.mark.slow
+
 
 def residents(data_dir):
     return processes_with("resident.process", data_dir)

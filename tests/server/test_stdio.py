@@ -13,6 +13,7 @@ pytestmark = pytest.mark.usefixtures("cold_starts")
 HELLO = {"protocolVersion": "2024-11-05", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}}
 
 
+@pytest.mark.slow
 def test_with_no_model_and_a_long_backlog_tools_are_listed_and_replies_explain(bank, tmp_path):
     write(bank, many_notes(2000))
     no_hub = {"HF_ENDPOINT": f"http://127.0.0.1:{free_port()}", "HF_HUB_OFFLINE": "1"}
@@ -32,6 +33,7 @@ def test_with_no_usable_data_folder_tools_are_listed_and_calls_say_why(tmp_path)
         assert "--data-dir" in agent.refusal("search_memory_bank", query="anything")
 
 
+@pytest.mark.slow
 def test_a_changed_or_deleted_passage_is_not_served_even_without_watching(bank):
     write(bank, {"a.md": "ghost777 was here", "b.md": "the port is 8080", "bad.md": b"\0\1\0\0\2"})
     with stdio(bank, "--no-watch") as agent:
@@ -46,6 +48,7 @@ def test_a_changed_or_deleted_passage_is_not_served_even_without_watching(bank):
         eventually(lambda: agent.finds("9090"))
 
 
+@pytest.mark.slow
 def test_a_new_project_and_a_new_ignore_rule_take_effect_while_running(projects):
     with stdio(projects, "--rescan-seconds", 3600) as agent:
         eventually(agent.is_settled)
@@ -83,6 +86,7 @@ def test_only_json_rpc_reaches_stdout_and_nothing_is_left_behind(bank, data_dir,
     eventually(lambda: not processes_with(data_dir))
 
 
+@pytest.mark.slow
 def test_real_banks_answer(shared_data):
     with stdio(shared_data / "banks" / "setup-crowdin-cli") as agent:
         eventually(agent.is_settled)

@@ -118,6 +118,7 @@ def test_we_speak_the_versions_that_the_sdk_does():
     assert (HANDSHAKE_VERSIONS, STATELESS_VERSIONS) == (HANDSHAKE_PROTOCOL_VERSIONS, MODERN_PROTOCOL_VERSIONS)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("version", ["2024-11-05", "2025-11-25", "2026-07-28"])
 def test_our_answers_are_those_of_the_sdk_in_the_gateway(version):
     is_stateless = version in STATELESS_VERSIONS

@@ -11,11 +11,9 @@ from click.testing import CliRunner
 
 from lorebank_cli.main import lorebank
 from lorebank_cli.setup.clients import CLIENT_NAMES
-from lorebank_cli.setup.guidance import block_for
 from lorebank_cli.setup.launching import in_docker
 from lorebank_core import jsonc
 from lorebank_core.settings import Settings
-from lorebank_server.offer import tool_names
 from tests.support import LOREBANK, ROOT, eventually, write
 from tests.support.clients import connect_with, stdio
 from tests.support.processes import free_port, gateway, run
@@ -212,11 +210,6 @@ def test_the_hook_joins_the_users_own_and_survives_a_space_in_its_path(home, mon
 def test_claude_code_is_told_to_ask_for_a_briefing_only_without_the_start_hook(home, hooks, is_told_to_ask):
     configure("--client", "claude-code", "--hooks", hooks, "--yes")
     assert ("get_context" in (home / ".claude/CLAUDE.md").read_text()) == is_told_to_ask
-
-
-def test_the_docs_have_the_same_block():
-    tools = tool_names(["default"])
-    assert block_for(tools) in (ROOT / "docs/clients.md").read_text()
 
 
 def test_hooks_stay_while_a_client_that_shares_their_file_is_set_up(home, projects):

@@ -1,6 +1,8 @@
 import json
 import os
 
+import pytest
+
 from tests.support import LOREBANK, write
 from tests.support.processes import free_port, run, run_json
 
@@ -9,6 +11,7 @@ def found(report, state):
     return {each["check"]: each["detail"] for each in report["checks"] if each["state"] == state}
 
 
+@pytest.mark.slow
 def test_a_healthy_set_up_passes_and_its_store_gets_no_probe(home, projects):
     run("index", projects)
     run("configure", projects, "--client", "cursor", "--client", "codex", "--yes")

@@ -18,6 +18,7 @@ def context_in(output):
     return json.loads(output)["hookSpecificOutput"]["additionalContext"]
 
 
+@pytest.mark.slow
 def test_the_generated_hook_brings_the_projects_context_from_claude_codes_own_server(
     home, projects, data_dir, monkeypatch
 ):
@@ -41,6 +42,7 @@ def test_the_generated_hook_brings_the_projects_context_from_claude_codes_own_se
         assert "vouchers 🎉" in generated_hook()
 
 
+@pytest.mark.slow
 def test_variables_without_our_prefix_are_not_settings(home, projects, monkeypatch):
     with stdio(projects) as agent:
         agent.call("handoff_write", content="Next: vouchers", project="shop")

@@ -83,6 +83,7 @@ def test_only_the_rules_that_a_client_loads_are_its_own(client, own, other):
     assert (is_own_rule(client, own), is_own_rule(client, other)) == (True, False)
 
 
+@pytest.mark.slow
 def test_a_rule_is_said_again_once_the_agent_has_forgotten_it(told):
     resume = START | {"source": "resume"}
     for client, keeps, forgets in (

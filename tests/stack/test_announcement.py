@@ -8,6 +8,8 @@ from lorebank_core.index.spec import IndexSpec
 from lorebank_core.stack.announcement import Announcement, Announcer, Follower
 from tests.support import eventually
 
+pytestmark = pytest.mark.slow
+
 
 def test_a_follower_waits_for_the_first_announcement(link):
     follower = Follower(link, lambda heard: heard.index, print)

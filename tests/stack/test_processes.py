@@ -3,10 +3,13 @@
 import os
 
 import httpx
+import pytest
 
 from tests.support import eventually, write
 from tests.support.clients import connect
 from tests.support.processes import gateway, run, running, status_code
+
+pytestmark = pytest.mark.slow
 
 
 def test_the_parts_start_in_any_order_and_each_absence_is_named(projects, stack_env):

@@ -25,6 +25,8 @@ from tests.support.processes import run, run_json
 from tests.support.rig import parts_of
 from tests.support.servers import QDRANT_KEY, REAL_QDRANT, qdrant_request
 
+pytestmark = pytest.mark.slow
+
 QUESTIONS = ["what stops a double charge?", "idempotency key", "how is the catalogue searched", "Postgres"]
 
 

@@ -1,6 +1,7 @@
 import json
 import zlib
 
+import pytest
 from rq import Queue
 
 from lorebank_core.jobs import Job, Priority
@@ -9,6 +10,8 @@ from lorebank_indexer.redis_queue import RedisQueue
 from lorebank_worker.redis_worker import MAX_ATTEMPTS
 from tests.support import eventually
 from tests.support.rig import NotedWork, work_through
+
+pytestmark = pytest.mark.slow
 
 
 def test_a_fresh_edit_goes_ahead_of_a_backlog(link, bank):

@@ -11,6 +11,8 @@ from tests.support.clients import connect_with
 from tests.support.processes import gateway, run, status_code
 from tests.support.team import field_of, new_token, web
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def replicas(postgres_url, stack_env, tmp_path, monkeypatch, request):

@@ -21,6 +21,8 @@ from tests.support.clients import stdio
 from tests.support.postgres import PASSWORD, settings_for
 from tests.support.processes import run, run_json
 
+pytestmark = pytest.mark.slow
+
 OWN_NAMES = "SELECT name FROM sqlite_master WHERE name NOT LIKE 'sqlite%'"
 
 

@@ -31,6 +31,7 @@ _IMPORTED_ON_USE = (
 )
 _SCRIPTS = ("lorebank_core.index.edge.host", "lorebank_cli.resident.process")
 _HANDLE = str(Path(__file__).with_name("fork_handle.py"))
+_kept = []
 
 
 def through_handle(address, line, env):
@@ -53,7 +54,7 @@ def forking_services(address_for):
     return Popen
 
 
-def _import_everything():
+def _import_everything(model_cache):
     gc.disable()
     import_module("lorebank_core.embedding.model_files").switch_off_telemetry()
     for package in _PACKAGES:
@@ -63,6 +64,9 @@ def _import_everything():
         import_module(name)
     for name in _SCRIPTS:
         sys.modules.pop(name, None)  # An earlier release may lack one.
+    if model_cache:  # A process shares a model among its users, so a copy finds this one loaded.
+        _kept.append(import_module("lorebank_core.embedding.minilm").MiniLM(Path(model_cache)))
+        _kept[0].load()
     gc.freeze()  # Or each copy's collector would touch, and so copy, every page.
     gc.enable()
 
@@ -142,8 +146,8 @@ def _run(line):
         import_module("lorebank_cli.launch").main()
 
 
-def main(address):
-    _import_everything()
+def main(address, model_cache):
+    _import_everything(model_cache)
     subprocess.Popen = forking_services(lambda: address)
     listener = socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET)
     listener.bind(address)
@@ -158,4 +162,4 @@ def main(address):
 
 
 if __name__ == "__main__":
-    main(sys.argv[1])
+    main(*sys.argv[1:3])

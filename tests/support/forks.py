@@ -1,8 +1,8 @@
 """Starting Lorebank's processes without paying for the imports each time, which are most of what they cost.
 
 A forked process is a real one, with its own streams, folder, environment, signals and exit status, and runs
-the real entry point. But it has imported everything already, and its parent is the fork server. A test of
-start-up itself asks for the fixture `cold_starts`.
+the real entry point. But it has imported everything and loaded the model, and its parent is the fork server.
+A test of start-up itself asks for the fixture `cold_starts`.
 """
 
 import os
@@ -29,7 +29,8 @@ _servers = {}
 class _ForkServer:
     """Started when it is first needed."""
 
-    def __init__(self, python):
+    def __init__(self, python, model_cache):
+        self._model_cache = str(model_cache)
         self.python = str(python)
         self._env = dict(os.environ)
         self._stack = ExitStack()
@@ -52,7 +53,7 @@ class _ForkServer:
         folder = self._stack.enter_context(tempfile.TemporaryDirectory(prefix="lorebank-forks-"))
         address = f"{folder}/socket"
         process = subprocess.Popen(
-            [self.python, "-P", fork_server.__file__, address, _ROOM_FOR_A_COMMAND_LINE],
+            [self.python, "-P", fork_server.__file__, address, self._model_cache, _ROOM_FOR_A_COMMAND_LINE],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
@@ -96,13 +97,13 @@ def forked(line, env, options=()):
 
 
 @contextmanager
-def serving(program, python):
+def serving(program, python, model_cache=""):
     """Has `forked` fork this `lorebank` program, which that interpreter runs."""
     # Off Linux, a fork without an exec is unsafe or impossible.
     if sys.platform != "linux" or os.environ.get("TEST_COLD_STARTS"):
         yield
         return
-    with closing(_ForkServer(python)) as server:
+    with closing(_ForkServer(python, model_cache)) as server:
         _servers[str(program)] = server
         try:
             yield

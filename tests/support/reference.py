@@ -6,6 +6,7 @@ import click
 
 from lorebank_cli import flag_groups
 from lorebank_cli.main import lorebank
+from lorebank_cli.setup.guidance import block_for
 from lorebank_core.settings import ENV_PREFIX, Settings, flag_of
 from lorebank_server.monitors.toolset import monitor_tools
 from lorebank_server.offer import TOOLSETS, WITH_MONITORS, tool_names
@@ -46,6 +47,8 @@ def tools_page():
         "`default` lists one tool for each job. The other tools of `full` still answer when called,\n"
         "with the same rights. Claude Code loads `search_memory_bank` and `memory_write` at once, and the\n"
         "rest when its model asks for them. [What that costs](benchmarks.md#the-fixed-cost).",
+        "## Instructions\n\nThis is the block that `configure` adds to a client's rules.",
+        f"```markdown\n{block_for(tool_names(['default']))}```",
     ]
     for tool in [*select_tools(["full", *TOOLSETS], read_only=False, debug=True).values(), *MONITORS]:
         parts.append(f"## {tool.name}\n\n{tool.description}")
@@ -78,8 +81,10 @@ def commands_page():
         f"{NOTE}\n# Commands and settings",
         table(["Command", "Job", "Own flags", "Settings"], _command_rows(lorebank, "lorebank")),
         "A command refuses every other flag, and one that would have no effect beside those given. With a\n"
-        "server's address, it refuses those of a store. `--debug` and `--log-format` go with all but `hook`\n"
-        "and `completion`. Variables and the config file are shared, and each command takes what it needs.",
+        "server's address, it refuses those of a store. `--debug` and `--log-format` go with all "
+        "but `hook`,\n"
+        "`check` and `completion`. Variables and the config file are shared, and each command "
+        "takes what it needs.",
         table(
             ["Group", "Flags"],
             [(name, ", ".join(f"`{flag_of(each)}`" for each in group)) for name, group in GROUPS.items()],

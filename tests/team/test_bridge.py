@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from datetime import datetime, timedelta, timezone
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+import pytest
 import trustme
 
 from tests.support.clients import stdio
@@ -13,6 +14,7 @@ from tests.support.processes import free_port, gateway, run
 from tests.support.team import new_token
 
 
+@pytest.mark.slow
 def test_it_passes_project_and_toolsets_on_and_outlives_a_restart(projects, data_dir, tmp_path):
     port = free_port()
     env = {"MEMEXA_API_KEY": new_token(data_dir, "ann"), "LOREBANK_DATA_DIR": str(tmp_path / "no")}
@@ -31,6 +33,7 @@ def test_it_passes_project_and_toolsets_on_and_outlives_a_restart(projects, data
     assert not (tmp_path / "no").exists()
 
 
+@pytest.mark.slow
 def test_a_date_means_the_users_day_and_not_the_gateways():
     """The two zones are 26 hours apart, so their dates always differ."""
     with gateway(env={"TZ": "WEST+12"}) as url, stdio("--url", url, env={"TZ": "EAST-14"}) as agent:

@@ -15,6 +15,8 @@ from tests.support.git import commit, git, repository
 from tests.support.git_server import TOKEN, git_server
 from tests.support.processes import free_port, gateway, run, run_json, running
 
+pytestmark = pytest.mark.slow
+
 
 def note(word):
     return {"memory-bank/progress.md": f"# Progress\n\nThe word is {word}.\n"}

@@ -17,6 +17,8 @@ from tests.support import eventually, write
 from tests.support.git import commit, git, held_git, repository
 from tests.support.processes import free_port, processes_with, run, run_json, running
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def origin(tmp_path, monkeypatch):

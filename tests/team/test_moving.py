@@ -12,6 +12,8 @@ from tests.support.processes import free_port, gateway, run, run_json
 from tests.support.team import new_token
 from tests.support.transcripts import Turn, claude_code
 
+pytestmark = pytest.mark.slow
+
 CLIENTS = ("--client", "cursor", "--client", "claude-desktop")
 
 

@@ -58,6 +58,7 @@ def all_that_is_read(agent, http, ids):
     return {name: re.sub(r"\d\.\d+", "", text) for name, text in seen.items()}
 
 
+@pytest.mark.slow
 def test_to_anybody_else_it_is_as_if_it_had_not_been_written(data_dir, each_database):
     ann, admin = new_token(data_dir, "ann", project="shop"), new_token(data_dir, "root", "admin")
     ids = SimpleNamespace(snapshot=4, handoff=10, record=11)
@@ -118,6 +119,7 @@ def test_a_correction_stays_private_and_replaces_nothing_shared(projects):
     ]
 
 
+@pytest.mark.slow
 def test_it_stays_private_through_a_merge_an_export_and_a_purge(tmp_path):
     with stdio("--author", "ann") as ann:
         ann.call("memory_write", content="Shared", project="new")

@@ -74,7 +74,6 @@ class BriefingBuilder:
         self._call = call
         hidden = [*self._flagger.ids_elsewhere(scopes), *news.notes.ids_among(scopes, self._typed)]
         self._everything = RecordQuery(scopes, except_ids=hidden)
-        self._characters = characters
         self._most_entries = characters // _SHORT_LINE
         self._line_length = max(400, characters // 16)
         self._listed: dict[str, str] = {}

@@ -1,22 +1,12 @@
 import os
 import pty
-import re
 import subprocess
 from contextlib import suppress
 
-from tests.support import LOREBANK, ROOT
+from tests.support import LOREBANK
 from tests.support.git import repository
 from tests.support.processes import run
 from tests.support.transcripts import Turn, claude_code
-
-
-def test_the_readme_shows_what_the_demo_prints(tmp_path):
-    done = subprocess.run(
-        [ROOT / "deploy/demo.sh", LOREBANK, tmp_path], capture_output=True, text=True, check=True
-    )
-    printed = re.sub(r" \(score .*", "", done.stdout.replace(f"{tmp_path}/", "")).strip()
-    assert "Outdated: " in printed
-    assert printed in re.sub(r" \(score .*", "", (ROOT / "README.md").read_text())
 
 
 def test_a_first_index_shows_progress_for_files_commits_and_conversations(tmp_path):

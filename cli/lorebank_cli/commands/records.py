@@ -3,6 +3,7 @@
 import os
 import sys
 import textwrap
+from contextlib import suppress
 
 import click
 
@@ -17,7 +18,7 @@ from lorebank_cli.options import json_flag, with_tools
 from lorebank_cli.output import print_json, say
 from lorebank_cli.refusals import refuse_given
 from lorebank_cli.terminal import Tools, open_tools
-from lorebank_core.errors import InvalidInputError, NotFoundError
+from lorebank_core.errors import InvalidInputError, LorebankError, NotFoundError
 from lorebank_core.settings import Settings
 from lorebank_core.system.reading import decode
 from lorebank_core.text import one_line
@@ -78,7 +79,9 @@ def add(
         )["id"]
         # A new record has no flags, so neither git's history nor a notice about that matters.
         quick = Tools(tools.transport, tools.folder, awaits_history=False)
-        [item] = quick.json("memory_list", ids=[id_], project=EVERY_PROJECT)["items"] or [{"id": id_}]
+        item = {"id": id_}
+        with suppress(LorebankError):  # The record is stored, so the command must not fail.
+            [item] = quick.json("memory_list", ids=[id_], project=EVERY_PROJECT)["items"] or [item]
         if as_json:
             print_json(item)
         else:

@@ -7,16 +7,15 @@ from collections.abc import Sequence
 import click
 import msgspec
 
+from lorebank_cli.editing import edit_each
 from lorebank_cli.flag_groups import ENGINE, FOLDERS, SOURCES, WRITING
 from lorebank_cli.options import json_flag, with_tools, yes_flag
 from lorebank_cli.output import confirm, print_json, say
 from lorebank_cli.publishing import publish_records
 from lorebank_cli.terminal import Tools, open_tools
-from lorebank_core.errors import InvalidInputError, LorebankError, NotFoundError
+from lorebank_core.errors import InvalidInputError, NotFoundError
 from lorebank_core.settings import Settings
 from lorebank_core.text import count_of, one_line
-from lorebank_core.values.projects import EVERY_PROJECT
-from lorebank_core.values.records import LIST_DETAILS, TEXT_DETAILS
 from lorebank_core.values.review import REVIEW_TOOL, SETTLE_TOOL, Reason, ReviewItem, Verdict
 from lorebank_core.values.times import local_date
 from lorebank_server.messages import Message
@@ -24,7 +23,6 @@ from lorebank_server.messages import Message
 _ACTIONS = ("confirm", "edit", "retire", "publish")
 _MOST_CONCERNS = 5
 _TEXT_LENGTH = 400
-_FIELD = "--- {} ---"
 
 
 @click.command()
@@ -68,7 +66,7 @@ def review(
         if action == "publish":
             publish_records(tools, settings.project, ids, yes=yes, as_json=as_json)
         elif action == "edit":
-            _edit(tools, ids, paths)
+            edit_each(tools, ids, paths)
         else:
             if reasons:
                 for each in (each for each in queue if not yes and (each.record or paths)):
@@ -114,62 +112,6 @@ def _settle(
         say(f"{word.capitalize()} {named}. To undo that, run {undoing}.")
     if paths:
         say(f"Dismissed the flags of {count_of(len(paths), 'note')}. The dashboard can show them again.")
-
-
-def _edit(tools: Tools, ids: Sequence[int], paths: Sequence[str]) -> None:
-    """Opens each in the user's editor. A record that has become a note is edited as that."""
-    root = (tools.folder and tools.folder.root) or ""
-    for path in paths:
-        _edit_file(os.path.join(root, path))
-    for id_ in ids:
-        if not (found := tools.json("memory_list", ids=[id_], project=EVERY_PROJECT)["items"]):
-            raise NotFoundError(f"There is no active record {id_}.")
-        if (path := found[0].get("published")) and os.path.isfile(os.path.join(root, path)):
-            _edit_file(os.path.join(root, path))
-        else:
-            _edit_record(tools, found[0])
-
-
-def _edit_file(path: str) -> None:
-    if not os.path.isfile(path):
-        raise NotFoundError(f"There is no file {path} on this machine.")
-    click.edit(filename=path)
-
-
-def _edit_record(tools: Tools, item: Message) -> None:
-    """Each field that the record has gets a line with its name, and a list has one item on each line."""
-    names = [name for name in (*TEXT_DETAILS, *LIST_DETAILS) if item.get(name)]
-    fields = {name: "\n".join(item[name]) if name in LIST_DETAILS else item[name] for name in names}
-    parts = [item["content"], *(f"{_FIELD.format(name)}\n{text}" for name, text in fields.items())]
-    edited = click.edit(shown := "\n\n".join(parts) + "\n", extension=".md", require_save=False)
-    if (edited or "").strip() == shown.strip():
-        say(f"Record {item['id']} is unchanged.")
-        return
-    name, lines = "content", {each: list[str]() for each in ("content", *names)}
-    known = {_FIELD.format(each): each for each in (*TEXT_DETAILS, *LIST_DETAILS)}
-    for line in (edited or "").splitlines():
-        if line.strip() in known:
-            name = known[line.strip()]
-        else:
-            lines.setdefault(name, []).append(line)
-    values = {name: each if name in LIST_DETAILS else "\n".join(each).strip() for name, each in lines.items()}
-    if not values["content"]:
-        raise InvalidInputError(
-            f"The text is blank, so record {item['id']} is unchanged. To drop it, retire it."
-        )
-    try:
-        tools.json(
-            "memory_update",
-            id=item["id"],
-            project=item["project"],
-            expected_revision=item["revision"],
-            confirm=True,
-            **values,
-        )
-    except LorebankError:
-        say(f"Your text was:\n{edited}", err=True)
-        raise
-    say(f"Updated record {item['id']}.")
 
 
 def _from_root(tools: Tools, path: str) -> str:

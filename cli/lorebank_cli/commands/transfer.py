@@ -112,8 +112,7 @@ def backup(settings: Settings, file: Path | None, as_json: bool) -> None:
     with command_call(settings) as (app, call):
         file = file or _new_backup(settings)
         app.transfer.back_up(call, sys.stdout.buffer if file == _STREAM else file)
-        conversations = app.transfer.count_conversations(call)
-        _note_what_is_private(app, call)
+        conversations = _note_what_is_private(app, call)
     if file == _STREAM:
         return
     if as_json:
@@ -163,13 +162,15 @@ def _report_pages(paths: list[str], as_json: bool) -> None:
         say("\n".join(paths) or "There are no records.")
 
 
-def _note_what_is_private(app: Lorebank, call: Call) -> None:
+def _note_what_is_private(app: Lorebank, call: Call) -> int:
+    """Returns the number of conversations."""
     count = app.transfer.count_conversations(call)
     parts = [count_of(count, "conversation")] if count else []
     if app.transfer.has_private_records(call):
         parts.append("some records")
     if parts:
         say(f"It includes {' and '.join(parts)}, private to their authors. Keep it safe.", err=True)
+    return count
 
 
 def _new_backup(settings: Settings) -> Path:

@@ -16,6 +16,7 @@ from lorebank_core.app.indexing import Indexing
 from lorebank_core.app.maintenance import FOLLOW_SECONDS, Maintenance
 from lorebank_core.app.projects import Projects
 from lorebank_core.app.search import Search
+from lorebank_core.app.sources import sources_for
 from lorebank_core.app.tokens import Tokens
 from lorebank_core.backends import providers
 from lorebank_core.backends.old_indexes import clear_old_indexes, remove_earlier_versions
@@ -67,17 +68,14 @@ from lorebank_core.system.periodic import PeriodicTask
 from lorebank_core.system.scratch import clear_abandoned_scratch
 from lorebank_core.transfer.use_cases import Transfer
 from lorebank_core.values.mode import Mode
-from lorebank_core.workspace.registrar import Registrar
 from lorebank_core.workspace.registry import ProjectRegistry
 from lorebank_core.workspace.resolver import CallResolver
 from lorebank_core.workspace.scopes import Scopes
 from lorebank_core.workspace.source_set import SourceSet
-from lorebank_core.workspace.sources import Source
 from lorebank_core.workspace.workspace import Workspace
 
 log = logging.getLogger(__name__)
 
-_USES_KNOWN_SOURCES = (Mode.REINDEX, Mode.INSPECT, Mode.EVERY_SOURCE)
 _LONG_RUNNING = (Mode.SERVE, Mode.GATEWAY, Mode.EVERY_SOURCE)
 _MAINTENANCE_SECONDS = 5.0
 _CLEARING_SECONDS = 60.0
@@ -153,7 +151,7 @@ class _Factory:
         self._start_indexer = start_indexer
         self._started_in = started_in
         self._workspace = Workspace(
-            settings, ProjectRegistry(store), _sources_for(mode, settings, store, started_in)
+            settings, ProjectRegistry(store), sources_for(mode, settings, store, started_in)
         )
         self._accesses = AccessCounter(store)
         stack.callback(self._accesses.save)
@@ -267,7 +265,9 @@ class _Factory:
             search=Search(workspace, queries, searcher, records, files, timelines),
             context=context,
             publishing=Publishing(store, workspace, files, sessions, reporter, notes),
-            review=Review(store, workspace, scopes, context, files, sessions, writer, reporter, self._accesses, reading),
+            review=Review(
+                store, workspace, scopes, context, files, sessions, writer, reporter, self._accesses, reading
+            ),
             browsing=Browsing(store, workspace, files, commits, timelines),
             history=History(store, scopes, Rollback(store, sessions), reporter, eraser),
             projects=Projects(settings, store, workspace, scopes, eraser),
@@ -383,28 +383,3 @@ def _settings_for(mode: Mode, settings: Settings) -> Settings:
     elif mode is Mode.REINDEX:
         changes = {"redis_url": None, "directory": None, "source_path": [], "watch": True}
     return settings.model_copy(update=changes)
-
-
-def _sources_for(mode: Mode, settings: Settings, store: Store, started_in: str | None) -> SourceSet:
-    if mode is Mode.STORE:
-        return SourceSet(list)
-    registry, registrar = ProjectRegistry(store), Registrar(store)
-    if mode in _USES_KNOWN_SOURCES and not (settings.directory or settings.source_path):
-        ours = (
-            source for source, _, _ in registry.sources() if source.is_here() or not source.folder.exists()
-        )
-        # A folder that was served with different exclusions counts once, as it was served last.
-        known = {source.folder_id: source for source in ours}
-        if known:
-            return SourceSet(
-                lambda: list(known.values()), partial(_register_new, registry, registrar), store.sources
-            )
-    return SourceSet.from_settings(
-        settings, registrar.register, registrar.stays_apart, started_in, store.sources
-    )
-
-
-def _register_new(registry: ProjectRegistry, registrar: Registrar, sources: list[Source]) -> None:
-    """Registers a client's own checkout, and leaves the known sources to whoever serves them."""
-    known = registry.projects_by_source()
-    registrar.register([source for source in sources if source.id not in known])

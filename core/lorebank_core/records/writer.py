@@ -1,11 +1,9 @@
 """Adding and changing records."""
 
 import dataclasses
-import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
-from typing import Protocol
 
 from msgspec.structs import replace
 
@@ -15,6 +13,7 @@ from lorebank_core.records import checks
 from lorebank_core.records.branches import BranchFollower
 from lorebank_core.records.lookup import find_record, get_record
 from lorebank_core.records.sessions import Sessions
+from lorebank_core.records.superseding import NoteLinks, awaits_merge, superseded_by, with_triggers_of
 from lorebank_core.store.store import Store
 from lorebank_core.text import split_lines
 from lorebank_core.values.branches import WrittenOn
@@ -30,23 +29,12 @@ from lorebank_core.values.records import (
     Details,
     Record,
     State,
-    record_id_in,
 )
 from lorebank_core.values.scopes import private_scope, require_writable, shared_scope
 from lorebank_core.values.times import timestamp
 from lorebank_core.values.writes import Draft, RecordUpdate, WriteResult
 from lorebank_core.workspace.resolver import CallResolver
 from lorebank_core.workspace.scopes import Scopes
-
-
-class NoteLinks(Protocol):
-    """The notes of one call, as far as a write needs them."""
-
-    def note_of(self, record: Record) -> object | None: ...
-
-    def name_of(self, text: str, scope: str) -> str: ...
-
-    def record_named(self, text: str) -> Record | None: ...
 
 
 class RecordWriter:
@@ -85,7 +73,8 @@ class RecordWriter:
         with self.transaction(call.caller):
             if scope is None:
                 call = self._in_own_project(call, draft.project, tags)
-            superseded, paths = self._superseded_by(call, draft)
+            links = self._links_for(call)
+            superseded, paths = superseded_by(self._store, self._scopes, links, call, draft)
             is_private = draft.is_private or any(old.is_private for old in superseded)
             if scope is None and superseded and not call.names_project:
                 scope = superseded[0].scope  # A correction stays where what it corrects was.
@@ -95,15 +84,15 @@ class RecordWriter:
                 call.caller.require_own_identity("A private record")
                 scope = private_scope(call.caller.author_id, scope)
             kind = kind or (superseded[0].body.kind if superseded else MEMORY)
-            details = _with_triggers_of(superseded, draft.details)
+            details = with_triggers_of(superseded, draft.details)
             body = checks.with_bug_status(
                 Body(kind, draft.content, tags=tags, details=details), details.status
             )
-            notes = dict.fromkeys(self._links_for(call).name_of(each, scope) for each in paths)
+            notes = dict.fromkeys(links.name_of(each, scope) for each in paths)
             body = replace(body, supersedes_notes=tuple(notes))
             result = self._insert(call, scope, body.superseding([old.id for old in superseded]))
             others = [old for old in superseded if old.id != result.record.id]
-            waiting = [old for old in others if _awaits_merge(old, result.record)]
+            waiting = [old for old in others if awaits_merge(old, result.record)]
             retired = [old for old in others if old not in waiting]
             for old in retired:
                 self._retire(call, old, result.record)
@@ -299,52 +288,6 @@ class RecordWriter:
         if not call.caller.uses_original:
             self._scopes.require_in_reach(call, record)
         return record
-
-    def _superseded_by(self, call: Call, draft: Draft) -> tuple[list[Record], list[str]]:
-        """The records and the notes that a draft supersedes. A published note stands for its record."""
-        if len(draft.supersedes) > checks.MAX_SUPERSEDED:
-            raise InvalidInputError(f"A record may supersede {checks.MAX_SUPERSEDED} others.")
-        ids, paths = [], []
-        for text in filter(None, (str(each).strip() for each in draft.supersedes)):
-            if re.fullmatch(r"#?-?\d{1,30}", text):
-                ids.append(int(text.removeprefix("#")))
-            elif id_ := record_id_in(text):
-                ids.append(id_)
-            elif not draft.is_private and (own := self._links_for(call).record_named(text)):
-                ids.append(own.id)
-            else:
-                paths.append(text)
-        superseded = [get_record(self._store, call.caller, id_) for id_ in dict.fromkeys(ids)]
-        for old in superseded:
-            self._scopes.require_in_reach(call, old)
-            if old.body.kind == HANDOFF:
-                raise InvalidInputError(f"Record {old.id} is a handoff. Acknowledge it instead.")
-        return superseded, paths
-
-
-def _with_triggers_of(superseded: Sequence[Record], details: Details) -> Details:
-    """A correction comes up where what it corrects did, unless it says otherwise."""
-    olds = [old.body.details for old in superseded]
-    details = replace(details, error=details.error or next((each.error for each in olds if each.error), ""))
-    if details.applies_to or details.commands:
-        return details
-    return replace(
-        details,
-        applies_to=tuple(dict.fromkeys(glob for each in olds for glob in each.applies_to)),
-        commands=tuple(dict.fromkeys(command for each in olds for command in each.commands)),
-    )
-
-
-def _awaits_merge(old: Record, new: Record) -> bool:
-    """Whether a correction holds only on its branch for now, so that other branches keep the old record."""
-    branch, old_branch = new.body.written_on, old.body.written_on
-    if not (branch and old.body.is_active and old.scope == new.scope) or branch.is_edit:
-        return False
-    return (
-        old_branch is None
-        or old_branch.is_edit
-        or not (old_branch.deleted_at or old_branch.name == branch.name)
-    )
 
 
 def _require_revision(record: Record, expected: int | None) -> None:

@@ -4,6 +4,7 @@ import os
 import re
 from pathlib import Path
 
+from lorebank_core.git.mirror_state import OWN_FOLDER
 from lorebank_core.values.note_names import format_named
 from lorebank_core.workspace.prose import is_prose_by_path
 
@@ -38,7 +39,7 @@ TOOL_FOLDERS = frozenset(
     {".git", ".hg", ".svn", ".jj", ".obsidian", ".trash", ".idea", ".cache", ".terraform", ".gradle"}
     | {"node_modules", "bower_components", ".yarn", ".pnpm-store", ".next", ".nuxt", ".svelte-kit"}
     | {".venv", "site-packages", "__pycache__", ".tox", ".nox", ".mypy_cache", ".pytest_cache", ".ruff_cache"}
-    | {".lorebank-mirror"}
+    | {OWN_FOLDER}
 )
 """Folders of tools, which never hold anybody's notes."""
 

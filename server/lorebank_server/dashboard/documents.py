@@ -5,7 +5,6 @@ from pathlib import Path
 
 from starlette.responses import Response
 
-from lorebank_core.values.projects import EVERY_PROJECT
 from lorebank_server.dashboard.page import OWN_SCHEME, Page
 from lorebank_server.dashboard.rendering import render_markdown
 
@@ -14,8 +13,7 @@ PAGE_SIZE = 100
 
 def browse(page: Page) -> Response:
     name, number = page.chosen_project(), max(page.number("page", 1), 1)
-    call = page.app.resolve(page.caller, name or EVERY_PROJECT)
-    call.require_known_project()
+    call = page.project_call()
     if not call.scope:
         return page.render("choose", title="Files", path="/files")
     found = page.app.browsing.notes(call, page.text("name"), PAGE_SIZE, (number - 1) * PAGE_SIZE)

@@ -23,6 +23,7 @@ from lorebank_core.app.facade import Lorebank
 from lorebank_core.text import count_of, one_line
 from lorebank_core.values.call import Call
 from lorebank_core.values.caller import Caller, Role
+from lorebank_core.values.projects import EVERY_PROJECT
 from lorebank_core.values.scopes import UNASSIGNED
 from lorebank_core.values.times import age_of, day_of
 from lorebank_server.dashboard.excerpts import render_excerpt, render_prose
@@ -120,6 +121,12 @@ class Page:
             return named
         known = self._project_names()
         return known[0] if len(known) == 1 else ""
+
+    def project_call(self) -> Call:
+        """The call for a page about one project. It has no scope if the user has yet to choose."""
+        call = self.app.resolve(self.caller, self.chosen_project() or EVERY_PROJECT)
+        call.require_known_project()
+        return call
 
     def text(self, name: str) -> str:
         """A field of the form, or else of the address. Browsers send every line break as CRLF."""

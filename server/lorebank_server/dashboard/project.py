@@ -7,7 +7,6 @@ from starlette.responses import Response
 
 from lorebank_core.values.call import Call
 from lorebank_core.values.context import Origin
-from lorebank_core.values.projects import EVERY_PROJECT
 from lorebank_core.values.times import day_of
 from lorebank_server.dashboard.page import Page
 from lorebank_server.dashboard.rendering import render_markdown
@@ -21,8 +20,7 @@ _SHOWN_ELSEWHERE = (Origin.SEARCH, Origin.CHECKS)
 
 def show(page: Page) -> Response:
     name, number = page.chosen_project(), max(page.number("page", 1), 1)
-    call = page.app.resolve(page.caller, name or EVERY_PROJECT)
-    call.require_known_project()
+    call = page.project_call()
     if not call.scope:
         return page.render("choose", title="Project", path="/project")
     events = page.app.browsing.events(call, _EVENTS + 1, min(number - 1, 1 << 32) * _EVENTS)

@@ -6,7 +6,6 @@ from starlette.responses import Response
 
 from lorebank_core.errors import InvalidInputError
 from lorebank_core.values.caller import Role
-from lorebank_core.values.projects import EVERY_PROJECT
 from lorebank_core.values.review import Reason, Verdict
 from lorebank_server.dashboard.page import Page
 
@@ -17,8 +16,7 @@ _NOTE = "note"
 
 def show(page: Page, to_publish: list[int] | None = None) -> Response:
     name = page.chosen_project()
-    call = page.app.resolve(page.caller, name or EVERY_PROJECT)
-    call.require_known_project()
+    call = page.project_call()
     queue = page.app.review.queue(call) if call.scope else []
     kinds = [each.record.body.kind if each.record else _NOTE for each in queue]
     authors = [each.record.author if each.record else "" for each in queue]

@@ -131,7 +131,9 @@ def _mounts(status: Status) -> CheckResults:
             "mounts", "ok", f"{count_of(status.files, 'file')} in {count_of(len(present), 'folder')}"
         )
     elif not status.sources:
-        yield CheckResult("mounts", "ok", "no folder has been served yet; give DIR to check one")
+        yield CheckResult(
+            "mounts", "ok", "none yet: a client's first start serves its folder. Give DIR to check one now"
+        )
     for each in status.skipped:
         yield CheckResult("mounts", "warning", f"{each.path} is not indexed: {each.reason}. {each.remedy}")
     for failure in status.failures[:_MAX_FILES_NAMED]:

@@ -33,6 +33,7 @@ def _edit_file(path: str) -> None:
     if not os.path.isfile(path):
         raise NotFoundError(f"There is no file {path} on this machine.")
     click.edit(filename=path)
+    say(f"{os.path.relpath(path)} is a note. Commit what you have changed in it.")
 
 
 def _edit_record(tools: Tools, item: Message) -> None:

@@ -51,7 +51,9 @@ class Tools:
                 break
             time.sleep(0.2)
         if result.get("isError"):
-            raise LorebankError(text.removeprefix("Error: "))
+            raise LorebankError(
+                text.removeprefix("Error: ").replace("the call with project=", "it with --project ")
+            )
         self.notices += [line for other in others for line in other.splitlines() if line not in self.notices]
         return text
 

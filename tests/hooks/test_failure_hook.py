@@ -192,3 +192,11 @@ def test_it_needs_no_model(home, shop, tmp_path, monkeypatch):
     without = ("--model-path", write(tmp_path / "no model", {"empty": ""}))
     assert "Run make tariffs." in shop.after_failure(OUTPUT, *without)
     assert shop.before("make deploy", *without)["permissionDecision"] == "deny"
+
+
+def test_a_stated_error_is_found_although_its_words_are_everywhere(shop):
+    shop.commit({f"docs/{n}.md": f"# Django\n\nNo module of django is named {n}.\n" for n in range(30)})
+    error = "ModuleNotFoundError: No module named 'django'"
+    description = "Importing the settings fails outside of the virtual environment on a new laptop"
+    shop.call("log_bug", description=description, error=error, solution="Run make requirements.")
+    assert "make requirements" in shop.after_failure(error)

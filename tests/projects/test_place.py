@@ -123,3 +123,9 @@ def test_the_search_command_knows_the_repository_that_it_is_run_in(code, shop):
     for folder in (shop, code / "blog"):
         found = run("search", "where is data kept?", "--json", cwd=folder).stdout
         assert {hit["project"] for hit in json.loads(found)["hits"]} == {folder.name}
+
+
+def test_the_search_command_serves_a_repository_that_the_store_has_not_seen(tmp_path):
+    for name in ("first", "second"):
+        folder = repository(tmp_path / name, files={"README.md": f"# Plans\n\nThe zq{name} plan.\n"})
+        assert f"zq{name}" in run("search", "plan", cwd=folder).stdout

@@ -12,6 +12,7 @@ from lorebank_core.values.review import Publishable
 from tests.publishing.clones import REDIS, Clone
 from tests.support import eventually, write
 from tests.support.git import commit
+from tests.support.processes import run
 
 SECRET = "ghp_" + "a1B2c3D4e5F6g7H8i9J0" + "k1L2m3N4o5P6q7R8"
 NYGARD = "# 1. Use ADRs\n\nDate: 2020-01-01\n\n## Status\n\nAccepted\n\n## Context\n\nWe forget.\n\n"
@@ -52,7 +53,7 @@ def noted(body, style=None):
             "docs/adr/20250302-sessions-",
             [
                 "- Status: Accepted\n- Date: 2025-03-02\n",
-                "Two nodes.\n\n## Considered Options\n\n- Cookies\n",
+                "Two nodes.\n\n## Considered Options\n\n- Cookies (rejected)\n",
             ],
         ),
         ({".adr-dir": "design/choices\n"}, "design/choices/sessions-", ["## Decision\n"]),
@@ -65,7 +66,8 @@ def noted(body, style=None):
     "triggers", [{}, {"applies_to": ("src/**/*.py",), "commands": ("redis-cli flushall",)}]
 )
 def test_a_decision_follows_the_folder_and_template_and_reads_back(tmp_path, files, name, parts, triggers):
-    body = Body("decision", REDIS, details=Details("Two nodes.", ("Cookies", "Memcached"), **triggers))
+    details = Details("Two nodes.", ("Cookies", "`memcached`"), **triggers)
+    body = Body("decision", f"{REDIS} See `sessions.py`.", details=details)
     folder = decisions_folder(write(tmp_path, files), list(files), "")
     own, text = noted(body, style_of(tmp_path, folder))
     assert f"{folder}/{own}".startswith(name)
@@ -207,3 +209,19 @@ def test_a_note_keeps_its_records_date_until_it_is_edited(ann):
     commit(ann.folder, {f"docs/decisions/{name}": text.replace("any web", "each web")}, on="2025-07-01")
     eventually(lambda: ann.found("each web"))
     eventually(lambda: ann.found("each web")[name]["Changed"].startswith("2025-07-01"))
+
+
+def test_a_rule_is_flagged_when_its_folder_moves_and_its_id_confirms_its_note(ann):
+    ann.push({"src/billing/tax.py": "RATE = 19\n"})
+    ids = [
+        ann.json("add", text, "--applies-to", "src/billing/**")["id"]
+        for text in ("Use cents.", "Round late.")
+    ]
+    [path] = ann.publish(ids[0])
+    ann.push()
+    ann.git("mv", "src/billing", "src/payments")
+    assert f"{path}:" in run("check", "--base", "main", cwd=ann.folder, status=1).stdout
+    commit(ann.folder)
+    assert {each["id"] or each["path"] for each in ann.json("review")} == {ids[1], path}
+    ann.run("review", "confirm", *ids)
+    assert ann.json("review") == []

@@ -14,6 +14,7 @@ from lorebank_core.text import one_line, split_lines
 from lorebank_core.values.branches import TRUNK_NAMES
 from lorebank_core.values.call import Call
 from lorebank_core.values.flags import Flag, Label
+from lorebank_core.values.patterns import places_of
 from lorebank_core.values.records import COMPLETED, Record
 from lorebank_core.values.scopes import project_id_of
 from lorebank_core.values.times import seconds_of
@@ -44,7 +45,10 @@ class Flagger:
         if body.kind != COMPLETED and (judge := self._judge_of(project_id)):
             # What was rejected, an error and a command to avoid may all name old things on purpose.
             claims = replace(body.details, branch="", commit="", alternatives=(), error="", commands=())
-            text = replace(body, details=claims).text
+            text = (
+                f"{replace(body, details=replace(claims, applies_to=())).text}\n"
+                f"{places_of(claims.applies_to)}"
+            )
             position = judge.timeline.position_of(body.written_at_commit or body.details.commit)
             written = Written(seconds_of(record.updated_at), position)
             flags = judge.of_record(text[:_MOST_CHARACTERS], written, body.bug_status)

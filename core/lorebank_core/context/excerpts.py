@@ -32,6 +32,7 @@ _SHARE_OF_A_REPEAT = 0.7
 # Badges, markup, rules, the hints in italics that a template leaves, and the line that `/init` begins with.
 _DECORATION = re.compile(
     r"\s*(?:\[?!\[.*|</?\w[^>]*>\s*(?:</?\w[^>]*>\s*)*|<!--.*-->|[-*_=]{3,}|_[^_].*_"
+    r"|\.\. (?:\|[^|]+\| )?image::.*|\.\. _[^:]+:.*|:(?:target|alt):.*"
     r"|This file provides guidance to .* in this repository\.)?\s*"
 )
 _DAY = re.compile(r"20\d\d[-/.]\d\d[-/.]\d\d")

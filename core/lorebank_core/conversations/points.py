@@ -3,8 +3,7 @@
 from collections.abc import Collection, Iterator, Sequence
 from itertools import groupby
 
-from lorebank_core.analysis.error_words import own_words_of
-from lorebank_core.analysis.triggers import error_term
+from lorebank_core.analysis.triggers import error_terms
 from lorebank_core.conversations.rendering import rendered
 from lorebank_core.index.protocol import Delete, Filter, Payload, point_id
 from lorebank_core.markup.chunker import Chunk
@@ -84,7 +83,7 @@ def _entry_of(logged: LoggedExchange) -> Entry:
         is_answered * (_EXCHANGE_OVERHEAD + len(exchange.prompt) + sum(map(len, exchange.replies))),
         passages,
         logged.position,
-        extra_terms={error_term(word): 1.0 for line in overcome for word in own_words_of(line)},
+        extra_terms=error_terms(overcome),
     )
 
 

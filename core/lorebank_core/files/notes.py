@@ -183,10 +183,10 @@ class Note:
                 written = Written(published.written_at, judge.timeline.position_of(published.origin.commit))
             groups.setdefault(written, []).append(at)
         for written, own in groups.items():
-            text = "\n".join(self.lines[at - 1] for at in own)
+            text = "\n".join(published.claims[at] for at in own)
             for flag in judge.of_record(text, written, published.bug_status):
                 yield replace(
-                    flag, line=next((at for at in own if flag.subject in self.lines[at - 1]), own[0])
+                    flag, line=next((at for at in own if flag.subject in published.claims[at]), own[0])
                 )
 
 

@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 import msgspec
 
 from lorebank_core.analysis.definitions import file_terms
-from lorebank_core.analysis.triggers import rule_terms
+from lorebank_core.analysis.triggers import error_terms, rule_terms
 from lorebank_core.files.boosts import is_table_of_contents
 from lorebank_core.files.historical import history_at, past_parts
 from lorebank_core.files.indexed_files import Passage, file_id, source_scope
@@ -39,6 +39,7 @@ def file_drafts(
     past = past_parts(chunked.parsed, path, is_typed=typed is not None)
     named = {first: file_terms(path, is_first_passage=first) for first in (True, False)}
     named[True] |= rule_terms(front_matter.apply_to, typed.commands if typed else ())
+    named[True] |= error_terms(typed.errors if typed else ())
     drafts: list[PointDraft] = []
     for chunk in chunked.chunks:
         passage = Passage(

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from lorebank_core.files.typed_notes import OPTIONS_HEADING, PROPERTY, STATUS_HEADING, origin_in, typed_note
 from lorebank_core.markup.headings import headings_in
 from lorebank_core.markup.parsing import parse
+from lorebank_core.values.patterns import places_of
 from lorebank_core.values.publishing import Origin
 from lorebank_core.values.records import BUG_KINDS, FIXED, OPEN
 from lorebank_core.values.typed_notes import is_open
@@ -23,8 +24,8 @@ class PublishedNote:
     """The first and last line that a reader needs."""
     sections: Sequence[tuple[str, list[int]]]
     """Each heading with the numbers of the lines that are its own, without title, status and properties."""
-    claims: Sequence[int]
-    """The lines that say how things are. What was rejected names old things on purpose."""
+    claims: dict[int, str]
+    """The texts that say how things are, by their lines. What was rejected names old things on purpose."""
     bug_status: str | None
 
     @classmethod
@@ -55,14 +56,22 @@ class PublishedNote:
             origin.seconds if origin.time.startswith(typed.day) else None,
             (next((at for at in body if lines[at - 1].strip()), first), filled[-1]),
             sections,
-            list(_claims(sections, lines)),
+            dict(_claims(sections, lines, parsed.front_matter.apply_to)),
             (OPEN if is_open(typed.status) else FIXED) if typed.kind in BUG_KINDS else None,
         )
 
 
-def _claims(sections: Sequence[tuple[str, list[int]]], lines: Sequence[str]) -> Iterator[int]:
+def _claims(
+    sections: Sequence[tuple[str, list[int]]], lines: Sequence[str], globs: Sequence[str]
+) -> Iterator[tuple[int, str]]:
+    for at, line in enumerate(lines, start=1):
+        if line.startswith(("- ", "applyTo:", ":applyTo:")) and (
+            places := places_of(x for x in globs if x in line)
+        ):
+            yield at, places
     for heading, own in sections:
         if not OPTIONS_HEADING.fullmatch(heading):
+            texts = ((at, lines[at - 1]) for at in own)
             yield from (
-                at for at in own if lines[at - 1].strip() and not lines[at - 1].startswith("Rejected: ")
+                (at, text) for at, text in texts if text.strip() and not text.startswith("Rejected: ")
             )

@@ -50,6 +50,7 @@ _SUPERSEDES = re.compile(
 _NAMED_NOTE = re.compile(
     r"([\w.-]+)\.(?:md|rst|adoc|org)\b|^\W*(?:ADR|decision)?[-_ #]*(\d{1,8})\b", re.IGNORECASE
 )
+_LABEL = re.compile(r" (?:Context|Rejected|Cause|Solution|File): ")
 _HEAD_LINES = 30
 
 
@@ -105,13 +106,14 @@ def typed_note(parsed: Parsed, path: str) -> TypedNote | None:
     start = outcome.start_line if outcome else parsed.front_matter.line_count + 1
     end = outcome.end_line if outcome else len(parsed.lines)
     text = _CHOSEN.sub("", " ".join(_prose(parsed, start, end)))
+    text = _LABEL.sub(r" |\g<0>", text) if origin else text
     head = "\n".join(parsed.lines[: parsed.front_matter.line_count + _HEAD_LINES])
     # In a list, a comma belongs to its command.
     is_list = isinstance(fields.get("commands"), list)
     commands = parsed.front_matter.texts("commands") if is_list else parsed.front_matter.items("commands")
     return TypedNote(
         kind=declared or DECISION,
-        title=one_line(text.partition(". ")[0] if is_untitled else title, 150),
+        title=one_line(re.split(r"\. | \| ", text)[0] if is_untitled else title, 150),
         status=status,
         text=one_line(text, _TEXT_LENGTH),
         lines=(start, end),

@@ -12,6 +12,9 @@ from lorebank_core.markup.parsing import parse
 from lorebank_core.records.checks import kind_of, with_bug_status
 from lorebank_core.values.records import Body, Details
 
+REJECTED = " (rejected)"
+"""Ends each option, since a template's list of options may well have the chosen one too."""
+
 _LABEL = re.compile(r"(Context|Rejected|Cause|Solution|File):(?: |$)")
 _ESCAPE = re.compile(r"^\\(?= {0,3}[#=~^-])|(?<=[A-Za-z*_ ])\\(?=[:|-]|by)")
 
@@ -22,8 +25,13 @@ def body_in(text: str, path: str, body: Body) -> Body | None:
     note, typed = PublishedNote.of(parsed.lines, path), typed_note(parsed, path)
     if not (note and typed):
         return None
-    fields = _fields_of(note, parsed.lines)
-    rejected = [each.strip() for each in re.split(r"(?m)^[-*] |; ", fields.get("rejected", ""))]
+    lines = [
+        re.sub(r"(?<!`)`(`[^`]+`)`(?!`)", r"\1", x) if path.endswith(".rst") else x for x in parsed.lines
+    ]
+    fields = _fields_of(note, lines)
+    rejected = [
+        each.strip().removesuffix(REJECTED) for each in re.split(r"(?m)^[-*] |; ", fields.get("rejected", ""))
+    ]
     details = Details(
         alternatives=tuple(filter(None, rejected)),
         error="\n".join(typed.errors),

@@ -12,7 +12,7 @@ from lorebank_core.errors import InvalidInputError
 from lorebank_core.files.typed_notes import CONTEXT_HEADING, OPTIONS_HEADING, OUTCOME_HEADING, STATUS_HEADING
 from lorebank_core.markup.blocks import lines_of
 from lorebank_core.markup.statuses import retired_parts
-from lorebank_core.publishing.reading import body_in
+from lorebank_core.publishing.reading import REJECTED, body_in
 from lorebank_core.publishing.styles import Style
 from lorebank_core.text import one_line, split_lines, without_invisible
 from lorebank_core.values.publishing import Origin
@@ -25,6 +25,7 @@ _FENCE = re.compile(r" {0,3}(?:```|~~~)")
 # In a record these are plain text. In a note they would be a heading, or the note's own status.
 _STRUCTURE = re.compile(r"^(?= {0,3}(?:#{1,6}(?: |$)|={1,6} |([=~^-])\1{2,}\s*$))")
 _STATUS = re.compile(r"^(\W{0,12}(?:status|state|date|super[sc]eded(?=[-_ ]by))[*_ ]{0,4})(?=[:|-]|by)", re.I)
+_CODE_SPAN = re.compile(r"(?<!`)`[^`\n]+`(?!`)")
 _COMMENTS = {".md": "<!-- {} -->", ".rst": ".. {}", ".adoc": "// {}"}
 
 
@@ -60,7 +61,7 @@ def _other(publishable: Publishable, origin: Origin) -> Iterator[str]:
 
 def _decision(publishable: Publishable, style: Style, origin: Origin) -> Iterator[str]:
     record, suffix = publishable.record, style.suffix
-    body, title, fields = record.body, _title(record), _fields(publishable)
+    body, title, fields = record.body, _in_markup(_title(record), suffix), _fields(publishable)
     values = {"status": "Accepted", "date": origin.time[:10], "title": title}
     has_front_matter = suffix == ".md" and bool(style.fields or fields)
     if has_front_matter:
@@ -79,7 +80,8 @@ def _decision(publishable: Publishable, style: Style, origin: Origin) -> Iterato
     yield properties
     outcome = "\n\n".join([_as_text(body.content), *_labelled(record, but=("Context", "Rejected"))])
     options = "\n".join(
-        f"{'*' if suffix == '.adoc' else '-'} {one_line(x, 2000)}" for x in body.details.alternatives
+        f"{'*' if suffix == '.adoc' else '-'} {one_line(x, 2000)}{REJECTED}"
+        for x in body.details.alternatives
     )
     parts = [
         (CONTEXT_HEADING.match, "Context", _as_text(body.details.context)),
@@ -91,7 +93,7 @@ def _decision(publishable: Publishable, style: Style, origin: Origin) -> Iterato
         sections[next(filter(is_for, sections), usual)] = text
     for name, text in sections.items():
         if text or (name in style.headings and name not in style.optional_headings):
-            yield from (_heading(name, 2, suffix), text)
+            yield from (_heading(name, 2, suffix), _in_markup(text, suffix))
     if not has_front_matter:
         yield _COMMENTS[suffix].format(origin.line)
 
@@ -136,6 +138,11 @@ def _as_text(text: str) -> str:
     return "\n".join(lines + ["```"] * in_fence)
 
 
+def _in_markup(text: str, suffix: str) -> str:
+    """In reStructuredText, code has two backticks."""
+    return _CODE_SPAN.sub(r"`\g<0>`", text) if suffix == ".rst" else text
+
+
 def _heading(title: str, level: int, suffix: str) -> str:
     if suffix == ".rst":
         width = sum(2 if unicodedata.east_asian_width(each) in "WF" else 1 for each in title)
@@ -148,7 +155,12 @@ def _title(record: Record) -> str:
     text = re.sub(r" [(\[][^)\]]*[)\]]", "", split_lines(record.body.content.strip())[0]).lstrip("#=*->` ")
     clause = re.split(r"(?<=\w\w)[.;:] |,? because\b|。", text)[0].rstrip(".")
     if len(clause) > _TITLE_LENGTH:
-        clause = clause[:_TITLE_LENGTH].rsplit(" ", 1)[0].rstrip(",") + "…"
+        start = clause[:_TITLE_LENGTH]
+        clause = (
+            start.rpartition(", ")[0]
+            if ", " in start[_TITLE_LENGTH // 4 :]
+            else f"{start.rsplit(' ', 1)[0]}…"
+        )
     return (clause.replace("`", "") if clause.count("`") % 2 else clause) or "Decision"
 
 

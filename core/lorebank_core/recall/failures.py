@@ -72,14 +72,12 @@ class KnownFixes:
     def best(self, language: str) -> list[RecalledItem]:
         own = list(dict.fromkeys(word for each in self.messages for word in own_words_of(each)))
         terms = query_terms(" ".join(own), language)[:_MOST_TERMS]
+        others = list(dict.fromkeys(own_words_of("\n".join(self.others))))
         self.files.await_index()
         self.conversations.prepare(Query("", [], None))
         wanted: Wanted = [
             ([self.files, self.records, self.commits], terms),
-            (
-                [self.records],
-                query_terms(" ".join(own_words_of("\n".join(self.others))), language)[:_MOST_TERMS],
-            ),
+            ([self.files, self.records], list(map(error_term, [*own[:_MOST_TERMS], *others[:_MOST_TERMS]]))),
             ([self.conversations], list(map(error_term, own[:_MOST_TERMS]))),
         ]
         fixes = [

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable, Sequence
 
-from lorebank_core.analysis.triggers import rule_terms
+from lorebank_core.analysis.triggers import error_terms, rule_terms
 from lorebank_core.index.protocol import Filter, Index, Payload
 from lorebank_core.markup.chunker import Chunk
 from lorebank_core.records.checks import MAX_TEXT_CHARACTERS, tag_value
@@ -119,7 +119,8 @@ def entry_of(record: Record) -> Entry:
         passages,
         extra_keywords=" ".join(plain_tags),
         is_first=record.revision == 1,
-        extra_terms=rule_terms(body.details.applies_to, body.details.commands),
+        extra_terms=rule_terms(body.details.applies_to, body.details.commands)
+        | error_terms([body.details.error]),
     )
 
 

@@ -76,7 +76,7 @@ class Review:
                 f"{paths[0]} is a note, and Lorebank changes no note. Delete the file, or mark it "
                 "as superseded."
             )
-        notes = self._notes_among(call, paths)
+        notes = self._notes_among(call, paths, ids if verdict is Verdict.CONFIRM else ())
         with self._writer.transaction(call.caller):
             records = [get_record(self._store, call.caller, each) for each in dict.fromkeys(ids)]
             for record in records:
@@ -118,9 +118,12 @@ class Review:
                 return prefix_of(source) + path[len(root) + 1 :].replace("\\", "/")
         return path
 
-    def _notes_among(self, call: Call, paths: Sequence[str]) -> list[ReviewItem]:
-        queue = [each for each in self.queue(call) if each.path] if paths else []
-        found = []
+    def _notes_among(self, call: Call, paths: Sequence[str], ids: Sequence[int]) -> list[ReviewItem]:
+        """The queue's notes at these paths, and those that stand for these records."""
+        bodies = (get_record(self._store, call.caller, each).body for each in ids)
+        published = {each.published.path for each in bodies if each.published}
+        queue = [each for each in self.queue(call) if each.path] if paths or published else []
+        found = [each for each in queue if each.name in published]
         for path in paths:
             if not (named := [each for each in queue if path in (each.path, each.name)]):
                 raise NotFoundError(f"{path} is not in the queue, so nothing was changed.")

@@ -147,7 +147,7 @@ class RevisionLog:
             is_same_text = previous is not None and body.is_active and body.text == previous.text
             if body != previous and not (action in _NOT_EDITS and is_same_text):
                 updated_at = change.at
-            if action == Action.ROLLED_BACK and body.is_active and not body.expires_at:
+            if action == Action.ROLLED_BACK and previous and previous.confirmed_at != body.confirmed_at:
                 updated_at = self._written_at(record_id, body) or updated_at
             is_rewritten = previous is not None and previous.text != body.text
             is_correction = bool(corrects or body.supersedes or body.supersedes_notes or is_rewritten)
@@ -188,7 +188,7 @@ class RevisionLog:
             )
 
     def _written_at(self, record_id: int, body: Body) -> str | None:
-        """When a text that comes back was written or confirmed. Flags are judged from that time."""
+        """When a text dates from once its confirmation is undone. Flags are judged from that time."""
         with self._database.read() as connection:
             rows = connection.execute(
                 "SELECT action, at, body FROM record_revisions WHERE record_id = ? ORDER BY number DESC",

@@ -57,3 +57,9 @@ def expand_choices(pattern: str) -> Iterator[str]:
             yield from expand_choices(before + option + after)
     else:
         yield pattern
+
+
+def places_of(globs: Iterable[str]) -> str:
+    """The folders and files that globs spell out, in backticks. A rule lapses when one of them is moved."""
+    fixed = (re.sub(r"[^/]*[*?\[{].*", "", glob.lstrip("!/")) for glob in globs)
+    return ", ".join(f"`{each}`" for each in dict.fromkeys(fixed) if "/" in each)

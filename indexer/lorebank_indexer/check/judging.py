@@ -85,7 +85,8 @@ class _Judging:
             posixpath.dirname(path),
         )
         # A passage has one flag for a name, however many lines have it. Each of them must be mended.
-        flags = [flag for at in numbers for flag in note.assess(self._judge, at, at).flags]
+        living = (at for at in numbers if not (note.published and note.living.is_past(at)))
+        flags = [flag for at in living for flag in note.assess(self._judge, at, at).flags if flag.line == at]
         if flags and folder not in self._superseding:
             self._superseding[folder] = superseding_notes(note.source, folder)
         if flags and not successor_among(note, self._superseding[folder]):

@@ -9,6 +9,7 @@ import re
 from collections.abc import Iterable
 from functools import cache
 
+from lorebank_core.values.publishing import PUBLISHED_NAME
 from lorebank_core.workspace.names import is_note
 from lorebank_indexer.check.notes import Notes
 
@@ -40,6 +41,8 @@ class Upkeep:
 
     def _is_kept(self, note: str) -> bool:
         """Whether readers start at a note, or are led to it from one at which they do."""
+        if PUBLISHED_NAME.search(note):  # Briefings and hooks give it to every agent.
+            return True
         if _is_of_its_time(note):
             return False
         unseen = {each for each in self._files if is_note(each) or _MENU.search(each)} - {note}

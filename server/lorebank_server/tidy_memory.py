@@ -39,8 +39,8 @@ back, so name only what I forbade). Then stop, and wait for my answer.
 memory_update with the new fields, memory_delete, and memory_write with the tag type:preference for a rule. \
 Edit a note as this repository's own rules say.
 5. End with update_context, with only a summary that starts "Tidied memory". Tell me that \
-`lorebank rollback N` undoes the whole pass, where N is the snapshot in its reply, and that git undoes \
-edits of notes. Name the records that teammates would gain from as notes: I can run `lorebank publish ID`."""
+`lorebank rollback N` or the dashboard's history undoes the whole pass, where N is the snapshot in its \
+reply. Name the records that teammates would gain from as notes: I can run `lorebank publish ID`."""
 
 
 def tidy_memory(app: "Lorebank", caller: Caller, project: str) -> str:

@@ -12,6 +12,7 @@ from lorebank_cli.flag_groups import ENGINE, FOLDERS, SOURCES, WRITING
 from lorebank_cli.options import json_flag, with_tools, yes_flag
 from lorebank_cli.output import confirm, print_json, say
 from lorebank_cli.publishing import publish_records
+from lorebank_cli.resident.client import Resident
 from lorebank_cli.terminal import Tools, open_tools
 from lorebank_core.errors import InvalidInputError, NotFoundError
 from lorebank_core.settings import Settings
@@ -108,8 +109,10 @@ def _settle(
         return
     if ids:
         undoing = " and ".join(f"`lorebank rollback {each}`" for each in done["snapshots"])
+        is_remote = not isinstance(tools.transport, Resident)
+        undoing = "use the history on the server's dashboard" if is_remote else f"run {undoing}"
         named = f"record {ids[0]}" if len(ids) == 1 else count_of(len(ids), "record")
-        say(f"{word.capitalize()} {named}. To undo that, run {undoing}.")
+        say(f"{word.capitalize()} {named}. To undo that, {undoing}.")
     if paths:
         say(f"Dismissed the flags of {count_of(len(paths), 'note')}. The dashboard can show them again.")
 

@@ -70,7 +70,7 @@ _FOLDER = click.Path(path_type=Path, file_okay=False, resolve_path=True)
     "--only", multiple=True, type=click.Choice([*PARTS, "report"]), help="Redo only this part. Repeatable."
 )
 @click.option("--peer-python", default="3.12", help="A Python 3.12 that can load SQLite extensions.")
-@click.option("--rerank-model", type=_FOLDER, help="A copy of the cross-encoder, instead of the hub's.")
+@click.option("--rerank-model", type=_FOLDER, help="A copy of the cross-encoder, to measure --rerank too.")
 @click.option(
     "--repositories", "clones", type=_FOLDER, help="Clones of the repositories in benchmarks/README.md."
 )

@@ -21,7 +21,8 @@ _IDLE_SECONDS = 30
 def measure(run: Run) -> dict:
     result = {}
     modes = {"default": [], "rrf": ["--fusion", "rrf"]}
-    modes["rerank"] = ["--rerank", *(["--rerank-model-path", run.rerank_model] if run.rerank_model else [])]
+    if run.rerank_model:
+        modes["rerank"] = ["--rerank", "--rerank-model-path", run.rerank_model]
     for name in datasets.NAMES:
         answers, times = {mode: [] for mode in modes}, {mode: [] for mode in modes}
         for store in datasets.load(run.data, name).values():

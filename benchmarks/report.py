@@ -75,6 +75,7 @@ def _quality(quality: dict) -> str:
             ", ".join(f"{quality[name][mode]['p50']:.0f}" for name in NAMES),
         )
         for mode, label in modes.items()
+        if mode in quality[NAMES[0]]
     ]
     return table(["nDCG@10 / recall@5 / MRR", *NAMES, "p50, ms"], rows)
 

@@ -1,5 +1,7 @@
 """A published record and its note, through merges, edits and old checkouts."""
 
+import os
+
 import pytest
 
 from tests.publishing.clones import REDIS, Clone
@@ -188,3 +190,28 @@ def test_a_laptop_publishes_through_a_server_and_tells_it_of_the_trunk(remote, d
             eventually(lambda: agent.finds("Valkey"))
             commit(laptop, {note.relative_to(laptop): None})
             eventually(lambda: not agent.call("memory_list").json["items"])
+
+
+@pytest.mark.usefixtures("each_database")
+def test_the_links_hold_on_each_database_and_survive_an_export(remote, tmp_path):
+    git(tmp_path, "clone", remote, shop := tmp_path / "clone" / "shop")
+    git(shop, "switch", "--create", "sessions")
+    run(
+        "add",
+        "Pages are cached by the CDN.",
+        "--type",
+        "preference",
+        "--supersedes",
+        "docs/guide.md",
+        cwd=shop,
+    )
+    run("publish", "--yes", cwd=shop)
+    run("export", tmp_path / "export.jsonl")
+    elsewhere = {"LOREBANK_DATA_DIR": str(tmp_path / "other"), "LOREBANK_DATABASE_URL": ""}
+    run("import", tmp_path / "export.jsonl", env=os.environ | elsewhere)
+    for env in ({}, elsewhere):
+        with stdio(cwd=shop, env=env) as agent:
+            eventually(agent.is_settled)
+            answer = agent.search("how are pages cached?", kinds=["file", "record"], topK=5)
+            assert "superseded by record 1" in answer.text
+            assert not any(each.startswith("lorebank://") for each in answer.sources)

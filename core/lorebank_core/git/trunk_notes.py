@@ -107,7 +107,11 @@ class _Trunk:
         except GitError:  # It also fails when it finds nothing.
             return {}
         rows = (line.rpartition(b"\0") for line in listed.splitlines())
-        return {found[-8:].decode(): path_from(name.partition(b":")[2]) for name, _, found in rows}
+        paths = {found[-8:]: path_from(name.partition(b":")[2]) for name, _, found in rows if b":" in name}
+        # A path with a control character could not be stored.
+        return {
+            key.decode(errors="replace"): path for key, path in paths.items() if path and path.isprintable()
+        }
 
     def _changes(self, paths: list[str]) -> dict[str, list[_Change]]:
         """Each path's changes, the oldest first."""

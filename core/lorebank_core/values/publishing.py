@@ -53,7 +53,7 @@ class Published(Struct, frozen=True, omit_defaults=True):
     key: str
     path: RepositoryPath
     """The note's path from the repository's root."""
-    blobs: tuple[ObjectId, ...]
+    blobs: Annotated[tuple[ObjectId, ...], Meta(min_length=1)]
     """Git's id of each version of the note. The last is the current one, and is empty if none is current."""
     commit: ObjectId = ""
     """The trunk's commit that last changed the note. Empty until the note is merged."""

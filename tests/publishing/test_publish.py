@@ -19,7 +19,7 @@ NYGARD = "# 1. Use ADRs\n\nDate: 2020-01-01\n\n## Status\n\nAccepted\n\n## Conte
 NYGARD += "## Decision\n\nWrite them.\n\n## Consequences\n\nMore files.\n"
 MADR = "# [short title]\n\n- Status: [draft | accepted]\n- Date: [YYYY-MM-DD]\n\n"
 MADR += "## Context and Problem Statement\n\n[Describe]\n\n## Decision Drivers <!-- optional -->\n\n"
-MADR += "## Considered Options\n\n## Decision Outcome\n\nChosen option: [option 1]\n"
+MADR += "## Considered Options <!-- optional -->\n\n## Decision Outcome\n\nChosen option: [option 1]\n"
 RST = "1. Use ADRs\n===========\n\nStatus\n------\n\nAccepted\n\nContext\n-------\n\nWe forget.\n\n"
 RST += "Decision\n--------\n\nWrite them.\n"
 ADOC = "= Use ADRs\n\n== Status\n\nAccepted\n\n== Context\n\nWe forget.\n\n== Decision\n\nWrite them.\n"

@@ -11,6 +11,7 @@ from pathlib import Path
 from lorebank_core.errors import UnreadableFileError
 from lorebank_core.files.typed_notes import is_among_decisions, typed_note
 from lorebank_core.markup.blocks import lines_of
+from lorebank_core.markup.cleaning import clean_inline
 from lorebank_core.markup.headings import headings_in
 from lorebank_core.markup.parsing import Parsed, parse
 from lorebank_core.values.publishing import PUBLISHED_NAME
@@ -113,10 +114,15 @@ def _sections_of(parsed: Parsed) -> dict[str, bool]:
     headings = headings_in(parsed.lines, parsed.blocks)
     sections = [each for each in headings if each.level == 2] or headings[1:]
     return {
-        each.title: any(
+        _without_comment(each.title, parsed.lines[each.start_line - 1]): any(
             "optional" in line.lower() and "<!--" in line
             for line in parsed.lines[max(each.start_line - 2, 0) : each.start_line]
         )
         for each in sections
         if each.title
     }
+
+
+def _without_comment(title: str, line: str) -> str:
+    """A heading's title has the words of a comment on its line too."""
+    return clean_inline(line.partition("<!--")[0].lstrip("# ")).strip() if "<!--" in line else title

@@ -100,11 +100,20 @@ def test_what_was_never_shown_to_work_is_no_fix(failures, steps):
         [Ran("git commit", "error: the tariff hook has refused", 1), Ran("git commit --no-verify")],
         [FAILS, Ran("make tariffs"), Ran("make deploy", ERROR)],
         [Ran("make deploy", ERROR), Ran("make tariffs"), PASSES],
+        [
+            Ran("pip install -e ./shop", "ERROR: ./shop is no editable requirement", 1),
+            Ran("pip install -e ."),
+        ],
     ],
-    ids=["tests", "own script", "install", "evasion", "noise", "status 0"],
+    ids=["tests", "own script", "install", "evasion", "noise", "status 0", "wrong path"],
 )
 def test_ordinary_work_is_no_fix(failures, steps):
     assert not [each for each in failures(*steps) if each.passed]
+
+
+def test_another_path_is_a_fix_if_the_error_was_not_about_the_path(failures):
+    kept = failures(Ran("pip install -e ./shop", ERROR, 1), Ran("pip install -e ."))
+    assert kept[-1].passed == "pip install -e ."
 
 
 def test_the_lines_are_few_short_and_without_secrets(failures):

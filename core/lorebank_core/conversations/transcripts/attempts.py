@@ -82,7 +82,16 @@ class Attempt:
 
     def _is_run_differently(self) -> bool:
         new_folders = _folders_of(self.passed) - _folders_of(self.line)
-        return bool(new_folders) or _wording_of_line(self.passed) != _wording_of_line(self.line)
+        before, after = _wording_of_line(self.line), _wording_of_line(self.passed)
+        return bool(new_folders) or (before != after and not self._has_mended_a_path(before, after))
+
+    def _has_mended_a_path(self, before: list[str], after: list[str]) -> bool:
+        """Whether only a path that the error names was changed, which is right in one folder alone."""
+        paths = [word for each in self.commands for word in each.bare[1:] if "/" in word]
+        refused = {name_of(path) for path in paths if any(path in line for line in self.lines)}
+        return len(before) == len(after) and all(
+            old == new or old in refused for old, new in zip(before, after, strict=True)
+        )
 
     def _is_ordinary_work(self, edited: Iterable[str], explanation: str) -> bool:
         """Whether code was worked on until it ran. No edit is kept, so only words could tell it."""

@@ -11,8 +11,8 @@ from benchmarks.banks import HALVES
 from benchmarks.measuring import lorebank_in, until
 from benchmarks.run import Run
 from lorebank_cli.wiring import open_app
-from lorebank_core.conversations.transcripts.events import records_at, text_at, texts_in
 from lorebank_core.conversations.transcripts.json_files import lines_in
+from lorebank_core.conversations.transcripts.json_values import records_at, text_at, texts_in
 from lorebank_core.settings import Settings
 from lorebank_core.system.reading import digest_of
 from lorebank_core.workspace.authors import operator

@@ -34,6 +34,8 @@ def main() -> None:
 def tune_interpreter() -> None:
     # Our products of matrices are small: more threads would only spin, and each takes memory.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Looking for plugins reads every installed package's metadata, and they would be shown our secrets.
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "true")
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     sys.setswitchinterval(_SWITCH_SECONDS)
 

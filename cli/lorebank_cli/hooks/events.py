@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from lorebank_core.conversations.transcripts.events import text_at, value_at
+from lorebank_core.conversations.transcripts.json_values import text_at, value_at
 from lorebank_core.values.hooks import HookKind
 
 if TYPE_CHECKING:

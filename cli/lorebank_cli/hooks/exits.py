@@ -8,8 +8,9 @@ from contextlib import suppress
 
 from lorebank_core.analysis.error_lines import shows_an_error
 from lorebank_core.conversations.transcripts import shell_results
-from lorebank_core.conversations.transcripts.events import Exit, Record, records_at, text_at, value_at
+from lorebank_core.conversations.transcripts.events import Exit
 from lorebank_core.conversations.transcripts.json_files import decoded
+from lorebank_core.conversations.transcripts.json_values import Record, records_at, text_at, value_at
 
 _EXIT_CODE = re.compile(r"Exit code \d")
 _TAIL_BYTES = 2 << 20

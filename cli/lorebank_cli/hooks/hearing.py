@@ -5,7 +5,7 @@ import re
 from contextlib import suppress
 
 from lorebank_cli.hooks.events import BEFORE_TOOL, PROMPT, START, Event
-from lorebank_core.conversations.transcripts.events import text_at
+from lorebank_core.conversations.transcripts.json_values import text_at
 
 # Each client gives its agent these rules by itself. The rest of its folder, which may hold worktrees, is
 # like any other.

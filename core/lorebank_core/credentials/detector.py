@@ -19,6 +19,7 @@ _RULES: tuple[Finder, ...] = (
     *nearby.RULES,
 )
 _HINTS = frozenset(hint for rule in _RULES for hint in rule.hints)
+_SPACED_HINTS = frozenset(hint for hint in _HINTS if hint.split() != [hint])
 _SHORTEST_TEXT = 8
 _LINE_START = re.compile(r"[\r\n][ \t>]*")
 _KEPT_BYTES = 2 << 20
@@ -53,7 +54,9 @@ def redacted(text: str) -> str:
 def _secrets_in(text: str) -> Iterator[Secret]:
     # This is the only letter that grows when it is lowered, which would shift every later position.
     lowered = text.replace("İ", "I").lower()
-    present = {hint for hint in _HINTS if hint in lowered}
+    # There are hundreds of hints, and a text's distinct words are a fraction of its length.
+    words = " ".join(set(lowered.split()))
+    present = {hint for hint in _HINTS if hint in (lowered if hint in _SPACED_HINTS else words)}
     for rule in _RULES:
         if not present.isdisjoint(rule.hints):
             yield from rule.secrets_in(text, lowered)

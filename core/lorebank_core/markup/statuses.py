@@ -21,9 +21,9 @@ _STATUS_LINE = re.compile(rf"[-*_>|\s]{{0,12}}(?:{_LABEL})[*_\s]{{0,4}}[:：|](.
 # A first look at any format, which spares most notes their translation.
 _ANY_STATUS = re.compile(
     rf"^.{{0,20}}?(?:{_LABEL})(?:[^\w\n]*+$|[\W_]{{0,4}}(?:[:：|]|  ))"
-    rf"|\|\W*(?:{_LABEL})\W*\||super[sc]eded[-_ ]by|(?:[(\[]\W{{0,4}}|^\*++ )(?:{_WORDS})",
-    re.MULTILINE,
+    rf"|\|\W*(?:{_LABEL})\W*\||super[sc]eded[-_ ]by|(?:[(\[]\W{{0,4}}|^\*++ )(?:{_WORDS})"
 )
+_CUE = re.compile(f"{_LABEL}|{_WORDS}")
 _STATUS_HEADING = re.compile(rf"\W*(?:{_LABEL})\W*", re.IGNORECASE)
 _SUCCESSOR_LINE = re.compile(r"[-*_>\s]{0,12}super[sc]eded[-_ ]by\b[*_\s]{0,4}:?(.{1,400})", re.IGNORECASE)
 _IN_HEADING = re.compile(
@@ -66,8 +66,7 @@ class Status:
 
 def stated_status(parsed: Parsed) -> str:
     """A note's own status: the first, unless that is far down or one of many. Empty if it has none."""
-    lowered = "\n".join(parsed.lines).lower()
-    if not _ANY_STATUS.search(lowered):
+    if not _may_have_status(parsed.lines):
         return ""
     skipped, blocks = parsed.front_matter.line_count, parsed.markdown_blocks.blocks
     lines = parsed.lines[:skipped] + parsed.translation.lines[skipped:]
@@ -85,8 +84,7 @@ def lists_choices(status: str) -> bool:
 
 def retired_parts(lines: Sequence[str], path: str = "") -> list[Status]:
     """Returns the statuses that retire parts of a note. Raises UnreadableFileError if it is past a limit."""
-    lowered = "\n".join(lines).lower()
-    if not (_ANY_WORD.search(lowered) and _ANY_STATUS.search(lowered)):
+    if not (_ANY_WORD.search("\n".join(lines).lower()) and _may_have_status(lines)):
         return []
     parsed = parse(lines, path)
     skipped = parsed.front_matter.line_count
@@ -125,6 +123,11 @@ def _retired_in(lines: list[str], skipped: int, blocks: list[Block]) -> list[Sta
 def _fenced(blocks: list[Block]) -> set[int]:
     """The numbers of the lines in code blocks, where a status is an example."""
     return {at + 1 for block in blocks if block.type == "fence" for at in range(block.start, block.end)}
+
+
+def _may_have_status(lines: Sequence[str]) -> bool:
+    # Looking for a cue first is several times as fast as trying the whole pattern on each line.
+    return any(map(_ANY_STATUS.search, filter(_CUE.search, map(str.lower, lines))))
 
 
 def _may_retire(line: str) -> bool:

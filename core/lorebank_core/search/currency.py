@@ -38,8 +38,7 @@ _SETTLED = re.compile(
 
 _REVERSAL = re.compile(
     r"\b(?:revert(?:s|ed|ing)?|revers(?:es|ed)|no longer|(?:roll|switch|go|went|mov|chang)\w* back"
-    r"|undo(?:es|ne)|re-?(?:enabl|introduc|add)\w*|restored?|withdrawn?|abandon(?:s|ed)?|after all)\b",
-    re.IGNORECASE,
+    r"|undo(?:es|ne)|re-?(?:enabl|introduc|add)\w*|restored?|withdrawn?|abandon(?:s|ed)?|after all)\b"
 )
 
 _MOST_LOOKED_UP = 3
@@ -99,11 +98,17 @@ def _reverses(new: Hit, old: Hit, shares: tuple[float, float]) -> bool:
     # Only a changelog has entries of different times under one date.
     if new.changed == old.changed and not (new.history and old.history):
         return False
-    said = [line for line in f"{new.title}\n{new.text}".split("\n") if _REVERSAL.search(line)]
-    if not said or _REVERSAL.search(old.text):
+    said = _reversals(f"{new.title}\n{new.text}")
+    if not said or _reversals(old.text):
         return False
     old_words = _words(f"{old.title} {old.text}")
     return any(len(words & old_words) >= max(2, shares[1] * len(words)) for words in map(_words, said))
+
+
+@lru_cache(maxsize=64)
+def _reversals(text: str) -> tuple[str, ...]:
+    """Returns the lines that take something back. Cached, because each hit is compared with every other."""
+    return tuple(filter(_REVERSAL.search, text.lower().split("\n")))
 
 
 def _overtakes(newer: Found, older: Found) -> bool:

@@ -14,7 +14,8 @@ from typing import Any, BinaryIO, cast
 import ijson  # type: ignore[import-untyped]
 import msgspec
 
-from lorebank_core.conversations.transcripts.events import Events, NextRecord, Record, Unreadable, value_at
+from lorebank_core.conversations.transcripts.events import Events, NextRecord, Unreadable
+from lorebank_core.conversations.transcripts.json_values import Record, value_at
 from lorebank_core.errors import UnreadableFileError
 from lorebank_core.system.giving_way import give_way
 

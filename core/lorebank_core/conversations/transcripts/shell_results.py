@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from lorebank_core.conversations.transcripts.events import Exit, text_at, value_at
+from lorebank_core.conversations.transcripts.events import Exit
+from lorebank_core.conversations.transcripts.json_values import text_at, value_at
 
 _INTERRUPTED = 130
 _HELD_AT_EACH_END = 4000

@@ -2,8 +2,8 @@
 
 import re
 
-from lorebank_core.conversations.transcripts.events import text_at, value_at
 from lorebank_core.conversations.transcripts.json_files import decoded
+from lorebank_core.conversations.transcripts.json_values import text_at, value_at
 
 _FILE_KEYS = (
     "file_path",

@@ -10,7 +10,6 @@ from lorebank_core.conversations.transcripts.events import (
     Exit,
     Mark,
     Prompt,
-    Record,
     Restore,
     Rewind,
     Summary,
@@ -18,6 +17,10 @@ from lorebank_core.conversations.transcripts.events import (
     Unreadable,
     answer_events,
     message_events,
+)
+from lorebank_core.conversations.transcripts.json_files import line_events, lines_in
+from lorebank_core.conversations.transcripts.json_values import (
+    Record,
     records_at,
     strings_at,
     text_at,
@@ -25,7 +28,6 @@ from lorebank_core.conversations.transcripts.events import (
     time_at,
     value_at,
 )
-from lorebank_core.conversations.transcripts.json_files import line_events, lines_in
 from lorebank_core.conversations.transcripts.readers.claude_tree import tree_of
 from lorebank_core.conversations.transcripts.tags import inside, own_words
 

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
-from lorebank_core.conversations.transcripts.events import Record, text_at, time_at, value_at
+from lorebank_core.conversations.transcripts.json_values import Record, text_at, time_at, value_at
 
 
 class _Kind(Enum):

@@ -8,19 +8,21 @@ from lorebank_core.conversations.transcripts.events import (
     About,
     Events,
     Prompt,
-    Record,
     Reply,
     Summary,
     ToolUse,
     answer_events,
     message_events,
+)
+from lorebank_core.conversations.transcripts.json_files import decoded, fields_in, item_events, small_json
+from lorebank_core.conversations.transcripts.json_values import (
+    Record,
     records_at,
     text_at,
     texts_in,
     time_at,
     value_at,
 )
-from lorebank_core.conversations.transcripts.json_files import decoded, fields_in, item_events, small_json
 from lorebank_core.conversations.transcripts.shell_results import cline_exit, older_cline_exit
 from lorebank_core.conversations.transcripts.tags import inside, own_words, without
 from lorebank_core.conversations.transcripts.tool_uses import touched

@@ -10,19 +10,15 @@ from lorebank_core.conversations.transcripts.events import (
     Events,
     Mark,
     NextRecord,
-    Record,
     Reply,
     Rewind,
     Summary,
     ToolUse,
     Unreadable,
-    text_at,
-    texts_in,
-    time_at,
-    value_at,
 )
 from lorebank_core.conversations.transcripts.folders import path_of
 from lorebank_core.conversations.transcripts.json_files import line_events, lines_in
+from lorebank_core.conversations.transcripts.json_values import Record, text_at, texts_in, time_at, value_at
 from lorebank_core.conversations.transcripts.readers.codex_items import (
     answers_to,
     exit_in_output,

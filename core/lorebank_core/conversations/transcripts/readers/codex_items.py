@@ -3,20 +3,16 @@
 import re
 from collections.abc import Iterator
 
-from lorebank_core.conversations.transcripts.events import (
-    Events,
-    Exit,
-    Prompt,
-    ToolUse,
-    answer_events,
+from lorebank_core.conversations.transcripts.events import Events, Exit, Prompt, ToolUse, answer_events
+from lorebank_core.conversations.transcripts.folders import path_of
+from lorebank_core.conversations.transcripts.json_files import decoded
+from lorebank_core.conversations.transcripts.json_values import (
     records_at,
     strings_at,
     text_at,
     texts_in,
     value_at,
 )
-from lorebank_core.conversations.transcripts.folders import path_of
-from lorebank_core.conversations.transcripts.json_files import decoded
 
 _CONTEXT = re.compile(
     r"\s*(?:# AGENTS\.md|Warning: (?:apply_patch was requested|The maximum number of unified exec"

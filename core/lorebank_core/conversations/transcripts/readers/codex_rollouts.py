@@ -5,8 +5,9 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from lorebank_core.conversations.transcripts.events import UUID, text_at, time_at, value_at
+from lorebank_core.conversations.transcripts.events import UUID
 from lorebank_core.conversations.transcripts.json_files import first_record
+from lorebank_core.conversations.transcripts.json_values import text_at, time_at, value_at
 from lorebank_core.errors import UnreadableFileError
 
 _NAME = re.compile(rf"rollout-.*?({UUID.pattern})(?:_({UUID.pattern}))?\.")

@@ -13,18 +13,15 @@ from lorebank_core.conversations.transcripts.events import (
     Events,
     Mark,
     Prompt,
-    Record,
     Reply,
     Rewind,
     Summary,
     ToolUse,
     Unreadable,
     answer_events,
-    text_at,
-    time_at,
-    value_at,
 )
 from lorebank_core.conversations.transcripts.json_files import first_record, line_events, opened
+from lorebank_core.conversations.transcripts.json_values import Record, text_at, time_at, value_at
 from lorebank_core.conversations.transcripts.shell_results import copilot_exit
 from lorebank_core.conversations.transcripts.tool_uses import folder_of
 from lorebank_core.errors import UnreadableFileError

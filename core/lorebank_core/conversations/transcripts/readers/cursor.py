@@ -14,15 +14,10 @@ from lorebank_core.conversations.transcripts.events import (
     Events,
     NextRecord,
     Prompt,
-    Record,
     Reply,
     ToolUse,
     Unreadable,
     message_events,
-    records_at,
-    text_at,
-    time_at,
-    value_at,
 )
 from lorebank_core.conversations.transcripts.folders import folder_among
 from lorebank_core.conversations.transcripts.json_files import (
@@ -32,6 +27,7 @@ from lorebank_core.conversations.transcripts.json_files import (
     line_events,
     opened,
 )
+from lorebank_core.conversations.transcripts.json_values import Record, records_at, text_at, time_at, value_at
 from lorebank_core.conversations.transcripts.readers import cursor_text
 from lorebank_core.conversations.transcripts.shell_results import cursor_exit
 from lorebank_core.conversations.transcripts.tags import inside, without

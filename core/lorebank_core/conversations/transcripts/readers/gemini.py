@@ -11,19 +11,12 @@ from lorebank_core.conversations.transcripts.events import (
     Events,
     NextRecord,
     Prompt,
-    Record,
     Reply,
     Said,
     Summary,
     ToolUse,
     Unreadable,
     answer_events,
-    records_at,
-    strings_at,
-    text_at,
-    texts_in,
-    time_at,
-    value_at,
 )
 from lorebank_core.conversations.transcripts.folders import folder_among
 from lorebank_core.conversations.transcripts.json_files import (
@@ -33,6 +26,15 @@ from lorebank_core.conversations.transcripts.json_files import (
     item_events,
     lines_in,
     small_json,
+)
+from lorebank_core.conversations.transcripts.json_values import (
+    Record,
+    records_at,
+    strings_at,
+    text_at,
+    texts_in,
+    time_at,
+    value_at,
 )
 from lorebank_core.conversations.transcripts.readers.gemini_history import History, Message
 from lorebank_core.conversations.transcripts.shell_results import gemini_exit, shortened

@@ -12,15 +12,11 @@ from lorebank_core.conversations.transcripts.events import (
     Mark,
     NextRecord,
     Prompt,
-    Record,
     Reply,
     Rewind,
     ToolUse,
     Unreadable,
     answer_events,
-    records_at,
-    text_at,
-    value_at,
 )
 from lorebank_core.conversations.transcripts.folders import folder_among, path_of
 from lorebank_core.conversations.transcripts.json_files import (
@@ -31,6 +27,7 @@ from lorebank_core.conversations.transcripts.json_files import (
     opened,
     small_json,
 )
+from lorebank_core.conversations.transcripts.json_values import Record, records_at, text_at, value_at
 from lorebank_core.conversations.transcripts.readers.vscode_log import (
     WHOLE,
     Answers,

@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass, field
 
-from lorebank_core.conversations.transcripts.events import (
-    Exit,
+from lorebank_core.conversations.transcripts.events import Exit
+from lorebank_core.conversations.transcripts.folders import path_of, plain_path
+from lorebank_core.conversations.transcripts.json_values import (
     Record,
     records_at,
     strings_at,
@@ -11,7 +12,6 @@ from lorebank_core.conversations.transcripts.events import (
     time_at,
     value_at,
 )
-from lorebank_core.conversations.transcripts.folders import path_of, plain_path
 from lorebank_core.conversations.transcripts.shell_results import exit_with, shortened
 
 WHOLE, _SET, _APPEND, _DELETE = range(4)

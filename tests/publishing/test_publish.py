@@ -211,6 +211,17 @@ def test_a_note_keeps_its_records_date_until_it_is_edited(ann):
     eventually(lambda: ann.found("each web")[name]["Changed"].startswith("2025-07-01"))
 
 
+def test_the_check_flags_a_rule_that_was_published_after_the_branch_moved_its_folder(ann):
+    ann.push({"src/billing/tax.py": "RATE = 19\n"})
+    [path] = ann.publish(ann.json("add", "Use cents.", "--applies-to", "src/billing/**")["id"])
+    ann.push()
+    ann.git("switch", "--create", "payments", "HEAD~")
+    ann.git("mv", "src/billing", "src/payments")
+    commit(ann.folder, on="2025-02-01")
+    ann.git("merge", "main")
+    assert f"{path}:" in run("check", "--base", "main", cwd=ann.folder, status=1).stdout
+
+
 def test_a_rule_is_flagged_when_its_folder_moves_and_its_id_confirms_its_note(ann):
     ann.push({"src/billing/tax.py": "RATE = 19\n"})
     ids = [

@@ -179,7 +179,8 @@ class Note:
         is_over = self.statuses or history_at(self.profile.past, 1, len(self.lines))
         for at in () if is_over else sorted(set(published.claims) - self.living.silenced):
             written = dates.written(at)
-            if published.written_at and written.at <= published_at:
+            # A check's base has no time. A line in it is older than all of the change, whatever the dates.
+            if published.written_at and 0 < written.at <= published_at:
                 written = Written(published.written_at, judge.timeline.position_of(published.origin.commit))
             groups.setdefault(written, []).append(at)
         for written, own in groups.items():

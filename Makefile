@@ -35,7 +35,7 @@ test-simulation: test-needs ## Run the simulation's short form
 	$(BIN)/pytest -n 2 --dist worksteal tests/simulation $(ARGS)
 
 test-clients: test-needs ## Run the real Codex CLI and Claude Code against a scripted model
-	$(BIN)/pytest tests/clients $(ARGS)
+	$(BIN)/pytest -n 2 --dist loadfile tests/clients $(ARGS)
 
 simulate: test-needs ## Check random, overlapping operations against a model; ARGS="--minutes 60 --seed 1"
 	$(BIN)/python -m tests.simulation $(ARGS)

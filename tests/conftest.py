@@ -96,6 +96,12 @@ def model():
     return embedder
 
 
+@pytest.fixture(scope="session")
+def examples(tmp_path_factory):
+    """A copy to read from. Serving the originals would read this repository's whole history each time."""
+    return shutil.copytree(ROOT / "examples", tmp_path_factory.mktemp("copy") / "examples")
+
+
 @pytest.fixture
 def projects(tmp_path):
     return shutil.copytree(ROOT / "examples", tmp_path / "projects")
@@ -107,11 +113,9 @@ def shared_store(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def shared_agent(shared_store):
+def shared_agent(examples, shared_store):
     """One server on the examples for a whole module, whose tests must keep out of each other's way."""
-    with stdio(
-        ROOT / "examples", "--data-dir", shared_store, "--toolsets", "all", "--author", "ann"
-    ) as agent:
+    with stdio(examples, "--data-dir", shared_store, "--toolsets", "all", "--author", "ann") as agent:
         yield agent
 
 

@@ -6,6 +6,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
+from filelock import FileLock
 
 from tests.support import ROOT
 
@@ -16,12 +17,13 @@ UV = Path(sys.executable).with_name("uv")
 def installed(requirement):
     """The folder that holds a pinned package. Skips the test if the package cannot be had."""
     folder = CACHE / requirement.replace("==", "-")
-    if not folder.is_dir():
-        CACHE.mkdir(parents=True, exist_ok=True)
-        # Moved into place only when it is whole, so that an interrupted download is not kept.
-        with tempfile.TemporaryDirectory(dir=CACHE) as scratch:
-            _install(requirement, whole := Path(scratch) / "package")
-            whole.rename(folder)
+    CACHE.mkdir(parents=True, exist_ok=True)
+    with FileLock(f"{folder}.lock"):
+        if not folder.is_dir():
+            # Moved into place only when it is whole, so that an interrupted download is not kept.
+            with tempfile.TemporaryDirectory(dir=CACHE) as scratch:
+                _install(requirement, whole := Path(scratch) / "package")
+                whole.rename(folder)
     return folder
 
 

@@ -3,7 +3,7 @@
 import pytest
 
 from benchmarks.datasets import scores
-from tests.support import ROOT, SHARED_DATA, eventually, write
+from tests.support import SHARED_DATA, eventually, write
 from tests.support.clients import stdio
 
 RERANK_MODEL = SHARED_DATA.parent / "models/ms-marco-MiniLM-L6-v2-int8"
@@ -43,8 +43,8 @@ LOOK_ALIKES = [
 
 
 @pytest.mark.slow
-def test_the_example_bank_answers_its_questions():
-    with stdio(ROOT / "examples/shop") as agent:
+def test_the_example_bank_answers_its_questions(examples):
+    with stdio(examples / "shop") as agent:
         eventually(agent.is_settled)
         answers = [(agent.search(question, topK=10).names, {name}) for question, name in QUESTIONS.items()]
     assert scores(answers)["ndcg"] > 0.9
@@ -93,8 +93,8 @@ def test_reranking_prefers_an_answer_to_an_echo():
 
 
 @pytest.mark.slow
-def test_without_its_model_reranking_is_skipped_and_said():
-    with stdio(ROOT / "examples/shop", "--rerank", "--rerank-model-path", "/nowhere") as agent:
+def test_without_its_model_reranking_is_skipped_and_said(examples):
+    with stdio(examples / "shop", "--rerank", "--rerank-model-path", "/nowhere") as agent:
         answer = agent.search("idempotency")
     assert answer.sources
     assert "--rerank-model-path" in answer.notices

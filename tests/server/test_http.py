@@ -1,15 +1,15 @@
 import httpx
 import pytest
 
-from tests.support import ROOT, TLS, eventually
+from tests.support import TLS, eventually
 from tests.support.clients import connect
 from tests.support.processes import gateway, run, status_code
 
 
 @pytest.fixture(scope="module")
-def url(tmp_path_factory):
+def url(examples, tmp_path_factory):
     data_dir = tmp_path_factory.mktemp("data")
-    with gateway(ROOT / "examples", "--data-dir", data_dir, "--allowed-hosts", "membox.lan") as url:
+    with gateway(examples, "--data-dir", data_dir, "--allowed-hosts", "membox.lan") as url:
         eventually(lambda: status_code(f"{url}/ready") == 200)
         yield url
 

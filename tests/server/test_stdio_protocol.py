@@ -9,7 +9,7 @@ import pytest
 from mcp_types.version import HANDSHAKE_PROTOCOL_VERSIONS, MODERN_PROTOCOL_VERSIONS
 
 from lorebank_server.stdio.server import HANDSHAKE_VERSIONS, STATELESS_VERSIONS
-from tests.support import ROOT, TLS
+from tests.support import TLS
 from tests.support.processes import free_port, gateway, running
 
 CLIENT = {"name": "test", "version": "0"}
@@ -120,7 +120,7 @@ def test_we_speak_the_versions_that_the_sdk_does():
 
 @pytest.mark.slow
 @pytest.mark.parametrize("version", ["2024-11-05", "2025-11-25", "2026-07-28"])
-def test_our_answers_are_those_of_the_sdk_in_the_gateway(version):
+def test_our_answers_are_those_of_the_sdk_in_the_gateway(examples, version):
     is_stateless = version in STATELESS_VERSIONS
     requests = [
         ("server/discover", {}) if is_stateless else ("initialize", HELLO | {"protocolVersion": version}),
@@ -135,7 +135,7 @@ def test_our_answers_are_those_of_the_sdk_in_the_gateway(version):
         ("tools/call", {"name": "memory_list", "arguments": {"wrong": 1}}),
         ("tools/call", {"name": "memory_list", "arguments": 5}),
     ]
-    flags = (ROOT / "examples", "--toolsets", "all", "--project", "shop")
+    flags = (examples, "--toolsets", "all", "--project", "shop")
     with gateway(*flags) as url, started(*flags) as wire:
         for method, params in requests:
             line = request("last", method, **params, **({"_meta": ENVELOPE} if is_stateless else {}))

@@ -11,6 +11,7 @@ import os
 import pkgutil
 import runpy
 import selectors
+import shutil
 import signal
 import socket
 import subprocess
@@ -67,8 +68,27 @@ def _import_everything(model_cache):
     if model_cache:  # A process shares a model among its users, so a copy finds this one loaded.
         _kept.append(import_module("lorebank_core.embedding.minilm").MiniLM(Path(model_cache)))
         _kept[0].load()
+        _copy_empty_shards(_kept[0].dimensions)
     gc.freeze()  # Or each copy's collector would touch, and so copy, every page.
     gc.enable()
+
+
+def _copy_empty_shards(dimensions):
+    """Has each new index start from a copy of one empty shard, since making one takes far longer."""
+    shard = import_module("lorebank_core.index.edge.shard").Shard
+    create, empty = shard.create, Path("empty-shard").resolve()
+
+    def copy(folder, *arguments, **options):
+        # On another disk, as on the small ones of the tests of a full disk, a shard may be made differently.
+        if arguments != (dimensions,) or options or folder.parent.stat().st_dev != empty.stat().st_dev:
+            create(folder, *arguments, **options)
+        else:
+            subprocess.run([cp, "-R", "--sparse=always", empty, folder], check=True)
+
+    cp, umask = shutil.which("cp", path=os.defpath), os.umask(0)  # Each copy applies its own umask.
+    create(empty, dimensions)
+    os.umask(umask)
+    shard.create = staticmethod(copy)
 
 
 def _serve(listener):

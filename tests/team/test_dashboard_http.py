@@ -1,15 +1,14 @@
 import pytest
 
 from lorebank_server.dashboard.rendering import render_markdown
-from tests.support import ROOT
 from tests.support.clients import connect
 from tests.support.processes import gateway
 from tests.support.team import field_of, web
 
 
 @pytest.fixture(scope="module")
-def url(tmp_path_factory):
-    with gateway(ROOT / "examples", "--data-dir", tmp_path_factory.mktemp("data")) as url:
+def url(examples, tmp_path_factory):
+    with gateway(examples, "--data-dir", tmp_path_factory.mktemp("data")) as url:
         yield url
 
 

@@ -9,7 +9,7 @@ from lorebank_server.dashboard.routes import VIEWS
 from lorebank_server.offer import TOOLSETS
 from lorebank_server.tools.tool import Effect
 from lorebank_server.tools.toolsets import select_tools
-from tests.support import ROOT, eventually
+from tests.support import eventually
 from tests.support.clients import connect_with, stdio
 from tests.support.processes import gateway, run, run_json
 from tests.support.team import new_token, web
@@ -59,11 +59,11 @@ def all_that_is_read(agent, http, ids):
 
 
 @pytest.mark.slow
-def test_to_anybody_else_it_is_as_if_it_had_not_been_written(data_dir, each_database):
+def test_to_anybody_else_it_is_as_if_it_had_not_been_written(examples, data_dir, each_database):
     ann, admin = new_token(data_dir, "ann", project="shop"), new_token(data_dir, "root", "admin")
     ids = SimpleNamespace(snapshot=4, handoff=10, record=11)
     with (
-        gateway(ROOT / "examples", "--debug") as url,
+        gateway(examples, "--debug") as url,
         client(url, ann) as author,
         client(url, admin) as other,
         web(url, admin) as http,

@@ -63,6 +63,18 @@ def test_a_compaction_under_writes_drops_the_dead_and_loses_nothing(tmp_path, mo
         assert_holds(kept, versions)
 
 
+def test_many_points_are_flushed_without_waiting_for_a_lull(tmp_path, monkeypatch):
+    flushed_at = []
+    monkeypatch.setattr(shard_manager, "_IDLE_SECONDS", 1000)
+    monkeypatch.setattr(shard_manager, "_MAX_UNFLUSHED_POINTS", 100)
+    monkeypatch.setattr(Shard, "flush", lambda shard: flushed_at.append(shard.count(Filter())))
+    with closing(ShardManager(tmp_path, 2)) as kept:
+        for first in range(0, 300, 60):
+            kept.apply([Upsert([point(number) for number in range(first, first + 60)])])
+            kept.maintain()
+    assert flushed_at == [120, 240]
+
+
 def test_closing_during_a_compaction_keeps_the_old_shard(tmp_path, monkeypatch):
     fill, is_copying = compaction.fill, threading.Event()
 

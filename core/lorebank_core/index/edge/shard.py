@@ -195,7 +195,7 @@ class Shard:
     def release_memory(self) -> None:
         """Frees mapped pages after a write or a scan. Edge keeps every page it has touched, its log's too."""
         # A search of a graph would have to map its vectors again one by one.
-        has_graph = self.stats.live >= GRAPH_FROM_POINTS
+        has_graph = self.stats.at_compaction >= GRAPH_FROM_POINTS
         release_mapped_pages(self._folder, f"vector_storage-{DENSE}" if has_graph else None)
 
     def flush(self) -> None:

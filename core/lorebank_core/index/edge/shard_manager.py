@@ -22,6 +22,8 @@ log = logging.getLogger(__name__)
 # A flush stalls every call, and a killed host loses nothing without one, so it waits for a lull.
 _IDLE_SECONDS = 3.0
 _MAX_UNFLUSHED_SECONDS = 120.0
+# Until it is flushed, a point takes memory, and the flush takes as much again.
+_MAX_UNFLUSHED_POINTS = 20_000
 # A compaction waits for a lull in the writes too, unless it is this many times overdue.
 _HIGH_URGENCY = 4
 _RETRY_SECONDS = 600.0
@@ -31,7 +33,7 @@ _LONGEST_YIELD_SECONDS = 0.05
 # A small shard is checked whole before it answers; a large one goes on in the background.
 _SCRUB_SECONDS = 0.1
 _SHORTEST_SCRUB_REST_SECONDS = 10.0
-_SCRUB_REST_FACTOR = 500
+_SCRUB_REST_FACTOR = 1000
 
 
 class CompactionError(Exception):
@@ -48,6 +50,7 @@ class ShardManager:
         self._readers: set[object] = set()
         self._last_use = self._last_write = self._last_release = self._no_compaction_until = 0.0
         self._unflushed_since: float | None = None
+        self._unflushed_points = 0
         self._journal: deque[Sequence[Change]] | None = None
         """The changes that a compaction's copy may have missed."""
         self._compaction: threading.Thread | None = None
@@ -97,6 +100,7 @@ class ShardManager:
                 if self._scrub:
                     self._scrub.is_disturbed = True
                 self._shard.apply(turn)
+                self._unflushed_points += sum(len(each.points) for each in turn if isinstance(each, Upsert))
                 if self._journal is not None:
                     self._journal.append(turn)
             if waiting:
@@ -144,9 +148,9 @@ class ShardManager:
                 self._urgency = compaction.urgency(self._shard.stats)
                 is_idle = now - self._last_use > _IDLE_SECONDS
                 is_overdue = now - self._unflushed_since > _MAX_UNFLUSHED_SECONDS
-                if is_idle or is_overdue:
+                if is_idle or is_overdue or self._unflushed_points >= _MAX_UNFLUSHED_POINTS:
                     self._shard.flush()
-                    self._unflushed_since = None
+                    self._unflushed_since, self._unflushed_points = None, 0
             threshold = 1 if now - self._last_write > _IDLE_SECONDS else _HIGH_URGENCY
             is_compacting = self._journal is not None
             if self._urgency >= threshold and not is_compacting and now >= self._no_compaction_until:

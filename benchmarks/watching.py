@@ -10,7 +10,8 @@ from benchmarks.run import Run
 from tests.support import write
 from tests.support.git import git, repository
 
-_IDLE_SECONDS = 120
+# A look at all of the monorepo comes about once in this time, so a shorter one would misjudge its share.
+_IDLE_SECONDS = 360
 _IGNORED = "node_modules/\ndist/\ncoverage/\n*.log\n*.tsbuildinfo\n.env*\n"
 
 

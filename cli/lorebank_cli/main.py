@@ -5,12 +5,10 @@ from typing import Any
 
 import click
 
-from lorebank_cli import aliases
 from lorebank_cli.flag_groups import BRIDGE, STDIO
-from lorebank_cli.options import given_flags
 from lorebank_cli.output import say
 from lorebank_cli.quick_hook import QuickHook
-from lorebank_cli.refusals import Takes, refuse_settings, refuse_unknown_and_repeated
+from lorebank_cli.usage import refuse_unknown_and_repeated
 from lorebank_core import __version__
 from lorebank_core.errors import InvalidInputError, LorebankError
 
@@ -93,6 +91,10 @@ def _check_flags(context: click.Context, args: list[str]) -> None:
 
 def _in_order(args: list[str], *, is_completing: bool = False) -> list[str]:
     """Moves the command to the front: flags may come before it, and with no command it is `stdio`."""
+    if args[:1] == ["check"]:  # It has no settings, and importing them would double its time.
+        return args
+    from lorebank_cli import aliases
+
     at = 0
     while at < len(args) and args[at].startswith("-"):
         at += 2 if aliases.takes_value(args[at]) else 1
@@ -107,6 +109,9 @@ def _in_order(args: list[str], *, is_completing: bool = False) -> list[str]:
 
 def stdio_flags(args: list[str]) -> dict[str, Any] | None:
     """The settings that a command line gives, if it runs `stdio`."""
+    from lorebank_cli.options import given_flags
+    from lorebank_cli.refusals import Takes, refuse_settings
+
     name, *rest = _in_order(args)
     try:
         if name != "stdio":

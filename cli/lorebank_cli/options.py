@@ -19,13 +19,6 @@ from lorebank_core.settings import Settings, flag_of, load_settings, variables_i
 
 Command = Callable[..., None]
 
-json_flag = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
-yes_flag = click.option("--yes", "-y", is_flag=True, help="Do not ask.")
-dry_run_flag = click.option("--dry-run", is_flag=True, help="Only show what would change.")
-directory_argument = click.argument(
-    "directory", metavar="[DIR]", required=False, type=click.Path(readable=False)
-)
-
 
 def with_settings(
     *here: str,

@@ -1,16 +1,18 @@
-"""Refusing the flags that a command would otherwise ignore. Variables and files are for every command."""
+"""Refusing the settings' flags that a command would otherwise ignore.
+
+Variables and files are for every command.
+"""
 
 import shlex
-from collections import Counter
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import click
-from click.core import ParameterSource
 
 from lorebank_cli import aliases
 from lorebank_cli.flag_groups import LOG, MIRRORING, SERVER
+from lorebank_cli.usage import known_flags
 from lorebank_core.errors import InvalidInputError
 from lorebank_core.settings import Settings, flag_of, secret_of, without_secrets
 from lorebank_core.system.owner_secret import read_owner_secret
@@ -81,7 +83,9 @@ def _idle(
         idle = [name for name in names if name in candidates and name not in problems]
         problems.update(dict.fromkeys(idle, f"{_listed(idle)} would have no effect {reason}."))
 
-    note([name for name in names if name not in takes and name != "directory"], f"here. {_known(context)}")
+    note(
+        [name for name in names if name not in takes and name != "directory"], f"here. {known_flags(context)}"
+    )
     if url and takes.at_server:
         note(
             [name for name in names if name not in takes.at_server],
@@ -127,35 +131,6 @@ def _only_on_a_store(context: click.Context, url: str, settings: Settings | None
         f"server's store, use its dashboard, or run this on its machine: `docker compose exec -T gateway "
         f"{command} …`. For this machine's store, {here}."
     )
-
-
-def refuse_given(names: Collection[str], reason: str) -> None:
-    """Raises if the command line has any of these parameters, which would have no effect for that reason."""
-    context = click.get_current_context()
-    given = [
-        param.opts[0] if isinstance(param, click.Option) else _spelling(param.name or "")
-        for param in context.command.params
-        if param.name in names and context.get_parameter_source(param.name) is ParameterSource.COMMANDLINE
-    ]
-    if given:
-        raise InvalidInputError(f"{', '.join(given)} would have no effect {reason}.")
-
-
-def refuse_unknown_and_repeated(context: click.Context, args: list[str]) -> None:
-    """Click would name no known flag, and would keep only the last value of a flag that is given twice."""
-    try:
-        _, _, given = context.command.make_parser(context).parse_args(list(args))
-    except click.NoSuchOption as error:
-        raise click.UsageError(f"No such option: {error.option_name}. {_known(context)}.", context) from error
-    for param, count in Counter(given).items():
-        if count > 1 and isinstance(param, click.Option) and not (param.multiple or param.is_flag):
-            raise click.UsageError(f"{param.opts[0]} can be given only once.", context)
-
-
-def _known(context: click.Context) -> str:
-    options = [each for each in context.command.get_params(context) if isinstance(each, click.Option)]
-    flags = [max(each.opts, key=len) for each in options if not each.hidden]
-    return f"This command's flags are {', '.join(flags)}"
 
 
 def _listed(names: Collection[str]) -> str:

@@ -94,7 +94,7 @@ def test_a_change_that_breaks_nothing_loads_no_parser_and_no_store(shop):
     commit(shop, {"src/more.py": "def more(): ...\n"})
     line = [sys.executable, "-X", "importtime", LOREBANK, "check", "--base", "main"]
     loaded = subprocess.run(line, cwd=shop, capture_output=True, text=True, check=True).stderr.split()
-    assert {"numpy", "markdown_it", "yaml", "sqlite3", "lorebank_core.store"}.isdisjoint(loaded)
+    assert {"numpy", "pydantic", "markdown_it", "yaml", "sqlite3", "lorebank_core.store"}.isdisjoint(loaded)
 
 
 def test_the_hooks_line_finds_what_is_staged(shop):

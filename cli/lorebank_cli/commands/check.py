@@ -5,8 +5,7 @@ from pathlib import Path
 
 import click
 
-from lorebank_cli.options import json_flag
-from lorebank_cli.refusals import refuse_given
+from lorebank_cli.usage import json_flag, refuse_given
 from lorebank_core.errors import InvalidInputError, LorebankError
 
 _FOUND, _CANNOT_JUDGE = 1, 2

@@ -8,8 +8,9 @@ import click
 from click.shell_completion import get_completion_class
 from pydantic import SecretStr
 
-from lorebank_cli.options import Command, json_flag, with_settings
+from lorebank_cli.options import Command, with_settings
 from lorebank_cli.output import print_json, print_table, say
+from lorebank_cli.usage import json_flag
 from lorebank_core.errors import InvalidInputError
 from lorebank_core.settings import Settings, config_path, variable_of, without_secrets
 

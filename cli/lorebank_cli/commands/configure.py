@@ -9,16 +9,10 @@ from lorebank_cli.flag_groups import (
     LOG,
     STDIO,
 )
-from lorebank_cli.options import (
-    directory_argument,
-    dry_run_flag,
-    given_flags,
-    with_settings,
-    yes_flag,
-)
+from lorebank_cli.options import given_flags, with_settings
 from lorebank_cli.output import say
-from lorebank_cli.refusals import refuse_given
 from lorebank_cli.setup.clients import CLIENT_NAMES
+from lorebank_cli.usage import directory_argument, dry_run_flag, refuse_given, yes_flag
 from lorebank_core.errors import InvalidInputError
 from lorebank_core.settings import Settings, config_path, read_config
 

@@ -12,10 +12,10 @@ from lorebank_cli.flag_groups import (
     INDEX,
     STORE,
 )
-from lorebank_cli.options import json_flag, with_store, with_tools, yes_flag
+from lorebank_cli.options import with_store, with_tools
 from lorebank_cli.output import confirm, print_json, print_table, say
-from lorebank_cli.refusals import refuse_given
 from lorebank_cli.setup.connections import Address
+from lorebank_cli.usage import json_flag, refuse_given, yes_flag
 from lorebank_cli.wiring import open_app
 from lorebank_core.app.facade import Lorebank
 from lorebank_core.errors import InvalidInputError

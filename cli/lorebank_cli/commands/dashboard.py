@@ -6,9 +6,10 @@ import webbrowser
 import click
 
 from lorebank_cli.flag_groups import ENGINE, LOG, RANKING, SERVER, SOURCES, WRITING
-from lorebank_cli.options import directory_argument, given_flags, with_settings
+from lorebank_cli.options import given_flags, with_settings
 from lorebank_cli.output import say
 from lorebank_cli.signals import end_on_sigterm
+from lorebank_cli.usage import directory_argument
 from lorebank_core.settings import Settings, secret_of
 from lorebank_core.values.mode import Mode
 

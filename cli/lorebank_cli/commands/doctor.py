@@ -10,12 +10,9 @@ from lorebank_cli.flag_groups import (
     SERVER,
     SOURCES,
 )
-from lorebank_cli.options import (
-    directory_argument,
-    json_flag,
-    with_settings,
-)
+from lorebank_cli.options import with_settings
 from lorebank_cli.output import print_json, say
+from lorebank_cli.usage import directory_argument, json_flag
 from lorebank_core.errors import InvalidInputError
 from lorebank_core.settings import Settings
 

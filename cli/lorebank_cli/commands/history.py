@@ -8,14 +8,9 @@ import msgspec
 from lorebank_cli.flag_groups import (
     INDEX,
 )
-from lorebank_cli.options import (
-    dry_run_flag,
-    json_flag,
-    with_store,
-    yes_flag,
-)
+from lorebank_cli.options import with_store
 from lorebank_cli.output import confirm, local_time, print_json, print_table, say
-from lorebank_cli.refusals import refuse_given
+from lorebank_cli.usage import dry_run_flag, json_flag, refuse_given, yes_flag
 from lorebank_cli.wiring import command_call
 from lorebank_core.errors import InvalidInputError
 from lorebank_core.settings import Settings

@@ -12,15 +12,11 @@ from lorebank_cli.flag_groups import (
     SOURCES,
     WATCHING,
 )
-from lorebank_cli.options import (
-    directory_argument,
-    json_flag,
-    with_store,
-)
+from lorebank_cli.options import with_store
 from lorebank_cli.output import print_json, print_table, say
 from lorebank_cli.progress_bar import indexing_progress
-from lorebank_cli.refusals import refuse_given
 from lorebank_cli.signals import end_on_sigterm
+from lorebank_cli.usage import directory_argument, json_flag, refuse_given
 from lorebank_cli.wiring import command_call
 from lorebank_core.errors import InvalidInputError
 from lorebank_core.settings import Settings

@@ -8,14 +8,10 @@ import click
 from lorebank_cli.flag_groups import (
     MIRRORING,
 )
-from lorebank_cli.options import (
-    directory_argument,
-    json_flag,
-    with_settings,
-)
+from lorebank_cli.options import with_settings
 from lorebank_cli.output import print_json, say
-from lorebank_cli.refusals import refuse_given
 from lorebank_cli.signals import end_on_sigterm
+from lorebank_cli.usage import directory_argument, json_flag, refuse_given
 from lorebank_core.errors import InvalidInputError
 from lorebank_core.git.mirror_state import warning_about
 from lorebank_core.settings import Settings

@@ -5,8 +5,9 @@ import click
 from lorebank_cli.flag_groups import (
     STORE,
 )
-from lorebank_cli.options import json_flag, with_settings
+from lorebank_cli.options import with_settings
 from lorebank_cli.output import print_json, say
+from lorebank_cli.usage import json_flag
 from lorebank_core.app.facade import Lorebank
 from lorebank_core.settings import Settings
 

@@ -7,8 +7,9 @@ import click
 from lorebank_cli.flag_groups import (
     INDEX,
 )
-from lorebank_cli.options import json_flag, with_store
+from lorebank_cli.options import with_store
 from lorebank_cli.output import print_json, print_table, say
+from lorebank_cli.usage import json_flag
 from lorebank_cli.wiring import command_call
 from lorebank_core.settings import Settings
 from lorebank_core.text import count_of

@@ -5,9 +5,10 @@ from pathlib import Path
 import click
 
 from lorebank_cli.flag_groups import ENGINE, FOLDERS
-from lorebank_cli.options import dry_run_flag, json_flag, with_tools, yes_flag
+from lorebank_cli.options import with_tools
 from lorebank_cli.publishing import publish_records
 from lorebank_cli.terminal import open_tools
+from lorebank_cli.usage import dry_run_flag, json_flag, yes_flag
 from lorebank_core.settings import Settings
 
 

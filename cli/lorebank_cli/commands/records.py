@@ -14,10 +14,10 @@ from lorebank_cli.flag_groups import (
     SOURCES,
     WRITING,
 )
-from lorebank_cli.options import json_flag, with_tools
+from lorebank_cli.options import with_tools
 from lorebank_cli.output import print_json, say
-from lorebank_cli.refusals import refuse_given
 from lorebank_cli.terminal import Tools, open_tools
+from lorebank_cli.usage import json_flag, refuse_given
 from lorebank_core.errors import InvalidInputError, LorebankError, NotFoundError
 from lorebank_core.settings import Settings
 from lorebank_core.system.reading import decode

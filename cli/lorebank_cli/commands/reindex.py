@@ -7,14 +7,11 @@ from lorebank_cli.flag_groups import (
     INDEX,
     MODEL,
 )
-from lorebank_cli.options import (
-    directory_argument,
-    json_flag,
-    with_store,
-)
+from lorebank_cli.options import with_store
 from lorebank_cli.output import print_json, say
 from lorebank_cli.progress_bar import indexing_progress
 from lorebank_cli.signals import end_on_sigterm
+from lorebank_cli.usage import directory_argument, json_flag
 from lorebank_cli.wiring import command_call
 from lorebank_core.settings import Settings
 from lorebank_core.text import count_of

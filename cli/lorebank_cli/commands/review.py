@@ -9,11 +9,12 @@ import msgspec
 
 from lorebank_cli.editing import edit_each
 from lorebank_cli.flag_groups import ENGINE, FOLDERS, SOURCES, WRITING
-from lorebank_cli.options import json_flag, with_tools, yes_flag
+from lorebank_cli.options import with_tools
 from lorebank_cli.output import confirm, print_json, say
 from lorebank_cli.publishing import publish_records
 from lorebank_cli.resident.client import Resident
 from lorebank_cli.terminal import Tools, open_tools
+from lorebank_cli.usage import json_flag, yes_flag
 from lorebank_core.errors import InvalidInputError, NotFoundError
 from lorebank_core.settings import Settings
 from lorebank_core.text import count_of, one_line

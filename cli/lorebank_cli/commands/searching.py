@@ -10,14 +10,10 @@ from lorebank_cli.flag_groups import (
     RANKING,
     SOURCES,
 )
-from lorebank_cli.options import (
-    directory_argument,
-    json_flag,
-    with_tools,
-)
+from lorebank_cli.options import with_tools
 from lorebank_cli.output import print_json, say
-from lorebank_cli.refusals import refuse_given
 from lorebank_cli.terminal import open_tools
+from lorebank_cli.usage import directory_argument, json_flag, refuse_given
 from lorebank_core.git.client_folder import working_directory
 from lorebank_core.settings import Settings
 from lorebank_core.system.real_paths import real_path

@@ -12,13 +12,9 @@ import click
 from lorebank_cli.flag_groups import (
     GATEWAY,
 )
-from lorebank_cli.options import (
-    directory_argument,
-    dry_run_flag,
-    json_flag,
-    with_settings,
-)
+from lorebank_cli.options import with_settings
 from lorebank_cli.output import print_json, say
+from lorebank_cli.usage import directory_argument, dry_run_flag, json_flag
 from lorebank_core.errors import NotFoundError, UnavailableError
 from lorebank_core.settings import Settings
 from lorebank_core.system.atomic_write import atomic_write

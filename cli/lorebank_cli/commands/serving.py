@@ -13,12 +13,10 @@ from lorebank_cli.flag_groups import (
     GATEWAY,
     STDIO,
 )
-from lorebank_cli.options import (
-    directory_argument,
-    with_settings,
-)
+from lorebank_cli.options import with_settings
 from lorebank_cli.resident.client import Resident
 from lorebank_cli.signals import end_at_once_on_signal, end_on_sigterm
+from lorebank_cli.usage import directory_argument
 from lorebank_core.errors import ConflictError, InvalidInputError
 from lorebank_core.settings import Settings
 from lorebank_core.values.mode import Mode

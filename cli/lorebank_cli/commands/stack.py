@@ -12,11 +12,9 @@ from lorebank_cli.flag_groups import (
     INDEX,
     QUEUE,
 )
-from lorebank_cli.options import (
-    directory_argument,
-    with_settings,
-)
+from lorebank_cli.options import with_settings
 from lorebank_cli.signals import end_at_once_on_signal, end_on_sigterm
+from lorebank_cli.usage import directory_argument
 from lorebank_core.settings import Settings
 
 log = logging.getLogger(__name__)

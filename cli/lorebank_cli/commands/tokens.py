@@ -2,8 +2,9 @@
 
 import click
 
-from lorebank_cli.options import json_flag, with_store
+from lorebank_cli.options import with_store
 from lorebank_cli.output import local_time, print_json, print_table, say
+from lorebank_cli.usage import json_flag
 from lorebank_cli.wiring import command_call
 from lorebank_core.settings import Settings
 from lorebank_core.values.caller import Role

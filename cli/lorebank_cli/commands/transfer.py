@@ -8,15 +8,9 @@ from pathlib import Path
 
 import click
 
-from lorebank_cli.options import (
-    dry_run_flag,
-    given_flags,
-    json_flag,
-    with_store,
-    yes_flag,
-)
+from lorebank_cli.options import given_flags, with_store
 from lorebank_cli.output import confirm, print_json, say
-from lorebank_cli.refusals import refuse_given
+from lorebank_cli.usage import dry_run_flag, json_flag, refuse_given, yes_flag
 from lorebank_cli.wiring import command_call
 from lorebank_core.app.facade import Lorebank
 from lorebank_core.errors import InvalidInputError, StoreDamagedError

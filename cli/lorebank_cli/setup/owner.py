@@ -6,8 +6,8 @@ from urllib.parse import urlsplit
 
 from pydantic import SecretStr
 
-from lorebank_cli.refusals import refuse_given
 from lorebank_cli.setup.connections import Address
+from lorebank_cli.usage import refuse_given
 from lorebank_core.errors import LorebankError
 from lorebank_core.settings import Settings, secret_of
 from lorebank_core.system.owner_secret import fingerprint_of, read_owner_secret

@@ -18,7 +18,7 @@ from tests.support.clients import stdio
 from tests.support.git import commit, repository
 from tests.support.hits import hits
 from tests.support.postgres import settings_for
-from tests.support.processes import gateway, run, run_json
+from tests.support.processes import gateway, processes_with, run, run_json
 from tests.support.secret_sets import filled
 from tests.support.team import field_of, new_token, web
 from tests.support.transcripts import Turn, codex
@@ -92,6 +92,8 @@ def assert_hidden(agent, shop, addresses, showing_the_marker):
 
 def assert_not_indexed(data_dir, but=()):
     """Keywords are stored as numbers, which the word `kiosk` shows this to find."""
+    # The processes that outlast a client remove their databases' logs as they end.
+    eventually(lambda: not (processes_with("edge.host", data_dir) or processes_with("resident.", data_dir)))
     files = [each for each in data_dir.rglob("*") if each.is_file() and not each.name.startswith(but)]
     content = b"".join(each.read_bytes().strip(b"\0") for each in files)
 

@@ -93,7 +93,7 @@ def assert_hidden(agent, shop, addresses, showing_the_marker):
 def assert_not_indexed(data_dir, but=()):
     """Keywords are stored as numbers, which the word `kiosk` shows this to find."""
     # The processes that outlast a client remove their databases' logs as they end.
-    eventually(lambda: not (processes_with("edge.host", data_dir) or processes_with("resident.", data_dir)))
+    eventually(lambda: not processes_with(data_dir))
     files = [each for each in data_dir.rglob("*") if each.is_file() and not each.name.startswith(but)]
     content = b"".join(each.read_bytes().strip(b"\0") for each in files)
 
